@@ -1,0 +1,54 @@
+// Everything that the compiler decides about a chip, apart from the values in its ROM.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "models/chip/architecture.h"
+#include "models/chip/layout.h"
+#include "models/chip/program.h"
+
+namespace hardwire {
+
+struct ModelSummary {
+  std::string name;
+  int64_t parameters = 0;
+  int64_t macs_per_token = 0;
+  int max_positions = 0;  // The context that the model was trained for.
+  std::vector<int> stop_ids;
+};
+
+// Position p of a request lives in its page p / page_tokens, in bank p % banks. Attention reads a row of all banks
+// each cycle.
+struct KvCache {
+  int layers = 0;
+  int width = 0;  // Values in one key, and in one value.
+  int banks = 0;  // In each stage.
+  int page_tokens = 0;
+  int pages = 0;
+
+  int rows_read(const Instruction& attention, int position) const {
+    return position / banks - attention.first_visible(position) / banks + 1;
+  }
+};
+
+// Consecutive instructions that share one set of units.
+struct Stage {
+  int first_instruction = 0, end_instruction = 0;
+  // Passing a finished wave on: to the next stage, or from the last back to the dispatcher.
+  int send_cycles_per_token = 0;
+  int send_wire_cycles = 0;
+};
+
+struct Design {
+  ModelSummary model;
+  Architecture arch;
+  Program program;
+  KvCache kv;
+  std::vector<Stage> stages;
+  Layout layout;
+  uint64_t identity = 0;  // What the card's identity registers hold: a digest of the rest, and of the ROM.
+};
+
+}  // namespace hardwire

@@ -1,0 +1,8 @@
+// Where everything lies on the die.
+#pragma once
+
+namespace hardwire {
+
+struct Layout {};
+
+}  // namespace hardwire

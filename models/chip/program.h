@@ -1,0 +1,106 @@
+// What the chip runs for each token, and the constants that it reads from ROM.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <string>
+#include <vector>
+
+namespace hardwire {
+
+// How a ROM constant comes from the checkpoint. The fold pass writes it, and the quantiser follows it.
+struct Derivation {
+  std::string tensor;  // Empty for a gain that was folded away, which is all ones.
+  double scale = 1;    // Multiplies the tensor and its bias.
+  // Matrices only:
+  std::string bias;             // A tensor, or empty.
+  std::string input_gain;       // A norm's gain that multiplies the columns, or empty.
+  bool rotate_inputs = false;   // The columns meet the rotated residual stream (also an embedding's columns).
+  bool rotate_outputs = false;  // The rows feed it.
+};
+
+// Weights in ROM: a row for each output. An embedding has a row for each token.
+struct Matrix {
+  std::string name;
+  int rows = 0, columns = 0;
+  std::vector<int> planes;  // The code bits of each plane: 8-bit weights on 3-bit lanes are {3, 3, 2}.
+  Derivation from;
+};
+
+// A norm's per-channel gain, and its epsilon.
+struct Gain {
+  std::string name;
+  int width = 0;
+  double epsilon = 0;
+  Derivation from;
+};
+
+// A vector that a token carries between instructions.
+struct Buffer {
+  enum class Kind {
+    kWide,        // Fixed-point values.
+    kBlocks,      // 8-bit activations with an exponent for each block, as tiles take them.
+    kCandidates,  // The best of `width` logits.
+  };
+  Kind kind = Kind::kWide;
+  int width = 0;
+};
+
+enum class Opcode {
+  kEmbed,      // () -> wide: the token's row of a matrix.
+  kNorm,       // wide -> blocks: RMS norm and gain.
+  kHeadNorm,   // wide -> wide: RMS norm and gain on each head.
+  kLinear,     // blocks -> wide: a matrix and its bias.
+  kRope,       // wide -> wide: in each head, rotates channels i and i + head_dim / 2 by the position.
+  kAttention,  // query, key, value (wide) -> wide: caches key and value, then weighs by 2^(query . key).
+  kQuantize,   // wide -> blocks.
+  kSwiglu,     // gate, up (wide) -> blocks.
+  kAdd,        // wide, wide -> wide.
+  kHead,       // blocks -> candidates: a matrix whose outputs stream into the sampler's sorters.
+  kSample,     // candidates -> the next token.
+};
+
+// A stage has one of each. A unit takes its instructions in program order, each for every token of the wave in turn.
+enum class Unit { kTiles, kVector, kAttention, kSampler };
+inline constexpr int kUnitCount = 4;
+
+// Clock cycles of one instruction for one token. `kv_rows` is the number of KV bank rows that attention reads.
+struct Timing {
+  int work = 0;        // Data streams through the unit.
+  int per_kv_row = 0;  // More of the same, for each row.
+  int pipeline = 0;    // Logic registers on the way.
+  int wires = 0;       // Wire registers on the way, from placed distances.
+  int busy = 0;        // Until the unit can start again, not counting rows.
+
+  int64_t latency(int64_t kv_rows) const { return work + per_kv_row * kv_rows + pipeline + wires; }
+  int64_t occupancy(int64_t kv_rows) const { return busy + per_kv_row * kv_rows; }
+};
+
+struct Instruction {
+  Opcode opcode = Opcode::kEmbed;
+  Unit unit = Unit::kVector;
+  std::string name;             // "layers.3.q"
+  int layer = -1;               // -1 before and after the layers.
+  std::vector<int> inputs;      // Buffers.
+  int output = -1;              // A buffer that is none of the inputs; -1 for kSample.
+  int constant = -1;            // A matrix (kEmbed, kLinear, kHead) or a gain (kNorm, kHeadNorm).
+  int kv_layer = -1;            // kAttention: which cache.
+  int window = 0;               // kAttention: how many of the latest positions it sees, its own included; 0 for all.
+  bool waits = true;            // It starts only when all earlier instructions have finished for this token.
+  bool only_to_sample = false;  // Prompt tokens before the last skip it.
+  Timing timing;
+
+  int first_visible(int position) const { return window == 0 ? 0 : std::max(0, position + 1 - window); }
+};
+
+struct Program {
+  std::vector<Instruction> instructions;  // In order, over all stages.
+  std::vector<Buffer> buffers;
+  std::vector<Matrix> matrices;
+  std::vector<Gain> gains;
+  int head_dim = 0;
+  std::vector<double> rope_frequencies;  // Radians per position, for each of head_dim / 2 pairs.
+  int vocabulary = 0;                    // Ids below this may be sampled. Matrices may have padding rows beyond.
+};
+
+}  // namespace hardwire

@@ -1,0 +1,23 @@
+// The constants of a process node. models/presets/technology gives each its unit, range, grade and source.
+#pragma once
+
+#include <string>
+
+namespace hardwire {
+
+struct Technology {
+  std::string node;
+  double logic_mtransistors_per_mm2 = 0;
+  double rom_mbit_per_mm2 = 0;
+  double sram_mbit_per_mm2 = 0;
+  double macro_periphery_um2 = 0;
+  double wire_ps_per_mm = 0;
+  double wire_tracks_per_um = 0;
+  double lane_gates = 0;
+  double multiplier_gates = 0;
+  double vector_lane_gates = 0;
+  double flip_flop_gates = 0;
+  double pcie_lane_mm2 = 0;
+};
+
+}  // namespace hardwire

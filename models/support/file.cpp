@@ -1,0 +1,86 @@
+#include "models/support/file.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstring>
+#include <fstream>
+#include <iterator>
+
+#include "models/support/error.h"
+
+namespace hardwire {
+namespace fs = std::filesystem;
+namespace {
+
+[[noreturn]] void fail(std::string_view action, const fs::path& path, int cause) {
+  throw InputError(fmt::format("cannot {} {}: {}", action, path.string(), std::strerror(cause)));
+}
+
+// Returns 0, or the cause of the failure.
+int write_directly(const fs::path& path, std::string_view contents) {
+  std::ofstream out(path, std::ios::binary);
+  out.write(contents.data(), static_cast<std::streamsize>(contents.size()));
+  out.close();
+  return out ? 0 : errno;
+}
+
+}  // namespace
+
+std::string read_text(const fs::path& path) {
+  std::error_code ignored;
+  if (fs::is_directory(path, ignored)) fail("read", path, EISDIR);
+  std::ifstream in(path, std::ios::binary);
+  if (!in) fail("read", path, errno);
+  std::string text{std::istreambuf_iterator<char>(in), {}};
+  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
+    throw InputError(path.string() + " is UTF-16 text", "save it as UTF-8");
+  }
+  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  return text;
+}
+
+void write_file(const fs::path& path, std::string_view contents) {
+  std::error_code error;
+  // Renaming over a pipe, a device or a link would replace it instead of writing through it.
+  const fs::file_status status = fs::symlink_status(path, error);
+  if (fs::exists(status) && !fs::is_regular_file(status)) {
+    if (const int cause = write_directly(path, contents)) fail("write", path, cause);
+    return;
+  }
+  const fs::path draft = fmt::format("{}.{}.draft", path.string(), getpid());
+  int cause = write_directly(draft, contents);
+  if (cause == 0 && rename(draft.c_str(), path.c_str()) != 0) cause = errno;
+  if (cause == 0) return;
+  fs::remove(draft, error);
+  fail("write", path, cause);
+}
+
+MappedFile::MappedFile(const fs::path& path) {
+  const int descriptor = open(path.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor < 0) fail("read", path, errno);
+  struct stat status{};
+  int cause = fstat(descriptor, &status) == 0 ? 0 : errno;
+  if (cause == 0 && !S_ISREG(status.st_mode)) cause = S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
+  if (cause == 0 && status.st_size > 0) {
+    const auto size = static_cast<size_t>(status.st_size);
+    void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
+    if (address == MAP_FAILED) {
+      cause = errno;
+    } else {
+      bytes_ = {static_cast<const std::byte*>(address), size};
+    }
+  }
+  close(descriptor);
+  if (cause != 0) fail("read", path, cause);
+}
+
+MappedFile::~MappedFile() {
+  if (!bytes_.empty()) munmap(const_cast<std::byte*>(bytes_.data()), bytes_.size());
+}
+
+}  // namespace hardwire

@@ -1,0 +1,24 @@
+// The tokens that pass through the stages together.
+#pragma once
+
+#include <memory>
+#include <vector>
+
+#include "models/chip/causes.h"
+
+namespace hardwire {
+
+class TokenValues;
+
+struct WaveToken {
+  int slot = 0;  // The request that it belongs to.
+  int position = 0;
+  bool samples = false;                 // False for prompt tokens before the last.
+  std::shared_ptr<TokenValues> values;  // Null when the card runs without values.
+  CyclesByCause spent{};                // The core adds every cycle from taking the wave to handing it back.
+};
+
+// At most fabric.wave_tokens tokens. Those of one request are in order of position.
+using Wave = std::vector<WaveToken>;
+
+}  // namespace hardwire

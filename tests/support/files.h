@@ -1,0 +1,37 @@
+// Where tests find and keep files.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+namespace hardwire::testing {
+
+// A fresh folder, removed with everything in it when the test ends.
+class TempFolder {
+ public:
+  TempFolder();
+  ~TempFolder();
+  TempFolder(const TempFolder&) = delete;
+  TempFolder& operator=(const TempFolder&) = delete;
+
+  const std::filesystem::path& path() const { return path_; }
+  std::filesystem::path operator/(const std::filesystem::path& name) const { return path_ / name; }
+
+ private:
+  std::filesystem::path path_;
+};
+
+std::filesystem::path source_dir();
+std::filesystem::path binary_dir();
+
+// A file or folder under $HARDWIRE_TEST_DATA, if it is there.
+std::optional<std::filesystem::path> outside_data(const std::string& name);
+
+// The interpreter in $HARDWIRE_TEST_PYTHON, which has the packages of tests/requirements.txt.
+std::optional<std::filesystem::path> outside_python();
+
+// Whether $HARDWIRE_TEST_HUB allows downloads from the model hub.
+bool outside_hub();
+
+}  // namespace hardwire::testing

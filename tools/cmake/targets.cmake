@@ -1,0 +1,43 @@
+# How a folder becomes a target.
+
+# The name of the target for a folder of the source tree: models/chip gives models_chip.
+function(hardwire_target_name folder result)
+  file(RELATIVE_PATH path ${PROJECT_SOURCE_DIR} ${folder})
+  string(REPLACE "/" "_" name ${path})
+  set(${result} ${name} PARENT_SCOPE)
+endfunction()
+
+# Includes start at the root of the source tree, or of the build tree for generated files.
+function(hardwire_configure target)
+  target_include_directories(${target} PUBLIC ${PROJECT_SOURCE_DIR})
+  target_include_directories(${target} SYSTEM PUBLIC ${PROJECT_BINARY_DIR})
+  target_compile_options(${target} PRIVATE ${HARDWIRE_WARNINGS})
+endfunction()
+
+# hardwire_library([PUBLIC target...] [PRIVATE target...]): a library of this folder's sources.
+function(hardwire_library)
+  hardwire_target_name(${CMAKE_CURRENT_SOURCE_DIR} name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_library(${name} STATIC ${sources})
+  hardwire_configure(${name})
+  target_link_libraries(${name} ${ARGN})
+endfunction()
+
+# hardwire_program(name target...): a program in bin/ from this folder's sources.
+function(hardwire_program name)
+  file(GLOB sources CONFIGURE_DEPENDS *.cpp)
+  add_executable(${name} ${sources})
+  hardwire_configure(${name})
+  target_link_libraries(${name} PRIVATE ${ARGN})
+endfunction()
+
+# hardwire_tests(target...): one GoogleTest program from this folder's sources.
+# Suites named Outside* need outside data or tools. They carry the label `outside`, and skip without them.
+function(hardwire_tests)
+  hardwire_target_name(${CMAKE_CURRENT_SOURCE_DIR} name)
+  hardwire_program(${name} tests_support GTest::gmock_main ${ARGN})
+  target_compile_options(${name} PRIVATE -O0) # The libraries under test do the work; this halves the build.
+  set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST TEST_FILTER "-*Outside*" PROPERTIES TIMEOUT 600)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST TEST_FILTER "*Outside*" PROPERTIES LABELS outside TIMEOUT 1800)
+endfunction()
