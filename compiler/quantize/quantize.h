@@ -1,0 +1,35 @@
+// Turns a model's weights into a chip's ROM. docs/accuracy.md explains the methods.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <optional>
+
+#include "compiler/quantize/recipe.h"
+#include "models/chip/design.h"
+#include "models/network/model.h"
+
+namespace hardwire {
+
+enum class QuantizeMethod {
+  kNearest,     // Plain rounding to evenly spaced levels.
+  kCalibrated,  // Fitted levels, and rounding errors compensated on calibration text.
+  kRandom,      // Seeded weights, from the shape alone.
+};
+
+struct QuantizeOptions {
+  QuantizeMethod method = QuantizeMethod::kCalibrated;
+  uint64_t seed = 0;                                 // Of random weights, and of the text that a model samples.
+  std::optional<std::filesystem::path> calibration;  // Text to calibrate on, in place of the model's own.
+  std::filesystem::path work_folder;  // Where calibration keeps what lets it resume. Created if needed; empty for none.
+  int threads = 0;                    // 0 for all cores. It never changes the result.
+};
+
+// Only calibration measures anything: the other methods get the default Recipe.
+Recipe choose_recipe(const Model& model, const Architecture& arch, const QuantizeOptions& options);
+
+// Writes the file `path` with every constant of the design's program. The same inputs give the same bytes.
+void write_rom(const Design& design, const Model& model, const QuantizeOptions& options,
+               const std::filesystem::path& path);
+
+}  // namespace hardwire
