@@ -1,0 +1,67 @@
+// Text to token ids and back, as the `tokenizers` library does it. docs/text.md lists what is supported.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <memory>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace hardwire {
+
+struct TokenizerPipeline;
+
+// Whether a text gets the special tokens that the tokenizer's post-processor puts around it, such as BOS.
+enum class SpecialTokens { kAdd, kOmit };
+
+// Immutable: copies are cheap, and threads may share one.
+class Tokenizer {
+ public:
+  // Reads the folder's tokenizer.json. One that is missing, damaged or unsupported is an InputError.
+  explicit Tokenizer(const std::filesystem::path& folder);
+
+  static bool exists_in(const std::filesystem::path& folder);
+
+  // The files in `folder` that Tokenizer and ChatTemplate read, for a chip image to copy.
+  static std::vector<std::filesystem::path> files_in(const std::filesystem::path& folder);
+
+  // Invalid UTF-8 is an InputError. A special token that is spelled in the text becomes its id either way.
+  std::vector<int32_t> encode(std::string_view text, SpecialTokens special = SpecialTokens::kAdd) const;
+
+  // The text of `ids` without special tokens: all the chunks of a TextStream.
+  std::string decode(std::span<const int32_t> ids) const;
+
+  // One more than the highest id. Embedding rows from here on are padding.
+  int32_t id_count() const;
+
+  // The token that `encode` puts before every text.
+  std::optional<int32_t> bos_id() const;
+
+ private:
+  friend class TextStream;
+  std::shared_ptr<const TokenizerPipeline> pipeline_;
+};
+
+// Decodes a reply a token at a time. Every chunk is valid UTF-8, and the chunks join to the whole reply.
+// Special tokens and padding ids give no text; bytes that form no character give U+FFFD.
+class TextStream {
+ public:
+  // Llama 2's decoder drops the space that opens a text. A reply that continues the text of `prompt` keeps it.
+  explicit TextStream(const Tokenizer& tokenizer, std::span<const int32_t> prompt = {});
+
+  // The characters that this token completes, which may be none.
+  std::string push(int32_t id);
+
+  // What is left when the reply ends: U+FFFD if it stopped inside a character.
+  std::string finish();
+
+ private:
+  std::shared_ptr<const TokenizerPipeline> pipeline_;
+  std::string pending_;
+  bool at_start_ = true;
+};
+
+}  // namespace hardwire
