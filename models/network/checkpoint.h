@@ -1,0 +1,39 @@
+// A model's weights: safetensors in F32, F16 or BF16, in one file or in shards, read as float.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <memory>
+#include <string>
+#include <vector>
+
+#include "models/network/model.h"
+
+namespace hardwire {
+
+class SafetensorsFile;
+struct StoredTensor;
+
+// Copies are cheap. Reads may run on several threads at once, and leave none of the file resident.
+class Checkpoint {
+ public:
+  // Checks that the files hold the tensors of the shape, and no others. Says why if the model has no usable weights.
+  explicit Checkpoint(const Model& model);
+
+  const NetworkShape& shape() const { return shape_; }
+
+  // Row-major. An empty name gives an empty vector. NaN or infinity is an InputError that names the place.
+  std::vector<float> read(const std::string& tensor) const;
+  void read_rows(const std::string& tensor, int64_t first_row, int64_t rows, float* out) const;
+
+ private:
+  struct Place {
+    std::shared_ptr<const SafetensorsFile> file;
+    const StoredTensor* tensor = nullptr;
+  };
+
+  NetworkShape shape_;
+  std::map<std::string, Place> places_;
+};
+
+}  // namespace hardwire

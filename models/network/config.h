@@ -1,0 +1,24 @@
+// Reads a Hugging Face config.json as `transformers` does. What would change the result and is not implemented is
+// refused by name.
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "models/network/shape.h"
+
+namespace hardwire {
+
+struct Config {
+  NetworkShape shape;
+  std::string quantization;  // The method, such as "gptq", if the weights are already quantised.
+  std::string description;   // A preset's one line about itself.
+};
+
+// Errors name `source`.
+Config parse_config(std::string_view text, const std::string& source);
+
+// Adds the stop ids of a generation_config.json.
+void add_stop_ids(NetworkShape& shape, std::string_view text, const std::string& source);
+
+}  // namespace hardwire

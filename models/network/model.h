@@ -1,0 +1,26 @@
+// What a MODEL argument names: a preset, a checkpoint folder, a config file or a hub id.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "models/network/shape.h"
+
+namespace hardwire {
+
+struct Model {
+  std::string name;  // For people: the preset, the hub id, or the name of the folder or file.
+  NetworkShape shape;
+  std::filesystem::path folder;  // Of the weights and the tokenizer. Empty for a preset or a lone config file.
+  bool has_weights = false;      // It has weights of some kind, here or on the hub. Checkpoint may yet refuse them.
+  std::string description;       // Presets only.
+};
+
+// What the caller will read from Model::folder. Each includes those before it. Only those files are fetched from the
+// hub, and only if it has them: a missing one is reported by Tokenizer or Checkpoint.
+enum class Need { kShape, kTokenizer, kWeights };
+
+// A path that exists wins. A file named config.json stands for its folder.
+Model open_model(const std::string& spec, Need need = Need::kShape);
+
+}  // namespace hardwire
