@@ -1,0 +1,34 @@
+// What a user asks of the card, and the limits that it must keep to.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "models/chip/design.h"
+#include "models/chip/sampling.h"
+
+namespace hardwire {
+
+struct Request {
+  std::vector<int> prompt;
+  int max_tokens = 0;
+  std::vector<int> stop_ids;  // The card stops after giving one of these. Empty to run to the limit.
+  double temperature = 0;     // 0 takes the best logit.
+  int top_k = 0;              // 0 takes all of the sampler's candidates.
+  double top_p = 1;
+  uint64_t seed = 0;
+};
+
+// Throws InputError unless a request of this size can run on the design.
+void check_lengths(const Design& design, int64_t prompt_tokens, int64_t max_tokens);
+
+// Throws InputError unless the request can run on the design.
+void check_request(const Design& design, const Request& request);
+
+// The KV pages that a request holds from its admission to its end.
+int pages_needed(const Design& design, int64_t prompt_tokens, int64_t max_tokens);
+
+// A checked request's sampling settings in the card's fixed point.
+Sampling sampling_of(const Request& request);
+
+}  // namespace hardwire

@@ -1,0 +1,40 @@
+// A simulated machine: one card, its PCIe link, and the bus through which a driver reaches it.
+//
+//   System system(design);
+//   Engine engine(system.bus(), design);
+#pragma once
+
+#include <cstdint>
+#include <memory>
+
+#include "models/chip/design.h"
+#include "runtime/bus/bus.h"
+#include "sim/card/decode_gaps.h"
+
+namespace hardwire {
+
+class Executor;
+class Timeline;
+
+// Simulated time passes only inside the bus's calls. A process may hold any number of systems, but SystemC lets it use
+// only one at any moment.
+class System {
+ public:
+  // Without an executor the timing is the same and every token is 0. The arguments must outlive the system.
+  explicit System(const Design& design, Executor* executor = nullptr, Timeline* timeline = nullptr);
+  ~System();
+
+  Bus& bus();
+
+  // From the first request's doorbell until now, which leaves out the driver's set-up.
+  double simulated_s() const;
+  int64_t cycles() const;
+
+  const DecodeGaps& decode_gaps() const;
+
+ private:
+  struct Parts;
+  std::unique_ptr<Parts> parts_;
+};
+
+}  // namespace hardwire
