@@ -1,0 +1,61 @@
+// The exact values of a chip's program, with no time in them.
+#pragma once
+
+#include <functional>
+#include <memory>
+#include <span>
+#include <vector>
+
+#include "models/chip/design.h"
+#include "models/chip/sampling.h"
+#include "models/numerics/format.h"
+#include "models/numerics/instruction_set.h"
+#include "models/numerics/rom.h"
+#include "models/numerics/saturations.h"
+
+namespace hardwire {
+
+// One token on its way through the program.
+struct TokenValues;
+
+// What an instruction wrote for one token. kHead shows all its logits as wide values; kSample shows nothing.
+struct Observation {
+  int instruction = 0;
+  int position = 0;
+  std::span<const Wide> wide;     // One of these is empty.
+  std::span<const Block> blocks;  // Padded with zeros to whole blocks.
+};
+
+// Issued work waits until a value is read, or until much is waiting. Then each instruction runs once, in program
+// order, over all the tokens that issued it. Call from one thread at a time.
+class Executor {
+ public:
+  // `design` and `rom` must outlive it. Of the design it reads program, kv, arch.kv.bits and arch.sampler.candidates.
+  // 0 threads takes all usable cores.
+  Executor(const Design& design, const Rom& rom, int threads = 0, InstructionSet set = best_instruction_set());
+  ~Executor();
+
+  // `pages` are the request's KV pages in order, at least as far as `position`. They are copied.
+  std::shared_ptr<TokenValues> begin(int token_id, int position, std::span<const int> pages, const Sampling& sampling);
+  void issue(int instruction, const std::shared_ptr<TokenValues>& token);
+
+  int sampled(const TokenValues& token);                   // Once it has issued kSample.
+  std::span<const Wide> logits(const TokenValues& token);  // Once it has issued kHead: one for each id of the vocabulary.
+  void flush();                                            // Runs all that has been issued.
+
+  // Runs `token_ids` from position 0 with no card, and yields each position's logits in order. The sequence has a
+  // cache of its own, so it may be longer than the chip's.
+  using LogitsSink = std::function<void(int position, std::span<const float> logits)>;
+  void run_sequence(std::span<const int> token_ids, const LogitsSink& sink);
+
+  // Calls `observer` on the calling thread after each instruction, for each token in the order of issue.
+  void observe(std::function<void(const Observation&)> observer);
+
+  Saturations saturations();  // Of all that has been issued.
+
+ private:
+  class Machine;
+  std::unique_ptr<Machine> machine_;
+};
+
+}  // namespace hardwire
