@@ -1,0 +1,55 @@
+// Byte-pair encoding: a word starts as characters, and neighbours merge in the order that training found them.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <optional>
+#include <string>
+#include <string_view>
+#include <unordered_map>
+#include <utility>
+#include <vector>
+
+namespace hardwire {
+
+class Bpe {
+ public:
+  using Vocabulary = std::vector<std::pair<std::string, int32_t>>;
+  using Merges = std::vector<std::pair<std::string, std::string>>;
+
+  // Named as in tokenizer.json.
+  struct Options {
+    std::optional<std::string> unk_token;  // For a character with no token. Without one, the character is dropped.
+    bool fuse_unk = false;                 // A run of such characters gives one token.
+    bool byte_fallback = false;            // Such a character is first tried as tokens <0x00> to <0xFF>.
+    bool ignore_merges = false;            // A word that is itself a token is not built from merges.
+  };
+
+  Bpe() = default;
+  // A merge or an unk_token that the vocabulary lacks is an InputError.
+  Bpe(const Vocabulary& vocabulary, const Merges& merges, Options options);
+
+  std::optional<int32_t> find(std::string_view token) const;
+
+  // Appends the ids of `word`, in O(n log n) time: without a pre-tokenizer, a whole book is one word.
+  void encode(std::string_view word, std::vector<int32_t>& ids) const;
+
+ private:
+  struct Merge {
+    uint32_t rank;
+    int32_t id;
+  };
+  struct TextHash : std::hash<std::string_view> {
+    using is_transparent = void;
+  };
+
+  std::vector<int32_t> character_ids(std::string_view word) const;
+  bool append_bytes(std::string_view character, std::vector<int32_t>& ids) const;
+  const Merge* find_merge(int32_t left, int32_t right) const;
+
+  std::unordered_map<std::string, int32_t, TextHash, std::equal_to<>> ids_;
+  std::unordered_map<uint64_t, Merge> merges_;
+  Options options_;
+};
+
+}  // namespace hardwire

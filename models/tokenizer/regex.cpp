@@ -1,0 +1,119 @@
+#include "models/tokenizer/regex.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <fmt/core.h>
+#include <pcre2.h>
+
+#include <algorithm>
+#include <array>
+#include <cctype>
+#include <optional>
+
+#include "models/support/error.h"
+#include "models/tokenizer/unicode.h"
+
+namespace hardwire {
+namespace {
+
+std::string error_text(int code) {
+  std::array<PCRE2_UCHAR, 256> text{};
+  pcre2_get_error_message(code, text.data(), text.size());
+  return reinterpret_cast<const char*>(text.data());
+}
+
+std::string to_pcre2(std::string_view pattern) {
+  std::string result;
+  bool in_class = false;
+  for (size_t at = 0; at < pattern.size();) {
+    const std::string_view rest = pattern.substr(at);
+    std::string_view item = rest.substr(0, 1);
+    const auto refuse = [&](size_t size) {
+      throw InputError(fmt::format("`{}` in the pattern `{}` is not supported", rest.substr(0, size), pattern));
+    };
+    if (rest.starts_with("\\p{") || rest.starts_with("\\P{") || rest.starts_with("\\x{")) {
+      item = rest.substr(0, std::min(rest.find('}'), rest.size()) + 1);
+    } else if (item == "\\" && rest.size() > 1) {
+      item = rest.substr(0, 2);
+      const bool is_shared = std::string_view("sSdDfnrt").find(item[1]) != std::string_view::npos;
+      if (std::isalnum(static_cast<unsigned char>(item[1])) && !is_shared) refuse(2);
+    } else if (in_class) {
+      if (item == "[" || rest.starts_with("&&")) refuse(2);
+      in_class = item != "]";
+    } else {
+      if (rest.starts_with("}+")) refuse(2);
+      if (rest.starts_with("(?m") || rest.starts_with("(?i)")) refuse(4);
+      in_class = item == "[";
+    }
+    // PCRE2's own \s also takes U+180E, which is no longer white space.
+    result += item == "\\s" ? "\\p{White_Space}" : item == "\\S" ? "\\P{White_Space}" : item;
+    at += item.size();
+  }
+  return result;
+}
+
+// Finds matches in one text.
+class Search {
+ public:
+  Search(const pcre2_code* code, std::string_view text) : code_(code), text_(text) {}
+
+  std::optional<std::string_view> from(size_t start) const {
+    const int status = pcre2_match(code_, reinterpret_cast<PCRE2_SPTR>(text_.data()), text_.size(), start,
+                                   PCRE2_NO_UTF_CHECK, data_.get(), nullptr);
+    if (status == PCRE2_ERROR_NOMATCH) return std::nullopt;
+    if (status < 0) throw InputError("the tokenizer's pattern cannot split this text: " + error_text(status));
+    const PCRE2_SIZE* ends = pcre2_get_ovector_pointer(data_.get());
+    return text_.substr(ends[0], ends[1] - ends[0]);
+  }
+
+ private:
+  const pcre2_code* code_;
+  std::string_view text_;
+  std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> data_{pcre2_match_data_create(1, nullptr),
+                                                                            &pcre2_match_data_free};
+};
+
+}  // namespace
+
+Regex::Regex(std::string_view pattern) {
+  const std::string translated = to_pcre2(pattern);
+  int status = 0;
+  PCRE2_SIZE offset = 0;
+  code_.reset(pcre2_compile(reinterpret_cast<PCRE2_SPTR>(translated.data()), translated.size(),
+                            PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE, &status, &offset, nullptr),
+              pcre2_code_free);
+  if (!code_) throw InputError(fmt::format("the pattern `{}` is not valid: {}", pattern, error_text(status)));
+  pcre2_jit_compile(code_.get(), PCRE2_JIT_COMPLETE);  // Where this fails, PCRE2 interprets the pattern.
+}
+
+Regex Regex::literal(std::string_view text) {
+  std::string pattern;
+  for_each_character(text, [&](std::string_view character) {
+    pattern += fmt::format("\\x{{{:x}}}", static_cast<uint32_t>(code_point(character)));
+  });
+  return Regex(pattern);
+}
+
+std::vector<std::string_view> Regex::split(std::string_view text) const {
+  std::vector<std::string_view> pieces;
+  size_t done = 0;
+  const auto cut_at = [&](size_t end) {
+    if (end > done) pieces.push_back(text.substr(done, end - done));
+    done = end;
+  };
+  const Search search(code_.get(), text);
+  for (size_t start = 0; start < text.size();) {
+    const auto match = search.from(start);
+    if (!match) break;
+    cut_at(match->data() - text.data());
+    cut_at(done + match->size());
+    start = done + (match->empty() ? first_character(text.substr(done)).size() : 0);
+  }
+  cut_at(text.size());
+  return pieces;
+}
+
+bool Regex::occurs_in(std::string_view text) const {
+  return !text.empty() && Search(code_.get(), text).from(0).has_value();
+}
+
+}  // namespace hardwire

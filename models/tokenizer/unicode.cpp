@@ -1,0 +1,117 @@
+#include "models/tokenizer/unicode.h"
+
+#include <fmt/core.h>
+#include <utf8proc.h>
+
+#include <array>
+#include <cstdint>
+#include <cstdlib>
+#include <memory>
+#include <stdexcept>
+
+#include "models/support/error.h"
+
+namespace hardwire {
+namespace {
+
+bool is_continuation(char byte) { return (byte & 0xc0) == 0x80; }
+
+const uint8_t* unsigned_bytes(std::string_view text) { return reinterpret_cast<const uint8_t*>(text.data()); }
+
+// The longest run of opening bytes that a character could start with, or else the one bad byte.
+struct Opening {
+  size_t size;
+  enum { kWhole, kUnfinished, kInvalid } state;
+};
+
+Opening opening_of(std::string_view bytes) {
+  const uint8_t* byte = unsigned_bytes(bytes);
+  const uint8_t lead = byte[0];
+  if (lead < 0x80) return {1, Opening::kWhole};
+  if (lead < 0xc2 || lead > 0xf4) return {1, Opening::kInvalid};
+  const size_t size = lead < 0xe0 ? 2 : lead < 0xf0 ? 3 : 4;
+  // The second byte's range rules out overlong forms, surrogates and codes beyond U+10FFFF.
+  const int low = lead == 0xe0 ? 0xa0 : lead == 0xf0 ? 0x90 : 0x80;
+  const int high = lead == 0xed ? 0x9f : lead == 0xf4 ? 0x8f : 0xbf;
+  for (size_t i = 1; i < size; ++i) {
+    if (i == bytes.size()) return {i, Opening::kUnfinished};
+    if (i == 1 ? byte[i] < low || byte[i] > high : !is_continuation(bytes[i])) return {i, Opening::kInvalid};
+  }
+  return {size, Opening::kWhole};
+}
+
+}  // namespace
+
+void require_utf8(std::string_view bytes, std::string_view source) {
+  for (size_t at = 0; at < bytes.size();) {
+    const Opening opening = opening_of(bytes.substr(at));
+    if (opening.state != Opening::kWhole) {
+      throw InputError(
+          fmt::format("{} is not valid UTF-8: byte 0x{:02x} at offset {}", source, unsigned_bytes(bytes)[at], at),
+          "convert it to UTF-8, for example with iconv");
+    }
+    at += opening.size;
+  }
+}
+
+std::string take_characters(std::string& bytes) {
+  std::string text;
+  std::string_view rest = bytes;
+  while (!rest.empty()) {
+    const Opening opening = opening_of(rest);
+    if (opening.state == Opening::kUnfinished) break;
+    text += opening.state == Opening::kWhole ? rest.substr(0, opening.size) : "\ufffd";
+    rest.remove_prefix(opening.size);
+  }
+  bytes.erase(0, bytes.size() - rest.size());
+  return text;
+}
+
+std::string_view first_character(std::string_view text) {
+  return text.empty() ? text : text.substr(0, opening_of(text).size);
+}
+
+std::string_view last_character(std::string_view text) {
+  size_t start = text.size();
+  while (start > 0 && is_continuation(text[--start])) {
+  }
+  return text.substr(start);
+}
+
+char32_t code_point(std::string_view character) {
+  utf8proc_int32_t code = 0;
+  utf8proc_iterate(unsigned_bytes(character), std::ssize(character), &code);
+  return code;
+}
+
+std::string to_utf8(char32_t code) {
+  std::array<uint8_t, 4> bytes{};
+  const auto size = utf8proc_encode_char(static_cast<utf8proc_int32_t>(code), bytes.data());
+  return {bytes.begin(), bytes.begin() + size};
+}
+
+bool is_white_space(std::string_view character) {
+  const auto code = static_cast<utf8proc_int32_t>(code_point(character));
+  const utf8proc_category_t category = utf8proc_category(code);
+  return (code >= '\t' && code <= '\r') || code == 0x85 || category == UTF8PROC_CATEGORY_ZS ||
+         category == UTF8PROC_CATEGORY_ZL || category == UTF8PROC_CATEGORY_ZP;
+}
+
+std::string to_nfc(std::string_view text) {
+  uint8_t* composed = nullptr;
+  const auto size = utf8proc_map(unsigned_bytes(text), std::ssize(text), &composed, UTF8PROC_COMPOSE);
+  if (size < 0) throw std::runtime_error(utf8proc_errmsg(size));
+  const std::unique_ptr<uint8_t, decltype(&std::free)> owner(composed, &std::free);
+  return {composed, composed + size};
+}
+
+std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {
+  std::string result;
+  for (size_t at = text.find(from); at != std::string_view::npos; at = text.find(from)) {
+    result.append(text.substr(0, at)).append(to);
+    text.remove_prefix(at + from.size());
+  }
+  return result.append(text);
+}
+
+}  // namespace hardwire
