@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <map>
 #include <memory>
 #include <string>
@@ -31,6 +32,10 @@ class Checkpoint {
     std::shared_ptr<const SafetensorsFile> file;
     const StoredTensor* tensor = nullptr;
   };
+
+  void open_files(const std::filesystem::path& folder);
+  void merge_tied_head();
+  void check_tensors(const std::string& folder) const;
 
   NetworkShape shape_;
   std::map<std::string, Place> places_;

@@ -41,8 +41,9 @@ struct Segment {
   LayerCache* cache = nullptr;
 };
 
-// Sees a matrix's input, a row for each token, just before it is applied. q, k and v share theirs, as do gate and up.
-using InputObserver = std::function<void(Projection projection, const MatrixView& input)>;
+// Sees a matrix's input, a row for each token, just before it is applied, and may change it. q, k and v share theirs,
+// as do gate and up.
+using InputObserver = std::function<void(Projection projection, std::span<float> input)>;
 
 // Updates `residual`: a row of shape.width for each token of each segment in turn. Scratch memory grows with the rows.
 void run_layer(const NetworkShape& shape, const LayerWeights& weights, std::span<const Segment> segments,

@@ -2,10 +2,14 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 
 namespace hardwire {
 
 class ThreadPool;
+
+// The pool's parallel_for, or a plain loop if there is no pool.
+void for_each_index(ThreadPool* pool, int64_t count, const std::function<void(int64_t)>& body);
 
 // A matrix in someone else's memory. Its rows are `stride` floats apart; if `transposed`, its columns are.
 struct MatrixView {

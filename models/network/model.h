@@ -13,6 +13,7 @@ struct Model {
   NetworkShape shape;
   std::filesystem::path folder;  // Of the weights and the tokenizer. Empty for a preset or a lone config file.
   bool has_weights = false;      // It has weights of some kind, here or on the hub. Checkpoint may yet refuse them.
+  std::string quantization;      // The method, if the weights are already quantised. Only the shape is then of use.
   std::string description;       // Presets only.
 };
 

@@ -11,14 +11,14 @@
 namespace hardwire {
 
 // What a sequence has seen so far: a cache for each layer. It starts empty.
-using KvCache = std::vector<LayerCache>;
+using SequenceCache = std::vector<LayerCache>;
 
 class Reference {
  public:
   // More tokens for one sequence. Without a cache they start at position 0, and nothing is kept.
   struct Feed {
     std::span<const int> tokens;
-    KvCache* cache = nullptr;
+    SequenceCache* cache = nullptr;
   };
   enum class Logits { kLastToken, kEveryToken };
 

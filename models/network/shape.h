@@ -53,7 +53,7 @@ struct NetworkShape {
   TensorShape final_gain() const;
   TensorShape head() const;  // The embedding, if tied.
 
-  // All of the above that exist, each once, in the order of use.
+  // All of the above that exist, each once, layer by layer.
   std::vector<TensorShape> tensors() const;
 
   int64_t parameters() const;      // A tied matrix counts once.

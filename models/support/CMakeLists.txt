@@ -1,1 +1,1 @@
-hardwire_library(PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads PRIVATE yaml-cpp)
+hardwire_library(PUBLIC fmt::fmt nlohmann_json::nlohmann_json Threads::Threads PRIVATE yaml-cpp PkgConfig::xxhash)

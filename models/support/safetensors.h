@@ -38,6 +38,9 @@ class SafetensorsFile {
   const std::map<std::string, StoredTensor>& tensors() const { return tensors_; }
   const StoredTensor* find(const std::string& name) const;
 
+  // Lets some of a tensor's bytes leave resident memory. They stay readable.
+  void release(std::span<const std::byte> bytes) const;
+
  private:
   std::filesystem::path path_;
   MappedFile file_;
@@ -57,11 +60,13 @@ class SafetensorsWriter {
   SafetensorsWriter& operator=(const SafetensorsWriter&) = delete;
 
   void write(std::span<const std::byte> bytes);
+  void write(const std::string& name, std::span<const std::byte> bytes);  // Instead: whole tensors, in any order.
   void finish();
 
  private:
   struct Extent {
     int64_t begin, end;
+    std::string name;
   };
   void put(const void* data, int64_t size);
   void abandon();

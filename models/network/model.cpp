@@ -1,0 +1,95 @@
+#include "models/network/model.h"
+
+#include <fmt/core.h>
+
+#include "models/network/config.h"
+#include "models/network/hub.h"
+#include "models/network/weight_files.h"
+#include "models/presets/presets.h"
+#include "models/support/error.h"
+#include "models/support/file.h"
+#include "models/support/text.h"
+
+namespace hardwire {
+namespace fs = std::filesystem;
+namespace {
+
+constexpr char kConfigFile[] = "config.json";
+constexpr char kGenerationFile[] = "generation_config.json";
+
+Model from_config(const std::string& name, std::string_view text, const std::string& source) {
+  const Config config = parse_config(text, source);
+  return {.name = name, .shape = config.shape, .quantization = config.quantization, .description = config.description};
+}
+
+void require_config(const FileNames& files, const std::string& model) {
+  if (files.contains(kConfigFile)) return;
+  if (holds_weights(files)) weights_entry(files, model);  // A foreign format is the better explanation.
+  throw InputError(fmt::format("{} has no {}", model, kConfigFile), "give a checkpoint in Hugging Face layout");
+}
+
+// A snapshot in the hub's cache is named after its commit, and its repository is two folders up.
+std::string folder_name(const fs::path& folder) {
+  const fs::path path = fs::canonical(folder);
+  std::string repository = path.parent_path().parent_path().filename();
+  if (path.parent_path().filename() != "snapshots" || !repository.starts_with("models--")) return path.filename();
+  repository.erase(0, repository.find("--") + 2);
+  const size_t dashes = repository.find("--");
+  return dashes == std::string::npos ? repository : repository.replace(dashes, 2, "/");
+}
+
+Model from_folder(const fs::path& folder) {
+  const FileNames files = list_folder(folder);
+  require_config(files, folder);
+  Model model = from_config(folder_name(folder), read_text(folder / kConfigFile), folder / kConfigFile);
+  if (files.contains(kGenerationFile)) {
+    add_stop_ids(model.shape, read_text(folder / kGenerationFile), folder / kGenerationFile);
+  }
+  model.folder = folder;
+  model.has_weights = holds_weights(files);
+  return model;
+}
+
+void fetch_weights(const HubRepository& hub, const std::string& id) {
+  const std::string entry = weights_entry(hub.files(), id);
+  hub.fetch(entry);
+  if (entry != kIndexFile) return;
+  for (const auto& [tensor, shard] : read_index(hub.folder() / entry)) hub.fetch(shard);
+}
+
+Model from_hub(const std::string& id, Need need) {
+  const HubRepository hub(id);
+  const auto fetch_if_listed = [&](const char* name) {
+    if (hub.files().contains(name)) hub.fetch(name);
+  };
+  require_config(hub.files(), id);
+  fetch_if_listed(kGenerationFile);  // First, so that a cached config is never without it.
+  hub.fetch(kConfigFile);
+  Model model = from_folder(hub.folder());  // An unsupported model is refused before anything large is fetched.
+  model.name = id;
+  model.has_weights = holds_weights(hub.files());
+  if (need >= Need::kTokenizer) {
+    for (const char* name : {"chat_template.jinja", "tokenizer_config.json", "tokenizer.json"}) fetch_if_listed(name);
+  }
+  if (need >= Need::kWeights && model.has_weights && model.quantization.empty()) fetch_weights(hub, id);
+  return model;
+}
+
+}  // namespace
+
+Model open_model(const std::string& spec, Need need) {
+  const fs::path path = spec;
+  std::error_code ignored;
+  if (fs::is_directory(path, ignored)) return from_folder(path);
+  if (fs::exists(path, ignored)) {
+    if (path.filename() == kConfigFile) return from_folder(path.has_parent_path() ? path.parent_path() : ".");
+    refuse_weights_file(path);
+    return from_config(path.extension() == ".json" ? path.stem() : path.filename(), read_text(path), spec);
+  }
+  if (const auto text = preset_text("models", spec)) return from_config(spec, *text, "preset " + spec);
+  if (is_hub_id(spec) && path.extension() != ".json") return from_hub(spec, need);
+  throw InputError(fmt::format("the model '{}' is not a file, a folder, a preset or a hub id (owner/name)", spec),
+                   fmt::format("the nearest preset is {}", nearest_name(spec, preset_names("models"))));
+}
+
+}  // namespace hardwire
