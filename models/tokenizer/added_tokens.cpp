@@ -43,7 +43,8 @@ std::vector<AddedTokens::Segment> AddedTokens::split(std::string_view text) cons
     std::string_view before = text.substr(0, at);
     at += token->content.size();
     std::string_view after = text.substr(at);
-    if (token->single_word && (is_word_character(last_character(before)) || is_word_character(first_character(after)))) {
+    if (token->single_word &&
+        (is_word_character(last_character(before)) || is_word_character(first_character(after)))) {
       continue;
     }
     if (token->lstrip) before = strip_back(before, is_white_space);

@@ -96,16 +96,16 @@ Bpe read_model(const json& model, const Tables& tables) {
   Bpe::Options options{.fuse_unk = field(model, "fuse_unk") == true,
                        .byte_fallback = field(model, "byte_fallback") == true,
                        .ignore_merges = field(model, "ignore_merges") == true};
-  if (const json& unknown = field(model, "unk_token"); !unknown.is_null()) options.unk_token = unknown.get<std::string>();
+  if (const json& unknown = field(model, "unk_token"); !unknown.is_null())
+    options.unk_token = unknown.get<std::string>();
   return {tables.vocabulary, tables.merges, std::move(options)};
 }
 
 Rewriter read_replace(const json& step) {
   const auto from = step.at("pattern").value("String", "");
   if (from.empty()) refuse("Replace with the pattern", step.at("pattern"), "only a String is implemented");
-  return [from, to = step.at("content").get<std::string>()](std::string_view text) {
-    return replace_all(text, from, to);
-  };
+  return
+      [from, to = step.at("content").get<std::string>()](std::string_view text) { return replace_all(text, from, to); };
 }
 
 Rewriter read_normalizer(const std::string& type, const json& step) {
@@ -135,7 +135,8 @@ Splitter read_splitter(const std::string& type, const json& step) {
   if (type == "ByteLevel") {
     return byte_level_splitter(step.at("add_prefix_space").get<bool>(), step.value("use_regex", true));
   }
-  if (type == "Digits") return isolating_splitter(Regex(step.at("individual_digits").get<bool>() ? "\\p{N}" : "\\p{N}+"));
+  if (type == "Digits")
+    return isolating_splitter(Regex(step.at("individual_digits").get<bool>() ? "\\p{N}" : "\\p{N}+"));
   if (type == "Metaspace") return read_metaspace(step);
   if (type != "Split") refuse("the pre_tokenizer", type, "ByteLevel, Digits, Metaspace and Split are implemented");
   if (step.at("behavior") != "Isolated") refuse("the Split behavior", step.at("behavior"), "Isolated is implemented");
@@ -146,8 +147,10 @@ Splitter read_splitter(const std::string& type, const json& step) {
 
 void read_post_processor(const std::string& type, const json& step, TokenizerPipeline& pipeline) {
   if (type == "ByteLevel") return;  // It changes only offsets.
-  if (type != "TemplateProcessing") refuse("the post_processor", type, "ByteLevel and TemplateProcessing are implemented");
-  if (!pipeline.ids_before.empty() || !pipeline.ids_after.empty()) refuse("a second post_processor", type, "join the two");
+  if (type != "TemplateProcessing")
+    refuse("the post_processor", type, "ByteLevel and TemplateProcessing are implemented");
+  if (!pipeline.ids_before.empty() || !pipeline.ids_after.empty())
+    refuse("a second post_processor", type, "join the two");
   int texts = 0;
   for (const json& item : step.at("single")) {
     if (item.contains("Sequence")) {
@@ -165,7 +168,8 @@ void read_post_processor(const std::string& type, const json& step, TokenizerPip
 
 // Returns the steps that act on one token. ByteLevel and Fuse join the tokens, and only Strip may come after that.
 std::vector<Rewriter> read_decoder(const json& decoder, TokenizerPipeline& pipeline) {
-  const std::string hint = "ByteLevel is implemented, and so is Replace, ByteFallback, Fuse, Strip of one opening space";
+  const std::string hint =
+      "ByteLevel is implemented, and so is Replace, ByteFallback, Fuse, Strip of one opening space";
   if (decoder.is_null()) refuse("the decoder", decoder, hint);
   std::vector<Rewriter> steps;
   bool joined = false;
@@ -219,8 +223,9 @@ void read_tokens(const json& root, const Bpe::Vocabulary& vocabulary, TokenizerP
 TokenizerPipeline parse_pipeline(const std::string& text) {
   if (text.starts_with("version https://git-lfs")) throw InputError("it is a Git LFS pointer", "run git lfs pull");
   Tables tables;
-  const json root = json::parse(
-      text, [&](int depth, json::parse_event_t event, const json& item) { return tables.on_event(depth, event, item); });
+  const json root = json::parse(text, [&](int depth, json::parse_event_t event, const json& item) {
+    return tables.on_event(depth, event, item);
+  });
   for (const char* key : {"truncation", "padding"}) {
     if (!field(root, key).is_null()) refuse(key, root.at(key), "set it to null");
   }
@@ -247,10 +252,15 @@ TokenizerPipeline read_pipeline(const std::filesystem::path& path) {
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", path.string(), error.what()), error.hint());
   } catch (const json::exception& error) {
-    const std::string_view what = error.what();
-    throw InputError(fmt::format("{} is damaged: {}", path.string(), what.substr(what.find("] ") + 2, 200)),
-                     "download or export it again");
+    refuse_damaged(path, error);
   }
+}
+
+void refuse_damaged(const std::filesystem::path& path, const std::exception& error) {
+  std::string_view cause = error.what();
+  if (cause.starts_with("[json.")) cause.remove_prefix(cause.find(' ') + 1);
+  throw InputError(fmt::format("{} is damaged: {}", path.string(), cause.substr(0, 200)),
+                   "download or export it again");
 }
 
 }  // namespace hardwire

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <exception>
 #include <filesystem>
 #include <string>
 #include <string_view>
@@ -31,5 +32,8 @@ struct TokenizerPipeline {
 
 // Refuses by name whatever would change the ids or the text and is not implemented.
 TokenizerPipeline read_pipeline(const std::filesystem::path& path);
+
+// Throws the InputError for a file that the JSON library could not parse, or that lacks what was asked of it.
+[[noreturn]] void refuse_damaged(const std::filesystem::path& path, const std::exception& error);
 
 }  // namespace hardwire

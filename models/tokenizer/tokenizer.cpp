@@ -22,7 +22,8 @@ bool is_present(const fs::path& path) {
   return fs::exists(path, ignored);
 }
 
-void encode_words(const TokenizerPipeline& pipeline, std::string_view text, bool opens_text, std::vector<int32_t>& ids) {
+void encode_words(const TokenizerPipeline& pipeline, std::string_view text, bool opens_text,
+                  std::vector<int32_t>& ids) {
   std::vector<std::string> words{std::string(text)};
   for (const Splitter& split : pipeline.splitters) {
     std::vector<std::string> finer;

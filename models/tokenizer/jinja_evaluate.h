@@ -1,0 +1,12 @@
+// Runs a parsed template.
+#pragma once
+
+#include <string>
+
+#include "models/tokenizer/jinja_parser.h"
+
+namespace hardwire::jinja {
+
+std::string evaluate(const Node& root, const Fields& variables);
+
+}  // namespace hardwire::jinja

@@ -1,0 +1,99 @@
+// The values of a template, which behave as Python's do.
+#pragma once
+
+#include <concepts>
+#include <cstdint>
+#include <memory>
+#include <stdexcept>
+#include <string>
+#include <string_view>
+#include <utility>
+#include <variant>
+#include <vector>
+
+namespace hardwire::jinja {
+
+// Templates come from strangers, so everything that one can grow has a bound.
+inline constexpr int kMaxNesting = 200;
+inline constexpr size_t kMaxBytes = size_t{32} << 20;
+inline constexpr size_t kItemBytes = 64;  // What an item of a list or mapping counts towards kMaxBytes.
+
+// What is wrong with a template. The evaluator fills in the line for code that does not know it.
+struct Failure : std::runtime_error {
+  explicit Failure(const std::string& message, int at_line = 0) : std::runtime_error(message), line(at_line) {}
+  int line;
+};
+
+[[noreturn]] void unsupported(std::string_view construct, int line = 0);
+void check_size(size_t bytes);
+
+class Value;
+using List = std::vector<Value>;
+using Fields = std::vector<std::pair<std::string, Value>>;  // In the order written.
+
+// Null if there is no such field.
+const Value* find(const Fields& fields, std::string_view name);
+void assign(Fields& fields, const std::string& name, Value value);
+
+// Copies share their contents. Only a namespace can change, and nothing can hold one, so there are no cycles.
+class Value {
+ public:
+  // A generator is what `select` and its kin give: a list that has no length and is true even when empty.
+  enum class Type {
+    kUndefined,
+    kNone,
+    kBoolean,
+    kInteger,
+    kString,
+    kList,
+    kGenerator,
+    kMapping,
+    kNamespace,
+    kFunction
+  };
+
+  Value() = default;  // None.
+  template <std::integral Number>
+  Value(Number number)
+      : type_(std::same_as<Number, bool> ? Type::kBoolean : Type::kInteger), contents_(static_cast<int64_t>(number)) {}
+  Value(std::string text, Type type = Type::kString);  // Or the name of a function, or of what is undefined.
+  Value(List items, Type type = Type::kList);
+  Value(Fields fields, Type type = Type::kMapping);
+
+  Type type() const { return type_; }
+  bool is(Type type) const { return type_ == type; }
+  bool is_number() const { return is(Type::kInteger) || is(Type::kBoolean); }
+  bool has_fields() const { return is(Type::kMapping) || is(Type::kNamespace); }
+
+  // Each of these fails on a value of another type.
+  int64_t integer() const;
+  const std::string& string() const;
+  const List& list() const;
+  const Fields& fields() const;
+  const std::string& function() const;
+  void set_field(const std::string& name, Value value) const;
+  [[noreturn]] void fail_as(std::string_view expected) const;
+
+  bool truthy() const;
+  std::string printed() const;
+  List items() const;  // What a loop visits.
+  bool operator==(const Value& other) const;
+
+  size_t bytes() const { return bytes_; }  // With all that it holds.
+
+ private:
+  void hold(const Value& item);
+  template <typename Contents>
+  Contents& shared() const {
+    return *std::get<std::shared_ptr<Contents>>(contents_);
+  }
+
+  Type type_ = Type::kNone;
+  int nesting_ = 0;
+  size_t bytes_ = 0;
+  std::variant<int64_t, std::shared_ptr<std::string>, std::shared_ptr<List>, std::shared_ptr<Fields>> contents_;
+};
+
+inline Value undefined(std::string name) { return {std::move(name), Value::Type::kUndefined}; }
+
+}  // namespace hardwire::jinja
