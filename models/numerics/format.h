@@ -20,7 +20,7 @@ constexpr double to_real(Wide value) { return static_cast<double>(value) / (1 <<
 inline constexpr int kBlockSize = 32;
 inline constexpr int kActivationBits = 8;
 inline constexpr int kMaxExponent = kWideBits - kActivationBits;
-inline constexpr int kExponentBits = 5;  // Of a block, and of one head's key or value at one position.
+inline constexpr int kExponentBits = 6;  // Of a block, and of one head's key or value at one position.
 
 constexpr int block_count(int width) { return static_cast<int>(ceil_div(width, kBlockSize)); }
 
@@ -49,6 +49,7 @@ inline constexpr int kFactorBits = kMultiplierBits + kShiftBits;
 inline constexpr int kMaxFactorShift = (1 << kShiftBits) - 1;
 inline constexpr int kBiasBits = kWideBits;  // For each row, in a matrix that has a bias.
 inline constexpr int kEpsilonBits = 48;      // For each gain.
+inline constexpr int kGainShift = 8;         // A gain's factor is the gain times sqrt(width) / 2^kGainShift.
 
 // A signed sum over `columns` inputs fits this many bits: 64 for the longest vector.
 inline constexpr int kMaxColumns = 1 << 16;
@@ -61,6 +62,8 @@ constexpr int accumulator_bits(int columns) {
 inline constexpr int kMinKvBits = 4, kMaxKvBits = 16;
 inline constexpr int kQueryBits = 16;  // Signed. A softmax weight is as wide, and never negative.
 inline constexpr int kScoreBits = 32, kScoreFractionBits = 12;
+inline constexpr int kMaxHeadDim = 1 << 10, kPositionBits = 24;
+inline constexpr int kMaxCandidates = 1 << 16;
 
 // Each function table has 2^kTableIndexBits segments, and entries from 0 to 2^kTableFractionBits.
 inline constexpr int kTableIndexBits = 7, kTableFractionBits = 16;

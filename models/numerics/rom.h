@@ -6,6 +6,7 @@
 #include <filesystem>
 #include <memory>
 #include <span>
+#include <utility>
 #include <vector>
 
 #include "models/chip/program.h"
@@ -15,6 +16,10 @@ namespace hardwire {
 
 // A plane's level for each code. Entries beyond its codes are ignored.
 using Levels = std::array<int8_t, 1 << kMaxCodeBits>;
+
+// What all planes' codes select together, and the least and the most that they can.
+int sum_of_levels(std::span<const int> planes, std::span<const Levels> levels, unsigned code);
+std::pair<int, int> level_range(std::span<const int> planes, std::span<const Levels> levels);
 
 // Any levels are exact, but this computer multiplies about twice as fast by a matrix whose sums of levels all lie
 // within +-kNarrowLevel. That is fine enough for weights of up to 3 bits.

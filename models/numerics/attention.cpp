@@ -1,0 +1,42 @@
+#include "models/numerics/attention.h"
+
+#include <algorithm>
+#include <array>
+#include <bit>
+
+#include "models/numerics/fixed_point.h"
+#include "models/numerics/tables.h"
+
+namespace hardwire {
+
+void KvTile::store(int slot, std::span<const Wide> key, std::span<const Wide> value, int bits) {
+  std::array<int16_t, kMaxHeadDim> mantissas;
+  key_exponents[slot] = share_exponent(key, bits, mantissas.data());
+  for (int i = 0; i < head_dim; ++i) keys[key_index(slot, i)] = mantissas[i];
+  value_exponents[slot] = share_exponent(value, bits, mantissas.data());
+  for (int i = 0; i < head_dim; ++i) values[value_index(slot, i)] = mantissas[i];
+}
+
+AttentionSaturations attend(std::span<const Wide> query, std::span<const KvRun> context, int kv_bits,
+                            std::span<Wide> output, const Kernels& kernels) {
+  const size_t padded = KvTile::padded(static_cast<int>(query.size()));
+  std::array<int16_t, kMaxHeadDim> mantissas;
+  std::array<int64_t, kMaxHeadDim> numerators;
+  std::fill_n(mantissas.begin(), padded, 0);
+  std::fill_n(numerators.begin(), padded, 0);
+  const int exponent = share_exponent(query, kQueryBits, mantissas.data());
+  const SoftmaxSums sums =
+      kernels.weigh_values({{mantissas.data(), padded}, exponent, kv_bits}, context, {numerators.data(), padded});
+
+  // 1 / denominator = reciprocal / 2^(15 + length)
+  const int length = static_cast<int>(std::bit_width(static_cast<uint64_t>(sums.denominator)));
+  const int reciprocal = tables().reciprocal(static_cast<int>(sums.denominator >> (length - kTableFractionBits)));
+  const int shift = kTableFractionBits - 1 + length - kSumGuardBits - sums.exponent;  // At least -2.
+  Saturator saturate;
+  for (size_t i = 0; i < query.size(); ++i) {
+    output[i] = saturate(round_shift(Int128{numerators[i]} * (4 * reciprocal), shift + 2));
+  }
+  return {sums.saturated_scores, saturate.count()};
+}
+
+}  // namespace hardwire

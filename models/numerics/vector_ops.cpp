@@ -1,0 +1,104 @@
+#include "models/numerics/vector_ops.h"
+
+#include <cmath>
+#include <numbers>
+
+#include "models/numerics/fixed_point.h"
+#include "models/numerics/tables.h"
+
+namespace hardwire {
+namespace {
+
+int bit_width(Int128 value) {
+  const auto high = static_cast<uint64_t>(value >> 64);
+  return static_cast<int>(high != 0 ? 64 + std::bit_width(high) : std::bit_width(static_cast<uint64_t>(value)));
+}
+
+// `phase` is in turns.
+int sine(uint32_t phase) {
+  const uint32_t quadrant = phase >> (kPhaseBits - 2);
+  const int within = static_cast<int>(phase >> (kPhaseBits - 2 - kTableFractionBits)) & (kTableOne - 1);
+  const int magnitude = tables().sine(quadrant % 2 == 0 ? within : kTableOne - within);
+  return quadrant < 2 ? magnitude : -magnitude;
+}
+
+}  // namespace
+
+void quantize(std::span<const Wide> values, std::span<Block> blocks) {
+  for (Block& block : blocks) {
+    const size_t count = std::min<size_t>(values.size(), kBlockSize);
+    block.values = {};
+    block.exponent = share_exponent(values.first(count), kActivationBits, block.values.data());
+    values = values.subspan(count);
+  }
+}
+
+void dequantize(std::span<const Block> blocks, std::span<Wide> values) {
+  for (size_t i = 0; i < values.size(); ++i) {
+    const Block& block = blocks[i / kBlockSize];
+    values[i] = Wide{block.values[i % kBlockSize]} << block.exponent;
+  }
+}
+
+int64_t norm(std::span<const Wide> input, const QuantizedGain& gain, std::span<Wide> output) {
+  const size_t width = gain.factors.size();
+  Saturator saturate;
+  for (size_t first = 0; first < input.size(); first += width) {
+    Int128 squares = gain.epsilon;
+    for (const Wide value : input.subspan(first, width)) squares += Int128{value} * value;
+    // 1 / sqrt(squares) = root / 2^(15 + root_bits)
+    const int root_bits = (bit_width(squares) + 1) / 2;
+    const int64_t root = tables().rsqrt(static_cast<int>(squares << kTableFractionBits >> 2 * root_bits));
+    for (size_t i = 0; i < width; ++i) {
+      const Factor factor = gain.factors[i];
+      const int64_t multiplier = round_shift(factor.multiplier * root, kTableFractionBits - 1);
+      output[first + i] =
+          saturate(input[first + i] * multiplier, root_bits + factor.shift - kWideFractionBits - kGainShift);
+    }
+  }
+  return saturate.count();
+}
+
+uint32_t frequency_word(double radians_per_position) {
+  const double turns = radians_per_position / (2 * std::numbers::pi);
+  return static_cast<uint32_t>(std::llround(std::ldexp(turns - std::floor(turns), kPhaseBits)));
+}
+
+int64_t rope(std::span<const Wide> input, std::span<const uint32_t> frequency_words, int position,
+             std::span<Wide> output) {
+  constexpr uint32_t kQuarterTurn = 1U << (kPhaseBits - 2);
+  const size_t half = frequency_words.size();
+  Saturator saturate;
+  for (size_t pair = 0; pair < half; ++pair) {
+    const uint32_t phase = frequency_words[pair] * static_cast<uint32_t>(position);
+    const int sin = sine(phase), cos = sine(phase + kQuarterTurn);
+    for (size_t i = pair; i < input.size(); i += 2 * half) {
+      const Wide x = input[i], y = input[i + half];
+      output[i] = saturate(x * cos - y * sin, kTableFractionBits);
+      output[i + half] = saturate(y * cos + x * sin, kTableFractionBits);
+    }
+  }
+  return saturate.count();
+}
+
+int64_t swiglu(std::span<const Wide> gate, std::span<const Wide> up, std::span<Wide> output) {
+  constexpr int kRangeBits = 4;  // The table spans gates from 0 to 16.
+  const Table& sigmoid = tables().sigmoid;
+  Saturator saturate;
+  for (size_t i = 0; i < gate.size(); ++i) {
+    // silu(x) = x sigmoid(x) = min(x, 0) + |x| sigmoid(|x|), which needs no branch on the sign.
+    const Wide magnitude = std::abs(gate[i]);
+    const int share = sigmoid(static_cast<int>(std::min<Wide>(magnitude >> kRangeBits, kTableOne)));
+    const Wide silu = std::min<Wide>(gate[i], 0) + round_shift(magnitude * share, kTableFractionBits);
+    output[i] = saturate(round_shift(Int128{silu} * up[i], kWideFractionBits));
+  }
+  return saturate.count();
+}
+
+int64_t add(std::span<const Wide> left, std::span<const Wide> right, std::span<Wide> output) {
+  Saturator saturate;
+  for (size_t i = 0; i < left.size(); ++i) output[i] = saturate(left[i] + right[i]);
+  return saturate.count();
+}
+
+}  // namespace hardwire

@@ -1,0 +1,11 @@
+// Whether a design's program can be run.
+#pragma once
+
+#include "models/chip/design.h"
+
+namespace hardwire {
+
+// Operands of the wrong kind or width, and sizes beyond the number formats, are an InputError.
+void check_executable(const Design& design);
+
+}  // namespace hardwire

@@ -1,0 +1,65 @@
+// Runs one instruction on a batch of tokens.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "models/chip/design.h"
+#include "models/chip/sampling.h"
+#include "models/numerics/kernels.h"
+#include "models/numerics/rom.h"
+#include "models/numerics/sampler.h"
+#include "models/numerics/saturations.h"
+#include "models/support/parallel.h"
+#include "sim/execute/kv_store.h"
+
+namespace hardwire {
+
+// A buffer's contents: the member that goes with its kind.
+struct BufferValue {
+  std::vector<Wide> wide;
+  std::vector<Block> blocks;
+  std::vector<Candidate> candidates;
+  int reads_left = 0;  // The memory is released after the last.
+};
+
+struct TokenValues {
+  int id = 0, position = 0;
+  std::vector<int> pages;  // The last holds `position`.
+  Sampling sampling;
+  KvStore* cache = nullptr;
+  std::vector<BufferValue> buffers;
+  std::vector<Wide> logits;
+  std::optional<int> sampled;
+};
+
+class Operations {
+ public:
+  using Batch = std::span<TokenValues* const>;
+
+  Operations(const Design& design, const Rom& rom, int threads, InstructionSet set);
+
+  // Gives what running the tokens one by one would. Their inputs are there.
+  void run(const Instruction& instruction, Batch tokens);
+
+  const Saturations& saturations() const { return saturations_; }
+
+ private:
+  void run_on_token(const Instruction& instruction, TokenValues& token);
+  void multiply(const Instruction& instruction, Batch tokens);
+  void attend_together(const Instruction& instruction, Batch tokens);
+  bool continues(const TokenValues& earlier, const TokenValues& later) const;
+  void for_each(int64_t count, int64_t elements, const std::function<void(int64_t)>& body);
+  void count(Saturations::Kind kind, int64_t saturated);
+
+  const Design& design_;
+  const Rom& rom_;
+  const Kernels& kernels_;
+  ThreadPool pool_;
+  std::vector<uint32_t> frequency_words_;
+  Saturations saturations_;
+};
+
+}  // namespace hardwire
