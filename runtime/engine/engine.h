@@ -43,7 +43,8 @@ class Engine {
   // No more tokens are delivered, and the last output says kCancelled. Does nothing to a finished request.
   void cancel(RequestId id);
 
-  // Delivers the next output from the card, or returns at `until`. Throws CardError if the card has gone silent.
+  // Handles the next completion from the card, or returns at `until`, or at once if idle. Throws CardError if the card
+  // has gone silent.
   void step(BusTime until = BusTime::max());
 
   // Steps until idle.

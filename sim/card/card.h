@@ -1,0 +1,31 @@
+// The whole card: the PCIe endpoint feeds the dispatcher, which feeds the core.
+#pragma once
+
+#include <systemc>
+
+#include "models/chip/design.h"
+#include "sim/card/core.h"
+#include "sim/card/dispatcher.h"
+#include "sim/card/endpoint.h"
+
+namespace hardwire {
+
+class Card : public sc_core::sc_module {
+ public:
+  // `executor` and `timeline` may be null.
+  Card(const sc_core::sc_module_name& name, const Design& design, Executor* executor, Timeline* timeline)
+      : sc_module(name),
+        core_("core", design, executor, timeline, [this](const Wave& wave) { dispatcher_.take_back(wave); }),
+        dispatcher_("dispatcher", design, core_, executor),
+        endpoint_("endpoint", design, dispatcher_) {}
+
+  Port& port() { return endpoint_.port; }
+  const DecodeGaps& decode_gaps() const { return dispatcher_.decode_gaps(); }
+
+ private:
+  Core core_;
+  Dispatcher dispatcher_;
+  Endpoint endpoint_;
+};
+
+}  // namespace hardwire

@@ -1,0 +1,137 @@
+#include "sim/card/dispatcher.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "sim/execute/executor.h"
+
+namespace hardwire {
+namespace {
+
+// Room for two lets a token start while its own completion is still on its way out.
+constexpr int kCompletionsPerSlot = 2;
+
+}  // namespace
+
+Dispatcher::Dispatcher(const sc_core::sc_module_name& name, const Design& design, Core& core, Executor* executor)
+    : sc_module(name),
+      design_(design),
+      core_(core),
+      executor_(executor),
+      period_ticks_(clock_period(design).value()),
+      slots_(design.arch.host.slots) {
+  SC_METHOD(dispatch);
+  sensitive << work_ << core.became_ready();
+  dont_initialize();
+}
+
+void Dispatcher::begin(int slot, Job job) {
+  slots_[slot] = {.job = std::move(job), .unsent = slots_[slot].unsent};
+  wake();
+}
+
+// The host may reuse the pages as soon as it hears, so it hears only when the slot's tokens have left the core.
+void Dispatcher::cancel(int slot) {
+  if (!slots_[slot].job) return;
+  slots_[slot].cancelled = true;
+  if (slots_[slot].in_flight == 0) complete(slot, registers::kCancelled);
+}
+
+void Dispatcher::drop_all() {
+  for (Slot& slot : slots_) slot = {.in_flight = slot.in_flight};
+  completions_.clear();
+}
+
+bool Dispatcher::busy() const {
+  return std::ranges::any_of(slots_, [](const Slot& slot) { return slot.in_flight > 0; });
+}
+
+void Dispatcher::dispatch() {
+  if (!core_.ready()) return;
+  const int count = static_cast<int>(slots_.size());
+  Wave wave;
+  for (int visit = 0, index = turn_; visit < count; ++visit, index = index + 1 < count ? index + 1 : 0) {
+    const Slot& slot = slots_[index];
+    if (!slot.job || slot.cancelled || slot.unsent >= kCompletionsPerSlot) continue;
+    while (slot.next_position < std::ssize(slot.job->tokens) && std::ssize(wave) < design_.arch.fabric.wave_tokens) {
+      wave.push_back(next_token(index));
+    }
+  }
+  if (wave.empty()) return;
+  turn_ = (wave.back().slot + 1) % count;
+  core_.start(std::move(wave));
+}
+
+WaveToken Dispatcher::next_token(int index) {
+  Slot& slot = slots_[index];
+  const Job& job = *slot.job;
+  const int position = slot.next_position++;
+  ++slot.in_flight;
+  slot.started = next_edge();
+  WaveToken token{.slot = index, .position = position, .samples = position + 1 >= job.prompt_tokens};
+  if (executor_ != nullptr) token.values = executor_->begin(job.tokens[position], position, job.pages, job.sampling);
+  return token;
+}
+
+void Dispatcher::take_back(const Wave& wave) {
+  for (const WaveToken& token : wave) {
+    Slot& slot = slots_[token.slot];
+    --slot.in_flight;
+    if (slot.cancelled) {
+      cancel(token.slot);
+    } else if (slot.job && token.samples) {
+      accept_sample(token);
+    }
+  }
+  wake();
+}
+
+void Dispatcher::accept_sample(const WaveToken& token) {
+  Slot& slot = slots_[token.slot];
+  Job& job = *slot.job;
+  if (token.position >= job.prompt_tokens) {
+    ++gaps_.count;
+    for (int cause = 0; cause < kCauseCount; ++cause) gaps_.cycles[cause] += token.spent[cause];
+    gaps_.cycles[kHost] += slot.released - slot.returned;
+    gaps_.cycles[kOtherTokens] += slot.started - slot.released;
+  }
+  slot.returned = slot.released = next_edge();
+
+  const int id = executor_ != nullptr ? executor_->sampled(*token.values) : 0;
+  job.tokens.push_back(id);
+  if (std::ranges::count(job.stop_ids, id) > 0) {
+    complete(token.slot, registers::kStopId, id);
+  } else if (std::ssize(job.tokens) == job.prompt_tokens + job.max_tokens) {
+    complete(token.slot, registers::kLimit, id);
+  } else {
+    complete(token.slot, registers::kToken, id);
+  }
+}
+
+void Dispatcher::complete(int slot, registers::Outcome outcome, int token) {
+  completions_.push_back(
+      {.value = static_cast<uint32_t>(token), .slot = static_cast<uint32_t>(slot), .outcome = outcome});
+  ++slots_[slot].unsent;
+  if (outcome != registers::kToken) slots_[slot].job.reset();
+  completed_.notify(sc_core::SC_ZERO_TIME);
+}
+
+registers::Completion Dispatcher::take_completion() {
+  const registers::Completion completion = completions_.front();
+  completions_.pop_front();
+  if (Slot& slot = slots_[completion.slot]; slot.unsent-- == kCompletionsPerSlot) {
+    slot.released = next_edge();
+    wake();
+  }
+  return completion;
+}
+
+void Dispatcher::wake() {
+  work_.notify(sc_core::sc_time::from_value(next_edge() * period_ticks_) - sc_core::sc_time_stamp());
+}
+
+int64_t Dispatcher::next_edge() const {
+  return static_cast<int64_t>((sc_core::sc_time_stamp().value() + period_ticks_ - 1) / period_ticks_);
+}
+
+}  // namespace hardwire

@@ -1,0 +1,72 @@
+// Turns the requests in the card's slots into waves for the core, and the waves that come back into completions.
+//
+// Whenever the core is ready, it visits the slots round-robin, takes all that each has ready until the wave is full,
+// and starts the wave in that same cycle. A slot has ready the rest of its prompt, or its newest token once that is
+// back. It has nothing ready while two of its completions wait for the host.
+#pragma once
+
+#include <cstdint>
+#include <deque>
+#include <optional>
+#include <systemc>
+#include <vector>
+
+#include "models/chip/design.h"
+#include "rtl/registers/registers.h"
+#include "sim/card/core.h"
+#include "sim/card/decode_gaps.h"
+#include "sim/card/job.h"
+
+namespace hardwire {
+
+class Dispatcher : public sc_core::sc_module {
+ public:
+  SC_HAS_PROCESS(Dispatcher);
+
+  // `executor` may be null.
+  Dispatcher(const sc_core::sc_module_name& name, const Design& design, Core& core, Executor* executor);
+
+  bool taken(int slot) const { return slots_[slot].job || slots_[slot].in_flight > 0; }
+  void begin(int slot, Job job);
+  void cancel(int slot);
+  void drop_all();  // With no completions.
+  bool busy() const;
+
+  void take_back(const Wave& wave);
+
+  bool has_completion() const { return !completions_.empty(); }
+  const sc_core::sc_event& completed() const { return completed_; }
+  registers::Completion take_completion();
+
+  const DecodeGaps& decode_gaps() const { return gaps_; }
+
+ private:
+  struct Slot {
+    std::optional<Job> job;
+    bool cancelled = false;
+    int next_position = 0;
+    int in_flight = 0;  // Tokens in the core.
+    int unsent = 0;     // Completions.
+    // Cycles at which its newest token came back, was no longer held up by the host, and started.
+    int64_t returned = 0, released = 0, started = 0;
+  };
+
+  void dispatch();
+  WaveToken next_token(int index);
+  void accept_sample(const WaveToken& token);
+  void complete(int slot, registers::Outcome outcome, int token = 0);
+  void wake();
+  int64_t next_edge() const;
+
+  const Design& design_;
+  Core& core_;
+  Executor* executor_;
+  const uint64_t period_ticks_;
+  std::vector<Slot> slots_;
+  int turn_ = 0;  // The slot after the last that gave a token.
+  std::deque<registers::Completion> completions_;
+  DecodeGaps gaps_;
+  sc_core::sc_event work_, completed_;
+};
+
+}  // namespace hardwire

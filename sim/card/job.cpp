@@ -1,0 +1,44 @@
+#include "sim/card/job.h"
+
+#include <algorithm>
+
+namespace hardwire {
+
+using registers::Descriptor;
+using registers::Fault;
+
+Job::Job(const Descriptor& descriptor, std::span<const uint32_t> payload)
+    : pages(payload.begin(), payload.begin() + descriptor.pages),
+      tokens(payload.begin() + descriptor.pages, payload.end()),
+      stop_ids(descriptor.stop_ids.begin(), descriptor.stop_ids.begin() + descriptor.stop_count),
+      prompt_tokens(static_cast<int>(descriptor.prompt_tokens)),
+      max_tokens(static_cast<int>(descriptor.max_tokens)),
+      sampling{descriptor.inverse_temperature, descriptor.top_p, descriptor.top_k, descriptor.seed} {}
+
+std::optional<Fault> descriptor_fault(const Design& design, const Descriptor& descriptor) {
+  if (descriptor.command != registers::kGenerate && descriptor.command != registers::kCancel) return Fault::kBadCommand;
+  if (int64_t{descriptor.slot} >= design.arch.host.slots) return Fault::kBadSlot;
+  if (descriptor.command == registers::kCancel) return std::nullopt;
+
+  const int64_t pages = descriptor.pages, positions = int64_t{descriptor.prompt_tokens} + descriptor.max_tokens;
+  if (descriptor.prompt_tokens == 0 || descriptor.max_tokens == 0 || pages > design.kv.pages ||
+      positions > pages * design.kv.page_tokens || descriptor.stop_count > descriptor.stop_ids.size()) {
+    return Fault::kBadLength;
+  }
+  if (int64_t{descriptor.top_k} > design.arch.sampler.candidates || descriptor.top_p == 0 ||
+      descriptor.top_p > 1U << Sampling::kFractionBits) {
+    return Fault::kBadSampling;
+  }
+  if (descriptor.payload_address % 4096 != 0) return Fault::kBadAddress;
+  return std::nullopt;
+}
+
+std::optional<Fault> payload_fault(const Design& design, const Descriptor& descriptor,
+                                   std::span<const uint32_t> payload) {
+  if (int64_t{std::ranges::max(payload.first(descriptor.pages))} >= design.kv.pages) return Fault::kBadPage;
+  if (int64_t{std::ranges::max(payload.subspan(descriptor.pages))} >= design.program.vocabulary)
+    return Fault::kBadToken;
+  return std::nullopt;
+}
+
+}  // namespace hardwire

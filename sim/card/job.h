@@ -1,0 +1,30 @@
+// A request as the card holds it, and the checks that it passes on the way in.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "models/chip/design.h"
+#include "models/chip/sampling.h"
+#include "rtl/registers/registers.h"
+
+namespace hardwire {
+
+struct Job {
+  // From a descriptor and a payload that have no fault.
+  Job(const registers::Descriptor& descriptor, std::span<const uint32_t> payload);
+
+  std::vector<int> pages;
+  std::vector<int> tokens;  // The prompt, then what has been generated.
+  std::vector<int> stop_ids;
+  int prompt_tokens, max_tokens;
+  Sampling sampling;
+};
+
+std::optional<registers::Fault> descriptor_fault(const Design& design, const registers::Descriptor& descriptor);
+std::optional<registers::Fault> payload_fault(const Design& design, const registers::Descriptor& descriptor,
+                                              std::span<const uint32_t> payload);
+
+}  // namespace hardwire

@@ -1,0 +1,43 @@
+// Packets on their way, each handed on at its time.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <systemc>
+#include <utility>
+
+#include "sim/pcie/port.h"
+
+namespace hardwire {
+
+class DelayLine : public sc_core::sc_module {
+ public:
+  SC_HAS_PROCESS(DelayLine);
+
+  DelayLine(const sc_core::sc_module_name& name, std::function<void(Packet)> arrived)
+      : sc_module(name), arrived_(std::move(arrived)) {
+    SC_METHOD(hand_on);
+    sensitive << due_;
+    dont_initialize();
+  }
+
+  // The packet must be due no sooner than those before it.
+  void push(Packet packet, const sc_core::sc_time& delay) {
+    if (packets_.empty()) due_.notify(delay);
+    packets_.emplace_back(sc_core::sc_time_stamp() + delay, std::move(packet));
+  }
+
+ private:
+  void hand_on() {
+    Packet packet = std::move(packets_.front().second);
+    packets_.pop_front();
+    if (!packets_.empty()) due_.notify(packets_.front().first - sc_core::sc_time_stamp());
+    arrived_(std::move(packet));
+  }
+
+  std::function<void(Packet)> arrived_;
+  std::deque<std::pair<sc_core::sc_time, Packet>> packets_;
+  sc_core::sc_event due_;
+};
+
+}  // namespace hardwire

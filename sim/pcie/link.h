@@ -1,0 +1,64 @@
+// A PCIe link. In each direction, packets wait for credits and for the wire, and arrive in order.
+#pragma once
+
+#include <deque>
+#include <functional>
+#include <systemc>
+#include <vector>
+
+#include "models/chip/architecture.h"
+#include "sim/pcie/delay_line.h"
+#include "sim/pcie/port.h"
+
+namespace hardwire {
+
+// Told when each packet is on the wire.
+using PacketObserver =
+    std::function<void(const Packet&, const sc_core::sc_time& start, const sc_core::sc_time& duration)>;
+
+// A receiver's buffer space, as the sender counts it.
+class Credits {
+ public:
+  explicit Credits(const Architecture& arch) : headers_(arch.pcie.header_credits), data_(arch.pcie.data_credits) {}
+
+  // Takes one header credit and `data` data credits, and returns the time from which they are to be had.
+  sc_core::sc_time take(int data);
+  void give_back(int data, const sc_core::sc_time& when) { returning_.push_back({when, data}); }
+
+ private:
+  struct Return {
+    sc_core::sc_time when;
+    int data;
+  };
+  int headers_, data_;
+  std::deque<Return> returning_;
+};
+
+// One direction. Receivers never stall, so a packet's whole journey is known when it is sent, and costs one event.
+class Channel : public sc_core::sc_module {
+ public:
+  Channel(const sc_core::sc_module_name& name, const Architecture& arch, Port& receiver);
+
+  // Returns how long from now the packet will have left.
+  sc_core::sc_time send(Packet packet);
+
+  std::vector<PacketObserver> observers;
+
+ private:
+  const double ns_per_byte_;
+  const sc_core::sc_time latency_;
+  const int max_payload_bytes_;
+  Credits posted_, non_posted_;  // Answers need none: whoever asks has room for them.
+  sc_core::sc_time wire_free_;
+  DelayLine in_flight_;
+};
+
+class Link : public sc_core::sc_module {
+ public:
+  Link(const sc_core::sc_module_name& name, const Architecture& arch);
+
+  Port host_end, card_end;
+  Channel to_card, to_host;
+};
+
+}  // namespace hardwire

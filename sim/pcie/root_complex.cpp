@@ -1,0 +1,119 @@
+#include "sim/pcie/root_complex.h"
+
+#include <algorithm>
+#include <utility>
+
+#include "models/support/integers.h"
+
+namespace hardwire {
+namespace {
+
+using sc_core::sc_time;
+
+// All above 4 GiB, so that a lost upper half of an address shows.
+constexpr uint64_t kMemoryAddress = 0x1'0000'0000;
+constexpr BusResources kResources{.window_address = 0x4000'0000'0000,
+                                  .window_bytes = 1 << 28,
+                                  .interrupt_address = 0x8000'0000'0000,
+                                  .interrupt_data = 0x41};
+constexpr int kPageBytes = 4096;
+constexpr std::chrono::milliseconds kAnswerTimeout(50);  // The longest of PCIe's default range.
+
+}  // namespace
+
+RootComplex::RootComplex(const sc_core::sc_module_name& name, const Architecture& arch, const Kernel& kernel)
+    : sc_module(name),
+      port([this](Packet packet, sc_time& /*delay*/) { receive(std::move(packet)); }),
+      kernel_(kernel),
+      memory_latency_(from_ns(arch.host.memory_latency_ns)),
+      interrupt_latency_(from_ns(arch.host.interrupt_latency_ns)),
+      reads_("reads", [this](const Packet& read) { serve_read(read); }),
+      writes_("writes", [this](const Packet& write) { apply_write(write); }),
+      next_address_(kMemoryAddress) {}
+
+BusResources RootComplex::resources() const { return kResources; }
+
+uint32_t RootComplex::read_config(uint32_t offset) { return ask({.kind = Packet::kConfigRead, .address = offset}); }
+
+void RootComplex::write_config(uint32_t offset, uint32_t value) {
+  ask({.kind = Packet::kConfigWrite, .address = offset, .data = {value}});
+}
+
+uint32_t RootComplex::read_register(uint64_t address) {
+  return ask({.kind = Packet::kMemoryRead, .address = address, .words_wanted = 1});
+}
+
+void RootComplex::write_register(uint64_t address, uint32_t value) {
+  kernel_.enter();
+  port.send({.kind = Packet::kMemoryWrite, .address = address, .data = {value}});
+}
+
+DmaMemory RootComplex::allocate(size_t words) {
+  const uint64_t address = next_address_;
+  next_address_ += round_up(4 * static_cast<int64_t>(words), kPageBytes) + kPageBytes;  // A gap catches overruns.
+  return {memory_.try_emplace(address, words).first->second, address};
+}
+
+bool RootComplex::wait_for_interrupt(BusTime deadline) {
+  kernel_.enter();
+  run_until(deadline, [&] { return interrupted_; });
+  return std::exchange(interrupted_, false);
+}
+
+// SystemC counts picoseconds too.
+BusTime RootComplex::now() const { return BusTime(kernel_.now().value()); }
+
+uint32_t RootComplex::ask(Packet request) {
+  kernel_.enter();
+  ++unanswered_;
+  port.send(std::move(request));
+  return run_until(now() + kAnswerTimeout, [&] { return unanswered_ == 0; }) ? answer_ : kNoAnswer;
+}
+
+// Whatever can change the condition pauses the kernel.
+template <typename Condition>
+bool RootComplex::run_until(BusTime deadline, const Condition& holds) {
+  while (!holds() && now() < deadline) sc_core::sc_start(sc_time::from_value((deadline - now()).count()));
+  return holds();
+}
+
+void RootComplex::receive(Packet packet) {
+  if (packet.kind == Packet::kMemoryRead) {
+    reads_.push(std::move(packet), memory_latency_);
+  } else if (packet.kind == Packet::kMemoryWrite) {
+    // Data is held back as long as interrupts are. Otherwise a driver woken for one token would find later ones early,
+    // and a short reply would seem faster than the chip.
+    writes_.push(std::move(packet), interrupt_latency_);
+  } else {
+    answer_ = packet.data.empty() ? kNoAnswer : packet.data.front();
+    --unanswered_;
+    sc_core::sc_pause();
+  }
+}
+
+void RootComplex::serve_read(const Packet& read) {
+  const std::span<uint32_t> words = memory_at(read.address, read.words_wanted);
+  port.send({.kind = Packet::kAnswer, .data = {words.begin(), words.end()}, .refused = words.empty()});
+}
+
+void RootComplex::apply_write(const Packet& write) {
+  if (write.address == kResources.interrupt_address && write.data.front() == kResources.interrupt_data) {
+    interrupted_ = true;
+    if (interrupt_observer) interrupt_observer();
+    sc_core::sc_pause();
+  } else if (const std::span<uint32_t> words = memory_at(write.address, write.data.size()); !words.empty()) {
+    std::ranges::copy(write.data, words.begin());
+  }
+}
+
+// Empty unless all the words lie in one allocation.
+std::span<uint32_t> RootComplex::memory_at(uint64_t address, size_t words) {
+  const auto after = memory_.upper_bound(address);
+  if (after == memory_.begin()) return {};
+  auto& [start, block] = *std::prev(after);
+  const uint64_t first = (address - start) / 4;
+  if (first + words > block.size()) return {};
+  return std::span(block).subspan(first, words);
+}
+
+}  // namespace hardwire

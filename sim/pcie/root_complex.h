@@ -1,0 +1,54 @@
+// The host's end of the link: its memory, its interrupt, and the Bus that the driver calls.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <systemc>
+#include <vector>
+
+#include "models/chip/architecture.h"
+#include "runtime/bus/bus.h"
+#include "sim/pcie/delay_line.h"
+#include "sim/pcie/kernel.h"
+#include "sim/pcie/port.h"
+
+namespace hardwire {
+
+// The driver runs outside the kernel and takes no simulated time. A call that waits runs the kernel until it is over.
+class RootComplex : public sc_core::sc_module, public Bus {
+ public:
+  RootComplex(const sc_core::sc_module_name& name, const Architecture& arch, const Kernel& kernel);
+
+  BusResources resources() const override;
+  uint32_t read_config(uint32_t offset) override;
+  void write_config(uint32_t offset, uint32_t value) override;
+  uint32_t read_register(uint64_t address) override;
+  void write_register(uint64_t address, uint32_t value) override;
+  DmaMemory allocate(size_t words) override;
+  bool wait_for_interrupt(BusTime deadline) override;
+  BusTime now() const override;
+
+  Port port;
+  std::function<void()> interrupt_observer;
+
+ private:
+  uint32_t ask(Packet request);
+  template <typename Condition>
+  bool run_until(BusTime deadline, const Condition& holds);
+  void receive(Packet packet);
+  void serve_read(const Packet& read);
+  void apply_write(const Packet& write);
+  std::span<uint32_t> memory_at(uint64_t address, size_t words);
+
+  const Kernel& kernel_;
+  const sc_core::sc_time memory_latency_, interrupt_latency_;
+  DelayLine reads_, writes_;
+  std::map<uint64_t, std::vector<uint32_t>> memory_;  // By address.
+  uint64_t next_address_;
+  int unanswered_ = 0;
+  uint32_t answer_ = kNoAnswer;
+  bool interrupted_ = false;
+};
+
+}  // namespace hardwire

@@ -1,0 +1,82 @@
+#include "sim/system/system.h"
+
+#include <array>
+#include <optional>
+#include <string_view>
+
+#include "rtl/registers/registers.h"
+#include "sim/card/card.h"
+#include "sim/card/timeline.h"
+#include "sim/pcie/kernel.h"
+#include "sim/pcie/link.h"
+#include "sim/pcie/root_complex.h"
+
+namespace hardwire {
+namespace {
+
+using sc_core::sc_time;
+
+double microseconds(const sc_time& time) { return time.to_seconds() * 1e6; }
+
+PacketObserver packet_recorder(Timeline& timeline, const char* direction) {
+  static constexpr std::array<std::string_view, 5> kNames = {"config read", "config write", "read", "write", "answer"};
+  return [&timeline, track = timeline.track("pcie", direction)](const Packet& packet, const sc_time& start,
+                                                                const sc_time& duration) {
+    timeline.span(track, kNames[packet.kind], microseconds(start), microseconds(duration));
+  };
+}
+
+bool is_submission(const Packet& packet) {
+  return packet.kind == Packet::kMemoryWrite &&
+         packet.address % registers::bar::kBytes == registers::bar::kSubmissionTail;
+}
+
+}  // namespace
+
+struct System::Parts {
+  Parts(const Design& design, Executor* executor, Timeline* timeline)
+      : period(clock_period(design)),
+        link("link", design.arch),
+        host("host", design.arch, kernel),
+        card("card", design, executor, timeline) {
+    host.port.connect(link.host_end);
+    card.port().connect(link.card_end);
+    link.to_card.observers.emplace_back([this](const Packet& packet, const sc_time&, const sc_time&) {
+      if (!first_submission && is_submission(packet)) first_submission = kernel.now();
+    });
+    if (timeline != nullptr) record_on(*timeline);
+    kernel.elaborate();
+  }
+
+  void record_on(Timeline& timeline) {
+    link.to_card.observers.push_back(packet_recorder(timeline, "to card"));
+    link.to_host.observers.push_back(packet_recorder(timeline, "to host"));
+    host.interrupt_observer = [this, &timeline, track = timeline.track("pcie", "driver")] {
+      timeline.span(track, "interrupt", microseconds(kernel.now()), 0);
+    };
+  }
+
+  uint64_t elapsed_ticks() const { return kernel.now().value() - first_submission.value_or(kernel.now()).value(); }
+
+  Kernel kernel;
+  sc_time period;
+  Link link;
+  RootComplex host;
+  Card card;
+  std::optional<sc_time> first_submission;
+};
+
+System::System(const Design& design, Executor* executor, Timeline* timeline)
+    : parts_(std::make_unique<Parts>(design, executor, timeline)) {}
+
+System::~System() { parts_->kernel.enter(); }
+
+Bus& System::bus() { return parts_->host; }
+
+double System::simulated_s() const { return std::chrono::duration<double>(BusTime(parts_->elapsed_ticks())).count(); }
+
+int64_t System::cycles() const { return static_cast<int64_t>(parts_->elapsed_ticks() / parts_->period.value()); }
+
+const DecodeGaps& System::decode_gaps() const { return parts_->card.decode_gaps(); }
+
+}  // namespace hardwire
