@@ -157,9 +157,9 @@ void Checkpoint::check_tensors(const std::string& folder) const {
   }
   if (unexplained.empty()) return;
   const auto& [name, place] = *unexplained.begin();
-  throw InputError(fmt::format("{} holds the tensor {}, which nothing in config.json explains",
-                               place.file->path().string(), name),
-                   "leaving it out could change the model; check the config, and merge any adapter first");
+  throw InputError(
+      fmt::format("{} holds the tensor {}, which nothing in config.json explains", place.file->path().string(), name),
+      "leaving it out could change the model; check the config, and merge any adapter first");
 }
 
 std::vector<float> Checkpoint::read(const std::string& tensor) const {

@@ -208,9 +208,11 @@ std::vector<double> read_rope(const Fields& fields, const NetworkShape& shape) {
     if (place->positive("partial_rotary_factor", 1) != 1) place->refuse("partial_rotary_factor", "only 1 is supported");
   }
   const double outer_theta = fields.positive("rope_theta", 10000);
-  const double theta = rope.positive("rope_theta", fields.section("rope_parameters").positive("rope_theta", outer_theta));
+  const double theta =
+      rope.positive("rope_theta", fields.section("rope_parameters").positive("rope_theta", outer_theta));
   std::vector<double> frequencies(shape.head_dim / 2);
-  for (int pair = 0; pair < shape.head_dim / 2; ++pair) frequencies[pair] = std::pow(theta, -2.0 * pair / shape.head_dim);
+  for (int pair = 0; pair < shape.head_dim / 2; ++pair)
+    frequencies[pair] = std::pow(theta, -2.0 * pair / shape.head_dim);
 
   const char* type_key = rope.find("rope_type") || !rope.find("type") ? "rope_type" : "type";
   const std::string type = rope.text(type_key, rope.find("factor") ? "" : "default");

@@ -11,7 +11,7 @@ namespace hardwire {
 
 struct HttpRequest {
   std::string url;
-  std::string token;       // Sent as a bearer token.
+  std::string token;  // Sent as a bearer token.
   bool head_only = false;
   int64_t first_byte = 0;  // Asks for the rest from here on.
   // Takes the pieces of a successful body, with the status. Without it they are collected in the response.

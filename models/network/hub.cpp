@@ -142,7 +142,8 @@ HttpResponse HubRepository::ask(HttpRequest request, Redirects redirects) const 
   for (int hop = 0;; ++hop) {
     request.token = on_hub(request.url) ? token_ : "";
     HttpResponse response = send(request);
-    if (response.redirect.empty() || (redirects == Redirects::kWithinHub && !on_hub(response.redirect))) return response;
+    if (response.redirect.empty() || (redirects == Redirects::kWithinHub && !on_hub(response.redirect)))
+      return response;
     if (hop == kMaxRedirects) return {.failure = "too many redirects"};
     if (request.url.starts_with("https:") && !response.redirect.starts_with("https:")) {
       return {.failure = "a redirect to an unencrypted address"};
@@ -153,9 +154,10 @@ HttpResponse HubRepository::ask(HttpRequest request, Redirects redirects) const 
 
 void HubRepository::explain(const HttpResponse& response, const std::string& what) const {
   if (response.header("x-error-code") == "GatedRepo") {
-    throw InputError(fmt::format("{} is a gated model, and {}", id_,
-                                 token_.empty() ? "no token is set" : "the token has no access to it"),
-                     fmt::format("accept its licence at {}/{}, and set HF_TOKEN to that account's token", endpoint_, id_));
+    throw InputError(
+        fmt::format("{} is a gated model, and {}", id_,
+                    token_.empty() ? "no token is set" : "the token has no access to it"),
+        fmt::format("accept its licence at {}/{}, and set HF_TOKEN to that account's token", endpoint_, id_));
   }
   if (response.status == 401 || response.status == 403 || response.status == 404) {
     throw InputError(fmt::format("{} is not a path here, and {} does not have it or does not allow access ({})", what,

@@ -19,6 +19,7 @@ class HubRepository {
 
   // At the top of the repository; when offline, those in the cache.
   const FileNames& files() const { return files_; }
+  bool offline() const { return offline_; }
   std::filesystem::path folder() const { return root_ / "snapshots" / commit_; }
 
   // Puts a file in folder(), unless it is there. A download that broke off goes on from where it stopped.

@@ -14,6 +14,9 @@ namespace {
 constexpr int64_t kTileRows = 256;
 constexpr int64_t kTileColumns = 288;
 
+// For so few rows, Eigen's packing of `b` costs more than reading it from the cache once for each.
+constexpr int64_t kFewRows = 8;
+
 auto best_kernel() {
 #ifdef __x86_64__
   if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma")) return add_product_avx2;
@@ -52,7 +55,10 @@ void matmul(const MatrixView& a, const MatrixView& b, float* out, int64_t out_st
         values *= keep;
       }
     }
-    kKernel(left, right, corner, out_stride, scale);
+    const int64_t step = left.rows <= kFewRows ? 1 : left.rows;
+    for (int64_t i = 0; i < left.rows; i += step) {
+      kKernel(some_rows(left, i, step), right, corner + i * out_stride, out_stride, scale);
+    }
   });
 }
 

@@ -23,9 +23,8 @@ void add_product_avx2(const MatrixView& a, const MatrixView& b, float* out, int6
     }
   };
   Eigen::Map<ByRows, 0, Stride> result(out, a.rows, b.columns, Stride(out_stride));
-  with_map(a, [&](const auto& left) {
-    with_map(b, [&](const auto& right) { result.noalias() += scale * left * right; });
-  });
+  with_map(
+      a, [&](const auto& left) { with_map(b, [&](const auto& right) { result.noalias() += scale * left * right; }); });
 }
 
 }  // namespace hardwire

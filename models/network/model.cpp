@@ -16,6 +16,7 @@ namespace {
 
 constexpr char kConfigFile[] = "config.json";
 constexpr char kGenerationFile[] = "generation_config.json";
+constexpr uintmax_t kMaxConfigBytes = 16 << 20;
 
 Model from_config(const std::string& name, std::string_view text, const std::string& source) {
   const Config config = parse_config(text, source);
@@ -51,7 +52,8 @@ Model from_folder(const fs::path& folder) {
 }
 
 void fetch_weights(const HubRepository& hub, const std::string& id) {
-  const std::string entry = weights_entry(hub.files(), id);
+  const bool uncached = hub.offline() && !holds_weights(hub.files());
+  const std::string entry = uncached ? kWeightsFile : weights_entry(hub.files(), id);
   hub.fetch(entry);
   if (entry != kIndexFile) return;
   for (const auto& [tensor, shard] : read_index(hub.folder() / entry)) hub.fetch(shard);
@@ -67,7 +69,7 @@ Model from_hub(const std::string& id, Need need) {
   hub.fetch(kConfigFile);
   Model model = from_folder(hub.folder());  // An unsupported model is refused before anything large is fetched.
   model.name = id;
-  model.has_weights = holds_weights(hub.files());
+  model.has_weights = hub.offline() || holds_weights(hub.files());  // The cache may hold only a part.
   if (need >= Need::kTokenizer) {
     for (const char* name : {"chat_template.jinja", "tokenizer_config.json", "tokenizer.json"}) fetch_if_listed(name);
   }
@@ -84,6 +86,9 @@ Model open_model(const std::string& spec, Need need) {
   if (fs::exists(path, ignored)) {
     if (path.filename() == kConfigFile) return from_folder(path.has_parent_path() ? path.parent_path() : ".");
     refuse_weights_file(path);
+    if (fs::is_regular_file(path, ignored) && fs::file_size(path) > kMaxConfigBytes) {
+      throw InputError(spec + " is too large to be a model's config", "give the folder that holds config.json");
+    }
     return from_config(path.extension() == ".json" ? path.stem() : path.filename(), read_text(path), spec);
   }
   if (const auto text = preset_text("models", spec)) return from_config(spec, *text, "preset " + spec);

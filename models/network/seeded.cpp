@@ -26,14 +26,15 @@ constexpr float kQueryKeySpread = 1.3;
 // Massive activations arise as they do in trained models. Channel 0 of the embedding is a flag, much stronger for BOS.
 // Neuron 0 of the first FFN squares it, and a few very large weights carry that into the residual stream.
 constexpr float kFlag = 2, kBosFlag = 16, kSuperWeight = 80;
-constexpr float kMassiveValue = 190;  // What those give on an ordinary token.
+constexpr float kMassiveValue = 230;  // What those give on an ordinary token.
 
 // Standard normal values, four from each random word, since Random::normal would take minutes for billions.
 void fill_normal(Random& random, float mean, float spread, std::span<float> values) {
   static const std::vector<float> kTable = [] {
     Random source(0);
     std::vector<float> table(1 << 16);
-    for (size_t i = 0; i < table.size(); ++i) table[i] = i % 2 == 0 ? static_cast<float>(source.normal()) : -table[i - 1];
+    for (size_t i = 0; i < table.size(); ++i)
+      table[i] = i % 2 == 0 ? static_cast<float>(source.normal()) : -table[i - 1];
     return table;
   }();
   uint64_t bits = 0;
@@ -77,6 +78,9 @@ class RowSource {
   void make_massive(int row, std::span<float> values) const {
     const bool first_layer = tensor_.name.starts_with("model.layers.0.");
     if (is("embed_tokens.weight")) {
+      // Rows of one length give every ordinary token about the same massive value.
+      Eigen::Map<Eigen::VectorXf> rest(&values[1], shape_.width - 1);
+      rest *= root(shape_.width - 1) / rest.norm();
       values[0] = row == shape_.bos_id ? kBosFlag : kFlag;
     } else if (!first_layer) {
       if (!is("layernorm.weight") && !is("model.norm.weight")) return;
@@ -89,9 +93,12 @@ class RowSource {
       values[0] = std::ranges::count(massive_channels_, row) > 0 ? kSuperWeight : 0;
     } else if (is("post_attention_layernorm.weight")) {
       values[0] = 1;
-    } else if (row == 0 && (is("o_proj.weight") || is("gate_proj.weight") || is("up_proj.weight"))) {
+    } else if (is("o_proj.weight")) {
+      // Attention leaves the flag alone, and adds little to the norm that divides it.
+      for (float& value : values) value *= row == 0 ? 0 : 0.3F;
+    } else if (row == 0 && (is("gate_proj.weight") || is("up_proj.weight"))) {
       std::ranges::fill(values, 0);
-      values[0] = is("o_proj.weight") ? 0 : 1;
+      values[0] = 1;
     }
   }
 

@@ -12,8 +12,8 @@ namespace hardwire {
 
 struct SeededOptions {
   uint64_t seed = 1;
-  std::string dtype = "F32";                // Or "F16" or "BF16".
-  int64_t shard_bytes = int64_t{5} << 30;   // A larger checkpoint is cut into shards, with an index.
+  std::string dtype = "F32";               // Or "F16" or "BF16".
+  int64_t shard_bytes = int64_t{5} << 30;  // A larger checkpoint is cut into shards, with an index.
   // As in trained Llamas: from the first layer's output on, a few residual channels are far above the median, and
   // thousands of times so on the BOS token, which belongs at position 0. The later norms' gains suppress them.
   bool massive_activations = false;

@@ -1,0 +1,259 @@
+// Downloads, from a small hub that each test serves on the loopback address.
+#include <gmock/gmock.h>
+#include <httplib.h>
+
+#include <optional>
+
+#include "models/network/checkpoint.h"
+#include "models/network/seeded.h"
+#include "models/network/weight_files.h"
+#include "models/support/file.h"
+#include "models/support/hash.h"
+#include "tests/support/files.h"
+#include "tests/support/refusal.h"
+
+namespace hardwire::testing {
+namespace {
+
+namespace fs = std::filesystem;
+using httplib::Request;
+using httplib::Response;
+using ::testing::AllOf;
+using ::testing::Contains;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+// Changes the environment until it goes out of scope.
+class Variables {
+ public:
+  ~Variables() {
+    for (const auto& [name, value] : before_) value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str());
+  }
+  void set(const char* name, const std::string& value) {
+    const char* old = std::getenv(name);
+    before_.emplace(name, old != nullptr ? std::optional<std::string>(old) : std::nullopt);
+    setenv(name, value.c_str(), 1);
+  }
+  void use_home(const fs::path& home) {
+    for (const char* name : {"HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_TOKEN", "HF_TOKEN_PATH"}) set(name, "");
+    set("HF_HOME", home);
+  }
+
+ private:
+  std::map<std::string, std::optional<std::string>> before_;
+};
+
+class LocalServer {
+ public:
+  explicit LocalServer(const httplib::Server::Handler& handler) {
+    server_.new_task_queue = [] { return new httplib::ThreadPool(1); };
+    server_.set_tcp_nodelay(true).Get(".*", handler);
+    url_ = "http://127.0.0.1:" + std::to_string(server_.bind_to_any_port("127.0.0.1"));
+    thread_ = std::thread([this] { server_.listen_after_bind(); });
+    while (!server_.is_running()) std::this_thread::yield();
+  }
+  ~LocalServer() {
+    server_.stop();
+    thread_.join();
+  }
+  const std::string& url() const { return url_; }
+
+ private:
+  httplib::Server server_;
+  std::string url_;
+  std::thread thread_;
+};
+
+// Like the real hub, it serves small files itself and redirects to a store for the weights.
+class Hub : public ::testing::Test {
+ protected:
+  Hub() {
+    write_seeded_checkpoint(repository_.path(), tiny_config());
+    for (const char* name : {"tokenizer.json", "README.md"}) write_file(repository_ / name, name);
+    write_file(repository_ / "generation_config.json", R"({"eos_token_id": 7})");
+    variables_.use_home(home_.path());
+    variables_.set("HF_ENDPOINT", hub_.url() + "/");
+    variables_.set("no_proxy", "127.0.0.1");
+  }
+
+  void serve_hub(const Request& request, Response& response) {
+    hub_tokens_.push_back(request.get_header_value("Authorization"));
+    const std::string name = fs::path(request.path).filename();
+    if (status_ != 200) {
+      response.status = status_;
+    } else if (request.path == "/api/models/owner/tiny/revision/main") {
+      std::string files = R"({"rfilename": "onnx/model.bin"})";
+      for (const std::string& file : list_folder(repository_.path())) files += R"(, {"rfilename": ")" + file + "\"}";
+      response.set_content(R"({"sha": ")" + commit_ + R"(", "siblings": [)" + files + "]}", "application/json");
+    } else if (gated_ && hub_tokens_.back() != "Bearer made-up") {
+      response.status = 401;
+      response.set_header("X-Error-Code", "GatedRepo");
+    } else if (request.path == "/small/" + name) {
+      response.set_header("ETag", "W/\"" + hash_file(repository_ / name) + '"');
+      response.set_content(read_text(repository_ / name), "application/octet-stream");
+    } else if (request.path != "/owner/tiny/resolve/" + commit_ + "/" + name) {
+      response.status = 404;
+    } else if (name.ends_with(".safetensors")) {
+      response.set_header("X-Linked-Etag", '"' + etag_prefix_ + hash_file(repository_ / name) + '"');
+      response.set_header("X-Linked-Size", std::to_string(fs::file_size(repository_ / name) + size_error_));
+      response.set_redirect(store_.url() + "/" + name);
+    } else {
+      response.set_redirect("/small/" + name, 307);
+    }
+  }
+
+  void serve_store(const Request& request, Response& response) {
+    store_tokens_.push_back(request.get_header_value("Authorization"));
+    ranges_.push_back(request.get_header_value("Range"));
+    if (ignore_ranges_) const_cast<Request&>(request).ranges.clear();
+    const std::string data = read_text(repository_ / request.path.substr(1));
+    response.set_content_provider(data.size(), "application/octet-stream",
+                                  [this, data](size_t offset, size_t length, httplib::DataSink& sink) {
+                                    if (offset >= break_at_) return false;
+                                    return sink.write(&data[offset], std::min(length, break_at_ - offset));
+                                  });
+  }
+
+  static std::string opening(const std::string& id = "owner/tiny") {
+    return refusal([&] { Checkpoint(open_model(id, Need::kWeights)); });
+  }
+  fs::path cache() const { return home_ / "hub/models--owner--tiny"; }
+  fs::path snapshot() const { return cache() / "snapshots" / commit_; }
+  bool has_whole_weights() const {
+    return hash_file(snapshot() / kWeightsFile) == hash_file(repository_ / kWeightsFile);
+  }
+
+  TempFolder repository_, home_;
+  Variables variables_;
+  std::string commit_ = "c0ffee", etag_prefix_;
+  int status_ = 200, size_error_ = 0;
+  size_t break_at_ = SIZE_MAX;
+  bool gated_ = false, ignore_ranges_ = false;
+  std::vector<std::string> hub_tokens_, store_tokens_, ranges_;
+  LocalServer store_{[this](const Request& request, Response& response) { serve_store(request, response); }};
+  LocalServer hub_{[this](const Request& request, Response& response) { serve_hub(request, response); }};
+};
+
+TEST_F(Hub, FetchesOnlyWhatIsNeededIntoTheStandardLayout) {
+  const Model model = open_model("owner/tiny");
+  EXPECT_EQ(model.name, "owner/tiny");
+  EXPECT_TRUE(model.has_weights);
+  EXPECT_THAT(model.shape.stop_ids, ElementsAre(2, 7));
+  EXPECT_THAT(list_folder(snapshot()), ElementsAre("config.json", "generation_config.json"));
+  open_model("owner/tiny", Need::kTokenizer);
+  EXPECT_THAT(list_folder(snapshot()), ElementsAre("config.json", "generation_config.json", "tokenizer.json"));
+
+  EXPECT_EQ(opening(), "accepted");
+  EXPECT_EQ(fs::read_symlink(snapshot() / kWeightsFile), "../../blobs/" + hash_file(repository_ / kWeightsFile));
+  EXPECT_EQ(read_text(cache() / "refs/main"), commit_);
+  EXPECT_EQ(open_model(snapshot()).name, "owner/tiny");
+}
+
+TEST_F(Hub, NewCommitReusesUnchangedShards) {
+  write_seeded_checkpoint(repository_.path(), tiny_config(), {.shard_bytes = 200'000});
+  write_file(repository_ / "consolidated.safetensors", "stray");
+  EXPECT_EQ(opening(), "accepted");
+  commit_ = "decade";
+  EXPECT_EQ(opening(), "accepted");
+  EXPECT_EQ(ranges_.size(), 3);
+  EXPECT_EQ(read_text(cache() / "refs/main"), "decade");
+}
+
+TEST_F(Hub, GatedModelNeedsATokenThatOnlyTheHubSees) {
+  gated_ = true;
+  EXPECT_THAT(opening(), AllOf(HasSubstr("gated model, and no token is set"), HasSubstr("HF_TOKEN")));
+  write_file(home_ / "token", "stale\n");
+  EXPECT_THAT(opening(), HasSubstr("the token has no access"));
+  EXPECT_EQ(hub_tokens_.back(), "Bearer stale");
+  variables_.set("HF_TOKEN", "made-up");
+  EXPECT_EQ(opening(), "accepted");
+  EXPECT_THAT(store_tokens_, ElementsAre(""));
+}
+
+TEST_F(Hub, BrokenDownloadGoesOnFromWhereItStopped) {
+  break_at_ = 100'000;
+  EXPECT_THAT(opening(), HasSubstr("cannot fetch owner/tiny/model.safetensors"));
+  EXPECT_FALSE(fs::exists(snapshot() / kWeightsFile));
+  break_at_ = SIZE_MAX;
+  ranges_.clear();
+  EXPECT_EQ(opening(), "accepted");
+  EXPECT_THAT(ranges_, ElementsAre("bytes=100000-"));
+  EXPECT_TRUE(has_whole_weights());
+}
+
+TEST_F(Hub, ResumingSurvivesAServerThatIgnoresRanges) {
+  break_at_ = 100'000;
+  EXPECT_NE(opening(), "accepted");
+  break_at_ = SIZE_MAX;
+  ignore_ranges_ = true;
+  EXPECT_EQ(opening(), "accepted");
+  EXPECT_TRUE(has_whole_weights());
+}
+
+TEST_F(Hub, FileOfTheWrongSizeNeverEntersTheCache) {
+  ignore_ranges_ = true;
+  size_error_ = -1;
+  EXPECT_THAT(opening(), HasSubstr("more than the"));
+  size_error_ = 1;
+  EXPECT_THAT(opening(), HasSubstr("it sent"));
+  EXPECT_FALSE(fs::exists(cache() / "blobs" / hash_file(repository_ / kWeightsFile)));
+}
+
+TEST_F(Hub, NamesFromTheServerCannotLeadOutOfTheCache) {
+  etag_prefix_ = "../";
+  EXPECT_THAT(opening(), HasSubstr("no ETag"));
+  commit_ = "../up";
+  fs::remove_all(cache());
+  EXPECT_THAT(opening(), HasSubstr("lacks a commit"));
+}
+
+TEST_F(Hub, CacheServesWhenOfflineOrTheHubIsDown) {
+  variables_.set("HF_HUB_CACHE", home_ / "elsewhere");
+  status_ = 503;
+  EXPECT_THAT(opening(), HasSubstr("HTTP status 503"));
+  status_ = 200;
+  EXPECT_EQ(opening(), "accepted");
+  EXPECT_THAT(list_folder(home_ / "elsewhere"), Contains("models--owner--tiny"));
+  status_ = 503;
+  EXPECT_EQ(opening(), "accepted");
+
+  hub_tokens_.clear();
+  variables_.set("HF_HUB_OFFLINE", "True");
+  EXPECT_EQ(opening(), "accepted");
+  EXPECT_THAT(opening("owner/other"), HasSubstr("HF_HUB_OFFLINE is set"));
+  EXPECT_TRUE(hub_tokens_.empty());
+}
+
+TEST_F(Hub, CachedShapeIsNotTakenForAModelWithoutWeights) {
+  open_model("owner/tiny");
+  variables_.set("HF_HUB_OFFLINE", "1");
+  EXPECT_TRUE(open_model("owner/tiny").has_weights);
+  EXPECT_THAT(opening(), HasSubstr("model.safetensors of owner/tiny is not in the cache"));
+}
+
+TEST_F(Hub, UnusableModelsAreExplainedBeforeAnyLargeDownload) {
+  EXPECT_THAT(opening("owner/absent"), HasSubstr("owner/absent is not a path here"));
+  write_file(repository_ / "config.json", tiny_config("llama", R"({"quantization_config": {"quant_method": "awq"}})"));
+  EXPECT_THAT(opening(), HasSubstr("already quantised, with awq"));
+  commit_ = "decade";
+  write_file(repository_ / "config.json", tiny_config());
+  fs::rename(repository_ / kWeightsFile, repository_ / "tiny.gguf");
+  EXPECT_THAT(opening(), HasSubstr("tiny.gguf is a GGUF file"));
+  EXPECT_TRUE(ranges_.empty());
+}
+
+TEST(OutsideHub, DownloadsARealModel) {
+  if (!outside_hub()) GTEST_SKIP() << "HARDWIRE_TEST_HUB is not set";
+  const TempFolder home;
+  Variables variables;
+  variables.use_home(home.path());
+  const Model model = open_model("HuggingFaceTB/SmolLM2-135M-Instruct", Need::kWeights);
+  const NetworkShape preset = open_model("smollm2-135m").shape;
+  EXPECT_EQ(model.shape.parameters(), preset.parameters());
+  EXPECT_EQ(model.shape.rope_frequencies, preset.rope_frequencies);
+  EXPECT_THAT(list_folder(model.folder), Contains("tokenizer.json"));
+  EXPECT_EQ(Checkpoint(model).read(preset.final_gain().name).size(), 576);
+}
+
+}  // namespace
+}  // namespace hardwire::testing

@@ -1,0 +1,174 @@
+// Configs, and what a MODEL argument names.
+#include "models/network/model.h"
+
+#include <gmock/gmock.h>
+
+#include <cmath>
+
+#include "models/network/config.h"
+#include "models/network/seeded.h"
+#include "models/support/file.h"
+#include "tests/support/files.h"
+#include "tests/support/refusal.h"
+
+namespace hardwire::testing {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::ElementsAre;
+using ::testing::HasSubstr;
+
+NetworkShape shape_of(const std::string& changes, const std::string& family = "llama") {
+  return parse_config(tiny_config(family, changes), "config.json").shape;
+}
+
+TEST(Config, EverySpellingOfRopeGivesTheSameTable) {
+  const std::string scaling =
+      R"("factor": 8, "low_freq_factor": 1, "high_freq_factor": 4, "original_max_position_embeddings": 64})";
+  const auto table = shape_of("{}", "llama3").rope_frequencies;
+  for (const char* start :
+       {R"({"rope_theta": 5e5, "rope_scaling": {"type": "llama3", )",
+        R"({"rope_theta": 5e5, "rope_parameters": {"rope_type": "llama3", )",
+        R"({"rope_scaling": null, "rope_parameters": {"rope_theta": 5e5, "rope_type": "llama3", )"}) {
+    EXPECT_EQ(shape_of(start + scaling + "}").rope_frequencies, table) << start;
+  }
+  EXPECT_EQ(table[0], 1);                                     // A short wave is kept.
+  EXPECT_DOUBLE_EQ(table[7], std::pow(5e5, -14.0 / 16) / 8);  // A long one is slowed.
+  EXPECT_DOUBLE_EQ(shape_of("{}").rope_frequencies[4], 0.01);
+  EXPECT_DOUBLE_EQ(shape_of(R"({"rope_parameters": {"rope_theta": 100}})").rope_frequencies[4], 0.1);
+  EXPECT_DOUBLE_EQ(shape_of(R"({"rope_scaling": {"type": "linear", "factor": 4}})").rope_frequencies[4], 0.0025);
+}
+
+TEST(Config, AbsentAndNullKeysReadAsInTransformers) {
+  const NetworkShape nulls = shape_of(R"({"num_key_value_heads": null, "head_dim": null, "rope_theta": null,
+      "quantization_config": null, "architectures": null, "prefix": null, "eos_token_id": null})");
+  EXPECT_EQ(nulls.kv_heads, 4);
+  EXPECT_EQ(nulls.head_dim, 16);
+  EXPECT_TRUE(nulls.stop_ids.empty());
+  EXPECT_EQ(shape_of(R"({"head_dim": 24})").matrix(0, Projection::kO).columns, 96);
+
+  const auto bare = [](const std::string& type) {
+    const std::string sizes = R"({"num_hidden_layers": 1, "hidden_size": 256, "intermediate_size": 8,
+        "num_attention_heads": 64, "vocab_size": 8, "model_type": ")";
+    return parse_config(sizes + type + "\"}", "").shape;
+  };
+  EXPECT_EQ(bare("llama").kv_heads, 64);
+  EXPECT_THAT(bare("llama").stop_ids, ElementsAre(2));
+  EXPECT_EQ(bare("mistral").kv_heads, 8);
+  EXPECT_EQ(bare("mistral").window(0), 4096);
+  EXPECT_EQ(bare("qwen3").head_dim, 128);
+}
+
+TEST(Config, WindowCountsOnlyWhereItIsReal) {
+  EXPECT_THAT(shape_of("{}", "mistral").windows, ElementsAre(8, 8));
+  for (const char* unreal : {R"({"sliding_window": null})", R"({"sliding_window": 4096})"}) {
+    EXPECT_THAT(shape_of(unreal, "mistral").windows, ElementsAre(0, 0));
+  }
+  const std::string qwen = R"({"sliding_window": 8, "max_window_layers": 1, "use_sliding_window": )";
+  EXPECT_THAT(shape_of(qwen + "false}", "qwen2").windows, ElementsAre(0, 0));
+  EXPECT_THAT(shape_of(qwen + "true}", "qwen2").windows, ElementsAre(0, 8));
+  EXPECT_THAT(shape_of(qwen + R"(true, "layer_types": ["sliding_attention", "full_attention"]})", "qwen3").windows,
+              ElementsAre(8, 0));
+}
+
+TEST(Config, WhatIsWrongOrNotImplementedIsRefusedByName) {
+  const std::pair<const char*, const char*> cases[] = {
+      {R"({"model_type": "phi3"})", "model_type is \"phi3\""},
+      {R"({"model_type": null})", "model_type is missing"},
+      {R"({"model_type": "mixtral", "num_local_experts": 8})", "\"mixtral\"; mixture-of-experts"},
+      {R"({"architectures": ["LlamaForSequenceClassification"]})", "LlamaForSequenceClassification"},
+      {R"({"hidden_act": "gelu"})", "hidden_act is \"gelu\""},
+      {R"({"rope_scaling": {"type": "yarn", "factor": 4}})", "rope_scaling.type is \"yarn\""},
+      {R"({"rope_scaling": {"factor": 4}})", "rope_scaling.rope_type is missing"},
+      {R"({"rope_scaling": {"rope_type": "llama3", "factor": 8}})", "low_freq_factor is missing"},
+      {R"({"rope_parameters": {"full_attention": {"rope_theta": 5}}})", "each type of layer"},
+      {R"({"partial_rotary_factor": 0.5})", "partial_rotary_factor is 0.5"},
+      {R"({"rope_interleaved": true})", "interleaved RoPE"},
+      {R"({"is_causal": false})", "must be causal"},
+      {R"({"rope_theta": 0})", "rope_theta is 0"},
+      {R"({"layer_types": ["full_attention", "linear_attention"]})", "layer_types"},
+      {R"({"num_hidden_layers": -1})", "num_hidden_layers is -1; it must be a whole number from 1 to 1,024"},
+      {R"({"hidden_size": 1e18})", "hidden_size"},
+      {R"({"hidden_size": "64"})", "hidden_size"},
+      {R"({"vocab_size": 2.5})", "vocab_size"},
+      {R"({"num_key_value_heads": 3})", "3 KV heads do not divide the 4"},
+      {R"({"hidden_size": 60})", "15 channels"},
+      {R"({"tie_word_embeddings": "no"})", "true or false"},
+      {R"({"eos_token_id": ["</s>"]})", "eos_token_id"},
+  };
+  for (const auto& bad : cases) {
+    EXPECT_THAT(refusal([&] { shape_of(bad.first); }), AllOf(HasSubstr("config.json: "), HasSubstr(bad.second)));
+  }
+  EXPECT_THAT(refusal([] { parse_config("[1]", "list.json"); }), HasSubstr("list.json is not a model's config"));
+}
+
+TEST(Model, PresetsCountThePublishedParameters) {
+  const Model model = open_model("llama-3.1-8b");
+  EXPECT_EQ(model.shape.parameters(), 8'030'261'248);
+  EXPECT_EQ(model.shape.macs_per_token(), 7'504'658'432);
+  EXPECT_FALSE(model.has_weights);
+  EXPECT_THAT(model.description, HasSubstr("Llama 3.1"));
+  EXPECT_EQ(open_model("llama-3.2-1b").shape.parameters(), 1'235'814'400);
+  EXPECT_EQ(open_model("smollm2-135m").shape.parameters(), 134'515'008);
+}
+
+TEST(Model, FolderAddsTheStopIdsOfItsGenerationConfig) {
+  const TempFolder folder;
+  write_file(folder / "config.json", tiny_config("llama", R"({"eos_token_id": [9, 2, -1]})"));
+  write_file(folder / "generation_config.json", R"({"eos_token_id": [5, 9]})");
+  for (const auto& spec : {folder.path(), folder / "", folder / "config.json"}) {
+    const Model model = open_model(spec);
+    EXPECT_THAT(model.shape.stop_ids, ElementsAre(2, 5, 9));
+    EXPECT_EQ(model.name, folder.path().filename());
+    EXPECT_FALSE(model.has_weights);
+  }
+}
+
+TEST(Model, PathThatExistsWins) {
+  const TempFolder folder;
+  const auto before = std::filesystem::current_path();
+  std::filesystem::current_path(folder.path());
+  write_file("llama-3.1-8b", tiny_config());
+  const Model model = open_model("llama-3.1-8b");
+  std::filesystem::current_path(before);
+  EXPECT_EQ(model.shape.layers, 2);
+  EXPECT_EQ(model.name, "llama-3.1-8b");
+  EXPECT_TRUE(model.folder.empty());
+}
+
+TEST(Model, WhatIsNoModelIsExplained) {
+  const TempFolder folder;
+  const auto opening = [](const std::string& spec) { return refusal([&] { open_model(spec); }); };
+  EXPECT_THAT(opening("llama-3-8b"), HasSubstr("the nearest preset is llama-3.1-8b"));
+  EXPECT_THAT(opening(folder / "absent"), HasSubstr("is not a file, a folder"));
+  EXPECT_THAT(opening(folder.path()), HasSubstr("has no config.json"));
+  write_file(folder / "blob", "");
+  std::filesystem::resize_file(folder / "blob", 17 << 20);
+  EXPECT_THAT(opening(folder / "blob"), HasSubstr("too large to be a model's config"));
+  write_file(folder / "q4.gguf", "GGUF");
+  EXPECT_THAT(opening(folder / "q4.gguf"), HasSubstr("is a GGUF file"));
+  EXPECT_THAT(opening(folder.path()), HasSubstr("q4.gguf is a GGUF file"));
+}
+
+TEST(OutsideConfigs, PublishedConfigsGiveTheirParameterCounts) {
+  const auto configs = outside_data("configs");
+  if (!configs) GTEST_SKIP() << "HARDWIRE_TEST_DATA has no configs";
+  const auto shape = [&](const std::string& name) { return open_model(*configs / (name + ".json")).shape; };
+  const std::pair<const char*, int64_t> counts[] = {{"Llama-3.1-8B", 8'030'261'248},
+                                                    {"Llama-3.1-70B-Instruct", 70'553'706'496},
+                                                    {"Llama-3.2-1B-Instruct", 1'235'814'400},
+                                                    {"Llama-2-7B", 6'738'415'616},
+                                                    {"Mistral-Nemo-12B", 12'247'782'400},
+                                                    {"Qwen2.5-7B-Instruct", 7'615'616'512},
+                                                    {"Qwen3-8B", 8'190'735'360}};
+  for (const auto& [name, count] : counts) EXPECT_EQ(shape(name).parameters(), count) << name;
+  for (const char* name : {"Qwen3-30B-A3B", "Mixtral-8x7B", "gpt-oss-120b", "DeepSeek-R1"}) {
+    EXPECT_THAT(refusal([&] { shape(name); }), HasSubstr("mixture-of-experts"));
+  }
+  EXPECT_THAT(refusal([&] { shape("Phi-3.5-mini"); }), HasSubstr("phi3"));
+  EXPECT_EQ(open_model("llama-3.1-8b").shape.rope_frequencies, shape("Llama-3.1-8B").rope_frequencies);
+  EXPECT_EQ(open_model("llama-3.2-1b").shape.rope_frequencies, shape("Llama-3.2-1B-Instruct").rope_frequencies);
+}
+
+}  // namespace
+}  // namespace hardwire::testing
