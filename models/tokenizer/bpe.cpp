@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <functional>
 #include <queue>
 
 #include "models/support/error.h"
@@ -13,33 +14,44 @@ namespace {
 // Orders by `high`, then by `low`.
 uint64_t pack(uint32_t high, uint32_t low) { return uint64_t{high} << 32 | low; }
 
+uint64_t hash_of(std::string_view token) { return std::hash<std::string_view>()(token); }
+
 }  // namespace
 
-Bpe::Bpe(const Vocabulary& vocabulary, const Merges& merges, Options options)
-    : ids_(vocabulary.begin(), vocabulary.end(), vocabulary.size()), options_(std::move(options)) {
-  if (ids_.size() != vocabulary.size()) throw InputError("model.vocab lists a token twice");
+Bpe::Bpe(Vocabulary vocabulary, const Merges& merges, Options options)
+    : vocabulary_(std::move(vocabulary)),
+      token_index_(vocabulary_.size()),
+      merge_index_(merges.size()),
+      options_(std::move(options)) {
+  for (int32_t position = 0; position < std::ssize(vocabulary_); ++position) {
+    const std::string& token = vocabulary_[position].first;
+    int32_t& entry = token_index_.entry(hash_of(token), [&](int32_t at) { return vocabulary_[at].first == token; });
+    if (entry != HashIndex::kAbsent) throw InputError(fmt::format("model.vocab lists `{}` twice", token));
+    entry = position;
+  }
   const auto id_of = [&](const std::string& token, std::string_view user) {
     if (const auto id = find(token)) return *id;
     throw InputError(fmt::format("model.{} needs the token `{}`, which is not in model.vocab", user, token));
   };
   if (options_.unk_token) id_of(*options_.unk_token, "unk_token");
-  merges_.reserve(merges.size());
-  uint32_t rank = 0;
   for (const auto& [left, right] : merges) {
-    const uint64_t pair = pack(id_of(left, "merges"), id_of(right, "merges"));
-    merges_[pair] = {rank++, id_of(left + right, "merges")};
+    merges_.push_back({id_of(left, "merges"), id_of(right, "merges"), id_of(left + right, "merges")});
+  }
+  for (int32_t rank = 0; rank < std::ssize(merges_); ++rank) {
+    const uint64_t pair = pack(merges_[rank].left, merges_[rank].right);
+    merge_index_.entry(pair, [&](int32_t at) { return pack(merges_[at].left, merges_[at].right) == pair; }) = rank;
   }
 }
 
 std::optional<int32_t> Bpe::find(std::string_view token) const {
-  const auto found = ids_.find(token);
-  if (found == ids_.end()) return std::nullopt;
-  return found->second;
+  const int32_t found = token_index_.find(hash_of(token), [&](int32_t at) { return vocabulary_[at].first == token; });
+  if (found == HashIndex::kAbsent) return std::nullopt;
+  return vocabulary_[found].second;
 }
 
-const Bpe::Merge* Bpe::find_merge(int32_t left, int32_t right) const {
-  const auto found = merges_.find(pack(left, right));
-  return found == merges_.end() ? nullptr : &found->second;
+int32_t Bpe::rank_of(int32_t left, int32_t right) const {
+  const uint64_t pair = pack(left, right);
+  return merge_index_.find(pair, [&](int32_t at) { return pack(merges_[at].left, merges_[at].right) == pair; });
 }
 
 bool Bpe::append_bytes(std::string_view character, std::vector<int32_t>& ids) const {
@@ -84,7 +96,7 @@ void Bpe::encode(std::string_view word, std::vector<int32_t>& ids) const {
   // The word is a linked list. A merge keeps the left symbol and unlinks the right.
   struct Symbol {
     int32_t id, previous, next;
-    const Merge* with_next = nullptr;
+    int32_t rank = HashIndex::kAbsent;  // Of its merge with the next.
   };
   const std::vector<int32_t> characters = character_ids(word);
   const auto end = static_cast<int32_t>(characters.size());
@@ -94,8 +106,8 @@ void Bpe::encode(std::string_view word, std::vector<int32_t>& ids) const {
   std::priority_queue<uint64_t, std::vector<uint64_t>, std::greater<>> candidates;  // By rank, then by position.
   const auto consider = [&](int32_t at) {
     Symbol& symbol = symbols[at];
-    symbol.with_next = symbol.next == end ? nullptr : find_merge(symbol.id, symbols[symbol.next].id);
-    if (symbol.with_next) candidates.push(pack(symbol.with_next->rank, at));
+    symbol.rank = symbol.next == end ? HashIndex::kAbsent : rank_of(symbol.id, symbols[symbol.next].id);
+    if (symbol.rank != HashIndex::kAbsent) candidates.push(pack(symbol.rank, at));
   };
   for (int32_t at = 0; at < end; ++at) consider(at);
 
@@ -104,11 +116,11 @@ void Bpe::encode(std::string_view word, std::vector<int32_t>& ids) const {
     candidates.pop();
     const auto at = static_cast<int32_t>(candidate);
     Symbol& left = symbols[at];
-    if (!left.with_next || pack(left.with_next->rank, at) != candidate) continue;  // An earlier merge spoiled it.
+    if (pack(left.rank, at) != candidate) continue;  // An earlier merge spoiled it.
     Symbol& right = symbols[left.next];
-    left.id = left.with_next->id;
+    left.id = merges_[left.rank].id;
     left.next = right.next;
-    right.with_next = nullptr;
+    right.rank = HashIndex::kAbsent;
     if (left.next != end) symbols[left.next].previous = at;
     if (left.previous >= 0) consider(left.previous);
     consider(at);

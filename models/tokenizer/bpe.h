@@ -2,13 +2,13 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <unordered_map>
 #include <utility>
 #include <vector>
+
+#include "models/tokenizer/hash_index.h"
 
 namespace hardwire {
 
@@ -27,8 +27,9 @@ class Bpe {
 
   Bpe() = default;
   // A merge or an unk_token that the vocabulary lacks is an InputError.
-  Bpe(const Vocabulary& vocabulary, const Merges& merges, Options options);
+  Bpe(Vocabulary vocabulary, const Merges& merges, Options options);
 
+  const Vocabulary& vocabulary() const { return vocabulary_; }
   std::optional<int32_t> find(std::string_view token) const;
 
   // Appends the ids of `word`, in O(n log n) time: without a pre-tokenizer, a whole book is one word.
@@ -36,19 +37,16 @@ class Bpe {
 
  private:
   struct Merge {
-    uint32_t rank;
-    int32_t id;
-  };
-  struct TextHash : std::hash<std::string_view> {
-    using is_transparent = void;
+    int32_t left, right, id;
   };
 
   std::vector<int32_t> character_ids(std::string_view word) const;
   bool append_bytes(std::string_view character, std::vector<int32_t>& ids) const;
-  const Merge* find_merge(int32_t left, int32_t right) const;
+  int32_t rank_of(int32_t left, int32_t right) const;  // Or HashIndex::kAbsent.
 
-  std::unordered_map<std::string, int32_t, TextHash, std::equal_to<>> ids_;
-  std::unordered_map<uint64_t, Merge> merges_;
+  Vocabulary vocabulary_;
+  std::vector<Merge> merges_;  // By rank.
+  HashIndex token_index_, merge_index_;
   Options options_;
 };
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <ranges>
+
 #include "models/tokenizer/jinja_builtins.h"
 #include "models/tokenizer/jinja_operators.h"
 
@@ -44,7 +46,8 @@ class Evaluator {
   enum class Flow { kOn, kLeaveLoop, kLeaveItem };
 
   void charge(size_t steps) {
-    if ((steps_ += steps) > kMaxSteps) throw Failure(fmt::format("the template takes more than {} steps", kMaxSteps));
+    steps_ += steps;
+    if (steps_ > kMaxSteps) throw Failure(fmt::format("the template takes more than {} steps", kMaxSteps));
   }
 
   // Charges for one pass over a value. The items of a list are shared, so their own size does not count.
@@ -110,8 +113,8 @@ class Evaluator {
   }
 
   Value variable(const std::string& name) const {
-    for (auto scope = scopes_.rbegin(); scope != scopes_.rend(); ++scope) {
-      if (const Value* value = find(*scope, name)) return *value;
+    for (const Fields& scope : std::views::reverse(scopes_)) {
+      if (const Value* value = find(scope, name)) return *value;
     }
     return is_function(name) ? Value(name, Type::kFunction) : undefined(name);
   }

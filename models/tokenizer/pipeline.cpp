@@ -85,7 +85,7 @@ void for_each_step(const json& section, const char* list_key,
   for (const json& step : section.at(list_key)) for_each_step(step, list_key, visit);
 }
 
-Bpe read_model(const json& model, const Tables& tables) {
+Bpe read_model(const json& model, Tables tables) {
   if (model.value("type", "BPE") != "BPE") refuse("the model", model.at("type"), "only BPE is implemented");
   for (const char* key : {"dropout", "continuing_subword_prefix", "end_of_word_suffix"}) {
     const json& value = field(model, key);
@@ -98,7 +98,7 @@ Bpe read_model(const json& model, const Tables& tables) {
                        .ignore_merges = field(model, "ignore_merges") == true};
   if (const json& unknown = field(model, "unk_token"); !unknown.is_null())
     options.unk_token = unknown.get<std::string>();
-  return {tables.vocabulary, tables.merges, std::move(options)};
+  return {std::move(tables.vocabulary), tables.merges, std::move(options)};
 }
 
 Rewriter read_replace(const json& step) {
@@ -193,7 +193,8 @@ std::vector<Rewriter> read_decoder(const json& decoder, TokenizerPipeline& pipel
   return steps;
 }
 
-void read_tokens(const json& root, const Bpe::Vocabulary& vocabulary, TokenizerPipeline& pipeline) {
+void read_tokens(const json& root, TokenizerPipeline& pipeline) {
+  const Bpe::Vocabulary& vocabulary = pipeline.bpe.vocabulary();
   const std::vector<Rewriter> decoder = read_decoder(field(root, "decoder"), pipeline);
   const auto spell = [&](size_t id, std::string bytes) {
     if (id >= pipeline.bytes_of_id.size()) pipeline.bytes_of_id.resize(id + 1);
@@ -220,7 +221,7 @@ void read_tokens(const json& root, const Bpe::Vocabulary& vocabulary, TokenizerP
   }
 }
 
-TokenizerPipeline parse_pipeline(const std::string& text) {
+TokenizerPipeline parse_pipeline(std::string_view text) {
   if (text.starts_with("version https://git-lfs")) throw InputError("it is a Git LFS pointer", "run git lfs pull");
   Tables tables;
   const json root = json::parse(text, [&](int depth, json::parse_event_t event, const json& item) {
@@ -230,14 +231,14 @@ TokenizerPipeline parse_pipeline(const std::string& text) {
     if (!field(root, key).is_null()) refuse(key, root.at(key), "set it to null");
   }
   TokenizerPipeline pipeline;
-  pipeline.bpe = read_model(root.at("model"), tables);
+  pipeline.bpe = read_model(root.at("model"), std::move(tables));
   for_each_step(field(root, "normalizer"), "normalizers", [&](const std::string& type, const json& step) {
     pipeline.normalizers.push_back(read_normalizer(type, step));
   });
   for_each_step(field(root, "pre_tokenizer"), "pretokenizers", [&](const std::string& type, const json& step) {
     pipeline.splitters.push_back(read_splitter(type, step));
   });
-  read_tokens(root, tables.vocabulary, pipeline);
+  read_tokens(root, pipeline);
   for_each_step(field(root, "post_processor"), "processors",
                 [&](const std::string& type, const json& step) { read_post_processor(type, step, pipeline); });
   return pipeline;
@@ -246,9 +247,9 @@ TokenizerPipeline parse_pipeline(const std::string& text) {
 }  // namespace
 
 TokenizerPipeline read_pipeline(const std::filesystem::path& path) {
-  const std::string text = read_text(path);
+  const MappedFile file(path);
   try {
-    return parse_pipeline(text);
+    return parse_pipeline(file.text());
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", path.string(), error.what()), error.hint());
   } catch (const json::exception& error) {

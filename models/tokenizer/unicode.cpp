@@ -72,9 +72,8 @@ std::string_view first_character(std::string_view text) {
 }
 
 std::string_view last_character(std::string_view text) {
-  size_t start = text.size();
-  while (start > 0 && is_continuation(text[--start])) {
-  }
+  size_t start = text.empty() ? 0 : text.size() - 1;
+  while (start > 0 && is_continuation(text[start])) --start;
   return text.substr(start);
 }
 
@@ -99,7 +98,8 @@ bool is_white_space(std::string_view character) {
 
 std::string to_nfc(std::string_view text) {
   uint8_t* composed = nullptr;
-  const auto size = utf8proc_map(unsigned_bytes(text), std::ssize(text), &composed, UTF8PROC_COMPOSE);
+  const auto size = utf8proc_map(unsigned_bytes(text), std::ssize(text), &composed,
+                                 static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE));
   if (size < 0) throw std::runtime_error(utf8proc_errmsg(size));
   const std::unique_ptr<uint8_t, decltype(&std::free)> owner(composed, &std::free);
   return {composed, composed + size};
