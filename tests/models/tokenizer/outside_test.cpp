@@ -1,0 +1,154 @@
+// Real vocabularies and templates, against llama.cpp's vectors and against what oracle.py gets from the libraries.
+#include <gtest/gtest.h>
+#include <sys/wait.h>
+
+#include <cstdlib>
+#include <iterator>
+#include <nlohmann/json.hpp>
+#include <sstream>
+
+#include "models/support/file.h"
+#include "models/support/json.h"
+#include "models/tokenizer/chat_template.h"
+#include "models/tokenizer/unicode.h"
+#include "tests/support/files.h"
+
+namespace hardwire::testing {
+namespace {
+
+namespace fs = std::filesystem;
+using Ids = std::vector<int32_t>;
+
+constexpr int kUnavailable = 77;
+
+fs::path here() { return source_dir() / "tests/models/tokenizer"; }
+
+// Whether the oracle had what it needs.
+bool run_oracle(std::vector<std::string> words) {
+  if (!outside_python()) return false;
+  words.insert(words.begin(), {*outside_python(), here() / "oracle.py"});
+  std::string command;
+  for (const std::string& word : words) command += "'" + replace_all(word, "'", R"('\'')") + "' ";
+  const int status = std::system(command.c_str());
+  if (WIFEXITED(status) && WEXITSTATUS(status) == kUnavailable) return false;
+  if (status != 0) throw std::runtime_error("failed: " + command);
+  return true;
+}
+
+std::optional<Json> ask_oracle(const std::string& job, const TempFolder& scratch, std::vector<std::string> inputs) {
+  inputs.insert(inputs.begin(), {job, scratch / "answer.json"});
+  if (!run_oracle(inputs)) return std::nullopt;
+  return read_json(scratch / "answer.json");
+}
+
+std::optional<fs::path> vocabulary(const std::string& name) {
+  if (name == "llama-spm") return outside_data("tokenizers/llama-2-7b");
+  if (name == "stories260K") return outside_data(name);
+  if ((name == "gpt-2" || name == "smollm2") && !outside_hub()) return std::nullopt;
+  fs::path folder = binary_dir() / "tests/vocabularies" / name;
+  if (!run_oracle({"vocabulary", name, folder})) return std::nullopt;
+  return folder;
+}
+
+constexpr std::string_view kNeeds = "needs HARDWIRE_TEST_DATA, HARDWIRE_TEST_PYTHON and, for some, HARDWIRE_TEST_HUB";
+
+void expect_same_texts(const Json& answers) {
+  ASSERT_FALSE(answers.empty());
+  for (const Json& answer : answers) {
+    const Tokenizer tokenizer(answer.at("folder").get<std::string>());
+    for (const Json& each : answer.at("cases")) {
+      const std::string shown = answer.at("folder").dump() + each.at("text").dump(-1, ' ', true).substr(0, 200);
+      const auto ids = each.at("ids").get<Ids>();
+      ASSERT_EQ(tokenizer.encode(each.at("text").get<std::string>()), ids) << shown;
+      ASSERT_EQ(tokenizer.decode(ids), each.at("decoded").get<std::string>()) << shown;
+    }
+  }
+}
+
+std::string case_name(const ::testing::TestParamInfo<std::string>& info) { return replace_all(info.param, "-", "_"); }
+
+class OutsideVectors : public ::testing::TestWithParam<std::string> {};
+INSTANTIATE_TEST_SUITE_P(, OutsideVectors, ::testing::Values("gpt-2", "llama-bpe", "llama-spm", "qwen2"), case_name);
+
+TEST_P(OutsideVectors, GiveTheirIds) {
+  const auto vectors = outside_data("tokenizers/vectors");
+  const auto folder = vectors ? vocabulary(GetParam()) : std::nullopt;
+  if (!folder) GTEST_SKIP() << kNeeds;
+  const Tokenizer tokenizer(*folder);
+  constexpr std::string_view kEnd = "\n__ggml_vocab_test__\n";
+  std::string texts = read_text(*vectors / (GetParam() + ".inp"));
+  std::istringstream lines(read_text(*vectors / (GetParam() + ".out")));
+  int count = 0;
+  for (std::string line; std::getline(lines, line); ++count) {
+    std::istringstream numbers(line);
+    const std::string text = texts.substr(0, texts.find(kEnd));
+    texts.erase(0, text.size() + kEnd.size());
+    EXPECT_EQ(tokenizer.encode(text, SpecialTokens::kOmit), Ids(std::istream_iterator<int32_t>(numbers), {})) << text;
+  }
+  EXPECT_EQ(count, 46);
+}
+
+class OutsideTokenizers : public ::testing::TestWithParam<std::string> {};
+INSTANTIATE_TEST_SUITE_P(, OutsideTokenizers,
+                         ::testing::Values("gpt-2", "llama-bpe", "llama-spm", "qwen2", "smollm2", "stories260K"),
+                         case_name);
+
+TEST_P(OutsideTokenizers, AgreeOnAwkwardTextAndWikipedia) {
+  const TempFolder scratch;
+  const auto book = outside_data("text/wiki.test.raw");
+  const auto folder = book ? vocabulary(GetParam()) : std::nullopt;
+  const auto answers = folder ? ask_oracle("texts", scratch, {*book, *folder}) : std::nullopt;
+  if (!answers) GTEST_SKIP() << kNeeds;
+  expect_same_texts(*answers);
+}
+
+TEST(OutsideVariants, AgreeOnMetaspaceUnknownsAndAddedTokenFlags) {
+  const TempFolder scratch;
+  const auto folder = vocabulary("stories260K");
+  const auto answers = folder ? ask_oracle("variants", scratch, {*folder}) : std::nullopt;
+  if (!answers) GTEST_SKIP() << kNeeds;
+  expect_same_texts(*answers);
+}
+
+TEST(OutsideTransformers, RendersTheSnippetsAsRecorded) {
+  const TempFolder scratch;
+  const auto texts = ask_oracle("snippets", scratch, {here() / "snippets.json"});
+  if (!texts) GTEST_SKIP() << kNeeds;
+  EXPECT_EQ(Json::diff(read_json(here() / "snippets.json"), *texts), Json::array());
+}
+
+TEST(OutsideTransformers, AgreesOnRealChatTemplates) {
+  const TempFolder scratch;
+  const auto configs = outside_data("tokenizers");
+  if (!configs) GTEST_SKIP() << kNeeds;
+  const auto llama = vocabulary("llama-bpe"), qwen = vocabulary("qwen2"), smollm2 = vocabulary("smollm2");
+  if (!llama || !qwen || !smollm2) GTEST_SKIP() << kNeeds;
+  std::vector<std::string> folders = {*smollm2};
+  for (const std::string name : {"llama-3-8b", "llama-3.1-8b-instruct", "qwen3-8b"}) {
+    // The converted vocabularies have only the special tokens that a plain chat uses.
+    Json config = read_json(*configs / name / "tokenizer_config.json");
+    for (const char* key : {"added_tokens_decoder", "additional_special_tokens", "tokenizer_class"}) config.erase(key);
+    fs::create_directory(scratch / name);
+    fs::create_symlink((name.starts_with("llama") ? *llama : *qwen) / "tokenizer.json",
+                       scratch / name / "tokenizer.json");
+    write_file(scratch / name / "tokenizer_config.json", to_text(config));
+    folders.push_back(scratch / name);
+  }
+  const auto answers = ask_oracle("chats", scratch, folders);
+  if (!answers) GTEST_SKIP() << kNeeds;
+  ASSERT_EQ(answers->size(), folders.size());
+  for (const Json& answer : *answers) {
+    const auto folder = answer.at("folder").get<std::string>();
+    const Tokenizer tokenizer(folder);
+    const ChatTemplate chat(folder);
+    for (const Json& each : answer.at("cases")) {
+      std::vector<ChatMessage> messages;
+      for (const Json& message : each.at("messages")) messages.push_back({message.at("role"), message.at("content")});
+      EXPECT_EQ(chat.render(messages), each.at("text").get<std::string>()) << folder;
+      EXPECT_EQ(chat.encode(messages, tokenizer), each.at("ids").get<Ids>()) << folder;
+    }
+  }
+}
+
+}  // namespace
+}  // namespace hardwire::testing
