@@ -14,8 +14,8 @@ using registers::Completion;
 using registers::Descriptor;
 using Seconds = std::chrono::duration<double>;
 
-// A working card is never silent for longer than it takes to fill its whole KV cache one token at a time, with nothing
-// overlapped. A second more allows for the host.
+// A working card is never silent for longer than it takes to fill its whole KV cache, fetching and running one token at
+// a time with nothing overlapped. A second more allows for the host.
 BusTime patience_for(const Design& design) {
   const int64_t rows = design.arch.kv.tokens / design.kv.banks + 1;
   double cycles = 0;
@@ -23,7 +23,8 @@ BusTime patience_for(const Design& design) {
     cycles += static_cast<double>(std::max(step.timing.latency(rows), step.timing.occupancy(rows)));
   }
   for (const Stage& stage : design.stages) cycles += stage.send_cycles_per_token + stage.send_wire_cycles;
-  const Seconds patience(1 + cycles * design.arch.kv.tokens / (design.arch.clock_mhz * 1e6));
+  const double token_ns = 2 * design.arch.pcie.latency_ns + 1e3 * cycles / design.arch.clock_mhz;
+  const Seconds patience(1 + 1e-9 * token_ns * design.arch.kv.tokens);
   return std::chrono::duration_cast<BusTime>(std::min(patience, Seconds(BusTime::max() / 4)));
 }
 

@@ -161,7 +161,7 @@ void Endpoint::post_completion() {
     return (step_ == Step::kRejecting || dispatcher_.has_completion()) &&
            ahead(bar_[bar::kCompletionTail], bar_[bar::kCompletionHead]) < ring_entries();
   };
-  const sc_core::sc_time now = sc_core::sc_time_stamp();
+  const sc_core::sc_time& now = sc_core::sc_time_stamp();
   if (possible() && now >= link_free_) {
     Completion completion{.value = fault_, .slot = descriptor_.slot, .outcome = registers::kRejected};
     if (step_ == Step::kRejecting) {

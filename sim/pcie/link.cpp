@@ -41,7 +41,7 @@ sc_time Channel::send(Packet packet) {
   const int overhead = to_memory ? kMemoryPacketOverheadBytes : kOtherPacketOverheadBytes;
   const sc_time duration = from_ns((overhead + bytes) * ns_per_byte_);
 
-  const sc_time now = sc_core::sc_time_stamp();
+  const sc_time& now = sc_core::sc_time_stamp();
   sc_time start = std::max(now, wire_free_);
   if (packet.kind != Packet::kAnswer) {
     Credits& credits = packet.kind == Packet::kMemoryWrite ? posted_ : non_posted_;

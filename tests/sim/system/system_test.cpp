@@ -154,7 +154,7 @@ TEST(System, ManyLiveSideBySideAndLeaveNothingBehind) {
     left_running.step();
     EXPECT_NEAR(first.simulated_s(), time_s + 1e-6, 1e-12);
   };
-  for (int i = 0; i < 10; ++i) use_two();
+  for (int i = 0; i < 200; ++i) use_two();  // Fills malloc's caches, which count as used.
   const size_t before = mallinfo2().uordblks;
   for (int i = 0; i < 200; ++i) use_two();
   EXPECT_LT(mallinfo2().uordblks, before + 4096);
