@@ -31,10 +31,10 @@ AttentionSaturations attend(std::span<const Wide> query, std::span<const KvRun> 
   // 1 / denominator = reciprocal / 2^(15 + length)
   const int length = static_cast<int>(std::bit_width(static_cast<uint64_t>(sums.denominator)));
   const int reciprocal = tables().reciprocal(static_cast<int>(sums.denominator >> (length - kTableFractionBits)));
-  const int shift = kTableFractionBits - 1 + length - kSumGuardBits - sums.exponent;  // At least -2.
+  const int shift = kTableFractionBits - 1 + length - kSumGuardBits - sums.exponent;
   Saturator saturate;
   for (size_t i = 0; i < query.size(); ++i) {
-    output[i] = saturate(round_shift(Int128{numerators[i]} * (4 * reciprocal), shift + 2));
+    output[i] = saturate.scale(numerators[i], reciprocal, shift);
   }
   return {sums.saturated_scores, saturate.count()};
 }

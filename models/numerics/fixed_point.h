@@ -19,13 +19,13 @@ constexpr Integer round_shift(Integer value, int shift) {
   return ((value * 2 >> std::min<int>(shift, 8 * sizeof(Integer) - 1)) + 1) >> 1;
 }
 
-// Clamps results to +-limit, and counts those that were beyond it.
+// The one way that a result gets its final width. Counts the results that were clamped.
 class Saturator {
  public:
   explicit Saturator(int64_t limit = kWideMax) : limit_(limit) {}
 
   template <typename Integer>
-  int64_t operator()(Integer value) {
+  int64_t clamp(Integer value) {
     if (value >= -limit_ && value <= limit_) [[likely]] {
       return static_cast<int64_t>(value);
     }
@@ -33,9 +33,15 @@ class Saturator {
     return value < 0 ? -limit_ : limit_;
   }
 
-  // value / 2^shift, rounded and clamped. `shift` may be as low as -63.
-  int64_t operator()(int64_t value, int shift) {
-    return shift >= 0 ? (*this)(round_shift(value, shift)) : (*this)(Int128{value} << -shift);
+  // value * multiplier / 2^shift, rounded, plus `bias`, clamped. `shift` may be negative, within 127 bits in all.
+  [[gnu::always_inline]] int64_t scale(int64_t value, int64_t multiplier, int shift, int64_t bias = 0) {
+    // Nearly every product fits 64 bits, which are much quicker to shift.
+    int64_t product = 0;
+    if (shift > 1 && shift <= 64 && !__builtin_mul_overflow(value, multiplier, &product)) [[likely]] {
+      return clamp((((product >> (shift - 1)) + 1) >> 1) + bias);
+    }
+    const Int128 exact = Int128{value} * multiplier;
+    return clamp((shift < 0 ? exact << -shift : round_shift(exact, shift)) + bias);
   }
 
   int64_t count() const { return count_; }

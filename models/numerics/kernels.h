@@ -15,7 +15,7 @@ namespace hardwire {
 // and starts each sum at minus that constant times the activations.
 struct Operand {
   std::array<int8_t, kBlockSize> values;
-  int32_t power;                        // 2^exponent
+  uint32_t power;                       // 2^exponent
   std::array<int16_t, 2> narrow_start;  // For kNarrowLevel: over the first two values of each quad, and the last two.
   int32_t unsigned_start;               // For 128.
 };

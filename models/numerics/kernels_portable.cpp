@@ -35,7 +35,7 @@ SoftmaxSums weigh_values(const HeadQuery& query, std::span<const KvRun> context,
     for (int slot = first; slot < end; ++slot) {
       int64_t dot = 0;
       for (int i = 0; i < tile->head_dim; ++i) dot += query.values[i] * tile->keys[KvTile::key_index(slot, i)];
-      scores.push_back(static_cast<int32_t>(saturate(dot, query.score_shift() - tile->key_exponents[slot])));
+      scores.push_back(static_cast<int32_t>(saturate.scale(dot, 1, query.score_shift() - tile->key_exponents[slot])));
       top = std::max(top, exp_whole(scores.back()));
       value_top = std::max(value_top, exp_whole(scores.back()) + tile->value_exponents[slot]);
     }

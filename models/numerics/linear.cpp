@@ -16,23 +16,34 @@ constexpr int kTokensPerPass = 32;
 // Weights that a thread takes at once: a long stream for one token, and what the L2 cache keeps for several passes.
 constexpr int64_t kWeightsPerItem = 1 << 20;
 
-// The one rounding of a row's sum.
-Wide finish_row(int64_t sum, Factor factor, Wide bias, Saturator& saturate) {
-  // Nearly every product fits 64 bits, which are much quicker to shift.
-  if (int64_t product = 0; !__builtin_mul_overflow(sum, 4 * factor.multiplier, &product)) [[likely]] {
-    return saturate(round_shift(product >> 2, factor.shift) + bias);
+// The one rounding of a panel's rows, as far as `output` reaches. Returns how many saturated.
+int64_t finish_panel(const PackedMatrix& matrix, int panel, PanelSums& sums, std::span<Wide> output) {
+  static constexpr std::array<Wide, kPanelRows> kNoBiases{};
+  const int first = panel * kPanelRows, rows = std::min(kPanelRows, static_cast<int>(output.size()) - first);
+  const Factor* factors = &matrix.factors[first];
+  const Wide* biases = matrix.biases.empty() ? kNoBiases.data() : &matrix.biases[first];
+  // With many tokens the outputs are not in the cache, and are too many streams for the processor to follow.
+  for (int row = 0; row < kPanelRows; row += 8) __builtin_prefetch(&output[first] + kPanelRows + row, 1);
+  Saturator saturate;
+#pragma GCC unroll 16
+  for (int row = 0; row < kPanelRows; ++row) {
+    if (row == rows) break;
+    output[first + row] = saturate.scale(sums.of_row(row), factors[row].multiplier, factors[row].shift, biases[row]);
   }
-  return saturate(round_shift(Int128{sum} * factor.multiplier, factor.shift) + bias);
+  sums.even = {};  // Clearing both at once compiles to a slow string instruction.
+  sums.odd = {};
+  return saturate.count();
 }
 
 Operand prepare(const Block& block) {
   int low_pairs = 0, high_pairs = 0;
+#pragma GCC unroll 8
   for (int i = 0; i < kBlockSize; i += 4) {
     low_pairs += block.values[i] + block.values[i + 1];
     high_pairs += block.values[i + 2] + block.values[i + 3];
   }
   return {.values = block.values,
-          .power = 1 << block.exponent,
+          .power = 1U << block.exponent,
           .narrow_start = {static_cast<int16_t>(-kNarrowLevel * low_pairs),
                            static_cast<int16_t>(-kNarrowLevel * high_pairs)},
           .unsigned_start = INT8_MIN * (low_pairs + high_pairs)};
@@ -42,11 +53,12 @@ Operand prepare(const Block& block) {
 
 int64_t embed(const PackedMatrix& matrix, int row, std::span<Wide> output) {
   const QuantizedMatrix weights = matrix.unpack(row, 1);
+  const Factor factor = weights.factors[0];
   const Wide bias = weights.biases.empty() ? 0 : weights.biases[0];
   Saturator saturate;
   for (int column = 0; column < matrix.columns; ++column) {
     const int64_t weight = weights.scales[column / kBlockSize] * weights.level(weights.codes[column]);
-    output[column] = finish_row(weight << kWideFractionBits, weights.factors[0], bias, saturate);
+    output[column] = saturate.scale(weight << kWideFractionBits, factor.multiplier, factor.shift, bias);
   }
   return saturate.count();
 }
@@ -72,23 +84,16 @@ int64_t linear(const PackedMatrix& matrix, std::span<const std::span<const Block
   const int64_t items = std::min<int64_t>(panels, ceil_div(weights * std::min(tokens, 4), kWeightsPerItem));
   std::atomic<int64_t> saturations = 0;
   pool.parallel_for(items, [&](int64_t item) {
-    Saturator saturate;
-    alignas(64) std::array<PanelSums, kTokensPerPass> sums;
+    int64_t saturated = 0;
+    alignas(64) std::array<PanelSums, kTokensPerPass> sums{};
     for (int pass = 0; pass < passes; ++pass) {
       const int first = first_token(pass), count = first_token(pass + 1) - first;
       for (int panel = panels * item / items; panel < panels * (item + 1) / items; ++panel) {
-        std::fill_n(sums.begin(), count, PanelSums{});
         kernels.multiply_panel(matrix, panel, &operands[int64_t{first} * groups], std::span(sums).first(count));
-        for (int row = panel * kPanelRows; row < std::min(rows, (panel + 1) * kPanelRows); ++row) {
-          const Factor factor = matrix.factors[row];
-          const Wide bias = matrix.biases.empty() ? 0 : matrix.biases[row];
-          for (int token = 0; token < count; ++token) {
-            outputs[first + token][row] = finish_row(sums[token].of_row(row % kPanelRows), factor, bias, saturate);
-          }
-        }
+        for (int i = 0; i < count; ++i) saturated += finish_panel(matrix, panel, sums[i], outputs[first + i]);
       }
     }
-    saturations += saturate.count();
+    saturations += saturated;
   });
   return saturations;
 }

@@ -42,7 +42,9 @@ std::vector<int8_t> pack_scales(const QuantizedMatrix& matrix);
 std::array<uint8_t, kBlockSize> unpack_codes(const PackedMatrix& matrix, int row, int group);
 
 // In panels, which is [panel][group], and in rows, which is [panel][group][row].
-constexpr int64_t group_index(int columns, int panel, int group) { return int64_t{panel} * block_count(columns) + group; }
+constexpr int64_t group_index(int columns, int panel, int group) {
+  return int64_t{panel} * block_count(columns) + group;
+}
 constexpr int64_t scale_index(int columns, int row, int group) {
   return group_index(columns, row / kPanelRows, group) * kPanelRows + row % kPanelRows;
 }

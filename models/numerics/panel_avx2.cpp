@@ -14,20 +14,25 @@ struct Vectors {
 
   HARDWIRE_SIMD static __m256i raw(Words words) { return reinterpret_cast<__m256i>(words); }
   HARDWIRE_SIMD static Words words(__m256i raw) { return reinterpret_cast<Words>(raw); }
-  HARDWIRE_SIMD static __m256i broadcast(const void* word) { return _mm256_set1_epi32(load_word(word)); }
-
-  HARDWIRE_SIMD static Words table(const Levels& levels) {
-    return words(_mm256_broadcastsi128_si256(_mm_loadu_si128(reinterpret_cast<const __m128i*>(levels.data()))));
+  // Stops the compiler from regrouping a chain of sums, which would need more registers than there are.
+  HARDWIRE_SIMD static Words in_order(__m256i sum) {
+    asm("" : "+x"(sum));
+    return words(sum);
   }
+  HARDWIRE_SIMD static __m256i in_both_halves(const int8_t* first) {
+    return _mm256_broadcastsi128_si256(_mm_loadu_si128(reinterpret_cast<const __m128i*>(first)));
+  }
+
+  HARDWIRE_SIMD static Words table(const Levels& levels) { return words(in_both_halves(levels.data())); }
   HARDWIRE_SIMD static Words look_up(Words table, Words codes) {
     return words(_mm256_shuffle_epi8(raw(table), raw(codes)));
   }
   HARDWIRE_SIMD static Words add_bytes(Words a, Words b) { return words(_mm256_add_epi8(raw(a), raw(b))); }
 
-  // In both halves of each lane.
-  HARDWIRE_SIMD static Words scales(const int8_t* first) {
-    const __m128i bytes = _mm_loadl_epi64(reinterpret_cast<const __m128i*>(first));
-    return words(_mm256_cvtepi8_epi16(_mm_unpacklo_epi8(bytes, bytes)));
+  // Each lane has its scale twice, in 16 bits.
+  HARDWIRE_SIMD static Words scales(const int8_t* first, int part) {
+    const Words rows = (Words{0, 1, 2, 3, 4, 5, 6, 7} + 8 * part) * 0x01010101;
+    return words(_mm256_srai_epi16(_mm256_shuffle_epi8(in_both_halves(first), raw(rows)), 8));
   }
   HARDWIRE_SIMD static Pairs widen(Words a, Words power) {
     return reinterpret_cast<Pairs>(_mm256_mul_epi32(raw(a), raw(power)));
@@ -39,30 +44,24 @@ struct Narrow : Vectors {
   static constexpr uint32_t kLevelOffset = kNarrowLevel;
   static_assert(kBlockSize / 2 * kNarrowLevel * INT8_MAX <= INT16_MAX);
 
-  HARDWIRE_SIMD static Words dot(const Words* weights, Words scales, const Operand& operand) {
-    __m256i sum = broadcast(&operand.narrow_start);
-#pragma GCC unroll 8
-    for (int quad = 0; quad < kQuads; ++quad) {
-      sum = _mm256_add_epi16(sum, _mm256_maddubs_epi16(raw(weights[quad]), broadcast(&operand.values[4 * quad])));
-    }
-    return words(_mm256_madd_epi16(sum, raw(scales)));
+  HARDWIRE_SIMD static Words start(const Operand& operand) { return Words{} + load_word(&operand.narrow_start); }
+  HARDWIRE_SIMD static Words add_quad(Words sum, Words weights, Words activations, Words /*scales*/) {
+    return in_order(_mm256_add_epi16(raw(sum), _mm256_maddubs_epi16(raw(weights), raw(activations))));
   }
+  HARDWIRE_SIMD static Words finish(Words sum, Words scales) { return words(_mm256_madd_epi16(raw(sum), raw(scales))); }
 };
 
 // With an offset of 128, maddubs would saturate. The weight's sign moves to the activation instead.
 struct Full : Vectors {
   static constexpr uint32_t kLevelOffset = 0;
 
-  HARDWIRE_SIMD static Words dot(const Words* weights, Words scales, const Operand& operand) {
-    Words sum{};
-#pragma GCC unroll 8
-    for (int quad = 0; quad < kQuads; ++quad) {
-      const __m256i weight = raw(weights[quad]);
-      const __m256i activation = _mm256_sign_epi8(broadcast(&operand.values[4 * quad]), weight);
-      sum += words(_mm256_madd_epi16(_mm256_maddubs_epi16(_mm256_abs_epi8(weight), activation), raw(scales)));
-    }
-    return sum;
+  HARDWIRE_SIMD static Words start(const Operand& /*operand*/) { return Words{}; }
+  HARDWIRE_SIMD static Words add_quad(Words sum, Words weights, Words activations, Words scales) {
+    const __m256i pairs =
+        _mm256_maddubs_epi16(_mm256_abs_epi8(raw(weights)), _mm256_sign_epi8(raw(activations), raw(weights)));
+    return in_order(_mm256_add_epi32(raw(sum), _mm256_madd_epi16(pairs, raw(scales))));
   }
+  HARDWIRE_SIMD static Words finish(Words sum, Words /*scales*/) { return sum; }
 };
 
 }  // namespace

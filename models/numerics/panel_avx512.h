@@ -24,16 +24,15 @@ struct Vnni {
     return words(_mm512_shuffle_epi8(raw(table), raw(codes)));
   }
   HARDWIRE_SIMD static Words add_bytes(Words a, Words b) { return words(_mm512_add_epi8(raw(a), raw(b))); }
-  HARDWIRE_SIMD static Words scales(const int8_t* first) { return words(_mm512_cvtepi8_epi32(load(first))); }
-
-  HARDWIRE_SIMD static Words dot(const Words* weights, Words scales, const Operand& operand) {
-    __m512i sum = _mm512_set1_epi32(operand.unsigned_start);
-#pragma GCC unroll 8
-    for (int quad = 0; quad < kQuads; ++quad) {
-      sum = _mm512_dpbusd_epi32(sum, raw(weights[quad]), _mm512_set1_epi32(load_word(&operand.values[4 * quad])));
-    }
-    return words(sum) * scales;
+  HARDWIRE_SIMD static Words scales(const int8_t* first, int /*part*/) {
+    return words(_mm512_cvtepi8_epi32(load(first)));
   }
+
+  HARDWIRE_SIMD static Words start(const Operand& operand) { return Words{} + load_word(&operand.unsigned_start); }
+  HARDWIRE_SIMD static Words add_quad(Words sum, Words weights, Words activations, Words /*scales*/) {
+    return words(_mm512_dpbusd_epi32(raw(sum), raw(weights), raw(activations)));
+  }
+  HARDWIRE_SIMD static Words finish(Words sum, Words scales) { return sum * scales; }
   HARDWIRE_SIMD static Pairs widen(Words a, Words power) {
     return reinterpret_cast<Pairs>(_mm512_mul_epi32(raw(a), raw(power)));
   }

@@ -4,117 +4,156 @@
 //   Words, Pairs    vectors of uint32_t and of uint64_t
 //   kLevelOffset    what it wants added to every weight
 //   table(levels), look_up(table, codes), add_bytes(a, b)
-//   scales(first)   the lanes' group scales, in the form that dot() takes
-//   dot(weights, scales, operand)    each lane's scaled sum over a group
-//   widen(words, power)              each even lane times `power`
+//   scales(first, part)                           the lanes' group scales, in the form that the next three take
+//   start(operand), add_quad(...), finish(...)    each lane's sum over a group, times its scale
+//   widen(words, power)                           each even lane times `power`
 #pragma once
 
 #include <cstring>
 
 #include "models/numerics/kernels.h"
 
+#define HARDWIRE_SIMD_INLINE HARDWIRE_SIMD [[gnu::always_inline]] inline
+
 namespace hardwire {
 
-inline int32_t load_word(const void* bytes) {
-  int32_t word = 0;
+inline uint32_t load_word(const void* bytes) {
+  uint32_t word = 0;
   std::memcpy(&word, bytes, sizeof word);
   return word;
 }
 
-// Adds one plane's levels to the weights, or starts them.
-template <typename Simd, int Bits, bool First, typename Words = typename Simd::Words>
-HARDWIRE_SIMD [[gnu::always_inline]] inline void read_plane(const uint8_t* codes, Words table, Words* weights) {
-  Words lines[Bits];
+// A value for each row of a panel.
+template <typename Simd>
+struct Rows {
+  static constexpr int kLanes = sizeof(typename Simd::Words) / 4, kParts = kPanelRows / kLanes;
+  typename Simd::Words parts[kParts];
+};
+
+// One quad's levels in one plane.
+template <typename Simd, int Bits, typename Words = typename Simd::Words>
+HARDWIRE_SIMD_INLINE Words read_quad(const uint8_t* codes, int quad, Words table) {
+  Words lines[Bits], indices;
 #pragma GCC unroll 4
   for (int line = 0; line < Bits; ++line) std::memcpy(&lines[line], codes + line * kLineBytes, sizeof(Words));
-#pragma GCC unroll 8
-  for (int quad = 0; quad < kQuads; ++quad) {
-    Words indices;
-    extract_quad(lines, Bits, quad, indices);
-    const Words levels = Simd::look_up(table, indices);
-    weights[quad] = First ? levels : Simd::add_bytes(weights[quad], levels);
-  }
+  extract_quad(lines, Bits, quad, indices);
+  return Simd::look_up(table, indices);
 }
 
-template <typename Simd, typename Words = typename Simd::Words>
-HARDWIRE_SIMD [[gnu::always_inline]] inline void add_plane(int bits, const uint8_t* codes, Words table, Words* weights) {
-  switch (bits) {
-    case 1: return read_plane<Simd, 1, false>(codes, table, weights);
-    case 2: return read_plane<Simd, 2, false>(codes, table, weights);
-    case 3: return read_plane<Simd, 3, false>(codes, table, weights);
-    default: return read_plane<Simd, 4, false>(codes, table, weights);
+// Adds a plane's levels to a group's weights.
+template <typename Simd, int Bits>
+HARDWIRE_SIMD_INLINE void add_plane(const uint8_t* codes, typename Simd::Words table, Rows<Simd>* weights) {
+#pragma GCC unroll 2
+  for (int part = 0; part < Rows<Simd>::kParts; ++part) {
+#pragma GCC unroll 8
+    for (int quad = 0; quad < kQuads; ++quad) {
+      auto& weight = weights[quad].parts[part];
+      weight = Simd::add_bytes(weight, read_quad<Simd, Bits>(codes + part * sizeof table, quad, table));
+    }
   }
 }
 
 template <typename Simd>
-HARDWIRE_SIMD [[gnu::always_inline]] inline void accumulate(int64_t* sums, typename Simd::Pairs terms) {
+HARDWIRE_SIMD_INLINE void accumulate(int64_t* sums, typename Simd::Pairs terms) {
   typename Simd::Pairs total;
   std::memcpy(&total, sums, sizeof total);
   total += terms;
   std::memcpy(sums, &total, sizeof total);
 }
 
-// `Known` are the widths of the first planes. With `More`, others follow. With `Single`, there is one token.
-template <typename Simd, bool Single, bool More, int FirstBits, int SecondBits = 0>
-HARDWIRE_SIMD void multiply_planes(const PackedMatrix& matrix, int panel, const Operand* operands,
+// Weights that have been unpacked, for several tokens to share.
+template <typename Simd>
+struct UnpackedWeights {
+  Rows<Simd> quads[kQuads];
+  HARDWIRE_SIMD_INLINE typename Simd::Words at(int quad, int part) const { return quads[quad].parts[part]; }
+};
+
+// Weights in planes of 3 bits, unpacked as they are used, which keeps them in registers.
+template <typename Simd, int Planes, typename Words = typename Simd::Words>
+struct PackedWeights {
+  const uint8_t* codes;
+  const Words* tables;
+  HARDWIRE_SIMD_INLINE Words at(int quad, int part) const {
+    const uint8_t* first = codes + part * sizeof(Words);
+    const Words levels = read_quad<Simd, 3>(first, quad, tables[0]);
+    return Planes == 1 ? levels : Simd::add_bytes(levels, read_quad<Simd, 3>(first + 3 * kLineBytes, quad, tables[1]));
+  }
+};
+
+// One token's work on one group. All parts share each broadcast of the activations.
+template <typename Simd, typename Weights>
+HARDWIRE_SIMD_INLINE void multiply_group(const Weights& weights, const Rows<Simd>& scales, const Operand& operand,
+                                         PanelSums& sums) {
+  using Words = typename Simd::Words;
+  constexpr int kParts = Rows<Simd>::kParts;
+  Rows<Simd> dots;
+#pragma GCC unroll 2
+  for (Words& dot : dots.parts) dot = Simd::start(operand);
+#pragma GCC unroll 8
+  for (int quad = 0; quad < kQuads; ++quad) {
+    const Words activations = Words{} + load_word(&operand.values[4 * quad]);
+#pragma GCC unroll 2
+    for (int part = 0; part < kParts; ++part) {
+      dots.parts[part] = Simd::add_quad(dots.parts[part], weights.at(quad, part), activations, scales.parts[part]);
+    }
+  }
+  const Words power = Words{} + operand.power;
+#pragma GCC unroll 2
+  for (int part = 0; part < kParts; ++part) {
+    const Words even = Simd::finish(dots.parts[part], scales.parts[part]);
+    const auto odd = reinterpret_cast<Words>(reinterpret_cast<typename Simd::Pairs>(even) >> 32);
+    accumulate<Simd>(&sums.even[part * Rows<Simd>::kLanes / 2], Simd::widen(even, power));
+    accumulate<Simd>(&sums.odd[part * Rows<Simd>::kLanes / 2], Simd::widen(odd, power));
+  }
+}
+
+// `StreamedPlanes` is 1 or 2 for one token and that many planes of 3 bits, and 0 for any case.
+template <typename Simd, int StreamedPlanes>
+HARDWIRE_SIMD void multiply_groups(const PackedMatrix& matrix, int panel, const Operand* operands,
                                    std::span<PanelSums> sums) {
   using Words = typename Simd::Words;
-  using Pairs = typename Simd::Pairs;
-  constexpr int kLanes = sizeof(Words) / 4;
-  constexpr int kPrefetchBytes = 1024;
+  constexpr int kPrefetchBytes = 2048;
   const int planes = static_cast<int>(matrix.planes.size()), groups = block_count(matrix.columns);
-  const int lines = More ? line_count(matrix.planes) : FirstBits + SecondBits;
-  const size_t tokens = Single ? 1 : sums.size();
+  const int lines = StreamedPlanes != 0 ? 3 * StreamedPlanes : line_count(matrix.planes);
 
   Words tables[kMaxWeightBits];
   for (int plane = 0; plane < planes; ++plane) tables[plane] = Simd::table(matrix.levels[plane]);
   tables[0] = Simd::add_bytes(tables[0], Words{} + Simd::kLevelOffset * 0x01010101U);
 
   const uint8_t* codes = &matrix.codes[group_index(matrix.columns, panel, 0) * lines * kLineBytes];
-  const int8_t* scales = &matrix.scales[group_index(matrix.columns, panel, 0) * kPanelRows];
-  for (int group = 0; group < groups; ++group) {
-#pragma GCC unroll 8
-    for (int line = 0; line < lines; ++line) __builtin_prefetch(codes + kPrefetchBytes + line * kLineBytes);
-    __builtin_prefetch(scales + kPrefetchBytes / 4);
+  const int8_t* first_scale = &matrix.scales[group_index(matrix.columns, panel, 0) * kPanelRows];
+  for (int group = 0; group < groups; ++group, first_scale += kPanelRows) {
+#pragma GCC unroll 6
+    for (int line = 0; line < lines; ++line) __builtin_prefetch(codes + kPrefetchBytes + line * kLineBytes, 0, 3);
+    __builtin_prefetch(first_scale + kPrefetchBytes / 4, 0, 3);
+    Rows<Simd> scales;
 #pragma GCC unroll 2
-    for (int row = 0; row < kPanelRows; row += kLanes) {
-      Words weights[kQuads];
-      const uint8_t* next = codes + 4 * row;
-      read_plane<Simd, FirstBits, true>(next, tables[0], weights);
-      next += FirstBits * kLineBytes;
-      if constexpr (SecondBits != 0) read_plane<Simd, SecondBits, false>(next, tables[1], weights);
-      for (int plane = 1; More && plane < planes; next += matrix.planes[plane++] * kLineBytes) {
-        add_plane<Simd>(matrix.planes[plane], next, tables[plane], weights);
-      }
-      const Words scale = Simd::scales(scales + row);
-      for (size_t token = 0; token < tokens; ++token) {
-        const Words dots = Simd::dot(weights, scale, operands[token]);
-        const Words power = Words{} + static_cast<uint32_t>(operands[token].power);
-        const auto odd_dots = reinterpret_cast<Words>(reinterpret_cast<Pairs>(dots) >> 32);
-        accumulate<Simd>(&sums[token].even[row / 2], Simd::widen(dots, power));
-        accumulate<Simd>(&sums[token].odd[row / 2], Simd::widen(odd_dots, power));
-      }
-    }
-    codes += lines * kLineBytes;
-    scales += kPanelRows;
-    operands += tokens;
-  }
-}
+    for (int part = 0; part < Rows<Simd>::kParts; ++part) scales.parts[part] = Simd::scales(first_scale, part);
 
-// The usual widths get loops with no choices left in them.
-template <typename Simd, bool Single>
-auto choose_loop(std::span<const int> planes) {
-  if (planes.size() == 1 && planes[0] == 3) return multiply_planes<Simd, Single, false, 3>;
-  if (planes.size() == 2 && planes[0] == 3 && planes[1] == 3) return multiply_planes<Simd, Single, false, 3, 3>;
-  constexpr std::array kGeneral = {multiply_planes<Simd, false, true, 1>, multiply_planes<Simd, false, true, 2>,
-                                   multiply_planes<Simd, false, true, 3>, multiply_planes<Simd, false, true, 4>};
-  return kGeneral[planes[0] - 1];
+    if constexpr (StreamedPlanes != 0) {
+      multiply_group(PackedWeights<Simd, StreamedPlanes>{codes, tables}, scales, *operands++, sums[0]);
+      codes += lines * kLineBytes;
+    } else {
+      UnpackedWeights<Simd> weights{};
+      for (int plane = 0; plane < planes; codes += matrix.planes[plane++] * kLineBytes) {
+        switch (matrix.planes[plane]) {
+          case 1: add_plane<Simd, 1>(codes, tables[plane], weights.quads); break;
+          case 2: add_plane<Simd, 2>(codes, tables[plane], weights.quads); break;
+          case 3: add_plane<Simd, 3>(codes, tables[plane], weights.quads); break;
+          default: add_plane<Simd, 4>(codes, tables[plane], weights.quads);
+        }
+      }
+      for (PanelSums& token : sums) multiply_group(weights, scales, *operands++, token);
+    }
+  }
 }
 
 template <typename Simd>
 void multiply_panel_with(const PackedMatrix& matrix, int panel, const Operand* operands, std::span<PanelSums> sums) {
-  const auto loop = sums.size() == 1 ? choose_loop<Simd, true>(matrix.planes) : choose_loop<Simd, false>(matrix.planes);
-  loop(matrix, panel, operands, sums);
+  const size_t planes = matrix.planes.size();
+  const bool streams = sums.size() == 1 && planes <= 2 && matrix.planes.front() == 3 && matrix.planes.back() == 3;
+  constexpr std::array kLoops = {multiply_groups<Simd, 0>, multiply_groups<Simd, 1>, multiply_groups<Simd, 2>};
+  kLoops[streams ? planes : 0](matrix, panel, operands, sums);
 }
 
 }  // namespace hardwire

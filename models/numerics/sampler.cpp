@@ -47,9 +47,8 @@ int sample(std::span<const Candidate> candidates, const Sampling& sampling, int 
   std::vector<int64_t> running_sums;
   int64_t total = 0;
   for (const Candidate& candidate : candidates) {
-    const Int128 product = Int128{candidate.logit - candidates[0].logit} * slope;
-    const int64_t score =
-        clamp_score(round_shift(product, kWideFractionBits + Sampling::kFractionBits - kScoreFractionBits));
+    const int64_t score = clamp_score.scale(candidate.logit - candidates[0].logit, slope,
+                                            kWideFractionBits + Sampling::kFractionBits - kScoreFractionBits);
     running_sums.push_back(total += exp_term(static_cast<int32_t>(score), 0));
   }
 

@@ -53,7 +53,7 @@ int64_t norm(std::span<const Wide> input, const QuantizedGain& gain, std::span<W
       const Factor factor = gain.factors[i];
       const int64_t multiplier = round_shift(factor.multiplier * root, kTableFractionBits - 1);
       output[first + i] =
-          saturate(input[first + i] * multiplier, root_bits + factor.shift - kWideFractionBits - kGainShift);
+          saturate.scale(input[first + i], multiplier, root_bits + factor.shift - kWideFractionBits - kGainShift);
     }
   }
   return saturate.count();
@@ -74,8 +74,8 @@ int64_t rope(std::span<const Wide> input, std::span<const uint32_t> frequency_wo
     const int sin = sine(phase), cos = sine(phase + kQuarterTurn);
     for (size_t i = pair; i < input.size(); i += 2 * half) {
       const Wide x = input[i], y = input[i + half];
-      output[i] = saturate(x * cos - y * sin, kTableFractionBits);
-      output[i + half] = saturate(y * cos + x * sin, kTableFractionBits);
+      output[i] = saturate.clamp(round_shift(x * cos - y * sin, kTableFractionBits));
+      output[i + half] = saturate.clamp(round_shift(y * cos + x * sin, kTableFractionBits));
     }
   }
   return saturate.count();
@@ -90,14 +90,14 @@ int64_t swiglu(std::span<const Wide> gate, std::span<const Wide> up, std::span<W
     const Wide magnitude = std::abs(gate[i]);
     const int share = sigmoid(static_cast<int>(std::min<Wide>(magnitude >> kRangeBits, kTableOne)));
     const Wide silu = std::min<Wide>(gate[i], 0) + round_shift(magnitude * share, kTableFractionBits);
-    output[i] = saturate(round_shift(Int128{silu} * up[i], kWideFractionBits));
+    output[i] = saturate.scale(silu, up[i], kWideFractionBits);
   }
   return saturate.count();
 }
 
 int64_t add(std::span<const Wide> left, std::span<const Wide> right, std::span<Wide> output) {
   Saturator saturate;
-  for (size_t i = 0; i < left.size(); ++i) output[i] = saturate(left[i] + right[i]);
+  for (size_t i = 0; i < left.size(); ++i) output[i] = saturate.clamp(left[i] + right[i]);
   return saturate.count();
 }
 

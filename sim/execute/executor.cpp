@@ -105,7 +105,7 @@ class Executor::Machine {
     operations.run(instruction, batch);
     for (TokenValues* token : batch) {
       for (const int input : instruction.inputs) {
-        if (token->buffers[input].reads_left == 0) token->buffers[input] = {};
+        if (token->buffers[input].reads_left == 0) operations.release(token->buffers[input]);
       }
       if (instruction.output < 0) continue;
       BufferValue& output = token->buffers[instruction.output];

@@ -39,9 +39,10 @@ class Executor {
   std::shared_ptr<TokenValues> begin(int token_id, int position, std::span<const int> pages, const Sampling& sampling);
   void issue(int instruction, const std::shared_ptr<TokenValues>& token);
 
-  int sampled(const TokenValues& token);                   // Once it has issued kSample.
-  std::span<const Wide> logits(const TokenValues& token);  // Once it has issued kHead: one for each id of the vocabulary.
-  void flush();                                            // Runs all that has been issued.
+  int sampled(const TokenValues& token);  // Once it has issued kSample.
+  std::span<const Wide> logits(
+      const TokenValues& token);  // Once it has issued kHead: one for each id of the vocabulary.
+  void flush();                   // Runs all that has been issued.
 
   // Runs `token_ids` from position 0 with no card, and yields each position's logits in order. The sequence has a
   // cache of its own, so it may be longer than the chip's.

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <atomic>
+#include <utility>
 
 #include "models/numerics/attention.h"
 #include "models/numerics/linear.h"
@@ -15,32 +16,49 @@ Operations::Operations(const Design& design, const Rom& rom, int threads, Instru
 }
 
 void Operations::run(const Instruction& instruction, Batch tokens) {
-  if (instruction.opcode == Opcode::kAttention) {
-    for (size_t first = 0, end = 1; first < tokens.size(); first = end++) {
-      while (end < tokens.size() && continues(*tokens[end - 1], *tokens[end])) ++end;
-      attend_together(instruction, tokens.subspan(first, end - first));
+  const auto output = [&](TokenValues* token) -> BufferValue& { return token->buffers[instruction.output]; };
+  if (instruction.opcode == Opcode::kSample) {
+    for (TokenValues* token : tokens) {
+      token->sampled = sample(token->buffers[instruction.inputs[0]].candidates, token->sampling, token->position);
     }
     return;
   }
-  if (instruction.opcode == Opcode::kLinear || instruction.opcode == Opcode::kHead) multiply(instruction, tokens);
-  if (instruction.opcode == Opcode::kLinear) return;
-  const int width = instruction.output < 0 ? 0 : design_.program.buffers[instruction.output].width;
-  for_each(std::ssize(tokens), width, [&](int64_t token) { run_on_token(instruction, *tokens[token]); });
+  if (instruction.opcode == Opcode::kHead) {
+    for (TokenValues* token : tokens) token->logits.resize(design_.program.vocabulary);
+    multiply(instruction, tokens);
+    for_each(std::ssize(tokens), design_.program.vocabulary, [&](int64_t i) {
+      output(tokens[i]).candidates = best_candidates(tokens[i]->logits, design_.arch.sampler.candidates);
+    });
+    return;
+  }
+
+  const Buffer& buffer = design_.program.buffers[instruction.output];
+  for (TokenValues* token : tokens) output(token).wide = allocate(buffer.width);
+  if (instruction.opcode == Opcode::kLinear) return multiply(instruction, tokens);
+  if (instruction.opcode == Opcode::kAttention) return attend_in_order(instruction, tokens);
+  for_each(std::ssize(tokens), buffer.width, [&](int64_t i) { run_vector_unit(instruction, *tokens[i]); });
+  if (buffer.kind == Buffer::Kind::kBlocks) {
+    for (TokenValues* token : tokens) spare_[buffer.width].push_back(std::exchange(output(token).wide, {}));
+  }
 }
 
-void Operations::run_on_token(const Instruction& instruction, TokenValues& token) {
+void Operations::release(BufferValue& buffer) {
+  if (!buffer.wide.empty()) spare_[buffer.wide.size()].push_back(std::move(buffer.wide));
+  buffer = {};
+}
+
+std::vector<Wide> Operations::allocate(int width) {
+  std::vector<std::vector<Wide>>& spare = spare_[width];
+  if (spare.empty()) return std::vector<Wide>(width);
+  std::vector<Wide> values = std::move(spare.back());
+  spare.pop_back();
+  return values;
+}
+
+void Operations::run_vector_unit(const Instruction& instruction, TokenValues& token) {
   const auto input = [&](int index) -> std::span<const Wide> { return token.buffers[instruction.inputs[index]].wide; };
-  if (instruction.opcode == Opcode::kSample) {
-    token.sampled = sample(token.buffers[instruction.inputs[0]].candidates, token.sampling, token.position);
-    return;
-  }
   BufferValue& output = token.buffers[instruction.output];
-  if (instruction.opcode == Opcode::kHead) {
-    output.candidates = best_candidates(token.logits, design_.arch.sampler.candidates);
-    return;
-  }
-  const Buffer& buffer = design_.program.buffers[instruction.output];
-  std::vector<Wide> result(buffer.width);
+  const std::span<Wide> result = output.wide;
   switch (instruction.opcode) {
     case Opcode::kEmbed: count(Saturations::kMatrix, embed(rom_.matrix(instruction.constant), token.id, result)); break;
     case Opcode::kNorm:
@@ -50,34 +68,35 @@ void Operations::run_on_token(const Instruction& instruction, TokenValues& token
     case Opcode::kAdd: count(Saturations::kAdd, add(input(0), input(1), result)); break;
     default: std::ranges::copy(input(0), result.begin());  // kQuantize
   }
-  if (buffer.kind == Buffer::Kind::kWide) {
-    output.wide = std::move(result);
-  } else {
+  const Buffer& buffer = design_.program.buffers[instruction.output];
+  if (buffer.kind == Buffer::Kind::kBlocks) {
     output.blocks.resize(block_count(buffer.width));
     quantize(result, output.blocks);
   }
 }
 
 void Operations::multiply(const Instruction& instruction, Batch tokens) {
-  const PackedMatrix& matrix = rom_.matrix(instruction.constant);
-  const bool is_head = instruction.opcode == Opcode::kHead;
-  const int rows = is_head ? design_.program.vocabulary : matrix.rows;
-  std::vector<std::span<const Block>> inputs(tokens.size());
-  std::vector<std::span<Wide>> outputs(tokens.size());
-  for_each(std::ssize(tokens), rows, [&](int64_t i) {
-    std::vector<Wide>& output = is_head ? tokens[i]->logits : tokens[i]->buffers[instruction.output].wide;
-    output.resize(rows);
-    inputs[i] = tokens[i]->buffers[instruction.inputs[0]].blocks;
-    outputs[i] = output;
-  });
-  count(Saturations::kMatrix, linear(matrix, inputs, outputs, kernels_, pool_));
+  std::vector<std::span<const Block>> inputs;
+  std::vector<std::span<Wide>> outputs;
+  for (TokenValues* token : tokens) {
+    inputs.emplace_back(token->buffers[instruction.inputs[0]].blocks);
+    outputs.emplace_back(instruction.opcode == Opcode::kHead ? token->logits : token->buffers[instruction.output].wide);
+  }
+  count(Saturations::kMatrix, linear(rom_.matrix(instruction.constant), inputs, outputs, kernels_, pool_));
 }
 
-// Whether `later` is the same request's next position, and so cannot overwrite what `earlier` reads.
-bool Operations::continues(const TokenValues& earlier, const TokenValues& later) const {
-  return later.position == earlier.position + 1 && later.cache == earlier.cache &&
-         std::equal(earlier.pages.begin(), earlier.pages.end(), later.pages.begin()) &&
-         std::ranges::count(later.pages, later.pages.back()) == 1;
+// A page may pass to another request within a batch. So tokens go together only while each is the same request's next
+// position, which cannot overwrite what an earlier one reads.
+void Operations::attend_in_order(const Instruction& instruction, Batch tokens) {
+  const auto continues = [](const TokenValues& earlier, const TokenValues& later) {
+    return later.position == earlier.position + 1 && later.cache == earlier.cache &&
+           std::equal(earlier.pages.begin(), earlier.pages.end(), later.pages.begin()) &&
+           std::ranges::count(later.pages, later.pages.back()) == 1;
+  };
+  for (size_t first = 0, end = 1; first < tokens.size(); first = end++) {
+    while (end < tokens.size() && continues(*tokens[end - 1], *tokens[end])) ++end;
+    attend_together(instruction, tokens.subspan(first, end - first));
+  }
 }
 
 void Operations::attend_together(const Instruction& instruction, Batch tokens) {
@@ -86,7 +105,6 @@ void Operations::attend_together(const Instruction& instruction, Batch tokens) {
   for (TokenValues* token : tokens) {
     token->cache->store(instruction.kv_layer, token->pages, token->position, token->buffers[instruction.inputs[1]].wide,
                         token->buffers[instruction.inputs[2]].wide);
-    token->buffers[instruction.output].wide.resize(width);
   }
   // One KV head at a time, so that its keys and values stay in the processor's cache.
   const int64_t elements = int64_t{shared_width} * (1 + tokens.back()->position / KvTile::kSlots);

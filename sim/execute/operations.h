@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <span>
+#include <unordered_map>
 #include <vector>
 
 #include "models/chip/design.h"
@@ -44,13 +45,16 @@ class Operations {
   // Gives what running the tokens one by one would. Their inputs are there.
   void run(const Instruction& instruction, Batch tokens);
 
+  void release(BufferValue& buffer);
+
   const Saturations& saturations() const { return saturations_; }
 
  private:
-  void run_on_token(const Instruction& instruction, TokenValues& token);
+  void run_vector_unit(const Instruction& instruction, TokenValues& token);
   void multiply(const Instruction& instruction, Batch tokens);
+  void attend_in_order(const Instruction& instruction, Batch tokens);
   void attend_together(const Instruction& instruction, Batch tokens);
-  bool continues(const TokenValues& earlier, const TokenValues& later) const;
+  std::vector<Wide> allocate(int width);
   void for_each(int64_t count, int64_t elements, const std::function<void(int64_t)>& body);
   void count(Saturations::Kind kind, int64_t saturated);
 
@@ -60,6 +64,7 @@ class Operations {
   ThreadPool pool_;
   std::vector<uint32_t> frequency_words_;
   Saturations saturations_;
+  std::unordered_map<size_t, std::vector<std::vector<Wide>>> spare_;  // By width. Reuse saves page faults.
 };
 
 }  // namespace hardwire
