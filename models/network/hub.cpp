@@ -225,7 +225,7 @@ void HubRepository::download(const std::string& url, const std::string& name, in
         fs::remove(partial);
         explain({.failure = fmt::format("it sent more than the {} bytes that it announced", with_commas(size))}, name);
       }
-      if (!out.write(piece.data(), std::ssize(piece))) fail_to_write(partial, std::strerror(errno));
+      if (!(out << piece)) fail_to_write(partial, std::strerror(errno));
       have += std::ssize(piece);
       progress.advance(std::ssize(piece));
     };

@@ -39,6 +39,7 @@ class CheckpointTest : public ::testing::Test {
 
   void save(const std::string& file = "model.safetensors") {
     std::vector<TensorInfo> declared;
+    declared.reserve(tensors_.size());
     for (const auto& [name, tensor] : tensors_) declared.push_back({name, tensor.info.dtype, tensor.info.shape});
     SafetensorsWriter writer(folder_ / file, declared, {}, 1);
     for (const auto& [name, tensor] : tensors_) writer.write(std::as_bytes(std::span(tensor.bytes)));
