@@ -4,6 +4,7 @@ project(hardwire VERSION 0.1.0 LANGUAGES C CXX)
 include(tools/cmake/toolchain.cmake)
 include(tools/cmake/dependencies.cmake)
 include(tools/cmake/targets.cmake)
+include(tools/cmake/mlir.cmake)
 
 # Each folder is one target, named after its path: models/chip is models_chip.
 file(GLOB folders CONFIGURE_DEPENDS models/*/CMakeLists.txt compiler/*/CMakeLists.txt rtl/*/CMakeLists.txt

@@ -5,6 +5,7 @@
 #include <vector>
 
 #include "models/chip/technology.h"
+#include "models/numerics/format.h"
 
 namespace hardwire {
 
@@ -43,9 +44,16 @@ struct Architecture {
     int slots = 0;  // Requests that the card holds at once.
     double memory_latency_ns = 0, interrupt_latency_ns = 0;
   } host;
+
+  int tile_lanes() const { return kBlockSize * tile.outputs; }
 };
+
+inline constexpr const char* kDefaultArchitecture = "hc1";
 
 // A preset or a YAML file, then each KEY=VALUE of `overrides`. Every setting is checked.
 Architecture load_architecture(const std::string& name_or_file, const std::vector<std::string>& overrides = {});
+
+// The same from the default preset, even if a file has its name.
+Architecture default_architecture(const std::vector<std::string>& overrides = {});
 
 }  // namespace hardwire

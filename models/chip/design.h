@@ -36,9 +36,14 @@ struct KvCache {
 // Consecutive instructions that share one set of units.
 struct Stage {
   int first_instruction = 0, end_instruction = 0;
-  // Passing a finished wave on: to the next stage, or from the last back to the dispatcher.
+  // Tile (r, c) holds the input blocks b with b % tile_rows == r, of the output groups g with g % tile_columns == c.
+  int tile_rows = 0, tile_columns = 0;
+  // Passing a finished wave on: to the next stage, or from the last back to the dispatcher. It starts when the
+  // receiver is idle, and holds both.
   int send_cycles_per_token = 0;
   int send_wire_cycles = 0;
+
+  int64_t send_cycles(int64_t tokens) const { return send_cycles_per_token * tokens + send_wire_cycles; }
 };
 
 struct Design {
@@ -50,5 +55,10 @@ struct Design {
   Layout layout;
   uint64_t identity = 0;  // What the card's identity registers hold: a digest of the rest, and of the ROM.
 };
+
+// The design as an image stores it, without its identity.
+std::string to_text(const Design& design);
+// The inverse. It checks every index and width, so that readers need not.
+Design parse_design(const std::string& text, const std::string& source);
 
 }  // namespace hardwire

@@ -1,8 +1,51 @@
-// Where everything lies on the die.
+// What lies where on the die. Coordinates start at its lower left corner.
 #pragma once
+
+#include <cstdint>
+#include <string>
+#include <utility>
+#include <vector>
 
 namespace hardwire {
 
-struct Layout {};
+struct Rect {
+  double x_mm = 0, y_mm = 0, width_mm = 0, height_mm = 0;
+
+  double area_mm2() const { return width_mm * height_mm; }
+  double centre_x_mm() const { return x_mm + width_mm / 2; }
+  double centre_y_mm() const { return y_mm + height_mm / 2; }
+};
+
+// What a part is made of.
+struct Contents {
+  int64_t rom_bits = 0, sram_bits = 0, gates = 0;
+  double rom_mm2 = 0, sram_mm2 = 0, logic_mm2 = 0;
+
+  double area_mm2() const { return rom_mm2 + sram_mm2 + logic_mm2; }
+  // One for a ROM bit, six for an SRAM bit, four for a NAND2 gate. Macro periphery and the PHY are not counted.
+  int64_t transistors() const { return rom_bits + 6 * sram_bits + 4 * gates; }
+  Contents& operator+=(const Contents& more);
+};
+
+struct Part {
+  enum class Kind { kTile, kKvBank, kVector, kSampler, kEmbedding, kHost };
+  static constexpr const char* kKindNames[] = {"tile", "kv_bank", "vector", "sampler", "embedding", "host"};
+
+  Kind kind = Kind::kTile;
+  int stage = 0;
+  int row = 0, column = 0;  // A tile's place in its stage's grid. A bank's number is its column.
+  Contents contents;
+  Rect rect;
+};
+
+struct Layout {
+  double width_mm = 0, height_mm = 0;
+  std::vector<Part> parts;  // Wiring channels fill the gaps between them.
+
+  double area_mm2() const { return width_mm * height_mm; }
+  Contents contents() const;
+  // Named shares that sum to the die's area.
+  std::vector<std::pair<std::string, double>> area_by_block_mm2() const;
+};
 
 }  // namespace hardwire

@@ -59,10 +59,13 @@ enum class Opcode {
   kHead,       // blocks -> candidates: a matrix whose outputs stream into the sampler's sorters.
   kSample,     // candidates -> the next token.
 };
+inline constexpr const char* kOpcodeNames[] = {"embed",    "norm",   "head_norm", "linear", "rope",  "attention",
+                                               "quantize", "swiglu", "add",       "head",   "sample"};
 
 // A stage has one of each. A unit takes its instructions in program order, each for every token of the wave in turn.
 enum class Unit { kTiles, kVector, kAttention, kSampler };
 inline constexpr int kUnitCount = 4;
+inline constexpr const char* kUnitNames[kUnitCount] = {"tiles", "vector", "attention", "sampler"};
 
 // Clock cycles of one instruction for one token. `kv_rows` is the number of KV bank rows that attention reads.
 struct Timing {

@@ -9,14 +9,15 @@ struct Technology {
   std::string node;
   double logic_mtransistors_per_mm2 = 0;
   double rom_mbit_per_mm2 = 0;
+  double rom_periphery_share = 0;
   double sram_mbit_per_mm2 = 0;
-  double macro_periphery_um2 = 0;
+  double sram_periphery_share = 0;
   double wire_ps_per_mm = 0;
   double wire_tracks_per_um = 0;
   double lane_gates = 0;
   double multiplier_gates = 0;
   double vector_lane_gates = 0;
-  double flip_flop_gates = 0;
+  double sorter_entry_gates = 0;
   double pcie_lane_mm2 = 0;
 };
 

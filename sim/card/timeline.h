@@ -3,17 +3,17 @@
 
 #include <cstddef>
 #include <filesystem>
-#include <map>
 #include <string>
 #include <string_view>
-#include <utility>
+#include <vector>
 
 namespace hardwire {
 
 class Timeline {
  public:
-  // A long run has millions of spans, more than a viewer takes. Past this many, a process's spans are only counted.
-  static constexpr size_t kMaxSpansPerProcess = 200'000;
+  // A long run has millions of spans, more than a viewer takes. The trace keeps the first and the latest of them, so
+  // that it shows both prefill and decode, and a span named "omitted" marks the time between.
+  static constexpr size_t kKeptAtEachEnd = 100'000;
 
   // A row of the trace, such as ("stage 0", "tiles"). Spans on one track must not overlap.
   int track(const std::string& process, const std::string& thread);
@@ -21,7 +21,23 @@ class Timeline {
   // `slot` and `position` say whose work it is; -1 leaves them out.
   void span(int track, std::string_view name, double start_us, double duration_us, int slot = -1, int position = -1);
 
+  size_t omitted() const { return seen_ - spans_.size(); }
+
   void write(const std::filesystem::path& path) const;
+
+ private:
+  struct Track {
+    std::string process, thread;
+  };
+  struct Span {
+    std::string name;
+    double start_us, duration_us;
+    int track, slot, position;
+  };
+
+  std::vector<Track> tracks_;
+  std::vector<Span> spans_;  // Its second half is a ring.
+  size_t seen_ = 0;
 };
 
 }  // namespace hardwire

@@ -8,7 +8,7 @@
 
 namespace hardwire {
 
-class TokenValues;
+struct TokenValues;
 
 struct WaveToken {
   int slot = 0;  // The request that it belongs to.

@@ -1,1 +1,40 @@
+# Every architecture starts from this one. HC1's insides are unpublished: `fitted` marks a choice made to meet its
+# published speed, `quoted` a published figure, and the rest are assumed.
+description: An HC1-class die, sized for Llama 3.1 8B
 clock_mhz: 1000
+technology:
+  node: n6  # quoted
+fabric:
+  lanes: 196608  # fitted to the prefill rate
+  stages: 1  # fitted: HC1 prefills under twice as fast as it decodes
+  wave_tokens: 8
+tile:
+  outputs: 64
+weights:
+  bits: 3  # quoted
+  high_bits: 6  # quoted
+  high_share: 0.05
+  code_bits: 3
+vector:
+  width: 512  # fitted to the decode rate
+kv:
+  tokens: 6144  # quoted: the public demo's context
+  bits: 8
+  banks: 48  # the most that keeps the macros at full depth
+sampler:
+  candidates: 64
+  width: 32
+die:
+  max_area_mm2: 858  # a reticle, 26 x 33 mm
+  count: 1
+pcie:
+  generation: 5
+  lanes: 16
+  max_payload_bytes: 256
+  header_credits: 128
+  data_credits: 2048
+  latency_ns: 225
+host:
+  slots: 32
+  memory_latency_ns: 85
+  interrupt_latency_ns: 2000

@@ -1,0 +1,48 @@
+// Between the IR and the plain structs of models/. What an earlier pass should have written and did not is an
+// InputError.
+#pragma once
+
+#include <string>
+
+#include "compiler/dialect/fabric.h"
+#include "models/chip/design.h"
+#include "models/silicon/latency.h"
+#include "models/silicon/slicing.h"
+#include "models/support/error.h"
+
+namespace hardwire {
+
+// The module's `hardwire.arch` dictionary holds settings by their keys. Those that it lacks keep their defaults.
+Architecture architecture_of(mlir::ModuleOp module);
+void set_architecture(mlir::ModuleOp module, const Architecture& arch);
+
+template <typename Op>
+Op only_op(mlir::ModuleOp module) {
+  const auto ops = module.getOps<Op>();
+  if (!llvm::hasSingleElement(ops)) throw InputError("the module must hold one " + Op::getOperationName().str());
+  return *ops.begin();
+}
+
+// An optional attribute that `pass` writes.
+template <typename Value>
+Value written_by(const char* pass, const std::optional<Value>& value) {
+  if (!value) throw InputError(std::string(pass) + " must run first");
+  return *value;
+}
+
+// The llm.matrix or llm.gain that an instruction reads, or null.
+mlir::Operation* constant_of(mlir::Operation* instruction, const mlir::SymbolTable& symbols);
+
+MatrixFormat format_of(mlir::Operation* matrix);
+TileGrid grid_of(fabric::StageOp stage, const Architecture& arch);
+AttentionShape shape_of(fabric::AttentionOp attention, int head_dim, int banks);
+KvCache kv_of(fabric::ChipOp chip);
+
+void add_part(mlir::OpBuilder& builder, const Part& part);
+Part part_of(fabric::PartOp op);
+Layout layout_of(fabric::ChipOp chip);
+
+fabric::TimingAttr to_attribute(mlir::MLIRContext* context, const Timing& timing);
+Timing timing_of(fabric::TimingAttr timing);
+
+}  // namespace hardwire

@@ -1,0 +1,89 @@
+#include "compiler/dialect/fabric.h"
+
+#include <llvm/ADT/TypeSwitch.h>
+#include <mlir/IR/DialectImplementation.h>
+
+#include "models/chip/layout.h"
+
+// clang-format off
+#include "compiler/dialect/fabric_dialect.cpp.inc"
+#define GET_TYPEDEF_CLASSES
+#include "compiler/dialect/fabric_types.cpp.inc"
+#define GET_ATTRDEF_CLASSES
+#include "compiler/dialect/fabric_attributes.cpp.inc"
+#include "compiler/dialect/fabric_interfaces.cpp.inc"
+#define GET_OP_CLASSES
+#include "compiler/dialect/fabric_ops.cpp.inc"
+// clang-format on
+
+namespace hardwire::fabric {
+using mlir::LogicalResult;
+using mlir::success;
+
+void FabricDialect::initialize() {
+  addTypes<WideType, BlocksType, CandidatesType>();
+  addAttributes<GridAttr, SlicesAttr, KvAttr, TimingAttr>();
+  addOperations<
+#define GET_OP_LIST
+#include "compiler/dialect/fabric_ops.cpp.inc"
+      >();
+}
+
+Buffer buffer_for(mlir::Value value) {
+  if (const auto wide = mlir::dyn_cast<WideType>(value.getType())) return {Buffer::Kind::kWide, wide.getWidth()};
+  if (const auto blocks = mlir::dyn_cast<BlocksType>(value.getType()))
+    return {Buffer::Kind::kBlocks, blocks.getWidth()};
+  return {Buffer::Kind::kCandidates, mlir::cast<CandidatesType>(value.getType()).getWidth()};
+}
+
+InstructionOp writer_of(mlir::Value value) {
+  while (auto stage = value.getDefiningOp<StageOp>()) value = stage.getBody()->getTerminator()->getOperand(0);
+  return value.getDefiningOp<InstructionOp>();
+}
+
+LogicalResult ChipOp::verify() {
+  if (getOps<StageOp>().empty()) return emitOpError() << "must have a stage";
+  if (getSizeMm() && getSizeMm()->size() != 2) return emitOpError() << "must have a width and a height";
+  mlir::Operation* previous = nullptr;
+  for (StageOp stage : getOps<StageOp>()) {
+    if (previous != nullptr) {
+      for (mlir::Operation* user : previous->getUsers()) {
+        if (user->getParentOp() != stage) return user->emitOpError() << "reads a stream that skips a stage";
+      }
+    }
+    previous = stage;
+  }
+  return success();
+}
+
+LogicalResult SendOp::verify() {
+  if (llvm::equal(getOperation()->getOperandTypes(), getOperation()->getParentOp()->getResultTypes())) return success();
+  return emitOpError() << "must send what its stage gives";
+}
+
+LogicalResult PartOp::verify() {
+  if (!llvm::is_contained(Part::kKindNames, getKind())) return emitOpError() << "has the unknown kind " << getKind();
+  return success();
+}
+
+LogicalResult EmbedOp::verifySymbolUses(mlir::SymbolTableCollection& symbols) {
+  return llm::verify_matrix(*this, getConstantAttr(), 0, width_of(getResult()), symbols);
+}
+
+LogicalResult LinearOp::verifySymbolUses(mlir::SymbolTableCollection& symbols) {
+  return llm::verify_matrix(*this, getConstantAttr(), width_of(getResult()), width_of(getInput()), symbols);
+}
+
+LogicalResult HeadOp::verifySymbolUses(mlir::SymbolTableCollection& symbols) {
+  return llm::verify_matrix(*this, getConstantAttr(), width_of(getResult()), width_of(getInput()), symbols);
+}
+
+LogicalResult NormOp::verifySymbolUses(mlir::SymbolTableCollection& symbols) {
+  return llm::verify_gain(*this, getConstantAttr(), width_of(getInput()), /*per_head=*/false, symbols);
+}
+
+LogicalResult HeadNormOp::verifySymbolUses(mlir::SymbolTableCollection& symbols) {
+  return llm::verify_gain(*this, getConstantAttr(), width_of(getInput()), /*per_head=*/true, symbols);
+}
+
+}  // namespace hardwire::fabric

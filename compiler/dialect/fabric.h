@@ -1,0 +1,27 @@
+// The fabric dialect. fabric.td defines it.
+#pragma once
+
+#include "compiler/dialect/llm.h"
+#include "models/chip/program.h"
+
+// clang-format off
+#include "compiler/dialect/fabric_dialect.h.inc"
+#define GET_TYPEDEF_CLASSES
+#include "compiler/dialect/fabric_types.h.inc"
+#define GET_ATTRDEF_CLASSES
+#include "compiler/dialect/fabric_attributes.h.inc"
+#include "compiler/dialect/fabric_interfaces.h.inc"
+#define GET_OP_CLASSES
+#include "compiler/dialect/fabric_ops.h.inc"
+// clang-format on
+
+namespace hardwire::fabric {
+
+// The buffer that a value of this dialect needs.
+Buffer buffer_for(mlir::Value value);
+inline int width_of(mlir::Value value) { return buffer_for(value).width; }
+
+// The instruction that wrote a value, in this stage or an earlier one.
+InstructionOp writer_of(mlir::Value value);
+
+}  // namespace hardwire::fabric

@@ -1,0 +1,52 @@
+// Writes a chip image.
+#include "compiler/emit/compile.h"
+
+#include "models/support/draft_folder.h"
+#include "models/support/file.h"
+#include "models/tokenizer/tokenizer.h"
+
+namespace hardwire {
+namespace {
+
+Provenance provenance_of(const std::optional<QuantizeOptions>& weights) {
+  if (!weights) return {"none", ""};
+  if (weights->method == QuantizeMethod::kRandom) return {"random", ""};
+  return {"checkpoint", weights->method == QuantizeMethod::kNearest ? "nearest" : "calibrated"};
+}
+
+// Returns the number of ids that it knows.
+int copy_tokenizer(const Model& model, const std::filesystem::path& folder) {
+  if (model.folder.empty() || !Tokenizer::exists_in(model.folder)) return kAllTokens;
+  std::filesystem::create_directory(folder);
+  for (const auto& file : Tokenizer::files_in(model.folder))
+    write_file(folder / file.filename(), MappedFile(file).text());
+  return Tokenizer(model.folder).id_count();
+}
+
+}  // namespace
+
+Compiled compile(const Model& model, const Architecture& arch, CompileOptions options,
+                 const std::filesystem::path& path) {
+  check_replaceable(path);
+  // Whether it fits hardly depends on the weights, so say so before the long work on them.
+  Image image{.design = lower(model, arch), .provenance = provenance_of(options.weights)};
+  DraftFolder draft(path);
+  image.folder = draft.path();
+
+  Recipe recipe;
+  int known_tokens = kAllTokens;
+  if (options.weights) {
+    known_tokens = copy_tokenizer(model, image.tokenizer_folder());
+    options.weights->work_folder = draft.work_folder();
+    recipe = choose_recipe(model, arch, *options.weights);
+    image.design = lower(model, arch, recipe, known_tokens);
+    write_rom(image.design, model, *options.weights, image.rom_file());
+  }
+  image.design.identity = seal_image(image);
+  check_replaceable(path);
+  draft.publish();
+  image.folder = path;
+  return {image, options.emit ? lower_to_text(model, arch, *options.emit, recipe, known_tokens) : ""};
+}
+
+}  // namespace hardwire

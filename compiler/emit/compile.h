@@ -1,0 +1,38 @@
+// The whole compiler, with no MLIR in sight. A design that breaks a physical limit throws DoesNotFit.
+#pragma once
+
+#include <filesystem>
+#include <limits>
+#include <optional>
+#include <string>
+
+#include "compiler/quantize/quantize.h"
+#include "models/chip/image.h"
+
+namespace hardwire {
+
+inline constexpr int kAllTokens = std::numeric_limits<int>::max();
+
+// The chip for a model, from its shape. Ids from `known_tokens` on are padding.
+Design lower(const Model& model, const Architecture& arch, const Recipe& recipe = {}, int known_tokens = kAllTokens);
+
+// The IR as text, after the last pass of a dialect.
+enum class Dialect { kLlm, kFabric };
+std::string lower_to_text(const Model& model, const Architecture& arch, Dialect dialect, const Recipe& recipe = {},
+                          int known_tokens = kAllTokens);
+
+struct CompileOptions {
+  std::optional<QuantizeOptions> weights;  // Without them the image has no ROM, and can only be timed.
+  std::optional<Dialect> emit;
+};
+
+struct Compiled {
+  Image image;
+  std::string ir;  // What `emit` asked for.
+};
+
+// Writes a chip image at `path`. What was there stays whole until the new image is.
+Compiled compile(const Model& model, const Architecture& arch, CompileOptions options,
+                 const std::filesystem::path& path);
+
+}  // namespace hardwire

@@ -1,0 +1,131 @@
+#include "compiler/floorplan/floorplan.h"
+
+#include <algorithm>
+#include <cmath>
+#include <span>
+#include <utility>
+
+#include "models/silicon/area.h"
+#include "models/support/error.h"
+
+namespace hardwire {
+namespace {
+
+constexpr double kReticleAspect = 26.0 / 33.0;
+
+// A slicing floorplan: a part, or cells that divide a rectangle in proportion to their areas.
+struct Cell {
+  enum class Cut { kSideBySide, kStacked, kShorterWay };
+
+  Cut cut = Cut::kShorterWay;
+  std::vector<Cell> cells;
+  Part* part = nullptr;
+  double area_mm2 = 0;  // With the channel around the part.
+
+  Cell& add(Cell cell) {
+    area_mm2 += cell.area_mm2;
+    if (cell.area_mm2 > 0) cells.push_back(std::move(cell));
+    return *this;
+  }
+};
+
+void lay_out(const Cell& cell, Rect rect) {
+  if (cell.part != nullptr) {
+    const double shrink = std::sqrt(cell.part->contents.area_mm2() / cell.area_mm2);
+    const double width = rect.width_mm * shrink;
+    const double height = rect.height_mm * shrink;
+    cell.part->rect = {rect.centre_x_mm() - width / 2, rect.centre_y_mm() - height / 2, width, height};
+    return;
+  }
+  const bool across =
+      cell.cut == Cell::Cut::kShorterWay ? rect.width_mm > rect.height_mm : cell.cut == Cell::Cut::kSideBySide;
+  double& start = across ? rect.x_mm : rect.y_mm;
+  double& length = across ? rect.width_mm : rect.height_mm;
+  const double whole = length;
+  for (const Cell& inner : cell.cells) {
+    length = whole * inner.area_mm2 / cell.area_mm2;
+    lay_out(inner, rect);
+    start += length;
+  }
+}
+
+// Halving again and again keeps the cells near square.
+Cell cluster(std::span<const Cell> cells) {
+  if (cells.size() <= 1) return cells.empty() ? Cell{} : cells[0];
+  return Cell{}.add(cluster(cells.first(cells.size() / 2))).add(cluster(cells.subspan(cells.size() / 2)));
+}
+
+Cell stage_cell(const Architecture& arch, const std::vector<Part*>& parts, const TileGrid& grid) {
+  double parts_mm2 = 0;
+  for (const Part* part : parts) parts_mm2 += part->contents.area_mm2();
+  const double with_channels = 1 + wiring_mm2(arch, grid, parts_mm2) / parts_mm2;
+
+  std::vector<Cell> tile_rows(grid.rows, Cell{Cell::Cut::kSideBySide});
+  std::vector<Cell> banks;
+  Cell hub;
+  for (Part* part : parts) {
+    const Cell cell{.part = part, .area_mm2 = part->contents.area_mm2() * with_channels};
+    if (part->kind == Part::Kind::kTile) {
+      tile_rows[part->row].add(cell);
+    } else if (part->kind == Part::Kind::kKvBank) {
+      banks.push_back(cell);
+    } else {
+      hub.add(cell);
+    }
+  }
+  const size_t left = banks.size() / 2;
+  Cell band{Cell::Cut::kSideBySide};
+  band.add(cluster(std::span(banks).first(left))).add(hub).add(cluster(std::span(banks).subspan(left)));
+  tile_rows.insert(tile_rows.begin() + grid.rows / 2, band);
+
+  Cell stage{Cell::Cut::kStacked};
+  for (Cell& row : tile_rows) stage.add(std::move(row));
+  return stage;
+}
+
+}  // namespace
+
+Layout place(const Architecture& arch, std::vector<Part> parts, const std::vector<TileGrid>& grids) {
+  Cell edge{Cell::Cut::kSideBySide};
+  std::vector<std::vector<Part*>> parts_by_stage(grids.size());
+  for (Part& part : parts) {
+    if (part.kind == Part::Kind::kHost || part.kind == Part::Kind::kEmbedding) {
+      edge.add({.part = &part, .area_mm2 = part.contents.area_mm2()});
+    } else {
+      parts_by_stage[part.stage].push_back(&part);
+    }
+  }
+
+  Cell die{Cell::Cut::kStacked};
+  die.add(edge);
+  const size_t stages = grids.size();
+  const auto rows = static_cast<size_t>(std::lround(std::sqrt(static_cast<double>(stages) / kReticleAspect)));
+  for (size_t row = 0; row < rows; ++row) {
+    Cell line{Cell::Cut::kSideBySide};
+    for (size_t stage = row * stages / rows; stage < (row + 1) * stages / rows; ++stage) {
+      line.add(stage_cell(arch, parts_by_stage[stage], grids[stage]));
+    }
+    if (row % 2 == 1) std::ranges::reverse(line.cells);
+    die.add(std::move(line));
+  }
+
+  const double width_mm = std::sqrt(die.area_mm2 * kReticleAspect);
+  lay_out(die, {0, 0, width_mm, die.area_mm2 / width_mm});
+  return {width_mm, die.area_mm2 / width_mm, std::move(parts)};
+}
+
+double reach_mm(const Layout& layout, int from_stage, Part::Kind kind, int to_stage) {
+  const auto is_hub = [&](const Part& part) { return part.kind == Part::Kind::kVector && part.stage == from_stage; };
+  const auto found = std::ranges::find_if(layout.parts, is_hub);
+  if (found == layout.parts.end()) throw InputError("every stage must have a vector unit");
+  const Rect& hub = found->rect;
+  double longest = 0;
+  for (const Part& part : layout.parts) {
+    if (part.kind != kind || part.stage != to_stage) continue;
+    longest = std::max(longest, std::abs(part.rect.centre_x_mm() - hub.centre_x_mm()) +
+                                    std::abs(part.rect.centre_y_mm() - hub.centre_y_mm()));
+  }
+  return longest;
+}
+
+}  // namespace hardwire

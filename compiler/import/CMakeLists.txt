@@ -1,0 +1,1 @@
+hardwire_library(PUBLIC compiler_dialect models_network)

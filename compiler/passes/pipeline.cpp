@@ -1,0 +1,44 @@
+#include <mlir/Pass/PassManager.h>
+#include <mlir/Pass/PassRegistry.h>
+
+#include "compiler/passes/passes.h"
+
+namespace hardwire::passes {
+namespace {
+#define GEN_PASS_REGISTRATION
+#include "compiler/passes/passes.h.inc"
+}  // namespace
+
+void add_llm_pipeline(mlir::OpPassManager& manager, const Recipe& recipe) {
+  manager.addPass(createFold({.gains = recipe.fold_gains, .rotate = recipe.rotate}));
+  manager.addPass(createQuantize({.most_sensitive = recipe.most_sensitive}));
+}
+
+void add_fabric_pipeline(mlir::OpPassManager& manager) {
+  manager.addPass(createLower());
+  manager.addPass(createPartition());
+  manager.addPass(createSlice());
+  manager.addPass(createAllocate());
+  manager.addPass(createPlace());
+  manager.addPass(createSchedule());
+}
+
+void register_passes() {
+  registerPasses();
+  mlir::PassPipelineRegistration<>("hardwire-compile", "Every pass, in order", [](mlir::OpPassManager& manager) {
+    add_llm_pipeline(manager, {});
+    add_fabric_pipeline(manager);
+  });
+}
+
+bool report_errors(mlir::ModuleOp module, llvm::function_ref<void()> work) {
+  try {
+    work();
+    return true;
+  } catch (const Error& error) {
+    mlir::emitError(module.getLoc(), error.what()).attachNote() << error.hint();
+    return false;
+  }
+}
+
+}  // namespace hardwire::passes

@@ -1,0 +1,65 @@
+// llm-quantize: gives each matrix its width. compiler/quantize rounds the values later, a matrix at a time.
+#include "compiler/passes/passes.h"
+
+namespace hardwire::passes {
+#define GEN_PASS_DEF_QUANTIZE
+#include "compiler/passes/passes.h.inc"
+
+namespace {
+
+void set_bits(llm::MatrixOp matrix, int bits, int code_bits) {
+  llvm::SmallVector<int32_t> planes;
+  for (; bits > 0; bits -= code_bits) planes.push_back(std::min(bits, code_bits));
+  matrix.setPlanes(llvm::ArrayRef(planes));
+}
+
+int64_t weights_in(llm::MatrixOp matrix) { return int64_t{matrix.getRows()} * matrix.getColumns(); }
+
+// Without measurements: the small matrices that fill the KV cache, then those that write the residual stream, then the
+// rest, each kind from the first layer on.
+std::vector<llm::MatrixOp> in_fixed_order(std::vector<llm::MatrixOp> matrices) {
+  const auto rank = [](llm::MatrixOp matrix) {
+    static constexpr llvm::StringLiteral kOrder[] = {"v", "k", "down", "o", "q", "up", "gate"};
+    return llvm::find(kOrder, matrix.getSymName().rsplit('.').second) - kOrder;
+  };
+  std::ranges::stable_sort(matrices, {}, rank);
+  return matrices;
+}
+
+struct Quantize : Throwing<impl::QuantizeBase<Quantize>> {
+  using Throwing::Throwing;
+
+  void run(mlir::ModuleOp module) override {
+    const auto weights = architecture_of(module).weights;
+    const mlir::SymbolTable symbols(module);
+    for (const auto matrix : module.getOps<llm::MatrixOp>()) set_bits(matrix, weights.high_bits, weights.code_bits);
+
+    std::vector<llm::MatrixOp> in_layers;
+    int64_t total = 0;
+    for (auto linear : only_op<llm::NetworkOp>(module).getOps<llm::LinearOp>()) {
+      if (!linear.getLayer()) continue;
+      in_layers.push_back(symbols.lookup<llm::MatrixOp>(linear.getMatrix()));
+      set_bits(in_layers.back(), weights.bits, weights.code_bits);
+      total += weights_in(in_layers.back());
+    }
+
+    auto left = static_cast<int64_t>(weights.high_share * static_cast<double>(total));
+    for (const llm::MatrixOp matrix : most_sensitive.empty() ? in_fixed_order(in_layers) : as_listed(symbols)) {
+      if (weights_in(matrix) > left) continue;
+      left -= weights_in(matrix);
+      set_bits(matrix, weights.high_bits, weights.code_bits);
+    }
+  }
+
+  std::vector<llm::MatrixOp> as_listed(const mlir::SymbolTable& symbols) {
+    std::vector<llm::MatrixOp> matrices;
+    for (const std::string& name : most_sensitive) {
+      matrices.push_back(symbols.lookup<llm::MatrixOp>(name));
+      if (!matrices.back()) throw InputError(name + " is not an llm.matrix");
+    }
+    return matrices;
+  }
+};
+
+}  // namespace
+}  // namespace hardwire::passes

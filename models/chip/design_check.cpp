@@ -1,0 +1,130 @@
+#include "models/chip/design_check.h"
+
+#include <algorithm>
+#include <numeric>
+#include <string>
+
+#include "models/support/error.h"
+
+namespace hardwire {
+namespace {
+
+using enum Buffer::Kind;
+
+constexpr int kMaxWidth = 1 << 24;
+
+void require(bool holds, const std::string& what, const char* rule) {
+  if (!holds) throw InputError(what + " " + rule);
+}
+
+bool within(int64_t value, int64_t low, int64_t high) { return value >= low && value <= high; }
+
+template <typename Item>
+const Item& item_at(const std::vector<Item>& items, int index, const Instruction& user) {
+  require(within(index, 0, std::ssize(items) - 1), user.name, "names a buffer or a constant that does not exist");
+  return items[index];
+}
+
+// The buffers that an instruction must have, its output last.
+std::vector<Buffer> signature(const Design& design, const Instruction& step) {
+  const Program& program = design.program;
+  const auto matrix = [&]() -> const Matrix& { return item_at(program.matrices, step.constant, step); };
+  const auto gain_width = [&] { return item_at(program.gains, step.constant, step).width; };
+  const int width = step.inputs.empty() ? 0 : item_at(program.buffers, step.inputs[0], step).width;
+  const auto require_heads = [&] { require(width % program.head_dim == 0, step.name, "must have whole heads"); };
+  const Buffer wide{kWide, width};
+  const Buffer blocks{kBlocks, width};
+  switch (step.opcode) {
+    case Opcode::kEmbed:
+      require(matrix().rows >= program.vocabulary, step.name, "must have a row for each token");
+      return {{kWide, matrix().columns}};
+    case Opcode::kNorm: return {{kWide, gain_width()}, blocks};
+    case Opcode::kHeadNorm:
+      require(gain_width() == program.head_dim, step.name, "must have a gain as wide as a head");
+      [[fallthrough]];
+    case Opcode::kRope: require_heads(); return {wide, wide};
+    case Opcode::kLinear: return {{kBlocks, matrix().columns}, {kWide, matrix().rows}};
+    case Opcode::kAttention:
+      require(width % design.kv.width == 0, step.name, "must have a whole number of query heads for each key");
+      require(within(step.kv_layer, 0, design.kv.layers - 1) && step.window >= 0, step.name, "must name a KV cache");
+      return {wide, {kWide, design.kv.width}, {kWide, design.kv.width}, wide};
+    case Opcode::kQuantize: return {wide, blocks};
+    case Opcode::kSwiglu: return {wide, wide, blocks};
+    case Opcode::kAdd: return {wide, wide, wide};
+    case Opcode::kHead:
+      require(matrix().rows >= program.vocabulary, step.name, "must have a row for each token");
+      return {{kBlocks, matrix().columns}, {kCandidates, matrix().rows}};
+    case Opcode::kSample: return {{kCandidates, width}};
+  }
+  return {};
+}
+
+void check_instructions(const Design& design) {
+  const Program& program = design.program;
+  std::vector<bool> written(program.buffers.size());
+  for (const Instruction& step : program.instructions) {
+    const bool is_last = &step == &program.instructions.back();
+    require((step.opcode == Opcode::kSample) == is_last, step.name, "must sample if it is last, and only then");
+    std::vector<int> used = step.inputs;
+    if (!is_last) used.push_back(step.output);
+    const auto matches = [&](int index, const Buffer& wanted) {
+      const Buffer& buffer = item_at(program.buffers, index, step);
+      return buffer.kind == wanted.kind && buffer.width == wanted.width;
+    };
+    require(std::ranges::equal(used, signature(design, step), matches), step.name, "has buffers of the wrong shape");
+    for (const int input : step.inputs) {
+      require(written[input] && input != step.output, step.name,
+              "must read buffers already written, and write another");
+    }
+    if (!is_last) written[step.output] = true;
+    const Timing& timing = step.timing;
+    require(std::min({timing.work - 1, timing.per_kv_row, timing.pipeline, timing.wires, timing.busy - 1}) >= 0,
+            step.name, "must take time");
+  }
+}
+
+void check_shapes(const Design& design) {
+  const Program& program = design.program;
+  require(!program.instructions.empty(), "the program", "must have instructions");
+  require(within(program.vocabulary, 1, kMaxWidth), "the vocabulary", "is out of range");
+  require(program.head_dim > 0 && program.head_dim == 2 * std::ssize(program.rope_frequencies), "a head",
+          "must have a RoPE frequency for each pair of channels");
+  for (const Buffer& buffer : program.buffers)
+    require(within(buffer.width, 1, kMaxWidth), "a buffer", "is out of range");
+  for (const Gain& gain : program.gains) require(within(gain.width, 1, kMaxWidth), gain.name, "is out of range");
+  for (const Matrix& matrix : program.matrices) {
+    require(within(matrix.rows, 1, kMaxWidth) && within(matrix.columns, 1, kMaxWidth), matrix.name, "is out of range");
+    const auto fits_a_lane = [&](int bits) { return within(bits, 1, design.arch.weights.code_bits); };
+    require(std::ranges::all_of(matrix.planes, fits_a_lane) &&
+                within(std::reduce(matrix.planes.begin(), matrix.planes.end()), 2, 8),
+            matrix.name, "must have 2 to 8 bits, in planes that a lane can take");
+  }
+  const KvCache& kv = design.kv;
+  require(within(kv.layers, 1, std::ssize(program.instructions)) && kv.width > 0 && kv.width % program.head_dim == 0,
+          "the KV cache", "must hold whole heads");
+  require(kv.banks > 0 && within(kv.page_tokens, 1, kMaxWidth) && kv.page_tokens % kv.banks == 0 &&
+              kv.pages == (design.arch.kv.tokens + kv.page_tokens - 1) / kv.page_tokens,
+          "the KV pages", "must be whole rows of the banks, and hold kv.tokens");
+}
+
+void check_stages(const Design& design) {
+  int next = 0;
+  for (const Stage& stage : design.stages) {
+    require(stage.first_instruction == next && stage.end_instruction > next, "the stages", "must follow one another");
+    require(std::min({stage.tile_rows - 1, stage.tile_columns - 1, stage.send_cycles_per_token,
+                      stage.send_wire_cycles}) >= 0,
+            "a stage", "must have tiles, and no negative time");
+    next = stage.end_instruction;
+  }
+  require(next == std::ssize(design.program.instructions), "the stages", "must cover the program");
+}
+
+}  // namespace
+
+void check_design(const Design& design) {
+  check_shapes(design);
+  check_instructions(design);
+  check_stages(design);
+}
+
+}  // namespace hardwire

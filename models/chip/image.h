@@ -1,0 +1,43 @@
+// A chip image: the folder that the compiler writes and everything else reads. docs/image.md gives the format.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "models/chip/design.h"
+
+namespace hardwire {
+
+inline constexpr int kImageVersion = 1;
+
+// Where the ROM's contents came from.
+struct Provenance {
+  std::string weights = "none";  // checkpoint, random or none.
+  std::string method;            // nearest or calibrated, for a checkpoint.
+};
+
+struct Image {
+  std::filesystem::path folder;
+  Design design;
+  Provenance provenance;
+
+  // Throws an InputError if the chip can only be timed.
+  void require_rom() const;
+  bool has_tokenizer() const { return std::filesystem::exists(tokenizer_folder()); }
+  std::filesystem::path rom_file() const { return folder / "rom.safetensors"; }
+  std::filesystem::path tokenizer_folder() const { return folder / "tokenizer"; }
+};
+
+// Whether the folder holds an image, whole or not.
+bool is_image(const std::filesystem::path& folder);
+
+// Checks every file against the manifest.
+Image open_image(const std::filesystem::path& folder);
+
+// Writes the design, and a manifest of it and of whatever else is in the image's folder. Returns its identity.
+uint64_t seal_image(const Image& image);
+
+// Throws unless the path is free, an empty folder, or an image with nothing added to it.
+void check_replaceable(const std::filesystem::path& path);
+
+}  // namespace hardwire

@@ -1,0 +1,14 @@
+description: TSMC N5
+extends: n7
+logic_mtransistors_per_mm2:
+  value: 98.4
+  grade: D
+  source: N7's, times the vendor's peak densities, 138 over 91.2
+rom_mbit_per_mm2:
+  value: 74.3
+  grade: A
+  source: N7's, shrunk as the SRAM cell is
+sram_mbit_per_mm2:
+  value: 33.0
+  grade: D
+  source: N7's, times the vendor's cell areas, 0.027 over 0.021 µm²

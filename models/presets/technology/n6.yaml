@@ -1,0 +1,7 @@
+# N6 keeps N7's memory cells and wires.
+description: TSMC N6
+extends: n7
+logic_mtransistors_per_mm2:
+  value: 77
+  grade: D
+  source: N7's, times the vendor's peak densities, 108 over 91.2

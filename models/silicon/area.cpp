@@ -1,0 +1,137 @@
+#include "models/silicon/area.h"
+
+#include <algorithm>
+#include <cmath>
+
+namespace hardwire {
+namespace {
+
+// The depth at which macro densities are quoted. A deeper memory is several macros.
+constexpr int64_t kMacroWords = 8192;
+constexpr int kBlockBits = kBlockSize * kActivationBits + kExponentBits;
+constexpr int kTokenIdBits = 32;
+
+// The cells' area follows the depth; each macro's periphery does not.
+double memory_mm2(double mbit_per_mm2, double periphery_share, int64_t width_bits, int64_t words) {
+  const double paid_words = (1 - periphery_share) * static_cast<double>(words) +
+                            periphery_share * static_cast<double>(round_up(words, kMacroWords));
+  return static_cast<double>(width_bits) * paid_words / (mbit_per_mm2 * 1e6);
+}
+
+int64_t level_count(const MatrixFormat& matrix) {
+  int64_t levels = 0;
+  for (const int bits : matrix.planes) levels += 1 << bits;
+  return levels;
+}
+
+}  // namespace
+
+Contents rom(const Technology& technology, int64_t width_bits, int64_t words) {
+  return {.rom_bits = width_bits * words,
+          .rom_mm2 = memory_mm2(technology.rom_mbit_per_mm2, technology.rom_periphery_share, width_bits, words)};
+}
+
+Contents sram(const Technology& technology, int64_t width_bits, int64_t words) {
+  return {.sram_bits = width_bits * words,
+          .sram_mm2 = memory_mm2(technology.sram_mbit_per_mm2, technology.sram_periphery_share, width_bits, words)};
+}
+
+Contents logic(const Technology& technology, double gates) {
+  Contents contents{.gates = std::llround(gates)};
+  contents.logic_mm2 = static_cast<double>(contents.transistors()) / (technology.logic_mtransistors_per_mm2 * 1e6);
+  return contents;
+}
+
+// A ROM for each bit of the lanes' codes, so that a narrow plane stores no padding, and one for the group scales.
+Contents tile_contents(const Architecture& arch, const StageLoad& load, const TileGrid& grid, int row, int column) {
+  int64_t code_words[kMaxCodeBits] = {};
+  int64_t scale_words = 0;
+  for (const auto& [matrix, count] : load.matrices) {
+    const int64_t pairs = count * pairs_on_tile(matrix, grid, row, column);
+    scale_words += pairs;
+    for (const int bits : matrix.planes) {
+      for (int bit = 0; bit < bits; ++bit) code_words[bit] += pairs;
+    }
+  }
+  Contents contents = logic(arch.technology, arch.tile_lanes() * arch.technology.lane_gates);
+  contents += rom(arch.technology, int64_t{grid.outputs} * kGroupScaleBits, scale_words);
+  for (const int64_t words : code_words) contents += rom(arch.technology, arch.tile_lanes(), words);
+  return contents;
+}
+
+// A word is one token's keys, or its values, in one layer. Scores wait between the two passes.
+Contents kv_bank_contents(const Architecture& arch, const StageLoad& load, const AttentionShape& shape,
+                          const KvCache& kv) {
+  const int64_t rows = int64_t{kv.pages} * kv.page_tokens / kv.banks;
+  const int64_t word_bits = int64_t{shape.kv_width} * arch.kv.bits + shape.kv_width / shape.head_dim * kExponentBits;
+  Contents contents = logic(arch.technology, shape.query_width * arch.technology.multiplier_gates);
+  contents += sram(arch.technology, word_bits, 2 * rows * load.kv_layers);
+  contents += sram(arch.technology, shape.query_width / shape.head_dim * kScoreBits, rows);
+  return contents;
+}
+
+// With the wave's buffers, and the constants that act on whole vectors: rows' factors and biases, gains and levels.
+Contents vector_contents(const Architecture& arch, const StageLoad& load, const TileGrid& grid) {
+  const Technology& technology = arch.technology;
+  const int64_t width = arch.vector.width;
+  Contents contents = logic(technology, static_cast<double>(width) * technology.vector_lane_gates);
+  for (const Buffer& buffer : load.buffers) {
+    const int64_t copies = arch.fabric.wave_tokens;
+    if (buffer.kind == Buffer::Kind::kWide) {
+      contents += sram(technology, width * kWideBits, copies * beats(arch, buffer.width));
+    } else if (buffer.kind == Buffer::Kind::kBlocks) {
+      const int64_t blocks_at_once = std::max<int64_t>(grid.rows, width / kBlockSize);
+      contents +=
+          sram(technology, blocks_at_once * kBlockBits, copies * ceil_div(block_count(buffer.width), blocks_at_once));
+    } else {
+      contents += sram(technology, kWideBits + kTokenIdBits, copies * arch.sampler.candidates);
+    }
+  }
+  int64_t factors = 0;
+  int64_t biases = 0;
+  int64_t levels = 0;
+  for (const auto& [matrix, count] : load.matrices) {
+    factors += int64_t{count} * matrix.rows;
+    biases += matrix.has_bias ? int64_t{count} * matrix.rows : 0;
+    levels += count * level_count(matrix);
+  }
+  for (const int gain_width : load.gain_widths) factors += gain_width;
+  contents += rom(technology, width * kFactorBits, ceil_div(factors, width));
+  contents += rom(technology, width * kBiasBits, ceil_div(biases, width));
+  contents += rom(technology, kLevelBits, levels);
+  contents += rom(technology, kEpsilonBits, std::ssize(load.gain_widths));
+  return contents;
+}
+
+Contents sampler_contents(const Architecture& arch) {
+  const Technology& technology = arch.technology;
+  return logic(technology, technology.sorter_entry_gates * arch.sampler.width * arch.sampler.candidates +
+                               technology.vector_lane_gates);
+}
+
+Contents embedding_contents(const Architecture& arch, const MatrixFormat& table) {
+  const int64_t blocks_at_once = std::min(arch.vector.width / kBlockSize, block_count(table.columns));
+  Contents contents = rom(arch.technology, blocks_at_once * (kBlockSize * table.bits() + kGroupScaleBits),
+                          ceil_div(int64_t{table.rows} * block_count(table.columns), blocks_at_once));
+  contents += rom(arch.technology, kFactorBits, table.rows);
+  contents += rom(arch.technology, kLevelBits, level_count(table));
+  return contents;
+}
+
+// The PHY, the prompts that wait for a wave, and each slot's page table.
+Contents host_contents(const Architecture& arch, const KvCache& kv) {
+  Contents contents{.logic_mm2 = arch.pcie.lanes * arch.technology.pcie_lane_mm2};
+  contents += sram(arch.technology, kTokenIdBits, int64_t{kv.pages} * kv.page_tokens);
+  contents += sram(arch.technology, std::max(ceil_log2(kv.pages), 1), int64_t{arch.host.slots} * kv.pages);
+  return contents;
+}
+
+// Across the stage run a block of activations for each row of tiles, and the attention unit's bus. Along it run the
+// sums that leave the tiles each cycle, which then turn towards the middle.
+double wiring_mm2(const Architecture& arch, const TileGrid& grid, double parts_mm2) {
+  const double sums = std::min(arch.vector.width, grid.columns * grid.outputs) * accumulator_bits(kMaxColumns);
+  const double wires = grid.rows * kBlockBits + arch.vector.width * kWideBits + 1.5 * sums;
+  return wires / (arch.technology.wire_tracks_per_um * 1e3) * std::sqrt(parts_mm2);
+}
+
+}  // namespace hardwire

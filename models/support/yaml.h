@@ -1,0 +1,18 @@
+// YAML files as a flat list of dotted keys, each knowing where it was written.
+#pragma once
+
+#include <string>
+#include <vector>
+
+namespace hardwire {
+
+struct YamlEntry {
+  std::string key;    // "fabric.lanes", whether it was nested or dotted. A list's items end in ".0", ".1" and so on.
+  std::string value;  // Empty for null.
+  std::string where;  // "chip.yaml:12"
+};
+
+// The scalars of a mapping, in order. Anchors and `<<` are merged; a repeated key is an InputError.
+std::vector<YamlEntry> parse_yaml(const std::string& text, const std::string& source);
+
+}  // namespace hardwire

@@ -1,0 +1,63 @@
+// A stage's sequencer: it runs the stage's instructions on one wave at a time, then passes the wave on.
+#pragma once
+
+#include <tlm_utils/simple_initiator_socket.h>
+
+#include <array>
+#include <functional>
+#include <memory>
+#include <systemc>
+#include <utility>
+#include <vector>
+
+#include "sim/card/unit.h"
+
+namespace hardwire {
+
+class StageModule : public sc_core::sc_module {
+ public:
+  StageModule(const sc_core::sc_module_name& name, const CoreContext& context, int index);
+
+  // A finished wave goes to the next stage once that is idle, or from the last stage to a function.
+  void send_to(StageModule& next) { next_ = &next; }
+  void send_to(std::function<void(Wave)> finished) { finished_ = std::move(finished); }
+
+  bool idle() const { return state_ == State::kIdle; }
+  const sc_core::sc_event& became_idle() const { return became_idle_; }
+
+  // Starts at the next clock edge, or at once on an edge.
+  void start(Wave wave);
+
+ private:
+  SC_HAS_PROCESS(StageModule);
+  enum class State { kIdle, kReceiving, kRunning, kSending };
+
+  // Where a token has got to, in cycles since reset.
+  struct Path {
+    int64_t ready = 0;                        // When its latest waiting instruction could start.
+    int64_t done = 0;                         // When all that it has issued is finished.
+    std::array<int64_t, kUnitCount> clear{};  // When each unit would be free, were this the only token.
+  };
+
+  void issue(int index, WaveToken& token, Path& path);
+  void advance();
+  void send();
+
+  CoreContext context_;
+  const Stage& stage_;
+  StageModule* next_ = nullptr;
+  std::function<void(Wave)> finished_;
+  std::array<std::unique_ptr<UnitModule>, kUnitCount> units_;
+  sc_core::sc_vector<tlm_utils::simple_initiator_socket<StageModule>> sockets_{"to_unit", kUnitCount};
+  tlm::tlm_generic_payload payload_;
+  Operation* operation_ = new Operation;  // The payload owns it.
+  int track_ = -1;
+
+  State state_ = State::kIdle;
+  Wave wave_;
+  std::vector<Path> paths_;
+  sc_core::sc_event step_done_;
+  sc_core::sc_event became_idle_;
+};
+
+}  // namespace hardwire

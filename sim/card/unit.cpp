@@ -1,0 +1,39 @@
+#include "sim/card/unit.h"
+
+#include <algorithm>
+
+#include "sim/execute/executor.h"
+
+namespace hardwire {
+
+UnitModule::UnitModule(const sc_core::sc_module_name& name, const CoreContext& context, const std::string& stage_name)
+    : sc_module(name),
+      context_(context),
+      track_(context.timeline != nullptr ? context.timeline->track(stage_name, basename()) : -1) {
+  socket.register_b_transport(this, &UnitModule::transport);
+}
+
+void UnitModule::transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay) {
+  const auto index = static_cast<int>(payload.get_address());
+  const Instruction& instruction = context_.design.program.instructions[index];
+  Operation& operation = *payload.get_extension<Operation>();
+  const WaveToken& token = *operation.token;
+  const sc_core::sc_time& now = simcontext()->time_stamp();
+
+  const int64_t rows =
+      instruction.unit == Unit::kAttention ? context_.design.kv.rows_read(instruction, token.position) : 0;
+  const int64_t start = std::max(context_.cycles_in(now + delay), free_cycle_);
+  free_cycle_ = start + instruction.timing.occupancy(rows);
+  operation.kv_rows = rows;
+  operation.start_cycle = start;
+  delay = context_.time_of(start + instruction.timing.latency(rows)) - now;
+  payload.set_response_status(tlm::TLM_OK_RESPONSE);
+
+  if (context_.executor != nullptr) context_.executor->issue(index, token.values);
+  if (context_.timeline != nullptr) {
+    context_.timeline->span(track_, instruction.name, context_.microseconds(start),
+                            context_.microseconds(free_cycle_ - start), token.slot, token.position);
+  }
+}
+
+}  // namespace hardwire

@@ -1,0 +1,13 @@
+// A workload's times in closed form, from the static schedule. It runs no events.
+#pragma once
+
+#include "models/chip/design.h"
+#include "models/chip/performance.h"
+
+namespace hardwire {
+
+// For one user it follows the card to the cycle, apart from averaging the context over runs of positions. For several,
+// it takes them to be admitted in equal groups that move in step.
+Performance estimate(const Design& design, const Workload& workload);
+
+}  // namespace hardwire

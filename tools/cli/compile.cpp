@@ -1,0 +1,87 @@
+// hardwire compile
+#include "compiler/emit/compile.h"
+
+#include <nlohmann/json.hpp>
+
+#include "models/support/error.h"
+#include "tools/cli/design_options.h"
+
+namespace hardwire {
+namespace {
+
+class CompileCommand : public Command {
+ public:
+  std::vector<Option> options() override {
+    return {argument("MODEL", model_, kModelHelp),
+            text("-o,--output", "CHIP", output_, "The image folder to write. It replaces only an older image"),
+            design_.arch_option(),
+            design_.set_option(),
+            choice("--weights", {"checkpoint", "random", "none"}, weights_,
+                   "What fills the ROM (default: the checkpoint, if there is one)"),
+            choice("--method", {"nearest", "calibrated"}, method_, "How a checkpoint is rounded (default: calibrated)"),
+            text("--calibration", "FILE", calibration_, "Text to calibrate on (default: text that the model samples)"),
+            seed(quantize_.seed, "Of random weights, and of sampled calibration text"),
+            threads(quantize_.threads),
+            choice("--emit", {"llm", "fabric"}, emit_, "Print the IR in this dialect; -o may then be left out")};
+  }
+
+  Result run(bool /*json*/) override {
+    if (output_.value_or("").empty() && emit_.empty()) throw InputError("compile needs a folder to write", "-o CHIP");
+    if (is_image(model_))
+      throw InputError(model_ + " is a chip image, not a model", "the checkpoint that it was compiled from");
+    const Architecture arch = design_.architecture();
+    if (output_) check_replaceable(*output_);
+    Model model = open_model(model_);
+    CompileOptions options{.weights = weights_of(model)};
+    if (!emit_.empty()) options.emit = emit_ == "llm" ? Dialect::kLlm : Dialect::kFabric;
+
+    Compiled compiled;
+    if (output_) {
+      if (options.weights) {
+        lower(model, arch);  // A model that cannot fit is not worth downloading.
+        model =
+            open_model(model_, options.weights->method == QuantizeMethod::kRandom ? Need::kTokenizer : Need::kWeights);
+      }
+      compiled = compile(model, arch, options, *output_);
+    } else {
+      compiled = {{.design = lower(model, arch)}, lower_to_text(model, arch, *options.emit)};
+    }
+
+    Result result;
+    result.add_chip(compiled.image.design, compiled.image.provenance);
+    if (output_) result.say("Image", *output_);
+    if (options.emit) {
+      result.json()["ir"] = compiled.ir;
+      result.say_only(compiled.ir);
+    }
+    return result;
+  }
+
+ private:
+  std::optional<QuantizeOptions> weights_of(const Model& model) const {
+    const bool wants_checkpoint = model.has_weights || !method_.empty() || calibration_;
+    const std::string weights = !weights_.empty() ? weights_ : wants_checkpoint ? "checkpoint" : "none";
+    if (weights != "checkpoint" && !method_.empty())
+      throw InputError("--method rounds a checkpoint, and --weights is " + weights);
+    if (calibration_ && (weights != "checkpoint" || method_ == "nearest")) {
+      throw InputError("--calibration needs --method calibrated and a checkpoint");
+    }
+    if (weights == "none") return std::nullopt;
+    QuantizeOptions options = quantize_;
+    options.calibration = calibration_;
+    if (method_ == "nearest") options.method = QuantizeMethod::kNearest;
+    if (weights == "random") options.method = QuantizeMethod::kRandom;
+    return options;
+  }
+
+  std::string model_, weights_, method_, emit_;
+  std::optional<std::string> output_, calibration_;
+  DesignOptions design_;
+  QuantizeOptions quantize_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> compile_command() { return std::make_unique<CompileCommand>(); }
+
+}  // namespace hardwire

@@ -1,0 +1,32 @@
+#include "tools/cli/design_options.h"
+
+#include "compiler/emit/compile.h"
+#include "models/support/error.h"
+
+namespace hardwire {
+
+Option DesignOptions::arch_option() {
+  return text("--arch", "NAME|FILE", arch_, "An architecture preset or YAML file (default: hc1)");
+}
+
+Option DesignOptions::set_option() {
+  return {"--set", "KEY=VALUE", "Change a setting; may be repeated. `hardwire presets hc1` lists them",
+          Option::Takes::kMany, [this](const std::string& given) { overrides_.push_back(given); }};
+}
+
+Architecture DesignOptions::architecture() const {
+  return arch_ ? load_architecture(*arch_, overrides_) : default_architecture(overrides_);
+}
+
+Image DesignOptions::open(const std::string& design) const {
+  if (!is_image(design)) {
+    const Architecture arch = architecture();
+    return {.design = lower(open_model(design), arch)};
+  }
+  if (arch_ || !overrides_.empty()) {
+    throw InputError(design + " is already compiled, so --arch and --set cannot change it", "the model in its place");
+  }
+  return open_image(design);
+}
+
+}  // namespace hardwire

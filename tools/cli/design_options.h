@@ -1,0 +1,30 @@
+// The options that turn a MODEL into a design.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "models/chip/image.h"
+#include "tools/cli/command.h"
+
+namespace hardwire {
+
+inline constexpr const char* kModelHelp = "A preset, a checkpoint folder, a config.json, or a hub id (owner/name)";
+
+class DesignOptions {
+ public:
+  Option arch_option();
+  Option set_option();
+
+  Architecture architecture() const;
+
+  // A DESIGN argument: a chip image, or a model that is compiled from its shape into an image with no folder.
+  Image open(const std::string& design) const;
+
+ private:
+  std::optional<std::string> arch_;
+  std::vector<std::string> overrides_;
+};
+
+}  // namespace hardwire

@@ -1,0 +1,157 @@
+// hardwire run
+#include <fmt/core.h>
+
+#include <cstdio>
+#include <nlohmann/json.hpp>
+#include <ranges>
+
+#include "models/support/error.h"
+#include "models/support/progress.h"
+#include "models/support/text.h"
+#include "models/tokenizer/chat_template.h"
+#include "sim/card/timeline.h"
+#include "sim/execute/executor.h"
+#include "tools/cli/command.h"
+#include "tools/jobs/simulate.h"
+
+namespace hardwire {
+namespace {
+
+constexpr int kDefaultMaxTokens = 256;
+
+std::vector<int> parse_ids(const std::string& list) {
+  std::vector<int> ids;
+  for (const auto piece : std::views::split(list, ',')) {
+    std::string id(piece.begin(), piece.end());
+    id.erase(0, id.find_first_not_of(' '));
+    ids.push_back(parse_count("an id in --token-ids", id.erase(id.find_last_not_of(' ') + 1), 0, kNoLimit));
+  }
+  return ids;
+}
+
+// The reply as it arrives: text, or ids for a chip without a tokenizer.
+struct Reply {
+  std::optional<TextStream> stream;
+  bool echo = false;
+  std::vector<int> ids;
+  std::string text;
+  bool stopped = false;
+
+  void add(const Output& output) {
+    ids.push_back(*output.token);
+    stopped = output.finish == Finish::kStopId;
+    std::string chunk = fmt::format("{} ", ids.back());
+    if (stream) {
+      chunk = stopped ? "" : stream->push(ids.back());
+      if (output.finish) chunk += stream->finish();
+      text += chunk;
+    }
+    if (!echo) return;
+    fmt::print("{}{}", chunk, output.finish ? "\n" : "");
+    std::fflush(stdout);
+  }
+};
+
+class RunCommand : public Command {
+ public:
+  std::vector<Option> options() override {
+    return {argument("CHIP", chip_, "A chip image with weights"),
+            text("--prompt", "TEXT", prompt_, "Text to continue"),
+            text("--token-ids", "1,2,3", token_ids_, "The prompt as ids"),
+            flag("--chat", chat_, "Put the prompt in the model's chat template, as the user's turn"),
+            count("--max-tokens", request_.max_tokens, 1, kNoLimit,
+                  "The longest reply (default: 256, or what the KV capacity leaves)"),
+            flag("--ignore-eos", ignore_eos_, "Go on past a stop token"),
+            real("--temperature", request_.temperature, "0, the default, takes the best logit"),
+            count("--top-k", request_.top_k, 0, kNoLimit,
+                  "Draw from this many of the best logits (default: sampler.candidates)"),
+            real("--top-p", request_.top_p, "Draw from the best logits that hold this share of the probability"),
+            seed(request_.seed, "Of the sampler"),
+            threads(threads_),
+            text("--timeline", "FILE", timeline_file_, "Write a trace for ui.perfetto.dev")};
+  }
+
+  Result run(bool json) override {
+    if (prompt_.has_value() == token_ids_.has_value()) throw InputError("run needs either --prompt or --token-ids");
+    if (chat_ && !prompt_) throw InputError("--chat needs --prompt, not --token-ids");
+    const Image image = open_image(chip_);
+    image.require_rom();
+    const Design& design = image.design;
+    Reply reply{.echo = !json};
+    complete_request(image, reply);
+
+    const Rom rom(image.rom_file(), design.program);
+    Executor executor(design, rom, threads_);
+    Timeline timeline;
+    double first_token_s = 0;
+    const Stopwatch watch;
+    const Listener listener = [&](const Output& output) {
+      if (reply.ids.empty()) first_token_s = watch.seconds();
+      reply.add(output);
+    };
+    const Performance performance =
+        simulate(design, {&request_, 1}, {&executor, timeline_file_ ? &timeline : nullptr, listener});
+    const double wall_s = watch.seconds();
+    if (timeline_file_) timeline.write(*timeline_file_);
+
+    const Workload workload{static_cast<int>(request_.prompt.size()), static_cast<int>(reply.ids.size())};
+    Result result;
+    result.add_chip(design, image.provenance);
+    result.add_performance(workload, performance, "cycle", wall_s);
+    const double decode_per_s = (workload.output_tokens - 1) / (wall_s - first_token_s);
+    Json& simulation = result.json()["simulation"];
+    simulation["host_prefill_tokens_per_s"] = workload.input_tokens / first_token_s;
+    simulation["host_decode_tokens_per_s"] = performance.tpot_by_cause_us ? Json(decode_per_s) : Json();
+    result.json()["output"] = {{"token_ids", reply.ids},
+                               {"text", reply.stream ? Json(reply.text) : Json()},
+                               {"finish", reply.stopped ? "stop" : "length"},
+                               {"saturations", executor.saturations().total()}};
+    if (const int64_t saturated = executor.saturations().total()) warn(with_commas(saturated) + " values saturated");
+
+    // Standard output holds the reply alone.
+    result.say_only("");
+    if (!json && performance.tpot_by_cause_us) {
+      fmt::print(stderr, "[{} tokens: {} tok/s on the simulated chip, {} tok/s on this computer]\n",
+                 workload.output_tokens, figure(1e6 / performance.tpot_us()), figure(decode_per_s));
+    }
+    return result;
+  }
+
+ private:
+  void complete_request(const Image& image, Reply& reply) {
+    const Design& design = image.design;
+    if (token_ids_) request_.prompt = parse_ids(*token_ids_);
+    if (image.has_tokenizer()) {
+      const Tokenizer tokenizer(image.tokenizer_folder());
+      if (prompt_) {
+        request_.prompt = chat_ ? ChatTemplate(image.tokenizer_folder()).encode({{"user", *prompt_}}, tokenizer)
+                                : tokenizer.encode(*prompt_);
+      }
+      reply.stream.emplace(tokenizer, chat_ ? std::span<const int>() : request_.prompt);
+    } else if (prompt_) {
+      throw InputError(chip_ + " has no tokenizer, as its model had no tokenizer.json", "--token-ids");
+    }
+
+    const auto prompt_tokens = static_cast<int>(request_.prompt.size());
+    if (request_.max_tokens == 0)
+      request_.max_tokens = std::clamp(design.arch.kv.tokens - prompt_tokens, 1, kDefaultMaxTokens);
+    if (!ignore_eos_) request_.stop_ids = design.model.stop_ids;
+    check_request(design, request_);
+    if (image.provenance.weights == "random") warn("this chip has RANDOM WEIGHTS, so what it says means nothing");
+    if (design.model.max_positions > 0 && prompt_tokens + request_.max_tokens > design.model.max_positions) {
+      warn(fmt::format("the model was trained on at most {} positions", with_commas(design.model.max_positions)));
+    }
+  }
+
+  std::string chip_;
+  std::optional<std::string> prompt_, token_ids_, timeline_file_;
+  bool chat_ = false, ignore_eos_ = false;
+  int threads_ = 0;
+  Request request_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> run_command() { return std::make_unique<RunCommand>(); }
+
+}  // namespace hardwire

@@ -1,0 +1,70 @@
+// hardwire sim
+#include <fmt/core.h>
+
+#include "models/support/error.h"
+#include "models/support/progress.h"
+#include "models/support/text.h"
+#include "sim/card/timeline.h"
+#include "sim/estimate/estimate.h"
+#include "tools/cli/design_options.h"
+#include "tools/jobs/simulate.h"
+
+namespace hardwire {
+namespace {
+
+constexpr int kMaxUsers = 10'000;
+
+class SimCommand : public Command {
+ public:
+  std::vector<Option> options() override {
+    return {
+        argument("DESIGN", target_, "A chip image, or a model to compile from its shape"),
+        design_.arch_option(),
+        design_.set_option(),
+        count("--input-tokens", workload_.input_tokens, 1, kNoLimit, "Prompt length (default: 1024)"),
+        count("--output-tokens", workload_.output_tokens, 1, kNoLimit, "Reply length (default: 1024)"),
+        count("--users", workload_.users, 1, kMaxUsers, "Requests, all submitted at time zero (default: 1)"),
+        choice("--fidelity", {"cycle", "estimate"}, fidelity_, "SystemC through the driver (default), or closed form"),
+        text("--timeline", "FILE", timeline_file_, "Write a trace for ui.perfetto.dev")};
+  }
+
+  Result run(bool /*json*/) override {
+    const bool cycle = fidelity_ == "cycle";
+    if (timeline_file_ && !cycle) throw InputError("an estimate has no timeline", "--fidelity cycle");
+    const Image image = design_.open(target_);
+    check_lengths(image.design, workload_.input_tokens, workload_.output_tokens);
+
+    Timeline timeline;
+    Progress progress("simulating", int64_t{workload_.users} * workload_.output_tokens);
+    const Instruments instruments{.timeline = timeline_file_ ? &timeline : nullptr,
+                                  .listener = [&](const Output&) { progress.advance(); }};
+    const Stopwatch watch;
+    const Performance performance =
+        cycle ? simulate(image.design, workload_, instruments) : estimate(image.design, workload_);
+
+    Result result;
+    result.add_chip(image.design, image.provenance);
+    result.add_performance(workload_, performance, fidelity_, watch.seconds());
+    if (timeline_file_) {
+      timeline.write(*timeline_file_);
+      if (timeline.omitted() > 0) {
+        warn(fmt::format("the timeline keeps the start and the end of the run, and omits {} spans between",
+                         with_commas(static_cast<int64_t>(timeline.omitted()))));
+      }
+    }
+    return result;
+  }
+
+ private:
+  std::string target_;
+  std::string fidelity_ = "cycle";
+  std::optional<std::string> timeline_file_;
+  DesignOptions design_;
+  Workload workload_;
+};
+
+}  // namespace
+
+std::unique_ptr<Command> sim_command() { return std::make_unique<SimCommand>(); }
+
+}  // namespace hardwire

@@ -1,0 +1,122 @@
+#include "tools/jobs/result.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <nlohmann/json.hpp>
+
+#include "models/chip/settings.h"
+#include "models/support/text.h"
+
+namespace hardwire {
+namespace {
+
+constexpr int kSchema = 1;
+
+// Rows of name, value and share, the largest first.
+void say_shares(Result& result, const Json& parts, std::string_view unit) {
+  std::vector<std::pair<double, std::string>> rows;
+  double total = 0;
+  for (const auto& [name, value] : parts.items()) {
+    rows.emplace_back(value, name);
+    total += rows.back().first;
+  }
+  std::ranges::sort(rows, std::greater());
+  for (auto& [value, name] : rows) {
+    std::ranges::replace(name, '_', ' ');
+    if (std::abs(value) < total * 5e-5) continue;
+    result.say("", fmt::format("  {:<15}{:>8} {} {:5.1f}%", name, figure(value), unit, 100 * value / total));
+  }
+}
+
+std::string counted(int64_t count, std::string_view noun) {
+  return fmt::format("{} {}{}", with_commas(count), noun, count == 1 ? "" : "s");
+}
+
+}  // namespace
+
+const char* tool_version() { return HARDWIRE_VERSION; }
+
+std::string figure(double value) {
+  if (std::abs(value) >= 99.95 || value == 0) return with_commas(std::llround(value));
+  return fmt::format("{:.{}f}", value, 2 - static_cast<int>(std::floor(std::log10(std::abs(value)))));
+}
+
+Result::Result() : json_(std::make_unique<Json>(Json{{"schema", kSchema}, {"version", tool_version()}})) {}
+Result::~Result() = default;
+Result::Result(Result&&) noexcept = default;
+
+void Result::say(std::string_view label, std::string_view line) { text_ += fmt::format("{:<9}{}\n", label, line); }
+
+void Result::add_chip(const Design& design, const Provenance& provenance) {
+  const Contents contents = design.layout.contents();
+  int64_t weights = 0;
+  for (const Matrix& matrix : design.program.matrices) weights += int64_t{matrix.rows} * matrix.columns;
+  int64_t lanes = 0;
+  for (const Stage& stage : design.stages)
+    lanes += int64_t{stage.tile_rows} * stage.tile_columns * design.arch.tile_lanes();
+  const double bits_per_weight = static_cast<double>(contents.rom_bits) / static_cast<double>(weights);
+
+  json()["arch"] = to_json(design.arch);
+  json()["model"] = {{"name", design.model.name},
+                     {"parameters", design.model.parameters},
+                     {"macs_per_token", design.model.macs_per_token}};
+  Json& chip = json()["chip"];
+  chip = {
+      {"weights", provenance.weights},         {"method", provenance.method.empty() ? Json() : Json(provenance.method)},
+      {"dies", design.arch.die.count},         {"area_mm2", design.layout.area_mm2()},
+      {"width_mm", design.layout.width_mm},    {"height_mm", design.layout.height_mm},
+      {"transistors", contents.transistors()}, {"rom_bits", contents.rom_bits},
+      {"bits_per_weight", bits_per_weight},    {"lanes", lanes}};
+  for (const auto& [name, mm2] : design.layout.area_by_block_mm2()) chip["area_by_block_mm2"][name] = mm2;
+
+  const std::string origin = provenance.weights == "none"     ? "shape only"
+                             : provenance.weights == "random" ? "RANDOM WEIGHTS"
+                                                              : provenance.method + " rounding";
+  say("Model", fmt::format("{}: {} parameters, {:.2f} bits a weight ({})", design.model.name,
+                           with_commas(design.model.parameters), bits_per_weight, origin));
+  say("Chip", fmt::format("{}: {} in {} at {} MHz on {}, {} M transistors", design.arch.name, counted(lanes, "lane"),
+                          counted(std::ssize(design.stages), "stage"), figure(design.arch.clock_mhz),
+                          design.arch.technology.node, figure(static_cast<double>(contents.transistors()) / 1e6)));
+  say("Area", fmt::format("{} mm² ({} x {} mm)", figure(design.layout.area_mm2()), figure(design.layout.width_mm),
+                          figure(design.layout.height_mm)));
+  say_shares(*this, chip["area_by_block_mm2"], "mm²");
+}
+
+void Result::add_performance(const Workload& workload, const Performance& performance, std::string_view fidelity,
+                             double wall_s) {
+  const double total_per_s = static_cast<double>(workload.users) * workload.output_tokens / performance.simulated_s;
+  const double prefill_per_s = workload.input_tokens / performance.ttft_ms * 1e3;
+  json()["workload"] = {
+      {"input_tokens", workload.input_tokens}, {"output_tokens", workload.output_tokens}, {"users", workload.users}};
+  json()["simulation"] = {{"fidelity", fidelity},
+                          {"cycles", performance.cycles},
+                          {"simulated_s", performance.simulated_s},
+                          {"wall_s", wall_s}};
+  Json& speed = json()["performance"];
+  speed = {{"tpot_us", nullptr},
+           {"tokens_per_s_per_user", nullptr},
+           {"tokens_per_s_total", total_per_s},
+           {"ttft_ms", performance.ttft_ms},
+           {"prefill_tokens_per_s", prefill_per_s},
+           {"tpot_by_cause_us", nullptr}};
+
+  say("Workload", fmt::format("{}, {} in and {} out", counted(workload.users, "user"),
+                              counted(workload.input_tokens, "token"), with_commas(workload.output_tokens)));
+  say("Prefill", fmt::format("{} tok/s, first token after {} ms", figure(prefill_per_s), figure(performance.ttft_ms)));
+  if (performance.tpot_by_cause_us) {
+    const double tpot_us = performance.tpot_us();
+    speed["tpot_us"] = tpot_us;
+    speed["tokens_per_s_per_user"] = 1e6 / tpot_us;
+    for (int cause = 0; cause < kCauseCount; ++cause) {
+      speed["tpot_by_cause_us"][std::string(kCauseNames[cause])] = (*performance.tpot_by_cause_us)[cause];
+    }
+    say("Decode", fmt::format("{} tok/s a user, {} µs a token", figure(1e6 / tpot_us), figure(tpot_us)));
+    say_shares(*this, speed["tpot_by_cause_us"], "µs");
+  }
+  say("Total", fmt::format("{} output tok/s over {} ms of chip time ({} level, computed in {} ms)", figure(total_per_s),
+                           figure(performance.simulated_s * 1e3), fidelity, figure(wall_s * 1e3)));
+}
+
+}  // namespace hardwire

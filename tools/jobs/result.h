@@ -1,0 +1,45 @@
+// What a command found: once as JSON, and once for a person. docs/results.md lists the keys.
+#pragma once
+
+#include <memory>
+#include <string>
+#include <string_view>
+
+#include "models/chip/image.h"
+#include "models/chip/performance.h"
+#include "models/support/json.h"
+
+namespace hardwire {
+
+const char* tool_version();
+
+class Result {
+ public:
+  Result();  // With the schema and the tool's version.
+  ~Result();
+  Result(Result&&) noexcept;
+
+  Json& json() { return *json_; }
+  const std::string& text() const { return text_; }
+
+  // A line of the text, with its label in a column.
+  void say(std::string_view label, std::string_view line);
+  // Replaces the text.
+  void say_only(std::string_view text) { text_ = text; }
+
+  // The keys under `arch`, `model` and `chip`.
+  void add_chip(const Design& design, const Provenance& provenance);
+
+  // The keys under `performance` and `simulation`.
+  void add_performance(const Workload& workload, const Performance& performance, std::string_view fidelity,
+                       double wall_s);
+
+ private:
+  std::unique_ptr<Json> json_;
+  std::string text_;
+};
+
+// At least three significant digits, with commas: 16,960 or 59.0 or 0.123.
+std::string figure(double value);
+
+}  // namespace hardwire

@@ -1,0 +1,26 @@
+// Runs requests on a simulated card, through the driver and the PCIe link.
+#pragma once
+
+#include <functional>
+#include <span>
+
+#include "models/chip/design.h"
+#include "models/chip/performance.h"
+#include "runtime/engine/engine.h"
+
+namespace hardwire {
+
+class Executor;
+class Timeline;
+
+struct Instruments {
+  Executor* executor = nullptr;  // Without one the times are the same, and every token is 0.
+  Timeline* timeline = nullptr;
+  Listener listener;  // Sees every output as the host does.
+};
+
+// Submits them all at time zero.
+Performance simulate(const Design& design, std::span<const Request> requests, const Instruments& instruments = {});
+Performance simulate(const Design& design, const Workload& workload, const Instruments& instruments = {});
+
+}  // namespace hardwire

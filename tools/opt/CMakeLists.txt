@@ -1,0 +1,1 @@
+hardwire_program(hardwire-opt compiler_passes MLIROptLib)
