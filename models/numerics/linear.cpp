@@ -13,8 +13,8 @@ namespace {
 
 // Tokens that share one unpacking of the codes.
 constexpr int kTokensPerPass = 32;
-// Weights that a thread takes at once: a long stream for one token, and what the L2 cache keeps for several passes.
-constexpr int64_t kWeightsPerItem = 1 << 20;
+// Weights that a thread takes at once, on average: a long stream, yet one that the L2 cache keeps for the next pass.
+constexpr int64_t kWeightsPerItem = 1 << 18;
 
 // The one rounding of a panel's rows, as far as `output` reaches. Returns how many saturated.
 int64_t finish_panel(const PackedMatrix& matrix, int panel, PanelSums& sums, std::span<Wide> output) {
@@ -81,14 +81,19 @@ int64_t linear(const PackedMatrix& matrix, std::span<const std::span<const Block
   });
 
   const int64_t weights = int64_t{rows} * matrix.columns;
-  const int64_t items = std::min<int64_t>(panels, ceil_div(weights * std::min(tokens, 4), kWeightsPerItem));
+  const int64_t items = std::min<int64_t>(panels, ceil_div(weights, kWeightsPerItem));
+  // Items get smaller, so that the threads finish together.
+  const auto first_panel = [&](int64_t item) {
+    const double left = 1 - static_cast<double>(item) / static_cast<double>(items);
+    return panels - static_cast<int>(panels * left * left);
+  };
   std::atomic<int64_t> saturations = 0;
   pool.parallel_for(items, [&](int64_t item) {
     int64_t saturated = 0;
     alignas(64) std::array<PanelSums, kTokensPerPass> sums{};
     for (int pass = 0; pass < passes; ++pass) {
       const int first = first_token(pass), count = first_token(pass + 1) - first;
-      for (int panel = panels * item / items; panel < panels * (item + 1) / items; ++panel) {
+      for (int panel = first_panel(item), end = first_panel(item + 1); panel < end; ++panel) {
         kernels.multiply_panel(matrix, panel, &operands[int64_t{first} * groups], std::span(sums).first(count));
         for (int i = 0; i < count; ++i) saturated += finish_panel(matrix, panel, sums[i], outputs[first + i]);
       }

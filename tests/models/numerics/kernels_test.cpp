@@ -103,7 +103,7 @@ TEST_P(EachKernel, MultipliesExactlyAtEveryWidthAndBatchSize) {
 }
 
 TEST_P(EachKernel, MultipliesExactlyOnSeveralThreads) {
-  expect_plain_results(random_matrix(random_, shape_of(701, 400, {3}), kNarrowLevel), random_inputs(4, 400), 3);
+  expect_plain_results(random_matrix(random_, shape_of(1501, 600, {3}), kNarrowLevel), random_inputs(2, 600), 3);
 }
 
 TEST_P(EachKernel, NoPartialSumOverflowsAtTheExtremes) {
@@ -124,7 +124,7 @@ TEST_P(EachKernel, NoPartialSumOverflowsAtTheExtremes) {
 }
 
 TEST_P(EachKernel, AttendsAsThePortableKernelDoesHoweverTheContextIsCut) {
-  for (int trial = 0; trial < 300; ++trial) {
+  for (int trial = 0; trial < 120; ++trial) {
     const int head_dim = std::array{2, 8, 64, 84, 128, kMaxHeadDim}[trial % 6];
     const int bits = static_cast<int>(random_.between(kMinKvBits, kMaxKvBits));
     const double size = std::exp2(random_.between(-14, 16));

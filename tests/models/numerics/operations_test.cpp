@@ -119,9 +119,10 @@ TEST(Norm, TakesExtremeOperands) {
 
 TEST(Rope, MatchesRealNumbersAtLongContexts) {
   Random random(4);
-  std::vector<double> frequencies;
-  std::vector<uint32_t> words;
-  for (int i = 0; i < 32; ++i) words.push_back(frequency_word(frequencies.emplace_back(std::pow(5e5, -i / 32.0))));
+  std::vector<double> frequencies(32);
+  std::vector<uint32_t> words(32);
+  for (int i = 0; i < 32; ++i) frequencies[i] = std::pow(5e5, -i / 32.0);
+  std::ranges::transform(frequencies, words.begin(), frequency_word);
   const std::vector<Wide> input = normal_values(random, 128, 300);
   std::vector<Wide> output(128);
   for (const int position : {1, 2, 777, 131071}) {
