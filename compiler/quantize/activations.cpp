@@ -1,0 +1,36 @@
+#include "compiler/quantize/activations.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "models/numerics/fixed_point.h"
+
+namespace hardwire {
+
+std::vector<Wide> to_wide(std::span<const float> values) {
+  std::vector<Wide> wide(values.size());
+  std::ranges::transform(values, wide.begin(), [](double value) {
+    constexpr auto kLimit = static_cast<double>(kWideMax);
+    const double scaled = std::clamp(value / to_real(Wide{1}), -kLimit, kLimit);
+    return static_cast<Wide>(scaled + std::copysign(0.5, scaled));
+  });
+  return wide;
+}
+
+void to_floats(std::span<const Wide> values, std::span<float> floats) {
+  std::ranges::transform(values, floats.begin(), [](Wide value) { return static_cast<float>(to_real(value)); });
+}
+
+void round_activations(std::span<float> rows, int width, int block, int bits) {
+  for (; !rows.empty(); rows = rows.subspan(width)) {
+    std::vector<Wide> row = to_wide(rows.first(width));
+    for (int start = 0; start < width; start += block) {
+      const std::span<Wide> values = std::span(row).subspan(start, std::min(block, width - start));
+      const int exponent = share_exponent(values, bits, values.data());
+      for (Wide& value : values) value <<= exponent;
+    }
+    to_floats(row, rows);
+  }
+}
+
+}  // namespace hardwire

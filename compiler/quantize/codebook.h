@@ -1,0 +1,66 @@
+// A matrix's levels, and the rounding of one group of weights to them.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <span>
+#include <vector>
+
+#include "models/numerics/rom.h"
+
+namespace hardwire {
+
+// As many full planes as fit, then the rest.
+std::vector<int> split_into_planes(int bits, int code_bits);
+int weight_bits(const std::vector<int>& planes);
+
+// The levels with which code c stands for c - 2^(bits - 1).
+std::vector<Levels> even_levels(const std::vector<int>& planes);
+
+// What errors in one group cost: a square of a Metric's factor. The default counts every error alike.
+struct GroupMetric {
+  GroupMetric();
+  GroupMetric(const float* corner, int64_t row_stride) : factor(corner), stride(row_stride) {}
+  const float* row(size_t index) const { return factor + index * stride; }
+
+  const float* factor;
+  int64_t stride;
+};
+
+struct RoundedGroup {
+  int scale = 0;
+  std::array<uint8_t, kBlockSize> codes{};
+  float cost = 0;
+};
+
+class Codebook {
+ public:
+  Codebook(const std::vector<int>& planes, std::vector<Levels> levels);
+
+  const std::vector<Levels>& levels() const { return levels_; }
+  float level(uint8_t code) const { return level_of_code_[code]; }
+
+  // The least magnitude of a scale of this sign with which no value is beyond the outermost levels.
+  float covering_scale(std::span<const float> values, int sign) const;
+
+  // Rounds from the last value to the first, passing each error on to those that remain. It does so with 16 scales
+  // around the covering ones, and keeps the cheapest. `values` are in units of the row's factor.
+  RoundedGroup round(std::span<const float> values, const GroupMetric& metric = {}) const;
+
+ private:
+  // Levels are whole numbers, so the nearest one is the same all over a bin of width one half.
+  static constexpr int kBins = 2 << kLevelBits;
+
+  std::vector<Levels> levels_;
+  int bits_;
+  float lowest_ = 0, highest_ = 0;
+  std::array<float, 1 << kMaxWeightBits> level_of_code_{};
+  std::array<uint8_t, kBins> code_of_bin_{};
+  std::array<float, kBins> level_of_bin_{};
+};
+
+// The levels that round `groups`, which are runs of kBlockSize values, with the least squared error that Lloyd's
+// method finds. They are never worse on those groups than evenly spaced ones.
+Codebook fit_codebook(const std::vector<int>& planes, std::span<const float> groups);
+
+}  // namespace hardwire

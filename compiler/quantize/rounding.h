@@ -1,0 +1,24 @@
+// The three ways to fill a matrix's ROM.
+#pragma once
+
+#include "compiler/quantize/derive.h"
+#include "compiler/quantize/metric.h"
+#include "models/numerics/rom.h"
+#include "models/support/parallel.h"
+#include "models/support/random.h"
+
+namespace hardwire {
+
+// Evenly spaced levels, of which the outermost just reaches each group's extreme.
+QuantizedMatrix round_nearest(const DerivedWeights& weights, ThreadPool& pool);
+
+// Fitted levels and searched scales. With a metric, the columns that remain make up for each error, as in GPTQ.
+QuantizedMatrix round_calibrated(const DerivedWeights& weights, const Metric* metric, ThreadPool& pool);
+
+// Weights of mean zero, whose root mean square is `size`.
+QuantizedMatrix draw_matrix(const Matrix& matrix, double size, Random& random);
+
+// The weights that a matrix stands for, row-major.
+std::vector<float> decode(const QuantizedMatrix& matrix);
+
+}  // namespace hardwire

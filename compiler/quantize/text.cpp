@@ -1,0 +1,107 @@
+#include "compiler/quantize/text.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <optional>
+
+#include "compiler/quantize/distribution.h"
+#include "models/network/reference.h"
+#include "models/support/error.h"
+#include "models/support/file.h"
+#include "models/support/integers.h"
+#include "models/support/progress.h"
+#include "models/support/random.h"
+
+namespace hardwire {
+namespace {
+
+constexpr int kSequenceTokens = 256;
+constexpr int kSampledTokens = 8192;                       // Or the least multiple that outnumbers a matrix's columns.
+constexpr int kFewestSequences = 4, kMostSequences = 128;  // From a file.
+constexpr int64_t kCacheBytes = int64_t{4} << 30;
+
+// Where texts need no BOS they may begin anywhere, so every other sequence starts from a random token.
+std::vector<int> first_tokens(const Model& model, int sequences, Random& random) {
+  const int bos = model.shape.bos_id;
+  const std::optional<int> needed = Tokenizer::exists_in(model.folder) ? Tokenizer(model.folder).bos_id() : bos;
+  std::vector<int> tokens(sequences);
+  for (int i = 0; i < sequences; ++i) {
+    tokens[i] = needed.value_or(i % 2 == 0 ? bos : -1);
+    if (tokens[i] < 0) tokens[i] = static_cast<int>(random.between(0, model.shape.vocabulary - 1));
+  }
+  return tokens;
+}
+
+}  // namespace
+
+int sequence_length(const NetworkShape& shape) { return std::clamp(shape.max_positions, 2, kSequenceTokens); }
+
+int sequences_to_sample(const NetworkShape& shape) {
+  const int columns = std::max({shape.width, shape.query_width(), shape.ffn_width});
+  return static_cast<int>(round_up(columns, kSampledTokens) / sequence_length(shape));
+}
+
+std::vector<int> sample_text(const Model& model, int sequences, uint64_t seed, ThreadPool& pool) {
+  const NetworkShape& shape = model.shape;
+  const Reference reference(Checkpoint(model), &pool);
+  const int length = sequence_length(shape);
+  const int64_t cache_values = int64_t{length} * shape.kv_width();
+  const int batch = std::max<int>(1, kCacheBytes / (2 * cache_values * shape.layers * int64_t{sizeof(float)}));
+
+  Random random(seed);
+  const std::vector<int> firsts = first_tokens(model, sequences, random);
+  std::vector<int> tokens(int64_t{sequences} * length);
+  std::vector<double> draws(tokens.size());
+  for (double& draw : draws) draw = random.uniform();
+  for (int i = 0; i < sequences; ++i) tokens[i * length] = firsts[i];
+
+  Progress progress("sampling text", int64_t{sequences} * (length - 1));
+  for (int first = 0; first < sequences; first += batch) {
+    const int count = std::min(batch, sequences - first);
+    std::vector<SequenceCache> caches(count);
+    std::vector<Reference::Feed> feeds(count);
+    for (int position = 1; position < length; ++position) {
+      const auto place = [&](int64_t i) { return (first + i) * length + position; };
+      for (int i = 0; i < count; ++i) feeds[i] = {{&tokens[place(i) - 1], 1}, &caches[i]};
+      const std::vector<float> logits = reference.forward(feeds, Reference::Logits::kLastToken);
+      pool.parallel_for(count, [&](int64_t i) {
+        tokens[place(i)] =
+            draw_token(std::span(logits).subspan(i * shape.vocabulary, shape.vocabulary), draws[place(i)]);
+      });
+      progress.advance(count);
+    }
+  }
+  return tokens;
+}
+
+std::vector<int> read_calibration_text(const Model& model, const std::filesystem::path& file) {
+  const Tokenizer tokenizer(model.folder);
+  const std::vector<int> text = encode_file(tokenizer, file);
+  const std::optional<int> bos = tokenizer.bos_id();
+  const int64_t piece = sequence_length(model.shape) - (bos ? 1 : 0), pieces = std::ssize(text) / piece;
+  if (pieces < kFewestSequences) {
+    throw InputError(fmt::format("{} has {} tokens, and calibration needs at least {}", file.string(), text.size(),
+                                 kFewestSequences * piece),
+                     "give a longer text, or leave --calibration out to let the model write its own");
+  }
+  const int64_t taken = std::min<int64_t>(pieces, kMostSequences);
+  std::vector<int> tokens;
+  for (int64_t i = 0; i < taken; ++i) {
+    if (bos) tokens.push_back(*bos);
+    const auto begin = text.begin() + i * pieces / taken * piece;
+    tokens.insert(tokens.end(), begin, begin + piece);
+  }
+  return tokens;
+}
+
+std::vector<int> encode_file(const Tokenizer& tokenizer, const std::filesystem::path& file) {
+  const std::string text = read_text(file);
+  try {
+    return tokenizer.encode(text, SpecialTokens::kOmit);
+  } catch (const InputError& error) {
+    throw InputError(file.string() + ": " + error.what(), error.hint());
+  }
+}
+
+}  // namespace hardwire

@@ -1,0 +1,29 @@
+// The tokens that calibration runs on.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <vector>
+
+#include "models/network/model.h"
+#include "models/support/parallel.h"
+#include "models/tokenizer/tokenizer.h"
+
+namespace hardwire {
+
+// Calibration text is whole sequences of this many tokens, one after another.
+int sequence_length(const NetworkShape& shape);
+
+// How many sequences a model samples for itself. Wider matrices need more.
+int sequences_to_sample(const NetworkShape& shape);
+
+// What the model says at temperature 1.
+std::vector<int> sample_text(const Model& model, int sequences, uint64_t seed, ThreadPool& pool);
+
+// The file's text, or evenly spread pieces of a long one. One that is too short is an InputError.
+std::vector<int> read_calibration_text(const Model& model, const std::filesystem::path& file);
+
+// A text file's tokens, with no special ones added. An error names the file.
+std::vector<int> encode_file(const Tokenizer& tokenizer, const std::filesystem::path& file);
+
+}  // namespace hardwire

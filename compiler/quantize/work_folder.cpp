@@ -1,0 +1,51 @@
+#include "compiler/quantize/work_folder.h"
+
+#include <fmt/core.h>
+
+#include <set>
+
+#include "models/support/error.h"
+#include "models/support/file.h"
+#include "models/support/hash.h"
+
+namespace hardwire {
+namespace fs = std::filesystem;
+namespace {
+
+// Raise it with any change to what a record holds, or to how it is computed.
+constexpr int kRecordVersion = 1;
+
+std::string digest_inputs(const Model& model, const QuantizeOptions& options) {
+  std::string inputs = fmt::format("{} {}", kRecordVersion, options.seed);
+  if (options.calibration) inputs += hash_file(*options.calibration);
+  for (const fs::path& file : std::set<fs::path>(fs::directory_iterator(model.folder), {})) {
+    const bool is_input = file.extension() == ".safetensors" || file.extension() == ".json";
+    if (is_input && fs::is_regular_file(file)) inputs += file.filename().string() + hash_file(file);
+  }
+  return hash_text(inputs);
+}
+
+}  // namespace
+
+WorkFolder::WorkFolder(const Model& model, const QuantizeOptions& options) {
+  if (options.work_folder.empty()) return;
+  folder_ = options.work_folder / digest_inputs(model, options);
+  std::error_code error;
+  fs::create_directories(folder_, error);
+  if (error) throw InputError(fmt::format("cannot create {}: {}", folder_.string(), error.message()));
+}
+
+void WorkFolder::write(const std::string& name, std::string& record) const {
+  record += hash_text(record);
+  write_file(folder_ / name, record);
+}
+
+std::optional<std::string> WorkFolder::read(const std::string& name) const {
+  if (folder_.empty() || !fs::is_regular_file(folder_ / name)) return std::nullopt;
+  const MappedFile file(folder_ / name);
+  const std::string_view record = file.text().substr(0, file.text().size() - hash_text("").size());
+  if (file.text().substr(record.size()) != hash_text(record)) return std::nullopt;
+  return std::string(record);
+}
+
+}  // namespace hardwire

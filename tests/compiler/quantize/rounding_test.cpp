@@ -1,0 +1,204 @@
+// The parts of the quantiser, each against plain arithmetic.
+#include "compiler/quantize/rounding.h"
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <numeric>
+
+#include "compiler/quantize/codebook.h"
+#include "compiler/quantize/distribution.h"
+#include "models/network/seeded.h"
+#include "tests/support/files.h"
+
+namespace hardwire {
+namespace {
+
+std::vector<float> normals(size_t count, uint64_t seed) {
+  Random random(seed);
+  std::vector<float> values(count);
+  for (float& value : values) value = static_cast<float>(random.normal());
+  return values;
+}
+
+double dot(std::span<const float> a, std::span<const float> b) {
+  return std::inner_product(a.begin(), a.end(), b.begin(), 0.0);
+}
+
+// Rows whose neighbouring channels are alike.
+std::vector<float> correlated(int rows, int width, uint64_t seed) {
+  std::vector<float> values = normals(int64_t{rows} * width, seed);
+  for (size_t i = 1; i < values.size(); ++i) values[i] += 0.9F * values[i - 1];
+  return values;
+}
+
+Hessian hessian_of(const std::vector<float>& inputs, int width) {
+  ThreadPool pool(1);
+  Hessian hessian(width);
+  hessian.add({inputs.data(), std::ssize(inputs) / width, width}, pool);
+  return hessian;
+}
+
+TEST(Rotation, KeepsAnglesAndSpreadsAChannelOverItsBlock) {
+  for (const auto& [width, block] : {std::pair{64, 64}, {96, 32}, {7, 1}}) {
+    const Rotation rotation(width);
+    const std::vector<float> a = normals(width, 1), b = normals(width, 2);
+    std::vector<float> turned_a = a, turned_b = b, spike(width);
+    rotation.apply(turned_a);
+    rotation.apply_to_columns(turned_b);
+    EXPECT_NEAR(dot(turned_a, turned_b), dot(a, b), 1e-4);
+    rotation.undo(turned_a);
+    for (int i = 0; i < width; ++i) EXPECT_NEAR(turned_a[i], a[i], 1e-5);
+    spike[3] = 1;
+    rotation.apply(spike);
+    EXPECT_EQ(std::ranges::count(spike, 0.0F), width - block);
+  }
+}
+
+TEST(Distribution, MatchesAHandCalculation) {
+  const std::vector<float> even = {7, 7}, leaning = {0, std::log(3.0F)};
+  EXPECT_NEAR(kl_divergence(even, leaning), 0.5 * std::log(0.5 / 0.25) + 0.5 * std::log(0.5 / 0.75), 1e-6);
+  EXPECT_EQ(kl_divergence(leaning, leaning), 0);
+  EXPECT_EQ(draw_token(leaning, 0.24), 0);
+  EXPECT_EQ(draw_token(leaning, 0.26), 1);
+}
+
+TEST(Hessian, ChangesBasisAsItsInputsWould) {
+  constexpr int kWidth = 24;
+  const std::vector<float> gain = normals(kWidth, 1);
+  std::vector<float> plain = correlated(50, kWidth, 2), gained = plain;
+  for (size_t i = 0; i < gained.size(); ++i) gained[i] *= gain[i % kWidth];
+  Rotation(kWidth).apply(plain);
+  const Hessian expected = hessian_of(plain, kWidth), actual = hessian_of(gained, kWidth).in_basis(gain, true);
+  for (int i = 0; i < kWidth; ++i) {
+    for (int j = 0; j <= i; ++j) EXPECT_NEAR(actual.at(i, j), expected.at(i, j), 0.01);
+  }
+}
+
+TEST(Metric, FactorsTheHessianAndKeepsGroupsTogether) {
+  constexpr int kWidth = 300;  // Several strips, and a short last group.
+  const std::vector<float> inputs = correlated(400, kWidth, 1);
+  const Hessian hessian = hessian_of(inputs, kWidth);
+  ThreadPool pool(2);
+  const Metric metric(hessian, pool);
+  const auto product = [&](int i, int j) {
+    const float *row = &metric.factor[i * kWidth], *other = &metric.factor[j * kWidth];
+    double sum = row[j] * other[j];
+    for (int k = 0; k < j; ++k) sum += row[k] * other[k] * metric.factor[k * (kWidth + 1)];
+    return sum;
+  };
+  // The factor is of the Hessian in some unit, and damping changes only its diagonal.
+  const double unit = hessian.at(metric.columns[1], metric.columns[0]) / product(1, 0);
+  int group_changes = 0;
+  for (int i = 1; i < kWidth; ++i) {
+    for (int j = i % 7; j + 1 < i; j += 7) {
+      ASSERT_NEAR(product(i, j), hessian.at(metric.columns[i], metric.columns[j]) / unit, 1e-3) << i << " " << j;
+    }
+    group_changes += metric.columns[i] / kBlockSize != metric.columns[i - 1] / kBlockSize;
+  }
+  EXPECT_EQ(group_changes, block_count(kWidth) - 1);
+}
+
+TEST(Metric, SurvivesDeadDuplicateAndMassiveChannels) {
+  constexpr int kWidth = 160;
+  std::vector<float> inputs = normals(20 * kWidth, 1);
+  for (size_t start = 0; start < inputs.size(); start += kWidth) {
+    inputs[start] = 0;
+    inputs[start + 1] = inputs[start + 150] = 1e6F * inputs[start + 2];
+  }
+  ThreadPool pool(1);
+  for (const auto& rows : {inputs, std::vector<float>(kWidth)}) {
+    const Metric metric(hessian_of(rows, kWidth), pool);
+    EXPECT_TRUE(std::ranges::all_of(metric.factor, [](float value) { return std::isfinite(value); }));
+  }
+}
+
+TEST(Codebook, FittedLevelsAreLegalAndBeatEvenOnes) {
+  const std::vector<float> sample = normals(256 * kBlockSize, 1), unseen = normals(256 * kBlockSize, 2);
+  const auto error = [&](const Codebook& codebook) {
+    double sum = 0;
+    for (size_t start = 0; start < unseen.size(); start += kBlockSize) {
+      std::vector<float> group(&unseen[start], &unseen[start] + kBlockSize);
+      const float unit = std::min(codebook.covering_scale(group, 1), codebook.covering_scale(group, -1)) / 20;
+      for (float& value : group) value /= unit;
+      sum += codebook.round(group).cost * unit * unit;
+    }
+    return sum;
+  };
+  for (int code_bits = 1; code_bits <= kMaxCodeBits; ++code_bits) {
+    for (int bits = 2; bits <= kMaxWeightBits; ++bits) {
+      SCOPED_TRACE(std::to_string(bits) + " bits in planes of " + std::to_string(code_bits));
+      const std::vector<int> planes = split_into_planes(bits, code_bits);
+      const Codebook fitted = fit_codebook(planes, sample);
+      for (int code = 0; code < 1 << bits; ++code) {
+        EXPECT_GE(fitted.level(code), bits <= 3 ? -kNarrowLevel : INT8_MIN);
+        EXPECT_LE(fitted.level(code), bits <= 3 ? kNarrowLevel : INT8_MAX);
+      }
+      EXPECT_LT(error(fitted) / error(Codebook(planes, even_levels(planes))),
+                bits == 3 && code_bits >= 3 ? 0.95 : 1.03);
+    }
+  }
+}
+
+class Rounding : public ::testing::Test {
+ protected:
+  testing::TempFolder folder_;
+  Checkpoint checkpoint_{
+      write_seeded_checkpoint(folder_.path(), tiny_config("llama", R"({"intermediate_size": 172})"))};
+  Matrix matrix_{"down", 64, 172, {3}, {.tensor = checkpoint_.shape().matrix(0, Projection::kDown).name}};
+  ThreadPool pool_{2};
+};
+
+TEST_F(Rounding, NearestTakesTheClosestOfEvenlySpacedLevels) {
+  for (int bits = 2; bits <= kMaxWeightBits; ++bits) {
+    matrix_.planes = split_into_planes(bits, 3);
+    const QuantizedMatrix rounded = round_nearest({checkpoint_, matrix_}, pool_);
+    const std::vector<float> exact = checkpoint_.read(matrix_.from.tensor), decoded = decode(rounded);
+    const int half = 1 << (bits - 1);
+    for (size_t i = 0; i < exact.size(); ++i) {
+      const size_t row = i / matrix_.columns, group = i % matrix_.columns / kBlockSize;
+      const double step = to_real(rounded.factors[row]) * rounded.scales[row * rounded.groups() + group];
+      ASSERT_LE(std::abs(exact[i] / step), half * 1.001);
+      ASSERT_NEAR(decoded[i] / step, std::min<double>(exact[i] / step, half - 1), 0.501) << bits << " bits";
+    }
+  }
+}
+
+TEST_F(Rounding, EachStepLowersTheErrorOnUnseenInputs) {
+  const std::vector<float> exact = checkpoint_.read(matrix_.from.tensor), unseen = correlated(100, matrix_.columns, 2);
+  const auto output_error = [&](const QuantizedMatrix& rounded) {
+    std::vector<float> errors = decode(rounded), outputs(100 * matrix_.rows);
+    std::ranges::transform(errors, exact, errors.begin(), std::minus());
+    matmul({unseen.data(), 100, matrix_.columns}, MatrixView{errors.data(), matrix_.rows, matrix_.columns}.transpose(),
+           outputs.data(), matrix_.rows);
+    return dot(outputs, outputs);
+  };
+  const DerivedWeights weights(checkpoint_, matrix_);
+  const Metric metric(hessian_of(correlated(2000, matrix_.columns, 1), matrix_.columns), pool_);
+  const double fitted = output_error(round_calibrated(weights, nullptr, pool_));
+  EXPECT_LT(fitted, 0.8 * output_error(round_nearest(weights, pool_)));
+  EXPECT_LT(output_error(round_calibrated(weights, &metric, pool_)), 0.5 * fitted);
+}
+
+TEST_F(Rounding, ZeroAndVanishingWeightsBecomeZero) {
+  for (const double scale : {0.0, 1e-36}) {
+    matrix_.from.scale = scale;
+    const DerivedWeights weights(checkpoint_, matrix_);
+    const std::vector<float> zeros(matrix_.rows * matrix_.columns);
+    EXPECT_EQ(decode(round_nearest(weights, pool_)), zeros);
+    EXPECT_EQ(decode(round_calibrated(weights, nullptr, pool_)), zeros);
+  }
+}
+
+TEST_F(Rounding, DrawnWeightsHaveTheSizeAskedFor) {
+  Random random(1);
+  for (const int bits : {2, 3, 8}) {
+    matrix_.planes = split_into_planes(bits, 3);
+    const std::vector<float> weights = decode(draw_matrix(matrix_, 0.25, random));
+    EXPECT_NEAR(std::sqrt(dot(weights, weights) / static_cast<double>(weights.size())), 0.25, 0.02);
+  }
+}
+
+}  // namespace
+}  // namespace hardwire
