@@ -82,6 +82,9 @@ class RowSource {
       Eigen::Map<Eigen::VectorXf> rest(&values[1], shape_.width - 1);
       rest *= root(shape_.width - 1) / rest.norm();
       values[0] = row == shape_.bos_id ? kBosFlag : kFlag;
+    } else if (!first_layer && (is("o_proj.weight") || is("down_proj.weight"))) {
+      // The massive channels pin the norm, so it cannot stop the others from growing. The layers share one's growth.
+      for (float& value : values) value /= static_cast<float>(shape_.layers - 1);
     } else if (!first_layer) {
       if (!is("layernorm.weight") && !is("model.norm.weight")) return;
       // The massive channels dominate the norm, so the gain lifts the others back to where they were.
