@@ -1,0 +1,1 @@
+hardwire_tests(tools_eval compiler_emit sim_execute)

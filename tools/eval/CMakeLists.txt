@@ -1,0 +1,1 @@
+hardwire_library(PUBLIC models_chip models_network models_numerics PRIVATE compiler_quantize sim_execute)

@@ -1,0 +1,39 @@
+// How far a chip's predictions lie from those of the float model. docs/accuracy.md defines each figure.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "models/chip/design.h"
+#include "models/network/checkpoint.h"
+#include "models/numerics/rom.h"
+#include "models/numerics/saturations.h"
+#include "tools/eval/statistics.h"
+
+namespace hardwire {
+
+using Window = std::vector<int>;  // Token ids from position 0.
+
+// Consecutive windows of `context` tokens, of which `bos` is the first if there is one. The last may be shorter.
+// Each has at least two tokens, so a very short text gives none.
+std::vector<Window> cut_windows(std::span<const int> text, std::optional<int> bos, int context);
+
+// An InputError that names the first difference, unless the chip was compiled from a model of this shape.
+void check_same_shape(const Design& design, const NetworkShape& shape);
+
+struct Accuracy {
+  int64_t tokens = 0;  // That were predicted: all but the first of each window.
+  Measured perplexity, reference_perplexity;
+  Measured perplexity_ratio;  // Paired token by token, so it is known far better than either.
+  Measured kl_divergence, top1_agreement;
+  Saturations saturations;
+};
+
+// Runs the chip's integer arithmetic. Memory grows with the length of a window, but holds few of its logits.
+// 0 threads takes all cores.
+Accuracy measure_accuracy(const Design& design, const Rom& rom, const Checkpoint& reference,
+                          std::span<const Window> windows, int threads = 0);
+
+}  // namespace hardwire
