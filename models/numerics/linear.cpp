@@ -13,8 +13,10 @@ namespace {
 
 // Tokens that share one unpacking of the codes.
 constexpr int kTokensPerPass = 32;
-// Weights that a thread takes at once, on average: a long stream, yet one that the L2 cache keeps for the next pass.
+// Weights that a thread takes at once, on average, so that the L2 cache keeps them for the next pass.
 constexpr int64_t kWeightsPerItem = 1 << 18;
+// With one pass nothing is read twice, and a few long streams are quicker.
+constexpr int kStreamsPerThread = 8;
 
 // The one rounding of a panel's rows, as far as `output` reaches. Returns how many saturated.
 int64_t finish_panel(const PackedMatrix& matrix, int panel, PanelSums& sums, std::span<Wide> output) {
@@ -22,8 +24,6 @@ int64_t finish_panel(const PackedMatrix& matrix, int panel, PanelSums& sums, std
   const int first = panel * kPanelRows, rows = std::min(kPanelRows, static_cast<int>(output.size()) - first);
   const Factor* factors = &matrix.factors[first];
   const Wide* biases = matrix.biases.empty() ? kNoBiases.data() : &matrix.biases[first];
-  // With many tokens the outputs are not in the cache, and are too many streams for the processor to follow.
-  for (int row = 0; row < kPanelRows; row += 8) __builtin_prefetch(&output[first] + kPanelRows + row, 1);
   Saturator saturate;
 #pragma GCC unroll 16
   for (int row = 0; row < kPanelRows; ++row) {
@@ -81,7 +81,8 @@ int64_t linear(const PackedMatrix& matrix, std::span<const std::span<const Block
   });
 
   const int64_t weights = int64_t{rows} * matrix.columns;
-  const int64_t items = std::min<int64_t>(panels, ceil_div(weights, kWeightsPerItem));
+  const int most_items = passes > 1 ? panels : std::min(panels, kStreamsPerThread * pool.threads());
+  const int64_t items = std::min<int64_t>(most_items, ceil_div(weights, kWeightsPerItem));
   // Items get smaller, so that the threads finish together.
   const auto first_panel = [&](int64_t item) {
     const double left = 1 - static_cast<double>(item) / static_cast<double>(items);
@@ -94,11 +95,16 @@ int64_t linear(const PackedMatrix& matrix, std::span<const std::span<const Block
     for (int pass = 0; pass < passes; ++pass) {
       const int first = first_token(pass), count = first_token(pass + 1) - first;
       for (int panel = first_panel(item), end = first_panel(item + 1); panel < end; ++panel) {
+        // What finish_panel() touches arrives while the kernel runs.
+        for (const int row : {panel * kPanelRows, std::min(rows, (panel + 1) * kPanelRows) - 1}) {
+          __builtin_prefetch(&matrix.factors[row]);
+          for (int i = 0; i < count; ++i) __builtin_prefetch(&outputs[first + i][row]);
+        }
         kernels.multiply_panel(matrix, panel, &operands[int64_t{first} * groups], std::span(sums).first(count));
         for (int i = 0; i < count; ++i) saturated += finish_panel(matrix, panel, sums[i], outputs[first + i]);
       }
     }
-    saturations += saturated;
+    if (saturated != 0) saturations += saturated;
   });
   return saturations;
 }
