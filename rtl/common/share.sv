@@ -1,0 +1,53 @@
+// share(x, Bits) on each of Groups runs of Size wide values: signed mantissas, and one exponent for the run. Takes
+// values every cycle; results show two cycles later.
+module share
+  import hardwire_pkg::*;
+#(
+  parameter int unsigned Groups = 1,
+  parameter int unsigned Size = BlockSize,
+  parameter int unsigned Bits = 8,
+  localparam int unsigned MaxExponent = WideBits - Bits,
+  localparam int unsigned ExponentBits = $clog2(MaxExponent + 1)
+) (
+  input  logic                                clk_i,
+  input  wide_t [Groups*Size-1:0]             value_i,
+  output logic [Groups*Size-1:0][Bits-1:0]    mantissa_o,
+  output logic [Groups-1:0][ExponentBits-1:0] exponent_o
+);
+
+  localparam int unsigned Lanes = Groups * Size;
+
+  wide_t [Lanes-1:0] value_q;
+  logic [Groups-1:0][MaxExponent-1:0] excess;  // The bits that some magnitude has above a mantissa's.
+  logic [Groups-1:0][ExponentBits-1:0] exponent_d, exponent_q;
+  logic [Lanes-1:0][Bits:0] rounded;
+  logic [Lanes-1:0][Bits-1:0] mantissa_d;
+
+  function automatic logic [MaxExponent-1:0] excess_of(wide_t value);
+    return MaxExponent'((value[WideBits-1] ? -value : value) >> (Bits - 1));
+  endfunction
+
+  function automatic logic [Bits:0] round(wide_t value, logic [ExponentBits-1:0] exponent);
+    logic [Bits:0] halves = (Bits + 1)'(signed'({value, 1'b0}) >>> exponent);
+    return {halves[Bits], halves[Bits:1]} + (Bits + 1)'(halves[0]);
+  endfunction
+
+  always_comb begin
+    for (int group = 0; group < Groups; group++) excess[group] = '0;
+    for (int i = 0; i < Lanes; i++) excess[i/Size] |= excess_of(value_i[i]);
+  end
+
+  bit_length #(.Lanes(Groups), .Bits(MaxExponent)) u_length (.value_i(excess), .length_o(exponent_d));
+
+  always_comb for (int i = 0; i < Lanes; i++) rounded[i] = round(value_q[i], exponent_q[i/Size]);
+
+  saturate #(.Lanes(Lanes), .InBits(Bits + 1), .OutBits(Bits)) u_clamp (.value_i(rounded), .value_o(mantissa_d));
+
+  always_ff @(posedge clk_i) begin
+    value_q <= value_i;
+    exponent_q <= exponent_d;
+    mantissa_o <= mantissa_d;
+    exponent_o <= exponent_q;
+  end
+
+endmodule

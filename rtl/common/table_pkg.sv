@@ -1,0 +1,49 @@
+// The five function tables of docs/arithmetic.md, computed from their definitions during elaboration.
+package table_pkg;
+
+  typedef enum logic [2:0] {
+    TableExp2,
+    TableReciprocal,
+    TableRsqrt,
+    TableSigmoid,
+    TableSine
+  } table_e;
+
+  // From 0 to 1, with 16 fraction bits: an argument, or a result.
+  typedef logic [16:0] fraction_t;
+  localparam fraction_t FractionOne = 17'h10000;
+
+  localparam int Segments = 128;
+
+  typedef struct packed {
+    fraction_t start;
+    logic signed [11:0] rise;
+  } segment_t;
+
+  // An argument of 1 reads the last, which has no rise.
+  typedef segment_t [Segments:0] segments_t;
+
+  function automatic int table_entry(table_e kind, int index);
+    real t, value;
+    t = real'(index) / Segments;
+    case (kind)
+      TableExp2: value = $pow(2.0, t - 1.0);
+      TableReciprocal: value = 0.5 / (t < 0.5 ? 0.5 : t);
+      TableRsqrt: value = 0.5 / $sqrt(t < 0.25 ? 0.25 : t);
+      TableSigmoid: value = 1.0 / (1.0 + $exp(-16.0 * t));
+      default: value = $sin(t * $acos(0.0));
+    endcase
+    return $rtoi(65536.0 * value + 0.5);
+  endfunction
+
+  function automatic segments_t table_segments(table_e kind);
+    segments_t segments;
+    for (int i = 0; i <= Segments; i++) begin
+      segments[i] = {
+        17'(table_entry(kind, i)), 12'(table_entry(kind, i < Segments ? i + 1 : i) - table_entry(kind, i))
+      };
+    end
+    return segments;
+  endfunction
+
+endpackage
