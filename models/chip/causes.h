@@ -13,7 +13,7 @@ namespace hardwire {
 enum Cause {
   kLayerLanes,  // The layers' matrices on the tiles.
   kHeadLanes,   // The output head on the tiles.
-  kAttention,
+  kAttentionWork,
   kVectorWork,
   kSampling,
   kPipelines,  // Logic registers: filling and draining the units, and sequencing.
@@ -32,7 +32,7 @@ using CyclesByCause = std::array<int64_t, kCauseCount>;
 constexpr Cause cause_of_work(const Instruction& instruction) {
   switch (instruction.unit) {
     case Unit::kTiles: return instruction.opcode == Opcode::kHead ? kHeadLanes : kLayerLanes;
-    case Unit::kAttention: return kAttention;
+    case Unit::kAttention: return kAttentionWork;
     case Unit::kSampler: return kSampling;
     default: return kVectorWork;
   }

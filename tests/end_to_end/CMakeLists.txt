@@ -1,0 +1,2 @@
+hardwire_tests(compiler_emit models_presets sim_card sim_estimate sim_execute tools_jobs)
+add_dependencies(tests_end_to_end hardwire)

@@ -1,0 +1,256 @@
+// Time and area follow from structure. The expected values here are worked by hand from the model's dimensions.
+#include <gmock/gmock.h>
+
+#include <map>
+
+#include "compiler/emit/compile.h"
+#include "models/numerics/rom.h"
+#include "models/support/random.h"
+#include "sim/estimate/estimate.h"
+#include "tests/support/refusal.h"
+#include "tools/jobs/simulate.h"
+
+namespace hardwire {
+namespace {
+
+using ::testing::AllOf;
+using ::testing::HasSubstr;
+using Settings = std::vector<std::string>;
+
+constexpr double kLayerWeights = 4096.0 * (4096 + 1024 + 1024 + 4096 + 3 * 14336);
+constexpr double kHeadWeights = 4096.0 * 128256;
+constexpr double kLanes = 196608;
+
+#define EXPECT_WITHIN(share, actual, expected) EXPECT_NEAR(actual, expected, (share) * (expected))
+
+Model llama_8b(int layers = 32) {
+  Model model = open_model("llama-3.1-8b");
+  model.shape.layers = layers;
+  model.shape.windows.clear();
+  return model;
+}
+
+// Round numbers keep the sums short: 96 tiles, and one lane-cycle for every weight of the layers.
+struct Chip {
+  explicit Chip(Settings settings = {}, int layers = 32, int input_tokens = 96) {
+    settings.insert(settings.begin(),
+                    {"fabric.lanes=196608", "vector.width=512", "weights.high_share=0", "die.max_area_mm2=5000"});
+    design = lower(llama_8b(layers), default_architecture(settings));
+    performance = simulate(design, Workload{input_tokens, 49});
+    us = *performance.tpot_by_cause_us;
+    for (const auto& [name, area] : design.layout.area_by_block_mm2()) mm2[name] = area;
+  }
+
+  Design design;
+  Performance performance;
+  std::array<double, kCauseCount> us;
+  std::map<std::string, double> mm2;
+};
+
+TEST(Hc1, RunsLlama8bAtThePublishedRates) {
+  const Design design = lower(open_model("llama-3.1-8b"), default_architecture());
+  EXPECT_EQ(design.model.parameters, 8'030'261'248);
+  EXPECT_LE(design.layout.width_mm, 26);
+  EXPECT_LE(design.layout.height_mm, 33);
+  EXPECT_WITHIN(0.05, 1e6 / simulate(design, Workload{1024, 1024}).tpot_us(), 17'000);
+  EXPECT_THAT(2048 / simulate(design, Workload{2048, 1}).ttft_ms * 1e3,
+              AllOf(::testing::Ge(22'000), ::testing::Le(32'000)));
+}
+
+TEST(Physics, LanesAndMemoriesMatchTheirSums) {
+  Chip chip;
+  EXPECT_WITHIN(0.03, chip.us[kLayerLanes], 32 * kLayerWeights / kLanes / 1000);
+  EXPECT_WITHIN(0.04, chip.us[kHeadLanes], 2 * kHeadWeights / kLanes / 1000);
+  // A scale of 6 bits for 32 weights; macros that end part full cost a few per cent.
+  EXPECT_WITHIN(0.04, chip.mm2["weight_rom"], (32 * kLayerWeights * 3.1875 + kHeadWeights * 6.1875) / 57.8e6);
+  EXPECT_WITHIN(0.03, chip.mm2["kv_sram"], 6144.0 * 32 * 2 * 1024 * 8 / 25.7e6);
+  EXPECT_WITHIN(1e-6, chip.mm2["lanes"], kLanes * chip.design.arch.technology.lane_gates * 4 / 77e6);
+}
+
+TEST(Physics, HalfTheClockDoublesAllButTheWires) {
+  Chip base;
+  Chip slow({"clock_mhz=500"});
+  for (const Cause cause : {kLayerLanes, kHeadLanes, kAttentionWork, kVectorWork, kSampling, kPipelines}) {
+    EXPECT_WITHIN(1e-9, slow.us[cause], 2 * base.us[cause]) << kCauseNames[cause];
+  }
+  // A token makes 12 trips a layer and 4 more, each rounded up to a cycle.
+  EXPECT_NEAR(slow.us[kWires], base.us[kWires], (12 * 32 + 4) * 0.001 + 1e-9);
+  EXPECT_EQ(slow.design.layout.area_mm2(), base.design.layout.area_mm2());
+}
+
+TEST(Physics, WireTimeIsDistanceTimesDelay) {
+  Chip chip({"technology.wire_ps_per_mm=4000"});
+  // A layer goes out and back four times to the die's corner tiles, and twice to KV banks at its sides.
+  const Layout& die = chip.design.layout;
+  const double corner_mm = (die.width_mm + die.height_mm) / 2;
+  const double most_us = 33 * (8 * corner_mm + 4 * (die.width_mm / 2 + 3)) * 0.004;
+  EXPECT_LT(chip.us[kWires], most_us);
+  EXPECT_GT(chip.us[kWires], 0.7 * most_us);
+}
+
+TEST(Physics, HalfTheLanesDoublesTheMatricesAlone) {
+  Chip base;
+  Chip narrow({"fabric.lanes=98304"});
+  EXPECT_WITHIN(0.03, narrow.us[kLayerLanes], 32 * kLayerWeights / (kLanes / 2) / 1000);
+  EXPECT_EQ(narrow.us[kVectorWork], base.us[kVectorWork]);
+  EXPECT_EQ(narrow.us[kAttentionWork], base.us[kAttentionWork]);
+  EXPECT_WITHIN(1e-6, narrow.mm2["lanes"], base.mm2["lanes"] / 2);
+  EXPECT_EQ(narrow.design.layout.contents().rom_bits, base.design.layout.contents().rom_bits);
+}
+
+TEST(Physics, MoreLanesNeedShallowerAndLargerRom) {
+  // 4,096 tiles hold 832 words of the layers and 63 x 2 of the head, in macros whose periphery is sized for 8,192.
+  Chip wide({"fabric.lanes=8388608", "vector.width=8192", "sampler.width=1024"});
+  const Stage& stage = wide.design.stages[0];
+  const double tiles = stage.tile_rows * stage.tile_columns;
+  const double bits = 32 * kLayerWeights * 3.1875 + kHeadWeights * 6.1875;
+  const double periphery_bits = tiles * (3 * 2048 + 6 * 64) * 8192;
+  EXPECT_GT(tiles, 2000);
+  EXPECT_WITHIN(0.01, wide.mm2["weight_rom"], (0.691 * bits + 0.309 * periphery_bits) / 57.8e6);
+}
+
+TEST(Physics, HalfTheLayersHalvesAllButTheEnds) {
+  Chip base;
+  Chip half({}, 16);
+  EXPECT_WITHIN(0.02, half.us[kLayerLanes], base.us[kLayerLanes] / 2);
+  EXPECT_WITHIN(1e-9, half.us[kAttentionWork], base.us[kAttentionWork] / 2);
+  EXPECT_WITHIN(0.04, half.us[kHeadLanes], base.us[kHeadLanes]);
+  EXPECT_EQ(half.mm2["embedding_rom"], base.mm2["embedding_rom"]);
+  EXPECT_WITHIN(0.08, half.mm2["weight_rom"], (16 * kLayerWeights * 3.1875 + kHeadWeights * 6.1875) / 57.8e6);
+  // Half as deep on the same periphery.
+  EXPECT_WITHIN(0.02, half.mm2["kv_sram"], base.mm2["kv_sram"] * (0.1374 + 0.8626 / 2));
+}
+
+TEST(Physics, ContextCostsTwoCyclesALayerForEachRowOfTheBanks) {
+  Chip base;
+  Chip longer({}, 32, 96 + 100 * 48);
+  EXPECT_NEAR(longer.performance.tpot_us() - base.performance.tpot_us(), 100 * 2 * 32 / 1000.0, 1e-3);
+}
+
+TEST(Physics, AWindowBoundsTheCostOfContext) {
+  Model model = llama_8b();
+  model.shape.windows.assign(32, 480);
+  const Design design = lower(model, default_architecture());
+  EXPECT_NEAR(simulate(design, Workload{480, 49}).tpot_us(), simulate(design, Workload{4800, 49}).tpot_us(), 1e-3);
+}
+
+TEST(Physics, UnrollingLeavesATokenOneStagesLanesAndPrefillAllOfThem) {
+  Chip base({}, 32, 4096);
+  Chip unrolled({"fabric.stages=32"}, 32, 4096);
+  EXPECT_WITHIN(0.03, unrolled.us[kLayerLanes], 32 * kLayerWeights / (kLanes / 32) / 1000);
+  // A stage takes a wave of 8 at a time, and the last wave has 31 more stages to go. With one KV bank, attention takes
+  // two cycles a position, during which the tiles wait for the wave's last token.
+  const double wave_us = 8 * kLayerWeights / (kLanes / 32) / 1000;
+  EXPECT_GT(unrolled.performance.ttft_ms * 1e3, (4096.0 / 8 + 31) * wave_us);
+  EXPECT_LT(unrolled.performance.ttft_ms * 1e3, (4096.0 / 8 + 31) * (wave_us + 8 * 2 * 2048 / 1000.0));
+  EXPECT_WITHIN(1e-6, unrolled.mm2["lanes"], base.mm2["lanes"]);
+  EXPECT_WITHIN(1e-6, unrolled.mm2["attention"], base.mm2["attention"] * 32 / 48);
+  EXPECT_GT(unrolled.mm2["vector"], 10 * base.mm2["vector"]);
+}
+
+TEST(Physics, Llama70bDoesNotFitOneDie) {
+  Model model = llama_8b(80);
+  model.shape.width = 8192;
+  model.shape.ffn_width = 28672;
+  model.shape.heads = 64;
+  EXPECT_THAT(testing::refusal<DoesNotFit>([&] { lower(model, default_architecture()); }),
+              AllOf(HasSubstr("ROM needs 4,"), HasSubstr("die.max_area_mm2 is 858")));
+}
+
+// A model and an architecture, from tiny to large, with awkward sizes.
+Design random_design(Random& random) {
+  const auto pick = [&](int low, int high) { return static_cast<int>(random.between(low, high)); };
+  Model model = llama_8b(pick(1, 12));
+  NetworkShape& shape = model.shape;
+  shape.head_dim = 4 << pick(0, 5);
+  shape.kv_heads = pick(1, 4);
+  shape.heads = shape.kv_heads * pick(1, 4);
+  shape.width = pick(8, 128) << pick(0, 4);
+  shape.ffn_width = pick(shape.width, 4 * shape.width);
+  shape.vocabulary = pick(100, 500) << pick(0, 7);
+  shape.head_norms = pick(0, 1) == 1;
+  shape.qkv_bias = pick(0, 1) == 1;
+  shape.rope_frequencies.assign(shape.head_dim / 2, 1);
+  for (int layer = 0; layer < shape.layers; ++layer) shape.windows.push_back(pick(0, 3) == 0 ? 64 : 0);
+
+  Settings settings = {"die.max_area_mm2=50000", "kv.tokens=2048"};
+  const auto set = [&](const char* key, int value) { settings.push_back(key + ("=" + std::to_string(value))); };
+  const int stages = pick(0, 1) == 0 ? 1 : pick(1, shape.layers);
+  const int outputs = 1 << pick(0, 7);
+  set("fabric.stages", stages);
+  set("tile.outputs", outputs);
+  set("fabric.lanes", 32 * outputs * stages * pick(1, 60));
+  set("fabric.wave_tokens", pick(1, 16));
+  set("clock_mhz", pick(200, 3000));
+  set("weights.bits", pick(2, 8));
+  set("weights.code_bits", pick(3, 4));
+  set("vector.width", 32 << pick(0, 5));
+  set("kv.banks", pick(1, 64));
+  set("sampler.width", 1 << pick(0, 7));
+  set("sampler.candidates", pick(1, 128));
+  set("pcie.generation", pick(3, 5));
+  set("pcie.lanes", 1 << pick(0, 4));
+  return lower(model, default_architecture(settings));
+}
+
+TEST(Estimate, IsWithinTwoPerCentOfTheCycleLevelForOneUser) {
+  double worst = 0;
+  for (int seed = 0; seed < 200; ++seed) {
+    SCOPED_TRACE(seed);
+    Random random(seed);
+    const Design design = random_design(random);
+    const Workload workload{static_cast<int>(random.between(1, 8 << random.between(0, 7))),
+                            static_cast<int>(random.between(2, 200))};
+    const Performance cycle = simulate(design, workload);
+    const Performance closed = estimate(design, workload);
+    for (const double ratio :
+         {closed.tpot_us() / cycle.tpot_us(), closed.ttft_ms / cycle.ttft_ms, closed.simulated_s / cycle.simulated_s}) {
+      EXPECT_NEAR(ratio, 1, 0.02);
+      worst = std::max(worst, std::abs(ratio - 1));
+    }
+    for (int cause = 0; cause < kCauseCount; ++cause) {
+      EXPECT_NEAR((*closed.tpot_by_cause_us)[cause], (*cycle.tpot_by_cause_us)[cause], 0.02 * cycle.tpot_us())
+          << kCauseNames[cause];
+    }
+  }
+  std::printf("largest difference: %.3f%%\n", 100 * worst);
+}
+
+TEST(Estimate, FollowsTheThroughputOfSeveralUsers) {
+  const Design design = lower(open_model("smollm2-135m"), default_architecture());
+  for (const int users : {2, 8, 20, 100}) {
+    const Workload workload{100, 200, users};
+    EXPECT_WITHIN(0.1, estimate(design, workload).simulated_s, simulate(design, workload).simulated_s) << users;
+  }
+}
+
+TEST(Floorplan, PartsLieInsideTheDieApartAndHoldEveryConstant) {
+  for (int seed = 0; seed < 30; ++seed) {
+    SCOPED_TRACE(seed);
+    Random random(seed);
+    const Design design = random_design(random);
+    const Layout& die = design.layout;
+    constexpr double kSlack = 1e-9;
+    int overlaps = 0;
+    for (const Part& part : die.parts) {
+      const Rect& a = part.rect;
+      ASSERT_NEAR(a.area_mm2(), part.contents.area_mm2(), kSlack);
+      ASSERT_TRUE(a.x_mm > -kSlack && a.y_mm > -kSlack && a.x_mm + a.width_mm < die.width_mm + kSlack &&
+                  a.y_mm + a.height_mm < die.height_mm + kSlack);
+      for (const Part* other = die.parts.data(); other != &part; ++other) {
+        const Rect& b = other->rect;
+        overlaps += std::abs(a.centre_x_mm() - b.centre_x_mm()) < (a.width_mm + b.width_mm) / 2 - kSlack &&
+                    std::abs(a.centre_y_mm() - b.centre_y_mm()) < (a.height_mm + b.height_mm) / 2 - kSlack;
+      }
+    }
+    EXPECT_EQ(overlaps, 0);
+
+    int64_t needed = 0;
+    for (const Matrix& matrix : design.program.matrices) needed += rom_bits(matrix);
+    for (const Gain& gain : design.program.gains) needed += rom_bits(gain);
+    EXPECT_GE(die.contents().rom_bits, needed);
+  }
+}
+
+}  // namespace
+}  // namespace hardwire

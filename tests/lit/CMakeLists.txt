@@ -1,0 +1,7 @@
+find_file(LIT lit.py PATHS ${LLVM_PREFIX}/build/utils/lit NO_DEFAULT_PATH REQUIRED)
+file(GLOB tests CONFIGURE_DEPENDS *.mlir)
+foreach(test IN LISTS tests)
+  cmake_path(GET test STEM name)
+  add_test(NAME Lit.${name} COMMAND python3 ${LIT} --verbose ${test} --param output=${CMAKE_CURRENT_BINARY_DIR}/${name}
+           --path ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} --path ${LLVM_TOOLS_BINARY_DIR})
+endforeach()

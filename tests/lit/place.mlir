@@ -1,0 +1,10 @@
+// RUN: hardwire-opt %S/inputs/two_layers.mlir --llm-fold --llm-quantize --llm-to-fabric --fabric-partition \
+// RUN:   --fabric-slice --fabric-allocate --fabric-place | FileCheck %s
+// RUN: not hardwire-opt %S/inputs/two_layers.mlir --llm-fold --llm-to-fabric --fabric-place 2>&1 \
+// RUN:   | FileCheck %s --check-prefix=ERROR
+
+// CHECK: fabric.chip {{.*}}size_mm = array<f64: {{.*}}, {{.*}}>
+// CHECK: fabric.part "host"{{.*}} at [0.0{{0*}}e+00, 0.0{{0*}}e+00,
+// CHECK: fabric.part "tile"{{.*}} at [
+
+// ERROR: fabric-allocate must run first

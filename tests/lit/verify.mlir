@@ -1,0 +1,86 @@
+// RUN: hardwire-opt %s --split-input-file --verify-diagnostics
+
+// expected-error @+1 {{must have 2 to 8 bits, in planes of 1 to 4}}
+llm.matrix @m 4 by 4 from "m" planes [3, 3, 3]
+
+// -----
+
+llm.matrix @m 4 by 8 from "m"
+llm.network {
+  %x = llm.embed @m : tensor<8xf32>
+  // expected-error @+1 {{needs 5 rows, but @m has 4}}
+  %y = llm.linear %x by @m : tensor<8xf32> -> tensor<5xf32>
+  llm.sample %y : tensor<5xf32>
+}
+
+// -----
+
+llm.matrix @m 4 by 8 from "m"
+llm.network {
+  %x = llm.embed @m : tensor<8xf32>
+  // expected-error @+1 {{@m is not an llm.gain}}
+  %n = llm.norm %x by @m : tensor<8xf32>
+  %y = llm.linear %n by @m : tensor<8xf32> -> tensor<4xf32>
+  llm.sample %y : tensor<4xf32>
+}
+
+// -----
+
+llm.matrix @m 4 by 8 from "m"
+llm.network {
+  %x = llm.embed @m : tensor<8xf32>
+  // expected-error @+1 {{must be the only user of an llm.linear}}
+  llm.sample %x : tensor<8xf32>
+}
+
+// -----
+
+llm.matrix @m 3 by 8 from "m"
+llm.network {
+  %x = llm.embed @m : tensor<8xf32>
+  %k = llm.linear %x by @m : tensor<8xf32> -> tensor<3xf32>
+  // expected-error @+1 {{must have a whole number of query heads for each key}}
+  %a = llm.attention %x, %k, %k : tensor<8xf32>, tensor<3xf32>
+  %y = llm.linear %a by @m : tensor<8xf32> -> tensor<3xf32>
+  llm.sample %y : tensor<3xf32>
+}
+
+// -----
+
+llm.matrix @m 4 by 8 from "m"
+fabric.chip {
+  fabric.stage {
+    %x = fabric.embed "x"() {constant = @m} : () -> !fabric.wide<8>
+    // expected-error @+1 {{must be 8-bit activations}}
+    %y = fabric.linear "y"(%x) {constant = @m} : (!fabric.wide<8>) -> !fabric.wide<4>
+    fabric.send
+  }
+}
+
+// -----
+
+llm.matrix @m 4 by 8 from "m"
+fabric.chip {
+  %s = fabric.stage -> !fabric.wide<8> {
+    // expected-error @+1 {{must send what its stage gives}}
+    fabric.send
+  }
+}
+
+// -----
+
+llm.matrix @m 4 by 8 from "m"
+fabric.chip {
+  %s = fabric.stage -> !fabric.wide<8> {
+    %x = fabric.embed "x"() {constant = @m} : () -> !fabric.wide<8>
+    fabric.send %x : !fabric.wide<8>
+  }
+  fabric.stage {
+    fabric.send
+  }
+  fabric.stage {
+    // expected-error @+1 {{reads a stream that skips a stage}}
+    %y = fabric.rope "y"(%s) : (!fabric.wide<8>) -> !fabric.wide<8>
+    fabric.send
+  }
+}

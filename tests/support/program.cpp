@@ -1,0 +1,50 @@
+#include "tests/support/program.h"
+
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <csignal>
+#include <stdexcept>
+
+#include "models/support/file.h"
+
+namespace hardwire::testing {
+
+Process::Process(const std::vector<std::string>& arguments, bool use_hub) {
+  std::vector<std::string> words = {"env", binary_dir() / "bin/hardwire"};
+  if (!use_hub || !outside_hub()) words.insert(words.begin() + 1, "HF_HUB_OFFLINE=1");
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  std::vector<char*> argv(words.size() + 1);
+  for (size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
+
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, (logs_ / "out").c_str(), O_WRONLY | O_CREAT, 0600);
+  posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, (logs_ / "err").c_str(), O_WRONLY | O_CREAT, 0600);
+  const int failure = posix_spawnp(&id_, argv[0], &actions, nullptr, argv.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (failure != 0) throw std::runtime_error("cannot start hardwire");
+}
+
+Process::~Process() {
+  if (id_ == 0) return;
+  ::kill(id_, SIGKILL);
+  waitpid(id_, nullptr, 0);
+}
+
+Outcome Process::wait() {
+  int status = 0;
+  waitpid(id_, &status, 0);
+  id_ = 0;
+  return {WIFEXITED(status) ? WEXITSTATUS(status) : -WTERMSIG(status), read_text(logs_ / "out"),
+          read_text(logs_ / "err")};
+}
+
+Outcome Process::kill() {
+  ::kill(id_, SIGKILL);
+  return wait();
+}
+
+}  // namespace hardwire::testing
