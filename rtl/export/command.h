@@ -1,0 +1,32 @@
+// An instruction as the RTL's units take it: operation_t in rtl/common/hardwire_pkg.sv.
+#pragma once
+
+#include <vector>
+
+#include "models/chip/design.h"
+#include "rtl/export/bits.h"
+
+namespace hardwire {
+
+inline constexpr int kRtlAddressBits = 24, kRtlCountBits = 24, kRtlTagBits = 6, kRtlSlotBits = 8;
+
+struct RtlOperation {
+  Opcode opcode = Opcode::kEmbed;
+  int constant = 0, bits = 0, inputs = 0, outputs = 0, window = 0;
+
+  Bits pack() const;
+};
+
+// `instruction` is an index into the program.
+RtlOperation rtl_operation(const Design& design, int instruction);
+int stage_of(const Design& design, int instruction);
+
+// What `constant` counts in a stage, as indices into Program::matrices, Program::gains and the KV layers.
+std::vector<int> tile_matrices(const Design& design, int stage);
+std::vector<int> stage_gains(const Design& design, int stage);
+std::vector<int> stage_kv_layers(const Design& design, int stage);
+
+// How many logits reach the sampler.
+int candidate_count(const Design& design);
+
+}  // namespace hardwire
