@@ -1,0 +1,162 @@
+// A stage's vector unit: embed, norm, head norm, RoPE, quantize, SwiGLU and add, on Width values a cycle. It runs one
+// command at a time, and takes the next in the cycle of `done_o`. models/silicon/vector_timing.cpp counts the cycles.
+module vector_unit
+  import hardwire_pkg::*;
+#(
+  parameter int unsigned Stage = 0,
+  parameter int unsigned Width = 32,
+  parameter int unsigned HeadDim = 8,    // A power of two, from 2 to Width.
+  parameter int unsigned HeadNorms = 1,  // 0 leaves them out.
+  parameter int unsigned Gains = 5,
+  parameter int unsigned GainWords = 8,
+  parameter int unsigned GainChannels = 64,  // Of the widest.
+  parameter int unsigned EmbedTokens = 512,  // 0 leaves the embedding out.
+  parameter int unsigned EmbedChannels = 64,
+  parameter int unsigned EmbedBits = 6,
+  parameter int unsigned EmbedCodeBits = 3,
+  parameter int unsigned EmbedWires = 1,
+  localparam int unsigned Blocks = Width / BlockSize
+) (
+  input  logic                clk_i,
+  input  logic                rst_ni,
+  input  logic                command_valid_i,
+  output logic                command_ready_o,
+  input  command_t            command_i,
+  output logic                done_o,
+  output tag_t                done_tag_o,
+  output address_t            a_address_o,
+  input  wide_t [Width-1:0]   a_data_i,
+  output address_t            b_address_o,
+  input  wide_t [Width-1:0]   b_data_i,
+  output logic [Width-1:0]    write_mask_o,
+  output address_t            write_address_o,
+  output wide_t [Width-1:0]   write_data_o,
+  output logic [Blocks-1:0]   block_mask_o,
+  output address_t            block_address_o,
+  output block_t [Blocks-1:0] block_data_o
+);
+
+  localparam int unsigned GainBits = Gains > 1 ? $clog2(Gains) : 1;
+
+  logic busy_q, take, norming;
+  opcode_e offered, opcode_q;
+  address_t operand_q;
+  count_t values_q, position_q;
+
+  assign command_ready_o = !busy_q || done_o;
+  assign take = command_valid_i && command_ready_o;
+  assign offered = command_i.operation.opcode;
+  assign norming = opcode_q inside {OpNorm, OpHeadNorm};
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      busy_q <= 1'b0;
+    end else begin
+      if (command_ready_o) busy_q <= command_valid_i;
+      assert (!take || offered inside {OpNorm, OpRope, OpQuantize, OpSwiglu, OpAdd} ||
+              (offered == OpHeadNorm && HeadNorms != 0) ||
+              (offered == OpEmbed && int'(command_i.token.id) < int'(EmbedTokens)))
+        else $error("the vector unit was not built for this opcode or token");
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (take) begin
+      opcode_q <= offered;
+      operand_q <= command_i.operands[0];
+      values_q <= command_i.operation.outputs;
+      position_q <= command_i.token.position;
+      done_tag_o <= command_i.tag;
+    end
+  end
+
+  // Port a reads the first operand at once. Port b reads the second beside it, or else the first when the norm or RoPE
+  // asks for it.
+  logic a_valid, b_valid, b_reading, unused_a_reading, norm_fetch, rope_fetch;
+  wide_t [Width-1:0] a_row, b_row;
+
+  vector_reader #(.Width(Width)) u_a (
+    .clk_i, .rst_ni,
+    .start_i(take && !(offered inside {OpEmbed, OpRope})),
+    .first_i(command_i.operands[0]),
+    .values_i(command_i.operation.outputs),
+    .reading_o(unused_a_reading), .address_o(a_address_o), .data_i(a_data_i), .valid_o(a_valid), .row_o(a_row)
+  );
+  vector_reader #(.Width(Width)) u_b (
+    .clk_i, .rst_ni,
+    .start_i((take && offered inside {OpSwiglu, OpAdd}) || norm_fetch || rope_fetch),
+    .first_i(command_ready_o ? command_i.operands[1] : operand_q),
+    .values_i(command_ready_o ? command_i.operation.outputs : values_q),
+    .reading_o(b_reading), .address_o(b_address_o), .data_i(b_data_i), .valid_o(b_valid), .row_o(b_row)
+  );
+
+  logic embed_valid, norm_valid, rope_valid, swiglu_valid, add_valid, blocks_valid;
+  wide_t [Width-1:0] embed_row, norm_row, rope_row, swiglu_row, add_row;
+
+  if (EmbedTokens != 0) begin : gen_embedding
+    localparam int unsigned TokenBits = EmbedTokens > 1 ? $clog2(EmbedTokens) : 1;
+
+    vector_embedding #(
+      .Width(Width), .Channels(EmbedChannels), .Tokens(EmbedTokens), .Bits(EmbedBits), .CodeBits(EmbedCodeBits),
+      .Wires(EmbedWires)
+    ) u_embedding (
+      .clk_i, .rst_ni, .start_i(take && offered == OpEmbed), .token_i(TokenBits'(command_i.token.id)),
+      .valid_o(embed_valid), .row_o(embed_row)
+    );
+  end else begin : gen_no_embedding
+    assign embed_valid = 1'b0;
+    assign embed_row = (Width * WideBits)'(0);
+  end
+
+  vector_norm #(
+    .Stage(Stage), .Width(Width), .HeadDim(HeadDim), .HeadNorms(HeadNorms), .Channels(GainChannels), .Gains(Gains),
+    .GainWords(GainWords)
+  ) u_norm (
+    .clk_i, .rst_ni,
+    .start_i(take && offered inside {OpNorm, OpHeadNorm}),
+    .gain_i(GainBits'(command_i.operation.constant)),
+    .by_head_i(HeadNorms != 0 && opcode_q == OpHeadNorm),
+    .first_valid_i(a_valid && norming), .first_row_i(a_row),
+    .fetch_o(norm_fetch), .fetching_i(b_reading && norming),
+    .second_valid_i(b_valid && norming), .second_row_i(b_row),
+    .valid_o(norm_valid), .row_o(norm_row)
+  );
+  vector_rope #(.Stage(Stage), .Width(Width), .HeadDim(HeadDim)) u_rope (
+    .clk_i, .rst_ni, .start_i(take && offered == OpRope), .position_i(position_q), .fetch_o(rope_fetch),
+    .valid_i(b_valid && opcode_q == OpRope), .row_i(b_row), .valid_o(rope_valid), .row_o(rope_row)
+  );
+  vector_swiglu #(.Width(Width)) u_swiglu (
+    .clk_i, .rst_ni, .valid_i(a_valid && opcode_q == OpSwiglu), .gate_i(a_row), .up_i(b_row),
+    .valid_o(swiglu_valid), .row_o(swiglu_row)
+  );
+  vector_add #(.Width(Width)) u_add (
+    .clk_i, .rst_ni, .valid_i(a_valid && opcode_q == OpAdd), .a_i(a_row), .b_i(b_row),
+    .valid_o(add_valid), .row_o(add_row)
+  );
+
+  vector_requantizer #(.Width(Width)) u_requantizer (
+    .clk_i, .rst_ni,
+    .valid_i((norm_valid && opcode_q == OpNorm) || swiglu_valid || (a_valid && opcode_q == OpQuantize)),
+    .row_i(norm_valid ? norm_row : swiglu_valid ? swiglu_row : a_row),
+    .valid_o(blocks_valid), .blocks_o(block_data_o)
+  );
+
+  vector_writer #(.Width(Width)) u_writer (
+    .clk_i, .start_i(take), .first_i(command_i.result), .values_i(command_i.operation.outputs),
+    .wide_valid_i(embed_valid || (norm_valid && opcode_q == OpHeadNorm) || rope_valid || add_valid),
+    .blocks_valid_i(blocks_valid),
+    .address_o(write_address_o), .wide_mask_o(write_mask_o), .block_mask_o, .done_o
+  );
+
+  assign block_address_o = write_address_o;
+  assign write_data_o = embed_valid ? embed_row : norm_valid ? norm_row : rope_valid ? rope_row : add_row;
+
+  // The rest of a command is for the other units.
+  logic unused_command;
+  assign unused_command = ^command_i;
+
+  handshake_checker #(.Bits($bits(command_t))) u_handshake (
+    .clk_i, .rst_ni, .valid_i(command_valid_i), .ready_i(command_ready_o), .data_i(command_i)
+  );
+
+endmodule

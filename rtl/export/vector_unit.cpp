@@ -1,0 +1,150 @@
+// The parameters and ROM files of rtl/blocks/vector.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+#include <numeric>
+
+#include "models/numerics/rom.h"
+#include "models/numerics/vector_ops.h"
+#include "models/silicon/latency.h"
+#include "models/support/error.h"
+#include "rtl/export/command.h"
+#include "rtl/export/hex_file.h"
+#include "rtl/export/units.h"
+
+namespace hardwire {
+namespace {
+
+constexpr int kRowsAtOnce = 256;  // Of the embedding, which is too large to unpack whole.
+
+std::span<const Instruction> instructions_of(const Design& design, int stage) {
+  const Stage& range = design.stages[stage];
+  return std::span(design.program.instructions)
+      .subspan(range.first_instruction, range.end_instruction - range.first_instruction);
+}
+
+const Instruction* first_with(const Design& design, int stage, Opcode opcode) {
+  const auto instructions = instructions_of(design, stage);
+  const auto found = std::ranges::find(instructions, opcode, &Instruction::opcode);
+  return found == instructions.end() ? nullptr : &*found;
+}
+
+int gain_words(const Design& design, int stage) {
+  int words = 0;
+  for (const int gain : stage_gains(design, stage)) words += beats(design.arch, design.program.gains[gain].width);
+  return words;
+}
+
+void add_factor(HexFile& file, Factor factor) {
+  file.add(factor.multiplier, kMultiplierBits).add(factor.shift, kShiftBits);
+}
+
+// A gain starts again where it ends within a word, so that a head's lies under every head of a row.
+void write_gains(const Design& design, const Rom& rom, int stage, const std::filesystem::path& folder) {
+  HexFile directory(folder, fmt::format("stage{}_gain_directory", stage));
+  HexFile gains(folder, fmt::format("stage{}_gains", stage));
+  const int width = design.arch.vector.width, address_bits = std::max(1, ceil_log2(gain_words(design, stage)));
+  int word = 0;
+  for (const int index : stage_gains(design, stage)) {
+    const QuantizedGain& gain = rom.gain(index);
+    const int channels = static_cast<int>(gain.factors.size());
+    directory.add(gain.epsilon, kEpsilonBits).add(word, address_bits).end_word();
+    for (int first = 0; first < channels; first += width, ++word) {
+      for (int lane = 0; lane < width; ++lane) add_factor(gains, gain.factors[(first + lane) % channels]);
+      gains.end_word();
+    }
+  }
+  directory.finish();
+  gains.finish();
+}
+
+void write_frequencies(const Program& program, int stage, const std::filesystem::path& folder) {
+  HexFile file(folder, fmt::format("stage{}_frequencies", stage));
+  for (const double frequency : program.rope_frequencies) file.add(frequency_word(frequency), kPhaseBits);
+  file.end_word();
+  file.finish();
+}
+
+void write_levels(const PackedMatrix& embedding, const std::filesystem::path& folder) {
+  HexFile file(folder, "embedding_levels");
+  for (size_t plane = 0; plane < embedding.planes.size(); ++plane) {
+    for (int code = 0; code < 1 << embedding.planes[plane]; ++code) file.add(embedding.levels[plane][code], kLevelBits);
+  }
+  file.end_word();
+  file.finish();
+}
+
+// A row's groups, in whole words of as many as the unit takes in a cycle.
+void add_row(HexFile& file, const QuantizedMatrix& matrix, int row, int width) {
+  const int bits = std::reduce(matrix.planes.begin(), matrix.planes.end());
+  const int groups = matrix.groups(), per_word = std::min(groups, width / kBlockSize);
+  for (int group = 0; group < round_up(groups, per_word); ++group) {
+    for (int column = group * kBlockSize; column < (group + 1) * kBlockSize; ++column) {
+      file.add(column < matrix.columns ? matrix.codes[row * matrix.columns + column] : 0, bits);
+    }
+    file.add(group < groups ? matrix.scales[row * groups + group] : 0, kGroupScaleBits);
+    if ((group + 1) % per_word == 0) file.end_word();
+  }
+}
+
+void write_embedding(const PackedMatrix& embedding, int width, const std::filesystem::path& folder) {
+  write_levels(embedding, folder);
+  HexFile weights(folder, "embedding_weights"), factors(folder, "embedding_factors");
+  for (int first = 0; first < embedding.rows; first += kRowsAtOnce) {
+    const QuantizedMatrix rows = embedding.unpack(first, std::min(kRowsAtOnce, embedding.rows - first));
+    for (int row = 0; row < rows.rows; ++row) {
+      add_row(weights, rows, row, width);
+      add_factor(factors, rows.factors[row]);
+      factors.end_word();
+    }
+  }
+  weights.finish();
+  factors.finish();
+}
+
+}  // namespace
+
+RtlParameters vector_unit_parameters(const Design& design, int stage) {
+  const Program& program = design.program;
+  const int width = design.arch.vector.width, head_dim = program.head_dim;
+  if (!std::has_single_bit(static_cast<unsigned>(head_dim))) {
+    throw InputError(fmt::format("the model's head_dim is {}, and the RTL needs a power of two", head_dim));
+  }
+  if (head_dim > width) {
+    throw InputError(fmt::format("vector.width is {}, and the RTL needs at least the head_dim, {}", width, head_dim),
+                     fmt::format("--set vector.width={}", head_dim));
+  }
+
+  const std::vector<int> gains = stage_gains(design, stage);
+  int channels = 0;
+  for (const int gain : gains) channels = std::max(channels, program.gains[gain].width);
+  RtlParameters parameters{{"Stage", stage},
+                           {"Width", width},
+                           {"HeadDim", head_dim},
+                           {"HeadNorms", first_with(design, stage, Opcode::kHeadNorm) != nullptr},
+                           {"Gains", std::ssize(gains)},
+                           {"GainWords", gain_words(design, stage)},
+                           {"GainChannels", channels},
+                           {"EmbedTokens", 0}};
+  if (const Instruction* embed = first_with(design, stage, Opcode::kEmbed)) {
+    const Matrix& matrix = program.matrices[embed->constant];
+    if (!matrix.from.bias.empty()) throw InputError(matrix.name + " has a bias, and the RTL's embedding has none");
+    parameters["EmbedTokens"] = matrix.rows;
+    parameters["EmbedChannels"] = matrix.columns;
+    parameters["EmbedBits"] = std::reduce(matrix.planes.begin(), matrix.planes.end());
+    parameters["EmbedCodeBits"] = matrix.planes.front();
+    parameters["EmbedWires"] = embed->timing.wires / 2;
+  }
+  return parameters;
+}
+
+void write_vector_unit_roms(const Design& design, const Rom& rom, int stage, const std::filesystem::path& folder) {
+  write_gains(design, rom, stage, folder);
+  write_frequencies(design.program, stage, folder);
+  if (const Instruction* embed = first_with(design, stage, Opcode::kEmbed)) {
+    write_embedding(rom.matrix(embed->constant), design.arch.vector.width, folder);
+  }
+}
+
+}  // namespace hardwire
