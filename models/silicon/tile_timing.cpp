@@ -1,4 +1,4 @@
-// The timing of the tile unit.
+// The timing of the tile unit, as rtl/blocks/tiles has it.
 #include <algorithm>
 
 #include "models/silicon/pipeline.h"
@@ -8,14 +8,17 @@ using namespace pipeline;
 
 namespace {
 
+constexpr int kBlockRead = 1;
+constexpr int kTile = 5;      // Products, partial sums, the dot product, the group's scale, the accumulator.
+constexpr int kRowScale = 4;  // A row's factor and bias.
+
 // The sums of a pass leave the tiles `drain_width` at a time, while the next pass runs.
 Timing tile_timing(const Architecture& arch, const TileGrid& grid, const Slicing& slicing, double reach_mm,
                    int drain_width) {
   const auto drain = static_cast<int>(ceil_div(int64_t{grid.columns} * grid.outputs, drain_width));
   const int work = slicing.passes * std::max(slicing.steps, drain);
-  constexpr int kTile = kSelect + ceil_log2(kBlockSize) + kMultiply + 1;  // The group's scale, then the accumulator.
   return {.work = work,
-          .pipeline = kBuffer + kTile + ceil_log2(grid.rows) + drain + kMultiply + kRound,
+          .pipeline = kBlockRead + kTile + drain + ceil_log2(grid.rows) + kRowScale,
           .wires = 2 * wire_cycles(arch, reach_mm),
           .busy = work};
 }
@@ -28,10 +31,12 @@ Timing linear_timing(const Architecture& arch, const TileGrid& grid, const Slici
   return timing;
 }
 
-// Each of the sampler's sorters takes a logit a cycle. They are then merged, a candidate a cycle.
+// Each of the sampler's sorters takes a logit a cycle, through a register, and the drain has only vector.width of them.
+// A tournament then merges the sorters, a candidate a cycle.
 Timing head_timing(const Architecture& arch, const TileGrid& grid, const Slicing& slicing, double reach_mm) {
-  Timing timing = tile_timing(arch, grid, slicing, reach_mm, arch.sampler.width);
-  timing.pipeline += arch.sampler.candidates;
+  const int sorters = std::min(arch.sampler.width, arch.vector.width);
+  Timing timing = tile_timing(arch, grid, slicing, reach_mm, sorters);
+  timing.pipeline += 1 + ceil_log2(sorters) + arch.sampler.candidates;
   return blocking(timing);
 }
 

@@ -1,0 +1,54 @@
+// For each output, adds the 32 products that its ROM codes select. Takes codes every cycle; the dot products show two
+// cycles later.
+module select_add_lanes
+  import hardwire_pkg::*;
+  import tile_pkg::*;
+#(
+  parameter int unsigned Outputs = 2,
+  parameter int unsigned CodeBits = 3
+) (
+  input  logic                                                   clk_i,
+  input  logic [BlockSize-1:0][2**CodeBits-1:0][ProductBits-1:0] products_i,
+  input  logic [CodeBits-1:0][Outputs-1:0][BlockSize-1:0]        codes_i,
+  output logic [Outputs-1:0][DotBits-1:0]                        dots_o
+);
+
+  localparam int unsigned Parts = 4;
+  localparam int unsigned PartLanes = BlockSize / Parts;
+  localparam int unsigned PartBits = ProductBits + $clog2(PartLanes);
+
+  // Flipping a product's sign bit adds 2^14, so the adders extend no signs. The 32 offsets flip the total's sign bit.
+  localparam logic [ProductBits-1:0] ProductSign = 1 << (ProductBits - 1);
+  localparam logic [DotBits-1:0] DotSign = 1 << (DotBits - 1);
+
+  logic [Outputs-1:0][Parts-1:0][PartBits-1:0] parts_d, parts_q;
+  logic [Outputs-1:0][DotBits-1:0] dots_d;
+
+  always_comb begin
+    for (int part = 0; part < Outputs * Parts; part++) begin
+      logic [PartBits-1:0] sum;
+      sum = '0;
+      for (int i = 0; i < PartLanes; i++) begin
+        logic [CodeBits-1:0] code;
+        for (int b = 0; b < CodeBits; b++) code[b] = codes_i[b][part/Parts][part%Parts*PartLanes+i];
+        sum += PartBits'({products_i[part%Parts*PartLanes+i][code] ^ ProductSign});
+      end
+      parts_d[part/Parts][part%Parts] = sum;
+    end
+  end
+
+  always_comb begin
+    for (int o = 0; o < Outputs; o++) begin
+      logic [DotBits-1:0] sum;
+      sum = '0;
+      for (int part = 0; part < Parts; part++) sum += DotBits'(parts_q[o][part]);
+      dots_d[o] = sum ^ DotSign;
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    parts_q <= parts_d;
+    dots_o <= dots_d;
+  end
+
+endmodule

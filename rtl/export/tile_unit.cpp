@@ -1,0 +1,238 @@
+// The parameters and ROM files of rtl/blocks/tiles. docs/rtl.md gives the files' layout.
+#include <algorithm>
+#include <array>
+#include <bit>
+#include <string>
+#include <vector>
+
+#include "models/numerics/packing.h"
+#include "models/silicon/slicing.h"
+#include "models/support/error.h"
+#include "models/support/parallel.h"
+#include "rtl/export/command.h"
+#include "rtl/export/hex_file.h"
+#include "rtl/export/units.h"
+
+namespace hardwire {
+namespace {
+
+// A count of words in each of a tile's ROMs: the scales, then each bit of the codes.
+using TileWords = std::array<int64_t, 1 + kMaxCodeBits>;
+
+int index_bits(int64_t count) { return std::max(ceil_log2(count), 1); }
+
+void add_words(TileWords& words, const MatrixFormat& matrix, int64_t pairs) {
+  words[0] += pairs;
+  for (const int bits : matrix.planes) {
+    for (int bit = 0; bit < bits; ++bit) words[1 + bit] += pairs;
+  }
+}
+
+// A stage's matrices, and the sizes that follow from them.
+struct TileLoad {
+  struct Entry {
+    int index = 0;  // Into the program's matrices.
+    MatrixFormat format;
+    int64_t level_word = 0, factor_word = 0, bias_word = 0;
+  };
+
+  std::string name;
+  TileGrid grid;
+  int sums = 0, lanes = 0;  // Of a pass, and of a word of factors or biases.
+  std::vector<Entry> matrices;
+  int code_bits = 0, max_blocks = 0, max_groups = 0;
+  int64_t level_words = 0, factor_words = 0, bias_words = 0;
+  TileWords tile_words{};  // Of tile (0, 0), which is the fullest.
+
+  TileLoad(const Design& design, int stage)
+      : name("stage" + std::to_string(stage)),
+        grid{design.stages[stage].tile_rows, design.stages[stage].tile_columns, design.arch.tile.outputs},
+        sums(grid.columns * grid.outputs),
+        lanes(std::min(sums, design.arch.vector.width)),
+        max_blocks(grid.rows),
+        max_groups(grid.columns) {
+    for (const int index : tile_matrices(design, stage)) add(index, design.program.matrices[index]);
+    for (const Entry& entry : matrices) {
+      const std::vector<int>& planes = entry.format.planes;
+      if (std::any_of(planes.begin(), planes.end() - 1, [&](int bits) { return bits != code_bits; })) {
+        throw InputError(design.program.matrices[entry.index].name +
+                         ": the RTL needs every plane but the last to have " + std::to_string(code_bits) + " bits");
+      }
+    }
+  }
+
+  void add(int index, const Matrix& matrix) {
+    const MatrixFormat format{matrix.rows, matrix.columns, matrix.planes, !matrix.from.bias.empty()};
+    matrices.push_back({index, format, level_words, factor_words, format.has_bias ? bias_words : 0});
+    code_bits = std::max(code_bits, std::ranges::max(format.planes));
+    max_blocks = std::max(max_blocks, block_count(format.columns));
+    max_groups = std::max(max_groups, group_count(format, grid));
+    const int64_t row_words = format.rows / sums * ceil_div(sums, lanes) + ceil_div(format.rows % sums, lanes);
+    level_words += std::ssize(format.planes);
+    factor_words += row_words;
+    if (format.has_bias) bias_words += row_words;
+    add_words(tile_words, format, pairs_on_tile(format, grid, 0, 0));
+  }
+};
+
+void write_directory(const TileLoad& load, const std::filesystem::path& folder) {
+  HexFile file(folder, load.name + "_tiles_directory");
+  for (const TileLoad::Entry& entry : load.matrices) {
+    file.add(group_count(entry.format, load.grid), ceil_log2(load.max_groups + 1))
+        .add(entry.level_word, index_bits(load.level_words))
+        .add(entry.factor_word, index_bits(load.factor_words))
+        .add(entry.bias_word, index_bits(load.bias_words))
+        .add(entry.format.has_bias ? 1 : 0, 1)
+        .end_word();
+  }
+  file.finish();
+}
+
+// A narrow plane's levels repeat, so that the bits which its codes lack select nothing.
+void write_levels(const TileLoad& load, const Rom& rom, const std::filesystem::path& folder) {
+  HexFile file(folder, load.name + "_tiles_levels");
+  for (const TileLoad::Entry& entry : load.matrices) {
+    const PackedMatrix& matrix = rom.matrix(entry.index);
+    for (size_t plane = 0; plane < matrix.planes.size(); ++plane) {
+      for (int code = 0; code < 1 << load.code_bits; ++code) {
+        file.add(static_cast<uint8_t>(matrix.levels[plane][code % (1 << matrix.planes[plane])]), kLevelBits);
+      }
+      file.end_word();
+    }
+  }
+  file.finish();
+}
+
+// A word for each chunk of each pass that has rows. `field` gives a row's bits.
+template <typename Field>
+void write_rows(HexFile& file, const TileLoad& load, int rows, int bits, const Field& field) {
+  for (int pass = 0; pass < rows; pass += load.sums) {
+    const int end = std::min(rows, pass + load.sums);
+    for (int chunk = pass; chunk < end; chunk += load.lanes) {
+      for (int row = chunk; row < chunk + load.lanes; ++row) file.add(row < end ? field(row) : 0, bits);
+      file.end_word();
+    }
+  }
+}
+
+void write_factors(const TileLoad& load, const Rom& rom, const std::filesystem::path& folder) {
+  HexFile file(folder, load.name + "_tiles_factors");
+  for (const TileLoad::Entry& entry : load.matrices) {
+    const std::span<const Factor> factors = rom.matrix(entry.index).factors;
+    write_rows(file, load, entry.format.rows, kFactorBits, [&](int row) {
+      return factors[row].shift << kMultiplierBits | static_cast<uint16_t>(factors[row].multiplier);
+    });
+  }
+  file.finish();
+}
+
+void write_biases(const TileLoad& load, const Rom& rom, const std::filesystem::path& folder) {
+  HexFile file(folder, load.name + "_tiles_biases");
+  for (const TileLoad::Entry& entry : load.matrices) {
+    const std::span<const Wide> biases = rom.matrix(entry.index).biases;
+    write_rows(file, load, static_cast<int>(biases.size()), kBiasBits, [&](int row) { return biases[row]; });
+  }
+  file.finish();
+}
+
+// One bit of each of a block's codes. The multiplication gathers a bit from each of eight bytes into the top one.
+uint32_t bit_slice(const std::array<uint8_t, kBlockSize>& codes, int bit) {
+  uint32_t slice = 0;
+  int first = 0;
+  for (const uint64_t eight : std::bit_cast<std::array<uint64_t, kBlockSize / 8>>(codes)) {
+    slice |= static_cast<uint32_t>((eight >> bit & 0x0101010101010101) * 0x0102040810204080 >> 56) << first;
+    first += 8;
+  }
+  return slice;
+}
+
+// One group of outputs on one block of inputs. `files` are in the order of TileWords.
+void write_pair(std::vector<HexFile>& files, const PackedMatrix& matrix, int first_row, int outputs, int block) {
+  for (int row = first_row; row < first_row + outputs; ++row) {
+    files[0].add(row < matrix.rows ? matrix.scales[scale_index(matrix.columns, row, block)] : 0, kGroupScaleBits);
+  }
+  files[0].end_word();
+
+  std::vector<std::array<uint8_t, kBlockSize>> codes(outputs);
+  for (int i = 0; i < std::min(outputs, matrix.rows - first_row); ++i) {
+    codes[i] = unpack_codes(matrix, first_row + i, block);
+  }
+  int code_bit = 0;
+  for (const int bits : matrix.planes) {
+    for (int bit = 0; bit < bits; ++bit, ++code_bit) {
+      for (const auto& row : codes) files[1 + bit].add(bit_slice(row, code_bit), kBlockSize);
+      files[1 + bit].end_word();
+    }
+  }
+}
+
+void write_tile(const TileLoad& load, const Rom& rom, int row, int column, const std::filesystem::path& folder) {
+  const TileGrid& grid = load.grid;
+  const std::string name = load.name + "_tile" + std::to_string(row) + "_" + std::to_string(column);
+  HexFile directory(folder, name + "_directory");
+  std::vector<HexFile> files;
+  files.emplace_back(folder, name + "_scales");
+  for (int bit = 0; bit < load.code_bits; ++bit) files.emplace_back(folder, name + "_code" + std::to_string(bit));
+
+  TileWords starts{};
+  for (const TileLoad::Entry& entry : load.matrices) {
+    for (size_t i = 0; i < files.size(); ++i) directory.add(starts[i], index_bits(load.tile_words[i]));
+    directory.end_word();
+    add_words(starts, entry.format, pairs_on_tile(entry.format, grid, row, column));
+    for (int group = column; group < group_count(entry.format, grid); group += grid.columns) {
+      for (int block = row; block < block_count(entry.format.columns); block += grid.rows) {
+        write_pair(files, rom.matrix(entry.index), group * grid.outputs, grid.outputs, block);
+      }
+    }
+  }
+  directory.finish();
+  for (HexFile& file : files) file.finish();
+}
+
+}  // namespace
+
+RtlParameters tile_unit_parameters(const Design& design, int stage) {
+  const Architecture& arch = design.arch;
+  const TileLoad load(design, stage);
+  int wires = 0;
+  bool has_head = false;
+  for (int index = design.stages[stage].first_instruction; index < design.stages[stage].end_instruction; ++index) {
+    const Instruction& instruction = design.program.instructions[index];
+    if (instruction.unit == Unit::kTiles) wires = instruction.timing.wires / 2;
+    has_head |= instruction.opcode == Opcode::kHead;
+  }
+  return {{"Stage", stage},
+          {"Width", arch.vector.width},
+          {"Rows", load.grid.rows},
+          {"Columns", load.grid.columns},
+          {"Outputs", load.grid.outputs},
+          {"Wires", wires},
+          {"Sorters", has_head ? std::min(arch.sampler.width, arch.vector.width) : 0},
+          {"Candidates", arch.sampler.candidates},
+          {"Matrices", std::ssize(load.matrices)},
+          {"CodeBits", load.code_bits},
+          {"MaxBlocks", load.max_blocks},
+          {"MaxGroups", load.max_groups},
+          {"LevelWords", load.level_words},
+          {"FactorWords", load.factor_words},
+          {"BiasWords", load.bias_words},
+          {"ScaleWords", load.tile_words[0]},
+          {"Code0Words", load.tile_words[1]},
+          {"Code1Words", load.tile_words[2]},
+          {"Code2Words", load.tile_words[3]},
+          {"Code3Words", load.tile_words[4]}};
+}
+
+void write_tile_unit_roms(const Design& design, const Rom& rom, int stage, const std::filesystem::path& folder) {
+  const TileLoad load(design, stage);
+  write_directory(load, folder);
+  write_levels(load, rom, folder);
+  write_factors(load, rom, folder);
+  if (load.bias_words > 0) write_biases(load, rom, folder);
+  ThreadPool().parallel_for(load.grid.tiles(), [&](int64_t tile) {
+    write_tile(load, rom, static_cast<int>(tile / load.grid.columns), static_cast<int>(tile % load.grid.columns),
+               folder);
+  });
+}
+
+}  // namespace hardwire
