@@ -45,10 +45,10 @@ module tile_stepper
   assign bits_left = weight_bits_i - 4'(plane_o * CodeBits);
 
   assign last_plane = bits_left <= 4'(CodeBits);
-  assign last_step = last_plane && 32'(blocks_left) <= Rows;
+  assign last_step = last_plane && 32'(block_o) + Rows >= 32'(blocks_i);
   assign drained = cycles_q == drain_cycles_i;
   assign last_o = busy_q && drained && (last_step || !stepping_q);
-  assign last_pass_o = 32'(groups_left) <= Columns;
+  assign last_pass_o = 32'(group_o) + Columns >= 32'(groups_i);
   assign ready_o = !busy_q || (last_o && last_pass_o);
 
   always_comb begin
