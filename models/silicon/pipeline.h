@@ -12,7 +12,6 @@ inline constexpr int kMultiply = 2;           // A wide multiplier.
 inline constexpr int kRound = 2;              // Shift, round and saturate.
 inline constexpr int kTable = 2 + kMultiply;  // Normalise, look up and interpolate.
 inline constexpr int kMacroRead = 2;
-inline constexpr int kSelect = 2;  // The product bank, and the lanes' multiplexers.
 inline constexpr int kQuantize = ceil_log2(kBlockSize) + kRound;
 
 // A unit that takes nothing new until its result is out.
