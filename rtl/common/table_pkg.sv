@@ -33,7 +33,7 @@ package table_pkg;
       TableSigmoid: value = 1.0 / (1.0 + $exp(-16.0 * t));
       default: value = $sin(t * $acos(0.0));
     endcase
-    return $rtoi(65536.0 * value + 0.5);
+    return $rtoi(real'(FractionOne) * value + 0.5);
   endfunction
 
   function automatic segments_t table_segments(table_e kind);

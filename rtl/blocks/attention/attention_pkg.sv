@@ -1,0 +1,49 @@
+// The widths, steps and pipeline depths that the parts of the attention unit share.
+package attention_pkg;
+
+  localparam int unsigned QueryBits = 16;
+  localparam int unsigned QueryExponentBits = 5;
+  localparam int unsigned WeightBits = 15;
+
+  // A score's whole part, with room to add a value's exponent.
+  localparam int unsigned TopBits = 21;
+  typedef logic signed [TopBits-1:0] top_t;
+
+  typedef struct packed {
+    top_t value_top;
+    top_t top;
+  } tops_t;
+
+  function automatic top_t whole_top(logic signed [TopBits-2:0] whole);
+    return TopBits'(whole);
+  endfunction
+
+  // What the banks do in a cycle. The last beat of the query comes with the first row to score.
+  typedef struct packed {
+    logic key;
+    logic value;
+    logic query;
+    logic score;
+    logic weigh;
+  } step_t;
+
+  // From a row's weigh step to its weight, and from a denominator to its reciprocal.
+  localparam int unsigned WeightCycles = 4;
+  localparam int unsigned ReciprocalCycles = 4;
+
+  // From a row's score step to its dot product, and from that to its score.
+  function automatic int unsigned dot_cycles(int unsigned head_dim);
+    return 3 + $clog2(head_dim);
+  endfunction
+  localparam int unsigned ScoreCycles = 2;
+
+  function automatic int unsigned index_bits(int unsigned count);
+    return count > 1 ? $clog2(count) : 1;
+  endfunction
+
+  // Of a cached key or value.
+  function automatic int unsigned exponent_bits(int unsigned kv_bits);
+    return $clog2(hardwire_pkg::WideBits - kv_bits + 1);
+  endfunction
+
+endpackage

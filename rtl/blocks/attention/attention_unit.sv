@@ -1,0 +1,178 @@
+// Runs OpAttention: caches a token's key and value, then weighs the values that it sees. It holds one command at a
+// time, and is ready again in the cycle of done_o. models/silicon/attention_timing.cpp gives the cycles.
+module attention_unit
+  import attention_pkg::*;
+  import hardwire_pkg::*;
+#(
+  parameter int unsigned Width      = 32,
+  parameter int unsigned HeadDim    = 16,  // A power of two, up to Width.
+  parameter int unsigned QueryHeads = 3,
+  parameter int unsigned KvHeads    = 3,
+  parameter int unsigned KvBits     = 8,
+  parameter int unsigned Banks      = 3,
+  parameter int unsigned PageRows   = 6,   // Positions of one page in one bank.
+  parameter int unsigned Pages      = 4,
+  parameter int unsigned Layers     = 2,
+  parameter int unsigned WireCycles = 1    // To the banks, one way.
+) (
+  input  logic              clk_i,
+  input  logic              rst_ni,
+
+  input  logic              command_valid_i,
+  output logic              command_ready_o,
+  input  command_t          command_i,
+  output logic              done_o,
+  output tag_t              done_tag_o,
+
+  output address_t          a_address_o,
+  input  wide_t [Width-1:0] a_data_i,
+
+  output logic [Width-1:0]  write_mask_o,
+  output address_t          write_address_o,
+  output wide_t [Width-1:0] write_data_o,
+
+  output logic [7:0]        page_slot_o,
+  output count_t            page_index_o,
+  input  count_t            page_i
+);
+
+  localparam int unsigned BeatHeads = Width / HeadDim < QueryHeads ? Width / HeadDim : QueryHeads;
+  localparam int unsigned KvBeatHeads = KvHeads < BeatHeads ? KvHeads : BeatHeads;
+  localparam int unsigned Lanes = BeatHeads * HeadDim;
+  localparam int unsigned QueryBeats = (QueryHeads + BeatHeads - 1) / BeatHeads;
+  localparam int unsigned KvBeats = (KvHeads + BeatHeads - 1) / BeatHeads;
+  localparam int unsigned BeatBits = index_bits(QueryBeats);
+  localparam int unsigned Rows = Pages * PageRows;
+  localparam int unsigned PositionBits = index_bits(Rows * Banks);
+  localparam int unsigned LayerBits = index_bits(Layers);
+  localparam int unsigned NumeratorBits = WeightBits + KvBits + $clog2(Rows) + $clog2(Banks);
+  localparam int unsigned DenominatorBits = score_pkg::TermBits + $clog2(Rows) + $clog2(Banks);
+  localparam logic [Width-1:0] LastMask = {Width{1'b1}} >> (QueryBeats * Width - QueryHeads * HeadDim);
+
+  // From the sequencer to the wires: a beat is read and quantised, and a row's page is looked up.
+  localparam int unsigned BeatCycles = 3;
+  localparam int unsigned RowCycles = 2;
+  // Out to the banks and back through a tree. The second pass starts while the maxima still have two cycles to go.
+  localparam int unsigned TripCycles = 2 * WireCycles + $clog2(Banks);
+  localparam int unsigned MaximaCycles = dot_cycles(HeadDim) + ScoreCycles + (TripCycles > 2 ? TripCycles - 2 : 0);
+  localparam int unsigned SumsCycles = RowCycles + WeightCycles - BeatCycles;
+  localparam int unsigned DivideCycles = ReciprocalCycles + 4;
+
+  logic start, busy_q;
+  address_t [2:0] operands_q;
+  address_t result_q;
+  logic [LayerBits-1:0] layer_q;
+  logic [PositionBits-1:0] position_q, oldest_q;
+
+  step_t step, bank_step;
+  logic last_row, drain, write;
+  logic [BeatBits-1:0] beat, bank_beat, divide_beat, write_beat;
+
+  logic [index_bits(Rows)-1:0] row;
+  logic [index_bits(Layers*Rows)-1:0] address;
+  logic [Banks-1:0] selected;
+  logic [Lanes-1:0][QueryBits-1:0] mantissas;
+  logic [BeatHeads-1:0][exponent_bits(KvBits)-1:0] exponents;
+
+  tops_t [QueryHeads-1:0] tops;
+  tops_t [BeatHeads-1:0] beat_tops;
+  logic [BeatHeads-1:0][DenominatorBits-1:0] denominators;
+  logic [Lanes-1:0][NumeratorBits-1:0] numerators;
+  wide_t [Lanes-1:0] results;
+
+  // The command has fields for other units, and a row of the store may be wider than the query.
+  logic unused_inputs;
+  assign unused_inputs = ^command_i ^ ^a_data_i;
+
+  function automatic count_t oldest_visible(count_t position, count_t window);
+    return window == '0 || window > position ? '0 : position - window + 1'b1;
+  endfunction
+
+  assign command_ready_o = !busy_q || done_o;
+  assign start = command_valid_i && command_ready_o;
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) busy_q <= 1'b0;
+    else if (command_ready_o) busy_q <= command_valid_i;
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (start) begin
+      operands_q <= command_i.operands;
+      result_q <= command_i.result;
+      done_tag_o <= command_i.tag;
+      page_slot_o <= command_i.token.slot;
+      layer_q <= LayerBits'(command_i.operation.constant);
+      position_q <= PositionBits'(command_i.token.position);
+      oldest_q <= PositionBits'(oldest_visible(command_i.token.position, command_i.operation.window));
+    end
+  end
+
+  attention_sequencer #(
+    .QueryBeats(QueryBeats), .KvBeats(KvBeats), .MaximaCycles(MaximaCycles), .SumsCycles(SumsCycles)
+  ) u_sequencer (
+    .clk_i, .rst_ni, .start_i(start), .last_row_i(last_row), .step_o(step), .drain_o(drain), .beat_o(beat)
+  );
+
+  assign a_address_o = (step.key ? operands_q[1] : step.value ? operands_q[2] : operands_q[0]) +
+      address_t'(beat) * address_t'(Width);
+
+  attention_quantizer #(
+    .HeadDim(HeadDim), .BeatHeads(BeatHeads), .KvBeatHeads(KvBeatHeads), .KvBits(KvBits)
+  ) u_quantizer (
+    .clk_i, .values_i(a_data_i[Lanes-1:0]), .query_i(bank_step.query), .mantissas_o(mantissas), .exponents_o(exponents)
+  );
+
+  kv_walker #(.Banks(Banks), .PageRows(PageRows), .Pages(Pages), .Layers(Layers)) u_walker (
+    .clk_i, .layer_i(layer_q), .oldest_i(oldest_q), .position_i(position_q),
+    .walk_i(step.score || step.weigh), .last_o(last_row), .page_index_o, .page_i,
+    .row_o(row), .address_o(address), .selected_o(selected)
+  );
+
+  valid_line #(.Bits(3), .Cycles(BeatCycles)) u_beat_steps (
+    .clk_i, .rst_ni,
+    .data_i({step.key, step.value, step.query}), .data_o({bank_step.key, bank_step.value, bank_step.query})
+  );
+  valid_line #(.Bits(2), .Cycles(RowCycles)) u_row_steps (
+    .clk_i, .rst_ni, .data_i({step.score, step.weigh}), .data_o({bank_step.score, bank_step.weigh})
+  );
+  delay_line #(.Bits(BeatBits), .Cycles(BeatCycles)) u_bank_beat (.clk_i, .data_i(beat), .data_o(bank_beat));
+
+  kv_array #(
+    .HeadDim(HeadDim), .QueryHeads(QueryHeads), .KvHeads(KvHeads), .BeatHeads(BeatHeads), .KvBits(KvBits),
+    .Banks(Banks), .Rows(Rows), .Layers(Layers), .WireCycles(WireCycles)
+  ) u_array (
+    .clk_i, .rst_ni, .step_i(bank_step), .selected_i(selected), .address_i(address), .row_i(row), .beat_i(bank_beat),
+    .mantissas_i(mantissas), .exponents_i(exponents),
+    .tops_o(tops), .denominators_o(denominators), .numerators_o(numerators)
+  );
+
+  delay_line #(.Bits(BeatBits), .Cycles(TripCycles)) u_divide_beat (.clk_i, .data_i(bank_beat), .data_o(divide_beat));
+  beat_select #(.Count(QueryHeads), .Lanes(BeatHeads), .Bits($bits(tops_t)), .BeatBits(BeatBits)) u_tops (
+    .beat_i(divide_beat), .values_i(tops), .values_o(beat_tops)
+  );
+  attention_divider #(
+    .HeadDim(HeadDim), .Heads(BeatHeads), .NumeratorBits(NumeratorBits), .DenominatorBits(DenominatorBits)
+  ) u_divider (
+    .clk_i, .tops_i(beat_tops), .denominators_i(denominators), .numerators_i(numerators), .results_o(results)
+  );
+
+  valid_line #(.Cycles(BeatCycles + TripCycles + DivideCycles)) u_write (
+    .clk_i, .rst_ni, .data_i(drain), .data_o(write)
+  );
+  delay_line #(.Bits(BeatBits), .Cycles(DivideCycles)) u_write_beat (.clk_i, .data_i(divide_beat), .data_o(write_beat));
+
+  assign done_o = write && write_beat == BeatBits'(QueryBeats - 1);
+  assign write_mask_o = done_o ? LastMask : {Width{write}};
+  assign write_address_o = result_q + address_t'(write_beat) * address_t'(Width);
+  assign write_data_o = (Width * WideBits)'(results);
+
+  handshake_checker #(.Bits($bits(command_t))) u_handshake (
+    .clk_i, .rst_ni, .valid_i(command_valid_i), .ready_i(command_ready_o), .data_i(command_i)
+  );
+  assert property (@(posedge clk_i) start |-> 32'(command_i.token.position) < Rows * Banks)
+    else $error("attention's position lies beyond the cache");
+  assert property (@(posedge clk_i) start |-> 32'(command_i.operation.constant) < Layers)
+    else $error("attention's layer is not in this stage");
+
+endmodule

@@ -1,0 +1,148 @@
+// Runs OpSample in a fixed time, with three passes over the candidates: one sums their terms, one makes the top-p cut
+// and one draws. It holds one command at a time, and is ready again in the cycle of done_o.
+// models/silicon/sampler_timing.cpp gives the cycles.
+module sampler_unit
+  import hardwire_pkg::*;
+  import score_pkg::*;
+  import table_pkg::*;
+#(
+  parameter int unsigned Width      = 32,
+  parameter int unsigned Candidates = 64
+) (
+  input  logic              clk_i,
+  input  logic              rst_ni,
+
+  input  logic              command_valid_i,
+  output logic              command_ready_o,
+  input  command_t          command_i,
+  output logic              done_o,
+  output tag_t              done_tag_o,
+  output count_t            sampled_o,
+
+  output address_t          a_address_o,
+  input  wide_t [Width-1:0] a_data_i
+);
+
+  localparam int unsigned IndexBits = Candidates > 1 ? $clog2(Candidates) : 1;
+  localparam int unsigned LaneBits = $clog2(Width);
+  localparam int unsigned SumBits = TermBits + $clog2(Candidates);
+
+  // The schedule, in cycles from the one after the command. A pass reads a candidate's value or sum each cycle.
+  localparam int unsigned TermCycles = 9;  // From reading a logit to its term.
+  localparam int unsigned RandomCycles = 25;
+  localparam int unsigned CutStart = Candidates + TermCycles + 1;
+  localparam int unsigned CutEnd = CutStart + Candidates + 1;
+  localparam int unsigned DrawStart = (CutEnd > RandomCycles ? CutEnd : RandomCycles) + 1;
+  localparam int unsigned Done = DrawStart + Candidates + 1;
+  localparam int unsigned TimeBits = $clog2(Done + 1);
+
+  logic start, busy_q;
+  logic [TimeBits-1:0] time_q, count_q;
+  address_t candidates_q, offset;
+  logic [31:0] inverse_temperature_q, random;
+  fraction_t top_p_q;
+
+  logic weigh, cut, draw, add, store_q, cut_q, draw_q;
+  logic [IndexBits-1:0] index_q, store_index;
+  logic [LaneBits-1:0] lane_q;
+  wide_t value;
+  logic [TermBits-1:0] new_term;
+  logic [SumBits-1:0] total_q, sum, kept_q;
+  logic [SumBits+18:0] threshold;
+  logic [SumBits+33:0] drawn;
+
+  // The command has fields for other units.
+  logic unused_command;
+  assign unused_command = ^command_i;
+
+  // How many candidates take part. Taking the best logit is drawing from one.
+  function automatic count_t taking_part(count_t candidates, logic [31:0] inverse_temperature, logic [31:0] top_k);
+    if (inverse_temperature == '0) return count_t'(1);
+    return top_k != '0 && top_k < 32'(candidates) ? count_t'(top_k) : candidates;
+  endfunction
+
+  function automatic logic in_pass(logic [TimeBits-1:0] now, int unsigned first);
+    return now >= TimeBits'(first) && now < TimeBits'(first + Candidates);
+  endfunction
+
+  assign done_o = busy_q && time_q == TimeBits'(Done);
+  assign command_ready_o = !busy_q || done_o;
+  assign start = command_valid_i && command_ready_o;
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) busy_q <= 1'b0;
+    else if (command_ready_o) busy_q <= command_valid_i;
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (start) begin
+      candidates_q <= command_i.operands[0];
+      done_tag_o <= command_i.tag;
+      inverse_temperature_q <= command_i.token.sampling.inverse_temperature;
+      top_p_q <= |command_i.token.sampling.top_p[31:16] ? FractionOne : 17'(command_i.token.sampling.top_p[15:0]);
+      count_q <= TimeBits'(taking_part(
+          command_i.operation.inputs, command_i.token.sampling.inverse_temperature, command_i.token.sampling.top_k
+      ));
+    end
+    time_q <= command_ready_o ? '0 : time_q + 1'b1;
+  end
+
+  // The cut and the draw each want the first candidate that passes a test, so they run backwards and keep the latest.
+  // Those that take no part have the total as their sum, like the last that does, and so are never kept.
+  assign weigh = busy_q && time_q < count_q;
+  assign cut = in_pass(time_q, CutStart);
+  assign draw = in_pass(time_q, DrawStart);
+
+  always_comb begin
+    if (weigh) offset = address_t'({time_q, 1'b0});
+    else if (TimeBits'(index_q) < count_q) offset = address_t'({index_q, 1'b1});
+    else offset = '0;
+  end
+
+  assign a_address_o = candidates_q + (offset >> LaneBits << LaneBits);
+  assign value = a_data_i[lane_q];
+
+  sampler_terms u_terms (
+    .clk_i, .inverse_temperature_i(inverse_temperature_q), .best_i(time_q == TimeBits'(1)), .logit_i(value),
+    .term_o(new_term)
+  );
+  valid_line #(.Cycles(TermCycles)) u_add (.clk_i, .rst_ni, .data_i(weigh), .data_o(add));
+
+  assign store_index = IndexBits'(time_q - TimeBits'(TermCycles + 1));
+
+  sram_macro #(.Bits(SumBits), .Words(Candidates)) u_sums (
+    .clk_i, .read_enable_i(cut || draw), .read_address_i(index_q), .read_data_o(sum),
+    .write_enable_i(store_q), .write_address_i(store_index), .write_data_i(total_q)
+  );
+
+  threefry u_random (
+    .clk_i, .start_i(start), .seed_i(command_i.token.sampling.seed), .counter_i(32'(command_i.token.position)),
+    .random_o(random)
+  );
+  multiplier #(.ABits(SumBits + 1), .BBits(18)) u_threshold (
+    .clk_i, .a_i({1'b0, total_q}), .b_i({1'b0, top_p_q}), .product_o(threshold)
+  );
+  multiplier #(.ABits(SumBits + 1), .BBits(33)) u_draw (
+    .clk_i, .a_i({1'b0, kept_q}), .b_i({1'b0, random}), .product_o(drawn)
+  );
+
+  always_ff @(posedge clk_i) begin
+    index_q <= cut || draw ? index_q - 1'b1 : IndexBits'(Candidates - 1);
+    lane_q <= LaneBits'(offset);
+    store_q <= in_pass(time_q, TermCycles);
+    cut_q <= cut;
+    draw_q <= draw;
+
+    if (start) total_q <= '0;
+    else if (add) total_q <= total_q + SumBits'(new_term);
+    if (cut_q && {3'b0, sum, 16'b0} >= threshold) kept_q <= sum;
+    if (draw_q && {2'b0, sum, 32'b0} > drawn) sampled_o <= count_t'(value);
+  end
+
+  handshake_checker #(.Bits($bits(command_t))) u_handshake (
+    .clk_i, .rst_ni, .valid_i(command_valid_i), .ready_i(command_ready_o), .data_i(command_i)
+  );
+  assert property (@(posedge clk_i) start |-> 32'(command_i.operation.inputs) - 1 < Candidates)
+    else $error("the sampler was given no candidates, or too many");
+
+endmodule

@@ -1,0 +1,32 @@
+// Scores and their powers of two, as attention and the sampler both use them.
+package score_pkg;
+
+  localparam int unsigned ScoreBits = 32;
+  localparam int unsigned MantissaBits = 15;
+  localparam int unsigned TermBits = 24;
+
+  typedef struct packed {
+    logic signed [19:0] whole;
+    logic [11:0] fraction;
+  } score_t;
+
+  // How far a power of two lies below the highest. Nothing is left of a term at the greatest distance.
+  localparam int unsigned DistanceBits = 5;
+  typedef logic [DistanceBits-1:0] distance_t;
+
+  function automatic distance_t distance(logic [20:0] difference);
+    return |difference[20:DistanceBits] ? '1 : difference[DistanceBits-1:0];
+  endfunction
+
+  // round(mantissa, below)
+  function automatic logic [TermBits-1:0] diminish(logic [TermBits-1:0] mantissa, distance_t below);
+    logic [TermBits:0] halves = {mantissa, 1'b0} >> below;
+    return halves[TermBits:1] + TermBits'(halves[0]);
+  endfunction
+
+  // term(s, top), from exp2 of the score's fraction.
+  function automatic logic [TermBits-1:0] term(table_pkg::fraction_t power, distance_t below);
+    return diminish({MantissaBits'(power >> 1), (TermBits - MantissaBits)'(0)}, below);
+  endfunction
+
+endpackage

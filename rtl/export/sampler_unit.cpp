@@ -1,0 +1,10 @@
+// Fits rtl/blocks/sampler to a design.
+#include "rtl/export/units.h"
+
+namespace hardwire {
+
+RtlParameters sampler_unit_parameters(const Design& design, int /*stage*/) {
+  return {{"Width", design.arch.vector.width}, {"Candidates", design.arch.sampler.candidates}};
+}
+
+}  // namespace hardwire
