@@ -1,0 +1,55 @@
+// What passes between the host interface, the dispatcher and the stages.
+package chip_pkg;
+  import hardwire_pkg::*;
+
+  typedef logic [7:0] slot_t;
+
+  // Counts a stage's instructions.
+  typedef logic [15:0] step_t;
+
+  // A word of a unit's program ROM. The addresses are those of a wave's first token.
+  typedef struct packed {
+    step_t after;  // How many of a token's instructions must be done. All ones in the word that ends a program.
+    logic only_to_sample;
+    operation_t operation;
+    address_t [2:0] operands;
+    address_t result;
+  } instruction_t;
+
+  // One beat of a wave on its way to a stage, or back to the dispatcher. A wave's beats come in consecutive cycles.
+  typedef struct packed {
+    logic last;
+    tag_t tag;
+    token_t token;
+  } beat_t;
+
+  // A word of a request's payload, for its slot's page table or prompt.
+  typedef struct packed {
+    slot_t slot;
+    count_t index;
+    count_t value;
+  } payload_t;
+
+  localparam int unsigned StopIds = 6;
+
+  // A request that has passed its checks.
+  typedef struct packed {
+    count_t prompt_tokens;
+    count_t max_tokens;
+    sampling_t sampling;
+    logic [StopIds-1:0] stops;  // Which of the ids count.
+    count_t [StopIds-1:0] stop_ids;
+  } job_t;
+
+  // A completion that waits for the ring.
+  typedef struct packed {
+    logic [1:0] outcome;
+    slot_t slot;
+    count_t id;
+  } report_t;
+
+  function automatic int unsigned index_bits(int unsigned count);
+    return count > 1 ? $clog2(count) : 1;
+  endfunction
+
+endpackage

@@ -1,0 +1,141 @@
+// Turns the requests in the slots into waves, and the waves that come back into reports.
+//
+// In the first cycle in which the first stage is idle and a slot is ready, it notes which are. From the next it takes a
+// token a cycle from those, round-robin, and each leaves a cycle after it is taken. A slot is ready again one cycle
+// after the last beat of the wave that brings its token back.
+module dispatcher
+  import hardwire_pkg::*;
+  import chip_pkg::*;
+#(
+  parameter int unsigned Slots      = 2,
+  parameter int unsigned Positions  = 16,
+  parameter int unsigned Vocabulary = 2,
+  parameter int unsigned WaveTokens = 2,
+  parameter int unsigned Stages     = 1
+) (
+  input  logic             clk_i,
+  input  logic             rst_ni,
+  input  logic             enable_i,
+  output logic             busy_o,
+
+  // These three are for the slot of `payload_i`.
+  input  logic             prompt_write_i,
+  input  logic             begin_i,
+  input  logic             cancel_i,
+  input  payload_t         payload_i,
+  input  job_t             job_i,
+  output logic [Slots-1:0] taken_o,
+
+  input  logic             core_idle_i,
+  output logic             beat_valid_o,
+  output beat_t            beat_o,
+  input  logic             beat_valid_i,
+  input  beat_t            beat_i,
+
+  output logic             report_valid_o,
+  input  logic             report_ready_i,
+  output report_t          report_o
+);
+
+  localparam int unsigned SlotBits = index_bits(Slots);
+
+  logic [Slots-1:0] active, ready, in_prompt, in_flight, sampled, may_end;
+  token_t tokens[Slots];
+  logic [1:0] outcomes[Slots];
+
+  // Forming a wave.
+  logic [Slots-1:0] chosen_q;  // The slots that may still give to it.
+  logic [Slots-1:0] returning_q;  // Those whose token is back, ahead of the rest of its wave.
+  logic [Slots-1:0] candidates, later;
+  logic [SlotBits-1:0] giver_q, next_giver;
+  logic forming, starting, last, from_prompt_q;
+  tag_t tag_q;
+  token_t token;
+  beat_t beat_q;
+  count_t prompt_id;
+
+  assign forming = |chosen_q;
+  assign token = tokens[giver_q];
+  assign candidates = forming ? chosen_q & ~(Slots'(1) << giver_q) : ready & ~returning_q;
+  assign starting = !forming && !beat_valid_o && core_idle_i && |candidates;
+  assign last = tag_q == tag_t'(WaveTokens - 1) || (token.samples && candidates == '0);
+  always_comb for (int slot = 0; slot < Slots; slot++) later[slot] = candidates[slot] && slot > int'(giver_q);
+
+  first_one #(.Bits(Slots)) u_next_giver (.bits_i(|later ? later : candidates), .index_o(next_giver));
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      chosen_q <= '0;
+      returning_q <= '0;
+      giver_q <= SlotBits'(Slots - 1);
+      beat_valid_o <= 1'b0;
+    end else begin
+      if (forming && last) begin
+        chosen_q <= '0;
+      end else if (starting || (forming && token.samples)) begin
+        chosen_q <= candidates;
+        giver_q <= next_giver;
+      end
+      returning_q <= beat_valid_i && !beat_i.last ? returning_q | sampled : '0;
+      beat_valid_o <= forming;
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    tag_q <= forming ? tag_q + 1'b1 : '0;
+    beat_q <= '{last: last, tag: tag_q, token: token};
+    from_prompt_q <= in_prompt[giver_q];
+  end
+
+  slot_table #(.Slots(Slots), .Entries(Positions), .Values(Vocabulary)) u_prompts (
+    .clk_i, .write_i(prompt_write_i), .payload_i, .slot_i(token.slot), .index_i(token.position), .value_o(prompt_id)
+  );
+
+  always_comb begin
+    beat_o = beat_q;
+    if (from_prompt_q) beat_o.token.id = prompt_id;
+  end
+
+  // Reporting. A token that comes back goes first, and a cancelled request waits for a free cycle.
+  logic [SlotBits-1:0] ender;
+  logic ending, unused_beat_bits;
+  report_t report;
+
+  first_one #(.Bits(Slots)) u_ender (.bits_i(may_end), .index_o(ender));
+
+  assign ending = |may_end && !beat_valid_i && !forming;
+  assign report = ending ? '{outcome: 2'(hardwire_registers_pkg::OutcomeCancelled), slot: slot_t'(ender), id: '0}
+                         : '{outcome: outcomes[SlotBits'(beat_i.token.slot)], slot: beat_i.token.slot, id: beat_i.token.id};
+  assign unused_beat_bits = ^{beat_i.tag, beat_i.token.position, beat_i.token.sampling};
+
+  report_queue #(.Entries(2 * Slots)) u_reports (
+    .clk_i, .rst_ni, .enable_i, .push_i(ending || |sampled), .report_i(report),
+    .valid_o(report_valid_o), .ready_i(report_ready_i), .report_o
+  );
+
+  for (genvar slot = 0; slot < Slots; slot++) begin : g_slot
+    logic addressed;
+    assign addressed = payload_i.slot == slot_t'(slot);
+
+    request_slot #(
+      .Slot(slot), .Positions(Positions), .Vocabulary(Vocabulary), .CoreTokens(Stages * WaveTokens)
+    ) u_slot (
+      .clk_i, .rst_ni, .enable_i,
+      .begin_i(begin_i && addressed), .job_i, .cancel_i(cancel_i && addressed), .active_o(active[slot]),
+      .ready_o(ready[slot]), .token_o(tokens[slot]), .in_prompt_o(in_prompt[slot]),
+      .give_i(forming && giver_q == SlotBits'(slot)),
+      .in_flight_o(in_flight[slot]), .back_i(beat_valid_i && beat_i.token.slot == slot_t'(slot)),
+      .back_samples_i(beat_i.token.samples), .back_id_i(beat_i.token.id),
+      .sampled_o(sampled[slot]), .outcome_o(outcomes[slot]),
+      .may_end_o(may_end[slot]), .end_i(ending && ender == SlotBits'(slot)),
+      .report_sent_i(report_valid_o && report_ready_i && report_o.slot == slot_t'(slot))
+    );
+  end
+
+  assign taken_o = active | in_flight | chosen_q;
+  assign busy_o = |in_flight || forming;
+
+  assert property (@(posedge clk_i) begin_i |-> !taken_o[SlotBits'(payload_i.slot)])
+    else $error("a request began in a slot that was taken");
+
+endmodule

@@ -1,0 +1,115 @@
+// One request, from its start until its last report. Each event shows in the outputs one cycle later.
+module request_slot
+  import hardwire_pkg::*;
+  import chip_pkg::*;
+  import hardwire_registers_pkg::*;
+#(
+  parameter int unsigned Slot       = 0,
+  parameter int unsigned Positions  = 16,
+  parameter int unsigned Vocabulary = 2,
+  parameter int unsigned CoreTokens = 2    // The most that the stages hold together.
+) (
+  input  logic       clk_i,
+  input  logic       rst_ni,
+  input  logic       enable_i,  // While low, the request is dropped, though its tokens still come back.
+
+  input  logic       begin_i,
+  input  job_t       job_i,
+  input  logic       cancel_i,
+  output logic       active_o,
+
+  output logic       ready_o,  // It has a token to give, and room for the report.
+  output token_t     token_o,  // Its id holds only after the prompt.
+  output logic       in_prompt_o,
+  input  logic       give_i,
+
+  output logic       in_flight_o,
+  input  logic       back_i,
+  input  logic       back_samples_i,
+  input  count_t     back_id_i,
+
+  output logic       sampled_o,  // The token that is coming back needs a report.
+  output logic [1:0] outcome_o,  // Of that report.
+  output logic       may_end_o,  // It is cancelled, and may report that.
+  input  logic       end_i,
+  input  logic       report_sent_i
+);
+
+  // Room for two lets a token start while its own report is still on its way out.
+  localparam logic [1:0] Reports = 2;
+  localparam int unsigned PositionBits = $clog2(Positions + 1);
+  localparam int unsigned IdBits = index_bits(Vocabulary);
+
+  logic cancelled_q, has_token_q, stops, unused_job_bits;
+  logic [1:0] reports_q;
+  logic [$clog2(CoreTokens+1)-1:0] in_flight_q;
+  logic [PositionBits-1:0] position_q, prompt_left_q, reply_left_q;
+  logic [IdBits-1:0] newest_q;
+  logic [StopIds-1:0] stops_q;
+  logic [StopIds-1:0][IdBits-1:0] stop_ids_q;
+  sampling_t sampling_q;
+
+  always_comb begin
+    stops = 1'b0;
+    for (int i = 0; i < StopIds; i++) stops |= stops_q[i] && count_t'(stop_ids_q[i]) == back_id_i;
+  end
+
+  assign in_prompt_o = prompt_left_q != '0;
+  assign in_flight_o = in_flight_q != '0;
+  assign ready_o = active_o && !cancelled_q && has_token_q && reports_q != Reports;
+  assign may_end_o = active_o && cancelled_q && !in_flight_o && reports_q != Reports;
+  assign sampled_o = back_i && back_samples_i && active_o && !cancelled_q;
+  assign outcome_o = 2'(stops ? OutcomeStopId : reply_left_q == PositionBits'(1) ? OutcomeLimit : OutcomeToken);
+  assign token_o = '{
+          slot: slot_t'(Slot),
+          id: count_t'(newest_q),
+          position: count_t'(position_q),
+          samples: prompt_left_q <= PositionBits'(1),
+          sampling: sampling_q
+      };
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      active_o <= 1'b0;
+      reports_q <= '0;
+      in_flight_q <= '0;
+    end else begin
+      if (!enable_i || end_i || (sampled_o && outcome_o != 2'(OutcomeToken))) active_o <= 1'b0;
+      else if (begin_i) active_o <= 1'b1;
+      reports_q <= enable_i ? reports_q + 2'(sampled_o || end_i) - 2'(report_sent_i) : '0;
+      if (give_i != back_i) in_flight_q <= give_i ? in_flight_q + 1'b1 : in_flight_q - 1'b1;
+    end
+  end
+
+  always_ff @(posedge clk_i) begin
+    if (cancel_i) cancelled_q <= 1'b1;
+    if (give_i) begin
+      position_q <= position_q + 1'b1;
+      if (in_prompt_o) prompt_left_q <= prompt_left_q - 1'b1;
+      has_token_q <= !token_o.samples;
+    end
+    if (sampled_o) begin
+      newest_q <= IdBits'(back_id_i);
+      reply_left_q <= reply_left_q - 1'b1;
+      has_token_q <= 1'b1;
+    end
+    if (begin_i) begin
+      cancelled_q <= 1'b0;
+      has_token_q <= 1'b1;
+      position_q <= '0;
+      prompt_left_q <= PositionBits'(job_i.prompt_tokens);
+      reply_left_q <= PositionBits'(job_i.max_tokens);
+      sampling_q <= job_i.sampling;
+      stops_q <= job_i.stops;
+      for (int i = 0; i < StopIds; i++) stop_ids_q[i] <= IdBits'(job_i.stop_ids[i]);
+    end
+  end
+
+  assign unused_job_bits = ^job_i;  // The checks have left the counts' and ids' high bits zero.
+
+  assert property (@(posedge clk_i) back_i |-> in_flight_o)
+    else $error("a token came back that never left");
+  assert property (@(posedge clk_i) sampled_o |-> reports_q != Reports)
+    else $error("a slot has no room for its report");
+
+endmodule

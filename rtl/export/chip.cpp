@@ -1,0 +1,108 @@
+// Writes the chip's ROM contents, and the exported folder.
+#include "rtl/export/chip.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <vector>
+
+#include "models/support/draft_folder.h"
+#include "models/support/error.h"
+#include "models/support/file.h"
+#include "models/support/hash.h"
+#include "rtl/export/hex_file.h"
+#include "rtl/export/sources.h"
+#include "rtl/export/stage_program.h"
+
+namespace hardwire {
+namespace fs = std::filesystem;
+namespace {
+
+constexpr const char* kManifest = "manifest.txt";
+constexpr const char* kRomFolder = "rom";
+constexpr std::string_view kManifestTitle = "The files that hardwire export wrote here, and the XXH3 of all but the ROMs:\n";
+
+constexpr std::string_view kReadme = R"(# A chip exported by Hardwire
+
+| Path | Holds |
+|---|---|
+| `hardwire_chip.sv` | The top level, with this design's parameters. `rtl/chip/front_end.sv` describes its bus. |
+| `rtl/` | Every other source. These are the same for all designs. |
+| `files.f` | The sources, in an order that a tool can read. |
+| `rom/` | A `$readmemh` file for each ROM, named as its `rom_macro` is. A simulation finds them through `+rom=FOLDER`. |
+| `manifest.txt` | What was written, so that a later export replaces nothing of yours. |
+
+    verilator --lint-only -Wall --top-module hardwire_chip -f files.f
+
+For silicon, replace `rom_macro`, `sram_macro` and `store_macro` with a foundry's memories, and put a PCIe controller in
+front of the bus.
+)";
+
+constexpr std::string_view kNoWeights = R"(
+This design has no weights, so `rom/` holds only its programs and identity. It can be linted, but not simulated.
+)";
+
+// A line for each file but the manifest. ROMs have no hash, so that other weights change nothing else.
+std::vector<std::string> manifest_lines(const fs::path& folder) {
+  std::vector<std::string> lines;
+  for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
+    const fs::path name = entry.path().lexically_relative(folder);
+    if ((entry.is_directory() && !entry.is_symlink()) || name == kManifest) continue;
+    const bool hashed = entry.is_regular_file() && name.parent_path() != kRomFolder;
+    lines.push_back(fmt::format("{}{}\n", name.string(), hashed ? fmt::format(" {}", hash_file(entry.path())) : ""));
+  }
+  std::ranges::sort(lines);
+  return lines;
+}
+
+void check_only_an_export(const fs::path& path) {
+  const auto refuse = [&](const std::string& why) {
+    return InputError(fmt::format("will not replace {}: {}", path.string(), why), "another -o, or move it away first");
+  };
+  const std::string manifest = fs::is_regular_file(path / kManifest) ? read_text(path / kManifest) : "";
+  if (!manifest.starts_with(kManifestTitle)) throw refuse("it is not an RTL export");
+  for (const std::string& line : manifest_lines(path)) {
+    if (manifest.find("\n" + line) != std::string::npos) continue;
+    throw refuse(line.substr(0, line.find_last_of(line.find(' ') == std::string::npos ? '\n' : ' ')) +
+                 " was added or changed since the export there");
+  }
+}
+
+}  // namespace
+
+void write_chip_roms(const Design& design, const Rom* rom, const fs::path& folder) {
+  HexFile identity(folder, "identity");
+  identity.add(design.identity, 64).end_word();
+  identity.finish();
+  for (int stage = 0; stage < std::ssize(design.stages); ++stage) {
+    write_stage_programs(design, stage, folder);
+    if (rom == nullptr) continue;
+    write_tile_unit_roms(design, *rom, stage, folder);
+    write_vector_unit_roms(design, *rom, stage, folder);
+  }
+}
+
+void export_rtl(const Design& design, const Rom* rom, const fs::path& path) {
+  const std::string top_level = chip_top_level(design);
+  DraftFolder draft(path, check_only_an_export);
+
+  std::string file_list;
+  const auto add_source = [&](const fs::path& name, std::string_view text) {
+    fs::create_directories((draft.path() / name).parent_path());
+    write_file(draft.path() / name, text);
+    file_list += name.string() + "\n";
+  };
+  for (const RtlSource& source : rtl_sources()) add_source(fs::path("rtl") / source.path, source.text);
+  add_source(std::string(kChipModule) + ".sv", top_level);
+  write_file(draft.path() / "files.f", file_list);
+  write_file(draft.path() / "README.md", fmt::format("{}{}", kReadme, rom == nullptr ? kNoWeights : ""));
+  fs::create_directory(draft.path() / kRomFolder);
+  write_chip_roms(design, rom, draft.path() / kRomFolder);
+
+  std::string manifest(kManifestTitle);
+  for (const std::string& line : manifest_lines(draft.path())) manifest += line;
+  write_file(draft.path() / kManifest, manifest);
+  draft.publish();
+}
+
+}  // namespace hardwire

@@ -1,0 +1,12 @@
+# cmake -DROOT=rtl -DBUILD_ROOT=build/rtl -DFILES=a.sv;b.sv -DOUTPUT=sources.inc -P embed.cmake writes sources.cpp's rows.
+foreach(file IN LISTS FILES)
+  file(READ ${file} text)
+  cmake_path(IS_PREFIX BUILD_ROOT ${file} generated)
+  if(generated)
+    file(RELATIVE_PATH path ${BUILD_ROOT} ${file})
+  else()
+    file(RELATIVE_PATH path ${ROOT} ${file})
+  endif()
+  string(APPEND rows "{\"${path}\", R\"source(${text})source\"},\n")
+endforeach()
+file(WRITE ${OUTPUT} "${rows}")

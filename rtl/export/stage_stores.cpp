@@ -1,0 +1,47 @@
+#include "rtl/export/stage_stores.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <bit>
+
+#include "models/support/error.h"
+#include "models/support/integers.h"
+#include "rtl/export/command.h"
+
+namespace hardwire {
+
+StageStores::StageStores(const Design& design, int stage) {
+  const Stage& own = design.stages[stage];
+  const int64_t width = design.arch.vector.width;
+  block_lanes = static_cast<int64_t>(std::bit_ceil(std::max<uint64_t>({2, 1ULL * own.tile_rows, 1ULL * width / kBlockSize})));
+
+  // Returns whether the buffer is new.
+  const auto place = [&](int index) {
+    const Buffer& buffer = design.program.buffers[index];
+    const bool blocks = buffer.kind == Buffer::Kind::kBlocks;
+    if (!addresses.try_emplace(index, blocks ? block_stride : wide_stride).second) return false;
+    if (blocks) {
+      block_stride += round_up(ceil_div(buffer.width, kBlockSize), block_lanes);
+    } else {
+      wide_stride += round_up(buffer.kind == Buffer::Kind::kWide ? buffer.width : 2 * candidate_count(design), width);
+    }
+    return true;
+  };
+  for (int index = own.first_instruction; index < own.end_instruction; ++index) {
+    const Instruction& instruction = design.program.instructions[index];
+    for (const int input : instruction.inputs) {
+      if (place(input)) received = input;
+    }
+    if (instruction.output >= 0) place(instruction.output);
+  }
+
+  const int64_t values = std::max(wide_stride, block_stride) * design.arch.fabric.wave_tokens;
+  if (values >= int64_t{1} << kRtlAddressBits) {
+    throw InputError(fmt::format("a wave's buffers hold {} values, and the RTL's addresses have {} bits", values,
+                                 kRtlAddressBits),
+                     "a smaller fabric.wave_tokens");
+  }
+}
+
+}  // namespace hardwire

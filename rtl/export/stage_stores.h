@@ -1,0 +1,22 @@
+// Where a stage's buffers lie in its wide store and its block store.
+#pragma once
+
+#include <cstdint>
+#include <map>
+
+#include "models/chip/design.h"
+
+namespace hardwire {
+
+// Each token of a wave has its own copy of every buffer, a stride after the one before.
+struct StageStores {
+  // Throws an InputError if a store outgrows the RTL's addresses.
+  StageStores(const Design& design, int stage);
+
+  std::map<int, int64_t> addresses;  // Of the first token's copy, by buffer.
+  int64_t wide_stride = 0, block_stride = 0;
+  int64_t block_lanes = 0;  // Blocks in a row of the block store.
+  int received = -1;        // The buffer that the stage before fills, or -1.
+};
+
+}  // namespace hardwire
