@@ -3,7 +3,10 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <numbers>
 #include <numeric>
+#include <utility>
 
 #include "models/numerics/attention.h"
 #include "models/numerics/linear.h"
@@ -317,6 +320,36 @@ TEST(Oracle, SeededSampling) {
       ASSERT_EQ(sample(candidates, sampling, position), oracle::sample(expected, sampling, position)) << trial;
     }
   }
+}
+
+// A draw hides small errors, except where the token is about to change.
+TEST(Oracle, SamplingChangesItsTokenAtTheSameLogit) {
+  Random random(5);
+  for (int trial = 0; trial < 1000; ++trial) {
+    const Sampling sampling = random_sampling(random);
+    const auto token = [&](Wide gap) { return sample(std::vector<Candidate>{{0, 0}, {-gap, 1}}, sampling, trial); };
+    Wide near = 0, far = kWideMax;
+    while (far - near > 1) {
+      const Wide middle = std::midpoint(near, far);
+      (token(middle) == 1 ? near : far) = middle;
+    }
+    for (const Wide gap : {near, far})
+      ASSERT_EQ(token(gap), oracle::sample({{0, 0}, {1, -gap}}, sampling, trial)) << trial;
+  }
+}
+
+TEST(Oracle, SamplingWithTopPAndTheDrawExactlyOnABoundary) {
+  const Values logits(kMaxCandidates, 7);
+  Sampling sampling{.inverse_temperature = 65536};
+  while (random_word(sampling.seed, 0) % kMaxCandidates != 0) ++sampling.seed;
+  EXPECT_EQ(sample(best_candidates(logits, kMaxCandidates), sampling, 0),
+            oracle::sample(oracle::best(logits, kMaxCandidates), sampling, 0));
+
+  const Values four(4, 7);
+  sampling.top_p = 32768;
+  for (int position = 0; position < 20; ++position)
+    EXPECT_EQ(sample(best_candidates(four, 4), sampling, position),
+              oracle::sample(oracle::best(four, 4), sampling, position));
 }
 
 }  // namespace
