@@ -27,10 +27,9 @@ int copy_tokenizer(const Model& model, const std::filesystem::path& folder) {
 
 Compiled compile(const Model& model, const Architecture& arch, CompileOptions options,
                  const std::filesystem::path& path) {
-  check_replaceable(path);
+  DraftFolder draft(path, check_replaceable);
   // Whether it fits hardly depends on the weights, so say so before the long work on them.
   Image image{.design = lower(model, arch), .provenance = provenance_of(options.weights)};
-  DraftFolder draft(path);
   image.folder = draft.path();
 
   Recipe recipe;
@@ -43,7 +42,6 @@ Compiled compile(const Model& model, const Architecture& arch, CompileOptions op
     write_rom(image.design, model, *options.weights, image.rom_file());
   }
   image.design.identity = seal_image(image);
-  check_replaceable(path);
   draft.publish();
   image.folder = path;
   return {image, options.emit ? lower_to_text(model, arch, *options.emit, recipe, known_tokens) : ""};

@@ -52,17 +52,23 @@ void check_fit(const Design& design) {
     double mm2;
     const char* remedy;
   };
-  const Share largest = std::ranges::max(
-      {Share{"ROM", total.rom_mm2, "fewer weights.bits or weights.high_bits"},
-       Share{"SRAM", total.sram_mm2, "fewer kv.tokens, kv.bits or kv.banks"},
-       Share{"logic", total.logic_mm2, "fewer fabric.lanes, fabric.stages, kv.banks or pcie.lanes"},
-       Share{"wiring", layout.area_mm2() - total.area_mm2(), "a smaller vector.width, or fewer fabric.stages"}},
-      {}, &Share::mm2);
+  std::vector<Share> shares = {
+      {"ROM", total.rom_mm2, "fewer weights.bits or weights.high_bits, or a smaller model"},
+      {"SRAM", total.sram_mm2, "fewer kv.tokens, kv.banks or fabric.wave_tokens"},
+      {"logic", total.logic_mm2, "fewer fabric.lanes, fabric.stages, kv.banks or pcie.lanes"},
+      {"wiring", layout.area_mm2() - total.area_mm2(), "a smaller vector.width, or fewer fabric.stages"}};
+  std::ranges::sort(shares, std::greater(), &Share::mm2);
+  std::vector<std::string> needs;
+  std::vector<std::string> remedies = {shares[0].remedy};
+  for (const Share& share : shares) {
+    needs.push_back(fmt::format("{} {}{} mm²", share.name, needs.empty() ? "needs " : "", area_text(share.mm2)));
+    // Shrinking a lesser share helps only if it is larger than the excess.
+    if (needs.size() > 1 && share.mm2 > layout.area_mm2() - limit_mm2) remedies.emplace_back(share.remedy);
+  }
   throw DoesNotFit(
-      fmt::format("{} does not fit on one {} die: {} needs {} mm² of {} in all, and die.max_area_mm2 is {}",
-                  design.model.name, design.arch.technology.node, largest.name, area_text(largest.mm2),
-                  area_text(layout.area_mm2()), limit_mm2),
-      fmt::format("{}, or a smaller model", largest.remedy));
+      fmt::format("{} does not fit on one {} die: {}. That is {} mm², and die.max_area_mm2 is {}", design.model.name,
+                  design.arch.technology.node, join(needs), area_text(layout.area_mm2()), limit_mm2),
+      join(remedies, "; or "));
 }
 
 }  // namespace

@@ -8,8 +8,7 @@ namespace hardwire::passes {
 namespace {
 
 void set_bits(llm::MatrixOp matrix, int bits, int code_bits) {
-  llvm::SmallVector<int32_t> planes;
-  for (; bits > 0; bits -= code_bits) planes.push_back(std::min(bits, code_bits));
+  const std::vector<int> planes = planes_for(bits, code_bits);
   matrix.setPlanes(llvm::ArrayRef(planes));
 }
 

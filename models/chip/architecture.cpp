@@ -72,7 +72,11 @@ void apply(Architecture& arch, const YamlEntry& entry) {
     if (setting.key.starts_with(entry.key + ".") && entry.value.empty()) return;  // A section with nothing in it.
     keys.push_back(setting.key);
   }
-  throw InputError(fmt::format("{}: {} is not a setting", entry.where, entry.key), nearest_name(entry.key, keys));
+  const auto in_section =
+      std::ranges::find_if(keys, [&](const std::string& key) { return key.ends_with("." + entry.key); });
+  const std::string nearest = in_section != keys.end() ? *in_section : nearest_name(entry.key, keys);
+  throw InputError(fmt::format("{}: {} is not a setting", entry.where, entry.key),
+                   nearest.empty() ? "`hardwire presets hc1` to list the settings" : nearest);
 }
 
 void check_together(const Architecture& arch) {

@@ -30,7 +30,7 @@ std::set<std::string> files_in(const fs::path& folder) {
 }
 
 [[noreturn]] void damaged(const fs::path& file, const std::string& how) {
-  throw InputError(fmt::format("{} is damaged: {}", file.string(), how), "compile the chip again");
+  throw InputError(fmt::format("{} is damaged: {}", file.string(), how), "remove the image, and compile it again");
 }
 
 Json read_manifest(const fs::path& folder) {
@@ -96,11 +96,17 @@ Image open_image(const fs::path& folder) {
     if (manifest.at("identity") != identity) damaged(folder / kManifest, "its identity does not match its contents");
 
     Image image{.folder = folder, .provenance = {manifest.at("weights"), manifest.at("method")}};
+    // Notes beside the files do no harm, but a file that would be read must be one that was checked.
+    for (const std::string& name : files_in(folder)) {
+      const bool is_read = name == kDesign || folder / name == image.rom_file() ||
+                           (folder / name).parent_path() == image.tokenizer_folder();
+      if (is_read && !files.contains(name)) damaged(folder, name + " is not in its manifest");
+    }
     image.design = parse_design(read_text(folder / kDesign), (folder / kDesign).string());
     image.design.identity = std::stoull(identity, nullptr, 16);
     return image;
-  } catch (const Json::exception& error) {
-    damaged(folder / kManifest, error.what());
+  } catch (const Json::exception&) {
+    damaged(folder / kManifest, "a key is missing, or has the wrong type");
   }
 }
 
@@ -120,7 +126,6 @@ uint64_t seal_image(const Image& image) {
 }
 
 void check_replaceable(const fs::path& path) {
-  if (!fs::exists(path) || (fs::is_directory(path) && fs::is_empty(path))) return;
   const auto refuse = [&](const std::string& why) {
     return InputError(fmt::format("will not replace {}: {}", path.string(), why), "another -o, or move it away first");
   };

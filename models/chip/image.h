@@ -37,7 +37,7 @@ Image open_image(const std::filesystem::path& folder);
 // Writes the design, and a manifest of it and of whatever else is in the image's folder. Returns its identity.
 uint64_t seal_image(const Image& image);
 
-// Throws unless the path is free, an empty folder, or an image with nothing added to it.
+// For a DraftFolder: throws unless the folder is an image with nothing added to it.
 void check_replaceable(const std::filesystem::path& path);
 
 }  // namespace hardwire

@@ -21,10 +21,14 @@ struct Workload {
 struct Performance {
   double ttft_ms = 0;
   std::optional<std::array<double, kCauseCount>> tpot_by_cause_us;  // A reply of one token has no gaps.
+  std::optional<double> undivided_tpot_us;  // In their place from the RTL, which does not count causes.
   double simulated_s = 0;
   int64_t cycles = 0;
 
-  double tpot_us() const { return std::reduce(tpot_by_cause_us->begin(), tpot_by_cause_us->end()); }
+  bool has_tpot() const { return tpot_by_cause_us || undivided_tpot_us; }
+  double tpot_us() const {
+    return tpot_by_cause_us ? std::reduce(tpot_by_cause_us->begin(), tpot_by_cause_us->end()) : *undivided_tpot_us;
+  }
 };
 
 }  // namespace hardwire

@@ -54,7 +54,12 @@ const std::vector<Setting>& settings() {
        "The part of that macro's area that does not shrink with depth."},
       {SETTING(technology.wire_ps_per_mm), 1, 10'000, "Delay of a long repeated wire."},
       {SETTING(technology.wire_tracks_per_um), 0.1, 1000, "Long wires in a micron of channel, over all its layers."},
-      {SETTING(technology.lane_gates), 1, 100'000, "A select-add lane with its share of the tile, in NAND2 gates."},
+      {SETTING(technology.rated_clock_mhz), 10, 5000,
+       "The clock that the pipelines and macros are sized for. A faster one gets a warning."},
+      {SETTING(technology.register_bit_gates), 1, 1000, "A bit of a memory too shallow for a macro, in NAND2 gates."},
+      {SETTING(technology.product_bank_gates), 1, 10'000'000, "The products that a tile's lanes share, likewise."},
+      {SETTING(technology.lane_gates), 1, 100'000,
+       "A select-add lane with its share of the rest of the tile, likewise."},
       {SETTING(technology.multiplier_gates), 1, 100'000, "One of attention's multipliers with its adder, likewise."},
       {SETTING(technology.vector_lane_gates), 1, 1'000'000, "One value's share of the vector unit, likewise."},
       {SETTING(technology.sorter_entry_gates), 1, 100'000, "One candidate of one of the sampler's sorters, likewise."},
@@ -86,7 +91,7 @@ std::string Setting::allowed() const {
   const auto text = [](double value) {
     return value == std::floor(value) ? with_commas(static_cast<int64_t>(value)) : fmt::format("{}", value);
   };
-  if (min == max) return text(min);
+  if (min == max) return text(min) + ", the only value supported";
   const char* kind = is_whole() ? "a whole number" : "a number";
   return fmt::format("{} from {} to {}", step == Step::kPowerOfTwo ? "a power of two" : kind, text(min), text(max));
 }

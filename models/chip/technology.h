@@ -1,4 +1,4 @@
-// The constants of a process node. models/presets/technology gives each its unit, range, grade and source.
+// The constants of a process node. models/presets/technology gives each its range, grade and source.
 #pragma once
 
 #include <string>
@@ -14,6 +14,9 @@ struct Technology {
   double sram_periphery_share = 0;
   double wire_ps_per_mm = 0;
   double wire_tracks_per_um = 0;
+  double rated_clock_mhz = 0;
+  double register_bit_gates = 0;
+  double product_bank_gates = 0;
   double lane_gates = 0;
   double multiplier_gates = 0;
   double vector_lane_gates = 0;

@@ -93,8 +93,10 @@ Model open_model(const std::string& spec, Need need) {
   }
   if (const auto text = preset_text("models", spec)) return from_config(spec, *text, "preset " + spec);
   if (is_hub_id(spec) && path.extension() != ".json") return from_hub(spec, need);
-  throw InputError(fmt::format("the model '{}' is not a file, a folder, a preset or a hub id (owner/name)", spec),
-                   fmt::format("the nearest preset is {}", nearest_name(spec, preset_names("models"))));
+  const std::string nearest = nearest_name(spec, preset_names("models"));
+  throw InputError(
+      fmt::format("the model '{}' is not a file, a folder, a preset or a hub id (owner/name)", spec),
+      nearest.empty() ? "one of the presets " + join(preset_names("models")) : "the nearest preset is " + nearest);
 }
 
 }  // namespace hardwire

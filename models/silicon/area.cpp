@@ -11,11 +11,13 @@ constexpr int64_t kMacroWords = 8192;
 constexpr int kBlockBits = kBlockSize * kActivationBits + kExponentBits;
 constexpr int kTokenIdBits = 32;
 
-// The cells' area follows the depth; each macro's periphery does not.
-double memory_mm2(double mbit_per_mm2, double periphery_share, int64_t width_bits, int64_t words) {
+// The cells' area follows the depth; each macro's periphery does not. The shallowest memories are built from gates.
+double memory_mm2(const Technology& technology, double mbit_per_mm2, double periphery_share, int64_t width_bits,
+                  int64_t words) {
   const double paid_words = (1 - periphery_share) * static_cast<double>(words) +
                             periphery_share * static_cast<double>(round_up(words, kMacroWords));
-  return static_cast<double>(width_bits) * paid_words / (mbit_per_mm2 * 1e6);
+  return std::min(static_cast<double>(width_bits) * paid_words / (mbit_per_mm2 * 1e6),
+                  logic(technology, static_cast<double>(width_bits * words) * technology.register_bit_gates).logic_mm2);
 }
 
 int64_t level_count(const MatrixFormat& matrix) {
@@ -28,12 +30,14 @@ int64_t level_count(const MatrixFormat& matrix) {
 
 Contents rom(const Technology& technology, int64_t width_bits, int64_t words) {
   return {.rom_bits = width_bits * words,
-          .rom_mm2 = memory_mm2(technology.rom_mbit_per_mm2, technology.rom_periphery_share, width_bits, words)};
+          .rom_mm2 =
+              memory_mm2(technology, technology.rom_mbit_per_mm2, technology.rom_periphery_share, width_bits, words)};
 }
 
 Contents sram(const Technology& technology, int64_t width_bits, int64_t words) {
   return {.sram_bits = width_bits * words,
-          .sram_mm2 = memory_mm2(technology.sram_mbit_per_mm2, technology.sram_periphery_share, width_bits, words)};
+          .sram_mm2 =
+              memory_mm2(technology, technology.sram_mbit_per_mm2, technology.sram_periphery_share, width_bits, words)};
 }
 
 Contents logic(const Technology& technology, double gates) {
@@ -53,7 +57,8 @@ Contents tile_contents(const Architecture& arch, const StageLoad& load, const Ti
       for (int bit = 0; bit < bits; ++bit) code_words[bit] += pairs;
     }
   }
-  Contents contents = logic(arch.technology, arch.tile_lanes() * arch.technology.lane_gates);
+  Contents contents =
+      logic(arch.technology, arch.technology.product_bank_gates + arch.tile_lanes() * arch.technology.lane_gates);
   contents += rom(arch.technology, int64_t{grid.outputs} * kGroupScaleBits, scale_words);
   for (const int64_t words : code_words) contents += rom(arch.technology, arch.tile_lanes(), words);
   return contents;
@@ -78,9 +83,11 @@ Contents vector_contents(const Architecture& arch, const StageLoad& load, const 
   for (const Buffer& buffer : load.buffers) {
     const int64_t copies = arch.fabric.wave_tokens;
     if (buffer.kind == Buffer::Kind::kWide) {
-      contents += sram(technology, width * kWideBits, copies * beats(arch, buffer.width));
+      contents +=
+          sram(technology, std::min<int64_t>(width, buffer.width) * kWideBits, copies * beats(arch, buffer.width));
     } else if (buffer.kind == Buffer::Kind::kBlocks) {
-      const int64_t blocks_at_once = std::max<int64_t>(grid.rows, width / kBlockSize);
+      const int64_t blocks_at_once =
+          std::min<int64_t>(std::max<int64_t>(grid.rows, width / kBlockSize), block_count(buffer.width));
       contents +=
           sram(technology, blocks_at_once * kBlockBits, copies * ceil_div(block_count(buffer.width), blocks_at_once));
     } else {

@@ -4,6 +4,7 @@
 // all the input blocks past one group in every column.
 #pragma once
 
+#include <algorithm>
 #include <cstdint>
 #include <numeric>
 #include <vector>
@@ -28,6 +29,13 @@ struct MatrixFormat {
   int bits() const { return std::reduce(planes.begin(), planes.end()); }
   auto operator<=>(const MatrixFormat&) const = default;
 };
+
+// The code bits of each plane of a weight: 8 bits on 3-bit lanes are {3, 3, 2}.
+inline std::vector<int> planes_for(int bits, int code_bits) {
+  std::vector<int> planes;
+  for (; bits > 0; bits -= code_bits) planes.push_back(std::min(bits, code_bits));
+  return planes;
+}
 
 struct Slicing {
   int passes = 0;

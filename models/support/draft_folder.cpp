@@ -22,12 +22,21 @@ void flush(const fs::path& path) {
   if (cause != 0 && cause != EINVAL) throw fs::filesystem_error("cannot write", path, {cause, std::generic_category()});
 }
 
+// The one spelling that is both checked and replaced. Dropping `missing/..` can bring a link to light, hence twice.
+fs::path resolve(const fs::path& target) {
+  if (target.empty()) throw InputError("the name of the folder to write is empty");
+  fs::path path = fs::weakly_canonical(fs::weakly_canonical(fs::absolute(target)));
+  return path.has_filename() ? path : path.parent_path();
+}
+
 }  // namespace
 
-DraftFolder::DraftFolder(const fs::path& target) : target_(fs::weakly_canonical(fs::absolute(target))) {
-  if (!target_.has_filename()) target_ = target_.parent_path();
+DraftFolder::DraftFolder(const fs::path& target, Check check) : target_(resolve(target)), check_(check) {
+  check_target();
   hidden_ = target_.parent_path() / fmt::format(".{}.unfinished", target_.filename().string());
-  fs::create_directories(hidden_);
+  std::error_code error;
+  fs::create_directories(hidden_, error);
+  if (error) throw InputError(fmt::format("cannot write {}: {}", target.string(), error.message()));
   lock_ = open(hidden_.c_str(), O_RDONLY | O_CLOEXEC);
   if (flock(lock_, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     close(lock_);
@@ -46,9 +55,20 @@ DraftFolder::~DraftFolder() {
   close(lock_);
 }
 
+void DraftFolder::check_target() const {
+  const fs::file_status status = fs::symlink_status(target_);
+  if (!fs::exists(status)) return;
+  if (!fs::is_directory(status) || fs::equivalent(target_, ".")) {
+    const char* what = fs::is_directory(status) ? "it is the current folder" : "it is not a folder";
+    throw InputError(fmt::format("will not replace {}: {}", target_.string(), what), "another -o");
+  }
+  if (!fs::is_empty(target_)) check_(target_);
+}
+
 void DraftFolder::publish() {
   for (const auto& entry : fs::recursive_directory_iterator(path())) flush(entry.path());
   flush(path());
+  check_target();
   if (renameat2(AT_FDCWD, path().c_str(), AT_FDCWD, target_.c_str(), RENAME_EXCHANGE) != 0) {
     // There is nothing to swap with, or the file system cannot swap: then the old contents step aside first.
     const fs::path old = hidden_ / "old";

@@ -8,7 +8,11 @@ namespace hardwire {
 // The draft lies in a hidden folder beside the target, which one process holds at a time.
 class DraftFolder {
  public:
-  explicit DraftFolder(const std::filesystem::path& target);
+  // Throws unless a folder that is not empty may be destroyed.
+  using Check = void (*)(const std::filesystem::path& folder);
+
+  // The target must be free, an empty folder, or a folder that passes `check`, both now and when it is replaced.
+  DraftFolder(const std::filesystem::path& target, Check check);
   ~DraftFolder();
   DraftFolder(const DraftFolder&) = delete;
   DraftFolder& operator=(const DraftFolder&) = delete;
@@ -23,7 +27,10 @@ class DraftFolder {
   void publish();
 
  private:
+  void check_target() const;
+
   std::filesystem::path target_, hidden_;
+  Check check_;
   int lock_ = -1;
 };
 

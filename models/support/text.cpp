@@ -46,7 +46,9 @@ std::optional<double> parse_number(std::string_view text) {
 
 std::string nearest_name(std::string_view name, const std::vector<std::string>& known) {
   const auto nearest = std::ranges::min_element(known, {}, [&](const auto& one) { return edit_distance(name, one); });
-  return nearest == known.end() ? "" : *nearest;
+  if (nearest == known.end()) return "";
+  const bool is_near = 2 * edit_distance(name, *nearest) <= std::max(name.size(), nearest->size());
+  return is_near ? *nearest : "";
 }
 
 std::string join(const std::vector<std::string>& parts, std::string_view separator) {

@@ -50,7 +50,7 @@ void check_request(const Design& design, const Request& request) {
   check_ids("stop id", request.stop_ids, design.program.vocabulary);
   if (const size_t most = registers::Descriptor{}.stop_ids.size(); request.stop_ids.size() > most) {
     throw InputError(fmt::format("there are {} stop ids, and the card compares {}", request.stop_ids.size(), most),
-                     "watch for the others on the host, and cancel the request");
+                     "fewer stop ids (a model's are its eos_token_id), or none");
   }
   if (std::isnan(request.temperature) || request.temperature < 0 || request.temperature > kMaxTemperature) {
     throw InputError(fmt::format("temperature is {}; it must be from 0 to {}", request.temperature, kMaxTemperature));

@@ -7,6 +7,7 @@
 #include <iterator>
 
 #include "models/support/file.h"
+#include "models/support/progress.h"
 
 namespace hardwire {
 namespace {
@@ -64,6 +65,7 @@ void Timeline::write(const std::filesystem::path& path) const {
   }
   for (const Span& span : spans_) write_span(process_of[span.track], span.track + 1, span);
   if (omitted() > 0) {
+    warn(fmt::format("the timeline keeps the start and the end of the run, and omits {} spans between", omitted()));
     const double from_us = spans_[kKeptAtEachEnd - 1].start_us;
     const double to_us = spans_[kKeptAtEachEnd + seen_ % kKeptAtEachEnd].start_us;
     const size_t id = tracks_.size() + 1;

@@ -6,6 +6,7 @@
 #include <numeric>
 #include <vector>
 
+#include "models/chip/dispatch.h"
 #include "models/support/integers.h"
 #include "sim/pcie/host_latency.h"
 
@@ -81,7 +82,7 @@ double prefill_cycles(const Design& design, int input_tokens, int users) {
     MeanRows rows(design.kv, first_position, positions);
     for (size_t s = 0; s < stages; ++s) cycles[s] = wave_cycles(design, design.stages[s], wave, rows);
     for (int64_t i = 0; i < count; ++i) {
-      double time = idle_at[0];
+      double time = idle_at[0] + static_cast<double>(dispatch_cycles(wave.tokens));
       for (size_t s = 0; s < stages; ++s) {
         time =
             std::max(time + cycles[s], idle_at[s + 1]) + static_cast<double>(design.stages[s].send_cycles(wave.tokens));
@@ -107,13 +108,15 @@ Causes decode_cycles(const Design& design, const Workload& workload, int users) 
       std::min(static_cast<int>(ceil_div(users, std::ssize(design.stages))), design.arch.fabric.wave_tokens);
   MeanRows rows(design.kv, workload.input_tokens, workload.output_tokens - 1);
   Causes causes{};
+  causes[kPipelines] = dispatch_cycles(1);
   double round = 0;
   double slowest = 0;
   for (const Stage& stage : design.stages) {
     wave_cycles(design, stage, {}, rows, &causes);
     causes[kPipelines] += stage.send_cycles_per_token;
     causes[kWires] += stage.send_wire_cycles;
-    const double cycles = wave_cycles(design, stage, {size, size}, rows) + static_cast<double>(stage.send_cycles(size));
+    const int64_t moving = stage.send_cycles(size) + (&stage == design.stages.data() ? dispatch_cycles(size) : 0);
+    const double cycles = wave_cycles(design, stage, {size, size}, rows) + static_cast<double>(moving);
     round += cycles;
     slowest = std::max(slowest, cycles);
   }
@@ -122,13 +125,22 @@ Causes decode_cycles(const Design& design, const Workload& workload, int users) 
   return causes;
 }
 
+int64_t pages_for(const Design& design, const Workload& workload) {
+  return ceil_div(int64_t{workload.input_tokens} + workload.output_tokens, design.kv.page_tokens);
+}
+
 }  // namespace
+
+int users_at_once(const Design& design, const Workload& workload) {
+  return static_cast<int>(
+      std::clamp<int64_t>(design.kv.pages / pages_for(design, workload), 1, design.arch.host.slots));
+}
 
 Performance estimate(const Design& design, const Workload& workload) {
   const Architecture& arch = design.arch;
-  const int64_t pages = ceil_div(int64_t{workload.input_tokens} + workload.output_tokens, design.kv.page_tokens);
-  const auto at_once = static_cast<int>(std::clamp<int64_t>(design.kv.pages / pages, 1, arch.host.slots));
-  const double host_us = (submission_ns(arch, workload.input_tokens, pages) + delivery_ns(arch)) / 1e3;
+  const int at_once = users_at_once(design, workload);
+  const double host_us =
+      (submission_ns(arch, workload.input_tokens, pages_for(design, workload)) + delivery_ns(arch)) / 1e3;
   const double gaps = workload.output_tokens - 1;
 
   Performance performance;

@@ -6,6 +6,9 @@
 
 namespace hardwire {
 
+// How many of the requests the card's slots and KV pages hold at once.
+int users_at_once(const Design& design, const Workload& workload);
+
 // For one user it follows the card to the cycle, apart from averaging the context over runs of positions. For several,
 // it takes them to be admitted in equal groups that move in step.
 Performance estimate(const Design& design, const Workload& workload);

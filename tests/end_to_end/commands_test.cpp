@@ -191,6 +191,10 @@ TEST_F(Commands, BadUsageIsRefusedWithStatusTwo) {
   expect_refusal({"sim", model, "--fidelity", "rtl"}, "one of cycle, estimate");
   expect_refusal({"sim", model, "--set", "die.max_area_mm2=1"}, "does not fit", 3);
   expect_refusal({"compile", model}, "-o CHIP");
+  expect_refusal({"compile", model, "--emit", "llm", "--method", "nearest"}, "reads no weights");
+  expect_refusal({"sim", model, "--set", "lanes=1"}, "try: fabric.lanes");
+  expect_refusal({"sim", model, "--set", "colour=1"}, "hardwire presets hc1");
+  expect_refusal({"sim", model, "--timeline", folder / "missing/trace.json"}, "a file that can be written");
   expect_refusal({"compile", "smollm2-135m", "-o", chip, "--weights", "checkpoint"}, "weights");
   expect_refusal(compile() + Words{"--calibration", "text"}, "--method calibrated");
   expect_refusal({"tokenize", "llama-3.1-8b", "--text", "a"}, "no tokenizer");
@@ -218,6 +222,21 @@ TEST_F(Commands, DamageToAnyFileOfAnImageIsFound) {
       expect_refusal({"sim", chip}, chip);
     }
   }
+}
+
+TEST_F(Commands, AFileAddedToAnImagesTokenizerIsFound) {
+  json_of(compile());
+  write_file(fs::path(chip) / "tokenizer/chat_template.jinja", "other");
+  expect_refusal(run(), "chat_template.jinja is not in its manifest");
+}
+
+TEST_F(Commands, DoubtfulRequestsGetAWarning) {
+  const Words sim = {"sim", "llama-3.1-8b", "--output-tokens", "2"};
+  EXPECT_EQ(hardwire(sim + Words{"--fidelity", "estimate"}).err, "");
+  EXPECT_THAT(hardwire(sim + Words{"--set", "clock_mhz=5000"}).err, HasSubstr("above the"));
+  EXPECT_THAT(hardwire(sim + Words{"--users", "6", "--fidelity", "estimate"}).err,
+              ::testing::AllOf(HasSubstr("rough"), HasSubstr("hold 5 of")));
+  EXPECT_THAT(hardwire({"sim", model, "--input-tokens", "5000"}).err, HasSubstr("trained on at most"));
 }
 
 TEST_F(Commands, ANewerImageIsRefusedByName) {
@@ -285,7 +304,16 @@ TEST_F(Commands, AKilledCompileLeavesTheOldImageWhole) {
 
 TEST_F(Commands, OutputReplacesNothingButAnImage) {
   expect_refusal({"compile", model, "-o", model}, "not a chip image");
-  expect_refusal({"compile", model, "-o", model + "/config.json"}, "not a chip image");
+  fs::create_symlink(model, folder / "link");
+  fs::create_symlink(folder / "nothing", folder / "dangling");
+  for (const char* spelling : {"model/", "missing/../model", "link", "missing/../link/"}) {
+    expect_refusal({"compile", model, "-o", folder / spelling}, "not a chip image");
+  }
+  for (const char* spelling : {"model/config.json", "model/config.json/", "missing/../model/config.json", "dangling"}) {
+    expect_refusal({"compile", model, "-o", folder / spelling}, "not a folder");
+  }
+  expect_refusal({"compile", model, "-o", "."}, "the current folder");
+  expect_refusal({"compile", model, "-o", ""}, "is empty");
   json_of(compile());
   write_file(fs::path(chip) / "notes.txt", "mine");
   expect_refusal(compile(), "notes.txt");

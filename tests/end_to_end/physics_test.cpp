@@ -64,7 +64,9 @@ TEST(Physics, LanesAndMemoriesMatchTheirSums) {
   // A scale of 6 bits for 32 weights; macros that end part full cost a few per cent.
   EXPECT_WITHIN(0.04, chip.mm2["weight_rom"], (32 * kLayerWeights * 3.1875 + kHeadWeights * 6.1875) / 57.8e6);
   EXPECT_WITHIN(0.03, chip.mm2["kv_sram"], 6144.0 * 32 * 2 * 1024 * 8 / 25.7e6);
-  EXPECT_WITHIN(1e-6, chip.mm2["lanes"], kLanes * chip.design.arch.technology.lane_gates * 4 / 77e6);
+  const Technology& technology = chip.design.arch.technology;
+  EXPECT_WITHIN(1e-6, chip.mm2["lanes"],
+                (kLanes * technology.lane_gates + 96 * technology.product_bank_gates) * 4 / 77e6);
 }
 
 TEST(Physics, HalfTheClockDoublesAllButTheWires) {
@@ -146,6 +148,13 @@ TEST(Physics, UnrollingLeavesATokenOneStagesLanesAndPrefillAllOfThem) {
   EXPECT_WITHIN(1e-6, unrolled.mm2["lanes"], base.mm2["lanes"]);
   EXPECT_WITHIN(1e-6, unrolled.mm2["attention"], base.mm2["attention"] * 32 / 48);
   EXPECT_GT(unrolled.mm2["vector"], 10 * base.mm2["vector"]);
+}
+
+TEST(Physics, TheCardAccountsForEveryCycleOfEveryUser) {
+  const Design design = lower(open_model("smollm2-135m"), default_architecture({"fabric.stages=3"}));
+  const auto us = *simulate(design, Workload{30, 300, 11}).tpot_by_cause_us;
+  EXPECT_GT(us[kOtherTokens], 1);
+  EXPECT_NEAR(us[kHost], 0, 1e-3) << "the host's share is what the card's causes leave of the gap";
 }
 
 TEST(Physics, Llama70bDoesNotFitOneDie) {

@@ -3,6 +3,7 @@
 
 #include <nlohmann/json.hpp>
 
+#include "models/support/draft_folder.h"
 #include "models/support/error.h"
 #include "tools/cli/design_options.h"
 
@@ -12,25 +13,29 @@ namespace {
 class CompileCommand : public Command {
  public:
   std::vector<Option> options() override {
-    return {argument("MODEL", model_, kModelHelp),
-            text("-o,--output", "CHIP", output_, "The image folder to write. It replaces only an older image"),
-            design_.arch_option(),
-            design_.set_option(),
-            choice("--weights", {"checkpoint", "random", "none"}, weights_,
-                   "What fills the ROM (default: the checkpoint, if there is one)"),
-            choice("--method", {"nearest", "calibrated"}, method_, "How a checkpoint is rounded (default: calibrated)"),
-            text("--calibration", "FILE", calibration_, "Text to calibrate on (default: text that the model samples)"),
-            seed(quantize_.seed, "Of random weights, and of sampled calibration text"),
-            threads(quantize_.threads),
-            choice("--emit", {"llm", "fabric"}, emit_, "Print the IR in this dialect; -o may then be left out")};
+    return {
+        argument("MODEL", model_, kModelHelp),
+        text("-o,--output", "CHIP", output_, "The image folder to write. It replaces only an older image"),
+        design_.arch_option(),
+        design_.set_option(),
+        choice("--weights", {"checkpoint", "random", "none"}, weights_,
+               "What fills the ROM (default: the checkpoint, if there is one)"),
+        choice("--method", {"nearest", "calibrated"}, method_, "How a checkpoint is rounded (default: calibrated)"),
+        text("--calibration", "FILE", calibration_, "Text to calibrate on (default: text that the model samples)"),
+        seed(quantize_.seed, "Of random weights, and of sampled calibration text"),
+        threads(quantize_.threads),
+        choice("--emit", {"llm", "fabric"}, emit_, "Print the IR in this dialect; without -o, from the shape alone")};
   }
 
   Result run(bool /*json*/) override {
-    if (output_.value_or("").empty() && emit_.empty()) throw InputError("compile needs a folder to write", "-o CHIP");
+    if (!output_ && emit_.empty()) throw InputError("compile needs a folder to write", "-o CHIP");
     if (is_image(model_))
       throw InputError(model_ + " is a chip image, not a model", "the checkpoint that it was compiled from");
     const Architecture arch = design_.architecture();
-    if (output_) check_replaceable(*output_);
+    if (!output_ && (!weights_.empty() || !method_.empty() || calibration_)) {
+      throw InputError("without -o, --emit reads no weights, so --weights, --method and --calibration cannot apply",
+                       "-o CHIP");
+    }
     Model model = open_model(model_);
     CompileOptions options{.weights = weights_of(model)};
     if (!emit_.empty()) options.emit = emit_ == "llm" ? Dialect::kLlm : Dialect::kFabric;
@@ -38,7 +43,9 @@ class CompileCommand : public Command {
     Compiled compiled;
     if (output_) {
       if (options.weights) {
-        lower(model, arch);  // A model that cannot fit is not worth downloading.
+        // Nothing is worth downloading for a model that cannot fit, or an image that cannot be written.
+        lower(model, arch);
+        const DraftFolder trial(*output_, check_replaceable);
         model =
             open_model(model_, options.weights->method == QuantizeMethod::kRandom ? Need::kTokenizer : Need::kWeights);
       }

@@ -1,9 +1,11 @@
 // Reads the values of options. CLI11's own conversions wrap negative numbers and take 010 for eight.
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <filesystem>
 
 #include "models/support/error.h"
 #include "models/support/text.h"
@@ -35,6 +37,18 @@ Option flag(const std::string& name, bool& value, const std::string& help) {
 Option text(const std::string& name, const std::string& value_name, std::optional<std::string>& value,
             const std::string& help) {
   return {name, value_name, help, kOne, [&value](const std::string& given) { value = given; }};
+}
+
+// Checked at once, so that no long run ends in a file that cannot be written.
+Option output_file(const std::string& name, std::optional<std::string>& value, const std::string& help) {
+  return {name, "FILE", help, kOne, [=, &value](const std::string& given) {
+            namespace fs = std::filesystem;
+            const bool writable =
+                !given.empty() && !fs::is_directory(given) &&
+                access(fs::exists(given) ? given.c_str() : (fs::absolute(given).parent_path() / "").c_str(), W_OK) == 0;
+            if (!writable) refuse(name, given, "a file that can be written");
+            value = given;
+          }};
 }
 
 Option argument(const std::string& name, std::string& value, const std::string& help) {

@@ -78,7 +78,8 @@ Result show(const std::string& name) {
   } else {
     std::vector<std::string> names;
     for (const Kind& kind : kKinds) std::ranges::copy(preset_names(kind.folder), std::back_inserter(names));
-    throw InputError(name + " is not a preset", nearest_name(name, names));
+    const std::string nearest = nearest_name(name, names);
+    throw InputError(name + " is not a preset", nearest.empty() ? "one of " + join(names) : nearest);
   }
   return result;
 }

@@ -3,7 +3,6 @@
 
 #include "models/support/error.h"
 #include "models/support/progress.h"
-#include "models/support/text.h"
 #include "sim/card/timeline.h"
 #include "sim/estimate/estimate.h"
 #include "tools/cli/design_options.h"
@@ -25,7 +24,7 @@ class SimCommand : public Command {
         count("--output-tokens", workload_.output_tokens, 1, kNoLimit, "Reply length (default: 1024)"),
         count("--users", workload_.users, 1, kMaxUsers, "Requests, all submitted at time zero (default: 1)"),
         choice("--fidelity", {"cycle", "estimate"}, fidelity_, "SystemC through the driver (default), or closed form"),
-        text("--timeline", "FILE", timeline_file_, "Write a trace for ui.perfetto.dev")};
+        output_file("--timeline", timeline_file_, "Write a trace for ui.perfetto.dev")};
   }
 
   Result run(bool /*json*/) override {
@@ -33,6 +32,13 @@ class SimCommand : public Command {
     if (timeline_file_ && !cycle) throw InputError("an estimate has no timeline", "--fidelity cycle");
     const Image image = design_.open(target_);
     check_lengths(image.design, workload_.input_tokens, workload_.output_tokens);
+
+    warn_of_length(image.design, int64_t{workload_.input_tokens} + workload_.output_tokens);
+    if (!cycle && workload_.users > 1) warn("the estimate is rough for several users; --fidelity cycle is exact");
+    const int at_once = users_at_once(image.design, workload_);
+    if (at_once < workload_.users) {
+      warn(fmt::format("the card's slots and KV pages hold {} of these requests at once, and the rest queue", at_once));
+    }
 
     Timeline timeline;
     Progress progress("simulating", int64_t{workload_.users} * workload_.output_tokens);
@@ -45,13 +51,7 @@ class SimCommand : public Command {
     Result result;
     result.add_chip(image.design, image.provenance);
     result.add_performance(workload_, performance, fidelity_, watch.seconds());
-    if (timeline_file_) {
-      timeline.write(*timeline_file_);
-      if (timeline.omitted() > 0) {
-        warn(fmt::format("the timeline keeps the start and the end of the run, and omits {} spans between",
-                         with_commas(static_cast<int64_t>(timeline.omitted()))));
-      }
-    }
+    if (timeline_file_) timeline.write(*timeline_file_);
     return result;
   }
 

@@ -3,5 +3,6 @@ description: TSMC N6
 extends: n7
 logic_mtransistors_per_mm2:
   value: 77
+  range: [53, 108]
   grade: D
   source: N7's, times the vendor's peak densities, 108 over 91.2
