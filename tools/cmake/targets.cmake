@@ -32,10 +32,16 @@ function(hardwire_program name)
 endfunction()
 
 # hardwire_tests(target...): one GoogleTest program from this folder's sources.
-# Suites named Outside* need outside data or tools. They carry the label `outside`, and skip without them.
 function(hardwire_tests)
   hardwire_target_name(${CMAKE_CURRENT_SOURCE_DIR} name)
-  hardwire_program(${name} tests_support GTest::gmock_main ${ARGN})
+  hardwire_program(${name})
+  hardwire_register_tests(${name} ${ARGN})
+endfunction()
+
+# hardwire_register_tests(program target...): makes a program a GoogleTest one.
+# Suites named Outside* need outside data or tools. They carry the label `outside`, and skip without them.
+function(hardwire_register_tests name)
+  target_link_libraries(${name} PRIVATE tests_support GTest::gmock_main ${ARGN})
   target_compile_options(${name} PRIVATE -O0) # The libraries under test do the work; this halves the build.
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
   gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST TEST_FILTER "-*Outside*" PROPERTIES TIMEOUT 600)

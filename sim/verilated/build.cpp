@@ -1,0 +1,181 @@
+#include "sim/verilated/build.h"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <spawn.h>
+#include <sys/file.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdio>
+#include <cstdlib>
+#include <functional>
+#include <ranges>
+#include <sstream>
+
+#include "models/support/file.h"
+#include "models/support/hash.h"
+#include "models/support/text.h"
+#include "rtl/export/sources.h"
+#include "sim/verilated/source_set.h"
+
+namespace hardwire {
+namespace {
+
+namespace fs = std::filesystem;
+using Words = std::vector<std::string>;
+
+constexpr RtlSource kShim[] = {
+#include "sim/verilated/shim.inc"
+};
+constexpr const char* kCompiler = "g++";
+constexpr const char* kInstallHint = "apt-get install verilator g++ zlib1g-dev";
+
+Words operator+(Words words, const Words& more) {
+  words.insert(words.end(), more.begin(), more.end());
+  return words;
+}
+
+std::string variable(const char* name) {
+  const char* value = std::getenv(name);
+  return value != nullptr ? value : "";
+}
+
+// Returns what the program printed.
+std::string run(Words words, const fs::path& folder) {
+  std::vector<char*> argv(words.size() + 1);
+  std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
+  const std::unique_ptr<FILE, int (*)(FILE*)> log(std::tmpfile(), std::fclose);
+  if (!log) throw Error("cannot make a temporary file");
+  posix_spawn_file_actions_t actions;
+  posix_spawn_file_actions_init(&actions);
+  posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
+  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
+    posix_spawn_file_actions_adddup2(&actions, fileno(log.get()), stream);
+  }
+  pid_t id = 0;
+  const int failure = posix_spawnp(&id, argv[0], &actions, nullptr, argv.data(), environ);
+  posix_spawn_file_actions_destroy(&actions);
+  if (failure != 0) throw InputError(fmt::format("running the RTL needs {}, which is not on PATH", words[0]), kInstallHint);
+
+  int status = -1;
+  waitpid(id, &status, 0);
+  std::string output(4096, '\0');
+  std::rewind(log.get());
+  output.resize(std::fread(output.data(), 1, output.size(), log.get()));
+  if (status != 0) throw Error(fmt::format("{} could not build the RTL in {}:\n{}", words[0], folder.string(), output));
+  return output;
+}
+
+void write_source(const fs::path& path, std::string_view text) {
+  fs::create_directories(path.parent_path());
+  write_file(path, text);
+}
+
+// The cache's folder for a name and a key. If there is none, `fill` makes it while other processes wait.
+fs::path cached(const std::string& name, const Words& key, const std::function<void(const fs::path&)>& fill) {
+  const fs::path cache = variable("XDG_CACHE_HOME").empty() ? variable("HOME") + "/.cache" : variable("XDG_CACHE_HOME");
+  const fs::path folder = fs::absolute(cache) / "hardwire" / (name + "-" + hash_text(join(key, "\n")));
+  if (fs::exists(folder)) return folder;
+
+  const fs::path draft = folder.string() + ".draft";
+  fs::create_directories(draft);
+  const std::unique_ptr<FILE, int (*)(FILE*)> lock(std::fopen((draft / "lock").c_str(), "we"), std::fclose);
+  const bool locked = lock && flock(fileno(lock.get()), LOCK_EX) == 0;
+  if (fs::exists(folder)) return folder;
+  if (!locked) throw InputError("cannot lock " + draft.string(), "another folder in XDG_CACHE_HOME");
+  fill(draft);
+  fs::rename(draft, folder);
+  return folder;
+}
+
+const fs::path& verilator_headers() {
+  static const fs::path folder = [] {
+    const std::string root = run({"verilator", "--getenv", "VERILATOR_ROOT"}, ".");
+    return fs::path(root.substr(0, root.find('\n'))) / "include";
+  }();
+  return folder;
+}
+
+Words compile_command(BuildFeatures features) {
+  return {kCompiler, "-std=c++17", "-w", "-O1", "-fPIC", "-fvisibility=hidden", "-pipe",
+          "-I" + verilator_headers().string(), "-I" + (verilator_headers() / "vltstd").string(),
+          fmt::format("-DVM_TRACE={:d}", features.waves), fmt::format("-DVM_COVERAGE={:d}", features.coverage)};
+}
+
+// A folder with the shim's sources, its precompiled headers and runtime.o.
+fs::path runtime_folder(BuildFeatures features) {
+  static const Words versions = {read_text(verilator_headers() / "verilated_config.h"), run({kCompiler, "--version"}, ".")};
+  const Words compile = compile_command(features);
+  Words key = compile + versions;
+  for (const RtlSource& file : kShim) key.emplace_back(file.text);
+  return cached("runtime", key, [&](const fs::path& folder) {
+    for (const RtlSource& file : kShim) write_source(folder / file.path, file.text);
+    run(compile + Words{"-c", "runtime.cpp"}, folder);
+    run(compile + Words{"-x", "c++-header", "headers.h"}, folder);
+  });
+}
+
+Words verilate_command(const RtlModule& module, BuildFeatures features) {
+  Words words = {"verilator", "--cc", "--prefix", "Vtop", "--Mdir", ".", "--top-module", module.name,
+                 "--assert", "--x-assign", "unique", "--x-initial", "unique", "-Wno-fatal", "-Wno-lint", "-Wno-style"};
+  if (features.waves) words = words + Words{"--trace-fst", "--trace-structs", "--trace-max-width", "1000000"};
+  if (features.coverage) words.emplace_back("--coverage-line");
+  for (const auto& [name, value] : module.parameters) words.push_back(fmt::format("-G{}={}", name, value));
+  return words;
+}
+
+// From lines such as `VL_IN8(&clk_i,0,0);` in the model's header.
+std::string port_rows(const std::string& header) {
+  std::string rows;
+  std::istringstream lines(header);
+  for (std::string line; std::getline(lines, line);) {
+    if (!line.starts_with("    VL_IN") && !line.starts_with("    VL_OUT")) continue;
+    std::ranges::replace(line, ',', ' ');
+    std::string name;
+    int high = 0, low = 0;
+    std::istringstream(line.substr(line.find('&') + 1)) >> name >> high >> low;
+    rows += fmt::format("{{\"{0}\", &top_.{0}, {1}, {2}}},\n", name, high - low + 1, line.starts_with("    VL_IN"));
+  }
+  return rows;
+}
+
+// One source that includes all of Verilator's output. What runs only once is not worth optimising.
+std::string whole_model(const fs::path& folder) {
+  std::string often, once = "#pragma GCC optimize(\"O0\")\n#include \"instance.cpp\"\n";
+  for (const fs::path& file : fs::directory_iterator(folder)) {
+    if (file.extension() != ".cpp" || !file.filename().string().starts_with("Vtop")) continue;
+    const bool is_slow = file.stem().string().ends_with("__Slow") || file.stem() == "Vtop__Syms";
+    (is_slow ? once : often) += fmt::format("#include \"{}\"\n", file.filename().string());
+  }
+  return often + once;
+}
+
+}  // namespace
+
+fs::path verilated_library(const RtlModule& module, BuildFeatures features) {
+  const std::vector<SourceFile> sources = source_set(module);
+  const fs::path runtime = runtime_folder(features);
+  Words verilate = verilate_command(module, features);
+  for (const SourceFile& source : sources) verilate.push_back(source.path);
+  Words key = verilate + Words{runtime.filename()};
+  for (const SourceFile& source : sources) key.push_back(source.text);
+
+  const auto build = [&](const fs::path& folder) {
+    const fs::path work = folder / "work";
+    fs::remove_all(work);
+    for (const SourceFile& source : sources) write_source(work / source.path, source.text);
+    run(verilate, work);
+    write_file(work / "ports.inc", port_rows(read_text(work / "Vtop.h")));
+    write_file(work / "model.cpp", whole_model(work));
+    run(compile_command(features) + Words{"-I.", "-I" + runtime.string(), "-include", "headers.h", "model.cpp",
+                                          runtime / "runtime.o", "-shared", "-o", "../model.so"} +
+            (features.waves ? Words{"-lz"} : Words{}),
+        work);
+    fs::remove_all(work);
+  };
+  return cached(module.name, key, build) / "model.so";
+}
+
+}  // namespace hardwire

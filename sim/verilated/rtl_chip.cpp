@@ -1,0 +1,164 @@
+#include "sim/verilated/rtl_chip.h"
+
+#include <algorithm>
+#include <deque>
+#include <optional>
+
+#include "models/chip/dispatch.h"
+#include "models/support/random.h"
+#include "rtl/export/chip.h"
+#include "sim/card/controller.h"
+#include "sim/card/core.h"
+#include "sim/pcie/kernel.h"
+#include "sim/verilated/scratch_folder.h"
+
+namespace hardwire {
+namespace {
+
+// No token takes longer, even with a full KV cache and no overlap.
+int64_t most_token_cycles(const Design& design) {
+  const int64_t rows = int64_t{design.kv.pages} * design.kv.page_tokens / design.kv.banks;
+  int64_t cycles = dispatch_cycles(1);
+  for (const Instruction& instruction : design.program.instructions) cycles += instruction.timing.latency(rows);
+  for (const Stage& stage : design.stages) cycles += stage.send_cycles(1);
+  return cycles;
+}
+
+// Turns packets into transfers on the chip's bus and back, and clocks the chip. It knows nothing of what they mean.
+class Bridge : public Controller {
+ public:
+  SC_HAS_PROCESS(Bridge);
+
+  Bridge(const sc_core::sc_module_name& name, const Design& design, RtlModel& model, double stall_share, uint64_t seed)
+      : Controller(name, design.arch),
+        model_(model),
+        period_(clock_period(design)),
+        allowance_(2 * most_token_cycles(design)),
+        stall_share_(stall_share),
+        random_(seed) {
+    SC_METHOD(run_cycle);
+    sensitive << edge_;
+    dont_initialize();
+  }
+
+ private:
+  struct Access {
+    uint32_t offset;
+    std::optional<uint32_t> written;
+  };
+
+  void access(uint32_t offset, std::optional<uint32_t> written) override { accesses_.push_back({offset, written}); }
+
+  void take_answer(const Packet& answer) override {
+    const int64_t words = std::min<int64_t>(packet_words(), words_due_);
+    words_due_ -= words;
+    for (int64_t i = 0; i < words; ++i) answers_.push_back(answer.refused ? std::nullopt : std::optional(answer.data[i]));
+  }
+
+  void advance() override {
+    const uint64_t past_edge = sc_core::sc_time_stamp().value() % period_.value();
+    if (cycles_left_ == 0) edge_.notify(sc_core::sc_time::from_value(period_.value() - past_edge));
+    cycles_left_ = std::max(cycles_left_, allowance_);
+  }
+
+  void run_cycle() {
+    try {
+      drive();
+      model_.eval();
+      collect();
+      model_.tick();
+    } catch (const RtlFailure&) {
+      return Kernel::fail();
+    }
+    if (!accesses_.empty()) cycles_left_ = std::max(cycles_left_, allowance_);
+    if (--cycles_left_ > 0) edge_.notify(period_);
+  }
+
+  bool stalls() { return stall_share_ > 0 && random_.uniform() < stall_share_; }
+
+  void drive() {
+    offering_ = !accesses_.empty() && (offering_ || !stalls());
+    access_valid_.set(offering_);
+    if (offering_) {
+      access_write_.set(accesses_.front().written.has_value());
+      access_offset_.set(accesses_.front().offset);
+      access_data_.set(accesses_.front().written.value_or(0));
+    }
+    const bool answering = !answers_.empty() && !stalls();
+    answer_valid_.set(answering);
+    if (answering) {
+      answer_refused_.set(!answers_.front());
+      answer_data_.set(answers_.front() ? *answers_.front() : random_.next());
+      answers_.pop_front();
+      cycles_left_ += allowance_;
+    }
+    reply_ready_.set(!stalls());
+    read_ready_.set(bus_master() && !stalls());
+    write_ready_.set(bus_master() && sc_core::sc_time_stamp() >= link_free() && !stalls());
+  }
+
+  void collect() {
+    const auto moves = [](const RtlPort& valid, const RtlPort& ready) { return valid.get() != 0 && ready.get() != 0; };
+    if (moves(access_valid_, access_ready_)) {
+      accesses_.pop_front();
+      offering_ = false;
+    }
+    if (moves(reply_valid_, reply_ready_)) reply(static_cast<uint32_t>(reply_data_.get()));
+    if (moves(read_valid_, read_ready_)) {
+      words_due_ = static_cast<int64_t>(read_words_.get());
+      read_host(read_address_.get(), words_due_);
+    }
+    if (interrupt_.get() != 0) interrupt();
+    if (moves(write_valid_, write_ready_)) {
+      write_host(write_address_.get(),
+                 {static_cast<uint32_t>(write_data_.get(0, 32)), static_cast<uint32_t>(write_data_.get(32, 32))});
+      cycles_left_ += allowance_;
+    }
+  }
+
+  RtlModel& model_;
+  const RtlPort access_valid_ = model_.port("access_valid_i"), access_ready_ = model_.port("access_ready_o"),
+                access_write_ = model_.port("access_write_i"), access_offset_ = model_.port("access_offset_i"),
+                access_data_ = model_.port("access_data_i");
+  const RtlPort reply_valid_ = model_.port("reply_valid_o"), reply_ready_ = model_.port("reply_ready_i"),
+                reply_data_ = model_.port("reply_data_o");
+  const RtlPort read_valid_ = model_.port("read_valid_o"), read_ready_ = model_.port("read_ready_i"),
+                read_address_ = model_.port("read_address_o"), read_words_ = model_.port("read_words_o");
+  const RtlPort answer_valid_ = model_.port("answer_valid_i"), answer_refused_ = model_.port("answer_refused_i"),
+                answer_data_ = model_.port("answer_data_i");
+  const RtlPort write_valid_ = model_.port("write_valid_o"), write_ready_ = model_.port("write_ready_i"),
+                write_address_ = model_.port("write_address_o"), write_data_ = model_.port("write_data_o"),
+                interrupt_ = model_.port("interrupt_o");
+
+  // Each word that the chip reads or writes gives it at most one token to compute, and buys it the cycles for two.
+  // When they run out it is idle or hung, and its clock rests until the next packet, so that long waits cost nothing.
+  const sc_core::sc_time period_;
+  const int64_t allowance_;
+  int64_t cycles_left_ = 0;
+  sc_core::sc_event edge_;
+
+  const double stall_share_;
+  Random random_;
+  std::deque<Access> accesses_;
+  bool offering_ = false;
+  int64_t words_due_ = 0;
+  std::deque<std::optional<uint32_t>> answers_;  // Empty for a word that the host refused.
+};
+
+}  // namespace
+
+RtlChip::RtlChip(const Design& design, const Rom& rom, const RtlOptions& options)
+    : design_(design), seed_(options.seed) {
+  const RtlModule module{.name = kChipModule, .text = chip_top_level(design)};
+  const ScratchFolder scratch;
+  RtlOptions own = options;
+  if (own.rom_folder.empty()) write_chip_roms(design, &rom, own.rom_folder = scratch.path());
+  model_ = std::make_unique<RtlModel>(module, own);
+  model_->reset();
+}
+
+CardMaker RtlChip::card(double stall_share) {
+  return [this, stall_share] { return std::make_unique<Bridge>("bridge", design_, *model_, stall_share, seed_); };
+}
+
+}  // namespace hardwire

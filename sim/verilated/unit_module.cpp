@@ -1,0 +1,20 @@
+// Which module each unit is.
+#include "sim/verilated/unit_bench.h"
+
+namespace hardwire {
+
+RtlModule unit_module(const Design& design, int stage, Unit unit) {
+  switch (unit) {
+    case Unit::kTiles: return {"tile_unit", tile_unit_parameters(design, stage)};
+    case Unit::kVector: return {"vector_unit", vector_unit_parameters(design, stage)};
+    case Unit::kAttention: return {"attention_unit", attention_unit_parameters(design, stage)};
+    default: return {"sampler_unit", sampler_unit_parameters(design, stage)};
+  }
+}
+
+void write_unit_roms(const Design& design, const Rom& rom, int stage, Unit unit, const std::filesystem::path& folder) {
+  if (unit == Unit::kTiles) write_tile_unit_roms(design, rom, stage, folder);
+  if (unit == Unit::kVector) write_vector_unit_roms(design, rom, stage, folder);
+}
+
+}  // namespace hardwire

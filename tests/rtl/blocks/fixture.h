@@ -1,0 +1,107 @@
+// What the RTL's tests share: a seed, small designs from the real compiler, and ROMs for them.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <algorithm>
+#include <cmath>
+#include <cstdlib>
+#include <string>
+#include <vector>
+
+#include "compiler/emit/compile.h"
+#include "sim/verilated/unit_bench.h"
+#include "tests/models/numerics/random_values.h"
+#include "tests/rtl/seed.h"
+#include "tests/support/files.h"
+
+namespace hardwire::testing {
+
+struct TinyShape {
+  int layers = 1, width = 48, ffn_width = 76, heads = 4, kv_heads = 2, head_dim = 8, vocabulary = 100;
+  bool biases = false, head_norms = false;
+  std::vector<int> windows;  // For each layer, or empty.
+};
+
+// The design for `mini` with these settings, such as "kv.banks=3".
+inline Design tiny_chip(const TinyShape& tiny = {}, const std::vector<std::string>& settings = {},
+                        const Recipe& recipe = {}) {
+  NetworkShape shape{.layers = tiny.layers,
+                     .width = tiny.width,
+                     .ffn_width = tiny.ffn_width,
+                     .heads = tiny.heads,
+                     .kv_heads = tiny.kv_heads,
+                     .head_dim = tiny.head_dim,
+                     .vocabulary = tiny.vocabulary,
+                     .norm_epsilon = 1e-5,
+                     .qkv_bias = tiny.biases,
+                     .o_bias = tiny.biases,
+                     .ffn_bias = tiny.biases,
+                     .head_norms = tiny.head_norms,
+                     .windows = tiny.windows};
+  for (int i = 0; i < tiny.head_dim / 2; ++i) shape.rope_frequencies.push_back(std::pow(1e4, -2.0 * i / tiny.head_dim));
+  return lower({.name = "tiny", .shape = shape}, load_architecture("mini", settings), recipe);
+}
+
+// The indices of a stage's instructions for a unit.
+inline std::vector<int> instructions_of(const Design& design, Unit unit, int stage = 0) {
+  std::vector<int> indices;
+  for (int index = design.stages[stage].first_instruction; index < design.stages[stage].end_instruction; ++index) {
+    if (design.program.instructions[index].unit == unit) indices.push_back(index);
+  }
+  return indices;
+}
+
+// One of the two limits half of the time, and otherwise of any magnitude between them.
+inline int64_t extreme_value(Random& random, int64_t low, int64_t high) {
+  if (random.next() % 2 == 0) return random.next() % 2 == 0 ? low : high;
+  return random.between(low, high) >> random.between(0, ceil_log2(high - low));
+}
+
+enum class RomContents {
+  kTypical,  // Outputs are about as large as inputs.
+  kExtreme,  // Every field reaches its limits, and many outputs saturate or vanish.
+};
+
+inline Factor extreme_factor(Random& random) {
+  return {static_cast<int16_t>(extreme_value(random, -INT16_MAX, INT16_MAX)),
+          static_cast<int16_t>(random.between(0, kMaxFactorShift))};
+}
+
+inline QuantizedMatrix extreme_matrix(Random& random, const Matrix& shape) {
+  QuantizedMatrix matrix = random_matrix(random, shape, INT8_MAX);
+  const int share = INT8_MAX / static_cast<int>(shape.planes.size());
+  for (Levels& levels : matrix.levels) {
+    for (int8_t& level : levels) level = static_cast<int8_t>(extreme_value(random, -share, share));
+  }
+  for (int8_t& scale : matrix.scales) scale = static_cast<int8_t>(extreme_value(random, kMinGroupScale, kMaxGroupScale));
+  for (Factor& factor : matrix.factors) factor = extreme_factor(random);
+  for (Wide& bias : matrix.biases) bias = extreme_value(random, -kWideMax, kWideMax);
+  return matrix;
+}
+
+inline QuantizedGain seeded_gain(Random& random, const Gain& shape, RomContents contents) {
+  std::vector<float> channels(shape.width);
+  for (float& channel : channels) channel = static_cast<float>(random.normal());
+  QuantizedGain gain = encode_gain(channels, shape.epsilon);
+  if (contents == RomContents::kTypical) return gain;
+  for (Factor& factor : gain.factors) factor = extreme_factor(random);
+  gain.epsilon = extreme_value(random, 0, (int64_t{1} << kEpsilonBits) - 1);
+  return gain;
+}
+
+// Writes rom.safetensors in the folder, and maps it.
+inline Rom tiny_rom(const Design& design, Random& random, RomContents contents, const std::filesystem::path& folder) {
+  const Program& program = design.program;
+  RomWriter writer(folder / "rom.safetensors", program);
+  for (int i = 0; i < std::ssize(program.gains); ++i) writer.write(i, seeded_gain(random, program.gains[i], contents));
+  for (int i = 0; i < std::ssize(program.matrices); ++i) {
+    const Matrix& shape = program.matrices[i];
+    writer.write(i, contents == RomContents::kTypical ? random_matrix(random, shape, INT8_MAX)
+                                                      : extreme_matrix(random, shape));
+  }
+  writer.finish();
+  return {folder / "rom.safetensors", program};
+}
+
+}  // namespace hardwire::testing
