@@ -1,15 +1,11 @@
 #include "sim/card/endpoint.h"
 
-#include <algorithm>
-#include <utility>
-
 #include "sim/card/job.h"
 
 namespace hardwire {
 namespace {
 
 namespace bar = registers::bar;
-namespace config = registers::config;
 using registers::Completion;
 using registers::Descriptor;
 
@@ -19,10 +15,7 @@ uint32_t ahead(uint32_t counter, uint32_t other) { return bar::kSubmissionTailCo
 }  // namespace
 
 Endpoint::Endpoint(const sc_core::sc_module_name& name, const Design& design, Dispatcher& dispatcher)
-    : sc_module(name),
-      port([this](const Packet& packet, sc_core::sc_time& /*delay*/) { receive(packet); }),
-      design_(design),
-      dispatcher_(dispatcher) {
+    : Controller(name, design.arch), design_(design), dispatcher_(dispatcher) {
   bar_[bar::kIdentityLow] = static_cast<uint32_t>(design.identity);
   bar_[bar::kIdentityHigh] = design.identity >> 32;
   SC_METHOD(advance);
@@ -30,36 +23,13 @@ Endpoint::Endpoint(const sc_core::sc_module_name& name, const Design& design, Di
   dont_initialize();
 }
 
-void Endpoint::receive(const Packet& packet) {
-  const auto written = packet.data.empty() ? std::nullopt : std::optional(packet.data.front());
-  const uint64_t offset = packet.address - (config_.pair(config::kBarLow) & ~uint64_t{bar::kBytes - 1});
-  const bool in_bar = config_.get(config::kCommandMemoryEnable) != 0 && offset < bar::kBytes;
-  switch (packet.kind) {
-    case Packet::kConfigRead: port.send({.data = {access_config(packet.address, written)}}); break;
-    case Packet::kConfigWrite:
-      access_config(packet.address, written);
-      port.send({});
-      break;
-    case Packet::kMemoryRead:
-      port.send(in_bar ? Packet{.data = {access_bar(offset, written)}} : Packet{.refused = true});
-      break;
-    case Packet::kMemoryWrite:
-      if (in_bar) access_bar(offset, written);
-      break;
-    case Packet::kAnswer: take_answer(packet); break;
-  }
-  advance();
-}
-
-uint32_t Endpoint::access_config(uint64_t offset, std::optional<uint32_t> written) {
-  const registers::Register* target = config_.find(offset);
-  if (target == nullptr) return 0;
-  if (written) config_.write(*target, *written);
-  return config_[target->offset];
+void Endpoint::access(uint32_t offset, std::optional<uint32_t> written) {
+  const uint32_t value = access_bar(offset, written);
+  if (!written) reply(value);
 }
 
 // Every access to a register passes through here.
-uint32_t Endpoint::access_bar(uint64_t offset, std::optional<uint32_t> written) {
+uint32_t Endpoint::access_bar(uint32_t offset, std::optional<uint32_t> written) {
   const registers::Register* target = bar_.find(offset);
   if (target == nullptr || (written && !may_write(*target, *written))) {
     bar_.set(bar::kStatusBadAccess, 1);
@@ -95,27 +65,20 @@ void Endpoint::disable() {
 
 // Does whatever the card can do unasked.
 void Endpoint::advance() {
-  if (config_.get(config::kCommandBusMaster) == 0) return;
-  send_interrupt();
+  if (!bus_master()) return;
   post_completion();
   const uint32_t head = bar_[bar::kSubmissionHead];
   if (step_ == Step::kIdle && answers_due_ == 0 && head != bar_[bar::kSubmissionTail]) {
     const uint64_t address = bar_.pair(bar::kSubmissionLow) + head % ring_entries() * 4 * Descriptor::kWords;
-    read_host(Step::kReadingDescriptor, address, Descriptor::kWords);
+    begin_read(Step::kReadingDescriptor, address, Descriptor::kWords);
   }
 }
 
-// Each request is answered by one packet.
-void Endpoint::read_host(Step step, uint64_t address, int64_t words) {
+void Endpoint::begin_read(Step step, uint64_t address, int64_t words) {
   step_ = step;
   read_words_.clear();
   read_refused_ = false;
-  const int64_t most = design_.arch.pcie.max_payload_bytes / 4;
-  for (int64_t first = 0; first < words; first += most) {
-    ++answers_due_;
-    const int wanted = static_cast<int>(std::min(most, words - first));
-    port.send({.kind = Packet::kMemoryRead, .address = address + 4 * first, .words_wanted = wanted});
-  }
+  answers_due_ = read_host(address, words);
 }
 
 void Endpoint::take_answer(const Packet& answer) {
@@ -135,7 +98,7 @@ void Endpoint::take_descriptor() {
     return end_descriptor();
   }
   if (dispatcher_.taken(slot)) return reject(registers::kBadSlot);
-  read_host(Step::kReadingPayload, descriptor_.payload_address, descriptor_.pages + descriptor_.prompt_tokens);
+  begin_read(Step::kReadingPayload, descriptor_.payload_address, descriptor_.pages + descriptor_.prompt_tokens);
 }
 
 void Endpoint::take_payload() {
@@ -162,7 +125,7 @@ void Endpoint::post_completion() {
            ahead(bar_[bar::kCompletionTail], bar_[bar::kCompletionHead]) < ring_entries();
   };
   const sc_core::sc_time& now = sc_core::sc_time_stamp();
-  if (possible() && now >= link_free_) {
+  if (possible() && now >= link_free()) {
     Completion completion{.value = fault_, .slot = descriptor_.slot, .outcome = registers::kRejected};
     if (step_ == Step::kRejecting) {
       end_descriptor();
@@ -175,24 +138,9 @@ void Endpoint::post_completion() {
     write_host(bar_.pair(bar::kCompletionLow) + tail % ring_entries() * 4 * Completion::kWords,
                {words.begin(), words.end()});
     bar_.set(bar::kCompletionTailCount, tail + 1);
-    bar_.set(bar::kVectorPendingHeld, config_.get(config::kMsixEnable));
-    send_interrupt();
+    interrupt();
   }
-  if (possible()) link_freed_.notify(link_free_ - now);
-}
-
-void Endpoint::send_interrupt() {
-  if (bar_.get(bar::kVectorPendingHeld) == 0 || bar_.get(bar::kVectorControlMasked) != 0 ||
-      config_.get(config::kMsixMasked) != 0 || config_.get(config::kMsixEnable) == 0) {
-    return;
-  }
-  bar_.set(bar::kVectorPendingHeld, 0);
-  write_host(bar_.pair(bar::kVectorLow), {bar_[bar::kVectorData]});
-}
-
-void Endpoint::write_host(uint64_t address, std::vector<uint32_t> words) {
-  link_free_ = sc_core::sc_time_stamp() +
-               port.send({.kind = Packet::kMemoryWrite, .address = address, .data = std::move(words)});
+  if (possible()) link_freed_.notify(link_free() - now);
 }
 
 }  // namespace hardwire

@@ -4,12 +4,13 @@
 #include <string>
 #include <utility>
 
+#include "models/chip/dispatch.h"
 #include "models/support/integers.h"
 
 namespace hardwire {
 
 StageModule::StageModule(const sc_core::sc_module_name& name, const CoreContext& context, int index)
-    : sc_module(name), context_(context), stage_(context.design.stages[index]) {
+    : sc_module(name), context_(context), stage_(context.design.stages[index]), is_first_(index == 0) {
   const std::string title = "stage " + std::to_string(index);
   if (context.timeline != nullptr) track_ = context.timeline->track(title, "waves");
   for (int unit = 0; unit < kUnitCount; ++unit) {
@@ -27,9 +28,17 @@ StageModule::StageModule(const sc_core::sc_module_name& name, const CoreContext&
 // kernel sees one event when the last is done.
 void StageModule::start(Wave wave) {
   const sc_core::sc_time& now = sc_core::sc_time_stamp();
-  const int64_t begin = ceil_div(static_cast<int64_t>(now.value()), static_cast<int64_t>(context_.period.value()));
+  int64_t begin = ceil_div(static_cast<int64_t>(now.value()), static_cast<int64_t>(context_.period.value()));
   state_ = State::kRunning;
   wave_ = std::move(wave);
+  if (is_first_) {
+    const int64_t cycles = dispatch_cycles(std::ssize(wave_));
+    begin += cycles;
+    for (WaveToken& token : wave_) {
+      token.spent[kPipelines] += dispatch_cycles(1);
+      token.spent[kOtherTokens] += cycles - dispatch_cycles(1);
+    }
+  }
   paths_.assign(wave_.size(), {.ready = begin, .done = begin});
   for (int index = stage_.first_instruction; index < stage_.end_instruction; ++index) {
     for (size_t token = 0; token < wave_.size(); ++token) issue(index, wave_[token], paths_[token]);

@@ -25,7 +25,7 @@ class StageModule : public sc_core::sc_module {
   bool idle() const { return state_ == State::kIdle; }
   const sc_core::sc_event& became_idle() const { return became_idle_; }
 
-  // Starts at the next clock edge, or at once on an edge.
+  // Starts at the next clock edge, or at once on an edge. The first stage then waits for the dispatcher's cycles.
   void start(Wave wave);
 
  private:
@@ -45,6 +45,7 @@ class StageModule : public sc_core::sc_module {
 
   CoreContext context_;
   const Stage& stage_;
+  const bool is_first_;
   StageModule* next_ = nullptr;
   std::function<void(Wave)> finished_;
   std::array<std::unique_ptr<UnitModule>, kUnitCount> units_;

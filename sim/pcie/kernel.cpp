@@ -1,9 +1,17 @@
 #include "sim/pcie/kernel.h"
 
+#include <exception>
+#include <utility>
+
 // The SystemC library refers to this, though a program with its own main never calls it.
 extern "C" int sc_main(int /*argc*/, char** /*argv*/) { return 1; }
 
 namespace hardwire {
+namespace {
+
+std::exception_ptr failure;
+
+}  // namespace
 
 Kernel::Kernel() {
   // SystemC's static objects belong to its default context, which must therefore come first and never go.
@@ -22,5 +30,15 @@ Kernel::~Kernel() {
 }
 
 void Kernel::enter() const { sc_core::sc_curr_simcontext = context_.get(); }
+
+void Kernel::fail() {
+  if (!failure) failure = std::current_exception();
+  sc_core::sc_pause();
+}
+
+void Kernel::run_for(const sc_core::sc_time& time) {
+  sc_core::sc_start(time);
+  if (failure) std::rethrow_exception(std::exchange(failure, nullptr));
+}
 
 }  // namespace hardwire

@@ -16,6 +16,11 @@ class Kernel {
   void elaborate() { context_->initialize(true); }  // Once, when all modules are made and bound.
   const sc_core::sc_time& now() const { return context_->time_stamp(); }
 
+  // SystemC would replace an exception that left a process with a report of its own. So a process calls fail() while
+  // it handles one, which pauses the simulation, and run_for() throws that same exception.
+  static void fail();
+  static void run_for(const sc_core::sc_time& time);
+
  private:
   std::unique_ptr<sc_core::sc_simcontext> context_;
 };

@@ -73,7 +73,7 @@ uint32_t RootComplex::ask(Packet request) {
 // Whatever can change the condition pauses the kernel.
 template <typename Condition>
 bool RootComplex::run_until(BusTime deadline, const Condition& holds) {
-  while (!holds() && now() < deadline) sc_core::sc_start(sc_time::from_value((deadline - now()).count()));
+  while (!holds() && now() < deadline) Kernel::run_for(sc_time::from_value((deadline - now()).count()));
   return holds();
 }
 

@@ -34,13 +34,14 @@ bool is_submission(const Packet& packet) {
 }  // namespace
 
 struct System::Parts {
-  Parts(const Design& design, Executor* executor, Timeline* timeline)
+  Parts(const Design& design, const CardMaker& make_card, Executor* executor, Timeline* timeline)
       : period(clock_period(design)),
         link("link", design.arch),
         host("host", design.arch, kernel),
-        card("card", design, executor, timeline) {
+        other_card(make_card ? make_card() : nullptr) {
+    if (!other_card) card = std::make_unique<Card>("card", design, executor, timeline);
     host.port.connect(link.host_end);
-    card.port().connect(link.card_end);
+    (card ? card->port() : other_card->port).connect(link.card_end);
     link.to_card.observers.emplace_back([this](const Packet& packet, const sc_time&, const sc_time&) {
       if (!first_submission && is_submission(packet)) first_submission = kernel.now();
     });
@@ -62,12 +63,16 @@ struct System::Parts {
   sc_time period;
   Link link;
   RootComplex host;
-  Card card;
+  std::unique_ptr<Card> card;
+  std::unique_ptr<Controller> other_card;
   std::optional<sc_time> first_submission;
 };
 
 System::System(const Design& design, Executor* executor, Timeline* timeline)
-    : parts_(std::make_unique<Parts>(design, executor, timeline)) {}
+    : parts_(std::make_unique<Parts>(design, nullptr, executor, timeline)) {}
+
+System::System(const Design& design, const CardMaker& make_card, Timeline* timeline)
+    : parts_(std::make_unique<Parts>(design, make_card, nullptr, timeline)) {}
 
 System::~System() { parts_->kernel.enter(); }
 
@@ -77,6 +82,9 @@ double System::simulated_s() const { return std::chrono::duration<double>(BusTim
 
 int64_t System::cycles() const { return static_cast<int64_t>(parts_->elapsed_ticks() / parts_->period.value()); }
 
-const DecodeGaps& System::decode_gaps() const { return parts_->card.decode_gaps(); }
+const DecodeGaps& System::decode_gaps() const {
+  static const DecodeGaps none;
+  return parts_->card ? parts_->card->decode_gaps() : none;
+}
 
 }  // namespace hardwire

@@ -5,6 +5,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <memory>
 
 #include "models/chip/design.h"
@@ -13,8 +14,12 @@
 
 namespace hardwire {
 
+class Controller;
 class Executor;
 class Timeline;
+
+// Makes a card to stand in the place of the SystemC one.
+using CardMaker = std::function<std::unique_ptr<Controller>()>;
 
 // Simulated time passes only inside the bus's calls. A process may hold any number of systems, but SystemC lets it use
 // only one at any moment.
@@ -22,6 +27,7 @@ class System {
  public:
   // Without an executor the timing is the same and every token is 0. The arguments must outlive the system.
   explicit System(const Design& design, Executor* executor = nullptr, Timeline* timeline = nullptr);
+  System(const Design& design, const CardMaker& make_card, Timeline* timeline = nullptr);
   ~System();
 
   Bus& bus();
@@ -30,6 +36,7 @@ class System {
   double simulated_s() const;
   int64_t cycles() const;
 
+  // Only the SystemC card counts them.
   const DecodeGaps& decode_gaps() const;
 
  private:

@@ -39,7 +39,7 @@ inline Design tiny_design() {
       {Opcode::kHead, Unit::kTiles, "head", -1, {2}, 3, 1, -1, 0, true, true, streams(500)},
       {Opcode::kSample, Unit::kSampler, "sample", -1, {3}, -1, -1, -1, 0, true, true, streams(190)},
   };
-  design.stages = {{.first_instruction = 0, .end_instruction = 5, .send_wire_cycles = 10}};
+  design.stages = {{.first_instruction = 0, .end_instruction = 5, .send_wire_cycles = 7}};
   return design;
 }
 

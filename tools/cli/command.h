@@ -33,6 +33,7 @@ struct Option {
 Option flag(const std::string& name, bool& value, const std::string& help);
 Option text(const std::string& name, const std::string& value_name, std::optional<std::string>& value,
             const std::string& help);
+Option output_file(const std::string& name, std::optional<std::string>& value, const std::string& help);
 Option argument(const std::string& name, std::string& value, const std::string& help);
 Option choice(const std::string& name, const std::vector<std::string>& choices, std::string& value,
               const std::string& help);
@@ -58,6 +59,7 @@ std::unique_ptr<Command> sim_command();
 std::unique_ptr<Command> run_command();
 std::unique_ptr<Command> tokenize_command();
 std::unique_ptr<Command> eval_command();
+std::unique_ptr<Command> export_command();
 std::unique_ptr<Command> presets_command();
 
 }  // namespace hardwire

@@ -29,6 +29,7 @@ constexpr Entry kCommands[] = {
     {"tokenize", tokenize_command, "Turn text into token ids", "smol.chip --text \"Hello, world\""},
     {"eval", eval_command, "Measure a chip's accuracy against the float model",
      "smol.chip --reference HuggingFaceTB/SmolLM2-135M-Instruct --text wiki.test.raw"},
+    {"export", export_command, "Write a chip as RTL", "stories.chip --format rtl -o stories-rtl"},
     {"presets", presets_command, "List the presets, or show one", "hc1"},
 };
 
@@ -68,7 +69,8 @@ int run(int argc, char** argv) {
     names.emplace_back(entry.name);
   }
   if (argc > 1 && argv[1][0] != '-' && !commands.contains(argv[1])) {
-    throw InputError(fmt::format("{} is not a command", argv[1]), "hardwire " + nearest_name(argv[1], names));
+    const std::string nearest = nearest_name(argv[1], names);
+    throw InputError(fmt::format("{} is not a command", argv[1]), "hardwire " + (nearest.empty() ? "--help" : nearest));
   }
   try {
     app.parse(argc, argv);

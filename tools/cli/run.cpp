@@ -68,7 +68,7 @@ class RunCommand : public Command {
             real("--top-p", request_.top_p, "Draw from the best logits that hold this share of the probability"),
             seed(request_.seed, "Of the sampler"),
             threads(threads_),
-            text("--timeline", "FILE", timeline_file_, "Write a trace for ui.perfetto.dev")};
+            output_file("--timeline", timeline_file_, "Write a trace for ui.perfetto.dev")};
   }
 
   Result run(bool json) override {
@@ -101,7 +101,7 @@ class RunCommand : public Command {
     const double decode_per_s = (workload.output_tokens - 1) / (wall_s - first_token_s);
     Json& simulation = result.json()["simulation"];
     simulation["host_prefill_tokens_per_s"] = workload.input_tokens / first_token_s;
-    simulation["host_decode_tokens_per_s"] = performance.tpot_by_cause_us ? Json(decode_per_s) : Json();
+    simulation["host_decode_tokens_per_s"] = performance.has_tpot() ? Json(decode_per_s) : Json();
     result.json()["output"] = {{"token_ids", reply.ids},
                                {"text", reply.stream ? Json(reply.text) : Json()},
                                {"finish", reply.stopped ? "stop" : "length"},
@@ -110,7 +110,7 @@ class RunCommand : public Command {
 
     // Standard output holds the reply alone.
     result.say_only("");
-    if (!json && performance.tpot_by_cause_us) {
+    if (!json && performance.has_tpot()) {
       fmt::print(stderr, "[{} tokens: {} tok/s on the simulated chip, {} tok/s on this computer]\n",
                  workload.output_tokens, figure(1e6 / performance.tpot_us()), figure(decode_per_s));
     }
@@ -138,9 +138,7 @@ class RunCommand : public Command {
     if (!ignore_eos_) request_.stop_ids = design.model.stop_ids;
     check_request(design, request_);
     if (image.provenance.weights == "random") warn("this chip has RANDOM WEIGHTS, so what it says means nothing");
-    if (design.model.max_positions > 0 && prompt_tokens + request_.max_tokens > design.model.max_positions) {
-      warn(fmt::format("the model was trained on at most {} positions", with_commas(design.model.max_positions)));
-    }
+    warn_of_length(design, prompt_tokens + request_.max_tokens);
   }
 
   std::string chip_;

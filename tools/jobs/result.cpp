@@ -7,6 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "models/chip/settings.h"
+#include "models/support/progress.h"
 #include "models/support/text.h"
 
 namespace hardwire {
@@ -58,6 +59,11 @@ void Result::add_chip(const Design& design, const Provenance& provenance) {
     lanes += int64_t{stage.tile_rows} * stage.tile_columns * design.arch.tile_lanes();
   const double bits_per_weight = static_cast<double>(contents.rom_bits) / static_cast<double>(weights);
 
+  if (design.arch.clock_mhz > design.arch.technology.rated_clock_mhz) {
+    warn(fmt::format(
+        "clock_mhz is {}, above the {} that the pipelines and macros are sized for; no area or depth is added for it",
+        design.arch.clock_mhz, design.arch.technology.rated_clock_mhz));
+  }
   json()["arch"] = to_json(design.arch);
   json()["model"] = {{"name", design.model.name},
                      {"parameters", design.model.parameters},
@@ -105,14 +111,16 @@ void Result::add_performance(const Workload& workload, const Performance& perfor
   say("Workload", fmt::format("{}, {} in and {} out", counted(workload.users, "user"),
                               counted(workload.input_tokens, "token"), with_commas(workload.output_tokens)));
   say("Prefill", fmt::format("{} tok/s, first token after {} ms", figure(prefill_per_s), figure(performance.ttft_ms)));
-  if (performance.tpot_by_cause_us) {
+  if (performance.has_tpot()) {
     const double tpot_us = performance.tpot_us();
     speed["tpot_us"] = tpot_us;
     speed["tokens_per_s_per_user"] = 1e6 / tpot_us;
+    say("Decode", fmt::format("{} tok/s a user, {} µs a token", figure(1e6 / tpot_us), figure(tpot_us)));
+  }
+  if (performance.tpot_by_cause_us) {
     for (int cause = 0; cause < kCauseCount; ++cause) {
       speed["tpot_by_cause_us"][std::string(kCauseNames[cause])] = (*performance.tpot_by_cause_us)[cause];
     }
-    say("Decode", fmt::format("{} tok/s a user, {} µs a token", figure(1e6 / tpot_us), figure(tpot_us)));
     say_shares(*this, speed["tpot_by_cause_us"], "µs");
   }
   say("Total", fmt::format("{} output tok/s over {} ms of chip time ({} level, computed in {} ms)", figure(total_per_s),

@@ -1,10 +1,12 @@
 #include "tools/jobs/simulate.h"
 
 #include <chrono>
+#include <cmath>
 #include <optional>
 #include <vector>
 
-#include "sim/system/system.h"
+#include "models/support/progress.h"
+#include "models/support/text.h"
 
 namespace hardwire {
 namespace {
@@ -13,15 +15,23 @@ double microseconds(BusTime time) { return std::chrono::duration<double, std::mi
 
 }  // namespace
 
+void warn_of_length(const Design& design, int64_t tokens) {
+  const int trained = design.model.max_positions;
+  if (trained > 0 && tokens > trained) warn("the model was trained on at most " + with_commas(trained) + " positions");
+}
+
 Performance simulate(const Design& design, std::span<const Request> requests, const Instruments& instruments) {
-  System system(design, instruments.executor, instruments.timeline);
+  System system = instruments.card ? System(design, instruments.card, instruments.timeline)
+ : System(design, instruments.executor, instruments.timeline);
   Engine engine(system.bus(), design);
   const BusTime start = system.bus().now();
   double first_tokens_us = 0;
   double gaps_us = 0;
+  int64_t gap_count = 0;
   for (const Request& request : requests) {
     engine.submit(request, [&, previous = std::optional<BusTime>()](const Output& output) mutable {
       (previous ? gaps_us : first_tokens_us) += microseconds(output.time - previous.value_or(start));
+      gap_count += previous ? 1 : 0;
       previous = output.time;
       if (instruments.listener) instruments.listener(output);
     });
@@ -37,7 +47,10 @@ Performance simulate(const Design& design, std::span<const Request> requests, co
     for (int cause = 0; cause < kCauseCount; ++cause) {
       causes[cause] = static_cast<double>(gaps.cycles[cause]) / count / design.arch.clock_mhz;
     }
-    causes[kHost] += gaps_us / count - performance.tpot_us();
+    // What the link adds to the gaps that the card saw, to the picosecond.
+    causes[kHost] += std::round((gaps_us / count - performance.tpot_us()) * 1e6) / 1e6;
+  } else if (gap_count > 0) {
+    performance.undivided_tpot_us = gaps_us / static_cast<double>(gap_count);
   }
   return performance;
 }

@@ -7,17 +7,19 @@
 #include "models/chip/design.h"
 #include "models/chip/performance.h"
 #include "runtime/engine/engine.h"
+#include "sim/system/system.h"
 
 namespace hardwire {
-
-class Executor;
-class Timeline;
 
 struct Instruments {
   Executor* executor = nullptr;  // Without one the times are the same, and every token is 0.
   Timeline* timeline = nullptr;
   Listener listener;  // Sees every output as the host does.
+  CardMaker card;  // Takes the place of the SystemC card and the executor.
 };
+
+// Warns if a request is longer than any that the model was trained on.
+void warn_of_length(const Design& design, int64_t tokens);
 
 // Submits them all at time zero.
 Performance simulate(const Design& design, std::span<const Request> requests, const Instruments& instruments = {});

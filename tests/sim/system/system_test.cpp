@@ -6,6 +6,7 @@
 
 #include <numeric>
 
+#include "models/chip/dispatch.h"
 #include "models/support/file.h"
 #include "models/support/random.h"
 #include "runtime/engine/engine.h"
@@ -46,10 +47,10 @@ Reply serve_one(const Design& design, int prompt_tokens, int max_tokens) {
   return serve(system, design, {{std::vector(prompt_tokens, 1), max_tokens}}).front();
 }
 
-// A core whose wave takes the same time however many tokens it has.
+// A core whose wave of one token takes `cycles`. Each further token adds only the cycle of its dispatch.
 Design with_wave_cycles(Design design, int cycles) {
   for (Instruction& instruction : design.program.instructions) instruction.timing = {};
-  design.stages[0].send_wire_cycles = cycles;
+  design.stages[0].send_wire_cycles = cycles - static_cast<int>(dispatch_cycles(1));
   return design;
 }
 
@@ -66,12 +67,12 @@ void randomise_host_path(Architecture& arch, Random& random) {
 
 // A byte takes 0.01763 ns. The doorbell takes 225 ns and 28 bytes; the descriptor 535 ns and 24 + 84 bytes; two pages
 // and nine tokens 535 ns and 24 + 64 bytes; the completion and interrupt 2,225 ns and 32 + 28 bytes. Two waves of four
-// take 610 cycles each and the last token 1,000.
+// take 613 cycles each and the last token 1,000.
 TEST(System, OneUsersTimesAddUpByHand) {
   const Design design = tiny_design();
   System system(design);
   const Reply reply = serve(system, design, {{std::vector(9, 1), 5}}).front();
-  EXPECT_NEAR(reply.times_ns[0], 225 + 535 + 535 + 2225 + 284 * 0.01763 + 2 * 610 + 1000 + 0.5, 0.51);
+  EXPECT_NEAR(reply.times_ns[0], 225 + 535 + 535 + 2225 + 284 * 0.01763 + 2 * 613 + 1000 + 0.5, 0.51);
   for (int i = 1; i < 5; ++i) EXPECT_NEAR(reply.times_ns[i] - reply.times_ns[i - 1], 1000, 1e-6);
   EXPECT_NEAR(system.simulated_s() * 1e9, reply.times_ns[4], 1e-6);
   EXPECT_EQ(system.cycles(), static_cast<int64_t>(reply.times_ns[4]));
@@ -79,7 +80,7 @@ TEST(System, OneUsersTimesAddUpByHand) {
   const DecodeGaps& gaps = system.decode_gaps();
   EXPECT_EQ(gaps.count, 4);
   EXPECT_EQ(std::reduce(gaps.cycles.begin(), gaps.cycles.end()), 4000);
-  EXPECT_EQ(gaps.cycles[kWires], 40);
+  EXPECT_EQ(gaps.cycles[kWires], 28);
   EXPECT_EQ(gaps.cycles[kHost] + gaps.cycles[kOtherTokens], 0);
 }
 
@@ -94,21 +95,21 @@ TEST(System, UsersShareWavesInTurn) {
       all_gaps_ns += reply.times_ns.back() - reply.times_ns.front();
     }
     const CyclesByCause& cycles = system.decode_gaps().cycles;
-    EXPECT_NEAR(cycles[kWires] + cycles[kOtherTokens], all_gaps_ns, 10);
-    EXPECT_EQ(cycles[kWires], 4 * 300 * 10'000);
+    EXPECT_NEAR(cycles[kWires] + cycles[kPipelines] + cycles[kOtherTokens], all_gaps_ns, 10);
+    EXPECT_EQ(cycles[kWires], 4 * 300 * 9'997);
   }
 }
 
-// The first stage holds a token for 310 cycles and the second for 710, so the second sets the pace.
+// The first stage holds a token for 310 cycles and the second for 707, so the second sets the pace.
 TEST(System, StagesWorkOnDifferentWavesAtOnce) {
   Design design = tiny_design(1024);
   design.arch.fabric.wave_tokens = 1;
-  design.stages = {{.first_instruction = 0, .end_instruction = 3, .send_wire_cycles = 10},
+  design.stages = {{.first_instruction = 0, .end_instruction = 3, .send_wire_cycles = 7},
                    {.first_instruction = 3, .end_instruction = 5, .send_wire_cycles = 10}};
   EXPECT_NEAR(serve_one(design, 1, 100).mean_gap_ns(), 1010, 1e-6);
   EXPECT_NEAR(serve_one(design, 21, 1).times_ns[0] - serve_one(design, 1, 1).times_ns[0], 20 * 310, 3);
   System system(design);
-  EXPECT_NEAR(serve(system, design, std::vector(2, Request{{1}, 500}))[0].mean_gap_ns(), 2 * 710, 5);
+  EXPECT_NEAR(serve(system, design, std::vector(2, Request{{1}, 500}))[0].mean_gap_ns(), 2 * 707, 5);
 }
 
 TEST(HostLatency, GivesTheTimeToTheFirstTokenOnAnyLink) {
@@ -119,7 +120,7 @@ TEST(HostLatency, GivesTheTimeToTheFirstTokenOnAnyLink) {
     randomise_host_path(design.arch, random);
     const int prompt = static_cast<int>(random.between(1, 1 << random.between(0, 12)));
     const double expected_ns =
-        submission_ns(design.arch, prompt, pages_needed(design, prompt, 1)) + 100 + delivery_ns(design.arch);
+        submission_ns(design.arch, prompt, pages_needed(design, prompt, 1)) + 99 + prompt + delivery_ns(design.arch);
     // The wave waits up to a cycle for the clock's edge, and each packet's time is rounded to a picosecond.
     EXPECT_NEAR(serve_one(design, prompt, 1).times_ns[0], expected_ns + 0.5, 0.6) << "trial " << trial;
   }
@@ -132,7 +133,7 @@ TEST(HostLatency, GivesTheShortestGapOnAnyLink) {
     design.arch.clock_mhz = 100'000;
     randomise_host_path(design.arch, random);
     const double gap_ns = shortest_token_gap_ns(design.arch);
-    EXPECT_NEAR(serve_one(with_wave_cycles(design, 1), 1, 8193).mean_gap_ns(), gap_ns, 0.02 * gap_ns) << trial;
+    EXPECT_NEAR(serve_one(with_wave_cycles(design, 3), 1, 8193).mean_gap_ns(), gap_ns, 0.02 * gap_ns) << trial;
 
     const int just_slower = static_cast<int>(105 * gap_ns) + 1;
     const double chip_ns = just_slower / 100.0;
