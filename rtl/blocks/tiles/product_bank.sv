@@ -12,11 +12,14 @@ module product_bank
   output logic [BlockSize-1:0][Levels-1:0][ProductBits-1:0] products_o
 );
 
+  function automatic logic [ProductBits-1:0] product(logic signed [7:0] mantissa, logic signed [LevelBits-1:0] level);
+    return ProductBits'(mantissa * level);
+  endfunction
+
+  // One long loop, which Verilator leaves rolled.
   always_ff @(posedge clk_i) begin
-    for (int i = 0; i < BlockSize; i++) begin
-      for (int level = 0; level < Levels; level++) begin
-        products_o[i][level] <= ProductBits'(signed'(mantissas_i[i])) * ProductBits'(signed'(levels_i[level]));
-      end
+    for (int i = 0; i < BlockSize * Levels; i++) begin
+      products_o[i/Levels][i%Levels] <= product(mantissas_i[i/Levels], levels_i[i%Levels]);
     end
   end
 

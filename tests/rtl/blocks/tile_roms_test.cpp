@@ -1,0 +1,178 @@
+// Reads the tile unit's ROM files as docs/rtl.md lays them out, sharing no code with their writer.
+#include <gmock/gmock.h>
+
+#include <deque>
+#include <fstream>
+
+#include "tests/rtl/blocks/fixture.h"
+#include "tests/rtl/blocks/tile_chip.h"
+#include "tests/support/refusal.h"
+
+namespace hardwire::testing {
+namespace {
+
+int bits_to_index(int64_t count) {
+  int bits = 1;
+  while (int64_t{1} << bits < count) ++bits;
+  return bits;
+}
+
+// Every word must be read, so a file can hold no padding.
+class Words {
+ public:
+  Words(const std::filesystem::path& folder, const std::string& name) : name_(name) {
+    std::ifstream file(folder / ("stage0_" + name + ".hex"));
+    for (std::string line; file >> line;) lines_.push_back(line);
+    read_.resize(lines_.size());
+  }
+  Words(const Words&) = delete;
+  Words& operator=(const Words&) = delete;
+  ~Words() { EXPECT_THAT(read_, ::testing::Each(true)) << name_; }
+
+  int64_t size() const { return std::ssize(lines_); }
+
+  int64_t field(int64_t word, int first, int bits) {
+    const std::string& line = lines_.at(word);
+    read_[word] = true;
+    int64_t value = 0;
+    for (int bit = first + bits - 1; bit >= first; --bit) {
+      const char digit = line.at(line.size() - 1 - bit / 4);
+      value = 2 * value + ((digit <= '9' ? digit - '0' : digit - 'a' + 10) >> bit % 4) % 2;
+    }
+    return value;
+  }
+
+  int64_t signed_field(int64_t word, int first, int bits) {
+    return field(word, first, bits) - (field(word, first + bits - 1, 1) << bits);
+  }
+
+  // Consecutive fields, from bit 0.
+  std::vector<int64_t> fields(int64_t word, const std::vector<int>& widths) {
+    std::vector<int64_t> values;
+    int first = 0;
+    for (const int bits : widths) {
+      values.push_back(field(word, first, bits));
+      first += bits;
+    }
+    return values;
+  }
+
+ private:
+  std::string name_;
+  std::vector<std::string> lines_;
+  std::vector<bool> read_;
+};
+
+struct Decoder {
+  std::filesystem::path folder;
+  RtlParameters parameters;
+  std::vector<QuantizedMatrix> matrices;
+
+  int get(const std::string& name) const { return static_cast<int>(parameters.at(name)); }
+
+  void read_unit() {
+    Words directory(folder, "tiles_directory");
+    Words levels(folder, "tiles_levels");
+    Words factors(folder, "tiles_factors");
+    Words biases(folder, "tiles_biases");
+    EXPECT_EQ(levels.size(), get("LevelWords"));
+    EXPECT_EQ(factors.size(), get("FactorWords"));
+    EXPECT_EQ(biases.size(), get("BiasWords"));
+    const int sums = get("Columns") * get("Outputs");
+    const int lanes = std::min(sums, get("Width"));
+    for (int index = 0; index < std::ssize(matrices); ++index) {
+      QuantizedMatrix& matrix = matrices[index];
+      const std::vector<int64_t> entry =
+          directory.fields(index, {bits_to_index(get("MaxGroups") + 1), bits_to_index(levels.size()),
+                                   bits_to_index(factors.size()), bits_to_index(biases.size()), 1});
+      EXPECT_EQ(entry[0], (matrix.rows - 1) / get("Outputs") + 1);
+      for (int plane = 0; plane < std::ssize(matrix.planes); ++plane) {
+        for (int code = 0; code < 1 << matrix.planes[plane]; ++code) {
+          matrix.levels[plane][code] = static_cast<int8_t>(levels.signed_field(entry[1] + plane, 8 * code, 8));
+        }
+      }
+      matrix.biases.clear();
+      for (int row = 0; row < matrix.rows; ++row) {
+        const int word = row / sums * ((sums - 1) / lanes + 1) + row % sums / lanes;
+        const int lane = row % sums % lanes;
+        matrix.factors[row] = {static_cast<int16_t>(factors.signed_field(entry[2] + word, 22 * lane, 16)),
+                               static_cast<int16_t>(factors.field(entry[2] + word, 22 * lane + 16, 6))};
+        if (entry[4] == 1) matrix.biases.push_back(biases.signed_field(entry[3] + word, 36 * lane, 36));
+      }
+    }
+  }
+
+  void read_tile(int row, int column) {
+    const std::string name = "tile" + std::to_string(row) + "_" + std::to_string(column) + "_";
+    Words directory(folder, name + "directory");
+    std::deque<Words> roms;
+    roms.emplace_back(folder, name + "scales");
+    std::vector<int> address_bits = {bits_to_index(get("ScaleWords"))};
+    for (int bit = 0; bit < get("CodeBits"); ++bit) {
+      const int depth = get("Code" + std::to_string(bit) + "Words");
+      EXPECT_LE(roms.emplace_back(folder, name + "code" + std::to_string(bit)).size(), depth);
+      address_bits.push_back(bits_to_index(depth));
+    }
+    const int outputs = get("Outputs");
+    for (int index = 0; index < std::ssize(matrices); ++index) {
+      QuantizedMatrix& matrix = matrices[index];
+      std::vector<int64_t> next = directory.fields(index, address_bits);
+      for (int first = column * outputs; first < matrix.rows; first += get("Columns") * outputs) {
+        for (int block = row; 32 * block < matrix.columns; block += get("Rows")) {
+          read_pair(roms, next, matrix, first, block);
+        }
+      }
+    }
+  }
+
+  void read_pair(std::deque<Words>& roms, std::vector<int64_t>& next, QuantizedMatrix& matrix, int first,
+                 int block) const {
+    const int rows = std::min(get("Outputs"), matrix.rows - first);
+    for (int i = 0; i < rows; ++i) {
+      matrix.scales[(first + i) * matrix.groups() + block] =
+          static_cast<int8_t>(roms[0].signed_field(next[0], 6 * i, 6));
+    }
+    ++next[0];
+    int code_bit = 0;
+    for (const int bits : matrix.planes) {
+      for (int rom = 1; rom <= bits; ++next[rom++], ++code_bit) {
+        for (int lane = 0; lane < 32 * rows; ++lane) {
+          if (const int column = 32 * block + lane % 32; column < matrix.columns) {
+            matrix.codes[(first + lane / 32) * matrix.columns + column] |= roms[rom].field(next[rom], lane, 1)
+                                                                           << code_bit;
+          }
+        }
+      }
+    }
+  }
+};
+
+TEST(RtlTileRoms, DecodeBackToTheImagesWeights) {
+  for (const TileGeometry& geometry : awkward_tile_geometries()) {
+    SCOPED_TRACE(geometry.name);
+    Random random(rtl_seed());
+    const TileChip chip(geometry, random);
+    Decoder decoder{chip.folder.path(), tile_unit_parameters(chip.design, 0)};
+    for (const Matrix& shape : chip.design.program.matrices) decoder.matrices.emplace_back(shape);
+    decoder.read_unit();
+    for (int row = 0; row < geometry.rows; ++row) {
+      for (int column = 0; column < geometry.columns; ++column) decoder.read_tile(row, column);
+    }
+    for (int index = 0; index < std::ssize(chip.matrices); ++index) {
+      QuantizedMatrix expected = chip.rom.matrix(index).unpack();
+      for (size_t plane = 0; plane < expected.planes.size(); ++plane) {
+        std::fill(expected.levels[plane].begin() + (1 << expected.planes[plane]), expected.levels[plane].end(), 0);
+      }
+      EXPECT_TRUE(decoder.matrices[index] == expected) << "matrix " << index;
+    }
+  }
+}
+
+TEST(RtlTileRoms, RefusePlanesThatTheWeightsWidthDoesNotImply) {
+  const Design design = tile_design({.matrices = {{4, 32, {2, 3}}}});
+  EXPECT_THAT(refusal([&] { tile_unit_parameters(design, 0); }),
+              ::testing::HasSubstr("matrix0: the RTL needs every plane but the last to have 3 bits"));
+}
+
+}  // namespace
+}  // namespace hardwire::testing
