@@ -58,7 +58,7 @@ module attention_unit
   localparam int unsigned SumsCycles = RowCycles + WeightCycles - BeatCycles;
   localparam int unsigned DivideCycles = ReciprocalCycles + 4;
 
-  logic start, busy_q;
+  logic start;
   address_t [2:0] operands_q;
   address_t result_q;
   logic [LayerBits-1:0] layer_q;
@@ -80,27 +80,22 @@ module attention_unit
   logic [Lanes-1:0][NumeratorBits-1:0] numerators;
   wide_t [Lanes-1:0] results;
 
-  // The command has fields for other units, and a row of the store may be wider than the query.
-  logic unused_inputs;
-  assign unused_inputs = ^command_i ^ ^a_data_i;
+  // A row of the store may be wider than the query.
+  logic unused_lanes;
+  assign unused_lanes = ^a_data_i;
 
   function automatic count_t oldest_visible(count_t position, count_t window);
     return window == '0 || window > position ? '0 : position - window + 1'b1;
   endfunction
 
-  assign command_ready_o = !busy_q || done_o;
-  assign start = command_valid_i && command_ready_o;
-
-  always_ff @(posedge clk_i or negedge rst_ni) begin
-    if (!rst_ni) busy_q <= 1'b0;
-    else if (command_ready_o) busy_q <= command_valid_i;
-  end
+  command_gate u_gate (
+    .clk_i, .rst_ni, .command_valid_i, .command_ready_o, .command_i, .start_o(start), .done_i(done_o), .done_tag_o
+  );
 
   always_ff @(posedge clk_i) begin
     if (start) begin
       operands_q <= command_i.operands;
       result_q <= command_i.result;
-      done_tag_o <= command_i.tag;
       page_slot_o <= command_i.token.slot;
       layer_q <= LayerBits'(command_i.operation.constant);
       position_q <= PositionBits'(command_i.token.position);
@@ -167,9 +162,6 @@ module attention_unit
   assign write_address_o = result_q + address_t'(write_beat) * address_t'(Width);
   assign write_data_o = (Width * WideBits)'(results);
 
-  handshake_checker #(.Bits($bits(command_t))) u_handshake (
-    .clk_i, .rst_ni, .valid_i(command_valid_i), .ready_i(command_ready_o), .data_i(command_i)
-  );
   assert property (@(posedge clk_i) start |-> 32'(command_i.token.position) < Rows * Banks)
     else $error("attention's position lies beyond the cache");
   assert property (@(posedge clk_i) start |-> 32'(command_i.operation.constant) < Layers)

@@ -36,7 +36,7 @@ module sampler_unit
   localparam int unsigned Done = DrawStart + Candidates + 1;
   localparam int unsigned TimeBits = $clog2(Done + 1);
 
-  logic start, busy_q;
+  logic start;
   logic [TimeBits-1:0] time_q, count_q;
   address_t candidates_q, offset;
   logic [31:0] inverse_temperature_q, random;
@@ -51,45 +51,41 @@ module sampler_unit
   logic [SumBits+18:0] threshold;
   logic [SumBits+33:0] drawn;
 
-  // The command has fields for other units.
-  logic unused_command;
-  assign unused_command = ^command_i;
-
   // How many candidates take part. Taking the best logit is drawing from one.
   function automatic count_t taking_part(count_t candidates, logic [31:0] inverse_temperature, logic [31:0] top_k);
-    if (inverse_temperature == '0) return count_t'(1);
-    return top_k != '0 && top_k < 32'(candidates) ? count_t'(top_k) : candidates;
+    logic cuts = top_k != '0 && top_k < 32'(candidates);
+    return inverse_temperature == '0 ? count_t'(1) : cuts ? count_t'(top_k) : candidates;
   endfunction
 
   function automatic logic in_pass(logic [TimeBits-1:0] now, int unsigned first);
     return now >= TimeBits'(first) && now < TimeBits'(first + Candidates);
   endfunction
 
-  assign done_o = busy_q && time_q == TimeBits'(Done);
-  assign command_ready_o = !busy_q || done_o;
-  assign start = command_valid_i && command_ready_o;
+  assign done_o = time_q == TimeBits'(Done);
+
+  command_gate u_gate (
+    .clk_i, .rst_ni, .command_valid_i, .command_ready_o, .command_i, .start_o(start), .done_i(done_o), .done_tag_o
+  );
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
-    if (!rst_ni) busy_q <= 1'b0;
-    else if (command_ready_o) busy_q <= command_valid_i;
+    if (!rst_ni) time_q <= '0;
+    else time_q <= command_ready_o ? '0 : time_q + 1'b1;
   end
 
   always_ff @(posedge clk_i) begin
     if (start) begin
       candidates_q <= command_i.operands[0];
-      done_tag_o <= command_i.tag;
       inverse_temperature_q <= command_i.token.sampling.inverse_temperature;
       top_p_q <= |command_i.token.sampling.top_p[31:16] ? FractionOne : 17'(command_i.token.sampling.top_p[15:0]);
       count_q <= TimeBits'(taking_part(
           command_i.operation.inputs, command_i.token.sampling.inverse_temperature, command_i.token.sampling.top_k
       ));
     end
-    time_q <= command_ready_o ? '0 : time_q + 1'b1;
   end
 
   // The cut and the draw each want the first candidate that passes a test, so they run backwards and keep the latest.
   // Those that take no part have the total as their sum, like the last that does, and so are never kept.
-  assign weigh = busy_q && time_q < count_q;
+  assign weigh = !command_ready_o && time_q < count_q;
   assign cut = in_pass(time_q, CutStart);
   assign draw = in_pass(time_q, DrawStart);
 
@@ -139,9 +135,6 @@ module sampler_unit
     if (draw_q && {2'b0, sum, 32'b0} > drawn) sampled_o <= count_t'(value);
   end
 
-  handshake_checker #(.Bits($bits(command_t))) u_handshake (
-    .clk_i, .rst_ni, .valid_i(command_valid_i), .ready_i(command_ready_o), .data_i(command_i)
-  );
   assert property (@(posedge clk_i) start |-> 32'(command_i.operation.inputs) - 1 < Candidates)
     else $error("the sampler was given no candidates, or too many");
 
