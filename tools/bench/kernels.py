@@ -1,0 +1,105 @@
+"""The speed of exact values against llama.cpp's, and against the memory's bandwidth."""
+
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+from measure import CACHE, ROOT, Build, say
+
+LLAMA_CPP_PYTHON = "0.3.38"
+PROMPT_TOKENS, REPLY_TOKENS, ROUNDS = 128, 32, 3
+NARROW_LEVEL = 16  # kNarrowLevel in models/numerics/rom.h.
+
+
+def streamed_bytes(chip: Path) -> tuple[int, int]:
+    """The ROM that one token reads, which is all but the embedding: in all, and in matrices with narrow levels."""
+    total = narrow = 0
+    with (chip / "rom.safetensors").open("rb") as file:
+        header = json.loads(file.read(int.from_bytes(file.read(8), "little")))
+        data_start = file.tell()
+        offsets = {name: entry["data_offsets"] for name, entry in header.items() if "data_offsets" in entry}
+        for matrix in {name.removesuffix(".levels") for name in offsets if name.endswith(".levels")} - {"embed"}:
+            first, end = offsets[f"{matrix}.levels"]
+            file.seek(data_start + first)
+            planes = [memoryview(file.read(16)).cast("b") for _ in range(first, end, 16)]
+            size = sum(end - first for name, (first, end) in offsets.items() if name.startswith(f"{matrix}."))
+            total += size
+            if max(sum(map(max, planes)), -sum(map(min, planes))) <= NARROW_LEVEL:
+                narrow += size
+    return total, narrow
+
+
+def describe_rom(chip: Path) -> str:
+    total, narrow = streamed_bytes(chip)
+    return f"{total / 1e6:,.0f} MB a token, {narrow / total:.0%} of it with narrow levels"
+
+
+def native_llama_cpp(python: Path) -> dict[str, str]:
+    """Builds the CPU library for this processor, once. Returns the environment in which its bindings find it."""
+    source = CACHE / f"llama_cpp_python-{LLAMA_CPP_PYTHON}"
+    build = source / "native"
+    if not (build / "bin" / "libllama.so").exists():
+        package = f"llama-cpp-python=={LLAMA_CPP_PYTHON}"
+        extras = [f"-DLLAMA_BUILD_{part}=OFF" for part in ("COMMON", "TESTS", "TOOLS", "EXAMPLES", "SERVER", "APP")]
+        options = ["-G", "Ninja", "-DCMAKE_BUILD_TYPE=Release", "-DGGML_NATIVE=ON", "-DBUILD_SHARED_LIBS=ON", *extras]
+        steps: list[list[str | Path]] = [
+            [python, "-m", "pip", "download", "--no-deps", "--no-binary", "llama-cpp-python", package, "-d", CACHE],
+            ["tar", "-xf", f"{source}.tar.gz", "-C", CACHE],
+            ["cmake", "-S", source / "vendor" / "llama.cpp", "-B", build, *options],
+            ["ninja", "-C", build, "llama"],
+        ]
+        for step in steps:
+            subprocess.run(step, check=True, stdout=sys.stderr)
+    return {**os.environ, "PYTHONPATH": str(source), "LLAMA_CPP_LIB_PATH": str(build / "bin")}
+
+
+def start_baseline(build: Build, model: str, head: str) -> subprocess.Popen[str]:
+    here = Path(__file__).parent
+    venv = subprocess.check_output([ROOT / "tools" / "venv", here / "requirements.txt"], text=True).strip()
+    python = Path(venv, "bin", "python")
+    job = {
+        "file": str(CACHE / f"{model}-{head}.gguf"),
+        "config": build.config(model),
+        "head": head,
+        "threads": build.threads,
+        "prompt_tokens": PROMPT_TOKENS,
+        "reply_tokens": REPLY_TOKENS,
+    }
+    command: list[str | Path] = [python, here / "baseline.py", json.dumps(job)]
+    pipe = subprocess.PIPE
+    return subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=native_llama_cpp(python))
+
+
+def random_chip(build: Build, model: str) -> Path:
+    chip = CACHE / f"{model}.chip"
+    if not chip.exists() or chip.stat().st_mtime < build.program.stat().st_mtime:
+        build.compile(model, chip, "--weights", "random")
+    return chip
+
+
+def compare(build: Build, model: str, head: str) -> None:
+    chip = random_chip(build, model)
+    ours, theirs = [], []
+    with start_baseline(build, model, head) as baseline:
+        assert baseline.stdin and baseline.stdout
+        for _ in range(ROUNDS):
+            print(file=baseline.stdin, flush=True)
+            theirs += json.loads(baseline.stdout.readline() or sys.exit("error: the baseline stopped"))
+            run = build.generate(chip, PROMPT_TOKENS, REPLY_TOKENS)
+            simulation = run.json()["simulation"]
+            rates = {phase: simulation[f"host_{phase}_tokens_per_s"] for phase in ("decode", "prefill")}
+            ours.append({**rates, "cpu_s": run.cpu_s})
+    bandwidth = float(build.helper("bandwidth", build.threads).output)
+
+    say(model, f"{PROMPT_TOKENS} in, {REPLY_TOKENS} out, best of {ROUNDS}; llama.cpp in Q4_0 with a {head} head")
+    for phase in ("decode", "prefill"):
+        our_rates, their_rate = [run[phase] for run in ours], max(run[phase] for run in theirs)
+        figures = f"{max(our_rates):.1f} tok/s (slowest round {min(our_rates):.1f}), llama.cpp {their_rate:.1f}"
+        say(f"  {phase}", f"{figures}: {max(our_rates) / their_rate:.2f} times")
+    our_cpu_s, their_cpu_s = (min(run["cpu_s"] for run in runs) for runs in (ours, theirs))
+    say("  CPU time", f"{our_cpu_s:.1f} s with start-up, llama.cpp {their_cpu_s:.1f} s without")
+    say("  ROM", describe_rom(chip))
+    reached = streamed_bytes(chip)[0] * max(run["decode"] for run in ours)
+    say("  read bandwidth", f"{reached / 1e9:.1f} GB/s of {bandwidth / 1e9:.1f}: {reached / bandwidth:.0%}")
