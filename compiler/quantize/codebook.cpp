@@ -78,7 +78,7 @@ RoundedGroup Codebook::round(std::span<const float> values, const GroupMetric& m
     const auto limit = static_cast<float>(sign > 0 ? kMaxGroupScale : -kMinGroupScale);
     const float first = std::max(1.0F, std::min(covering * smallest_share, limit - step * (kScalesPerSign - 1)));
     for (int i = 0; i < kScalesPerSign; ++i) {
-      const int magnitude = static_cast<int>(std::min(first + step * static_cast<float>(i), limit) + 0.5F);
+      const auto magnitude = std::lround(std::min(first + step * static_cast<float>(i), limit));
       scales[(sign > 0 ? 0 : kScalesPerSign) + i] = static_cast<float>(sign * magnitude);
     }
   }
