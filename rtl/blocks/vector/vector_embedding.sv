@@ -70,7 +70,7 @@ module vector_embedding
   wide_t [Lanes-1:0] no_bias, values;
 
   function automatic int level_index(logic [Bits-1:0] codes, int plane);
-    return (plane << CodeBits) + (int'(codes) >> (plane * CodeBits)) % (1 << CodeBits);
+    return int'({plane, CodeBits'(codes >> (plane * CodeBits))});
   endfunction
 
   always_comb begin

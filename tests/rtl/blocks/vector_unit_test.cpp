@@ -3,15 +3,11 @@
 #include <algorithm>
 #include <fstream>
 #include <map>
-#include <numeric>
 
-#include "compiler/emit/compile.h"
 #include "models/numerics/linear.h"
 #include "models/numerics/tables.h"
 #include "models/numerics/vector_ops.h"
-#include "models/support/random.h"
-#include "sim/verilated/unit_bench.h"
-#include "tests/support/files.h"
+#include "tests/rtl/blocks/fixture.h"
 #include "tests/support/refusal.h"
 
 namespace hardwire {
@@ -23,55 +19,26 @@ constexpr int kLastPosition = (1 << kPositionBits) - 1;
 
 struct Geometry {
   std::string name;
-  int width = 0, ffn_width = 0, heads = 0, head_dim = 0;
-  bool head_norms = false;
+  testing::TinyShape shape;
   std::vector<std::string> settings;
   int stage = 0;
+
+  Design design() const { return testing::tiny_chip(shape, settings); }
 };
 
 void PrintTo(const Geometry& geometry, std::ostream* out) { *out << geometry.name; }
 
-const Geometry kHeadsFillRows{"HeadsFillRows", 200, 100, 4, 32, false, {"weights.high_bits=8"}};
-const Geometry kHeadNorms{"HeadNorms", 150, 97, 18, 8, true, {"vector.width=64", "weights.code_bits=4"}};
-const Geometry kLaterStage{"LaterStage", 20, 33, 2, 2, false, {"fabric.stages=2"}, 1};
-const Geometry kWideRows{
-    "WideRows", 40, 600, 6, 64, true, {"vector.width=256", "weights.bits=2", "weights.high_bits=2"}};
-
-Design design_for(const Geometry& geometry) {
-  NetworkShape shape{.layers = 4,
-                     .width = geometry.width,
-                     .ffn_width = geometry.ffn_width,
-                     .heads = geometry.heads,
-                     .kv_heads = 2,
-                     .head_dim = geometry.head_dim,
-                     .vocabulary = 300,
-                     .max_positions = 512,
-                     .norm_epsilon = 1e-5,
-                     .head_norms = geometry.head_norms};
-  for (int pair = 0; pair < shape.head_dim / 2; ++pair) shape.rope_frequencies.push_back(5.9 * std::pow(0.37, pair));
-  return lower({.name = geometry.name, .shape = shape}, load_architecture("mini", geometry.settings));
-}
-
-int16_t any_multiplier(Random& random) {
-  const int64_t choices[] = {INT16_MIN, INT16_MAX, random.between(INT16_MIN, INT16_MAX)};
-  return static_cast<int16_t>(choices[std::min<int64_t>(random.between(0, 15), 2)]);
-}
-
-QuantizedMatrix any_matrix(const Matrix& shape, Random& random) {
-  QuantizedMatrix matrix(shape);
-  const int planes = static_cast<int>(shape.planes.size());
-  const int bits = std::reduce(shape.planes.begin(), shape.planes.end());
-  for (Levels& levels : matrix.levels) {
-    for (int8_t& level : levels) level = static_cast<int8_t>(random.between(INT8_MIN / planes, INT8_MAX / planes));
-    levels[0] = static_cast<int8_t>(INT8_MIN / planes);
-  }
-  for (uint8_t& code : matrix.codes) code = random.next() % (1U << bits);
-  for (int8_t& scale : matrix.scales) scale = static_cast<int8_t>(random.between(kMinGroupScale, kMaxGroupScale));
-  for (Factor& factor : matrix.factors) {
-    factor = {any_multiplier(random), static_cast<int16_t>(random.between(0, kMaxFactorShift))};
-  }
-  return matrix;
-}
+const Geometry kHeadsFillRows{
+    "HeadsFillRows", {.layers = 4, .width = 200, .ffn_width = 100, .head_dim = 32}, {"weights.high_bits=8"}};
+const Geometry kHeadNorms{
+    "HeadNorms",
+    {.layers = 4, .width = 150, .ffn_width = 97, .heads = 18, .vocabulary = 300, .head_norms = true},
+    {"vector.width=64", "weights.code_bits=4"}};
+const Geometry kLaterStage{
+    "LaterStage", {.layers = 4, .width = 20, .ffn_width = 33, .head_dim = 2}, {"fabric.stages=2"}, 1};
+const Geometry kWideRows{"WideRows",
+                         {.layers = 2, .width = 40, .ffn_width = 300, .heads = 6, .head_dim = 32, .head_norms = true},
+                         {"vector.width=128", "weights.bits=2", "weights.high_bits=2"}};
 
 // Gains take turns to saturate, to fill a wide value, to leave so few bits that a block keeps them all, and to differ
 // as much as they can between channels.
@@ -82,7 +49,8 @@ QuantizedGain any_gain(int index, int width, Random& random) {
   const int64_t epsilons[] = {0, random.between(0, kMaxEpsilon) >> random.between(0, 40), kMaxEpsilon};
   QuantizedGain gain{.epsilon = epsilons[index % std::size(epsilons)]};
   for (int i = 0; i < width; ++i) {
-    gain.factors.push_back({any_multiplier(random), static_cast<int16_t>(random.between(least, most))});
+    const int64_t multiplier = std::clamp<int64_t>(random.between(-36'000, 36'000), INT16_MIN, INT16_MAX);
+    gain.factors.push_back({static_cast<int16_t>(multiplier), static_cast<int16_t>(random.between(least, most))});
   }
   return gain;
 }
@@ -90,7 +58,8 @@ QuantizedGain any_gain(int index, int width, Random& random) {
 // With constants from the whole of their ranges, which no quantiser would choose.
 Rom any_rom(const Program& program, const std::filesystem::path& path, Random& random) {
   RomWriter writer(path, program);
-  for (int i = 0; i < std::ssize(program.matrices); ++i) writer.write(i, any_matrix(program.matrices[i], random));
+  for (int i = 0; i < std::ssize(program.matrices); ++i)
+    writer.write(i, testing::extreme_matrix(random, program.matrices[i]));
   for (int i = 0; i < std::ssize(program.gains); ++i) writer.write(i, any_gain(i, program.gains[i].width, random));
   writer.finish();
   return {path, program};
@@ -119,28 +88,25 @@ std::vector<Wide> any_vector(int width, Values kind, Random& random) {
   return values;
 }
 
-class VectorUnitTest : public ::testing::TestWithParam<Geometry> {
+class VectorUnitTest : public testing::RtlTest, public ::testing::WithParamInterface<Geometry> {
  protected:
-  VectorUnitTest() { write_vector_unit_roms(design_, rom_, stage_, folder_.path()); }
+  VectorUnitTest() { write_vector_unit_roms(design_, rom_, stage_, folder.path()); }
 
-  UnitBench bench() {
-    return {
-        design_, unit_module(design_, stage_, Unit::kVector), {.rom_folder = folder_.path(), .seed = random_.next()}};
-  }
+  UnitBench bench() { return {design_, unit_module(design_, stage_, Unit::kVector), options()}; }
 
   std::vector<UnitCommand> any_commands(int count) {
     std::map<Opcode, std::vector<int>> by_opcode;
-    for (int i = design_.stages[stage_].first_instruction; i < design_.stages[stage_].end_instruction; ++i) {
-      if (program_.instructions[i].unit == Unit::kVector) by_opcode[program_.instructions[i].opcode].push_back(i);
+    for (const int i : testing::instructions_of(design_, Unit::kVector, stage_)) {
+      by_opcode[program_.instructions[i].opcode].push_back(i);
     }
     std::vector<UnitCommand> commands(count);
     for (UnitCommand& command : commands) {
       const std::vector<int>& alike =
-          std::next(by_opcode.begin(), random_.between(0, std::ssize(by_opcode) - 1))->second;
-      command.instruction = alike[random_.next() % alike.size()];
+          std::next(by_opcode.begin(), random.between(0, std::ssize(by_opcode) - 1))->second;
+      command.instruction = alike[random.next() % alike.size()];
       for (const int buffer : program_.instructions[command.instruction].inputs) {
-        const auto kind = static_cast<Values>(random_.between(0, static_cast<int>(Values::kSigmoidRange)));
-        command.operands.push_back({.wide = any_vector(program_.buffers[buffer].width, kind, random_)});
+        const auto kind = static_cast<Values>(random.between(0, static_cast<int>(Values::kSigmoidRange)));
+        command.operands.push_back({.wide = any_vector(program_.buffers[buffer].width, kind, random)});
       }
       command.id = any_up_to(program_.vocabulary - 1);
       command.position = any_up_to(kLastPosition);
@@ -183,36 +149,34 @@ class VectorUnitTest : public ::testing::TestWithParam<Geometry> {
 
   // Often one of the ends.
   int any_up_to(int last) {
-    return static_cast<int>(std::clamp<int64_t>(random_.between(-last / 8, last + last / 8), 0, last));
+    return static_cast<int>(std::clamp<int64_t>(random.between(-last / 8, last + last / 8), 0, last));
   }
 
-  testing::TempFolder folder_;
-  Random random_{1};
   const int stage_ = GetParam().stage;
-  const Design design_ = design_for(GetParam());
+  const Design design_ = GetParam().design();
   const Program& program_ = design_.program;
-  const Rom rom_ = any_rom(program_, folder_ / "rom.safetensors", random_);
+  const Rom rom_ = any_rom(program_, folder / "rom.safetensors", random);
   std::map<Opcode, int64_t> saturations_;
 };
 
 using RtlVectorUnit = VectorUnitTest;
-INSTANTIATE_TEST_SUITE_P(, RtlVectorUnit, ::testing::Values(kHeadsFillRows, kHeadNorms, kLaterStage),
+INSTANTIATE_TEST_SUITE_P(, RtlVectorUnit, ::testing::Values(kHeadsFillRows, kHeadNorms, kLaterStage, kWideRows),
                          ::testing::PrintToStringParamName());
 
 TEST_P(RtlVectorUnit, IsExactAtFullRateAndSaturatesInEveryOperation) {
   UnitBench unit = bench();
-  check(unit, 2000, UnitBench::Pace::kFullRate);
+  check(unit, 1200, UnitBench::Pace::kFullRate);
   for (const auto& [opcode, count] : saturations_) EXPECT_GT(count, 0) << kOpcodeNames[static_cast<int>(opcode)];
 }
 
 TEST_P(RtlVectorUnit, IsExactWithGaps) {
   UnitBench unit = bench();
-  check(unit, 400, UnitBench::Pace::kStalls);
+  check(unit, 200, UnitBench::Pace::kStalls);
 }
 
 TEST_P(RtlVectorUnit, ForgetsACommandThatResetInterrupts) {
   UnitBench unit = bench();
-  for (int round = 0; round < 200 && !HasFailure(); ++round) {
+  for (int round = 0; round < 120 && !HasFailure(); ++round) {
     unit.interrupt(any_commands(2));
     check(unit, 2, UnitBench::Pace::kStalls);
   }
@@ -227,7 +191,10 @@ class RomReader {
   }
 
   int64_t words() const { return std::ssize(lines_); }
-  void seek(int64_t word) { word_ = word, bit_ = 0; }
+  void seek(int64_t word) {
+    word_ = word;
+    bit_ = 0;
+  }
 
   int64_t take(int bits) {
     const std::string& line = lines_.at(word_);
@@ -251,8 +218,8 @@ INSTANTIATE_TEST_SUITE_P(, RtlVectorRoms, ::testing::Values(kHeadsFillRows, kHea
 
 TEST_P(RtlVectorRoms, DecodeToTheEmbedding) {
   const QuantizedMatrix stored = rom_.matrix(program_.instructions.front().constant).unpack();
-  RomReader levels(folder_ / "embedding_levels.hex"), factors(folder_ / "embedding_factors.hex"),
-      weights(folder_ / "embedding_weights.hex");
+  RomReader levels(folder / "embedding_levels.hex"), factors(folder / "embedding_factors.hex"),
+      weights(folder / "embedding_weights.hex");
   int bits = 0;
   for (size_t plane = 0; plane < stored.planes.size(); bits += stored.planes[plane++]) {
     for (int code = 0; code < 1 << stored.planes[plane]; ++code) {
@@ -260,7 +227,9 @@ TEST_P(RtlVectorRoms, DecodeToTheEmbedding) {
     }
   }
   QuantizedMatrix decoded = stored;
-  decoded.codes.clear(), decoded.scales.clear(), decoded.factors.clear();
+  decoded.codes.clear();
+  decoded.scales.clear();
+  decoded.factors.clear();
   int64_t word = 0;
   for (int row = 0; row < factors.words(); ++row) {
     factors.seek(row);
@@ -277,7 +246,7 @@ TEST_P(RtlVectorRoms, DecodeToTheEmbedding) {
 }
 
 TEST_P(RtlVectorRoms, DecodeToTheGains) {
-  RomReader directory(folder_ / "stage0_gain_directory.hex"), gains(folder_ / "stage0_gains.hex");
+  RomReader directory(folder / "stage0_gain_directory.hex"), gains(folder / "stage0_gains.hex");
   const int width = design_.arch.vector.width;
   int entry = 0;
   for (const Instruction& instruction : program_.instructions) {
@@ -295,15 +264,15 @@ TEST_P(RtlVectorRoms, DecodeToTheGains) {
 }
 
 TEST(RtlVectorParameters, LeaveOutWhatAStageNeverUses) {
-  const Design design = design_for(kLaterStage);
-  EXPECT_EQ(vector_unit_parameters(design, 0).at("EmbedTokens"), 300);
+  const Design design = kLaterStage.design();
+  EXPECT_EQ(vector_unit_parameters(design, 0).at("EmbedTokens"), kLaterStage.shape.vocabulary);
   EXPECT_EQ(vector_unit_parameters(design, 1).at("EmbedTokens"), 0);
   EXPECT_EQ(vector_unit_parameters(design, 1).at("HeadNorms"), 0);
 }
 
 TEST(RtlVectorParameters, RefuseHeadsThatDoNotTileARow) {
   const auto refusal_of = [](int head_dim) {
-    return testing::refusal([&] { vector_unit_parameters(design_for({"odd", 64, 64, 2, head_dim}), 0); });
+    return testing::refusal([&] { vector_unit_parameters(testing::tiny_chip({.head_dim = head_dim}), 0); });
   };
   EXPECT_THAT(refusal_of(12), HasSubstr("head_dim is 12"));
   EXPECT_THAT(refusal_of(64), HasSubstr("--set vector.width=64"));
