@@ -281,7 +281,8 @@ TEST(RtlVectorParameters, RefuseHeadsThatDoNotTileARow) {
 // A block keeps only the top bits of what the sigmoid and a norm's root go into, so the tables are also read directly.
 TEST(RtlFunctionTable, IsExactForEveryArgument) {
   RtlModel model({.name = "all_tables", .text = R"(
-    module all_tables import table_pkg::*; (input logic clk_i, input fraction_t argument_i, output fraction_t [4:0] value_o);
+    module all_tables import table_pkg::*;
+        (input logic clk_i, input fraction_t argument_i, output fraction_t [4:0] value_o);
       for (genvar i = 0; i < 5; i++) begin : gen_table
         function_table #(.Kind(table_e'(i))) u_table (.clk_i, .argument_i, .value_o(value_o[i]));
       end
