@@ -14,8 +14,12 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "hardwire" / "tidy"
-# g++ reports deprecations. clang also reports those inside libstdc++ 12's own stable_sort.
-TIDY = ["clang-tidy-19", "--quiet", "--extra-arg=-Wno-deprecated-declarations"]
+TIDY = [
+    "clang-tidy-19",
+    "--quiet",
+    "--extra-arg=-Wno-unknown-warning-option",  # The flags are g++'s.
+    "--extra-arg=-Wno-deprecated-declarations",  # g++ reports ours; clang also reports libstdc++ 12's own.
+]
 
 
 def output_of(command: list[str]) -> str:
