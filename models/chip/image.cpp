@@ -59,7 +59,7 @@ void check_file(const fs::path& folder, const std::string& name, const Json& exp
     damaged(folder / name,
             fmt::format("it has {} bytes, not {}", with_commas(bytes), with_commas(expected.at("bytes"))));
   }
-  if (hash_file(folder / name) != expected.at("xxh3")) damaged(folder / name, "its checksum is not the manifest's");
+  if (expected.at("xxh3") != hash_file(folder / name)) damaged(folder / name, "its checksum is not the manifest's");
 }
 
 // Covers the manifest's other keys, and through their checksums every file.
