@@ -66,7 +66,8 @@ module tile_grid
   );
 
   for (genvar row = 0; row < Rows; row++) begin : gen_row
-    logic [Chunks*Lanes-1:0][SumBits-1:0] held;
+    logic [Columns*Outputs-1:0][SumBits-1:0] held;
+    logic [Chunks-1:0][Lanes-1:0][SumBits-1:0] padded;
 
     for (genvar column = 0; column < Columns; column++) begin : gen_column
       rom_tile #(
@@ -95,11 +96,9 @@ module tile_grid
         .sums_o(held[column*Outputs+:Outputs])
       );
     end
-    for (genvar i = Columns * Outputs; i < Chunks * Lanes; i++) begin : gen_beyond
-      assign held[i] = '0;
-    end
 
-    assign chunks[row] = held[chunk*Lanes+:Lanes];
+    assign padded = $bits(padded)'(held);
+    assign chunks[row] = padded[chunk];
   end
 
   sum_tree #(.Leaves(Rows), .Lanes(Lanes), .Bits(SumBits)) u_reduce (.clk_i, .values_i(chunks), .sums_o(sums));

@@ -1,7 +1,7 @@
 // Runs OpLinear and OpHead on a grid of ROM tiles.
 //
 // A command is a run of passes, each as long as its steps or its drain, whichever is longer. After OpLinear the next
-// command is taken in the last of those cycles; after OpHead, with `done_o`. models/silicon/tile_timing.cpp counts them.
+// command is taken in the last of those cycles; after OpHead, with `done_o`.
 module tile_unit
   import hardwire_pkg::*;
   import tile_pkg::*;
@@ -139,7 +139,9 @@ module tile_unit
     if (!rst_ni) active_rows_q <= '0;
     else active_rows_q <= active_rows_d;
   end
-  always_ff @(posedge clk_i) {first_q, last_q, active_columns_q, reads_q} <= {first_d, last_d, active_columns_d, reads_d};
+  always_ff @(posedge clk_i) begin
+    {first_q, last_q, active_columns_q, reads_q} <= {first_d, last_d, active_columns_d, reads_d};
+  end
 
   logic [index_bits(Chunks)-1:0] chunk;
   logic [Lanes-1:0][SumBits-1:0] sums;

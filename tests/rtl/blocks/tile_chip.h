@@ -12,7 +12,6 @@
 #include "models/silicon/latency.h"
 #include "models/support/random.h"
 #include "rtl/export/units.h"
-#include "tests/support/files.h"
 
 namespace hardwire::testing {
 
@@ -119,25 +118,25 @@ inline std::vector<Block> any_blocks(Random& random, int width) {
 struct TileChip {
   using Weights = QuantizedMatrix(Random&, const Matrix&);
 
-  TileChip(const TileGeometry& geometry, Random& random, Weights& weights = any_weights)
-      : design(tile_design(geometry)), rom(write_rom(random, weights), design.program) {
-    write_tile_unit_roms(design, rom, 0, folder.path());
+  TileChip(const TileGeometry& geometry, Random& random, const std::filesystem::path& folder,
+           Weights& weights = any_weights)
+      : design(tile_design(geometry)), rom(write_rom(random, weights, folder / "rom.safetensors"), design.program) {
+    write_tile_unit_roms(design, rom, 0, folder);
   }
 
-  TempFolder folder;
   Design design;
   std::vector<QuantizedMatrix> matrices;
   Rom rom;
 
  private:
-  std::filesystem::path write_rom(Random& random, Weights& weights) {
-    RomWriter writer(folder / "rom.safetensors", design.program);
+  std::filesystem::path write_rom(Random& random, Weights& weights, std::filesystem::path path) {
+    RomWriter writer(path, design.program);
     for (const Matrix& shape : design.program.matrices) {
       matrices.push_back(weights(random, shape));
       writer.write(static_cast<int>(matrices.size()) - 1, matrices.back());
     }
     writer.finish();
-    return folder / "rom.safetensors";
+    return path;
   }
 };
 

@@ -4,8 +4,8 @@
 #include <deque>
 #include <fstream>
 
-#include "tests/rtl/blocks/fixture.h"
 #include "tests/rtl/blocks/tile_chip.h"
+#include "tests/rtl/seed.h"
 #include "tests/support/refusal.h"
 
 namespace hardwire::testing {
@@ -147,12 +147,14 @@ struct Decoder {
   }
 };
 
-TEST(RtlTileRoms, DecodeBackToTheImagesWeights) {
+using RtlTileRoms = RtlTest;
+
+TEST_F(RtlTileRoms, DecodeBackToTheImagesWeights) {
   for (const TileGeometry& geometry : awkward_tile_geometries()) {
     SCOPED_TRACE(geometry.name);
-    Random random(rtl_seed());
-    const TileChip chip(geometry, random);
-    Decoder decoder{chip.folder.path(), tile_unit_parameters(chip.design, 0)};
+    const TempFolder files;
+    const TileChip chip(geometry, random, files.path());
+    Decoder decoder{files.path(), tile_unit_parameters(chip.design, 0)};
     for (const Matrix& shape : chip.design.program.matrices) decoder.matrices.emplace_back(shape);
     decoder.read_unit();
     for (int row = 0; row < geometry.rows; ++row) {
@@ -168,7 +170,7 @@ TEST(RtlTileRoms, DecodeBackToTheImagesWeights) {
   }
 }
 
-TEST(RtlTileRoms, RefusePlanesThatTheWeightsWidthDoesNotImply) {
+TEST_F(RtlTileRoms, RefusePlanesThatTheWeightsWidthDoesNotImply) {
   const Design design = tile_design({.matrices = {{4, 32, {2, 3}}}});
   EXPECT_THAT(refusal([&] { tile_unit_parameters(design, 0); }),
               ::testing::HasSubstr("matrix0: the RTL needs every plane but the last to have 3 bits"));

@@ -6,8 +6,8 @@
 #include "compiler/emit/compile.h"
 #include "models/numerics/linear.h"
 #include "sim/verilated/unit_bench.h"
-#include "tests/rtl/blocks/fixture.h"
 #include "tests/rtl/blocks/tile_chip.h"
+#include "tests/rtl/seed.h"
 
 namespace hardwire::testing {
 namespace {
@@ -52,16 +52,15 @@ QuantizedMatrix tied_weights(Random& random, const Matrix& shape) {
   return matrix;
 }
 
-class RtlTileUnit : public ::testing::TestWithParam<TileGeometry> {
+class RtlTileUnit : public RtlTest, public ::testing::WithParamInterface<TileGeometry> {
  protected:
   void start(TileChip::Weights& weights) {
-    chip_ = std::make_unique<TileChip>(GetParam(), random_, weights);
-    bench_ = std::make_unique<UnitBench>(chip_->design, unit_module(chip_->design, 0, Unit::kTiles),
-                                         RtlOptions{chip_->folder.path(), random_.next()});
+    chip_ = std::make_unique<TileChip>(GetParam(), random, folder.path(), weights);
+    bench_ = std::make_unique<UnitBench>(chip_->design, unit_module(chip_->design, 0, Unit::kTiles), options());
   }
 
   UnitCommand command(int index, decltype(any_blocks)& blocks = any_blocks) {
-    return {index, {{.blocks = blocks(random_, chip_->matrices[index].columns)}}};
+    return {index, {{.blocks = blocks(random, chip_->matrices[index].columns)}}};
   }
 
   // Each matrix follows each.
@@ -97,7 +96,6 @@ class RtlTileUnit : public ::testing::TestWithParam<TileGeometry> {
     return saturations;
   }
 
-  Random random_{rtl_seed()};
   ThreadPool pool_{1};
   std::unique_ptr<TileChip> chip_;
   std::unique_ptr<UnitBench> bench_;
@@ -120,7 +118,7 @@ TEST_P(RtlTileUnit, ExtremeOperandsSaturateAndNeverWrap) {
 
 TEST_P(RtlTileUnit, ResetInMidCommandLeavesNothingBehind) {
   start(any_weights);
-  const auto any_command = [&] { return command(static_cast<int>(random_.next() % chip_->matrices.size())); };
+  const auto any_command = [&] { return command(static_cast<int>(random.next() % chip_->matrices.size())); };
   for (int round = 0; round < 40; ++round) {
     bench_->interrupt(std::vector{any_command(), any_command()});
     expect_exact({any_command(), any_command()}, Pace::kFullRate);
@@ -155,8 +153,10 @@ std::vector<int64_t> tile_sums(const QuantizedMatrix& matrix, const std::vector<
   return sums;
 }
 
+using RtlRomTile = RtlTest;
+
 // The last tile of the grid, which idles the most, on a layer's down matrix.
-TEST(RtlRomTile, ComputesItsSliceOfAn8BMatrixAtABlockACycle) {
+TEST_F(RtlRomTile, ComputesItsSliceOfAn8BMatrixAtABlockACycle) {
   constexpr int kTileCycles = 5;
   const Design real = lower(open_model("llama-3.1-8b"), default_architecture());
   const TileGrid grid{real.stages[0].tile_rows, real.stages[0].tile_columns, real.arch.tile.outputs};
@@ -164,8 +164,8 @@ TEST(RtlRomTile, ComputesItsSliceOfAn8BMatrixAtABlockACycle) {
   const int row = grid.rows - 1;
   const int column = grid.columns - 1;
   const MatrixFormat down{4096, 14336, {3}};
-  Random random(rtl_seed());
-  const TileChip chip({"", {"tile.outputs=64", "fabric.lanes=2048"}, grid.rows, grid.columns, 0, {down}}, random);
+  const TileChip chip({"", {"tile.outputs=64", "fabric.lanes=2048"}, grid.rows, grid.columns, 0, {down}}, random,
+                      folder.path());
   const QuantizedMatrix& matrix = chip.matrices[0];
   const std::vector<Block> blocks = any_blocks(random, down.columns);
 
@@ -175,7 +175,7 @@ TEST(RtlRomTile, ComputesItsSliceOfAn8BMatrixAtABlockACycle) {
   for (const char* name : {"Outputs", "CodeBits", "Matrices", "ScaleWords", "Code0Words", "Code1Words", "Code2Words"}) {
     parameters[name] = of_unit.at(name);
   }
-  RtlModel tile({"rom_tile", parameters}, {chip.folder.path(), random.next()});
+  RtlModel tile({"rom_tile", parameters}, options());
 
   std::deque<std::pair<int64_t, int>> due;  // The cycle in which a group's sums must show.
   int passes_checked = 0;
