@@ -24,13 +24,13 @@ module store_macro #(
     return merged;
   endfunction
 
-  row_t rows_q[Rows];
+  row_t words[Rows];
 
   always_ff @(posedge clk_i) begin
-    for (int port = 0; port < Reads; port++) read_data_o[port] <= rows_q[read_row_i[port]];
+    for (int port = 0; port < Reads; port++) read_data_o[port] <= words[read_row_i[port]];
     for (int port = 0; port < Writes; port++) begin
       if (|write_mask_i[port]) begin
-        rows_q[write_row_i[port]] <= merge(rows_q[write_row_i[port]], write_mask_i[port], write_data_i[port]);
+        words[write_row_i[port]] <= merge(words[write_row_i[port]], write_mask_i[port], write_data_i[port]);
       end
     end
   end

@@ -12,10 +12,11 @@ namespace hardwire {
 
 class Card : public sc_core::sc_module {
  public:
-  // `executor` and `timeline` may be null.
-  Card(const sc_core::sc_module_name& name, const Design& design, Executor* executor, Timeline* timeline)
+  // The pointers may be null.
+  Card(const sc_core::sc_module_name& name, const Design& design, Executor* executor, Timeline* timeline,
+       UnitChecker* checker)
       : sc_module(name),
-        core_("core", design, executor, timeline, [this](const Wave& wave) { dispatcher_.take_back(wave); }),
+        core_("core", design, executor, timeline, checker, [this](const Wave& wave) { dispatcher_.take_back(wave); }),
         dispatcher_("dispatcher", design, core_, executor),
         endpoint_("endpoint", design, dispatcher_) {}
 

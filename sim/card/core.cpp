@@ -10,9 +10,9 @@ namespace hardwire {
 sc_core::sc_time clock_period(const Design& design) { return {1 / design.arch.clock_mhz, sc_core::SC_US}; }
 
 Core::Core(const sc_core::sc_module_name& name, const Design& design, Executor* executor, Timeline* timeline,
-           std::function<void(Wave)> finished)
+           UnitChecker* checker, std::function<void(Wave)> finished)
     : sc_module(name) {
-  const CoreContext context{design, executor, timeline, clock_period(design)};
+  const CoreContext context{design, executor, timeline, checker, clock_period(design)};
   for (int index = 0; index < std::ssize(design.stages); ++index) {
     stages_.push_back(std::make_unique<StageModule>(("stage" + std::to_string(index)).c_str(), context, index));
     if (index > 0) stages_[index - 1]->send_to(*stages_[index]);

@@ -14,15 +14,16 @@ namespace hardwire {
 
 class Executor;
 class StageModule;
+class UnitChecker;
 
 // The clock period, rounded to the kernel's resolution.
 sc_core::sc_time clock_period(const Design& design);
 
 class Core : public sc_core::sc_module {
  public:
-  // `executor` and `timeline` may be null. `finished` gets each wave back, in order, from a SystemC method.
+  // The pointers may be null. `finished` gets each wave back, in order, from a SystemC method.
   Core(const sc_core::sc_module_name& name, const Design& design, Executor* executor, Timeline* timeline,
-       std::function<void(Wave)> finished);
+       UnitChecker* checker, std::function<void(Wave)> finished);
   ~Core() override;
 
   // Whether the first stage can take a wave, and the event of its becoming so. In a one-stage chip the event follows

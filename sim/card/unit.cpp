@@ -3,6 +3,7 @@
 #include <algorithm>
 
 #include "sim/execute/executor.h"
+#include "sim/pcie/kernel.h"
 
 namespace hardwire {
 
@@ -29,7 +30,15 @@ void UnitModule::transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& 
   delay = context_.time_of(start + instruction.timing.latency(rows)) - now;
   payload.set_response_status(tlm::TLM_OK_RESPONSE);
 
-  if (context_.executor != nullptr) context_.executor->issue(index, token.values);
+  try {
+    if (context_.checker != nullptr) {
+      context_.checker->issue(index, token);
+    } else if (context_.executor != nullptr) {
+      context_.executor->issue(index, token.values);
+    }
+  } catch (...) {
+    Kernel::fail();
+  }
   if (context_.timeline != nullptr) {
     context_.timeline->span(track_, instruction.name, context_.microseconds(start),
                             context_.microseconds(free_cycle_ - start), token.slot, token.position);

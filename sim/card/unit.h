@@ -9,6 +9,7 @@
 
 #include "models/chip/design.h"
 #include "sim/card/timeline.h"
+#include "sim/card/unit_checker.h"
 #include "sim/card/wave.h"
 
 namespace hardwire {
@@ -20,6 +21,7 @@ struct CoreContext {
   const Design& design;
   Executor* executor;  // Null without values.
   Timeline* timeline;  // May be null.
+  UnitChecker* checker;  // May be null.
   sc_core::sc_time period;
 
   int64_t cycles_in(const sc_core::sc_time& time) const { return static_cast<int64_t>(time.value() / period.value()); }

@@ -34,12 +34,12 @@ bool is_submission(const Packet& packet) {
 }  // namespace
 
 struct System::Parts {
-  Parts(const Design& design, const CardMaker& make_card, Executor* executor, Timeline* timeline)
+  Parts(const Design& design, const CardMaker& make_card, Executor* executor, Timeline* timeline, UnitChecker* checker)
       : period(clock_period(design)),
         link("link", design.arch),
         host("host", design.arch, kernel),
         other_card(make_card ? make_card() : nullptr) {
-    if (!other_card) card = std::make_unique<Card>("card", design, executor, timeline);
+    if (!other_card) card = std::make_unique<Card>("card", design, executor, timeline, checker);
     host.port.connect(link.host_end);
     (card ? card->port() : other_card->port).connect(link.card_end);
     link.to_card.observers.emplace_back([this](const Packet& packet, const sc_time&, const sc_time&) {
@@ -68,11 +68,11 @@ struct System::Parts {
   std::optional<sc_time> first_submission;
 };
 
-System::System(const Design& design, Executor* executor, Timeline* timeline)
-    : parts_(std::make_unique<Parts>(design, nullptr, executor, timeline)) {}
+System::System(const Design& design, Executor* executor, Timeline* timeline, UnitChecker* checker)
+    : parts_(std::make_unique<Parts>(design, nullptr, executor, timeline, checker)) {}
 
 System::System(const Design& design, const CardMaker& make_card, Timeline* timeline)
-    : parts_(std::make_unique<Parts>(design, make_card, nullptr, timeline)) {}
+    : parts_(std::make_unique<Parts>(design, make_card, nullptr, timeline, nullptr)) {}
 
 System::~System() { parts_->kernel.enter(); }
 

@@ -17,6 +17,7 @@ namespace hardwire {
 class Controller;
 class Executor;
 class Timeline;
+class UnitChecker;
 
 // Makes a card to stand in the place of the SystemC one.
 using CardMaker = std::function<std::unique_ptr<Controller>()>;
@@ -26,7 +27,8 @@ using CardMaker = std::function<std::unique_ptr<Controller>()>;
 class System {
  public:
   // Without an executor the timing is the same and every token is 0. The arguments must outlive the system.
-  explicit System(const Design& design, Executor* executor = nullptr, Timeline* timeline = nullptr);
+  explicit System(const Design& design, Executor* executor = nullptr, Timeline* timeline = nullptr,
+                  UnitChecker* checker = nullptr);
   System(const Design& design, const CardMaker& make_card, Timeline* timeline = nullptr);
   ~System();
 

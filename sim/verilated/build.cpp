@@ -32,6 +32,9 @@ constexpr RtlSource kShim[] = {
 constexpr const char* kCompiler = "g++";
 constexpr const char* kInstallHint = "apt-get install verilator g++ zlib1g-dev";
 
+// Loops over lanes that stay loops make a quarter of the code. But it also limits generate loops, to 256 turns.
+const Words kFewCopies = {"--unroll-count", "16"};
+
 Words operator+(Words words, const Words& more) {
   words.insert(words.end(), more.begin(), more.end());
   return words;
@@ -76,7 +79,7 @@ void write_source(const fs::path& path, std::string_view text) {
 // The cache's folder for a name and a key. If there is none, `fill` makes it while other processes wait.
 fs::path cached(const std::string& name, const Words& key, const std::function<void(const fs::path&)>& fill) {
   const fs::path cache = variable("XDG_CACHE_HOME").empty() ? variable("HOME") + "/.cache" : variable("XDG_CACHE_HOME");
-  const fs::path folder = fs::absolute(cache) / "hardwire" / (name + "-" + hash_text(join(key, "\n")));
+  const fs::path folder = fs::absolute(cache) / "hardwire/rtl" / (name + "-" + hash_text(join(key, "\n")));
   if (fs::exists(folder)) return folder;
 
   const fs::path draft = folder.string() + ".draft";
@@ -121,7 +124,7 @@ Words verilate_command(const RtlModule& module, BuildFeatures features) {
   Words words = {"verilator", "--cc", "--prefix", "Vtop", "--Mdir", ".", "--top-module", module.name,
                  "--assert", "--x-assign", "unique", "--x-initial", "unique", "-Wno-fatal", "-Wno-lint", "-Wno-style"};
   if (features.waves) words = words + Words{"--trace-fst", "--trace-structs", "--trace-max-width", "1000000"};
-  if (features.coverage) words.emplace_back("--coverage-line");
+  if (features.coverage) words = words + Words{"--coverage-line", "--public-flat-rw"};
   for (const auto& [name, value] : module.parameters) words.push_back(fmt::format("-G{}={}", name, value));
   return words;
 }
@@ -166,7 +169,11 @@ fs::path verilated_library(const RtlModule& module, BuildFeatures features) {
     const fs::path work = folder / "work";
     fs::remove_all(work);
     for (const SourceFile& source : sources) write_source(work / source.path, source.text);
-    run(verilate, work);
+    try {
+      run(verilate + kFewCopies, work);
+    } catch (const Error&) {
+      run(verilate, work);
+    }
     write_file(work / "ports.inc", port_rows(read_text(work / "Vtop.h")));
     write_file(work / "model.cpp", whole_model(work));
     run(compile_command(features) + Words{"-I.", "-I" + runtime.string(), "-include", "headers.h", "model.cpp",

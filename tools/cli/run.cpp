@@ -12,6 +12,7 @@
 #include "sim/card/timeline.h"
 #include "sim/execute/executor.h"
 #include "tools/cli/command.h"
+#include "tools/cli/rtl_options.h"
 #include "tools/jobs/simulate.h"
 
 namespace hardwire {
@@ -68,6 +69,8 @@ class RunCommand : public Command {
             real("--top-p", request_.top_p, "Draw from the best logits that hold this share of the probability"),
             seed(request_.seed, "Of the sampler"),
             threads(threads_),
+            rtl_.rtl_option(),
+            rtl_.waves_option(),
             output_file("--timeline", timeline_file_, "Write a trace for ui.perfetto.dev")};
   }
 
@@ -83,21 +86,22 @@ class RunCommand : public Command {
     const Rom rom(image.rom_file(), design.program);
     Executor executor(design, rom, threads_);
     Timeline timeline;
+    Instruments instruments{&executor, timeline_file_ ? &timeline : nullptr};
+    const RunningRtl rtl = rtl_.start(design, rom, instruments);
     double first_token_s = 0;
     const Stopwatch watch;
-    const Listener listener = [&](const Output& output) {
+    instruments.listener = [&](const Output& output) {
       if (reply.ids.empty()) first_token_s = watch.seconds();
       reply.add(output);
     };
-    const Performance performance =
-        simulate(design, {&request_, 1}, {&executor, timeline_file_ ? &timeline : nullptr, listener});
+    const Performance performance = simulate(design, {&request_, 1}, instruments);
     const double wall_s = watch.seconds();
     if (timeline_file_) timeline.write(*timeline_file_);
 
     const Workload workload{static_cast<int>(request_.prompt.size()), static_cast<int>(reply.ids.size())};
     Result result;
     result.add_chip(design, image.provenance);
-    result.add_performance(workload, performance, "cycle", wall_s);
+    result.add_performance(workload, performance, rtl.chip ? "rtl" : "cycle", wall_s);
     const double decode_per_s = (workload.output_tokens - 1) / (wall_s - first_token_s);
     Json& simulation = result.json()["simulation"];
     simulation["host_prefill_tokens_per_s"] = workload.input_tokens / first_token_s;
@@ -105,7 +109,7 @@ class RunCommand : public Command {
     result.json()["output"] = {{"token_ids", reply.ids},
                                {"text", reply.stream ? Json(reply.text) : Json()},
                                {"finish", reply.stopped ? "stop" : "length"},
-                               {"saturations", executor.saturations().total()}};
+                               {"saturations", rtl.chip ? Json() : Json(executor.saturations().total())}};
     if (const int64_t saturated = executor.saturations().total()) warn(with_commas(saturated) + " values saturated");
 
     // Standard output holds the reply alone.
@@ -113,6 +117,9 @@ class RunCommand : public Command {
     if (!json && performance.has_tpot()) {
       fmt::print(stderr, "[{} tokens: {} tok/s on the simulated chip, {} tok/s on this computer]\n",
                  workload.output_tokens, figure(1e6 / performance.tpot_us()), figure(decode_per_s));
+    }
+    if (!json && rtl.lockstep) {
+      fmt::print(stderr, "[the RTL matched the model in all {} instructions]\n", with_commas(rtl.lockstep->compared()));
     }
     return result;
   }
@@ -146,6 +153,7 @@ class RunCommand : public Command {
   bool chat_ = false, ignore_eos_ = false;
   int threads_ = 0;
   Request request_;
+  RtlChoice rtl_;
 };
 
 }  // namespace

@@ -16,6 +16,7 @@ struct Instruments {
   Timeline* timeline = nullptr;
   Listener listener;  // Sees every output as the host does.
   CardMaker card;  // Takes the place of the SystemC card and the executor.
+  UnitChecker* checker = nullptr;
 };
 
 // Warns if a request is longer than any that the model was trained on.

@@ -32,6 +32,7 @@ class Top : public Instance {
     Verilated::threadContextp(&context_);
 #if VM_COVERAGE
     context_.coveragep()->write((setup_.coverage_stem + ".lines").c_str());
+    toggles_.write(setup_.coverage_stem + ".toggles");
 #endif
   }
 
@@ -45,6 +46,9 @@ class Top : public Instance {
     Verilated::threadContextp(&context_);
     context_.time(time_ps);
     top_.eval();
+#if VM_COVERAGE
+    toggles_.sample();
+#endif
 #if VM_TRACE
     waves_.dump(time_ps);
 #endif
@@ -54,6 +58,9 @@ class Top : public Instance {
   Setup setup_;
   Context context_;
   Vtop top_;
+#if VM_COVERAGE
+  Toggles toggles_{context_};
+#endif
 #if VM_TRACE
   VerilatedFstC waves_;
 #endif

@@ -33,6 +33,8 @@ int print(const char* format, ...) {
 #include <verilated_threads.cpp>
 #if VM_COVERAGE
 #include <verilated_cov.cpp>
+
+#include "toggles.cpp"
 #endif
 #if VM_TRACE
 #include <verilated_fst_c.cpp>

@@ -1,0 +1,56 @@
+#include "tools/cli/rtl_options.h"
+
+#include <algorithm>
+#include <cstdlib>
+#include <sstream>
+
+namespace hardwire {
+namespace {
+
+std::set<Unit> parse_blocks(const std::string& list) {
+  std::set<Unit> units;
+  std::istringstream names(list + ",");
+  for (std::string name; std::getline(names, name, ',');) {
+    if (name == "norm" || name == "rope" || name == "swiglu") name = "vector";
+    const auto* found = std::ranges::find(kBlockNames, name);
+    if (found == std::end(kBlockNames)) {
+      throw InputError("--rtl cannot take '" + name + "' as a block",
+                       "any of tile, vector (or norm, rope, swiglu), attention and sampler; or chip alone");
+    }
+    units.insert(static_cast<Unit>(found - kBlockNames));
+  }
+  return units;
+}
+
+// If $HARDWIRE_RTL is an exported chip, its ROM files go with its sources.
+std::filesystem::path exported_roms() {
+  const char* folder = std::getenv("HARDWIRE_RTL");
+  if (folder == nullptr || *folder == '\0') return {};
+  const std::filesystem::path roms = std::filesystem::path(folder) / "rom";
+  return std::filesystem::is_directory(roms) ? roms : "";
+}
+
+}  // namespace
+
+Option RtlChoice::rtl_option() {
+  return text("--rtl", "BLOCK,...|chip", blocks_,
+              "Run tile, vector, attention or sampler as RTL, checked against the model; or the whole chip");
+}
+
+Option RtlChoice::waves_option() { return output_file("--waves", waves_, "Write the RTL's signals as FST"); }
+
+RunningRtl RtlChoice::start(const Design& design, const Rom& rom, Instruments& instruments) const {
+  if (waves_ && !blocks_) throw InputError("--waves needs --rtl", "--timeline, for the simulated card");
+  const RtlOptions options{.rom_folder = exported_roms(), .waves = waves_.value_or("")};
+  RunningRtl rtl;
+  if (blocks_ == "chip") {
+    rtl.chip = std::make_unique<RtlChip>(design, rom, options);
+    instruments.card = rtl.chip->card();
+  } else if (blocks_) {
+    rtl.lockstep = std::make_unique<Lockstep>(design, rom, *instruments.executor, parse_blocks(*blocks_), options);
+    instruments.checker = rtl.lockstep.get();
+  }
+  return rtl;
+}
+
+}  // namespace hardwire
