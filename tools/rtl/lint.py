@@ -1,0 +1,21 @@
+"""Runs Verilator's -Wall lint on every module that no other uses, and so on all of the RTL."""
+
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+from sources import paths_for, roots
+
+
+def main() -> int:
+    status = 0
+    with tempfile.TemporaryDirectory() as scratch:
+        for top in roots():
+            files = map(str, paths_for(top, Path(scratch)))
+            status |= subprocess.call(["verilator", "--lint-only", "-Wall", "--assert", "--top-module", top, *files])
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,51 @@
+"""The SystemVerilog under rtl/, and which of its files use which."""
+
+import re
+import subprocess
+import sys
+from functools import cache
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+RTL = ROOT / "rtl"
+
+# By the name of the module or package that each holds.
+FILES = {path.stem: path for path in sorted(RTL.rglob("*.sv"))}
+REGISTERS = "hardwire_registers_pkg"
+
+
+def without_comments(text: str) -> str:
+    """Everything else keeps its place."""
+    return re.sub(r"//.*", lambda comment: " " * len(comment[0]), text)
+
+
+@cache
+def used_by(name: str) -> list[str]:
+    """The packages and modules that a file names."""
+    if name not in FILES:
+        return []
+    words = re.findall(r"\b(\w+)(?=::|\s*#|\s+u_\w)", without_comments(FILES[name].read_text()))
+    return [word for word in dict.fromkeys(words) if word != name and (word in FILES or word == REGISTERS)]
+
+
+def needed_by(name: str) -> list[str]:
+    """A file and all that it needs, each after those that it uses."""
+    return list(dict.fromkeys([*(needed for used in used_by(name) for needed in needed_by(used)), name]))
+
+
+def paths_for(name: str, scratch: Path) -> list[Path]:
+    """The same as paths. The generated package is written to `scratch`."""
+    package = scratch / f"{REGISTERS}.sv"
+    if REGISTERS in needed_by(name):
+        subprocess.run([sys.executable, RTL / "registers/generate.py", scratch / "registers.h", package], check=True)
+    return [FILES.get(needed, package) for needed in needed_by(name)]
+
+
+def roots() -> list[str]:
+    """The modules that only the generated top level uses. Between them they hold all of the RTL."""
+    used = {name for user in FILES for name in used_by(user)}
+    return [name for name in FILES if name not in used]
+
+
+def block_of(name: str) -> str:
+    return FILES[name].parent.name

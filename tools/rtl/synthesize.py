@@ -1,0 +1,194 @@
+#!/usr/bin/env python3
+"""Synthesises the RTL with Yosys, times it with OpenSTA, and prints each block's area and critical path.
+
+A latch is an error. Without a module it looks for latches in all of the RTL, takes every block of
+tools/rtl/blocks.toml, and works out the technology's gate counts from them.
+$YOSYS and $STA name the programs, if they are not on PATH. Yosys needs read_slang, as 0.69 has.
+"""
+
+import argparse
+import gzip
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import tomllib
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from sources import FILES, paths_for, roots, without_comments
+
+# ABC's own script adds no buffers, so its delays mean nothing.
+ABC_SCRIPT = "strash; dch; map -G 250; topo; buffer -c -N 8; upsize -c; dnsize -c"
+
+
+class Failure(Exception):
+    pass
+
+
+@dataclass
+class Library:
+    files: list[Path]
+    flip_flops: Path
+    nand2_um2: float
+
+
+@dataclass
+class Netlist:
+    area_um2: float
+    path_ps: float
+    path_end: str
+
+
+def read_library(files: list[Path], folder: Path) -> Library:
+    """Unpacks the files into the folder."""
+    texts = {
+        folder / f"cells{index}.lib": (gzip.decompress if file.suffix == ".gz" else bytes)(file.read_bytes()).decode()
+        for index, file in enumerate(files)
+    }
+    for copy, text in texts.items():
+        copy.write_text(text)
+    nand2 = re.compile(r"\bcell\s*\(\"?\w*?(?:NAND2|ND2)(?![0-9B])[^)]*\).*?\barea\s*:\s*([\d.]+)", re.DOTALL | re.I)
+    areas = [float(area) for text in texts.values() for area in nand2.findall(text)]
+    sequential = [copy for copy, text in texts.items() if re.search(r"\bff\s*\(", text)]
+    if not areas or not sequential:
+        raise Failure("the Liberty files must hold a NAND2 gate and a flip-flop")
+    return Library(list(texts), sequential[0], min(areas))
+
+
+def run(tool: str, options: list[str], script: list[str], folder: Path) -> str:
+    program = shutil.which(os.environ.get(tool.upper(), tool))
+    if program is None:
+        raise Failure(f"{tool} is not on PATH, and ${tool.upper()} does not name it")
+    (folder / f"{tool}.script").write_text("\n".join(script) + "\n")
+    result = subprocess.run(
+        [os.path.abspath(program), *options, f"{tool}.script"],
+        cwd=folder,
+        text=True,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
+    errors = re.findall(r"^(?:ERROR|Error|.*\berror:).*", result.stdout, re.MULTILINE)
+    if any("latch" in error for error in errors):
+        raise Failure("the module has a latch")
+    if errors or result.returncode != 0:  # OpenSTA exits with 0 after an error.
+        raise Failure("\n".join([f"{tool} failed:", *(errors or result.stdout.splitlines()[-5:])]))
+    return result.stdout
+
+
+def hollow(macro: Path, folder: Path) -> Path:
+    """A copy of a memory macro with its ports alone."""
+    text = without_comments(macro.read_text())
+    (folder / macro.name).write_text(text[: text.index("\n);")] + "\n);\nendmodule\n")
+    return folder / macro.name
+
+
+def elaboration(module: str, parameters: dict[str, int], folder: Path) -> list[str]:
+    """Yosys commands that read a module, turn its macros' pins into ports, and fail on a latch."""
+    files = [hollow(file, folder) if file.stem.endswith("_macro") else file for file in paths_for(module, folder)]
+    overrides = " ".join(f"-G{name}={value}" for name, value in parameters.items())
+    return [
+        f"read_slang --ignore-assertions --keep-hierarchy --top {module} {overrides} {' '.join(map(str, files))}",
+        "blackbox *_macro$*",
+        f"hierarchy -top {module}",
+        "flatten",
+        "expose -evert t:*_macro$*",
+        "opt_clean",
+        "select -assert-none t:$*latch* t:$sr",
+    ]
+
+
+def synthesize(module: str, parameters: dict[str, int], library: Library, folder: Path) -> Netlist:
+    cells = " ".join(f"-liberty {file}" for file in library.files)
+    (folder / "abc.script").write_text(ABC_SCRIPT.replace("; ", "\n") + "\n")
+    log = run(
+        "yosys",
+        ["-s"],
+        [
+            *elaboration(module, parameters, folder),
+            f"synth -top {module} -noabc",
+            "rename -wire t:$_*DFF*",  # For the timing report.
+            f"dfflibmap -liberty {library.flip_flops}",
+            f"abc {cells} -script abc.script",
+            "splitnets",
+            "opt_clean -purge",
+            f"stat {cells}",
+            "write_verilog -noattr -noexpr -simple-lhs netlist.v",
+        ],
+        folder,
+    )
+    area_um2 = float(re.findall(r"Chip area for .*: ([\d.]+)", log)[-1])
+    netlist = folder / "netlist.v"
+    netlist.write_text(netlist.read_text().replace(" signed ", " "))  # OpenSTA does not know the word.
+
+    period_ps = 1000
+    report = run(
+        "sta",
+        ["-no_splash", "-exit"],
+        [
+            *(f"read_liberty {file}" for file in library.files),
+            "read_verilog netlist.v",
+            f"link_design {module}",
+            "set_cmd_units -time ps",
+            f"create_clock -name clock -period {period_ps} [get_ports -quiet clk_i]",
+            "set_input_delay 0 -clock clock [delete_from_list [all_inputs] [get_ports -quiet {clk_i rst_ni}]]",
+            "set_output_delay 0 -clock clock [all_outputs]",
+            "report_checks",
+        ],
+        folder,
+    )
+    paths = re.findall(r"Endpoint: ([^\s$]+).*?(-?[\d.]+)\s+slack", report, re.DOTALL)
+    if not paths:
+        raise Failure(f"OpenSTA found no path in {module}")
+    slack, end = min((float(slack), end) for end, slack in paths)
+    return Netlist(area_um2, period_ps - slack, end)
+
+
+def parameter(text: str) -> tuple[str, int]:
+    name, value = text.split("=")
+    return name, int(value)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("module", nargs="?", metavar="MODULE")
+    parser.add_argument("parameters", nargs="*", type=parameter, metavar="NAME=VALUE")
+    parser.add_argument("--liberty", nargs="+", type=Path, required=True, metavar="FILE", help="may be gzipped")
+    arguments = parser.parse_args()
+    blocks = [{"module": arguments.module, "parameters": dict(arguments.parameters)}]
+    if arguments.module is None:
+        blocks = tomllib.loads(Path(__file__).resolve().with_name("blocks.toml").read_text())["blocks"]
+    elif arguments.module not in FILES:
+        raise Failure(f"rtl/ has no module {arguments.module}")
+
+    figures: dict[str, float] = defaultdict(float)
+    with tempfile.TemporaryDirectory() as scratch:
+        library = read_library(arguments.liberty, Path(scratch))
+        for root in roots() if arguments.module is None else []:
+            run("yosys", ["-s"], elaboration(root, {}, Path(scratch)), Path(scratch))
+            print(f"{root} has no latch", file=sys.stderr)
+        print(
+            "| Module | Parameters | Area, µm² | NAND2 gates | Critical path, ps | Ends at |\n|---|---|---|---|---|---|"
+        )
+        for block in blocks:
+            parameters = block.get("parameters", {})
+            netlist = synthesize(block["module"], parameters, library, Path(scratch))
+            gates = netlist.area_um2 / library.nand2_um2
+            for figure, divisor in block.get("figures", {}).items():
+                figures[figure] += gates / divisor
+            settings = " ".join(f"{name}={value}" for name, value in parameters.items())
+            sizes = f"{netlist.area_um2:,.0f} | {gates:,.0f} | {netlist.path_ps:,.0f}"
+            print(f"| `{block['module']}` | {settings} | {sizes} | `{netlist.path_end}` |", flush=True)
+    for figure, gates in figures.items():
+        print(f"{figure}: {gates:.0f}")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (Failure, OSError) as failure:
+        sys.exit(f"error: {failure}")
