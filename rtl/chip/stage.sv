@@ -172,7 +172,7 @@ module stage
 
   assert property (@(posedge clk_i) beat_valid_i |-> idle_o)
     else $error("a wave came to a stage that was not idle");
-  assert property (@(posedge clk_i) beat_valid_i && !beat_i.last |=> beat_valid_i)
+  assert property (@(posedge clk_i) receiving_q && idle_o |-> beat_valid_i)
     else $error("a wave's beats have a gap");
 
 endmodule

@@ -20,7 +20,8 @@ namespace {
 
 constexpr const char* kManifest = "manifest.txt";
 constexpr const char* kRomFolder = "rom";
-constexpr std::string_view kManifestTitle = "The files that hardwire export wrote here, and the XXH3 of all but the ROMs:\n";
+constexpr std::string_view kManifestTitle =
+    "The files that hardwire export wrote here, and the XXH3 of all but the ROMs:\n";
 
 constexpr std::string_view kReadme = R"(# A chip exported by Hardwire
 

@@ -14,7 +14,8 @@ namespace hardwire {
 StageStores::StageStores(const Design& design, int stage) {
   const Stage& own = design.stages[stage];
   const int64_t width = design.arch.vector.width;
-  block_lanes = static_cast<int64_t>(std::bit_ceil(std::max<uint64_t>({2, 1ULL * own.tile_rows, 1ULL * width / kBlockSize})));
+  block_lanes =
+      static_cast<int64_t>(std::bit_ceil(std::max<uint64_t>({2, 1ULL * own.tile_rows, 1ULL * width / kBlockSize})));
 
   // Returns whether the buffer is new.
   const auto place = [&](int index) {
@@ -38,9 +39,9 @@ StageStores::StageStores(const Design& design, int stage) {
 
   const int64_t values = std::max(wide_stride, block_stride) * design.arch.fabric.wave_tokens;
   if (values >= int64_t{1} << kRtlAddressBits) {
-    throw InputError(fmt::format("a wave's buffers hold {} values, and the RTL's addresses have {} bits", values,
-                                 kRtlAddressBits),
-                     "a smaller fabric.wave_tokens");
+    throw InputError(
+        fmt::format("a wave's buffers hold {} values, and the RTL's addresses have {} bits", values, kRtlAddressBits),
+        "a smaller fabric.wave_tokens");
   }
 }
 

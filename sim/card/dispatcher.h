@@ -1,8 +1,8 @@
 // Turns the requests in the card's slots into waves for the core, and the waves that come back into completions.
 //
 // Whenever the core is ready, it visits the slots round-robin, takes all that each has ready until the wave is full,
-// and hands it over, which takes dispatch_cycles. A slot has ready the rest of its prompt, or its newest token once that
-// is back. It has nothing ready while two of its completions wait for the host.
+// and hands it over, which takes dispatch_cycles. A slot has ready the rest of its prompt, or its newest token once
+// that is back. It has nothing ready while two of its completions wait for the host.
 #pragma once
 
 #include <cstdint>

@@ -52,7 +52,8 @@ class Bridge : public Controller {
   void take_answer(const Packet& answer) override {
     const int64_t words = std::min<int64_t>(packet_words(), words_due_);
     words_due_ -= words;
-    for (int64_t i = 0; i < words; ++i) answers_.push_back(answer.refused ? std::nullopt : std::optional(answer.data[i]));
+    for (int64_t i = 0; i < words; ++i)
+      answers_.push_back(answer.refused ? std::nullopt : std::optional(answer.data[i]));
   }
 
   void advance() override {

@@ -1,0 +1,2 @@
+hardwire_tests(compiler_emit runtime_engine sim_execute sim_verilated)
+add_dependencies(tests_rtl_chip hardwire)

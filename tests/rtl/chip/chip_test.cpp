@@ -1,0 +1,131 @@
+// The whole Verilated chip under the driver, against the SystemC card and the C++ model.
+#include <gmock/gmock.h>
+
+#include <bit>
+#include <set>
+
+#include "models/tokenizer/tokenizer.h"
+#include "rtl/export/chip.h"
+#include "sim/verilated/rtl_chip.h"
+#include "tests/rtl/chip/chips.h"
+#include "tests/rtl/seed.h"
+
+namespace hardwire::testing {
+namespace {
+
+using namespace std::chrono_literals;
+
+// The RTL takes what it reads from the host a word a cycle, and the model as fast as the link brings it.
+double intake_cycles(const Design& design, const Request& request) {
+  constexpr int kCrossings = 12;  // Of the bus's registers and clock edges, on the way in and out.
+  const auto prompt_tokens = std::ssize(request.prompt);
+  return static_cast<double>(registers::Descriptor::kWords + pages_needed(design, prompt_tokens, request.max_tokens) +
+                             prompt_tokens + kCrossings);
+}
+
+void expect_as_the_model(const Chip& chip, RtlChip& rtl, const Request& request) {
+  System system(chip.design, rtl.card());
+  const Reply reply = serve(system.bus(), chip.design, {request})[0], expected = serve_on_model(chip, {request})[0];
+  EXPECT_EQ(reply.tokens, expected.tokens);
+  EXPECT_EQ(reply.finish, expected.finish);
+  EXPECT_EQ(reply.gap_cycles, expected.gap_cycles);
+  EXPECT_NEAR(reply.first_token_cycles, expected.first_token_cycles, intake_cycles(chip.design, request));
+}
+
+struct RtlChips : RtlTest, ::testing::WithParamInterface<int> {
+  void expect_tokens(Bus& bus, const std::vector<Request>& requests) const {
+    const std::vector<Reply> replies = serve(bus, design, requests), expected = serve_on_model(chip, requests);
+    for (size_t i = 0; i < requests.size(); ++i) {
+      EXPECT_EQ(replies[i].tokens, expected[i].tokens) << "request " << i;
+      EXPECT_EQ(replies[i].finish, expected[i].finish) << "request " << i;
+    }
+  }
+
+  const Chip chip{geometries()[GetParam()]};
+  const Design& design = chip.design;
+  RtlChip rtl{design, chip.rom, {.seed = random.next()}};
+};
+
+TEST_P(RtlChips, GiveTheModelsTokensInTheModelsCycles) {
+  expect_as_the_model(chip, rtl, seeded_request(design, 2, 1, 4));
+  const Request sampled = seeded_request(design, 3, 11, 12);
+  const std::vector<int> tokens = serve_on_model(chip, {sampled})[0].tokens;
+  EXPECT_GT(std::set(tokens.begin(), tokens.end()).size(), 3);
+  expect_as_the_model(chip, rtl, sampled);
+}
+
+// The others arrive during the first user's first wave, so that their arrivals do not decide the waves.
+TEST_P(RtlChips, ShareWavesAmongUsersInTheModelsCycles) {
+  std::vector<Request> requests;
+  for (int user = 0; user < design.arch.host.slots; ++user) {
+    requests.push_back(seeded_request(design, 10 + user, user == 0 ? 9 : 1 + user % 3, 5));
+  }
+  System system(design, rtl.card());
+  const std::vector<Reply> replies = serve(system.bus(), design, requests), expected = serve_on_model(chip, requests);
+  for (size_t i = 0; i < requests.size(); ++i) {
+    EXPECT_EQ(replies[i].tokens, expected[i].tokens) << "request " << i;
+    // Each completion that queues on the link behind another of its wave waits for a clock edge in the RTL.
+    const auto is_near = [&](int64_t cycles, int64_t model) {
+      return std::abs(cycles - model) < design.arch.fabric.wave_tokens;
+    };
+    EXPECT_TRUE(std::ranges::equal(replies[i].gap_cycles, expected[i].gap_cycles, is_near))
+        << ::testing::PrintToString(std::pair(replies[i].gap_cycles, expected[i].gap_cycles));
+  }
+}
+
+TEST_P(RtlChips, ServeMoreUsersThanSlotsOverAStallingBus) {
+  std::vector<Request> requests;
+  for (int user = 0; user < design.arch.host.slots + 2; ++user) {
+    requests.push_back(seeded_request(design, random.next(), 1 + user % 4, 2 + user % 3));
+  }
+  System system(design, rtl.card(0.7));
+  expect_tokens(system.bus(), requests);
+}
+
+TEST_P(RtlChips, StartAfreshAfterAResetInMidRequest) {
+  for (const BusTime delay : {900ns, 1500ns, 2600ns}) {
+    {
+      System system(design, rtl.card());
+      Engine engine(system.bus(), design);
+      for (const int seed : {4, 5}) engine.submit(seeded_request(design, seed, 5, 20), [](const Output&) {});
+      engine.step(system.bus().now() + delay);
+      ASSERT_FALSE(engine.idle());
+    }
+    rtl.model().reset();
+    System system(design, rtl.card());
+    expect_tokens(system.bus(), {seeded_request(design, 7, 2, 2)});
+  }
+}
+
+INSTANTIATE_TEST_SUITE_P(Rtl, RtlChips, ::testing::Range(0, 3),
+                         [](const auto& test) { return geometries()[test.param].name; });
+
+TEST(RtlChip, GeometriesHaveWhatTheyAreFor) {
+  const Chip staged(geometries()[1]), uneven(geometries()[2]);
+  ASSERT_EQ(staged.design.stages.size(), 3);
+  EXPECT_GT(staged.design.stages[0].send_cycles_per_token, 1);
+  EXPECT_GT(staged.design.stages[0].send_wire_cycles, 1);
+  EXPECT_FALSE(std::has_single_bit(static_cast<unsigned>(uneven.design.stages[0].tile_rows)));
+}
+
+TEST(RtlChip, SpeaksFromTheExportedRomFilesAndNothingElse) {
+  const Chip chip(geometries()[0]), other(geometries()[0], 2);
+  export_rtl(other.design, &other.rom, chip.folder / "export");
+  RtlChip rtl(chip.design, chip.rom, {.rom_folder = chip.folder / "export/rom"});
+  const Request request = seeded_request(chip.design, 2, 2, 5);
+  ASSERT_NE(serve_on_model(chip, {request})[0].tokens, serve_on_model(other, {request})[0].tokens);
+  expect_as_the_model(other, rtl, request);
+}
+
+TEST(OutsideRtlChip, TellsTheSameStoriesAsTheModel) {
+  const auto checkpoint = outside_data("stories260K");
+  if (!checkpoint) GTEST_SKIP() << "needs stories260K in $HARDWIRE_TEST_DATA";
+  const Chip chip(*checkpoint);
+  RtlChip rtl(chip.design, chip.rom);
+  const std::vector<int> prompt = Tokenizer(chip.image.tokenizer_folder()).encode("Once upon a time");
+  expect_as_the_model(chip, rtl, {.prompt = prompt, .max_tokens = 64});
+  expect_as_the_model(chip, rtl, {.prompt = prompt, .max_tokens = 64, .temperature = 0.9, .top_p = 0.95, .seed = 7});
+}
+
+}  // namespace
+}  // namespace hardwire::testing
