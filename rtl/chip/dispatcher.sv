@@ -6,6 +6,7 @@
 module dispatcher
   import hardwire_pkg::*;
   import chip_pkg::*;
+  import hardwire_registers_pkg::*;
 #(
   parameter int unsigned Slots      = 2,
   parameter int unsigned Positions  = 16,
@@ -104,8 +105,9 @@ module dispatcher
   first_one #(.Bits(Slots)) u_ender (.bits_i(may_end), .index_o(ender));
 
   assign ending = |may_end && !beat_valid_i && !forming;
-  assign report = ending ? '{outcome: 2'(hardwire_registers_pkg::OutcomeCancelled), slot: slot_t'(ender), id: '0}
-                         : '{outcome: outcomes[SlotBits'(beat_i.token.slot)], slot: beat_i.token.slot, id: beat_i.token.id};
+  assign report.outcome = ending ? 2'(OutcomeCancelled) : outcomes[SlotBits'(beat_i.token.slot)];
+  assign report.slot = ending ? slot_t'(ender) : beat_i.token.slot;
+  assign report.id = ending ? '0 : beat_i.token.id;
   assign unused_beat_bits = ^{beat_i.tag, beat_i.token.position, beat_i.token.sampling};
 
   report_queue #(.Entries(2 * Slots)) u_reports (

@@ -1,7 +1,7 @@
 // Everything between the bus and the stages: the registers, both rings and the dispatcher.
 //
-// Each channel of the bus moves an item in a cycle with valid and ready both high, and holds it until then. Answers have
-// no ready: every word of a read comes, in order, in any cycle after the read is taken.
+// Each channel of the bus moves an item in a cycle with valid and ready both high, and holds it until then. Answers
+// have no ready: every word of a read comes, in order, in any cycle after the read is taken.
 module front_end
   import hardwire_pkg::*;
   import chip_pkg::*;

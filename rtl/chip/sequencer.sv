@@ -56,7 +56,7 @@ module sequencer
     );
 
     always @(posedge clk_i) begin
-      if (done_i[unit]) assert (running_i && !finished_o) else $error("a unit finished a command that it was not given");
+      if (done_i[unit]) assert (running_i && !finished_o) else $error("a unit finished a command it was not given");
     end
   end
 

@@ -117,7 +117,7 @@ module stage
   // The units are at rest while a wave comes or goes, so it borrows the first read port and the first write port.
   address_t send_address, receive_address, receive_address_q, read_address[Units], write_address[Writes];
   logic [Width-1:0] write_mask[Writes];
-  logic [Width-1:0][WideBits-1:0] write_data[Writes];
+  logic [Width-1:0][WideBits-1:0] read_data[Units], write_data[Writes];
   logic receiving_q, unused_last_row;
 
   wave_cursor #(.Beats(SendBeats), .Width(Width), .Address(SendAddress), .Stride(WideStride)) u_send (
@@ -137,6 +137,7 @@ module stage
 
   for (genvar port = 0; port < Units; port++) begin : g_read
     assign read_address[port] = port == 0 && !Samples && finished ? send_address : read_address_i[port];
+    assign read_data_o[port] = read_data[port];
   end
 
   for (genvar port = 0; port < Writes; port++) begin : g_write
@@ -148,7 +149,7 @@ module stage
   store #(
     .Bits(WideBits), .Lanes(Width), .Rows(WaveTokens * WideStride / Width), .Reads(Units), .Writes(Writes)
   ) u_wide_store (
-    .clk_i, .read_address_i(read_address), .read_data_o,
+    .clk_i, .read_address_i(read_address), .read_data_o(read_data),
     .write_mask_i(write_mask), .write_address_i(write_address), .write_data_i(write_data)
   );
 
@@ -167,7 +168,7 @@ module stage
   valid_line #(.Bits(1), .Cycles(WireCycles)) u_valid_wire (.clk_i, .rst_ni, .data_i(sending), .data_o(beat_valid_o));
   delay_line #(.Bits($bits(beat_t)), .Cycles(WireCycles)) u_beat_wire (.clk_i, .data_i(beat), .data_o(beat_o));
   delay_line #(.Bits(Width * WideBits), .Cycles(Samples ? 0 : WireCycles)) u_row_wire (
-    .clk_i, .data_i(read_data_o[0]), .data_o(row_o)
+    .clk_i, .data_i(read_data[0]), .data_o(row_o)
   );
 
   assert property (@(posedge clk_i) beat_valid_i |-> idle_o)

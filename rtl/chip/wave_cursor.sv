@@ -20,7 +20,8 @@ module wave_cursor
   logic [RowBits-1:0] row_q;
 
   assign last_row_o = row_q == RowBits'(Beats - 1);
-  assign address_o = address_t'(Address) + address_t'(tag_i) * address_t'(Stride) + address_t'(row_q) * address_t'(Width);
+  assign address_o = address_t'(Address) + address_t'(tag_i) * address_t'(Stride)
+      + address_t'(row_q) * address_t'(Width);
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) row_q <= '0;
