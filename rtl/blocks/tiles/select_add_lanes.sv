@@ -13,7 +13,7 @@ module select_add_lanes
   output logic [Outputs-1:0][DotBits-1:0]                        dots_o
 );
 
-  localparam int unsigned Parts = 4;
+  localparam int unsigned Parts = 8;  // The first cycle also selects, so it adds only a few lanes.
   localparam int unsigned PartLanes = BlockSize / Parts;
   localparam int unsigned PartBits = ProductBits + $clog2(PartLanes);
 
