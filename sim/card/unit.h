@@ -19,8 +19,8 @@ class Executor;
 // What the modules of a core share.
 struct CoreContext {
   const Design& design;
-  Executor* executor;  // Null without values.
-  Timeline* timeline;  // May be null.
+  Executor* executor;    // Null without values.
+  Timeline* timeline;    // May be null.
   UnitChecker* checker;  // May be null.
   sc_core::sc_time period;
 

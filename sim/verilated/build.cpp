@@ -11,7 +11,6 @@
 #include <cstdio>
 #include <cstdlib>
 #include <functional>
-#include <ranges>
 #include <sstream>
 
 #include "models/support/file.h"
@@ -32,8 +31,8 @@ constexpr RtlSource kShim[] = {
 constexpr const char* kCompiler = "g++";
 constexpr const char* kInstallHint = "apt-get install verilator g++ zlib1g-dev";
 
-// Loops over lanes that stay loops make a quarter of the code. But it also limits generate loops, to 256 turns.
-const Words kFewCopies = {"--unroll-count", "16"};
+// Loops that stay loops make a quarter of the code. Verilator refuses one that holds `array[i] <= value`.
+const Words kRolledLoops = {"--unroll-stmts", "100"};
 
 Words operator+(Words words, const Words& more) {
   words.insert(words.end(), more.begin(), more.end());
@@ -60,7 +59,7 @@ std::string run(Words words, const fs::path& folder) {
   pid_t id = 0;
   const int failure = posix_spawnp(&id, argv[0], &actions, nullptr, argv.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
-  if (failure != 0) throw InputError(fmt::format("running the RTL needs {}, which is not on PATH", words[0]), kInstallHint);
+  if (failure != 0) throw InputError("running the RTL needs " + words[0] + ", which is not on PATH", kInstallHint);
 
   int status = -1;
   waitpid(id, &status, 0);
@@ -102,14 +101,15 @@ const fs::path& verilator_headers() {
 }
 
 Words compile_command(BuildFeatures features) {
-  return {kCompiler, "-std=c++17", "-w", "-O1", "-fPIC", "-fvisibility=hidden", "-pipe",
-          "-I" + verilator_headers().string(), "-I" + (verilator_headers() / "vltstd").string(),
-          fmt::format("-DVM_TRACE={:d}", features.waves), fmt::format("-DVM_COVERAGE={:d}", features.coverage)};
+  return Words{kCompiler, "-std=c++17", "-w", "-O1", "-fPIC", "-fvisibility=hidden", "-pipe"} +
+         Words{"-I" + verilator_headers().string(), "-I" + (verilator_headers() / "vltstd").string()} +
+         Words{fmt::format("-DVM_TRACE={:d}", features.waves), fmt::format("-DVM_COVERAGE={:d}", features.coverage)};
 }
 
 // A folder with the shim's sources, its precompiled headers and runtime.o.
 fs::path runtime_folder(BuildFeatures features) {
-  static const Words versions = {read_text(verilator_headers() / "verilated_config.h"), run({kCompiler, "--version"}, ".")};
+  static const Words versions = {read_text(verilator_headers() / "verilated_config.h"),
+                                 run({kCompiler, "--version"}, ".")};
   const Words compile = compile_command(features);
   Words key = compile + versions;
   for (const RtlSource& file : kShim) key.emplace_back(file.text);
@@ -121,8 +121,9 @@ fs::path runtime_folder(BuildFeatures features) {
 }
 
 Words verilate_command(const RtlModule& module, BuildFeatures features) {
-  Words words = {"verilator", "--cc", "--prefix", "Vtop", "--Mdir", ".", "--top-module", module.name,
-                 "--assert", "--x-assign", "unique", "--x-initial", "unique", "-Wno-fatal", "-Wno-lint", "-Wno-style"};
+  Words words = {"verilator", "--cc", "--prefix", "Vtop", "--Mdir", ".", "--top-module", module.name};
+  words = words + Words{"--assert", "--x-assign", "unique", "--x-initial", "unique", "-Wno-fatal", "-Wno-lint"};
+  words = words + Words{"--output-split-cfuncs", "300"};  // The optimiser is slow on long functions.
   if (features.waves) words = words + Words{"--trace-fst", "--trace-structs", "--trace-max-width", "1000000"};
   if (features.coverage) words = words + Words{"--coverage-line", "--public-flat-rw"};
   for (const auto& [name, value] : module.parameters) words.push_back(fmt::format("-G{}={}", name, value));
@@ -144,12 +145,24 @@ std::string port_rows(const std::string& header) {
   return rows;
 }
 
+// Verilator comments arrays of packed arrays out of its table of signals. shim/toggles.h can read them.
+void list_every_signal(const fs::path& folder) {
+  const std::string mark = "//UNSUP ";
+  for (const fs::path& file : std::vector<fs::path>(fs::directory_iterator(folder), {})) {
+    if (!file.filename().string().starts_with("Vtop__Syms")) continue;
+    std::string text = read_text(file);
+    for (size_t at = 0; (at = text.find(mark, at)) != std::string::npos;)
+      text.replace(at, mark.size(), mark.size(), ' ');
+    write_file(file, text);
+  }
+}
+
 // One source that includes all of Verilator's output. What runs only once is not worth optimising.
 std::string whole_model(const fs::path& folder) {
   std::string often, once = "#pragma GCC optimize(\"O0\")\n#include \"instance.cpp\"\n";
   for (const fs::path& file : fs::directory_iterator(folder)) {
     if (file.extension() != ".cpp" || !file.filename().string().starts_with("Vtop")) continue;
-    const bool is_slow = file.stem().string().ends_with("__Slow") || file.stem() == "Vtop__Syms";
+    const bool is_slow = file.stem().string().ends_with("__Slow") || file.stem().string().starts_with("Vtop__Syms");
     (is_slow ? once : often) += fmt::format("#include \"{}\"\n", file.filename().string());
   }
   return often + once;
@@ -170,14 +183,16 @@ fs::path verilated_library(const RtlModule& module, BuildFeatures features) {
     fs::remove_all(work);
     for (const SourceFile& source : sources) write_source(work / source.path, source.text);
     try {
-      run(verilate + kFewCopies, work);
+      run(verilate + kRolledLoops, work);
     } catch (const Error&) {
       run(verilate, work);
     }
+    if (features.coverage) list_every_signal(work);
     write_file(work / "ports.inc", port_rows(read_text(work / "Vtop.h")));
     write_file(work / "model.cpp", whole_model(work));
-    run(compile_command(features) + Words{"-I.", "-I" + runtime.string(), "-include", "headers.h", "model.cpp",
-                                          runtime / "runtime.o", "-shared", "-o", "../model.so"} +
+    run(compile_command(features) +
+            Words{"-I.", "-I" + runtime.string(), "-include", "headers.h", "model.cpp", runtime / "runtime.o",
+                  "-shared", "-o", "../model.so"} +
             (features.waves ? Words{"-lz"} : Words{}),
         work);
     fs::remove_all(work);

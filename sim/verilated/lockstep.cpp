@@ -13,7 +13,8 @@ UnitValue value_of(const BufferValue& buffer) { return {buffer.wide, buffer.bloc
 
 void expect_equal(const char* what, size_t index, int64_t rtl, int64_t model) {
   if (rtl == model) return;
-  throw RtlFailure(fmt::format("{} is {} in the RTL, and {} in the model", fmt::format(fmt::runtime(what), index), rtl, model));
+  throw RtlFailure(
+      fmt::format("{} is {} in the RTL, and {} in the model", fmt::format(fmt::runtime(what), index), rtl, model));
 }
 
 // A lane is a place in the instruction's result.

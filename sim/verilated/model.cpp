@@ -85,7 +85,8 @@ RtlModel::RtlModel(const RtlModule& module, const RtlOptions& options) : state_(
   // It stays loaded, since Verilator's runtime leaves thread-local objects behind.
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
   if (library == nullptr) throw Error(dlerror(), "deleting " + path.parent_path().string());
-  const auto instantiate = reinterpret_cast<decltype(&shim::hardwire_instantiate)>(dlsym(library, "hardwire_instantiate"));
+  const auto instantiate =
+      reinterpret_cast<decltype(&shim::hardwire_instantiate)>(dlsym(library, "hardwire_instantiate"));
   state_->instance.reset(instantiate(setup));
   state_->ports = state_->instance->ports();
   for (const shim::Port& port : state_->ports) {

@@ -57,8 +57,8 @@ class RtlPort {
   int bits_ = 0;
 };
 
-// A cycle is: set the inputs, eval(), read the outputs, tick(). Whatever runs the RTL throws RtlFailure with the message
-// of a failed assertion or $fatal, after which the model is of no more use. Inputs start at 0.
+// A cycle is: set the inputs, eval(), read the outputs, tick(). Whatever runs the RTL throws RtlFailure with the
+// message of a failed assertion or $fatal, after which the model is of no more use. Inputs start at 0.
 class RtlModel {
  public:
   explicit RtlModel(const RtlModule& module, const RtlOptions& options = {});

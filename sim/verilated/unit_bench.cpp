@@ -84,8 +84,6 @@ class UnitBench::Driver {
     model_.reset();
   }
 
-  bool checks_timing = true;
-
  private:
   // Latency and occupancy.
   std::pair<int64_t, int64_t> expected(const Flight& flight) const {
@@ -211,12 +209,13 @@ class UnitBench::Driver {
       result.wide = written(stores_.wide.remove(flight.result_address));
     } else {
       const std::vector<Wide> pairs = written(stores_.wide.remove(flight.result_address));
-      for (size_t i = 0; i < pairs.size(); i += 2) result.candidates.push_back({pairs[i], static_cast<int>(pairs[i + 1])});
+      for (size_t i = 0; i < pairs.size(); i += 2)
+        result.candidates.push_back({pairs[i], static_cast<int>(pairs[i + 1])});
     }
   }
 
-  void check_cycles(const Flight& flight, const char* what, int64_t measured, int64_t modelled) const {
-    if (!checks_timing || measured == modelled) return;
+  static void check_cycles(const Flight& flight, const char* what, int64_t measured, int64_t modelled) {
+    if (measured == modelled) return;
     throw RtlFailure(fmt::format("the {} of {} is {} cycles in the RTL, and {} in the model", what,
                                  flight.instruction->name, measured, modelled));
   }
@@ -249,7 +248,5 @@ std::vector<UnitResult> UnitBench::run(std::span<const UnitCommand> commands, Pa
 UnitResult UnitBench::run(const UnitCommand& command) { return std::move(run({&command, 1}).front()); }
 
 void UnitBench::interrupt(std::span<const UnitCommand> commands) { driver_->interrupt(commands); }
-
-void UnitBench::ignore_timing() { driver_->checks_timing = false; }
 
 }  // namespace hardwire

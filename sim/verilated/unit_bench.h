@@ -58,9 +58,6 @@ class UnitBench {
   // Starts the commands, and resets the unit in a seeded cycle before the last is done.
   void interrupt(std::span<const UnitCommand> commands);
 
-  // Stops comparing cycles with the Timing, to measure a unit that has changed.
-  void ignore_timing();
-
  private:
   class Driver;
   std::unique_ptr<Driver> driver_;

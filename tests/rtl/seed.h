@@ -18,25 +18,24 @@ namespace hardwire::testing {
 class RtlTest : public ::testing::Test {
  protected:
   void TearDown() override {
-    if (HasFailure()) std::cout << "replay: HARDWIRE_RTL_SEED=" << seed_ << " tools/test -R '" << name_ << "'\n";
+    if (!HasFailure()) return;
+    const std::string name = info().name();
+    std::cout << "replay: HARDWIRE_RTL_SEED=" << seed() << " tools/test -R " << info().test_suite_name() << "."
+              << name.substr(0, name.find('/')) << "\n";
   }
 
   // With a new seed each time, and the ROM files of `folder`.
   RtlOptions options() { return {.rom_folder = folder.path(), .seed = random.next()}; }
 
- private:
-  static std::string test_name() {
-    const ::testing::TestInfo& test = *::testing::UnitTest::GetInstance()->current_test_info();
-    const std::string name = test.name();
-    return test.test_suite_name() + ("." + name.substr(0, name.find('/')));
-  }
-
-  std::string name_ = test_name();
-  std::string seed_ = std::getenv("HARDWIRE_RTL_SEED") != nullptr ? std::getenv("HARDWIRE_RTL_SEED") : "1";
-
- protected:
-  Random random{std::stoull(hash_text(seed_ + ::testing::UnitTest::GetInstance()->current_test_info()->name()), nullptr, 16)};
+  Random random{std::stoull(hash_text(seed() + info().name()), nullptr, 16)};
   TempFolder folder;
+
+ private:
+  static const ::testing::TestInfo& info() { return *::testing::UnitTest::GetInstance()->current_test_info(); }
+  static std::string seed() {
+    const char* value = std::getenv("HARDWIRE_RTL_SEED");
+    return value != nullptr ? value : "1";
+  }
 };
 
 }  // namespace hardwire::testing

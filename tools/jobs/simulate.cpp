@@ -22,7 +22,7 @@ void warn_of_length(const Design& design, int64_t tokens) {
 
 Performance simulate(const Design& design, std::span<const Request> requests, const Instruments& instruments) {
   System system = instruments.card ? System(design, instruments.card, instruments.timeline)
- : System(design, instruments.executor, instruments.timeline, instruments.checker);
+                                   : System(design, instruments.executor, instruments.timeline, instruments.checker);
   Engine engine(system.bus(), design);
   const BusTime start = system.bus().now();
   double first_tokens_us = 0;

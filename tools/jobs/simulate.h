@@ -15,7 +15,7 @@ struct Instruments {
   Executor* executor = nullptr;  // Without one the times are the same, and every token is 0.
   Timeline* timeline = nullptr;
   Listener listener;  // Sees every output as the host does.
-  CardMaker card;  // Takes the place of the SystemC card and the executor.
+  CardMaker card;     // Takes the place of the SystemC card and the executor.
   UnitChecker* checker = nullptr;
 };
 

@@ -46,4 +46,6 @@ void vl_fatal(const char* file, int line, const char*, const char* message) {
 }
 
 // Such as a ROM file that is missing.
-void vl_warn(const char* file, int line, const char* scope, const char* message) { vl_fatal(file, line, scope, message); }
+void vl_warn(const char* file, int line, const char* scope, const char* message) {
+  vl_fatal(file, line, scope, message);
+}

@@ -23,8 +23,8 @@ Toggles::Toggles(VerilatedContext& context) {
       for (int dimension = 0; dimension < variable.dims(); ++dimension) bits *= variable.elements(dimension);
       const size_t elements = elements_at.at(variable.datap());
       bits /= elements;
-      by_address[reinterpret_cast<uintptr_t>(variable.datap())] = {std::string(path) + " " + name, bits, elements,
-                                                                   bits > 64 ? VL_WORDS_I(bits) * 4 : variable.entSize()};
+      by_address[reinterpret_cast<uintptr_t>(variable.datap())] = {
+          std::string(path) + " " + name, bits, elements, bits > 64 ? VL_WORDS_I(bits) * 4 : variable.entSize()};
     }
   }
 
@@ -44,7 +44,7 @@ Toggles::Toggles(VerilatedContext& context) {
 
 __attribute__((optimize("O3", "no-strict-aliasing"))) void Toggles::sample() {
   const uint64_t counts = ++samples_ > kIgnoredSamples ? ~uint64_t{0} : 0;
-  uint64_t *__restrict last = last_.data(), *__restrict rose = rose_.data(), *__restrict fell = fell_.data();
+  uint64_t* __restrict last = last_.data(), * __restrict rose = rose_.data(), * __restrict fell = fell_.data();
   for (const auto [now, count] : spans_) {
     for (size_t i = 0; i < count; ++i) {
       rose[i] |= counts & now[i] & ~last[i];

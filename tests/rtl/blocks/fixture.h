@@ -1,4 +1,4 @@
-// What the RTL's tests share: a seed, small designs from the real compiler, and ROMs for them.
+// What the RTL's tests share: a seed, small designs from the real compiler, and extreme operands.
 #pragma once
 
 #include <gtest/gtest.h>
@@ -58,50 +58,23 @@ inline int64_t extreme_value(Random& random, int64_t low, int64_t high) {
   return random.between(low, high) >> random.between(0, ceil_log2(high - low));
 }
 
-enum class RomContents {
-  kTypical,  // Outputs are about as large as inputs.
-  kExtreme,  // Every field reaches its limits, and many outputs saturate or vanish.
-};
-
 inline Factor extreme_factor(Random& random) {
   return {static_cast<int16_t>(extreme_value(random, -INT16_MAX, INT16_MAX)),
           static_cast<int16_t>(random.between(0, kMaxFactorShift))};
 }
 
+// Every field reaches its limits, and many outputs saturate or vanish.
 inline QuantizedMatrix extreme_matrix(Random& random, const Matrix& shape) {
   QuantizedMatrix matrix = random_matrix(random, shape, INT8_MAX);
   const int share = INT8_MAX / static_cast<int>(shape.planes.size());
   for (Levels& levels : matrix.levels) {
     for (int8_t& level : levels) level = static_cast<int8_t>(extreme_value(random, -share, share));
   }
-  for (int8_t& scale : matrix.scales) scale = static_cast<int8_t>(extreme_value(random, kMinGroupScale, kMaxGroupScale));
+  for (int8_t& scale : matrix.scales)
+    scale = static_cast<int8_t>(extreme_value(random, kMinGroupScale, kMaxGroupScale));
   for (Factor& factor : matrix.factors) factor = extreme_factor(random);
   for (Wide& bias : matrix.biases) bias = extreme_value(random, -kWideMax, kWideMax);
   return matrix;
-}
-
-inline QuantizedGain seeded_gain(Random& random, const Gain& shape, RomContents contents) {
-  std::vector<float> channels(shape.width);
-  for (float& channel : channels) channel = static_cast<float>(random.normal());
-  QuantizedGain gain = encode_gain(channels, shape.epsilon);
-  if (contents == RomContents::kTypical) return gain;
-  for (Factor& factor : gain.factors) factor = extreme_factor(random);
-  gain.epsilon = extreme_value(random, 0, (int64_t{1} << kEpsilonBits) - 1);
-  return gain;
-}
-
-// Writes rom.safetensors in the folder, and maps it.
-inline Rom tiny_rom(const Design& design, Random& random, RomContents contents, const std::filesystem::path& folder) {
-  const Program& program = design.program;
-  RomWriter writer(folder / "rom.safetensors", program);
-  for (int i = 0; i < std::ssize(program.gains); ++i) writer.write(i, seeded_gain(random, program.gains[i], contents));
-  for (int i = 0; i < std::ssize(program.matrices); ++i) {
-    const Matrix& shape = program.matrices[i];
-    writer.write(i, contents == RomContents::kTypical ? random_matrix(random, shape, INT8_MAX)
-                                                      : extreme_matrix(random, shape));
-  }
-  writer.finish();
-  return {folder / "rom.safetensors", program};
 }
 
 }  // namespace hardwire::testing

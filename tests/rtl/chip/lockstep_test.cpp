@@ -1,30 +1,15 @@
 // `hardwire run --rtl`, as a user runs it.
 #include <gmock/gmock.h>
 
-#include <cstdlib>
-
 #include "models/support/file.h"
 #include "tests/rtl/chip/chips.h"
+#include "tests/rtl/variable.h"
 #include "tests/support/program.h"
 
 namespace hardwire::testing {
 namespace {
 
 using ::testing::HasSubstr;
-
-// Sets a variable for the programs that a test starts.
-class Variable {
- public:
-  Variable(const char* name, const std::string& value) : name_(name) {
-    if (const char* old = std::getenv(name)) old_ = old;
-    setenv(name, value.c_str(), 1);
-  }
-  ~Variable() { old_ ? setenv(name_, old_->c_str(), 1) : unsetenv(name_); }
-
- private:
-  const char* name_;
-  std::optional<std::string> old_;
-};
 
 class RtlLockstep : public ::testing::Test {
  protected:

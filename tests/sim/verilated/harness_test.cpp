@@ -5,6 +5,7 @@
 #include "rtl/export/hex_file.h"
 #include "sim/verilated/unit_bench.h"
 #include "tests/rtl/seed.h"
+#include "tests/rtl/variable.h"
 
 namespace hardwire::testing {
 namespace {
@@ -68,6 +69,27 @@ TEST_F(RtlHarness, BrokenHandshakeTripsAnAssertion) {
 TEST_F(RtlHarness, SyntaxErrorIsReportedWithItsLine) {
   EXPECT_THAT([] { RtlModel({"broken", {}, "module broken;\n  assign = 1;\nendmodule\n"}); },
               ThrowsMessage<Error>(HasSubstr("broken.sv:2")));
+}
+
+TEST_F(RtlHarness, OnlyBitsThatRiseAndFallCountAsToggled) {
+  constexpr const char* kSource = R"(
+    module toggler (input logic clk_i, flip_i, rise_i);
+      logic [1:0][35:0] rows[2];
+      assign rows = '{{flip_i, 70'b0, rise_i}, {68'b1, flip_i, 3'b0}};
+    endmodule
+  )";
+  const Variable counts("HARDWIRE_RTL_COVERAGE", folder.path());
+  {
+    RtlModel model({"toggler", {}, kSource}, options());
+    for (int cycle = 0; cycle < 100; ++cycle) {
+      model.port("flip_i").set(cycle % 2);
+      model.port("rise_i").set(cycle > 90 ? 1 : 0);
+      model.tick();
+    }
+  }
+  std::string written;
+  for (const auto& file : std::filesystem::directory_iterator(folder.path())) written += read_text(file);
+  EXPECT_THAT(written, HasSubstr("TOP.toggler rows 72 800000000000000000 000000000000000008\n"));
 }
 
 // Copies one row in two cycles. The token's id picks a fault.

@@ -1,0 +1,46 @@
+"""The coverage report's arithmetic, and the faults that mutation makes."""
+
+import sys
+import tempfile
+import unittest
+from pathlib import Path
+
+sys.path.insert(0, str(Path(__file__).resolve().parents[3] / "tools/rtl"))
+
+from coverage import merge  # noqa: E402
+from mutations import mutations_of  # noqa: E402
+
+
+def line_point(line, count):
+    return f"C '\x01f\x02common/delay_line.sv\x01l\x02{line}\x01n\x023\x01o\x02block' {count}\n"
+
+
+class Scripts(unittest.TestCase):
+    def test_points_merge_over_builds_and_instances(self):
+        files = {
+            "a.lines": line_point(1, 5) + line_point(2, 0),
+            "b.lines": line_point(1, 0) + line_point(2, 0),
+            "a.toggles": "TOP.delay_line data_i 4 3\nTOP.TOP data_i 4 f\n",
+            "b.toggles": "TOP.hardwire_chip.g_stage0.u_stage.u_beat_wire data_i 8 82\n",
+        }
+        with tempfile.TemporaryDirectory() as folder:
+            for name, text in files.items():
+                Path(folder, name).write_text(text)
+            modules = merge(Path(folder))
+        self.assertEqual({name: module.counts() for name, module in modules.items()}, {"delay_line": (1, 2, 3, 8)})
+
+    def test_mutations_change_logic_and_nothing_else(self):
+        text = "logic [N - 1:0] x;  // a + b\nassert (a && b);\nalways_ff @(posedge clk_i) x <= !a + 2;"
+        self.assertCountEqual(
+            [mutation.apply(text).splitlines()[-1] for mutation in mutations_of("delay_line", text)],
+            [
+                "always_ff @(posedge clk_i) x <= !a - 2;",
+                "always_ff @(posedge clk_i) x <= a + 2;",
+                "always_ff @(posedge clk_i) x <= !a + 3;",
+                "assign x = !a + 2;",
+            ],
+        )
+
+
+if __name__ == "__main__":
+    unittest.main()
