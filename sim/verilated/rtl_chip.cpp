@@ -155,6 +155,11 @@ RtlChip::RtlChip(const Design& design, const Rom& rom, const RtlOptions& options
   RtlOptions own = options;
   if (own.rom_folder.empty()) write_chip_roms(design, &rom, own.rom_folder = scratch.path());
   model_ = std::make_unique<RtlModel>(module, own);
+  reset();
+}
+
+void RtlChip::reset() {
+  for (const char* valid : {"access_valid_i", "answer_valid_i"}) model_->port(valid).set(0);
   model_->reset();
 }
 

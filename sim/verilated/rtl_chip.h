@@ -21,6 +21,9 @@ class RtlChip {
   // holds back at random. The system's bus throws RtlFailure if an assertion fails.
   CardMaker card(double stall_share = 0);
 
+  // Between one System and the next, whatever state that left the chip and its bus in.
+  void reset();
+
   RtlModel& model() { return *model_; }
 
  private:

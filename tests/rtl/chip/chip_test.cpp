@@ -91,7 +91,7 @@ TEST_P(RtlChips, StartAfreshAfterAResetInMidRequest) {
       engine.step(system.bus().now() + delay);
       ASSERT_FALSE(engine.idle());
     }
-    rtl.model().reset();
+    rtl.reset();
     System system(design, rtl.card());
     expect_tokens(system.bus(), {seeded_request(design, 7, 2, 2)});
   }
