@@ -29,6 +29,7 @@ constexpr RtlSource kShim[] = {
 #include "sim/verilated/shim.inc"
 };
 constexpr const char* kCompiler = "g++";
+constexpr const char* kRecipeVersion = "1";  // A change to the sources that this file writes needs a new one.
 constexpr const char* kInstallHint = "apt-get install verilator g++ zlib1g-dev";
 
 // Loops that stay loops make a quarter of the code. Verilator refuses one that holds `array[i] <= value`.
@@ -125,7 +126,7 @@ Words verilate_command(const RtlModule& module, BuildFeatures features) {
   words = words + Words{"--assert", "--x-assign", "unique", "--x-initial", "unique", "-Wno-fatal", "-Wno-lint"};
   words = words + Words{"--output-split-cfuncs", "300"};  // The optimiser is slow on long functions.
   if (features.waves) words = words + Words{"--trace-fst", "--trace-structs", "--trace-max-width", "1000000"};
-  if (features.coverage) words = words + Words{"--coverage-line", "--public-flat-rw"};
+  if (features.coverage) words = words + Words{"--coverage-line", "signals.vlt"};
   for (const auto& [name, value] : module.parameters) words.push_back(fmt::format("-G{}={}", name, value));
   return words;
 }
@@ -145,6 +146,17 @@ std::string port_rows(const std::string& header) {
   return rows;
 }
 
+// Asks Verilator to keep every signal readable. A wildcard would take in genvars, on which it fails.
+std::string readable_signals(const std::vector<SourceFile>& sources) {
+  std::string text = "`verilator_config\n";
+  for (const SourceFile& source : sources) {
+    for (const std::string& name : signal_names(source)) {
+      text += fmt::format("public_flat_rd -module \"{}\" -var \"{}\"\n", fs::path(source.path).stem().string(), name);
+    }
+  }
+  return text;
+}
+
 // Verilator comments arrays of packed arrays out of its table of signals. shim/toggles.h can read them.
 void list_every_signal(const fs::path& folder) {
   const std::string mark = "//UNSUP ";
@@ -159,13 +171,13 @@ void list_every_signal(const fs::path& folder) {
 
 // One source that includes all of Verilator's output. What runs only once is not worth optimising.
 std::string whole_model(const fs::path& folder) {
-  std::string often, once = "#pragma GCC optimize(\"O0\")\n#include \"instance.cpp\"\n";
+  std::string often = "#include \"instance.cpp\"\n", once;
   for (const fs::path& file : fs::directory_iterator(folder)) {
     if (file.extension() != ".cpp" || !file.filename().string().starts_with("Vtop")) continue;
     const bool is_slow = file.stem().string().ends_with("__Slow") || file.stem().string().starts_with("Vtop__Syms");
     (is_slow ? once : often) += fmt::format("#include \"{}\"\n", file.filename().string());
   }
-  return often + once;
+  return often + "#pragma GCC push_options\n#pragma GCC optimize(\"O0\")\n" + once + "#pragma GCC pop_options\n";
 }
 
 }  // namespace
@@ -175,13 +187,14 @@ fs::path verilated_library(const RtlModule& module, BuildFeatures features) {
   const fs::path runtime = runtime_folder(features);
   Words verilate = verilate_command(module, features);
   for (const SourceFile& source : sources) verilate.push_back(source.path);
-  Words key = verilate + Words{runtime.filename()};
+  Words key = verilate + Words{runtime.filename(), kRecipeVersion};
   for (const SourceFile& source : sources) key.push_back(source.text);
 
   const auto build = [&](const fs::path& folder) {
     const fs::path work = folder / "work";
     fs::remove_all(work);
     for (const SourceFile& source : sources) write_source(work / source.path, source.text);
+    if (features.coverage) write_file(work / "signals.vlt", readable_signals(sources));
     try {
       run(verilate + kRolledLoops, work);
     } catch (const Error&) {

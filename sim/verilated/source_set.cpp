@@ -27,27 +27,33 @@ FilesByName all_files() {
   return files;
 }
 
-// The words outside comments that stand as a package or a module would: before `::`, `#` or another word.
-std::vector<std::string> names_used(const std::string& text) {
-  const auto in_word = [&](size_t at) {
-    return at < text.size() && (std::isalnum(static_cast<unsigned char>(text[at])) != 0 || text[at] == '_');
-  };
-  std::vector<std::string> names;
+bool is_letter(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0 || c == '_'; }
+
+struct Word {
+  std::string text;
+  char next;  // After any space.
+};
+
+// Those outside comments.
+std::vector<Word> words_of(const std::string& text) {
+  std::vector<Word> words;
   for (size_t start = 0, end = 0; start < text.size(); start = std::max(end, start + 1)) {
     if (text.compare(start, 2, "//") == 0) end = text.find('\n', start);
-    if (!in_word(start)) continue;
-    for (end = start; in_word(end);) ++end;
-    const size_t next = text.find_first_not_of(" \t\r\n", end);
-    if (next == std::string::npos) break;
-    if (in_word(next) || text[next] == '#' || text[next] == ':') names.push_back(text.substr(start, end - start));
+    if (!is_letter(text[start])) continue;
+    for (end = start; is_letter(text[end]);) ++end;
+    words.push_back(
+        {text.substr(start, end - start), text[std::min(text.find_first_not_of(" \t\r\n", end), text.size())]});
   }
-  return names;
+  return words;
 }
 
 void take(const std::string& name, FilesByName& untaken, std::vector<SourceFile>& taken) {
   auto file = untaken.extract(name);
   if (file.empty()) return;
-  for (const std::string& used : names_used(file.mapped().text)) take(used, untaken, taken);
+  for (const Word& word : words_of(file.mapped().text)) {
+    // A package or a module stands before `::`, `#` or another word.
+    if (word.next == ':' || word.next == '#' || is_letter(word.next)) take(word.text, untaken, taken);
+  }
   taken.push_back(std::move(file.mapped()));
 }
 
@@ -60,6 +66,18 @@ std::vector<SourceFile> source_set(const RtlModule& module) {
   take(module.name, files, taken);
   if (taken.empty()) throw InputError("the RTL has no file named " + module.name + ".sv");
   return taken;
+}
+
+std::set<std::string> signal_names(const SourceFile& source) {
+  const std::vector<Word> words = words_of(source.text);
+  std::set<std::string> names;
+  for (const Word& word : words) {
+    if (std::islower(static_cast<unsigned char>(word.text[0])) != 0) names.insert(word.text);
+  }
+  for (size_t i = 1; i < words.size(); ++i) {
+    if (words[i - 1].text == "genvar") names.erase(words[i].text);
+  }
+  return names;
 }
 
 }  // namespace hardwire

@@ -1,6 +1,7 @@
 // The SystemVerilog files that a module needs.
 #pragma once
 
+#include <set>
 #include <string>
 #include <vector>
 
@@ -14,5 +15,8 @@ struct SourceFile {
 
 // Each comes after those that it uses. A file is found by its name, which is that of its module or package.
 std::vector<SourceFile> source_set(const RtlModule& module);
+
+// Every word of a file that might name a signal.
+std::set<std::string> signal_names(const SourceFile& source);
 
 }  // namespace hardwire

@@ -22,7 +22,7 @@ from pathlib import Path
 from sources import FILES, paths_for, roots, without_comments
 
 # ABC's own script adds no buffers, so its delays mean nothing.
-ABC_SCRIPT = "strash; dch; map -G 250; topo; buffer -c -N 8; upsize -c; dnsize -c"
+ABC_SCRIPT = "strash; &get -n; &dch; &nf; &put; topo; buffer -p -c -N 10; upsize -c; dnsize -c"
 
 
 class Failure(Exception):
