@@ -111,9 +111,10 @@ Contents vector_contents(const Architecture& arch, const StageLoad& load, const 
 }
 
 Contents sampler_contents(const Architecture& arch) {
+  const int sorters = std::min(arch.sampler.width, arch.vector.width);
   const Technology& technology = arch.technology;
-  return logic(technology, technology.sorter_entry_gates * arch.sampler.width * arch.sampler.candidates +
-                               technology.vector_lane_gates);
+  return logic(technology,
+               technology.sorter_entry_gates * sorters * arch.sampler.candidates + technology.vector_lane_gates);
 }
 
 Contents embedding_contents(const Architecture& arch, const MatrixFormat& table) {
@@ -125,11 +126,12 @@ Contents embedding_contents(const Architecture& arch, const MatrixFormat& table)
   return contents;
 }
 
-// The PHY, the prompts that wait for a wave, and each slot's page table.
+// The PHY, and for each slot a prompt and, for each stage, a page table.
 Contents host_contents(const Architecture& arch, const KvCache& kv) {
   Contents contents{.logic_mm2 = arch.pcie.lanes * arch.technology.pcie_lane_mm2};
-  contents += sram(arch.technology, kTokenIdBits, int64_t{kv.pages} * kv.page_tokens);
-  contents += sram(arch.technology, std::max(ceil_log2(kv.pages), 1), int64_t{arch.host.slots} * kv.pages);
+  contents += sram(arch.technology, kTokenIdBits, int64_t{arch.host.slots} * arch.kv.tokens);
+  contents +=
+      sram(arch.technology, std::max(ceil_log2(kv.pages), 1), int64_t{arch.host.slots} * kv.pages * arch.fabric.stages);
   return contents;
 }
 

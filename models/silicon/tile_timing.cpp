@@ -9,7 +9,7 @@ using namespace pipeline;
 namespace {
 
 constexpr int kBlockRead = 1;
-constexpr int kTile = 5;      // Products, partial sums, the dot product, the group's scale, the accumulator.
+constexpr int kTile = 6;      // Products, partial sums, the dot product, the scale, the exponent, the accumulator.
 constexpr int kRowScale = 4;  // A row's factor and bias.
 
 // The sums of a pass leave the tiles `drain_width` at a time, while the next pass runs.

@@ -123,7 +123,8 @@ def synthesize(module: str, parameters: dict[str, int], library: Library, folder
     )
     area_um2 = float(re.findall(r"Chip area for .*: ([\d.]+)", log)[-1])
     netlist = folder / "netlist.v"
-    netlist.write_text(netlist.read_text().replace(" signed ", " "))  # OpenSTA does not know the word.
+    # OpenSTA knows neither the word `signed` nor an index in the middle of a port's name.
+    netlist.write_text(re.sub(r"\[(\d+)\]\.", r"_\1.", netlist.read_text().replace(" signed ", " ")))
 
     period_ps = 1000
     report = run(

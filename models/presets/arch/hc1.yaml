@@ -5,7 +5,7 @@ clock_mhz: 1000
 technology:
   node: n6  # quoted
 fabric:
-  lanes: 212992  # fitted to the prefill rate: 104 tiles
+  lanes: 196608  # fitted to the prefill rate: 96 tiles
   stages: 1  # fitted: HC1 prefills under twice as fast as it decodes
   wave_tokens: 8
 tile:

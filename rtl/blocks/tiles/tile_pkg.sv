@@ -7,7 +7,7 @@ package tile_pkg;
   localparam int unsigned DotBits = 20;
 
   // From a pass's last cycle at a tile's inputs to its sums at the outputs.
-  localparam int unsigned TileCycles = 5;
+  localparam int unsigned TileCycles = 6;
 
   // Enough to tell `count` things apart, and never none.
   function automatic int unsigned index_bits(int unsigned count);

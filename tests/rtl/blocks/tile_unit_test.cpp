@@ -157,7 +157,7 @@ using RtlRomTile = RtlTest;
 
 // The last tile of the grid, which idles the most, on a layer's down matrix.
 TEST_F(RtlRomTile, ComputesItsSliceOfAn8BMatrixAtABlockACycle) {
-  constexpr int kTileCycles = 5;
+  constexpr int kTileCycles = 6;
   const Design real = lower(open_model("llama-3.1-8b"), default_architecture());
   const TileGrid grid{real.stages[0].tile_rows, real.stages[0].tile_columns, real.arch.tile.outputs};
   ASSERT_EQ(grid.outputs, 64);
