@@ -33,8 +33,8 @@ def fingerprint(entry: dict[str, str], build: Path, version: str) -> str:
     included = shlex.split(output_of([*flags, "-M", entry["file"]]).replace("\\\n", ""))[1:]
     portable_flags = " ".join(flags).replace(str(build), "").replace(str(ROOT), "")
     digest = hashlib.sha256((version + portable_flags).encode())
-    for file in [ROOT / ".clang-tidy", *included]:
-        digest.update(Path(file).read_bytes())
+    for file in [ROOT / ".clang-tidy", *map(Path, included)]:
+        digest.update(file.read_bytes())
     return digest.hexdigest()
 
 

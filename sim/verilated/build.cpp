@@ -65,8 +65,7 @@ std::string run(Words words, const fs::path& folder) {
   int status = -1;
   waitpid(id, &status, 0);
   std::string output(4096, '\0');
-  std::rewind(log.get());
-  output.resize(std::fread(output.data(), 1, output.size(), log.get()));
+  output.resize(std::max<ssize_t>(pread(fileno(log.get()), output.data(), output.size(), 0), 0));
   if (status != 0) throw Error(fmt::format("{} could not build the RTL in {}:\n{}", words[0], folder.string(), output));
   return output;
 }

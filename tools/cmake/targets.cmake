@@ -44,6 +44,6 @@ function(hardwire_register_tests name)
   target_link_libraries(${name} PRIVATE tests_support GTest::gmock_main ${ARGN})
   target_compile_options(${name} PRIVATE -O0) # The libraries under test do the work; this halves the build.
   set_target_properties(${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST TEST_FILTER "-*Outside*" PROPERTIES TIMEOUT 600)
-  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST TEST_FILTER "*Outside*" PROPERTIES LABELS outside TIMEOUT 1800)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "-*Outside*" PROPERTIES TIMEOUT 600)
+  gtest_discover_tests(${name} DISCOVERY_MODE PRE_TEST NO_PRETTY_VALUES TEST_FILTER "*Outside*" PROPERTIES LABELS outside TIMEOUT 1800)
 endfunction()

@@ -43,9 +43,10 @@ def plan(seed: int) -> Iterator[Mutation]:
 
 
 def programs_for(module: str) -> list[str]:
-    """The test programs that run a module, the quickest first."""
+    """The test programs that run a module, the quickest first. A unit's own tests must catch the faults in it."""
     programs = ["tests_sim_verilated"] if module in ("handshake_checker", "rom_macro") else []
-    return [*programs, *(f"rtl_{unit}_test" for unit in UNITS if module in needed_by(unit)), "tests_rtl_chip"]
+    programs += [f"rtl_{unit}_test" for unit in UNITS if module in needed_by(unit)]
+    return programs or ["tests_rtl_chip"]
 
 
 class Workshop:

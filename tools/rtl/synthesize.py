@@ -21,8 +21,11 @@ from pathlib import Path
 
 from sources import FILES, paths_for, roots, without_comments
 
+PERIOD_PS = 1000
+# For each goal, the options of `synth` that choose its adders, and ABC's mapping.
+GOALS = {"area": ("", "&get -n; &dch; &nf; &put"), "speed": ("-extra-map +/choices/sklansky.v", "dch; map -G 250")}
 # ABC's own script adds no buffers, so its delays mean nothing.
-ABC_SCRIPT = "strash; &get -n; &dch; &nf; &put; topo; buffer -p -c -N 10; upsize -c; dnsize -c"
+ABC_SCRIPT = "strash; {mapping}; topo; buffer -p -c -N 10; upsize -c; dnsize -c"
 
 
 class Failure(Exception):
@@ -41,6 +44,7 @@ class Netlist:
     area_um2: float
     path_ps: float
     path_end: str
+    goal: str
 
 
 def read_library(files: list[Path], folder: Path) -> Library:
@@ -102,15 +106,16 @@ def elaboration(module: str, parameters: dict[str, int], folder: Path) -> list[s
     ]
 
 
-def synthesize(module: str, parameters: dict[str, int], library: Library, folder: Path) -> Netlist:
+def synthesize(module: str, parameters: dict[str, int], goal: str, library: Library, folder: Path) -> Netlist:
+    adders, mapping = GOALS[goal]
     cells = " ".join(f"-liberty {file}" for file in library.files)
-    (folder / "abc.script").write_text(ABC_SCRIPT.replace("; ", "\n") + "\n")
+    (folder / "abc.script").write_text(ABC_SCRIPT.format(mapping=mapping).replace("; ", "\n") + "\n")
     log = run(
         "yosys",
         ["-s"],
         [
             *elaboration(module, parameters, folder),
-            f"synth -top {module} -noabc",
+            f"synth -top {module} -noabc {adders}",
             "rename -wire t:$_*DFF*",  # For the timing report.
             f"dfflibmap -liberty {library.flip_flops}",
             f"abc {cells} -script abc.script",
@@ -126,7 +131,6 @@ def synthesize(module: str, parameters: dict[str, int], library: Library, folder
     # OpenSTA knows neither the word `signed` nor an index in the middle of a port's name.
     netlist.write_text(re.sub(r"\[(\d+)\]\.", r"_\1.", netlist.read_text().replace(" signed ", " ")))
 
-    period_ps = 1000
     report = run(
         "sta",
         ["-no_splash", "-exit"],
@@ -135,7 +139,7 @@ def synthesize(module: str, parameters: dict[str, int], library: Library, folder
             "read_verilog netlist.v",
             f"link_design {module}",
             "set_cmd_units -time ps",
-            f"create_clock -name clock -period {period_ps} [get_ports -quiet clk_i]",
+            f"create_clock -name clock -period {PERIOD_PS} [get_ports -quiet clk_i]",
             "set_input_delay 0 -clock clock [delete_from_list [all_inputs] [get_ports -quiet {clk_i rst_ni}]]",
             "set_output_delay 0 -clock clock [all_outputs]",
             "report_checks",
@@ -146,7 +150,7 @@ def synthesize(module: str, parameters: dict[str, int], library: Library, folder
     if not paths:
         raise Failure(f"OpenSTA found no path in {module}")
     slack, end = min((float(slack), end) for end, slack in paths)
-    return Netlist(area_um2, period_ps - slack, end)
+    return Netlist(area_um2, PERIOD_PS - slack, end, goal)
 
 
 def parameter(text: str) -> tuple[str, int]:
@@ -172,17 +176,18 @@ def main() -> None:
         for root in roots() if arguments.module is None else []:
             run("yosys", ["-s"], elaboration(root, {}, Path(scratch)), Path(scratch))
             print(f"{root} has no latch", file=sys.stderr)
-        print(
-            "| Module | Parameters | Area, µm² | NAND2 gates | Critical path, ps | Ends at |\n|---|---|---|---|---|---|"
-        )
+        print("| Module | Parameters | Mapped for | Area, µm² | NAND2 gates | Critical path, ps | Ends at |")
+        print("|---" * 7 + "|")
         for block in blocks:
             parameters = block.get("parameters", {})
-            netlist = synthesize(block["module"], parameters, library, Path(scratch))
+            netlist = synthesize(block["module"], parameters, "area", library, Path(scratch))
+            if netlist.path_ps > PERIOD_PS:
+                netlist = synthesize(block["module"], parameters, "speed", library, Path(scratch))
             gates = netlist.area_um2 / library.nand2_um2
             for figure, divisor in block.get("figures", {}).items():
                 figures[figure] += gates / divisor
             settings = " ".join(f"{name}={value}" for name, value in parameters.items())
-            sizes = f"{netlist.area_um2:,.0f} | {gates:,.0f} | {netlist.path_ps:,.0f}"
+            sizes = f"{netlist.goal} | {netlist.area_um2:,.0f} | {gates:,.0f} | {netlist.path_ps:,.0f}"
             print(f"| `{block['module']}` | {settings} | {sizes} | `{netlist.path_end}` |", flush=True)
     for figure, gates in figures.items():
         print(f"{figure}: {gates:.0f}")

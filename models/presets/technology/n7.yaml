@@ -1,5 +1,6 @@
-# Grades: V stated by the vendor, P a paper, M a third party's measurement, D derived from those, A an assumption.
-# Ranges are the values that are plausible, and are judgements. An asterisk marks a figure read second-hand, not in the source named.
+# Grades: V stated by the vendor, P a paper, M a third party's measurement, D derived from those, A an assumption,
+# S this project's RTL, synthesised on ASAP7 by tools/synthesize.
+# An asterisk marks a figure read second-hand, not in the source named. A range is a judgement of what is plausible.
 description: TSMC N7
 logic_mtransistors_per_mm2:
   value: 65
@@ -40,37 +41,37 @@ rated_clock_mhz:
   value: 1000
   range: [500, 1500]
   grade: A
-  source: The clock that the tile's pipeline is designed for
+  source: What the RTL's pipelines aim at. Several miss it on ASAP7's slow corner, as docs/rtl.md shows
 register_bit_gates:
   value: 7
   range: [4, 10]
   grade: D
   source: An ASAP7 flip-flop has the area of 5 NAND2 gates, and its share of the multiplexers 2
 product_bank_gates:
-  value: 7000
-  range: [4000, 20000]
-  grade: D
-  source: Synthesised tiles of 32 x 2 and 32 x 64 lanes, at 292 and 185 gates a lane
+  value: 171136
+  range: [85000, 210000]
+  grade: S
+  source: product_bank, for 8 levels
 lane_gates:
-  value: 182
-  range: [150, 400]
-  grade: D
-  source: The same two tiles
+  value: 477
+  range: [180, 570]
+  grade: S
+  source: select_add_lanes and tile_accumulators
 multiplier_gates:
-  value: 600
-  range: [400, 1200]
-  grade: A
-  source: An 8 x 16 array multiplier and its share of an adder tree
+  value: 2083
+  range: [1000, 2800]
+  grade: S
+  source: kv_multipliers, with their operand, product and sum registers
 vector_lane_gates:
-  value: 20000
-  range: [10000, 50000]
-  grade: A
-  source: Three wide multipliers, a table and their registers
+  value: 67760
+  range: [30000, 90000]
+  grade: S
+  source: The vector unit's operations, reader and writer
 sorter_entry_gates:
-  value: 600
-  range: [400, 1200]
-  grade: A
-  source: A logit and an id in flip-flops, a comparator and a multiplexer
+  value: 991
+  range: [500, 1200]
+  grade: S
+  source: insertion_sorter
 pcie_lane_mm2:
   value: 0.5
   range: [0.25, 1]

@@ -127,8 +127,8 @@ TEST_P(RtlTileUnit, ResetInMidCommandLeavesNothingBehind) {
 
 TEST_P(RtlTileUnit, EqualLogitsGoToTheLowestId) {
   start(tied_weights);
-  std::vector<UnitCommand> commands;
-  for (int round = 0; round < 8; ++round) commands.push_back(command(static_cast<int>(chip_->matrices.size()) - 1));
+  std::vector<UnitCommand> commands(8);
+  for (UnitCommand& head : commands) head = command(static_cast<int>(chip_->matrices.size()) - 1);
   expect_exact(commands, Pace::kFullRate);
 }
 
@@ -183,8 +183,8 @@ TEST_F(RtlRomTile, ComputesItsSliceOfAn8BMatrixAtABlockACycle) {
     tile.eval();
     tile.tick();
     if (due.empty() || due.front().first != tile.cycle()) return;
-    std::vector<int64_t> sums;
-    for (int i = 0; i < grid.outputs; ++i) sums.push_back(tile.port("sums_o").get_signed(i * sum_bits, sum_bits));
+    std::vector<int64_t> sums(grid.outputs);
+    for (int i = 0; i < grid.outputs; ++i) sums[i] = tile.port("sums_o").get_signed(i * sum_bits, sum_bits);
     EXPECT_EQ(sums, tile_sums(matrix, blocks, grid, row, due.front().second)) << "group " << due.front().second;
     due.pop_front();
     ++passes_checked;

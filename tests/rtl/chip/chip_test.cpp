@@ -56,9 +56,9 @@ TEST_P(RtlChips, GiveTheModelsTokensInTheModelsCycles) {
 
 // The others arrive during the first user's first wave, so that their arrivals do not decide the waves.
 TEST_P(RtlChips, ShareWavesAmongUsersInTheModelsCycles) {
-  std::vector<Request> requests;
-  for (int user = 0; user < design.arch.host.slots; ++user) {
-    requests.push_back(seeded_request(design, 10 + user, user == 0 ? 9 : 1 + user % 3, 5));
+  std::vector<Request> requests(design.arch.host.slots);
+  for (int user = 0; user < std::ssize(requests); ++user) {
+    requests[user] = seeded_request(design, 10 + user, user == 0 ? 9 : 1 + user % 3, 5);
   }
   System system(design, rtl.card());
   const std::vector<Reply> replies = serve(system.bus(), design, requests), expected = serve_on_model(chip, requests);
@@ -74,9 +74,9 @@ TEST_P(RtlChips, ShareWavesAmongUsersInTheModelsCycles) {
 }
 
 TEST_P(RtlChips, ServeMoreUsersThanSlotsOverAStallingBus) {
-  std::vector<Request> requests;
-  for (int user = 0; user < design.arch.host.slots + 2; ++user) {
-    requests.push_back(seeded_request(design, random.next(), 1 + user % 4, 2 + user % 3));
+  std::vector<Request> requests(design.arch.host.slots + 2);
+  for (int user = 0; user < std::ssize(requests); ++user) {
+    requests[user] = seeded_request(design, random.next(), 1 + user % 4, 2 + user % 3);
   }
   System system(design, rtl.card(0.7));
   expect_tokens(system.bus(), requests);

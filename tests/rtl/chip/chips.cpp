@@ -47,8 +47,9 @@ Chip::Chip(const std::filesystem::path& checkpoint) : image(compile_nearest(open
 std::vector<Reply> serve(Bus& bus, const Design& design, const std::vector<Request>& requests) {
   Engine engine(bus, design);
   std::vector<Reply> replies(requests.size());
-  for (size_t index = 0; index < requests.size(); ++index) {
-    engine.submit(requests[index], [&, &reply = replies[index], previous = bus.now()](const Output& output) mutable {
+  auto next_reply = replies.begin();
+  for (const Request& request : requests) {
+    engine.submit(request, [&, &reply = *next_reply++, previous = bus.now()](const Output& output) mutable {
       const double cycles = static_cast<double>((output.time - previous).count()) * 1e-6 * design.arch.clock_mhz;
       previous = output.time;
       if (reply.tokens.empty()) {
