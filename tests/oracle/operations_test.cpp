@@ -112,6 +112,7 @@ class OracleMatrix : public ::testing::Test {
     ASSERT_EQ(saturated, std::exchange(counts["matrix"], 0));
 
     std::vector<Values> expected;
+    expected.reserve(inputs.size());
     for (const auto& input : inputs) expected.push_back(oracle::linear(rows, plain(input), counts));
     std::map<std::string_view, Kernels> sets;
     for (const InstructionSet set : supported_sets()) sets[to_string(set)] = kernels_for(set);

@@ -297,8 +297,8 @@ Values attention(const Cache& cache, const Values& query, int position, int wind
 }
 
 std::vector<Logit> best(const Values& logits, int count) {
-  std::vector<Logit> all;
-  for (int id = 0; id < std::ssize(logits); ++id) all.push_back({id, logits[id]});
+  std::vector<Logit> all(logits.size());
+  for (int id = 0; id < std::ssize(logits); ++id) all[id] = {id, logits[id]};
   std::ranges::sort(all, {}, [](const Logit& logit) { return std::pair(-logit.value, logit.id); });
   if (std::ssize(all) > count) all.resize(count);
   return all;
