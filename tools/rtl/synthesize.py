@@ -181,11 +181,11 @@ def main() -> None:
         for block in blocks:
             parameters = block.get("parameters", {})
             netlist = synthesize(block["module"], parameters, "area", library, Path(scratch))
+            for figure, divisor in block.get("figures", {}).items():
+                figures[figure] += netlist.area_um2 / library.nand2_um2 / divisor
             if netlist.path_ps > PERIOD_PS:
                 netlist = synthesize(block["module"], parameters, "speed", library, Path(scratch))
             gates = netlist.area_um2 / library.nand2_um2
-            for figure, divisor in block.get("figures", {}).items():
-                figures[figure] += gates / divisor
             settings = " ".join(f"{name}={value}" for name, value in parameters.items())
             sizes = f"{netlist.goal} | {netlist.area_um2:,.0f} | {gates:,.0f} | {netlist.path_ps:,.0f}"
             print(f"| `{block['module']}` | {settings} | {sizes} | `{netlist.path_end}` |", flush=True)

@@ -135,6 +135,7 @@ class RtlBench : public RtlTest {
 
 TEST_F(RtlBench, ReturnsResultsAndCyclesAtEitherPaceAndAfterAReset) {
   std::vector<UnitCommand> commands;
+  commands.reserve(20);
   for (int value = 0; value < 20; ++value) commands.push_back(copy(value));
   UnitBench unit = bench();
   for (const auto pace : {UnitBench::Pace::kFullRate, UnitBench::Pace::kStalls}) {
