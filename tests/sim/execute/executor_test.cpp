@@ -153,7 +153,7 @@ TEST_F(ExecutorTest, CountsSaturationsByKind) {
   EXPECT_EQ(executor.saturations(), Saturations{{3}});
 }
 
-TEST_F(ExecutorTest, RefusesTokensOutsideTheChip) {
+TEST_F(ExecutorTest, RefusesTokensBeyondTheChip) {
   Executor executor(design_, rom_, 1);
   EXPECT_THAT(refusal([&] { executor.begin(103, 0, pages_, {}); }), HasSubstr("token id 103"));
   EXPECT_THAT(refusal([&] { sequence(executor, std::array{1, -1}); }), HasSubstr("token id -1"));
