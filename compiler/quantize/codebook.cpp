@@ -20,12 +20,6 @@ constexpr auto kIdentity = [] {
 
 }  // namespace
 
-std::vector<int> split_into_planes(int bits, int code_bits) {
-  std::vector<int> planes;
-  for (; bits > 0; bits -= code_bits) planes.push_back(std::min(bits, code_bits));
-  return planes;
-}
-
 int weight_bits(const std::vector<int>& planes) { return std::accumulate(planes.begin(), planes.end(), 0); }
 
 std::vector<Levels> even_levels(const std::vector<int>& planes) {

@@ -10,8 +10,6 @@
 
 namespace hardwire {
 
-// As many full planes as fit, then the rest.
-std::vector<int> split_into_planes(int bits, int code_bits);
 int weight_bits(const std::vector<int>& planes);
 
 // The levels with which code c stands for c - 2^(bits - 1).

@@ -15,6 +15,7 @@
 #include "compiler/quantize/rounding.h"
 #include "compiler/quantize/text.h"
 #include "models/network/reference.h"
+#include "models/silicon/slicing.h"
 #include "models/support/progress.h"
 
 namespace hardwire {
@@ -80,8 +81,7 @@ class Trial {
 
   Matrix trial_matrix(const TensorShape& tensor, int bits, Derivation from) const {
     from.tensor = tensor.name;
-    return {tensor.name, tensor.rows, tensor.columns, split_into_planes(bits, arch_.weights.code_bits),
-            std::move(from)};
+    return {tensor.name, tensor.rows, tensor.columns, planes_for(bits, arch_.weights.code_bits), std::move(from)};
   }
 
   // For a matrix that follows a norm of the residual stream.

@@ -205,6 +205,10 @@ TEST_F(Commands, BadUsageIsRefusedWithStatusTwo) {
   expect_refusal({"sim", chip, "--set", "clock_mhz=1"}, "already compiled");
   json_of(compile() + Words{"--set", "kv.tokens=64"});
   expect_refusal({"run", chip, "--prompt", std::string(100, '#')}, "kv.tokens");
+  write_file(folder / "text", std::string(200, '#'));
+  const Words eval = {"eval", chip, "--reference", model, "--text", folder / "text"};
+  EXPECT_EQ(json_of(eval)["accuracy"]["context"], 64);
+  expect_refusal(eval + Words{"--context", "65"}, "kv.tokens is 64");
   expect_refusal({"run", chip, "--token-ids", "1,,2"}, "empty");
   expect_refusal({"run", chip, "--token-ids", "300"}, "300");
   expect_refusal(run() + Words{"--top-k", "65"}, "sampler.candidates");

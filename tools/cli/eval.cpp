@@ -71,7 +71,7 @@ class EvalCommand : public Command {
         argument("CHIP", chip_, "A chip image with weights"),
         text("--reference", "MODEL", reference_, "The checkpoint to compare with, run in float").required(),
         text("--text", "FILE", text_, "UTF-8 text that calibration did not see").required(),
-        count("--context", context_, 2, kNoLimit, "Tokens in a window (default: 512, or the model's limit if less)"),
+        count("--context", context_, 2, kNoLimit, "Tokens in a window (default: 512, or the model's or chip's limit)"),
         count("--max-windows", max_windows_, 1, kNoLimit, "Stop after this many windows (default: all)"),
         threads(threads_)};
   }
@@ -105,7 +105,12 @@ class EvalCommand : public Command {
  private:
   std::vector<Window> read_windows(const Image& image, const Model& model) {
     const int trained = model.shape.max_positions;
-    if (context_ == 0) context_ = std::clamp(trained, 2, kDefaultContext);
+    const int capacity = image.design.arch.kv.tokens;
+    if (context_ == 0) context_ = std::clamp(std::min(trained, capacity), 2, kDefaultContext);
+    if (context_ > capacity) {
+      throw InputError(fmt::format("--context is {}, and the chip's kv.tokens is {}", context_, capacity),
+                       fmt::format("--context {}", capacity));
+    }
     if (context_ > trained) warn(fmt::format("the model was trained on at most {} positions", with_commas(trained)));
     const Tokenizer tokenizer(image.has_tokenizer() ? image.tokenizer_folder() : model.folder);
     std::vector<Window> windows = cut_windows(encode_file(tokenizer, *text_), tokenizer.bos_id(), context_);

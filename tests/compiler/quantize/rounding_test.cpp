@@ -1,5 +1,6 @@
 // The parts of the quantiser, each against plain arithmetic.
 #include "compiler/quantize/rounding.h"
+#include "models/silicon/slicing.h"
 
 #include <gtest/gtest.h>
 
@@ -129,7 +130,7 @@ TEST(Codebook, FittedLevelsAreLegalAndBeatEvenOnes) {
   for (int code_bits = 1; code_bits <= kMaxCodeBits; ++code_bits) {
     for (int bits = 2; bits <= kMaxWeightBits; ++bits) {
       SCOPED_TRACE(std::to_string(bits) + " bits in planes of " + std::to_string(code_bits));
-      const std::vector<int> planes = split_into_planes(bits, code_bits);
+      const std::vector<int> planes = planes_for(bits, code_bits);
       const Codebook fitted = fit_codebook(planes, sample);
       for (int code = 0; code < 1 << bits; ++code) {
         EXPECT_GE(fitted.level(code), bits <= 3 ? -kNarrowLevel : INT8_MIN);
@@ -152,7 +153,7 @@ class Rounding : public ::testing::Test {
 
 TEST_F(Rounding, NearestTakesTheClosestOfEvenlySpacedLevels) {
   for (int bits = 2; bits <= kMaxWeightBits; ++bits) {
-    matrix_.planes = split_into_planes(bits, 3);
+    matrix_.planes = planes_for(bits, 3);
     const QuantizedMatrix rounded = round_nearest({checkpoint_, matrix_}, pool_);
     const std::vector<float> exact = checkpoint_.read(matrix_.from.tensor), decoded = decode(rounded);
     const int half = 1 << (bits - 1);
@@ -194,7 +195,7 @@ TEST_F(Rounding, ZeroAndVanishingWeightsBecomeZero) {
 TEST_F(Rounding, DrawnWeightsHaveTheSizeAskedFor) {
   Random random(1);
   for (const int bits : {2, 3, 8}) {
-    matrix_.planes = split_into_planes(bits, 3);
+    matrix_.planes = planes_for(bits, 3);
     const std::vector<float> weights = decode(draw_matrix(matrix_, 0.25, random));
     EXPECT_NEAR(std::sqrt(dot(weights, weights) / static_cast<double>(weights.size())), 0.25, 0.02);
   }
