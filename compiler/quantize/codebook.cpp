@@ -20,8 +20,6 @@ constexpr auto kIdentity = [] {
 
 }  // namespace
 
-int weight_bits(const std::vector<int>& planes) { return std::accumulate(planes.begin(), planes.end(), 0); }
-
 std::vector<Levels> even_levels(const std::vector<int>& planes) {
   std::vector<Levels> levels(planes.size());
   int step = 1;

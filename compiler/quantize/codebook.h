@@ -10,8 +10,6 @@
 
 namespace hardwire {
 
-int weight_bits(const std::vector<int>& planes);
-
 // The levels with which code c stands for c - 2^(bits - 1).
 std::vector<Levels> even_levels(const std::vector<int>& planes);
 

@@ -1,4 +1,4 @@
-// The settings that describe a chip. settings.cpp declares each one's key, range and meaning.
+// The settings that describe a chip. design_settings.cpp declares each one's key, range and meaning.
 #pragma once
 
 #include <map>

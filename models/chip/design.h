@@ -29,6 +29,10 @@ struct KvCache {
   int pages = 0;
   bool latent = false;  // The values are a part of the keys, and are stored once.
 
+  // What a request holds from its admission to its end.
+  int pages_for(int64_t prompt_tokens, int64_t max_tokens) const {
+    return static_cast<int>(ceil_div(prompt_tokens + max_tokens, page_tokens));
+  }
   int rows_read(const Instruction& attention, int position) const {
     return position / banks - attention.first_visible(position) / banks + 1;
   }

@@ -1,7 +1,6 @@
 #include "models/chip/design_check.h"
 
 #include <algorithm>
-#include <numeric>
 #include <string>
 #include <utility>
 
@@ -157,7 +156,7 @@ void check_shapes(const Design& design) {
             matrix.name, "is out of range");
     const auto fits_a_lane = [&](int bits) { return within(bits, 1, design.arch.weights.code_bits); };
     require(std::ranges::all_of(matrix.planes, fits_a_lane) &&
-                within(std::reduce(matrix.planes.begin(), matrix.planes.end()), 2, design.arch.uses_hbm() ? 16 : 8),
+                within(weight_bits(matrix.planes), 2, design.arch.uses_hbm() ? 16 : 8),
             matrix.name, "must have 2 to 8 bits (16 in HBM), in planes that a lane can take");
   }
   const KvCache& kv = design.kv;

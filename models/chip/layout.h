@@ -34,7 +34,7 @@ struct Part {
 
   Kind kind = Kind::kTile;
   int stage = 0;            // Counted over the whole design.
-  int row = 0, column = 0;  // A tile's place in its stage's grid. A bank's number is its column.
+  int row = 0, column = 0;  // A tile's place in its stage's grid. `column` also numbers a bank, and counts link ports.
   Contents contents;
   Rect rect;
 };

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <cstdint>
+#include <span>
 
 #include "models/support/integers.h"
 
@@ -37,6 +38,13 @@ inline constexpr int kMaxWeightBits = 8;  // Of all planes' codes together.
 inline constexpr int kLevelBits = 8;      // Signed: one level, and any sum of one level from each plane.
 inline constexpr int kGroupScaleBits = 6;
 inline constexpr int kMinGroupScale = -(1 << (kGroupScaleBits - 1)), kMaxGroupScale = -kMinGroupScale - 1;
+
+// A weight's width, from the code bits of its planes.
+constexpr int weight_bits(std::span<const int> planes) {
+  int bits = 0;
+  for (const int plane : planes) bits += plane;
+  return bits;
+}
 
 // Stands for multiplier / 2^shift. Each row of a matrix has one, and each channel of a gain.
 struct Factor {

@@ -10,7 +10,7 @@ namespace hardwire::portable {
 
 void multiply_panel(const PackedMatrix& matrix, int panel, const Operand* operands, std::span<PanelSums> sums) {
   std::array<int16_t, 1 << kMaxWeightBits> levels{};
-  for (int code = 0; code < 1 << line_count(matrix.planes); ++code) {
+  for (int code = 0; code < 1 << weight_bits(matrix.planes); ++code) {
     levels[code] = static_cast<int16_t>(sum_of_levels(matrix.planes, matrix.levels, code));
   }
   for (int group = 0; group < block_count(matrix.columns); ++group, operands += sums.size()) {

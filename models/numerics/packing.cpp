@@ -51,7 +51,7 @@ int64_t first_word_offset(int columns, int lines, int row, int group) {
 }  // namespace
 
 std::vector<uint8_t> pack_codes(const QuantizedMatrix& matrix) {
-  const int lines = line_count(matrix.planes);
+  const int lines = weight_bits(matrix.planes);
   std::vector<uint8_t> packed(group_index(matrix.columns, panel_count(matrix.rows), 0) * lines * kLineBytes);
   for (int row = 0; row < matrix.rows; ++row) {
     for (int group = 0; group < matrix.groups(); ++group) {
@@ -82,7 +82,7 @@ std::vector<int8_t> pack_scales(const QuantizedMatrix& matrix) {
 }
 
 std::array<uint8_t, kBlockSize> unpack_codes(const PackedMatrix& matrix, int row, int group) {
-  const uint8_t* words = &matrix.codes[first_word_offset(matrix.columns, line_count(matrix.planes), row, group)];
+  const uint8_t* words = &matrix.codes[first_word_offset(matrix.columns, weight_bits(matrix.planes), row, group)];
   Quads quads{};
   int first = 0;
   for (const int bits : matrix.planes) {

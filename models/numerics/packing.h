@@ -6,7 +6,6 @@
 #pragma once
 
 #include <cstdint>
-#include <numeric>
 #include <span>
 #include <vector>
 
@@ -19,7 +18,6 @@ inline constexpr int kQuads = kBlockSize / 4;
 inline constexpr int kLineBytes = kPanelRows * 4;
 
 constexpr int panel_count(int rows) { return static_cast<int>(ceil_div(rows, kPanelRows)); }
-inline int line_count(std::span<const int> planes) { return std::accumulate(planes.begin(), planes.end(), 0); }
 
 // Each byte of a line holds as many whole codes as fit, lowest first. Three-bit codes leave two bits of each line:
 // lines 0 and 1 have there the low bits of quads 6 and 7, and line 2 has their top bits.

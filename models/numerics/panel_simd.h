@@ -114,7 +114,7 @@ HARDWIRE_SIMD void multiply_groups(const PackedMatrix& matrix, int panel, const 
   using Words = typename Simd::Words;
   constexpr int kPrefetchBytes = 2048;
   const int planes = static_cast<int>(matrix.planes.size()), groups = block_count(matrix.columns);
-  const int lines = StreamedPlanes != 0 ? 3 * StreamedPlanes : line_count(matrix.planes);
+  const int lines = StreamedPlanes != 0 ? 3 * StreamedPlanes : weight_bits(matrix.planes);
 
   Words tables[kMaxWeightBits];
   for (int plane = 0; plane < planes; ++plane) tables[plane] = Simd::table(matrix.levels[plane]);

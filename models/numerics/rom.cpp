@@ -64,7 +64,7 @@ std::vector<TensorInfo> tensors_of(const Matrix& matrix) {
   check_range("the number of rows", matrix.rows, 1, INT32_MAX - kPanelRows);
   check_range("the number of columns", matrix.columns, 1, kMaxColumns);
   for (const int bits : matrix.planes) check_range("the width of a plane", bits, 1, kMaxCodeBits);
-  const int panels = panel_count(matrix.rows), groups = block_count(matrix.columns), lines = line_count(matrix.planes);
+  const int panels = panel_count(matrix.rows), groups = block_count(matrix.columns), lines = weight_bits(matrix.planes);
   check_range("the width of a weight", lines, 1, kMaxWeightBits);
   std::vector<TensorInfo> tensors = {{matrix.name + ".levels", "I8", {std::ssize(matrix.planes), sizeof(Levels)}},
                                      {matrix.name + ".codes", "U8", {panels, groups, lines, kLineBytes}},

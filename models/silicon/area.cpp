@@ -147,7 +147,7 @@ Contents sampler_contents(const Architecture& arch) {
 
 Contents embedding_contents(const Architecture& arch, const MatrixFormat& table) {
   const int64_t blocks_at_once = std::min(arch.vector.width / kBlockSize, block_count(table.columns));
-  Contents contents = constants(arch, blocks_at_once * (kBlockSize * table.bits() + kGroupScaleBits),
+  Contents contents = constants(arch, blocks_at_once * (kBlockSize * weight_bits(table.planes) + kGroupScaleBits),
                                 ceil_div(int64_t{table.rows} * block_count(table.columns), blocks_at_once));
   contents += constants(arch, kFactorBits, table.rows);
   contents += constants(arch, kLevelBits, level_count(table));

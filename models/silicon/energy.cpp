@@ -73,7 +73,7 @@ class Meter {
   void embed(const Instruction& instruction, const StageSite& site, Energy& energy) const {
     const Matrix& table = design_.program.matrices[instruction.constant];
     const double width = held_[instruction.output];
-    const int bits = std::reduce(table.planes.begin(), table.planes.end());
+    const int bits = weight_bits(table.planes);
     const double row_bits = std::ceil(width / kBlockSize) * (kBlockSize * bits + kGroupScaleBits) + kFactorBits;
     energy.pj[Energy::kEmbeddingRom] = rom(row_bits);
     energy.pj[Energy::kWiring] = wire(row_bits, site.embedding_mm);

@@ -56,7 +56,7 @@ Timing with_hbm(const Architecture& arch, Timing timing) {
 
 Timing with_hbm(const Architecture& arch, Timing timing, const MatrixFormat& matrix) {
   const int64_t groups = int64_t{matrix.copies} * matrix.rows * block_count(matrix.columns);
-  timing.fetch = streaming_cycles(arch, groups * (kBlockSize * matrix.bits() + kGroupScaleBits));
+  timing.fetch = streaming_cycles(arch, groups * (kBlockSize * weight_bits(matrix.planes) + kGroupScaleBits));
   return with_hbm(arch, timing);
 }
 

@@ -6,7 +6,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <numeric>
 #include <vector>
 
 #include "models/numerics/format.h"
@@ -28,7 +27,6 @@ struct MatrixFormat {
   int copies = 1;  // Each lies on the tiles in the same way.
   int active = 1;  // Those that a token runs, one after another.
 
-  int bits() const { return std::reduce(planes.begin(), planes.end()); }
   auto operator<=>(const MatrixFormat&) const = default;
 };
 

@@ -6,10 +6,10 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include <array>
 #include <cerrno>
 #include <cstring>
 #include <fstream>
-#include <iterator>
 
 #include "models/support/error.h"
 
@@ -31,12 +31,24 @@ int write_directly(const fs::path& path, std::string_view contents) {
 
 }  // namespace
 
-std::string read_text(const fs::path& path) {
+std::string read_text(const fs::path& path, size_t max_bytes) {
   std::error_code ignored;
   if (fs::is_directory(path, ignored)) fail("read", path, EISDIR);
   std::ifstream in(path, std::ios::binary);
   if (!in) fail("read", path, errno);
-  std::string text{std::istreambuf_iterator<char>(in), {}};
+  const auto check_size = [&](size_t bytes) {
+    if (bytes <= max_bytes) return;
+    throw InputError(
+        fmt::format("{} is larger than {} MiB, the limit for a file of its kind", path.string(), max_bytes / kMiB),
+        "check that it is the file you meant");
+  };
+  if (fs::is_regular_file(path, ignored)) check_size(fs::file_size(path, ignored));
+  std::string text;
+  for (std::array<char, 1 << 16> piece; in.read(piece.data(), piece.size()), in.gcount() > 0;) {
+    check_size(text.size() + in.gcount());
+    text.append(piece.data(), in.gcount());
+  }
+  if (in.bad()) fail("read", path, errno);
   if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
     throw InputError(path.string() + " is UTF-16 text", "save it as UTF-8");
   }

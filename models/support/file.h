@@ -9,8 +9,10 @@
 
 namespace hardwire {
 
-// A text file, without its UTF-8 byte order mark. UTF-16 is refused by name.
-std::string read_text(const std::filesystem::path& path);
+inline constexpr size_t kMiB = size_t{1} << 20;
+
+// A text file, without its UTF-8 byte order mark. UTF-16 is refused by name, and so is a larger file or stream.
+std::string read_text(const std::filesystem::path& path, size_t max_bytes = 256 * kMiB);
 
 // Writes under another name and renames, so that a reader sees the old contents or the new, whole.
 void write_file(const std::filesystem::path& path, std::string_view contents);

@@ -2,7 +2,6 @@
 
 #include <algorithm>
 #include <initializer_list>
-#include <numeric>
 #include <string>
 
 #include "models/support/error.h"
@@ -63,7 +62,7 @@ RtlOperation rtl_operation(const Design& design, int instruction) {
   }
   if (source.unit == Unit::kTiles || source.opcode == Opcode::kEmbed) {
     const std::vector<int>& planes = program.matrices[source.constant].planes;
-    operation.bits = std::reduce(planes.begin(), planes.end());
+    operation.bits = weight_bits(planes);
   }
   if (!source.inputs.empty()) operation.inputs = program.buffers[source.inputs[0]].width;
   if (source.output >= 0) operation.outputs = program.buffers[source.output].width;

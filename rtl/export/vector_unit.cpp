@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <bit>
-#include <numeric>
 
 #include "models/numerics/rom.h"
 #include "models/numerics/vector_ops.h"
@@ -77,7 +76,7 @@ void write_levels(const PackedMatrix& embedding, const std::filesystem::path& fo
 
 // A row's groups, in whole words of as many as the unit takes in a cycle.
 void add_row(HexFile& file, const QuantizedMatrix& matrix, int row, int width) {
-  const int bits = std::reduce(matrix.planes.begin(), matrix.planes.end());
+  const int bits = weight_bits(matrix.planes);
   const int groups = matrix.groups(), per_word = std::min(groups, width / kBlockSize);
   for (int group = 0; group < round_up(groups, per_word); ++group) {
     for (int column = group * kBlockSize; column < (group + 1) * kBlockSize; ++column) {
@@ -132,7 +131,7 @@ RtlParameters vector_unit_parameters(const Design& design, int stage) {
     if (!matrix.from.bias.empty()) throw InputError(matrix.name + " has a bias, and the RTL's embedding has none");
     parameters["EmbedTokens"] = matrix.rows;
     parameters["EmbedChannels"] = matrix.columns;
-    parameters["EmbedBits"] = std::reduce(matrix.planes.begin(), matrix.planes.end());
+    parameters["EmbedBits"] = weight_bits(matrix.planes);
     parameters["EmbedCodeBits"] = matrix.planes.front();
     parameters["EmbedWires"] = embed->timing.wires / 2;
   }

@@ -108,7 +108,7 @@ Unfinished Engine::dequeue(RequestId id) {
 void Engine::admit() {
   while (!queue_.empty() && !free_slots_.empty() && !trouble_) {
     Unfinished& oldest = queue_.begin()->second;
-    const int needed = pages_needed(design_, std::ssize(oldest.request.prompt), oldest.request.max_tokens);
+    const int needed = design_.kv.pages_for(std::ssize(oldest.request.prompt), oldest.request.max_tokens);
     if (needed > free_pages()) return;
     const int slot = free_slots_.back();
     slots_[slot] = Running{std::move(oldest), {free_pages_.rbegin(), free_pages_.rbegin() + needed}};

@@ -68,10 +68,6 @@ void check_request(const Design& design, const Request& request) {
   }
 }
 
-int pages_needed(const Design& design, int64_t prompt_tokens, int64_t max_tokens) {
-  return static_cast<int>(ceil_div(prompt_tokens + max_tokens, design.kv.page_tokens));
-}
-
 Sampling sampling_of(const Request& request) {
   return {.inverse_temperature = request.temperature == 0 ? 0 : to_fixed_point(1 / request.temperature),
           .top_p = to_fixed_point(request.top_p),

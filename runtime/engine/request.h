@@ -28,9 +28,6 @@ void check_lengths(const Design& design, int64_t prompt_tokens, int64_t max_toke
 // Throws InputError unless the request can run on the design.
 void check_request(const Design& design, const Request& request);
 
-// The KV pages that a request holds from its admission to its end.
-int pages_needed(const Design& design, int64_t prompt_tokens, int64_t max_tokens);
-
 // A checked request's sampling settings in the card's fixed point.
 Sampling sampling_of(const Request& request);
 

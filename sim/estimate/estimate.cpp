@@ -114,26 +114,21 @@ Gap decode(const Design& design, WaveTimer& timer, Flow& flow, const Workload& w
   return gap;
 }
 
-int64_t pages_for(const Design& design, const Workload& workload) {
-  return ceil_div(int64_t{workload.input_tokens} + workload.output_tokens, design.kv.page_tokens);
-}
-
 }  // namespace
 
 int users_at_once(const Design& design, const Workload& workload) {
-  return static_cast<int>(
-      std::clamp<int64_t>(design.kv.pages / pages_for(design, workload), 1, design.arch.host.slots));
+  const int pages = design.kv.pages_for(workload.input_tokens, workload.output_tokens);
+  return std::clamp(design.kv.pages / pages, 1, design.arch.host.slots);
 }
 
 Performance estimate(const Design& design, const Workload& workload) {
   const Architecture& arch = design.arch;
   const int at_once = users_at_once(design, workload);
-  const double host_us =
-      (submission_ns(arch, workload.input_tokens, pages_for(design, workload)) + delivery_ns(arch)) / 1e3;
+  const int pages = design.kv.pages_for(workload.input_tokens, workload.output_tokens);
+  const double host_us = (submission_ns(arch, workload.input_tokens, pages) + delivery_ns(arch)) / 1e3;
   const double gaps = workload.output_tokens - 1;
 
-  Activity activity =
-      request_activity(design, workload.input_tokens, workload.output_tokens, pages_for(design, workload));
+  Activity activity = request_activity(design, workload.input_tokens, workload.output_tokens, pages);
   WaveTimer timer(design);
   activity.link_bytes = timer.transfers().request_bytes(workload.input_tokens, workload.output_tokens);
   Toll toll{PowerCap(design)};

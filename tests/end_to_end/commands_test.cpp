@@ -17,15 +17,13 @@ namespace {
 
 namespace fs = std::filesystem;
 using ::testing::HasSubstr;
-using Words = std::vector<std::string>;
-
 Words operator+(Words words, const Words& more) {
   words.insert(words.end(), more.begin(), more.end());
   return words;
 }
 
 Json json_of(const Words& words, bool use_hub = false) {
-  const Outcome outcome = Process(words + Words{"--json"}, use_hub).wait();
+  const Outcome outcome = run_program(hardwire_command(words + Words{"--json"}, use_hub));
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   return Json::parse(outcome.out);
 }
@@ -347,7 +345,7 @@ TEST_F(Commands, AFailedCompileLeavesTheOldImageWhole) {
 TEST_F(Commands, AKilledCompileLeavesTheOldImageWhole) {
   json_of(compile());
   const uint64_t identity = open_image(chip).design.identity;
-  Process compiling({"compile", "llama-3.2-1b", "--weights", "random", "-o", chip});
+  Process compiling(hardwire_command({"compile", "llama-3.2-1b", "--weights", "random", "-o", chip}));
   const fs::path draft = folder / ".chip.unfinished/draft";
   std::error_code missing;
   for (int tries = 0; tries < 60'000 && (fs::is_empty(draft, missing) || missing); ++tries) {

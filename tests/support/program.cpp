@@ -12,12 +12,9 @@
 
 namespace hardwire::testing {
 
-Process::Process(const std::vector<std::string>& arguments, bool use_hub) {
-  std::vector<std::string> words = {"env", binary_dir() / "bin/hardwire"};
-  if (!use_hub || !outside_hub()) words.insert(words.begin() + 1, "HF_HUB_OFFLINE=1");
-  words.insert(words.end(), arguments.begin(), arguments.end());
-  std::vector<char*> argv(words.size() + 1);
-  for (size_t i = 0; i < words.size(); ++i) argv[i] = words[i].data();
+Process::Process(Words command) {
+  std::vector<char*> argv(command.size() + 1);
+  for (size_t i = 0; i < command.size(); ++i) argv[i] = command[i].data();
 
   posix_spawn_file_actions_t actions;
   posix_spawn_file_actions_init(&actions);
@@ -25,7 +22,7 @@ Process::Process(const std::vector<std::string>& arguments, bool use_hub) {
   posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, (logs_ / "err").c_str(), O_WRONLY | O_CREAT, 0600);
   const int failure = posix_spawnp(&id_, argv[0], &actions, nullptr, argv.data(), environ);
   posix_spawn_file_actions_destroy(&actions);
-  if (failure != 0) throw std::runtime_error("cannot start hardwire");
+  if (failure != 0) throw std::runtime_error("cannot start " + command[0]);
 }
 
 Process::~Process() {
@@ -45,6 +42,28 @@ Outcome Process::wait() {
 Outcome Process::kill() {
   ::kill(id_, SIGKILL);
   return wait();
+}
+
+bool is_installed(const std::string& program) {
+  return run_program({"sh", "-c", "command -v \"$0\"", program}).status == 0;
+}
+
+Words hardwire_command(const Words& arguments, bool use_hub) {
+  Words words = {"env", binary_dir() / "bin/hardwire"};
+  if (!use_hub || !outside_hub()) words.insert(words.begin() + 1, "HF_HUB_OFFLINE=1");
+  words.insert(words.end(), arguments.begin(), arguments.end());
+  return words;
+}
+
+Outcome capped_hardwire(const Words& arguments) {
+#ifdef HARDWIRE_SANITIZED  // A sanitizer reserves terabytes, and is several times slower.
+  Words words = {"prlimit", "--cpu=600"};
+#else
+  Words words = {"prlimit", "--cpu=60", "--data=2147483648"};
+#endif
+  const Words command = hardwire_command(arguments);
+  words.insert(words.end(), command.begin(), command.end());
+  return run_program(words);
 }
 
 }  // namespace hardwire::testing

@@ -14,6 +14,13 @@ option(HARDWIRE_WERROR "Treat warnings as errors" ON)
 set(HARDWIRE_WARNINGS -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
     $<$<BOOL:${HARDWIRE_WERROR}>:-Werror>)
 
+set(HARDWIRE_SANITIZE "" CACHE STRING "What goes after -fsanitize=; the presets set it")
+if(HARDWIRE_SANITIZE)
+  add_compile_options(-fsanitize=${HARDWIRE_SANITIZE} -fno-sanitize-recover=all -O1 -g1 -fno-omit-frame-pointer)
+  add_compile_definitions(HARDWIRE_SANITIZED _GLIBCXX_ASSERTIONS)
+  add_link_options(-fsanitize=${HARDWIRE_SANITIZE})
+endif()
+
 find_program(CCACHE ccache)
 if(CCACHE)
   # Relative paths let clones and build folders share one cache.

@@ -61,7 +61,7 @@ void Result::add_chip(const Design& design, const Provenance& provenance) {
   int64_t code_bits = 0;
   for (const Matrix& matrix : design.program.matrices) {
     weights += matrix.weights();
-    code_bits += matrix.weights() * std::reduce(matrix.planes.begin(), matrix.planes.end());
+    code_bits += matrix.weights() * weight_bits(matrix.planes);
   }
   const int64_t stored_bits = design.arch.uses_hbm() ? code_bits : contents.rom_bits / pipeline_count(design);
   const double bits_per_weight = static_cast<double>(stored_bits) / static_cast<double>(weights);

@@ -4,7 +4,6 @@
 #include <limits>
 #include <map>
 #include <nlohmann/json.hpp>
-#include <numeric>
 #include <set>
 #include <stdexcept>
 
@@ -87,7 +86,7 @@ Json stages_data(const Design& design) {
       if (instruction.opcode != Opcode::kLinear && instruction.opcode != Opcode::kHead) continue;
       const Matrix& matrix = design.program.matrices[instruction.constant];
       if (bits.empty() || bits.back().first != instruction.layer) bits.emplace_back(instruction.layer, 0);
-      bits.back().second += matrix.weights() * std::reduce(matrix.planes.begin(), matrix.planes.end());
+      bits.back().second += matrix.weights() * weight_bits(matrix.planes);
     }
     stages.push_back({{"die", stage.die}, {"send_link_bytes", stage.send_link_bytes}, {"weight_bits", bits}});
   }

@@ -106,7 +106,7 @@ std::vector<Bound> throughput_bounds(const Design& design, const Workload& workl
   const double cards = plan.cards, output_tokens = workload.output_tokens;
   // By Little's law: so many requests at once, and none faster than it is alone.
   const double each_per_s = output_tokens / alone_s;
-  const int held = design.kv.pages / pages_needed(design, workload.input_tokens, workload.output_tokens);
+  const int held = design.kv.pages / design.kv.pages_for(workload.input_tokens, workload.output_tokens);
   std::vector<Bound> bounds = {{"latency", workload.users * each_per_s},
                                {"kv", cards * held * each_per_s},
                                {"slots", cards * design.arch.host.slots * each_per_s}};

@@ -68,7 +68,7 @@ std::vector<int> HostedCard::unfinished() const {
 
 bool HostedCard::can_admit(const Work& work) const {
   return !offered_ && engine_.load().running < design_.arch.host.slots &&
-         pages_needed(design_, work.prompt_tokens, work.output_tokens) <= engine_.free_pages();
+         design_.kv.pages_for(work.prompt_tokens, work.output_tokens) <= engine_.free_pages();
 }
 
 int64_t HostedCard::tokens_in_hand() const {

@@ -30,8 +30,7 @@ std::vector<std::string> high_width_matrices(const Design& design) {
   for (const Instruction& instruction : design.program.instructions) {
     if (instruction.opcode != Opcode::kLinear || instruction.layer < 0) continue;
     const Matrix& matrix = design.program.matrices[instruction.constant];
-    if (std::reduce(matrix.planes.begin(), matrix.planes.end()) > design.arch.weights.bits)
-      names.push_back(matrix.name);
+    if (weight_bits(matrix.planes) > design.arch.weights.bits) names.push_back(matrix.name);
   }
   return names;
 }

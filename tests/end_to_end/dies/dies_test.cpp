@@ -1,7 +1,6 @@
 // Designs of several dies, with experts, and with weights in HBM. Expected times are worked by hand.
 #include <gmock/gmock.h>
 
-#include <numeric>
 #include <set>
 
 #include "compiler/emit/compile.h"
@@ -100,7 +99,7 @@ TEST(Dies, AutoTakesTheFewestThatFitAndHoldsEveryWeight) {
     int64_t weights = 0, bits = 0;
     for (const Matrix& matrix : design.program.matrices) {
       weights += matrix.weights();
-      bits += matrix.weights() * std::reduce(matrix.planes.begin(), matrix.planes.end());
+      bits += matrix.weights() * weight_bits(matrix.planes);
     }
     EXPECT_NEAR(weights, design.model.parameters, 1e-3 * design.model.parameters);
     EXPECT_GT(design.contents().rom_bits, bits);

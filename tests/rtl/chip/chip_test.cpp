@@ -19,7 +19,7 @@ using namespace std::chrono_literals;
 double intake_cycles(const Design& design, const Request& request) {
   constexpr int kCrossings = 12;  // Of the bus's registers and clock edges, on the way in and out.
   const auto prompt_tokens = std::ssize(request.prompt);
-  return static_cast<double>(registers::Descriptor::kWords + pages_needed(design, prompt_tokens, request.max_tokens) +
+  return static_cast<double>(registers::Descriptor::kWords + design.kv.pages_for(prompt_tokens, request.max_tokens) +
                              prompt_tokens + kCrossings);
 }
 

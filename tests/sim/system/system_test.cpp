@@ -120,7 +120,7 @@ TEST(HostLatency, GivesTheTimeToTheFirstTokenOnAnyLink) {
     randomise_host_path(design.arch, random);
     const int prompt = static_cast<int>(random.between(1, 1 << random.between(0, 12)));
     const double expected_ns =
-        submission_ns(design.arch, prompt, pages_needed(design, prompt, 1)) + 99 + prompt + delivery_ns(design.arch);
+        submission_ns(design.arch, prompt, design.kv.pages_for(prompt, 1)) + 99 + prompt + delivery_ns(design.arch);
     // The wave waits up to a cycle for the clock's edge, and each packet's time is rounded to a picosecond.
     EXPECT_NEAR(serve_one(design, prompt, 1).times_ns[0], expected_ns + 0.5, 0.6) << "trial " << trial;
   }

@@ -37,10 +37,10 @@ TEST(OutsideOpenAi, ThirtyTwoClientsGetRightRepliesInFlatMemory) {
 TEST(OutsideOpenAi, RealModelSpeaksChineseAndEmoji) {
   if (!outside_python() || !outside_hub()) GTEST_SKIP() << "needs HARDWIRE_TEST_PYTHON and HARDWIRE_TEST_HUB";
   const TempFolder folder;
-  const Outcome compiled = Process({"compile", "HuggingFaceTB/SmolLM2-135M-Instruct", "-o", folder / "chip", "--method",
+  const Outcome compiled =
+      run_program(hardwire_command({"compile", "HuggingFaceTB/SmolLM2-135M-Instruct", "-o", folder / "chip", "--method",
                                     "nearest", "--set", "weights.bits=8"},
-                                   true)
-                               .wait();
+                                   true));
   ASSERT_EQ(compiled.status, 0) << compiled.err;
   EXPECT_TRUE(client_passes({folder / "chip", "languages"}));
 }

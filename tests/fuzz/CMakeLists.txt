@@ -1,0 +1,18 @@
+# Each targets/NAME.cpp is a program, fuzz_NAME. The fuzz preset links it with libFuzzer; any other build with a main
+# that replays inputs/NAME, which holds its seeds and whatever once broke it.
+hardwire_library(PUBLIC models_support)
+file(GLOB targets CONFIGURE_DEPENDS targets/*.cpp)
+foreach(source IN LISTS targets)
+  cmake_path(GET source STEM name)
+  add_executable(fuzz_${name} ${source})
+  hardwire_configure(fuzz_${name})
+  set_target_properties(fuzz_${name} PROPERTIES RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/tests/bin)
+  target_link_libraries(fuzz_${name} PRIVATE tests_support)
+  if(HARDWIRE_SANITIZE MATCHES fuzzer)
+    target_link_options(fuzz_${name} PRIVATE -fsanitize=fuzzer)
+  else()
+    target_link_libraries(fuzz_${name} PRIVATE tests_fuzz)
+  endif()
+  file(GLOB inputs CONFIGURE_DEPENDS inputs/${name}/*)
+  add_test(NAME Fuzz.${name} COMMAND fuzz_${name} ${inputs})
+endforeach()
