@@ -3,8 +3,7 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <vector>
+#include <map>
 
 #include "models/support/draft_folder.h"
 #include "models/support/error.h"
@@ -43,16 +42,15 @@ constexpr std::string_view kNoWeights = R"(
 This design has no weights, so `rom/` holds only its programs and identity. It can be linted, but not simulated.
 )";
 
-// A line for each file but the manifest. ROMs have no hash, so that other weights change nothing else.
-std::vector<std::string> manifest_lines(const fs::path& folder) {
-  std::vector<std::string> lines;
+// The line for each file but the manifest, by its name. ROMs have no hash, so that other weights change nothing else.
+std::map<std::string, std::string> manifest_lines(const fs::path& folder) {
+  std::map<std::string, std::string> lines;
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
     const fs::path name = entry.path().lexically_relative(folder);
     if ((entry.is_directory() && !entry.is_symlink()) || name == kManifest) continue;
     const bool hashed = entry.is_regular_file() && name.parent_path() != kRomFolder;
-    lines.push_back(fmt::format("{}{}\n", name.string(), hashed ? fmt::format(" {}", hash_file(entry.path())) : ""));
+    lines[name] = fmt::format("{}{}\n", name.string(), hashed ? fmt::format(" {}", hash_file(entry.path())) : "");
   }
-  std::ranges::sort(lines);
   return lines;
 }
 
@@ -62,10 +60,9 @@ void check_only_an_export(const fs::path& path) {
   };
   const std::string manifest = fs::is_regular_file(path / kManifest) ? read_text(path / kManifest) : "";
   if (!manifest.starts_with(kManifestTitle)) throw refuse("it is not an RTL export");
-  for (const std::string& line : manifest_lines(path)) {
-    if (manifest.find("\n" + line) != std::string::npos) continue;
-    throw refuse(line.substr(0, line.find_last_of(line.find(' ') == std::string::npos ? '\n' : ' ')) +
-                 " was added or changed since the export there");
+  for (const auto& [name, line] : manifest_lines(path)) {
+    if (manifest.find("\n" + line) == std::string::npos)
+      throw refuse(name + " was added or changed since the export there");
   }
 }
 
@@ -101,7 +98,7 @@ void export_rtl(const Design& design, const Rom* rom, const fs::path& path) {
   write_chip_roms(design, rom, draft.path() / kRomFolder);
 
   std::string manifest(kManifestTitle);
-  for (const std::string& line : manifest_lines(draft.path())) manifest += line;
+  for (const auto& [name, line] : manifest_lines(draft.path())) manifest += line;
   write_file(draft.path() / kManifest, manifest);
   draft.publish();
 }

@@ -15,8 +15,7 @@ constexpr int kOpcodeBits = 4, kConstantBits = 12, kWeightWidthBits = 4;
 std::vector<int> used(const Design& design, int stage, std::initializer_list<Opcode> opcodes,
                       int Instruction::* member) {
   std::vector<int> values;
-  for (int index = design.stages[stage].first_instruction; index < design.stages[stage].end_instruction; ++index) {
-    const Instruction& instruction = design.program.instructions[index];
+  for (const Instruction& instruction : stage_instructions(design, stage)) {
     if (std::ranges::count(opcodes, instruction.opcode) > 0 && std::ranges::count(values, instruction.*member) == 0) {
       values.push_back(instruction.*member);
     }
@@ -61,8 +60,7 @@ RtlOperation rtl_operation(const Design& design, int instruction) {
                      "a larger fabric.stages");
   }
   if (source.unit == Unit::kTiles || source.opcode == Opcode::kEmbed) {
-    const std::vector<int>& planes = program.matrices[source.constant].planes;
-    operation.bits = weight_bits(planes);
+    operation.bits = weight_bits(program.matrices[source.constant].planes);
   }
   if (!source.inputs.empty()) operation.inputs = program.buffers[source.inputs[0]].width;
   if (source.output >= 0) operation.outputs = program.buffers[source.output].width;
@@ -74,6 +72,18 @@ RtlOperation rtl_operation(const Design& design, int instruction) {
 int stage_of(const Design& design, int instruction) {
   return static_cast<int>(
       std::ranges::count_if(design.stages, [&](const Stage& stage) { return stage.end_instruction <= instruction; }));
+}
+
+std::span<const Instruction> stage_instructions(const Design& design, int stage) {
+  const Stage& range = design.stages[stage];
+  return std::span(design.program.instructions)
+      .subspan(range.first_instruction, range.end_instruction - range.first_instruction);
+}
+
+const Instruction* first_with(const Design& design, int stage, Opcode opcode) {
+  const auto instructions = stage_instructions(design, stage);
+  const auto found = std::ranges::find(instructions, opcode, &Instruction::opcode);
+  return found == instructions.end() ? nullptr : &*found;
 }
 
 std::vector<int> tile_matrices(const Design& design, int stage) {

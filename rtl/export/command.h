@@ -1,14 +1,21 @@
 // An instruction as the RTL's units take it: operation_t in rtl/common/hardwire_pkg.sv.
 #pragma once
 
+#include <algorithm>
+#include <span>
 #include <vector>
 
 #include "models/chip/design.h"
+#include "models/support/integers.h"
 #include "rtl/export/bits.h"
 
 namespace hardwire {
 
 inline constexpr int kRtlAddressBits = 24, kRtlCountBits = 24, kRtlTagBits = 6, kRtlSlotBits = 8;
+inline constexpr int kRtlOperands = 3;
+
+// Enough to tell `count` things apart, and never none.
+constexpr int index_bits(int64_t count) { return std::max(ceil_log2(count), 1); }
 
 struct RtlOperation {
   Opcode opcode = Opcode::kEmbed;
@@ -20,6 +27,10 @@ struct RtlOperation {
 // `instruction` is an index into the program.
 RtlOperation rtl_operation(const Design& design, int instruction);
 int stage_of(const Design& design, int instruction);
+
+std::span<const Instruction> stage_instructions(const Design& design, int stage);
+// The first of those with an opcode, or null.
+const Instruction* first_with(const Design& design, int stage, Opcode opcode);
 
 // What `constant` counts in a stage, as indices into Program::matrices, Program::gains and the KV layers.
 std::vector<int> tile_matrices(const Design& design, int stage);

@@ -13,14 +13,8 @@
 namespace hardwire {
 namespace {
 
-constexpr int kStepBits = 16, kOperands = 3;
+constexpr int kStepBits = 16;
 constexpr int kNever = (1 << kStepBits) - 1;
-
-std::span<const Instruction> instructions_of(const Design& design, int stage) {
-  const Stage& own = design.stages[stage];
-  return std::span(design.program.instructions)
-      .subspan(own.first_instruction, own.end_instruction - own.first_instruction);
-}
 
 bool is_last(const Design& design, int stage) { return stage + 1 == std::ssize(design.stages); }
 
@@ -31,7 +25,7 @@ int unit_count(const Design& design, int stage) { return is_last(design, stage) 
 void add_word(HexFile& file, const StageStores& stores, const Instruction& instruction, const RtlOperation& operation,
               int after) {
   file.add(instruction.output < 0 ? 0 : stores.addresses.at(instruction.output), kRtlAddressBits);
-  for (size_t operand = 0; operand < kOperands; ++operand) {
+  for (size_t operand = 0; operand < kRtlOperands; ++operand) {
     file.add(operand < instruction.inputs.size() ? stores.addresses.at(instruction.inputs[operand]) : 0,
              kRtlAddressBits);
   }
@@ -41,7 +35,7 @@ void add_word(HexFile& file, const StageStores& stores, const Instruction& instr
 }  // namespace
 
 RtlParameters stage_parameters(const Design& design, int stage) {
-  const std::span<const Instruction> instructions = instructions_of(design, stage);
+  const std::span<const Instruction> instructions = stage_instructions(design, stage);
   if (std::ssize(instructions) >= kNever) {
     throw InputError(fmt::format("stage {} has {} instructions, and the RTL's sequencer takes fewer than {}", stage,
                                  instructions.size(), kNever),
@@ -77,7 +71,7 @@ RtlParameters stage_parameters(const Design& design, int stage) {
 }
 
 void write_stage_programs(const Design& design, int stage, const std::filesystem::path& folder) {
-  const std::span<const Instruction> instructions = instructions_of(design, stage);
+  const std::span<const Instruction> instructions = stage_instructions(design, stage);
   const StageStores stores(design, stage);
   for (int unit = 0; unit < unit_count(design, stage); ++unit) {
     HexFile file(folder, fmt::format("stage{}_program{}", stage, unit));

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "models/support/error.h"
 #include "models/support/integers.h"
@@ -12,10 +11,8 @@
 namespace hardwire {
 
 StageStores::StageStores(const Design& design, int stage) {
-  const Stage& own = design.stages[stage];
   const int64_t width = design.arch.vector.width;
-  block_lanes =
-      static_cast<int64_t>(std::bit_ceil(std::max<uint64_t>({2, 1ULL * own.tile_rows, 1ULL * width / kBlockSize})));
+  block_lanes = int64_t{1} << index_bits(std::max<int64_t>(design.stages[stage].tile_rows, width / kBlockSize));
 
   // Returns whether the buffer is new.
   const auto place = [&](int index) {
@@ -29,8 +26,7 @@ StageStores::StageStores(const Design& design, int stage) {
     }
     return true;
   };
-  for (int index = own.first_instruction; index < own.end_instruction; ++index) {
-    const Instruction& instruction = design.program.instructions[index];
+  for (const Instruction& instruction : stage_instructions(design, stage)) {
     for (const int input : instruction.inputs) {
       if (place(input)) received = input;
     }

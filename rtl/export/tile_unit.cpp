@@ -1,4 +1,4 @@
-// The parameters and ROM files of rtl/blocks/tiles. docs/rtl.md gives the files' layout.
+// The parameters and ROM files of rtl/blocks/tiles. docs/rtl-blocks.md gives the files' layout.
 #include <algorithm>
 #include <string>
 #include <vector>
@@ -13,8 +13,6 @@
 
 namespace hardwire {
 namespace {
-
-int index_bits(int64_t count) { return std::max(ceil_log2(count), 1); }
 
 // A stage's matrices, and the sizes that follow from them.
 struct TileLoad {
@@ -148,12 +146,10 @@ void write_tile(const TileLoad& load, const Rom& rom, int stage, int row, int co
 RtlParameters tile_unit_parameters(const Design& design, int stage) {
   const Architecture& arch = design.arch;
   const TileLoad load(design, stage);
+  const bool has_head = first_with(design, stage, Opcode::kHead) != nullptr;
   int wires = 0;
-  bool has_head = false;
-  for (int index = design.stages[stage].first_instruction; index < design.stages[stage].end_instruction; ++index) {
-    const Instruction& instruction = design.program.instructions[index];
+  for (const Instruction& instruction : stage_instructions(design, stage)) {
     if (instruction.unit == Unit::kTiles) wires = instruction.timing.wires / 2;
-    has_head |= instruction.opcode == Opcode::kHead;
   }
   return {{"Stage", stage},
           {"Width", arch.vector.width},

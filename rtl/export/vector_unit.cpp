@@ -2,7 +2,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <bit>
 
 #include "models/numerics/rom.h"
 #include "models/numerics/vector_ops.h"
@@ -10,24 +9,13 @@
 #include "models/support/error.h"
 #include "rtl/export/command.h"
 #include "rtl/export/hex_file.h"
+#include "rtl/export/limits.h"
 #include "rtl/export/units.h"
 
 namespace hardwire {
 namespace {
 
 constexpr int kRowsAtOnce = 256;  // Of the embedding, which is too large to unpack whole.
-
-std::span<const Instruction> instructions_of(const Design& design, int stage) {
-  const Stage& range = design.stages[stage];
-  return std::span(design.program.instructions)
-      .subspan(range.first_instruction, range.end_instruction - range.first_instruction);
-}
-
-const Instruction* first_with(const Design& design, int stage, Opcode opcode) {
-  const auto instructions = instructions_of(design, stage);
-  const auto found = std::ranges::find(instructions, opcode, &Instruction::opcode);
-  return found == instructions.end() ? nullptr : &*found;
-}
 
 int gain_words(const Design& design, int stage) {
   int words = 0;
@@ -43,7 +31,7 @@ void add_factor(HexFile& file, Factor factor) {
 void write_gains(const Design& design, const Rom& rom, int stage, const std::filesystem::path& folder) {
   HexFile directory(folder, fmt::format("stage{}_gain_directory", stage));
   HexFile gains(folder, fmt::format("stage{}_gains", stage));
-  const int width = design.arch.vector.width, address_bits = std::max(1, ceil_log2(gain_words(design, stage)));
+  const int width = design.arch.vector.width, address_bits = index_bits(gain_words(design, stage));
   int word = 0;
   for (const int index : stage_gains(design, stage)) {
     const QuantizedGain& gain = rom.gain(index);
@@ -105,22 +93,14 @@ void write_embedding(const PackedMatrix& embedding, int width, const std::filesy
 }  // namespace
 
 RtlParameters vector_unit_parameters(const Design& design, int stage) {
+  check_heads_tile_a_row(design);
   const Program& program = design.program;
-  const int width = design.arch.vector.width, head_dim = program.head_dim;
-  if (!std::has_single_bit(static_cast<unsigned>(head_dim))) {
-    throw InputError(fmt::format("the model's head_dim is {}, and the RTL needs a power of two", head_dim));
-  }
-  if (head_dim > width) {
-    throw InputError(fmt::format("vector.width is {}, and the RTL needs at least the head_dim, {}", width, head_dim),
-                     fmt::format("--set vector.width={}", head_dim));
-  }
-
   const std::vector<int> gains = stage_gains(design, stage);
   int channels = 0;
   for (const int gain : gains) channels = std::max(channels, program.gains[gain].width);
   RtlParameters parameters{{"Stage", stage},
-                           {"Width", width},
-                           {"HeadDim", head_dim},
+                           {"Width", design.arch.vector.width},
+                           {"HeadDim", program.head_dim},
                            {"HeadNorms", first_with(design, stage, Opcode::kHeadNorm) != nullptr},
                            {"Gains", std::ssize(gains)},
                            {"GainWords", gain_words(design, stage)},

@@ -13,7 +13,6 @@
 namespace hardwire {
 namespace {
 
-constexpr int kOperands = 3;
 constexpr int64_t kPatienceCycles = 1000;  // Beyond twice the model's latency, a unit hangs.
 
 // A command from when it is first offered.
@@ -126,7 +125,7 @@ class UnitBench::Driver {
     const Sampling& sampling = command.sampling;
     Bits bits;
     bits.add(flight.result_address, kRtlAddressBits);
-    for (size_t i = 0; i < kOperands; ++i) {
+    for (size_t i = 0; i < kRtlOperands; ++i) {
       bits.add(i < flight.operands.size() ? flight.operands[i] : random_.next(), kRtlAddressBits);
     }
     bits.add(flight.tag, kRtlTagBits);
@@ -209,8 +208,9 @@ class UnitBench::Driver {
       result.wide = written(stores_.wide.remove(flight.result_address));
     } else {
       const std::vector<Wide> pairs = written(stores_.wide.remove(flight.result_address));
-      for (size_t i = 0; i < pairs.size(); i += 2)
+      for (size_t i = 0; i < pairs.size(); i += 2) {
         result.candidates.push_back({pairs[i], static_cast<int>(pairs[i + 1])});
+      }
     }
   }
 

@@ -1,7 +1,6 @@
 // The exported folder, and the command that writes it.
 #include <gmock/gmock.h>
 
-#include <cstdlib>
 #include <map>
 
 #include "models/support/file.h"
@@ -50,7 +49,8 @@ TEST(RtlExport, PassesTheLintThatItsReadmeGives) {
     const std::string readme = read_text(folder / "README.md");
     const size_t start = readme.find("verilator ");
     const std::string command = readme.substr(start, readme.find('\n', start) - start);
-    EXPECT_EQ(std::system(("cd '" + folder.string() + "' && " + command).c_str()), 0) << geometry.name;
+    const Outcome lint = run_program({"env", "-C", folder, "sh", "-c", command});
+    EXPECT_EQ(lint.status, 0) << geometry.name << ": " << lint.err;
   }
 }
 
@@ -65,9 +65,9 @@ TEST(RtlExport, ReplacesOnlyAnUnchangedExport) {
   EXPECT_EQ(exporting(folder), "accepted");
   EXPECT_LT(contents(folder).size(), with_weights);
 
-  for (const char* name : {"my notes.txt", "rom/mine.hex", "rtl/common/rom_macro.sv"}) {
+  for (const char* name : {"my notes.txt", "rom/my own.hex", "rtl/common/rom_macro.sv"}) {
     write_file(folder / name, "mine");
-    EXPECT_THAT(exporting(folder), HasSubstr(std::string(name) + " was added or changed"));
+    EXPECT_THAT(exporting(folder), HasSubstr(std::string(": ") + name + " was added or changed"));
     EXPECT_EQ(read_text(folder / name), "mine");
     fs::remove(folder / name);
   }
