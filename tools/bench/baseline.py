@@ -1,4 +1,4 @@
-"""Times llama.cpp on a model of random weights, for kernels.py. Each line on standard input asks for one round."""
+"""Times llama.cpp on a model of random weights, for host_speed.py. Each line on standard input asks for one round."""
 
 import ctypes
 import functools

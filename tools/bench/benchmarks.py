@@ -13,12 +13,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from kernels import compare, describe_rom
-from measure import CACHE, MIB, ROOT, Build, Measured, machine, say
+from host_speed import compare, describe_rom
+from measure import CACHE, FULL_SIZE, MIB, ROOT, Build, Measured, machine, say
 from replay import replay
 from sweeps import search, sweep
 
-FULL_SIZE = "llama-3.1-8b"
 SMALL_VOCABULARY = {"vocab_size": 1024, "bos_token_id": 1, "eos_token_id": 2}
 SCRATCH_BYTES = 22e9
 

@@ -3,6 +3,7 @@
 import json
 import os
 import platform
+import shlex
 import subprocess
 import sys
 import tempfile
@@ -12,8 +13,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-ROOT = Path(__file__).resolve().parents[2]
+HERE = Path(__file__).resolve().parent
+ROOT = HERE.parents[1]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hardwire" / "bench"
+FULL_SIZE = "llama-3.1-8b"
 MIB = 1 << 20
 HEAP_POLL_S = 0.01
 
@@ -47,6 +50,7 @@ def proc_bytes(file: str, name: str) -> int:
 
 
 def measure(*command: object) -> Measured:
+    words = [str(word) for word in command]
     heap_bytes = 0
     ended = threading.Event()
 
@@ -57,7 +61,7 @@ def measure(*command: object) -> Measured:
 
     with tempfile.TemporaryFile("w+") as output:
         start = time.perf_counter()
-        process = subprocess.Popen([str(word) for word in command], stdout=output)
+        process = subprocess.Popen(words, stdout=output)
         poller = threading.Thread(target=poll_heap, args=[process.pid], daemon=True)
         poller.start()
         os.waitid(os.P_PID, process.pid, os.WEXITED | os.WNOWAIT)  # Leaves its /proc folder for the poller.
@@ -67,7 +71,7 @@ def measure(*command: object) -> Measured:
         _, status, usage = os.wait4(process.pid, 0)
         process.returncode = os.waitstatus_to_exitcode(status)
         if process.returncode != 0:
-            sys.exit(f"error: {command[0]} {command[1]} ended with status {process.returncode}")
+            sys.exit(f"error: {shlex.join(words)} ended with status {process.returncode}")
         output.seek(0)
         return Measured(output.read(), wall_s, usage.ru_utime + usage.ru_stime, 1024 * usage.ru_maxrss, heap_bytes)
 
@@ -101,6 +105,12 @@ class Build:
         prompt = ",".join(map(str, range(prompt_tokens)))
         options = ["--max-tokens", reply_tokens, "--ignore-eos", "--threads", self.threads]
         return self.hardwire("run", chip, "--token-ids", prompt, *options)
+
+
+def python_with(requirements: str) -> list[str]:
+    """The command for an interpreter that has those packages. With -P, no file here can take the place of one."""
+    venv = subprocess.check_output([ROOT / "tools" / "venv", HERE / requirements], text=True).strip()
+    return [f"{venv}/bin/python", "-P"]
 
 
 def machine() -> str:

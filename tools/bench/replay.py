@@ -5,7 +5,7 @@ import random
 import tempfile
 from pathlib import Path
 
-from measure import Build, Measured, say
+from measure import FULL_SIZE, Build, Measured, say
 
 ROWS = 200
 
@@ -30,7 +30,7 @@ def against_busy_time(label: str, run: Measured) -> None:
 
 
 def replay(build: Build, args: argparse.Namespace) -> None:
-    for model in args.model or ["llama-3.1-8b"]:
+    for model in args.model or [FULL_SIZE]:
         if args.trace:
             against_busy_time(args.trace.name, build.hardwire("sim", model, "--requests", args.trace))
             continue

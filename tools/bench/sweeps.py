@@ -4,14 +4,12 @@ import argparse
 import os
 import shutil
 import statistics
-import subprocess
 import tempfile
 from pathlib import Path
 from typing import Any
 
-from measure import ROOT, Build, Measured, measure, say
+from measure import FULL_SIZE, HERE, Build, Measured, measure, python_with, say
 
-HERE = Path(__file__).parent
 FEW, MANY = 200, 2000
 SEEDS = 20
 NEAR = 0.02
@@ -40,13 +38,12 @@ def timed_sweep(build: Build, model: str, points: int, jobs: int, launcher: tupl
 
 
 def roofline_s() -> float:
-    venv = subprocess.check_output([ROOT / "tools" / "venv", HERE / "roofline-requirements.txt"], text=True).strip()
-    return float(measure(Path(venv, "bin", "python"), HERE / "roofline.py").output.split()[-1])
+    return float(measure(*python_with("roofline-requirements.txt"), HERE / "roofline.py").output.split()[-1])
 
 
 def sweep(build: Build, args: argparse.Namespace) -> None:
     baseline_s = roofline_s()
-    for model in args.model or ["llama-3.1-8b"]:
+    for model in args.model or [FULL_SIZE]:
         few, many, two = (timed_sweep(build, model, points, jobs) for points, jobs in [(FEW, 1), (MANY, 1), (MANY, 2)])
         point_s = many.wall_s / MANY
         say(model, "compile and estimate, 1,024 in and 1,024 out; whole commands")

@@ -6,7 +6,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from measure import CACHE, ROOT, Build, say
+from measure import CACHE, HERE, Build, python_with, say
 
 LLAMA_CPP_PYTHON = "0.3.38"
 PROMPT_TOKENS, REPLY_TOKENS, ROUNDS = 128, 32, 3
@@ -36,7 +36,7 @@ def describe_rom(chip: Path) -> str:
     return f"{total / 1e6:,.0f} MB a token, {narrow / total:.0%} of it with narrow levels"
 
 
-def native_llama_cpp(python: Path) -> dict[str, str]:
+def native_llama_cpp(python: list[str]) -> dict[str, str]:
     """Builds the CPU library for this processor, once. Returns the environment in which its bindings find it."""
     source = CACHE / f"llama_cpp_python-{LLAMA_CPP_PYTHON}"
     build = source / "native"
@@ -45,7 +45,7 @@ def native_llama_cpp(python: Path) -> dict[str, str]:
         extras = [f"-DLLAMA_BUILD_{part}=OFF" for part in ("COMMON", "TESTS", "TOOLS", "EXAMPLES", "SERVER", "APP")]
         options = ["-G", "Ninja", "-DCMAKE_BUILD_TYPE=Release", "-DGGML_NATIVE=ON", "-DBUILD_SHARED_LIBS=ON", *extras]
         steps: list[list[str | Path]] = [
-            [python, "-m", "pip", "download", "--no-deps", "--no-binary", "llama-cpp-python", package, "-d", CACHE],
+            [*python, "-m", "pip", "download", "--no-deps", "--no-binary", "llama-cpp-python", package, "-d", CACHE],
             ["tar", "-xf", f"{source}.tar.gz", "-C", CACHE],
             ["cmake", "-S", source / "vendor" / "llama.cpp", "-B", build, *options],
             ["ninja", "-C", build, "llama"],
@@ -56,9 +56,7 @@ def native_llama_cpp(python: Path) -> dict[str, str]:
 
 
 def start_baseline(build: Build, model: str, head: str) -> subprocess.Popen[str]:
-    here = Path(__file__).parent
-    venv = subprocess.check_output([ROOT / "tools" / "venv", here / "requirements.txt"], text=True).strip()
-    python = Path(venv, "bin", "python")
+    python = python_with("requirements.txt")
     job = {
         "file": str(CACHE / f"{model}-{head}.gguf"),
         "config": build.config(model),
@@ -67,7 +65,7 @@ def start_baseline(build: Build, model: str, head: str) -> subprocess.Popen[str]
         "prompt_tokens": PROMPT_TOKENS,
         "reply_tokens": REPLY_TOKENS,
     }
-    command: list[str | Path] = [python, here / "baseline.py", json.dumps(job)]
+    command: list[str | Path] = [*python, HERE / "baseline.py", json.dumps(job)]
     pipe = subprocess.PIPE
     return subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True, env=native_llama_cpp(python))
 
