@@ -8,6 +8,7 @@ docs/rtl.md says what a point is.
 import re
 import sys
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from pathlib import Path
@@ -78,8 +79,12 @@ def gaps_in(name: str, module: Module) -> list[str]:
     return gaps + [f"{path}: {signal} has {count} bits that never toggled" for signal, count in stuck.items() if count]
 
 
-def row(title: str, modules: list[Module]) -> str:
-    lines, all_lines, bits, all_bits = map(sum, zip(*(module.counts() for module in modules), strict=True))
+def totals(modules: Iterable[Module]) -> list[int]:
+    return [sum(column) for column in zip(*(module.counts() for module in modules), strict=True)]
+
+
+def row(title: str, modules: Iterable[Module]) -> str:
+    lines, all_lines, bits, all_bits = totals(modules)
     shares = (
         f"{part / whole:7.1%} of {whole:<8}" if whole else " " * 19
         for part, whole in [(lines, all_lines), (bits, all_bits)]
@@ -88,6 +93,8 @@ def row(title: str, modules: list[Module]) -> str:
 
 
 def main() -> int:
+    if len(sys.argv) != 3:
+        sys.exit(__doc__)
     modules = merge(Path(sys.argv[1]))
     if never_built := [name for name in FILES if name not in modules and not name.endswith("_pkg")]:
         print(f"error: no test ran {', '.join(never_built)}", file=sys.stderr)
@@ -96,13 +103,13 @@ def main() -> int:
     for name, module in modules.items():
         folders[str(FILES[name].parent.relative_to(RTL))].append(module)
     summary = [f"{'':30}{'line':19}toggle", *(row(*folder) for folder in sorted(folders.items()))]
-    summary.append(row("all", list(modules.values())))
+    summary.append(row("all", modules.values()))
     by_module = [row(name, [module]) for name, module in sorted(modules.items())]
     gaps = [gap for name, module in sorted(modules.items()) for gap in gaps_in(name, module)]
     Path(sys.argv[2]).write_text("\n".join([*summary, "", *by_module, "", *gaps, ""]))
     print("\n".join(summary), f"{sys.argv[2]} lists what is not covered", sep="\n")
 
-    lines, all_lines, bits, all_bits = map(sum, zip(*(module.counts() for module in modules.values()), strict=True))
+    lines, all_lines, bits, all_bits = totals(modules.values())
     if lines < LINE_FLOOR * all_lines or bits < TOGGLE_FLOOR * all_bits:
         print(f"error: coverage must be {LINE_FLOOR:.0%} of lines and {TOGGLE_FLOOR:.0%} of toggles", file=sys.stderr)
         return 1

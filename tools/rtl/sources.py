@@ -37,7 +37,7 @@ def paths_for(name: str, scratch: Path) -> list[Path]:
     """The same as paths. The generated package is written to `scratch`."""
     package = scratch / f"{REGISTERS}.sv"
     if REGISTERS in needed_by(name):
-        subprocess.run([sys.executable, RTL / "registers/generate.py", scratch / "registers.h", package], check=True)
+        subprocess.run([sys.executable, RTL / "registers/generate.py", package], check=True)
     return [FILES.get(needed, package) for needed in needed_by(name)]
 
 

@@ -15,6 +15,7 @@ import subprocess
 import sys
 import tempfile
 import tomllib
+import zlib
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
@@ -49,12 +50,17 @@ class Netlist:
     goal: str
 
 
+def read_liberty(file: Path) -> str:
+    data = file.read_bytes()
+    try:
+        return (gzip.decompress(data) if file.suffix == ".gz" else data).decode(errors="replace")
+    except (OSError, EOFError, zlib.error) as error:
+        raise Failure(f"cannot unpack {file}: {error}") from error
+
+
 def read_library(files: list[Path], folder: Path) -> Library:
     """Unpacks the files into the folder."""
-    texts = {
-        folder / f"cells{index}.lib": (gzip.decompress if file.suffix == ".gz" else bytes)(file.read_bytes()).decode()
-        for index, file in enumerate(files)
-    }
+    texts = {folder / f"cells{index}.lib": read_liberty(file) for index, file in enumerate(files)}
     for copy, text in texts.items():
         copy.write_text(text)
     cell = re.compile(r"\bcell\s*\(\"?(\w+).*?\barea\s*:\s*([\d.]+)", re.DOTALL)

@@ -1,5 +1,6 @@
-"""The coverage report's arithmetic, and the faults that mutation makes."""
+"""The coverage report's arithmetic, the faults that mutation makes, and the cell libraries that synthesis reads."""
 
+import gzip
 import sys
 import tempfile
 import unittest
@@ -9,6 +10,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[3] / "tools/rtl"))
 
 from coverage import merge  # noqa: E402
 from mutations import mutations_of  # noqa: E402
+from synthesize import Failure, read_library  # noqa: E402
 
 
 def line_point(line, count):
@@ -40,6 +42,17 @@ class Scripts(unittest.TestCase):
                 "assign x = !a + 2;",
             ],
         )
+
+    def test_a_library_may_be_gzipped_and_in_any_encoding_but_not_cut_short(self):
+        cells = b"/* \xa9 */ cell (NAND2) { area : 3; } cell (INV) { area : 2; } cell (DFF) { area : 9; ff (Q, N) {} }"
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder, "cells.lib.gz")
+            file.write_bytes(gzip.compress(cells))
+            library = read_library([file], Path(folder))
+            self.assertEqual((library.nand2_um2, library.inverter), (3, "INV"))
+            file.write_bytes(gzip.compress(cells)[:-20])
+            with self.assertRaisesRegex(Failure, "cannot unpack .*cells.lib.gz"):
+                read_library([file], Path(folder))
 
 
 if __name__ == "__main__":
