@@ -1,19 +1,15 @@
-// What the RTL's tests share: a seed, small designs from the real compiler, and extreme operands.
+// What the units' tests share: the bench, a seed, and small designs from the real compiler.
 #pragma once
 
 #include <gtest/gtest.h>
 
-#include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <string>
 #include <vector>
 
 #include "compiler/emit/compile.h"
 #include "sim/verilated/unit_bench.h"
-#include "tests/models/numerics/random_values.h"
 #include "tests/rtl/seed.h"
-#include "tests/support/files.h"
 
 namespace hardwire::testing {
 
@@ -50,31 +46,6 @@ inline std::vector<int> instructions_of(const Design& design, Unit unit, int sta
     if (design.program.instructions[index].unit == unit) indices.push_back(index);
   }
   return indices;
-}
-
-// One of the two limits half of the time, and otherwise of any magnitude between them.
-inline int64_t extreme_value(Random& random, int64_t low, int64_t high) {
-  if (random.next() % 2 == 0) return random.next() % 2 == 0 ? low : high;
-  return random.between(low, high) >> random.between(0, ceil_log2(high - low));
-}
-
-inline Factor extreme_factor(Random& random) {
-  return {static_cast<int16_t>(extreme_value(random, -INT16_MAX, INT16_MAX)),
-          static_cast<int16_t>(random.between(0, kMaxFactorShift))};
-}
-
-// Every field reaches its limits, and many outputs saturate or vanish.
-inline QuantizedMatrix extreme_matrix(Random& random, const Matrix& shape) {
-  QuantizedMatrix matrix = random_matrix(random, shape, INT8_MAX);
-  const int share = INT8_MAX / static_cast<int>(shape.planes.size());
-  for (Levels& levels : matrix.levels) {
-    for (int8_t& level : levels) level = static_cast<int8_t>(extreme_value(random, -share, share));
-  }
-  for (int8_t& scale : matrix.scales)
-    scale = static_cast<int8_t>(extreme_value(random, kMinGroupScale, kMaxGroupScale));
-  for (Factor& factor : matrix.factors) factor = extreme_factor(random);
-  for (Wide& bias : matrix.biases) bias = extreme_value(random, -kWideMax, kWideMax);
-  return matrix;
 }
 
 }  // namespace hardwire::testing

@@ -1,4 +1,4 @@
-// Reads the tile unit's ROM files as docs/rtl.md lays them out, sharing no code with their writer.
+// Reads the tile unit's ROM files as docs/rtl-blocks.md lays them out, sharing no code with their writer.
 #include <gmock/gmock.h>
 
 #include <deque>

@@ -1,69 +1,18 @@
-#include <gmock/gmock.h>
+// The vector unit against models/numerics.
+#include <gtest/gtest.h>
 
 #include <algorithm>
-#include <fstream>
 #include <map>
 
 #include "models/numerics/linear.h"
 #include "models/numerics/tables.h"
 #include "models/numerics/vector_ops.h"
-#include "tests/rtl/blocks/fixture.h"
-#include "tests/support/refusal.h"
+#include "tests/rtl/blocks/vector_chip.h"
 
-namespace hardwire {
+namespace hardwire::testing {
 namespace {
 
-using ::testing::HasSubstr;
-
 constexpr int kLastPosition = (1 << kPositionBits) - 1;
-
-struct Geometry {
-  std::string name;
-  testing::TinyShape shape;
-  std::vector<std::string> settings;
-  int stage = 0;
-
-  Design design() const { return testing::tiny_chip(shape, settings); }
-};
-
-void PrintTo(const Geometry& geometry, std::ostream* out) { *out << geometry.name; }
-
-const Geometry kHeadsFillRows{
-    "HeadsFillRows", {.layers = 4, .width = 200, .ffn_width = 100, .head_dim = 32}, {"weights.high_bits=8"}};
-const Geometry kHeadNorms{
-    "HeadNorms",
-    {.layers = 4, .width = 150, .ffn_width = 97, .heads = 18, .vocabulary = 300, .head_norms = true},
-    {"vector.width=64", "weights.code_bits=4"}};
-const Geometry kLaterStage{
-    "LaterStage", {.layers = 4, .width = 20, .ffn_width = 33, .head_dim = 2}, {"fabric.stages=2"}, 1};
-const Geometry kWideRows{"WideRows",
-                         {.layers = 2, .width = 40, .ffn_width = 300, .heads = 6, .head_dim = 32, .head_norms = true},
-                         {"vector.width=128", "weights.bits=2", "weights.high_bits=2"}};
-
-// Gains take turns to saturate, to fill a wide value, to leave so few bits that a block keeps them all, and to differ
-// as much as they can between channels.
-QuantizedGain any_gain(int index, int width, Random& random) {
-  constexpr std::pair<int, int> kShifts[] = {{0, 3}, {4, 20}, {30, 32}, {0, kMaxFactorShift}, {26, 27}};
-  constexpr int64_t kMaxEpsilon = (int64_t{1} << kEpsilonBits) - 1;
-  const auto [least, most] = kShifts[index % std::size(kShifts)];
-  const int64_t epsilons[] = {0, random.between(0, kMaxEpsilon) >> random.between(0, 40), kMaxEpsilon};
-  QuantizedGain gain{.epsilon = epsilons[index % std::size(epsilons)]};
-  for (int i = 0; i < width; ++i) {
-    const int64_t multiplier = std::clamp<int64_t>(random.between(-36'000, 36'000), INT16_MIN, INT16_MAX);
-    gain.factors.push_back({static_cast<int16_t>(multiplier), static_cast<int16_t>(random.between(least, most))});
-  }
-  return gain;
-}
-
-// With constants from the whole of their ranges, which no quantiser would choose.
-Rom any_rom(const Program& program, const std::filesystem::path& path, Random& random) {
-  RomWriter writer(path, program);
-  for (int i = 0; i < std::ssize(program.matrices); ++i)
-    writer.write(i, testing::extreme_matrix(random, program.matrices[i]));
-  for (int i = 0; i < std::ssize(program.gains); ++i) writer.write(i, any_gain(i, program.gains[i].width, random));
-  writer.finish();
-  return {path, program};
-}
 
 enum class Values { kOneSize, kAllSizes, kZeros, kTiny, kMassive, kEdges, kLimits, kSigmoidRange };
 
@@ -88,15 +37,13 @@ std::vector<Wide> any_vector(int width, Values kind, Random& random) {
   return values;
 }
 
-class VectorUnitTest : public testing::RtlTest, public ::testing::WithParamInterface<Geometry> {
+class RtlVectorUnit : public VectorChipTest {
  protected:
-  VectorUnitTest() { write_vector_unit_roms(design_, rom_, stage_, folder.path()); }
-
   UnitBench bench() { return {design_, unit_module(design_, stage_, Unit::kVector), options()}; }
 
   std::vector<UnitCommand> any_commands(int count) {
     std::map<Opcode, std::vector<int>> by_opcode;
-    for (const int i : testing::instructions_of(design_, Unit::kVector, stage_)) {
+    for (const int i : instructions_of(design_, Unit::kVector, stage_)) {
       by_opcode[program_.instructions[i].opcode].push_back(i);
     }
     std::vector<UnitCommand> commands(count);
@@ -152,14 +99,9 @@ class VectorUnitTest : public testing::RtlTest, public ::testing::WithParamInter
     return static_cast<int>(std::clamp<int64_t>(random.between(-last / 8, last + last / 8), 0, last));
   }
 
-  const int stage_ = GetParam().stage;
-  const Design design_ = GetParam().design();
-  const Program& program_ = design_.program;
-  const Rom rom_ = any_rom(program_, folder / "rom.safetensors", random);
   std::map<Opcode, int64_t> saturations_;
 };
 
-using RtlVectorUnit = VectorUnitTest;
 INSTANTIATE_TEST_SUITE_P(, RtlVectorUnit, ::testing::Values(kHeadsFillRows, kHeadNorms, kLaterStage, kWideRows),
                          ::testing::PrintToStringParamName());
 
@@ -180,102 +122,6 @@ TEST_P(RtlVectorUnit, ForgetsACommandThatResetInterrupts) {
     unit.interrupt(any_commands(2));
     check(unit, 2, UnitBench::Pace::kStalls);
   }
-}
-
-// Reads a ROM file's fields from the right of each line, a digit's bit at a time.
-class RomReader {
- public:
-  explicit RomReader(const std::filesystem::path& path) {
-    std::ifstream file(path);
-    for (std::string line; file >> line;) lines_.push_back(line);
-  }
-
-  int64_t words() const { return std::ssize(lines_); }
-  void seek(int64_t word) {
-    word_ = word;
-    bit_ = 0;
-  }
-
-  int64_t take(int bits) {
-    const std::string& line = lines_.at(word_);
-    int64_t value = 0;
-    for (int i = 0; i < bits; ++i, ++bit_) {
-      value |= (std::stol(line.substr(line.size() - 1 - bit_ / 4, 1), nullptr, 16) >> bit_ % 4 & 1) << i;
-    }
-    return value;
-  }
-  int64_t take_signed(int bits) { return take(bits) << (64 - bits) >> (64 - bits); }
-  Factor take_factor() { return {static_cast<int16_t>(take_signed(16)), static_cast<int16_t>(take(6))}; }
-
- private:
-  std::vector<std::string> lines_;
-  int64_t word_ = 0, bit_ = 0;
-};
-
-using RtlVectorRoms = VectorUnitTest;
-INSTANTIATE_TEST_SUITE_P(, RtlVectorRoms, ::testing::Values(kHeadsFillRows, kHeadNorms, kWideRows),
-                         ::testing::PrintToStringParamName());
-
-TEST_P(RtlVectorRoms, DecodeToTheEmbedding) {
-  const QuantizedMatrix stored = rom_.matrix(program_.instructions.front().constant).unpack();
-  RomReader levels(folder / "embedding_levels.hex"), factors(folder / "embedding_factors.hex"),
-      weights(folder / "embedding_weights.hex");
-  int bits = 0;
-  for (size_t plane = 0; plane < stored.planes.size(); bits += stored.planes[plane++]) {
-    for (int code = 0; code < 1 << stored.planes[plane]; ++code) {
-      ASSERT_EQ(levels.take_signed(8), stored.levels[plane][code]);
-    }
-  }
-  QuantizedMatrix decoded = stored;
-  decoded.codes.clear();
-  decoded.scales.clear();
-  decoded.factors.clear();
-  int64_t word = 0;
-  for (int row = 0; row < factors.words(); ++row) {
-    factors.seek(row);
-    decoded.factors.push_back(factors.take_factor());
-    for (int column = 0; column < 32 * stored.groups(); ++column) {
-      if (column % design_.arch.vector.width == 0) weights.seek(word++);
-      const auto code = static_cast<uint8_t>(weights.take(bits));
-      if (column < stored.columns) decoded.codes.push_back(code);
-      if (column % 32 == 31) decoded.scales.push_back(static_cast<int8_t>(weights.take_signed(6)));
-    }
-  }
-  EXPECT_EQ(weights.words(), word);
-  EXPECT_TRUE(decoded == stored);
-}
-
-TEST_P(RtlVectorRoms, DecodeToTheGains) {
-  RomReader directory(folder / "stage0_gain_directory.hex"), gains(folder / "stage0_gains.hex");
-  const int width = design_.arch.vector.width;
-  int entry = 0;
-  for (const Instruction& instruction : program_.instructions) {
-    if (instruction.opcode != Opcode::kNorm && instruction.opcode != Opcode::kHeadNorm) continue;
-    directory.seek(entry++);
-    QuantizedGain decoded{.epsilon = directory.take(48)};
-    const int64_t first_word = directory.take(ceil_log2(gains.words()));
-    for (int channel = 0; channel < program_.gains[instruction.constant].width; ++channel) {
-      if (channel % width == 0) gains.seek(first_word + channel / width);
-      decoded.factors.push_back(gains.take_factor());
-    }
-    EXPECT_TRUE(decoded == rom_.gain(instruction.constant)) << instruction.name;
-  }
-  EXPECT_EQ(directory.words(), entry);
-}
-
-TEST(RtlVectorParameters, LeaveOutWhatAStageNeverUses) {
-  const Design design = kLaterStage.design();
-  EXPECT_EQ(vector_unit_parameters(design, 0).at("EmbedTokens"), kLaterStage.shape.vocabulary);
-  EXPECT_EQ(vector_unit_parameters(design, 1).at("EmbedTokens"), 0);
-  EXPECT_EQ(vector_unit_parameters(design, 1).at("HeadNorms"), 0);
-}
-
-TEST(RtlVectorParameters, RefuseHeadsThatDoNotTileARow) {
-  const auto refusal_of = [](int head_dim) {
-    return testing::refusal([&] { vector_unit_parameters(testing::tiny_chip({.head_dim = head_dim}), 0); });
-  };
-  EXPECT_THAT(refusal_of(12), HasSubstr("head_dim is 12"));
-  EXPECT_THAT(refusal_of(64), HasSubstr("--set vector.width=64"));
 }
 
 // A block keeps only the top bits of what the sigmoid and a norm's root go into, so the tables are also read directly.
@@ -301,4 +147,4 @@ TEST(RtlFunctionTable, IsExactForEveryArgument) {
 }
 
 }  // namespace
-}  // namespace hardwire
+}  // namespace hardwire::testing

@@ -70,17 +70,16 @@ TEST_F(RtlHost, StopsAtEachStopIdThatCountsAndNoOther) {
   }
 
   const Sampling sampling = sampling_of(request);
-  Descriptor descriptor{kGenerate,
-                        0,
-                        1,
-                        1,
-                        1,
-                        1,
-                        payload({0, static_cast<uint32_t>(request.prompt[0])}),
-                        sampling.seed,
-                        sampling.inverse_temperature,
-                        sampling.top_p,
-                        sampling.top_k};
+  Descriptor descriptor{.command = kGenerate,
+                        .stop_count = 1,
+                        .prompt_tokens = 1,
+                        .max_tokens = 1,
+                        .pages = 1,
+                        .payload_address = payload({0, static_cast<uint32_t>(request.prompt[0])}),
+                        .seed = sampling.seed,
+                        .inverse_temperature = sampling.inverse_temperature,
+                        .top_p = sampling.top_p,
+                        .top_k = sampling.top_k};
   descriptor.stop_ids.fill(tokens[0]);
   driver.submit(descriptor);
   EXPECT_EQ(driver.next_completion()->outcome, kStopId);  // Though it is also at its limit.
@@ -213,14 +212,14 @@ TEST_F(RtlHost, RejectsMalformedDescriptorsWithNoOtherEffect) {
       {kBadPage, [&](Descriptor& d) { d.payload_address = payload({pages, ids}); }},
       {kBadToken, [&](Descriptor& d) { d.payload_address = payload({0, ids}); }},
       {kBadToken, [&](Descriptor& d) {
-         d.pages = pages, d.prompt_tokens = 100, d.payload_address = payload([] {
-                                                   std::vector<uint32_t> words(132);
-                                                   words.back() = 1U << 31;
-                                                   return words;
-                                                 }());
+         d.pages = pages;
+         d.prompt_tokens = 100;
+         std::vector<uint32_t> words(d.pages + d.prompt_tokens);
+         words.back() = 1U << 31;
+         d.payload_address = payload(words);
        }}};
   Driver driver(bus, design);
-  testing::expect_rejections(driver, good, cases);
+  expect_rejections(driver, good, cases);
 
   // One of these names a running request's slot, and the other its page.
   const Request request = seeded_request(design, 8, 12, 2);

@@ -1,0 +1,111 @@
+// The vector unit's parameters, and its ROM files read back with no code of their writer's.
+#include <gmock/gmock.h>
+
+#include <fstream>
+
+#include "tests/rtl/blocks/vector_chip.h"
+#include "tests/support/refusal.h"
+
+namespace hardwire::testing {
+namespace {
+
+using ::testing::HasSubstr;
+
+// Reads a ROM file's fields from the right of each line, a digit's bit at a time.
+class RomReader {
+ public:
+  explicit RomReader(const std::filesystem::path& path) {
+    std::ifstream file(path);
+    for (std::string line; file >> line;) lines_.push_back(line);
+  }
+
+  int64_t words() const { return std::ssize(lines_); }
+  void seek(int64_t word) {
+    word_ = word;
+    bit_ = 0;
+  }
+
+  int64_t take(int bits) {
+    const std::string& line = lines_.at(word_);
+    int64_t value = 0;
+    for (int i = 0; i < bits; ++i, ++bit_) {
+      value |= (std::stol(line.substr(line.size() - 1 - bit_ / 4, 1), nullptr, 16) >> bit_ % 4 & 1) << i;
+    }
+    return value;
+  }
+  int64_t take_signed(int bits) { return take(bits) << (64 - bits) >> (64 - bits); }
+  Factor take_factor() { return {static_cast<int16_t>(take_signed(16)), static_cast<int16_t>(take(6))}; }
+
+ private:
+  std::vector<std::string> lines_;
+  int64_t word_ = 0, bit_ = 0;
+};
+
+using RtlVectorRoms = VectorChipTest;
+INSTANTIATE_TEST_SUITE_P(, RtlVectorRoms, ::testing::Values(kHeadsFillRows, kHeadNorms, kWideRows),
+                         ::testing::PrintToStringParamName());
+
+TEST_P(RtlVectorRoms, DecodeToTheEmbedding) {
+  const QuantizedMatrix stored = rom_.matrix(program_.instructions.front().constant).unpack();
+  RomReader levels(folder / "embedding_levels.hex"), factors(folder / "embedding_factors.hex"),
+      weights(folder / "embedding_weights.hex");
+  int bits = 0;
+  for (size_t plane = 0; plane < stored.planes.size(); bits += stored.planes[plane++]) {
+    for (int code = 0; code < 1 << stored.planes[plane]; ++code) {
+      ASSERT_EQ(levels.take_signed(8), stored.levels[plane][code]);
+    }
+  }
+  QuantizedMatrix decoded = stored;
+  decoded.codes.clear();
+  decoded.scales.clear();
+  decoded.factors.clear();
+  int64_t word = 0;
+  for (int row = 0; row < factors.words(); ++row) {
+    factors.seek(row);
+    decoded.factors.push_back(factors.take_factor());
+    for (int column = 0; column < 32 * stored.groups(); ++column) {
+      if (column % design_.arch.vector.width == 0) weights.seek(word++);
+      const auto code = static_cast<uint8_t>(weights.take(bits));
+      if (column < stored.columns) decoded.codes.push_back(code);
+      if (column % 32 == 31) decoded.scales.push_back(static_cast<int8_t>(weights.take_signed(6)));
+    }
+  }
+  EXPECT_EQ(weights.words(), word);
+  EXPECT_TRUE(decoded == stored);
+}
+
+TEST_P(RtlVectorRoms, DecodeToTheGains) {
+  RomReader directory(folder / "stage0_gain_directory.hex"), gains(folder / "stage0_gains.hex");
+  const int width = design_.arch.vector.width;
+  int entry = 0;
+  for (const Instruction& instruction : program_.instructions) {
+    if (instruction.opcode != Opcode::kNorm && instruction.opcode != Opcode::kHeadNorm) continue;
+    directory.seek(entry++);
+    QuantizedGain decoded{.epsilon = directory.take(48)};
+    const int64_t first_word = directory.take(ceil_log2(gains.words()));
+    for (int channel = 0; channel < program_.gains[instruction.constant].width; ++channel) {
+      if (channel % width == 0) gains.seek(first_word + channel / width);
+      decoded.factors.push_back(gains.take_factor());
+    }
+    EXPECT_TRUE(decoded == rom_.gain(instruction.constant)) << instruction.name;
+  }
+  EXPECT_EQ(directory.words(), entry);
+}
+
+TEST(RtlVectorParameters, LeaveOutWhatAStageNeverUses) {
+  const Design design = kLaterStage.design();
+  EXPECT_EQ(vector_unit_parameters(design, 0).at("EmbedTokens"), kLaterStage.shape.vocabulary);
+  EXPECT_EQ(vector_unit_parameters(design, 1).at("EmbedTokens"), 0);
+  EXPECT_EQ(vector_unit_parameters(design, 1).at("HeadNorms"), 0);
+}
+
+TEST(RtlVectorParameters, RefuseHeadsThatDoNotTileARow) {
+  const auto refusal_of = [](int head_dim) {
+    return refusal([&] { vector_unit_parameters(tiny_chip({.head_dim = head_dim}), 0); });
+  };
+  EXPECT_THAT(refusal_of(12), HasSubstr("head_dim is 12"));
+  EXPECT_THAT(refusal_of(64), HasSubstr("--set vector.width=64"));
+}
+
+}  // namespace
+}  // namespace hardwire::testing
