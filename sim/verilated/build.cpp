@@ -1,23 +1,15 @@
 #include "sim/verilated/build.h"
 
-#include <fcntl.h>
 #include <fmt/core.h>
-#include <spawn.h>
-#include <sys/file.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cstdio>
-#include <cstdlib>
-#include <functional>
 #include <sstream>
 
 #include "models/support/file.h"
-#include "models/support/hash.h"
-#include "models/support/text.h"
 #include "rtl/export/sources.h"
+#include "sim/verilated/cache.h"
 #include "sim/verilated/source_set.h"
+#include "sim/verilated/tool.h"
 
 namespace hardwire {
 namespace {
@@ -28,9 +20,9 @@ using Words = std::vector<std::string>;
 constexpr RtlSource kShim[] = {
 #include "sim/verilated/embedded.inc"
 };
+// A model takes neither the compiler nor the sanitizers of this program. The two need only share libstdc++.
 constexpr const char* kCompiler = "g++";
 constexpr const char* kRecipeVersion = "1";  // A change to the sources that this file writes needs a new one.
-constexpr const char* kInstallHint = "apt-get install verilator g++ zlib1g-dev";
 
 // Loops that stay loops make a quarter of the code. Verilator refuses one that holds `array[i] <= value`.
 const Words kRolledLoops = {"--unroll-stmts", "100"};
@@ -40,61 +32,14 @@ Words operator+(Words words, const Words& more) {
   return words;
 }
 
-std::string variable(const char* name) {
-  const char* value = std::getenv(name);
-  return value != nullptr ? value : "";
-}
-
-// Returns what the program printed.
-std::string run(Words words, const fs::path& folder) {
-  std::vector<char*> argv(words.size() + 1);
-  std::ranges::transform(words, argv.begin(), [](std::string& word) { return word.data(); });
-  const std::unique_ptr<FILE, int (*)(FILE*)> log(std::tmpfile(), std::fclose);
-  if (!log) throw Error("cannot make a temporary file");
-  posix_spawn_file_actions_t actions;
-  posix_spawn_file_actions_init(&actions);
-  posix_spawn_file_actions_addchdir_np(&actions, folder.c_str());
-  for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
-    posix_spawn_file_actions_adddup2(&actions, fileno(log.get()), stream);
-  }
-  pid_t id = 0;
-  const int failure = posix_spawnp(&id, argv[0], &actions, nullptr, argv.data(), environ);
-  posix_spawn_file_actions_destroy(&actions);
-  if (failure != 0) throw InputError("running the RTL needs " + words[0] + ", which is not on PATH", kInstallHint);
-
-  int status = -1;
-  waitpid(id, &status, 0);
-  std::string output(4096, '\0');
-  output.resize(std::max<ssize_t>(pread(fileno(log.get()), output.data(), output.size(), 0), 0));
-  if (status != 0) throw Error(fmt::format("{} could not build the RTL in {}:\n{}", words[0], folder.string(), output));
-  return output;
-}
-
 void write_source(const fs::path& path, std::string_view text) {
   fs::create_directories(path.parent_path());
   write_file(path, text);
 }
 
-// The cache's folder for a name and a key. If there is none, `fill` makes it while other processes wait.
-fs::path cached(const std::string& name, const Words& key, const std::function<void(const fs::path&)>& fill) {
-  const fs::path cache = variable("XDG_CACHE_HOME").empty() ? variable("HOME") + "/.cache" : variable("XDG_CACHE_HOME");
-  const fs::path folder = fs::absolute(cache) / "hardwire/rtl" / (name + "-" + hash_text(join(key, "\n")));
-  if (fs::exists(folder)) return folder;
-
-  const fs::path draft = folder.string() + ".draft";
-  fs::create_directories(draft);
-  const std::unique_ptr<FILE, int (*)(FILE*)> lock(std::fopen((draft / "lock").c_str(), "we"), std::fclose);
-  const bool locked = lock && flock(fileno(lock.get()), LOCK_EX) == 0;
-  if (fs::exists(folder)) return folder;
-  if (!locked) throw InputError("cannot lock " + draft.string(), "another folder in XDG_CACHE_HOME");
-  fill(draft);
-  fs::rename(draft, folder);
-  return folder;
-}
-
 const fs::path& verilator_headers() {
   static const fs::path folder = [] {
-    const std::string root = run({"verilator", "--getenv", "VERILATOR_ROOT"}, ".");
+    const std::string root = run_tool({"verilator", "--getenv", "VERILATOR_ROOT"}, "/", kInstallTools);
     return fs::path(root.substr(0, root.find('\n'))) / "include";
   }();
   return folder;
@@ -109,14 +54,14 @@ Words compile_command(BuildFeatures features) {
 // A folder with the shim's sources, its precompiled headers and runtime.o.
 fs::path runtime_folder(BuildFeatures features) {
   static const Words versions = {read_text(verilator_headers() / "verilated_config.h"),
-                                 run({kCompiler, "--version"}, ".")};
+                                 run_tool({kCompiler, "--version"}, "/", kInstallTools)};
   const Words compile = compile_command(features);
   Words key = compile + versions;
   for (const RtlSource& file : kShim) key.emplace_back(file.text);
-  return cached("runtime", key, [&](const fs::path& folder) {
+  return cached_folder("runtime", key, [&](const fs::path& folder) {
     for (const RtlSource& file : kShim) write_source(folder / file.path, file.text);
-    run(compile + Words{"-c", "runtime.cpp"}, folder);
-    run(compile + Words{"-x", "c++-header", "headers.h"}, folder);
+    run_tool(compile + Words{"-c", "runtime.cpp"}, folder, kInstallTools);
+    run_tool(compile + Words{"-x", "c++-header", "headers.h"}, folder, kInstallTools);
   });
 }
 
@@ -162,8 +107,9 @@ void list_every_signal(const fs::path& folder) {
   for (const fs::path& file : std::vector<fs::path>(fs::directory_iterator(folder), {})) {
     if (!file.filename().string().starts_with("Vtop__Syms")) continue;
     std::string text = read_text(file);
-    for (size_t at = 0; (at = text.find(mark, at)) != std::string::npos;)
+    for (size_t at = 0; (at = text.find(mark, at)) != std::string::npos;) {
       text.replace(at, mark.size(), mark.size(), ' ');
+    }
     write_file(file, text);
   }
 }
@@ -195,21 +141,21 @@ fs::path verilated_library(const RtlModule& module, BuildFeatures features) {
     for (const SourceFile& source : sources) write_source(work / source.path, source.text);
     if (features.coverage) write_file(work / "signals.vlt", readable_signals(sources));
     try {
-      run(verilate + kRolledLoops, work);
+      run_tool(verilate + kRolledLoops, work);
     } catch (const Error&) {
-      run(verilate, work);
+      run_tool(verilate, work);
     }
     if (features.coverage) list_every_signal(work);
     write_file(work / "ports.inc", port_rows(read_text(work / "Vtop.h")));
     write_file(work / "model.cpp", whole_model(work));
-    run(compile_command(features) +
-            Words{"-I.", "-I" + runtime.string(), "-include", "headers.h", "model.cpp", runtime / "runtime.o",
-                  "-shared", "-o", "../model.so"} +
-            (features.waves ? Words{"-lz"} : Words{}),
-        work);
+    run_tool(compile_command(features) +
+                 Words{"-I.", "-I" + runtime.string(), "-include", "headers.h", "model.cpp", runtime / "runtime.o",
+                       "-shared", "-o", "../model.so"} +
+                 (features.waves ? Words{"-lz"} : Words{}),
+             work);
     fs::remove_all(work);
   };
-  return cached(module.name, key, build) / "model.so";
+  return cached_folder(module.name, key, build) / "model.so";
 }
 
 }  // namespace hardwire

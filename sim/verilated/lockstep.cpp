@@ -5,6 +5,7 @@
 #include "rtl/export/command.h"
 #include "sim/execute/executor.h"
 #include "sim/execute/operations.h"
+#include "sim/verilated/scratch_folder.h"
 
 namespace hardwire {
 namespace {
@@ -45,8 +46,9 @@ Lockstep::Lockstep(const Design& design, const Rom& rom, Executor& executor, con
   for (auto& [place, bench] : benches_) {
     const auto [stage, unit] = place;
     const RtlModule module = unit_module(design, stage, unit);
+    const ScratchFolder scratch;
     RtlOptions own = options;
-    if (options.rom_folder.empty()) write_unit_roms(design, rom, stage, unit, own.rom_folder = scratch_.path());
+    if (options.rom_folder.empty()) write_unit_roms(design, rom, stage, unit, own.rom_folder = scratch.path());
     if (!options.waves.empty() && benches_.size() > 1) {
       own.waves.replace_filename(fmt::format("{}-stage{}-{}{}", options.waves.stem().string(), stage,
                                              kBlockNames[static_cast<int>(unit)], options.waves.extension().string()));

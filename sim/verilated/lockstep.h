@@ -9,7 +9,6 @@
 #include <utility>
 
 #include "sim/card/unit_checker.h"
-#include "sim/verilated/scratch_folder.h"
 #include "sim/verilated/unit_bench.h"
 
 namespace hardwire {
@@ -36,7 +35,6 @@ class Lockstep : public UnitChecker {
 
   const Design& design_;
   Executor& executor_;
-  ScratchFolder scratch_;
   std::map<std::pair<int, Unit>, std::unique_ptr<UnitBench>> benches_;  // By stage.
   int64_t compared_ = 0;
 };

@@ -7,12 +7,12 @@
 #include <algorithm>
 #include <atomic>
 #include <bit>
-#include <cstdlib>
 #include <cstring>
 #include <fstream>
 
 #include "models/support/random.h"
 #include "sim/verilated/build.h"
+#include "sim/verilated/path_variable.h"
 #include "sim/verilated/shim/instance.h"
 
 namespace hardwire {
@@ -30,10 +30,10 @@ Window low_bits(int count) { return (Window{1} << count) - 1; }
 // The start of the names of this model's coverage files, or nothing if none are wanted.
 std::string coverage_stem(const RtlModule& module) {
   static std::atomic<int> models = 0;
-  const char* folder = std::getenv("HARDWIRE_RTL_COVERAGE");
-  if (folder == nullptr || *folder == '\0') return "";
-  std::filesystem::create_directories(folder);
-  return fmt::format("{}/{}-{}-{}", folder, module.name, getpid(), models++);
+  const auto folder = path_variable("HARDWIRE_RTL_COVERAGE");
+  if (!folder) return "";
+  std::filesystem::create_directories(*folder);
+  return *folder / fmt::format("{}-{}-{}", module.name, getpid(), models++);
 }
 
 }  // namespace
@@ -84,10 +84,9 @@ RtlModel::RtlModel(const RtlModule& module, const RtlOptions& options) : state_(
   const auto path = verilated_library(module, {!setup.waves_file.empty(), !setup.coverage_stem.empty()});
   // It stays loaded, since Verilator's runtime leaves thread-local objects behind.
   void* library = dlopen(path.c_str(), RTLD_NOW | RTLD_LOCAL);
-  if (library == nullptr) throw Error(dlerror(), "deleting " + path.parent_path().string());
-  const auto instantiate =
-      reinterpret_cast<decltype(&shim::hardwire_instantiate)>(dlsym(library, "hardwire_instantiate"));
-  state_->instance.reset(instantiate(setup));
+  void* entry = library == nullptr ? nullptr : dlsym(library, "hardwire_instantiate");
+  if (entry == nullptr) throw Error(dlerror(), "deleting " + path.parent_path().string());
+  state_->instance.reset(reinterpret_cast<decltype(&shim::hardwire_instantiate)>(entry)(setup));
   state_->ports = state_->instance->ports();
   for (const shim::Port& port : state_->ports) {
     if (port.is_input) std::memset(port.data, 0, bytes_spanned(0, port.bits));

@@ -1,5 +1,7 @@
 #include "sim/verilated/rtl_chip.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <deque>
 #include <optional>
@@ -7,6 +9,7 @@
 #include "models/chip/dispatch.h"
 #include "models/support/error.h"
 #include "models/support/random.h"
+#include "models/support/text.h"
 #include "rtl/export/chip.h"
 #include "sim/card/controller.h"
 #include "sim/card/core.h"
@@ -15,6 +18,22 @@
 
 namespace hardwire {
 namespace {
+
+// The prompts' table has a word for each position of each slot. This is the longest array that Verilator takes.
+constexpr int64_t kMaxPromptWords = int64_t{1} << 28;
+
+void check_can_run(const Design& design) {
+  if (design.arch.power.cap_w > 0) {
+    throw InputError("this chip has a power.cap_w, and the RTL has no throttle to keep to it",
+                     "--rtl with a list of blocks, or compile with --set power.cap_w=none");
+  }
+  const int64_t prompt_words = int64_t{design.arch.host.slots} * design.kv.pages * design.kv.page_tokens;
+  if (prompt_words > kMaxPromptWords) {
+    throw InputError(fmt::format("host.slots times kv.tokens is {}, and the whole chip runs as RTL with at most {}",
+                                 with_commas(prompt_words), with_commas(kMaxPromptWords)),
+                     "--rtl with a list of blocks, or compile with a smaller host.slots");
+  }
+}
 
 // No token takes longer, even with a full KV cache and no overlap.
 int64_t most_token_cycles(const Design& design) {
@@ -53,8 +72,9 @@ class Bridge : public Controller {
   void take_answer(const Packet& answer) override {
     const int64_t words = std::min<int64_t>(packet_words(), words_due_);
     words_due_ -= words;
-    for (int64_t i = 0; i < words; ++i)
+    for (int64_t i = 0; i < words; ++i) {
       answers_.push_back(answer.refused ? std::nullopt : std::optional(answer.data[i]));
+    }
   }
 
   void advance() override {
@@ -160,10 +180,7 @@ class Bridge : public Controller {
 
 RtlChip::RtlChip(const Design& design, const Rom& rom, const RtlOptions& options)
     : design_(design), seed_(options.seed) {
-  if (design.arch.power.cap_w > 0) {
-    throw InputError("this chip has a power.cap_w, and the RTL has no throttle to keep to it",
-                     "--rtl with a list of blocks, or compile with --set power.cap_w=none");
-  }
+  check_can_run(design);
   const RtlModule module{.name = kChipModule, .text = chip_top_level(design)};
   const ScratchFolder scratch;
   RtlOptions own = options;

@@ -1,19 +1,25 @@
-// A temporary folder, for the ROM files that a model loads.
+// A temporary folder, for the ROM files that a model loads when it first runs.
 #pragma once
 
 #include <cerrno>
 #include <cstdlib>
+#include <cstring>
 #include <filesystem>
 #include <string>
+
+#include "models/support/error.h"
+#include "sim/verilated/path_variable.h"
 
 namespace hardwire {
 
 class ScratchFolder {
  public:
   ScratchFolder() {
-    std::string name = std::filesystem::temp_directory_path() / "hardwire-XXXXXX";
+    const std::filesystem::path parent = path_variable("TMPDIR").value_or("/tmp");
+    std::string name = parent / "hardwire-XXXXXX";
     if (mkdtemp(name.data()) == nullptr) {
-      throw std::filesystem::filesystem_error("cannot make", name, {errno, std::generic_category()});
+      throw InputError("cannot write the ROM files in " + parent.string() + ": " + std::strerror(errno),
+                       "set TMPDIR to a folder that you can write");
     }
     path_ = name;
   }

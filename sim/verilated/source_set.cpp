@@ -1,12 +1,15 @@
 #include "sim/verilated/source_set.h"
 
+#include <fmt/core.h>
+
+#include <algorithm>
 #include <cctype>
-#include <cstdlib>
 #include <map>
 #include <utility>
 
 #include "models/support/file.h"
 #include "rtl/export/sources.h"
+#include "sim/verilated/path_variable.h"
 
 namespace hardwire {
 namespace {
@@ -14,15 +17,41 @@ namespace {
 namespace fs = std::filesystem;
 using FilesByName = std::map<std::string, SourceFile>;
 
-FilesByName all_files() {
+constexpr const char* kFolderHint = "a folder from hardwire export --format rtl, or unset it";
+
+FilesByName files_in(const fs::path& folder) {
+  if (!fs::is_directory(folder)) {
+    throw InputError(fmt::format("HARDWIRE_RTL is {}, which is not a folder", folder.string()), kFolderHint);
+  }
+  FilesByName files;
+  for (const fs::path& file : fs::recursive_directory_iterator(folder)) {
+    if (file.extension() != ".sv") continue;
+    const SourceFile source{file.lexically_relative(folder), read_text(file)};
+    const SourceFile& first = files.try_emplace(file.stem(), source).first->second;
+    if (first.text == source.text) continue;
+    throw InputError(
+        fmt::format("HARDWIRE_RTL is {}, in which {} and {} differ", folder.string(), first.path, source.path),
+        "keep one file for each module there");
+  }
+  return files;
+}
+
+FilesByName all_files(const RtlModule& module) {
   FilesByName files;
   for (const RtlSource& source : rtl_sources()) {
     files[fs::path(source.path).stem()] = {std::string(source.path), std::string(source.text)};
   }
-  if (const char* folder = std::getenv("HARDWIRE_RTL"); folder != nullptr && *folder != '\0') {
-    for (const fs::path& file : fs::recursive_directory_iterator(folder)) {
-      if (file.extension() == ".sv") files[file.stem()] = {file.lexically_relative(folder), read_text(file)};
-    }
+  if (!module.text.empty()) files[module.name] = {module.name + ".sv", module.text};
+  const auto folder = path_variable("HARDWIRE_RTL");
+  if (!folder) return files;
+
+  // The wrong folder would otherwise pass, since the built-in RTL does.
+  bool has_effect = fs::is_directory(*folder / "rom");
+  for (auto& [name, source] : files_in(*folder)) has_effect |= !files.insert_or_assign(name, std::move(source)).second;
+  if (!has_effect) {
+    throw InputError(
+        fmt::format("HARDWIRE_RTL is {}, which has no .sv file named as one of the RTL's", folder->string()),
+        kFolderHint);
   }
   return files;
 }
@@ -60,8 +89,7 @@ void take(const std::string& name, FilesByName& untaken, std::vector<SourceFile>
 }  // namespace
 
 std::vector<SourceFile> source_set(const RtlModule& module) {
-  FilesByName files = all_files();
-  if (!module.text.empty()) files[module.name] = {module.name + ".sv", module.text};
+  FilesByName files = all_files(module);
   std::vector<SourceFile> taken;
   take(module.name, files, taken);
   if (taken.empty()) throw InputError("the RTL has no file named " + module.name + ".sv");

@@ -14,6 +14,8 @@ class Variable {
     setenv(name, value.c_str(), 1);
   }
   ~Variable() { old_ ? setenv(name_, old_->c_str(), 1) : unsetenv(name_); }
+  Variable(const Variable&) = delete;
+  Variable& operator=(const Variable&) = delete;
 
  private:
   const char* name_;

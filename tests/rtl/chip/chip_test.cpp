@@ -9,6 +9,7 @@
 #include "sim/verilated/rtl_chip.h"
 #include "tests/rtl/chip/chips.h"
 #include "tests/rtl/seed.h"
+#include "tests/support/refusal.h"
 
 namespace hardwire::testing {
 namespace {
@@ -106,6 +107,17 @@ TEST(RtlChip, GeometriesHaveWhatTheyAreFor) {
   EXPECT_GT(staged.design.stages[0].send_cycles_per_token, 1);
   EXPECT_GT(staged.design.stages[0].send_wire_cycles, 1);
   EXPECT_FALSE(std::has_single_bit(static_cast<unsigned>(uneven.design.stages[0].tile_rows)));
+}
+
+TEST(RtlChip, RefusesAPowerCapAndMorePromptsThanVerilatorHolds) {
+  const Chip chip(geometries()[0]);
+  const auto refusal_of = [&](const Design& design) { return refusal([&] { return RtlChip(design, chip.rom); }); };
+  Design capped = chip.design, large = chip.design;
+  capped.arch.power.cap_w = 1;
+  EXPECT_THAT(refusal_of(capped), ::testing::HasSubstr("power.cap_w"));
+  large.arch.host.slots = 256;
+  large.kv.pages = (1 << 22) / large.kv.page_tokens;
+  EXPECT_THAT(refusal_of(large), ::testing::HasSubstr("host.slots times kv.tokens is 1,073,741,824"));
 }
 
 TEST(RtlChip, SpeaksFromTheExportedRomFilesAndNothingElse) {
