@@ -137,6 +137,8 @@ def markup(browser):
         assert page.title().startswith(MARKUP)
         assert MARKUP in page.inner_text("#assumptions")
         assert "the report has no intervals" in page.inner_text("#verdict")
+        dot = figure(page, "As users are added").locator("circle").first
+        assert "For a user (tok/s): none" in tip_at(page, dot)
 
 
 def load(browser):

@@ -47,8 +47,8 @@ function byLayer(data, layout) {
     (layer < 0 ? RED : shade(COOL_RAMP, layers.indexOf(layer) / (layers.length - 1)));
   const stripes = (/** @type {string} */ id, /** @type {[number, number][]} */ amounts) => {
     const offsets = [0];
-    for (const [, amount] of amounts)
-      offsets.push(offsets[offsets.length - 1] + amount / sum(amounts.map((each) => each[1])));
+    const total = sum(amounts.map(([, amount]) => amount));
+    for (const [, amount] of amounts) offsets.push(offsets[offsets.length - 1] + amount / total);
     const stops = amounts.flatMap(
       ([layer], at) => [at, at + 1].map((end) => svg("stop", {offset: offsets[end], "stop-color": colour(layer)})));
     return svg("linearGradient", {id}, ...stops);
@@ -81,11 +81,11 @@ function byPowerDensity(_data, layout) {
   const colour = (/** @type {number} */ density) => shade(HEAT_RAMP, density / most);
   const kinds = [...new Set(layout.parts.map(([kind]) => kind))].map(
     (kind) => ({kind, density: Math.max(...layout.parts.filter((part) => part[0] === kind).map(wattsPerMm2))}));
+  kinds.sort((a, b) => b.density - a.density);
   return {
     title: "Power density, at most",
     fill: (part) => [colour(wattsPerMm2(part))],
-    key: kinds.sort((a, b) => b.density - a.density).map(({kind,
-      density}) => [colour(density), PART_KINDS[kind][0], `${rounded(density)} W/mm²`]),
+    key: kinds.map(({kind, density}) => [colour(density), PART_KINDS[kind][0], `${rounded(density)} W/mm²`]),
     note: "Means over the run and over each part, whose logic runs hotter than its memory. " +
       "Wires, regulator and board belong to no part.",
   };

@@ -21,8 +21,9 @@ const THROTTLING = "performance.tpot_by_cause_us.power_cap";
 
 /** @param {Curve[]} curves */
 function cheapest(curves) {
-  const offers = curves.flatMap(({name, points}) => points.map(({cost,
-    workload}) => ({name, usd: cost.usd_per_million_tokens, users: counted(workload.users, "user")})));
+  const offer = (/** @type {string} */ name, /** @type {CurvePoint} */ point) =>
+    ({name, usd: point.cost.usd_per_million_tokens, users: counted(point.workload.users, "user")});
+  const offers = curves.flatMap(({name, points}) => points.map((point) => offer(name, point)));
   return offers.sort((a, b) => a.usd - b.usd).shift();
 }
 

@@ -32,7 +32,8 @@ function drawCurves(plot, curves, place) {
     for (const point of points) {
       withTip(plot.dot(place(point), {fill: SERIES_COLOURS[at]}),
         () => [`${name}, ${counted(point.workload.users, "user")}`,
-          ...LOAD_FIGURES.map(([label, read]) => `${label}: ${rounded(read(point))}`),
+          ...LOAD_FIGURES.map(
+            ([label, read]) => `${label}: ${Number.isNaN(read(point)) ? "none" : rounded(read(point))}`),
           `Limit: ${spoken(point.limit.name)}`,
       ]);
     }

@@ -68,13 +68,44 @@ function flattened(places, room) {
   return places.map(([x]) => [Math.floor(x / room) % 2 ? room - 1 - (x % room) : x % room, Math.floor(x / room)]);
 }
 
+const DIE_TEXT = {
+  "text-anchor": "middle",
+  "font-size": 11
+};
+
+/**
+ * @param {number[]} centre @param {number} die @param {number[]} layers @param {string} tint
+ * @param {Attributes} outline
+ */
+function dieShapes([x, y], die, layers, tint, outline) {
+  const side = 56;
+  const fill = `color-mix(in srgb, ${tint} 42%, white)`;
+  const held = layerText(layers.filter((layer) => layer >= 0)).replace(/^layers? /, "L") || "head";
+  return [
+    svg("rect", {x: x - side / 2, y: y - side / 2, width: side, height: side, fill, ...outline}),
+    words(x, y - 2, `die ${die}`, {...DIE_TEXT, "font-weight": 700}),
+    words(x, y + 13, held, DIE_TEXT),
+  ];
+}
+
+/**
+ * A tab on the corner of the die whose KV it holds.
+ * @param {number[]} centre @param {Attributes} outline
+ */
+function kvDieShapes([x, y], outline) {
+  return [
+    svg("rect", {x: x + 8, y: y - 36, width: 26, height: 18, fill: COLOURS.kv_sram, ...outline}),
+    words(x + 21, y - 23, "KV", DIE_TEXT),
+  ];
+}
+
 /**
  * @param {DesignData} data @param {ReturnType<typeof groupsOf>} groups @param {number} chosen
  * @param {(index: number) => void} choose @param {number} width
  */
 function systemMap(data, groups, chosen, choose, width) {
   const {grid} = data;
-  const [pitch, side] = [76, 56];
+  const pitch = 76;
   const places = turned(grid);
   const cells = flattened(places, Math.max(Math.floor(width / pitch), 1));
   const [across, down] = [0, 1].map((axis) => pitch * (1 + Math.max(...cells.map((cell) => cell[axis]))));
@@ -91,26 +122,16 @@ function systemMap(data, groups, chosen, choose, width) {
   }
   for (const group of groups) {
     const {layout, onlyKv} = group;
-    const layers = group.layers.filter((layer) => layer >= 0);
-    const short = layers.length > 1 ? `L${layers[0]}–${layers[layers.length - 1]}`
-      : layers.length > 0 ? `L${layers[0]}`
-                          : "head";
     const sent = data.stages[group.stages[group.stages.length - 1]].send_link_bytes;
     const tip = () => [group.name,
       `${rounded(layout.width_mm * layout.height_mm)} mm² and ` +
         `${rounded(sum(layout.parts.map((part) => part[9])))} W in the parts of each`,
       ...(sent > 0 && !onlyKv ? [`Each passes on ${rounded(sent)} bytes a token`] : [])];
     for (let die = group.first; die < group.first + group.size; ++die) {
-      const [x, y] = centre(die);
+      const tint = shade(COOL_RAMP, group.first / Math.max(places.length - group.size, 1));
       const outline = {rx: 4, stroke: group.index === chosen ? INK : "white", "stroke-width": 2.5};
-      const tint =
-        `color-mix(in srgb, ${shade(COOL_RAMP, group.first / Math.max(places.length - group.size, 1))} 42%, white)`;
-      const middle = {"text-anchor": "middle", "font-size": 11};
-      const shapes = onlyKv
-        ? [svg("rect", { x: x + 8, y: y - 36, width: 26, height: 18, fill: COLOURS.kv_sram, ...outline }),
- words(x + 21, y - 23, "KV", middle),]
-        : [svg("rect", { x: x - side / 2, y: y - side / 2, width: side, height: side, fill: tint, ...outline }),
-          words(x, y - 2, `die ${die}`, { ...middle, "font-weight": 700 }), words(x, y + 13, short, middle)];
+      const shapes =
+        onlyKv ? kvDieShapes(centre(die), outline) : dieShapes(centre(die), die, group.layers, tint, outline);
       const mark = withTip(svg("g", {class: "die", cursor: "pointer"}, ...shapes), tip);
       mark.onclick = () => choose(group.index);
       root.append(mark);

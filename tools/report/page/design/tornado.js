@@ -3,9 +3,9 @@
 const TORNADO_ROWS = 10;
 /** @type {Record<string, string>} */
 const TORNADO_METRICS = {
-  "Die area (mm²)": "chip.area_mm2",
-  "Mean power (W)": "power.card_w",
-  "Cost ($ per million tokens)": "cost.usd_per_million_tokens",
+  "Die area (mm²)": AREA,
+  "Mean power (W)": CARD_POWER,
+  "Cost ($ per million tokens)": TOKEN_COST,
   "Speed for a user (tok/s)": "performance.tokens_per_s_per_user",
 };
 

@@ -25,9 +25,8 @@ function flipText(data, uncertainty, question) {
   const flips = swings.flatMap((swing) => {
     /** @type {[number, Figures][]} */
     const ends = [[swing.low, swing.at_low], [swing.high, swing.at_high]];
-    return ends.filter(([, figures]) => passes(question, uncertainty, figures) !== now).map(([
-      value
-    ]) => constantText(data, swing.key, value));
+    const flipping = ends.filter(([, figures]) => passes(question, uncertainty, figures) !== now);
+    return flipping.map(([value]) => constantText(data, swing.key, value));
   });
   if (flips.length === 0) {
     return [

@@ -1,5 +1,7 @@
 // The scatter plot of a sweep. Each colour's points are one path, which keeps tens of thousands of them quick.
 
+const INFEASIBLE = "#d3d8df";
+
 /**
  * Places a column's cells on an axis.
  * @param {Points} points @param {string} name @param {number[]} rows @param {boolean} log
@@ -64,7 +66,7 @@ function scatterFigure(points) {
       for (const {values, colour} of groups)
         draw(some.filter((dot) => values.has(points.cell(state.colour, dot.row))), colour, size);
     };
-    draw(dots.filter((dot) => !points.cell("feasible", dot.row)), "#d3d8df", size - 1);
+    draw(dots.filter((dot) => !points.cell("feasible", dot.row)), INFEASIBLE, size - 1);
     drawColoured(feasible, BLUE);
     draw(front, RED, size + 5).classList.add("front");
     drawColoured(front, RED);
@@ -86,7 +88,7 @@ function scatterFigure(points) {
     const colours = groups.length > 0 ? groups.map((group) => [group.name, group.colour]) : [["feasible", BLUE]];
     const absent = rows.length - dots.length;
     return [
-      legend([["Pareto front", RED], ...colours, ["infeasible", "#d3d8df"]]),
+      legend([["Pareto front", RED], ...colours, ["infeasible", INFEASIBLE]]),
       plot.root,
       absent > 0 && note(`Not drawn, for want of a value on these axes: ${counted(absent, "point")}.`),
     ];
