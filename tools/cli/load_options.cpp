@@ -22,7 +22,6 @@ namespace {
 
 using enum Option::Takes;
 
-constexpr int kMaxUsers = 10'000;
 constexpr size_t kMaxPoints = 100;
 constexpr const char* kUsersList = "a list of --users";
 

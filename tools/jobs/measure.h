@@ -9,6 +9,8 @@ namespace hardwire {
 
 struct Instruments;
 
+inline constexpr int kMaxUsers = 10'000;
+
 enum class Fidelity { kCycle, kEstimate };
 inline constexpr const char* kFidelityNames[] = {"cycle", "estimate"};
 

@@ -8,22 +8,18 @@
 #include "models/support/progress.h"
 #include "models/support/text.h"
 #include "tools/jobs/result.h"
+#include "tools/jobs/result_json.h"
 
 namespace hardwire {
 namespace {
-
-Json object_of(const std::vector<std::pair<std::string, double>>& shares) {
-  Json json = Json::object();
-  for (const auto& [name, value] : shares) json[name] = value;
-  return json;
-}
 
 Json when(bool known, Json value) { return known ? std::move(value) : Json(); }
 
 void say_cost(Result& result, const Design& design, const Cost& cost) {
   const auto& terms = design.arch.cost;
-  result.say("Cost", fmt::format("${} a million output tokens, busy {:.3g}% of {} years",
-                                 figure(cost.usd_per_million_tokens), 100 * terms.utilization, terms.lifetime_years));
+  result.say("Cost", fmt::format("${} a million output tokens, assuming this load for {:.3g}% of {} year{}",
+                                 figure(cost.usd_per_million_tokens), 100 * terms.utilization, terms.lifetime_years,
+                                 terms.lifetime_years == 1 ? "" : "s"));
   if (design.arch.uses_hbm()) return result.say("", fmt::format("  ${} of modules", figure(cost.card_usd)));
   result.say("", fmt::format("  ${} of that is ${} M of masks and design, over {}",
                              figure(cost.one_off_usd_per_million_tokens), figure(cost.one_off_usd / 1e6),

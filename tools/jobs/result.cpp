@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -10,8 +9,10 @@
 #include "models/silicon/traffic.h"
 #include "models/support/progress.h"
 #include "models/support/text.h"
+#include "tools/jobs/result_json.h"
 
 namespace hardwire {
+namespace {
 
 constexpr int kSchema = 1;
 
@@ -22,16 +23,13 @@ std::string dies_text(const Architecture& arch) {
                      arch.die.separate_prefill ? "; half take the prompts" : "");
 }
 
+}  // namespace
+
 void Result::say_shares(const Json& parts, std::string_view unit) {
-  std::vector<std::pair<double, std::string>> rows;
+  const NamedAmounts rows = largest_first(parts);
   double total = 0;
-  for (const auto& [name, value] : parts.items()) {
-    rows.emplace_back(value, name);
-    total += rows.back().first;
-  }
-  std::ranges::sort(rows, std::greater());
-  for (auto& [value, name] : rows) {
-    std::ranges::replace(name, '_', ' ');
+  for (const auto& [name, value] : rows) total += value;
+  for (const auto& [name, value] : rows) {
     if (std::abs(value) < total * 5e-5) continue;
     say("", fmt::format("  {:<15}{:>8} {} {:5.1f}%", name, figure(value), unit, 100 * value / total));
   }
@@ -44,6 +42,8 @@ std::string counted(int64_t count, std::string_view noun) {
 const char* tool_version() { return HARDWIRE_VERSION; }
 
 std::string figure(double value) {
+  constexpr double kLongest = 1e15;
+  if (!std::isfinite(value) || std::abs(value) >= kLongest) return fmt::format("{:.3g}", value);
   if (std::abs(value) >= 99.95 || value == 0) return with_commas(std::llround(value));
   return fmt::format("{:.{}f}", value, 2 - static_cast<int>(std::floor(std::log10(std::abs(value)))));
 }

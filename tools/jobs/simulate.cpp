@@ -1,16 +1,22 @@
 #include "tools/jobs/simulate.h"
 
+#include <fmt/core.h>
+
 #include <chrono>
 #include <cmath>
 #include <optional>
 #include <vector>
 
+#include "models/support/error.h"
 #include "models/support/progress.h"
 #include "models/support/text.h"
 #include "tools/jobs/fault_counts.h"
 
 namespace hardwire {
 namespace {
+
+// Of all the users, whose prompts the host holds at once.
+constexpr int64_t kMaxPromptTokens = 100'000'000;
 
 double microseconds(BusTime time) { return std::chrono::duration<double, std::micro>(time).count(); }
 
@@ -31,8 +37,8 @@ Performance performance_of(const Design& design, const SeenTimes& seen, const De
     return performance;
   }
   auto& causes = performance.tpot_by_cause_us.emplace();
-  const double cycles_per_us =
-      1e6 / std::round(1e6 / design.arch.clock_mhz);  // The simulated period is whole picoseconds.
+  // The simulated period is whole picoseconds.
+  const double cycles_per_us = 1e6 / std::round(1e6 / design.arch.clock_mhz);
   for (int cause = 0; cause < kCauseCount; ++cause) {
     causes[cause] = static_cast<double>(gaps.cycles[cause]) / static_cast<double>(gaps.count) / cycles_per_us;
   }
@@ -68,6 +74,11 @@ Performance simulate(const Design& design, std::span<const Request> requests, co
 
 Performance simulate(const Design& design, const Workload& workload, const Instruments& instruments) {
   check_lengths(design, workload.input_tokens, workload.output_tokens);
+  if (const int64_t tokens = int64_t{workload.users} * workload.input_tokens; tokens > kMaxPromptTokens) {
+    throw InputError(fmt::format("the prompts of {} users have {} tokens in all, and the limit at cycle level is {}",
+                                 with_commas(workload.users), with_commas(tokens), with_commas(kMaxPromptTokens)),
+                     "fewer users, shorter prompts, or --fidelity estimate");
+  }
   const Request request{.prompt = std::vector<int>(workload.input_tokens), .max_tokens = workload.output_tokens};
   return simulate(design, std::vector(workload.users, request), instruments);
 }

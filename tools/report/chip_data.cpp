@@ -10,8 +10,10 @@
 #include "models/chip/settings.h"
 #include "models/silicon/cost.h"
 #include "models/silicon/die_grid.h"
+#include "runtime/engine/request.h"
 #include "sim/card/timeline.h"
 #include "tools/jobs/measure.h"
+#include "tools/jobs/result_json.h"
 #include "tools/jobs/simulate.h"
 
 namespace hardwire {
@@ -20,15 +22,7 @@ namespace {
 // The shortest reply that has a decoded token.
 constexpr int kShortReply = 2;
 
-Json shares(const std::vector<std::pair<std::string, double>>& parts) {
-  Json json = Json::object();
-  for (const auto& [name, value] : parts) json[name] = value;
-  return json;
-}
-
-int longest_prompt(const Design& design) {
-  return std::min(design.arch.kv.tokens, design.kv.pages * design.kv.page_tokens) - kShortReply;
-}
+int longest_prompt(const Design& design) { return kv_capacity(design) - kShortReply; }
 
 Json spares_data(const Design& design) {
   Json rows = Json::array();
@@ -71,7 +65,7 @@ Json layouts_data(const Design& design, const Performance& performance) {
     }
     layouts.push_back({{"width_mm", layout.width_mm},
                        {"height_mm", layout.height_mm},
-                       {"area_by_block_mm2", shares(layout.area_by_block_mm2())},
+                       {"area_by_block_mm2", object_of(layout.area_by_block_mm2())},
                        {"parts", std::move(parts)}});
   }
   return layouts;
@@ -162,7 +156,7 @@ Json cost_data(Design design, const Workload& workload, const Performance& perfo
   const Power power = power_of(design, performance.activity.value(), performance.simulated_s);
   const double tokens_per_s = static_cast<double>(workload.users) * workload.output_tokens / performance.simulated_s;
   const Cost stated = cost_of(design, power, tokens_per_s);
-  Json data = {{"by_item_usd", shares(stated.by_item_usd)},
+  Json data = {{"by_item_usd", object_of(stated.by_item_usd)},
                {"card_usd", stated.card_usd},
                {"one_off_usd", stated.one_off_usd},
                {"respin_usd", stated.respin_usd},

@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <map>
 #include <nlohmann/json.hpp>
 
 #include "compiler/emit/compile.h"
@@ -14,6 +13,7 @@
 #include "models/support/progress.h"
 #include "runtime/engine/request.h"
 #include "sim/estimate/estimate.h"
+#include "tools/jobs/result_json.h"
 #include "tools/report/chip_data.h"
 #include "tools/report/page.h"
 #include "tools/serving/load_result.h"
@@ -49,36 +49,32 @@ Workload median_request(const Served& served) {
   return {done[done.size() / 2].input_tokens, done[done.size() / 2].output_tokens};
 }
 
-// Each time at percentiles that crowd towards the tail, by nearest rank.
+// Each time at percentiles that crowd towards the tail.
 Json latency_data(const Served& served, const Json& result) {
-  std::map<std::string, std::vector<double>> times;
-  for (const RequestRecord& request : served.requests) {
-    if (request.status != RequestRecord::kCompleted) continue;
-    times["ttft_ms"].push_back(request.ttft_ms());
-    times["reply_ms"].push_back(request.reply_ms());
-    if (const auto tpot_us = request.tpot_us()) times["tpot_us"].push_back(*tpot_us);
-  }
   Json data = {{"requests", result.at("requests")},
                {"server", result.at("server")},
                {"budget", {{"reply_ms", served.plan.budget.reply_ms}, {"tpot_us", 1e3 * served.plan.budget.token_ms}}},
                {"percentiles", Json::object()}};
-  for (auto& [name, values] : times) {
-    std::ranges::sort(values);
-    for (int64_t per_mille = 10; per_mille <= 1000; per_mille += per_mille < 990 ? 10 : 1) {
-      const int64_t rank = (per_mille * std::ssize(values) + 999) / 1000;
-      data["percentiles"][name].push_back({static_cast<double>(per_mille) / 10, values[rank - 1]});
+  const auto add = [&](const char* name, const TimeOf& time_of) {
+    std::vector<double> times = times_of(served, time_of);
+    if (times.empty()) return;
+    std::ranges::sort(times);
+    for (int per_mille = 10; per_mille <= 1000; per_mille += per_mille < 990 ? 10 : 1) {
+      data["percentiles"][name].push_back({per_mille / 10.0, nearest_rank(times, per_mille)});
     }
-  }
+  };
+  add("ttft_ms", &RequestRecord::ttft_ms);
+  add("tpot_us", &RequestRecord::tpot_us);
+  add("reply_ms", &RequestRecord::reply_ms);
   return data;
 }
 
 Json uncertainty_data(const Uncertainty& uncertainty) {
-  const std::optional<double>& break_even = uncertainty.break_even_rom_mbit_per_mm2;
   Json data = {{"metrics", kMetricKeys},
                {"nominal", uncertainty.nominal},
                {"samples", uncertainty.spread.samples},
                {"swings", Json::array()},
-               {"break_even_rom_mbit_per_mm2", break_even ? Json(*break_even) : Json()}};
+               {"break_even_rom_mbit_per_mm2", or_null(uncertainty.break_even_rom_mbit_per_mm2)}};
   for (const Interval& interval : uncertainty.spread.intervals)
     data["intervals"].push_back({interval.p5, interval.p95});
   for (const Swing& swing : uncertainty.swings) {

@@ -59,7 +59,6 @@ class HostedCard {
   const Design& design_;
   std::vector<CardEvent>& events_;
   System system_;
-
   Engine engine_;
   // The two clocks when the card last woke.
   LoadTime woke_{};

@@ -30,22 +30,17 @@ std::string per_cent(double share) { return fmt::format("{:.1f}%", share < 1 ? s
 
 std::string figure_or_dash(const Json& value) { return value.is_null() ? "-" : figure(value); }
 
-template <typename Value>
-void add_percentiles(Result& result, const Served& served, const char* key, const char* title, Value value_of) {
-  std::vector<double> values;
-  for (const RequestRecord& request : served.requests) {
-    if (request.status != RequestRecord::kCompleted) continue;
-    if (const std::optional<double> value = std::invoke(value_of, request)) values.push_back(*value);
-  }
-  const std::optional<Percentiles> found = percentiles_of(std::move(values));
+void add_percentiles(Result& result, const Served& served, const char* key, const char* title, const TimeOf& time_of) {
+  std::vector<double> times = times_of(served, time_of);
   Json& json = result.json()["requests"][key];
-  std::string row = fmt::format("  {:<16}", title);
-  for (const auto& [name, member] :
-       {std::pair("mean", &Percentiles::mean), std::pair("p50", &Percentiles::p50), std::pair("p90", &Percentiles::p90),
-        std::pair("p99", &Percentiles::p99), std::pair("max", &Percentiles::max)}) {
-    json[name] = found ? Json(*found.*member) : Json();
-    row += fmt::format(" {:>9}", figure_or_dash(json[name]));
+  const double total = std::accumulate(times.begin(), times.end(), 0.0);
+  json["mean"] = times.empty() ? Json() : Json(total / static_cast<double>(times.size()));
+  std::ranges::sort(times);
+  for (const auto& [name, per_mille] : {std::pair("p50", 500), {"p90", 900}, {"p99", 990}, {"max", 1000}}) {
+    json[name] = times.empty() ? Json() : Json(nearest_rank(times, per_mille));
   }
+  std::string row = fmt::format("  {:<16}", title);
+  for (const Json& time : json) row += fmt::format(" {:>9}", figure_or_dash(time));
   result.say("", row);
 }
 
@@ -99,13 +94,12 @@ void add_remote(Result& result, const Served& served) {
   if (!served.plan.edge_first) return;
 
   if (own > 0) price = (own_price.get<double>() * own + 1e6 * served.remote_usd) / tokens;
-  const std::string blended = figure_or_dash(price);
+  const std::string blended = own > 0 ? "; $" + figure(price) + " a million output tokens over all" : "";
   const int64_t sent =
       count_requests(served, [](const auto& request) { return request.card == RequestRecord::kRemote; });
   server["remote"] = {
       {"requests", sent}, {"output_tokens", static_cast<int64_t>(tokens - own)}, {"usd", served.remote_usd}};
-  result.say("Remote", fmt::format("{} for ${}; ${} a million output tokens over all", counted(sent, "request"),
-                                   figure(served.remote_usd), blended));
+  result.say("Remote", fmt::format("{} for ${}{}", counted(sent, "request"), figure(served.remote_usd), blended));
 }
 
 void add_failure(Result& result, const Served& served) {

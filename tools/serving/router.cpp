@@ -21,12 +21,7 @@ constexpr LoadTime kEnd = LoadTime::max();
 constexpr size_t kEventsPerRound = 1024;  // Bounds memory, and changes no result.
 
 bool fits(const Design& design, const Arrival& arrival) {
-  try {
-    check_lengths(design, arrival.input_tokens, arrival.output_tokens);
-    return true;
-  } catch (const InputError&) {
-    return false;
-  }
+  return !arrival.is_empty() && arrival.tokens() <= kv_capacity(design);
 }
 
 // The time that a full card takes for a token, in or out, of the load's mean request.
@@ -59,7 +54,7 @@ class LoadRouter {
         seconds_per_token_(plan.edge_first ? seconds_per_token(design, arrivals) : 0),
         intake_{from_seconds(plan.has_router() ? plan.router.request_us / 1e6 : 0)},
         replies_{from_seconds(plan.has_router() ? plan.router.token_us / 1e6 : 0)},
-        progress_(fmt::format("serving on {} card{}", plan.cards, plan.cards == 1 ? "" : "s"), std::ssize(arrivals)),
+        progress_("serving on " + counted(plan.cards, "card"), std::ssize(arrivals)),
         served_{.plan = plan} {
     Faults faults = plan.faults.value_or(Faults{});
     for (int card = 0; card < plan.cards; ++card, ++faults.seed)

@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <iterator>
 #include <numeric>
 
@@ -26,15 +25,17 @@ int64_t Served::card_tokens() const {
                                [](const CardUse& card) { return card.output_tokens; });
 }
 
-std::optional<Percentiles> percentiles_of(std::vector<double> values) {
-  if (values.empty()) return std::nullopt;
-  const auto at = [&](int64_t per_cent) {
-    const auto nth = values.begin() + ceil_div(per_cent * std::ssize(values), 100) - 1;
-    std::ranges::nth_element(values, nth);
-    return *nth;
-  };
-  const double mean = std::accumulate(values.begin(), values.end(), 0.0) / static_cast<double>(values.size());
-  return Percentiles{mean, at(50), at(90), at(99), at(100)};
+std::vector<double> times_of(const Served& served, const TimeOf& time_of) {
+  std::vector<double> times;
+  for (const RequestRecord& request : served.requests) {
+    if (request.status != RequestRecord::kCompleted) continue;
+    if (const std::optional<double> time = time_of(request)) times.push_back(*time);
+  }
+  return times;
+}
+
+double nearest_rank(std::span<const double> sorted, int per_mille) {
+  return sorted[ceil_div(per_mille * std::ssize(sorted), 1000) - 1];
 }
 
 std::optional<WithinBudget> within_budget(const Served& served) {

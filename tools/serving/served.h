@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <string>
@@ -55,11 +56,12 @@ struct Served {
   int64_t card_tokens() const;
 };
 
-// Percentiles are by nearest rank, and so are values that occurred.
-struct Percentiles {
-  double mean = 0, p50 = 0, p90 = 0, p99 = 0, max = 0;
-};
-std::optional<Percentiles> percentiles_of(std::vector<double> values);
+// One of the times of each completed request that has it, in order of arrival.
+using TimeOf = std::function<std::optional<double>(const RequestRecord&)>;
+std::vector<double> times_of(const Served& served, const TimeOf& time_of);
+
+// The least of the values, of which there must be some, that has so many thousandths of them at or below it.
+double nearest_rank(std::span<const double> sorted, int per_mille);
 
 // Shares of the requests that were not skipped. A rejected one meets no budget.
 struct WithinBudget {

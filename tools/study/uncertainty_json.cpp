@@ -1,17 +1,17 @@
 // The keys under `uncertainty`. docs/trust.md lists them. A figure that does not exist prints as null.
 #include <nlohmann/json.hpp>
 
+#include "tools/jobs/result_json.h"
 #include "tools/study/uncertainty.h"
 
 namespace hardwire {
 
 Json to_json(const Uncertainty& uncertainty) {
   const Spread& spread = uncertainty.spread;
-  const std::optional<double>& break_even = uncertainty.break_even_rom_mbit_per_mm2;
   Json json = {{"samples", spread.samples.size()},
                {"fit_probability", spread.fit_probability},
                {"full_speed_probability", spread.full_speed_probability},
-               {"break_even_rom_mbit_per_mm2", break_even ? Json(*break_even) : Json()}};
+               {"break_even_rom_mbit_per_mm2", or_null(uncertainty.break_even_rom_mbit_per_mm2)}};
   for (int metric = 0; metric < kMetricCount; ++metric) {
     Json tornado = Json::array();
     for (const Swing& swing : uncertainty.tornado(static_cast<StudyMetric>(metric))) {

@@ -8,6 +8,7 @@
 #include <nlohmann/json.hpp>
 
 #include "models/chip/settings.h"
+#include "tools/jobs/result_json.h"
 
 namespace hardwire {
 namespace {
@@ -15,8 +16,6 @@ namespace {
 constexpr std::string_view kFittedGrade = "F";
 
 const char* name_of(Role role) { return role == Role::kFitted ? "fitted" : "predicted"; }
-
-Json or_null(const std::optional<double>& value) { return value ? Json(*value) : Json(); }
 
 // As figure(), but a count has no decimals.
 std::string number(double value) {

@@ -11,6 +11,7 @@
 #include "models/network/config.h"
 #include "models/presets/presets.h"
 #include "models/support/text.h"
+#include "tools/jobs/result_json.h"
 
 namespace hardwire {
 namespace {
@@ -57,9 +58,7 @@ const Json& Replica::result_at(const std::string& key, const Workload& workload)
     last_result_ = measure(image_, workload, fidelity_);
     last_workload_ = workload;
   }
-  std::string path = "/" + key;
-  std::ranges::replace(path, '.', '/');
-  return last_result_->json().at(Json::json_pointer(path));
+  return value_at(last_result_->json(), key);
 }
 
 // The whole and its largest parts, as a sentence.
@@ -68,15 +67,11 @@ std::string Replica::parts_of(const std::string& key, const Workload& workload) 
   const auto* breakdown =
       std::ranges::find_if(kBreakdowns, [&](const Breakdown& one) { return key.starts_with(one.figures); });
   if (breakdown == std::end(kBreakdowns) || result_at(breakdown->parts, workload).is_null()) return "";
-  std::vector<std::pair<double, std::string>> parts;
+  const NamedAmounts parts = largest_first(result_at(breakdown->parts, workload));
   double total = 0;
-  for (const auto& [name, value] : result_at(breakdown->parts, workload).items()) {
-    total += parts.emplace_back(value, name).first;
-  }
-  std::ranges::sort(parts, std::greater());
+  for (const auto& [name, value] : parts) total += value;
   std::vector<std::string> largest;
-  for (auto& [value, name] : parts) {
-    std::ranges::replace(name, '_', ' ');
+  for (const auto& [name, value] : parts) {
     if (value >= kLeastShare * total) largest.push_back(fmt::format("{} {}", name, figure(value)));
   }
   return fmt::format("{} takes {} {}, of which {}.", breakdown->whole, figure(total), breakdown->unit, join(largest));

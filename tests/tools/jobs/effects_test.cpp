@@ -2,12 +2,14 @@
 #include <gtest/gtest.h>
 
 #include <algorithm>
+#include <cmath>
 #include <map>
 #include <nlohmann/json.hpp>
 
 #include "compiler/emit/compile.h"
 #include "models/chip/settings.h"
 #include "tools/jobs/measure.h"
+#include "tools/jobs/result_json.h"
 
 namespace hardwire {
 namespace {
@@ -183,10 +185,7 @@ const Json& result_of(const Scene& scene) {
   return result = measure(image, scene.workload, Fidelity::kCycle).json();
 }
 
-double value_of(const Scene& scene, std::string key) {
-  std::ranges::replace(key, '.', '/');
-  return result_of(scene).at(Json::json_pointer("/" + key));
-}
+double value_of(const Scene& scene, const std::string& key) { return value_at(result_of(scene), key); }
 
 TEST(Settings, EachHasARowOfEffects) {
   std::vector<std::string> keys = {kNodeKey, kLinkKindKey};
@@ -208,6 +207,18 @@ TEST(Settings, EachMovesItsResult) {
     const double rise =
         row.direction == kEither ? std::abs(after - before) : static_cast<int>(row.direction) * (after - before);
     EXPECT_GT(rise, 1e-5 * std::abs(before)) << before << " became " << after;
+  }
+}
+
+TEST(Result, FiguresOfAnySizeArePrinted) {
+  for (const auto& [value, text] : {std::pair(16960.4, "16,960"),
+                                    {59.04, "59.0"},
+                                    {0.1234, "0.123"},
+                                    {0, "0"},
+                                    {1e19, "1e+19"},
+                                    {HUGE_VAL, "inf"},
+                                    {std::nan(""), "nan"}}) {
+    EXPECT_EQ(figure(value), text);
   }
 }
 

@@ -3,8 +3,6 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include <cstdlib>
-
 #include "compiler/emit/compile.h"
 #include "models/network/seeded.h"
 #include "models/support/file.h"
@@ -16,7 +14,6 @@ namespace {
 
 namespace fs = std::filesystem;
 using ::testing::HasSubstr;
-using Words = std::vector<std::string>;
 
 std::string bytes_of(const fs::path& path) { return std::string(MappedFile(path).text()); }
 
@@ -40,19 +37,18 @@ class LayoutExport : public ::testing::Test {
 class OutsideKlayout : public LayoutExport {
  protected:
   void SetUp() override {
-    if (std::system("command -v klayout >/dev/null") != 0) GTEST_SKIP() << "needs Debian's klayout";
+    if (!is_installed("klayout")) GTEST_SKIP() << "needs Debian's klayout";
   }
 
   // What the script says of the exports of `drawn`, taking them for those of the image in `chip`.
   std::string check(const Image& drawn, const Words& tiles, const fs::path& chip) {
     export_def(drawn.design, def);
     export_gds(drawn, tiles, gds);
-    const std::string command = fmt::format(
-        "KLAYOUT_HOME='{0}' klayout -b -r '{1}' -rd chip='{2}' -rd folder='{3}' -rd gds='{4}' >'{0}/log' 2>&1",
-        folder.path().string(), (source_dir() / "tests/tools/layout/check_layout.py").string(), chip.string(),
-        def.string(), gds.string());
-    const int status = std::system(command.c_str());
-    return (status == 0 ? "" : "failed: ") + read_text(folder / "log");
+    const Outcome outcome =
+        run_program({"env", "KLAYOUT_HOME=" + folder.path().string(), "klayout", "-b", "-r",
+                     source_dir() / "tests/tools/layout/check_layout.py", "-rd", "chip=" + chip.string(), "-rd",
+                     "folder=" + def.string(), "-rd", "gds=" + gds.string()});
+    return outcome.status == 0 ? outcome.out : "failed: " + outcome.out + outcome.err;
   }
 
   static size_t parts_in(const Design& design) {

@@ -1,14 +1,11 @@
 // The data that the pages embed, and then the pages themselves in Chromium.
-#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <cmath>
-#include <cstdlib>
-#include <nlohmann/json.hpp>
 
 #include "compiler/emit/compile.h"
 #include "models/support/file.h"
-#include "tests/support/program.h"
+#include "tests/support/json_of.h"
 #include "tools/report/design_page.h"
 #include "tools/report/sweep_page.h"
 
@@ -61,15 +58,13 @@ Json grid_sweep(int side) {
   return sweep;
 }
 
-Json report(const TempFolder& folder, std::vector<std::string> arguments) {
-  arguments.insert(arguments.begin(), {"report", "-o", folder / "report.html", "--json"});
-  const Outcome outcome = hardwire(arguments);
-  EXPECT_EQ(outcome.status, 0) << outcome.err;
-  return Json::parse(outcome.out);
+Json report(const TempFolder& folder, Words arguments) {
+  arguments.insert(arguments.begin(), {"report", "-o", folder / "report.html"});
+  return json_of(arguments);
 }
 
-std::vector<std::string> small_with(const std::vector<std::string>& more) {
-  std::vector<std::string> arguments = {"smollm2-135m", "--input-tokens", "40", "--output-tokens", "20"};
+Words small_with(const Words& more) {
+  Words arguments = {"smollm2-135m", "--input-tokens", "40", "--output-tokens", "20"};
   arguments.insert(arguments.end(), more.begin(), more.end());
   return arguments;
 }
@@ -105,9 +100,9 @@ TEST(SweepPage, MarkupAndBrokenTextCannotLeaveTheData) {
 TEST(Report, AgreesWithSimAndWithItself) {
   const TempFolder folder;
   const Json result = report(folder, small_with({"--set", "fabric.stages=3", "--set", "cost.spare_tiles=5"}));
-  std::vector<std::string> same = small_with({"--set", "fabric.stages=3", "--set", "cost.spare_tiles=5", "--json"});
+  Words same = small_with({"--set", "fabric.stages=3", "--set", "cost.spare_tiles=5"});
   same.insert(same.begin(), "sim");
-  const Json sim = Json::parse(hardwire(same).out);
+  const Json sim = json_of(same);
   for (const char* key : {"chip", "performance", "power", "cost"}) EXPECT_EQ(result[key], sim[key]) << key;
   EXPECT_TRUE(result["uncertainty"].is_object());
 
@@ -177,15 +172,14 @@ class OutsideBrowser : public ::testing::Test {
  protected:
   void SetUp() override {
     if (!outside_python()) GTEST_SKIP() << "HARDWIRE_TEST_PYTHON is not set";
-    if (std::system("command -v chromium >/dev/null") != 0) GTEST_SKIP() << "chromium is not installed";
+    if (!is_installed("chromium")) GTEST_SKIP() << "chromium is not installed";
     write_file(folder_ / "markup.txt", kMarkup);
   }
 
   void look(const std::string& check) const {
-    const std::string command =
-        fmt::format("'{}' '{}' {} '{}'", outside_python()->string(),
-                    (source_dir() / "tests/tools/report/browser.py").string(), check, folder_.path().string());
-    EXPECT_EQ(std::system(command.c_str()), 0);
+    const Outcome outcome =
+        run_program({*outside_python(), source_dir() / "tests/tools/report/browser.py", check, folder_.path()});
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
   }
 
   const TempFolder folder_;

@@ -4,6 +4,7 @@
 #include <gmock/gmock.h>
 
 #include <algorithm>
+#include <numeric>
 
 #include "models/support/random.h"
 #include "tests/support/refusal.h"
@@ -93,11 +94,11 @@ TEST(Load, HoldsRepliesAndTokensToTheirOwnBudgets) {
 
 TEST(Percentiles, AreByNearestRank) {
   std::vector<double> values(200);
-  for (int i = 0; i < 200; ++i) values[i] = 1 + i * 37 % 200;
-  const auto [mean, p50, p90, p99, max] = *percentiles_of(values);
-  EXPECT_THAT(std::vector({mean, p50, p90, p99, max}), ::testing::ElementsAre(100.5, 100, 180, 198, 200));
-  EXPECT_EQ(percentiles_of({7})->p50, 7);
-  EXPECT_EQ(percentiles_of({}), std::nullopt);
+  std::iota(values.begin(), values.end(), 1);
+  for (const auto& [per_mille, value] : {std::pair(1, 1), {500, 100}, {501, 101}, {990, 198}, {1000, 200}}) {
+    EXPECT_EQ(nearest_rank(values, per_mille), value);
+  }
+  EXPECT_EQ(nearest_rank(std::vector{7.0}, 500), 7);
 }
 
 TEST(Router, ChoosesTheCardWithTheFewestTokensInHand) {

@@ -1,9 +1,7 @@
 #include <gmock/gmock.h>
 
-#include <nlohmann/json.hpp>
-
 #include "models/presets/presets.h"
-#include "tests/support/program.h"
+#include "tests/support/json_of.h"
 #include "tools/validate/comparison.h"
 
 namespace hardwire::testing {
@@ -11,14 +9,6 @@ namespace {
 
 using ::testing::ContainsRegex;
 using ::testing::HasSubstr;
-using Words = std::vector<std::string>;
-
-Json json_of(Words words) {
-  words.emplace_back("--json");
-  const Outcome outcome = hardwire(words);
-  EXPECT_EQ(outcome.status, 0) << outcome.err;
-  return Json::parse(outcome.out);
-}
 
 TEST(Published, EveryFigureHasItsUnitGradeAndSource) {
   for (const std::string& file : preset_names("published")) {
