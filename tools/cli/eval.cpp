@@ -3,17 +3,16 @@
 
 #include <nlohmann/json.hpp>
 
-#include "compiler/quantize/text.h"
 #include "models/support/error.h"
 #include "models/support/progress.h"
 #include "models/support/text.h"
+#include "models/tokenizer/tokenizer.h"
 #include "tools/cli/design_options.h"
 #include "tools/eval/breakdown.h"
+#include "tools/jobs/simulate.h"
 
 namespace hardwire {
 namespace {
-
-constexpr int kDefaultContext = 512;
 
 // Puts the mean and its standard error under `key`, and gives them as text.
 std::string add_measured(Json& accuracy, const char* key, const Measured& value) {
@@ -85,7 +84,7 @@ class EvalCommand : public Command {
     check_same_shape(image.design, shape);
     const Model model = open_model(*reference_, Need::kWeights);
     const Checkpoint checkpoint(model);
-    const std::vector<Window> windows = read_windows(image, model);
+    const std::vector<Window> windows = choose_windows(image, model);
     if (image.provenance.weights == "random")
       warn("this chip has RANDOM WEIGHTS, so these figures say nothing of the model");
 
@@ -104,7 +103,7 @@ class EvalCommand : public Command {
   }
 
  private:
-  std::vector<Window> read_windows(const Image& image, const Model& model) {
+  std::vector<Window> choose_windows(const Image& image, const Model& model) {
     const int trained = model.shape.max_positions;
     const int capacity = image.design.arch.kv.tokens;
     if (context_ == 0) context_ = std::clamp(std::min(trained, capacity), 2, kDefaultContext);
@@ -112,12 +111,9 @@ class EvalCommand : public Command {
       throw InputError(fmt::format("--context is {}, and the chip's kv.tokens is {}", context_, capacity),
                        fmt::format("--context {}", capacity));
     }
-    if (context_ > trained) warn(fmt::format("the model was trained on at most {} positions", with_commas(trained)));
+    warn_of_length(image.design, context_);
     const Tokenizer tokenizer(image.has_tokenizer() ? image.tokenizer_folder() : model.folder);
-    std::vector<Window> windows = cut_windows(encode_file(tokenizer, *text_), tokenizer.bos_id(), context_);
-    if (windows.empty()) throw InputError(*text_ + " has no token to predict", "a longer text");
-    windows.resize(std::min<size_t>(windows.size(), max_windows_));
-    return windows;
+    return read_windows(tokenizer, *text_, context_, max_windows_);
   }
 
   std::string chip_;

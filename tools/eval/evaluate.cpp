@@ -7,6 +7,7 @@
 
 #include "compiler/quantize/distribution.h"
 #include "compiler/quantize/stream.h"
+#include "compiler/quantize/text.h"
 #include "models/network/reference.h"
 #include "models/support/error.h"
 #include "models/support/progress.h"
@@ -62,6 +63,13 @@ std::vector<Window> cut_windows(std::span<const int> text, std::optional<int> bo
     text = text.subspan(piece.size());
     if (window.size() >= 2) windows.push_back(std::move(window));
   }
+  return windows;
+}
+
+std::vector<Window> read_windows(const Tokenizer& tokenizer, const std::filesystem::path& file, int context, int most) {
+  std::vector<Window> windows = cut_windows(encode_file(tokenizer, file), tokenizer.bos_id(), context);
+  if (windows.empty()) throw InputError(file.string() + " has no token to predict", "a longer text");
+  windows.resize(std::min<size_t>(windows.size(), most));
   return windows;
 }
 

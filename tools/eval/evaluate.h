@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <filesystem>
 #include <optional>
 #include <span>
 #include <vector>
@@ -14,11 +15,18 @@
 
 namespace hardwire {
 
+class Tokenizer;
+
+inline constexpr int kDefaultContext = 512;
+
 using Window = std::vector<int>;  // Token ids from position 0.
 
 // Consecutive windows of `context` tokens, of which `bos` is the first if there is one. The last may be shorter.
 // Each has at least two tokens, so a very short text gives none.
 std::vector<Window> cut_windows(std::span<const int> text, std::optional<int> bos, int context);
+
+// The first `most` windows of a text file. An InputError says so if it has none.
+std::vector<Window> read_windows(const Tokenizer& tokenizer, const std::filesystem::path& file, int context, int most);
 
 // An InputError that names the first difference, unless the chip was compiled from a model of this shape.
 void check_same_shape(const Design& design, const NetworkShape& shape);

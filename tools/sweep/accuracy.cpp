@@ -5,18 +5,16 @@
 #include <algorithm>
 
 #include "compiler/emit/compile.h"
-#include "compiler/quantize/text.h"
 #include "models/chip/settings.h"
 #include "models/network/weight_files.h"
 #include "models/support/error.h"
 #include "models/support/hash.h"
 #include "models/support/text.h"
+#include "models/tokenizer/tokenizer.h"
 #include "tools/eval/evaluate.h"
 
 namespace hardwire::sweep {
 namespace {
-
-constexpr int kUsualContext = 512;
 
 constexpr std::pair<const char*, Measured Accuracy::*> kResults[] = {
     {"accuracy.perplexity", &Accuracy::perplexity},
@@ -43,10 +41,8 @@ AccuracyStudy::AccuracyStudy(Model model, const AccuracySettings& settings, std:
   const Checkpoint usable(model_);
   const Tokenizer tokenizer(model_.folder);
   const int context =
-      settings.context > 0 ? settings.context : std::clamp(model_.shape.max_positions, 2, kUsualContext);
-  windows_ = cut_windows(encode_file(tokenizer, settings.text), tokenizer.bos_id(), context);
-  if (windows_.empty()) throw InputError(settings.text.string() + " has no token to predict", "a longer text");
-  if (settings.max_windows > 0) windows_.resize(std::min<size_t>(windows_.size(), settings.max_windows));
+      settings.context > 0 ? settings.context : std::clamp(model_.shape.max_positions, 2, kDefaultContext);
+  windows_ = read_windows(tokenizer, settings.text, context, settings.max_windows);
 
   std::string inputs = calibrated_ ? "calibrated" : "nearest";
   for (const int bits : kv_bits_) inputs += prefix(bits);

@@ -191,8 +191,7 @@ class Publisher {
   std::string extent() const {
     const std::string count = with_commas(std::ssize(findings_.points));
     if (!file_.search) return count + " in a full grid";
-    return fmt::format("{} searched of {}, with seed {}", count, with_commas(static_cast<int64_t>(file_.grid.size())),
-                       file_.search->seed);
+    return fmt::format("{} searched of {}, with seed {}", count, with_commas(file_.grid.size()), file_.search->seed);
   }
 
   std::string architecture_file(int64_t point) const {

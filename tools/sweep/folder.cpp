@@ -6,8 +6,9 @@
 #include <unistd.h>
 
 #include <cerrno>
+#include <charconv>
 #include <cstdlib>
-#include <fstream>
+#include <optional>
 #include <vector>
 
 #include "models/support/error.h"
@@ -23,14 +24,25 @@ constexpr size_t kDigestField = 17;  // With its tab. A line opens with two: its
 
 [[noreturn]] void fail(const fs::path& path) { throw fs::filesystem_error("", path, {errno, std::generic_category()}); }
 
-[[noreturn]] void refuse_foreign(const fs::path& folder) {
-  throw InputError(fmt::format("will not write in {}: it is not empty, and is not a sweep's folder", folder.string()),
+[[noreturn]] void refuse_foreign(const fs::path& folder, std::string_view cause) {
+  throw InputError(fmt::format("will not write in {}: it is not a sweep's folder, as {}", folder.string(), cause),
                    "another -o");
 }
 
-void check_header(const std::string& line, const fs::path& folder) {
-  const auto version = line.starts_with(kMagic) ? cell_number(line.substr(kMagic.size())) : std::nullopt;
-  if (!version) refuse_foreign(folder);
+// The whole number at the start of `text`, if `end` or nothing follows it.
+std::optional<uint64_t> leading_number(std::string_view text, int base, char end) {
+  uint64_t number = 0;
+  const char* last = std::to_address(text.end());
+  const auto [stop, error] = std::from_chars(std::to_address(text.begin()), last, number, base);
+  return error == std::errc() && (stop == last || *stop == end) ? std::optional(number) : std::nullopt;
+}
+
+void check_header(std::string_view journal, const fs::path& folder) {
+  const auto version =
+      journal.starts_with(kMagic) ? leading_number(journal.substr(kMagic.size()), 10, '\n') : std::nullopt;
+  if (!version || *version == 0) {
+    refuse_foreign(folder, fmt::format("the first line of its journal is not `{}{}`", kMagic, kFolderVersion));
+  }
   if (*version > kFolderVersion) {
     throw InputError(fmt::format("{} is a sweep's folder of version {}, and this hardwire reads up to version {}",
                                  folder.string(), *version, kFolderVersion),
@@ -39,6 +51,12 @@ void check_header(const std::string& line, const fs::path& folder) {
 }
 
 std::string with_checksum(const std::string& text) { return fmt::format("# {}\n{}", hash_text(text), text); }
+
+bool is_edited(const fs::path& architecture) {
+  if (!fs::is_regular_file(architecture)) return true;
+  const std::string text = read_text(architecture);
+  return !text.empty() && text != with_checksum(text.substr(text.find('\n') + 1));
+}
 
 }  // namespace
 
@@ -64,10 +82,13 @@ Folder::Folder(const fs::path& path) : FolderPaths{path} {
   if (path.empty()) throw InputError("the name of the folder to write is empty");
   if (fs::exists(root) && !fs::is_directory(root)) throw InputError(root.string() + " is not a folder", "another -o");
   fs::create_directories(root);
+  if (fs::exists(fs::symlink_status(journal())) && !fs::is_regular_file(journal())) {
+    refuse_foreign(root, "its journal is not a regular file");
+  }
   // A run may have been killed between making its journal and writing to it.
-  if (!fs::is_regular_file(journal()) || fs::is_empty(journal())) {
+  if (!fs::exists(journal()) || fs::is_empty(journal())) {
     for (const fs::path& entry : fs::directory_iterator(root)) {
-      if (entry.filename() != journal().filename()) refuse_foreign(root);
+      if (entry.filename() != journal().filename()) refuse_foreign(root, "it has other files and no journal");
     }
   }
   journal_.descriptor = open(journal().c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
@@ -80,23 +101,25 @@ Folder::Folder(const fs::path& path) : FolderPaths{path} {
 }
 
 void Folder::read_journal() {
-  std::ifstream in(journal(), std::ios::binary);
-  std::string line;
-  if (!std::getline(in, line)) return append(fmt::format("{}{}\n", kMagic, kFolderVersion));
-  check_header(line, root);
-  for (bool header = true; header || std::getline(in, line); header = false) {
-    const int64_t start = end_;
-    end_ += std::ssize(line) + 1;
-    if (in.eof()) {  // It was cut short. Ending it leaves a line that fails its checksum.
-      --end_;
-      append("\n");
-    }
-    if (line.size() <= 2 * kDigestField || !line.starts_with(hash_text(line.substr(kDigestField)))) continue;
-    const std::string_view record = std::string_view(line).substr(2 * kDigestField);
-    if (decode(record.substr(0, record.find('\t'))).status == Record::Status::kFailed) continue;
-    const Key key = std::stoull(line.substr(kDigestField, kDigestField), nullptr, 16);
-    lines_[key] = {start + static_cast<int64_t>(2 * kDigestField), std::ssize(record)};
+  const MappedFile file(journal());  // So that a line of any length takes no memory.
+  const std::string_view text = file.text();
+  if (text.empty()) return append(fmt::format("{}{}\n", kMagic, kFolderVersion));
+  check_header(text, root);
+  for (size_t start = 0; start < text.size();) {
+    const std::string_view line = text.substr(start, text.find('\n', start) - start);
+    index_line(line, static_cast<int64_t>(start));
+    start += line.size() + 1;
   }
+  end_ = std::ssize(text);
+  if (!text.ends_with('\n')) append("\n");  // It was cut short. Ending it leaves a line that fails its checksum.
+}
+
+void Folder::index_line(std::string_view line, int64_t offset) {
+  if (line.size() <= 2 * kDigestField || !line.starts_with(hash_text(line.substr(kDigestField)))) return;
+  const std::optional<Key> key = leading_number(line.substr(kDigestField), 16, '\t');
+  const std::string_view record = line.substr(2 * kDigestField);
+  if (!key || decode(record.substr(0, record.find('\t'))).status == Record::Status::kFailed) return;
+  lines_[*key] = {offset + static_cast<int64_t>(2 * kDigestField), std::ssize(record)};
 }
 
 void Folder::remove_results() const {
@@ -104,8 +127,7 @@ void Folder::remove_results() const {
   std::error_code absent;
   for (const fs::path& file : fs::directory_iterator(architectures(), absent)) {
     if (!is_architecture(file)) continue;
-    const std::string text = read_text(file);
-    if (!text.empty() && text != with_checksum(text.substr(text.find('\n') + 1))) {
+    if (is_edited(file)) {
       throw InputError(file.string() + " has been edited, and this sweep would remove it", "rename it, or delete it");
     }
     results.push_back(file);

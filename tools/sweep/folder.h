@@ -5,6 +5,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <string>
+#include <string_view>
 #include <unordered_map>
 
 #include "tools/sweep/record.h"
@@ -53,6 +54,7 @@ class Folder : public FolderPaths {
   };
 
   void read_journal();
+  void index_line(std::string_view line, int64_t offset);  // Unless it is damaged, or a failure.
   void append(const std::string& text);
   void remove_results() const;
 

@@ -9,7 +9,10 @@
 
 #include "models/chip/settings.h"
 #include "models/support/error.h"
+#include "models/support/progress.h"
 #include "models/support/text.h"
+#include "tools/jobs/measure.h"
+#include "tools/sweep/commas.h"
 #include "tools/sweep/record.h"
 
 namespace hardwire::sweep {
@@ -18,7 +21,7 @@ namespace {
 using Entries = std::vector<YamlEntry>;
 
 constexpr int kMaxValues = 100'000;
-constexpr int kMaxUsers = 10'000;
+constexpr double kMaxGridPoints = 1e15;  // A point's number must survive a spreadsheet.
 constexpr int kMaxTokens = 1 << 30;
 
 std::vector<std::string> axis_keys() {
@@ -80,30 +83,49 @@ std::vector<std::string> range_values(const Axis& axis, const Entries& entries) 
   return values;
 }
 
-std::vector<std::string> listed_values(const Axis& axis, const Entries& entries) {
+bool is_allowed(const Axis& axis, const std::string& value) {
+  try {
+    checked_value({axis.key, value, axis.where});
+    return true;
+  } catch (const InputError&) {
+    return false;
+  }
+}
+
+// YAML reads [262,144] as two values. Its author may have meant one, if the key takes that.
+void check_commas(const Axis& axis, const std::vector<std::string>& values, const Commas& commas) {
+  bool warned = false;
+  for (size_t index = 1; index < values.size(); ++index) {
+    const std::string &before = values[index - 1], &after = values[index];
+    if (!is_thousands_group(after)) continue;
+    const std::string finding =
+        fmt::format("{}: in the list of {}, {},{} is read as two values", axis.where, axis.key, before, after);
+    const std::string joined = before + after;
+    if (after.starts_with('0')) throw InputError(finding, joined);
+    if (warned || !commas.may_group(before, after) || !is_allowed(axis, joined)) continue;
+    warn(fmt::format("{}; write {} for one, or a space after the comma for two", finding, joined));
+    warned = true;
+  }
+}
+
+std::vector<std::string> listed_values(const Axis& axis, const Entries& entries, const Commas& commas) {
   std::vector<std::string> values;
   values.reserve(entries.size());
   for (const YamlEntry& entry : entries) {
-    const std::string& value = entry.value;
     if (entries.size() > 1 && entry.key != fmt::format("{}.{}", axis.key, values.size())) {
       throw InputError(fmt::format("{}: {} takes one value, one list of values, or one range", entry.where, axis.key));
     }
-    if (!values.empty() && value.size() == 3 && value[0] == '0' &&
-        value.find_first_not_of("0123456789") == value.npos) {
-      throw InputError(fmt::format("{}: in the list of {}, the comma of {},{} parts two values", entry.where, axis.key,
-                                   values.back(), value),
-                       values.back() + value);
-    }
-    values.push_back(value);
+    values.push_back(entry.value);
   }
+  check_commas(axis, values, commas);
   return values;
 }
 
-Axis parse_axis(const std::string& key, const Entries& entries) {
+Axis parse_axis(const std::string& key, const Entries& entries, const Commas& commas) {
   Axis axis{key, entries.front().where};
   const bool is_listed = entries.front().key == key || entries.front().key == key + ".0";
   std::set<std::string> seen;
-  for (const std::string& text : is_listed ? listed_values(axis, entries) : range_values(axis, entries)) {
+  for (const std::string& text : is_listed ? listed_values(axis, entries, commas) : range_values(axis, entries)) {
     axis.values.push_back(checked_value({key, text, axis.where}));
     if (!seen.insert(axis.values.back()).second) {
       throw InputError(fmt::format("{}: {} takes {} twice", axis.where, key, axis.values.back()), "keep one of them");
@@ -116,7 +138,7 @@ Axis parse_axis(const std::string& key, const Entries& entries) {
 
 }  // namespace
 
-std::vector<Axis> parse_axes(const Entries& entries) {
+std::vector<Axis> parse_axes(const Entries& entries, std::string_view text) {
   const std::vector<std::string> known = axis_keys();
   std::vector<std::string> order;
   std::map<std::string, Entries> by_key;
@@ -135,7 +157,16 @@ std::vector<Axis> parse_axes(const Entries& entries) {
   }
   std::vector<Axis> axes;
   axes.reserve(order.size());
-  for (const std::string& key : order) axes.push_back(parse_axis(key, by_key[key]));
+  const Commas commas(text);
+  double points = 1;
+  for (const std::string& key : order) {
+    const Axis& axis = axes.emplace_back(parse_axis(key, by_key[key], commas));
+    points *= axis.size();
+    if (points <= kMaxGridPoints) continue;
+    throw InputError(fmt::format("{}: with {} the grid has {:.3g} points, and the limit is {}, or {:g} for a search",
+                                 axis.where, key, points, with_commas(kMaxPoints), kMaxGridPoints),
+                     "fewer values");
+  }
   return axes;
 }
 
@@ -151,6 +182,11 @@ int64_t whole_number(const YamlEntry& entry, int64_t min, int64_t max) {
 
 void refuse_key(const YamlEntry& entry, const std::string& kind, const std::vector<std::string>& known,
                 const std::string& hint) {
+  if (is_thousands_group(entry.key.substr(entry.key.rfind('.') + 1))) {
+    throw InputError(
+        fmt::format("{}: {} is not {}: between braces, a comma starts the next key", entry.where, entry.key, kind),
+        "numbers without commas");
+  }
   // A key that lacks its section or its unit.
   const auto longer = std::ranges::find_if(
       known, [&](const auto& key) { return key.ends_with("." + entry.key) || key.starts_with(entry.key + "_"); });
@@ -158,16 +194,8 @@ void refuse_key(const YamlEntry& entry, const std::string& kind, const std::vect
   throw InputError(fmt::format("{}: {} is not {}", entry.where, entry.key, kind), nearest.empty() ? hint : nearest);
 }
 
-void open_at(const std::string& where, const std::function<void()>& open) {
-  try {
-    open();
-  } catch (const InputError& error) {
-    throw InputError(where + ": " + error.what(), error.hint());
-  }
-}
-
-double Grid::size() const {
-  double points = 1;
+int64_t Grid::size() const {
+  int64_t points = 1;
   for (const Axis& axis : axes) points *= axis.size();
   return points;
 }

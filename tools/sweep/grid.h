@@ -2,8 +2,8 @@
 #pragma once
 
 #include <cstdint>
-#include <functional>
 #include <string>
+#include <string_view>
 #include <vector>
 
 #include "models/support/yaml.h"
@@ -16,6 +16,8 @@ inline constexpr const char* kInputTokensKey = "workload.input_tokens";
 inline constexpr const char* kOutputTokensKey = "workload.output_tokens";
 inline constexpr const char* kUsersKey = "workload.users";
 
+inline constexpr int64_t kMaxPoints = 1'000'000;  // That a sweep tries. A search may choose them from a larger grid.
+
 struct Axis {
   std::string key, where;
   std::vector<std::string> values;  // Each spelled one way. Numbers ascend.
@@ -26,8 +28,8 @@ struct Axis {
 };
 
 // From entries whose keys are a setting, `model`, `arch` or a key of the workload, with a value, a list, or `from`,
-// `to` and `step` or `times`. Every value is checked.
-std::vector<Axis> parse_axes(const std::vector<YamlEntry>& entries);
+// `to` and `step` or `times`. Every value is checked. `text` is the YAML itself, which shows how lists were spaced.
+std::vector<Axis> parse_axes(const std::vector<YamlEntry>& entries, std::string_view text = {});
 
 // An entry's value, which must lie from `min` to `max`.
 int64_t whole_number(const YamlEntry& entry, int64_t min, int64_t max);
@@ -36,14 +38,11 @@ int64_t whole_number(const YamlEntry& entry, int64_t min, int64_t max);
 [[noreturn]] void refuse_key(const YamlEntry& entry, const std::string& kind, const std::vector<std::string>& known,
                              const std::string& hint);
 
-// Calls `open`, and puts `where` before the message of its InputError.
-void open_at(const std::string& where, const std::function<void()>& open);
-
 // A point is a number whose digits choose the axes' values. The last axis changes fastest.
 struct Grid {
   std::vector<Axis> axes;
 
-  double size() const;  // It can pass any integer.
+  int64_t size() const;
   std::vector<int> digits(int64_t point) const;
   int64_t point(const std::vector<int>& digits) const;
   const Axis* find(const std::string& key) const;

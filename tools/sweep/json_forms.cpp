@@ -8,6 +8,7 @@
 
 #include "models/chip/evidence.h"
 #include "models/chip/settings.h"
+#include "tools/jobs/result_json.h"
 
 namespace hardwire::sweep {
 namespace {
@@ -68,11 +69,8 @@ std::string architecture_text(const Architecture& arch, const Cells& varied) {
   std::string text =
       fmt::format("{}: {}\n{}: {}\n", kNodeKey, compact(arch.technology.node), kLinkKindKey, compact(arch.link.kind));
   for (const Setting& setting : settings()) {
-    std::string path = "/" + setting.key;
-    std::ranges::replace(path, '.', '/');
-    const Json::json_pointer at(path);
-    if (wanted[at] != given[at]) {
-      text += fmt::format("{}: {}\n", setting.key, compact(wanted[at]));
+    if (const Json& own = value_at(wanted, setting.key); own != value_at(given, setting.key)) {
+      text += fmt::format("{}: {}\n", setting.key, compact(own));
     } else if (setting.get(arch) != setting.get(usual) || find_cell(varied, setting.key) != nullptr) {
       text += fmt::format("{}: {}\n", setting.key, setting.text(arch));
     }

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "compiler/emit/compile.h"
 #include "models/chip/draft.h"
@@ -12,6 +13,7 @@
 #include "models/network/seeded.h"
 #include "models/support/error.h"
 #include "models/support/hash.h"
+#include "models/support/text.h"
 #include "tools/jobs/measure.h"
 #include "tools/jobs/simulate.h"
 #include "tools/sweep/json_forms.h"
@@ -19,6 +21,24 @@
 namespace hardwire::sweep {
 namespace fs = std::filesystem;
 namespace {
+
+constexpr int kMaxOpened = 1000;  // Of models, and of architectures. Each is read before any work, and stays in memory.
+
+void check_opened(int64_t count, const std::string& what, const Axis& axis) {
+  if (count <= kMaxOpened) return;
+  throw InputError(fmt::format("{}: there are {} {}, and the limit is {}", axis.where, with_commas(count), what,
+                               with_commas(kMaxOpened)),
+                   "several sweeps");
+}
+
+// Calls `open`, and puts `where` before the message of its InputError.
+void open_at(const std::string& where, const std::function<void()>& open) {
+  try {
+    open();
+  } catch (const InputError& error) {
+    throw InputError(where + ": " + error.what(), error.hint());
+  }
+}
 
 bool chooses_draft(const Axis& axis) {
   return axis.key == kArchKey || axis.key == kNodeKey || axis.key == kLinkKindKey;
@@ -90,7 +110,8 @@ void Points::check_goals() const {
 void Points::open_architectures() {
   Grid choices;
   std::ranges::copy_if(file_.grid.axes, std::back_inserter(choices.axes), chooses_draft);
-  for (int64_t choice = 0; choice < static_cast<int64_t>(choices.size()); ++choice) {
+  check_opened(choices.size(), "combinations of arch, technology.node and link.kind", choices.axes.front());
+  for (int64_t choice = 0; choice < choices.size(); ++choice) {
     std::vector<std::string> names;
     std::vector<YamlEntry> changes;
     YamlEntry base;
@@ -115,6 +136,7 @@ void Points::open_models() {
     for (const auto& [names, arch] : drafts_) kv_bits.insert(arch.kv.bits);
   }
   const Axis& axis = *file_.grid.find(kModelKey);
+  check_opened(axis.size(), "models", axis);
   for (const std::string& name : axis.values) {
     const std::string spec = file_.locate(name);
     Source& source = models_[name];

@@ -193,7 +193,7 @@ void Search::learn(int64_t point, const Score& score) { samples_.push_back({grid
 
 int64_t Search::random_point() {
   for (;;) {
-    const int64_t point = random_.between(0, static_cast<int64_t>(grid_.size()) - 1);
+    const int64_t point = random_.between(0, grid_.size() - 1);
     if (!tried_.contains(point)) return point;
   }
 }

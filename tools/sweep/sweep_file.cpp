@@ -14,13 +14,15 @@
 namespace hardwire::sweep {
 namespace {
 
-constexpr double kMaxSearchedGrid = 1e15;  // A point's number must survive a spreadsheet.
+constexpr size_t kMaxGoals = 100;  // Constraints and objectives.
+constexpr double kLeastTimeoutS = 0.001;
 constexpr int kMaxCount = std::numeric_limits<int>::max();
 
 double seconds(const YamlEntry& entry) {
   const std::optional<double> value = parse_number(entry.value);
-  if (value && *value > 0) return *value;
-  throw InputError(fmt::format("{}: {} is `{}`, and must be a number above 0", entry.where, entry.key, entry.value));
+  if (value && *value >= kLeastTimeoutS) return *value;
+  throw InputError(fmt::format("{}: {} is `{}`, and must be a number from {} up", entry.where, entry.key, entry.value,
+                               kLeastTimeoutS));
 }
 
 // Whether the entry is the value of `key`, or an item of its list.
@@ -31,8 +33,8 @@ bool is_item(const YamlEntry& entry, const std::string& key) {
 
 class Reader {
  public:
-  explicit Reader(const std::filesystem::path& path) : file_{.path = path} {
-    for (const YamlEntry& entry : parse_yaml(read_text(path), path.string())) read(entry);
+  explicit Reader(const std::filesystem::path& path) : text_(read_text(path)), file_{.path = path} {
+    for (const YamlEntry& entry : parse_yaml(text_, path.string())) read(entry);
   }
 
   SweepFile finish() && {
@@ -47,7 +49,7 @@ class Reader {
       throw InputError(search_where_ + ": a search needs something to look for", "`maximize` or `minimize`");
     }
     check_size();
-    if (file_.search && static_cast<double>(file_.search->points) >= file_.grid.size()) file_.search.reset();
+    if (file_.search && file_.search->points >= file_.grid.size()) file_.search.reset();
     return std::move(file_);
   }
 
@@ -59,10 +61,8 @@ class Reader {
     } else if (key == kModelKey || key == kArchKey || key == kInputTokensKey || key == kOutputTokensKey ||
                key == kUsersKey) {
       fixed_.push_back(entry);
-    } else if (is_item(entry, "require")) {
-      if (!entry.value.empty()) file_.goals.constraints.push_back(parse_constraint(entry));
-    } else if (is_item(entry, "maximize") || is_item(entry, "minimize")) {
-      if (!entry.value.empty()) add_objective(entry);
+    } else if (is_item(entry, "require") || is_item(entry, "maximize") || is_item(entry, "minimize")) {
+      if (!entry.value.empty()) add_goal(entry);
     } else if (key == "timeout_s") {
       file_.timeout_s = seconds(entry);
     } else if (key == "search.points") {
@@ -107,8 +107,13 @@ class Reader {
     refuse_key(entry, "a key of a sweep file", known, "one of " + join(known));
   }
 
-  void add_objective(const YamlEntry& entry) {
-    std::vector<Objective>& objectives = file_.goals.objectives;
+  void add_goal(const YamlEntry& entry) {
+    auto& [objectives, constraints] = file_.goals;
+    if (objectives.size() + constraints.size() == kMaxGoals) {
+      throw InputError(fmt::format("{}: there are more than {} constraints and objectives", entry.where, kMaxGoals),
+                       "only the tightest limits on each key");
+    }
+    if (is_item(entry, "require")) return constraints.push_back(parse_constraint(entry));
     if (std::ranges::find(objectives, entry.value, &Objective::key) != objectives.end()) {
       throw InputError(fmt::format("{}: {} is an objective twice", entry.where, entry.value), "keep one of them");
     }
@@ -128,7 +133,7 @@ class Reader {
   void make_grid() {
     Grid& grid = file_.grid;
     const std::string source = file_.path.string();
-    grid.axes = parse_axes(varied_);
+    grid.axes = parse_axes(varied_, text_);
     if (grid.axes.empty()) throw InputError(source + " varies nothing", "vary: {clock_mhz: [600, 800, 1000]}");
     const Workload usual;
     const std::vector<YamlEntry> defaults = {{kArchKey, kDefaultArchitecture, source},
@@ -145,19 +150,17 @@ class Reader {
   }
 
   void check_size() const {
-    const double size = file_.grid.size();
-    if (size <= (file_.search ? kMaxSearchedGrid : kMaxPoints)) return;
+    if (file_.points() <= kMaxPoints) return;
     std::vector<std::string> factors;
     for (const Axis& axis : file_.grid.axes) {
       if (axis.size() > 1) factors.push_back(fmt::format("{} of {}", with_commas(axis.size()), axis.key));
     }
-    throw InputError(
-        fmt::format("{}: the grid has {} points ({}), and the limit is {}", varied_.front().where,
-                    size < kMaxSearchedGrid ? with_commas(static_cast<int64_t>(size)) : fmt::format("{:.3g}", size),
-                    join(factors, " x "), file_.search ? "1e15 for a search" : with_commas(kMaxPoints)),
-        file_.search ? "fewer values" : "fewer values, or search: {points: 10000}");
+    throw InputError(fmt::format("{}: the grid has {} points ({}), and the limit is {}", varied_.front().where,
+                                 with_commas(file_.points()), join(factors, " x "), with_commas(kMaxPoints)),
+                     "fewer values, or search: {points: 10000}");
   }
 
+  const std::string text_;
   SweepFile file_;
   std::vector<YamlEntry> varied_, fixed_;
   std::string search_where_;

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <limits>
 #include <optional>
 #include <string>
 
@@ -10,8 +11,6 @@
 #include "tools/sweep/grid.h"
 
 namespace hardwire::sweep {
-
-inline constexpr int64_t kMaxPoints = 1'000'000;
 
 struct SearchSettings {
   int64_t points = 0;
@@ -22,8 +21,8 @@ struct AccuracySettings {
   std::string where;
   std::filesystem::path text;
   bool calibrated = true;
-  int context = 0;      // 0 for that of `hardwire eval`.
-  int max_windows = 0;  // 0 for all.
+  int context = 0;  // 0 for that of `hardwire eval`.
+  int max_windows = std::numeric_limits<int>::max();
   double timeout_s = 86'400;
 };
 
@@ -37,7 +36,7 @@ struct SweepFile {
 
   // A path starts from the sweep file's folder if anything is there. Otherwise `name` stays as it is.
   std::string locate(const std::string& name) const;
-  int64_t points() const { return search ? search->points : static_cast<int64_t>(grid.size()); }
+  int64_t points() const { return search ? search->points : grid.size(); }
 };
 
 SweepFile read_sweep_file(const std::filesystem::path& path);

@@ -1,1 +1,2 @@
 hardwire_tests(tools_eval compiler_emit sim_execute)
+add_dependencies(tests_tools_eval hardwire)

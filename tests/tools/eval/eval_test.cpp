@@ -11,8 +11,9 @@
 #include "models/support/file.h"
 #include "models/support/random.h"
 #include "sim/execute/executor.h"
-#include "tests/support/files.h"
+#include "tests/support/program.h"
 #include "tests/support/refusal.h"
+#include "tests/support/tokenizer.h"
 #include "tools/eval/breakdown.h"
 
 namespace hardwire {
@@ -220,6 +221,26 @@ TEST_F(Eval, RandomChipIsSaneAndNothingLikeTheModel) {
   // Logits of size one cost half a nat more than a uniform guess.
   EXPECT_NEAR(std::log(measured.perplexity.mean / model_.shape.vocabulary), 0.5, 0.4);
   EXPECT_GT(measured.kl_divergence.mean, 0.5);
+}
+
+TEST(EvalCommand, RefusesCountsAndTextsPastTheirLimits) {
+  const testing::TempFolder folder;
+  const Model model = write_seeded_checkpoint(folder / "model", tiny_config("llama", R"({"vocab_size": 288})"));
+  testing::write_tiny_tokenizer(model.folder, 288);
+  compile(model, default_architecture(), {kNearest}, folder / "chip");
+  const auto eval = [&](const std::string& option, const std::string& value) {
+    return testing::capped_hardwire(
+        {"eval", folder / "chip", "--reference", model.folder, "--text", folder / "text", option, value});
+  };
+  write_file(folder / "text", "the quick brown fox");
+  EXPECT_THAT(eval("--context", "2147483647").err, HasSubstr("and the chip's kv.tokens is 6144"));
+  EXPECT_THAT(eval("--context", "6144").err, HasSubstr("trained on at most"));
+  EXPECT_THAT(eval("--max-windows", "1e10").err, HasSubstr("--max-windows is 1e10"));
+  EXPECT_EQ(eval("--max-windows", "2147483647").status, 0);
+  std::filesystem::resize_file(folder / "text", 3000 * kMiB);
+  const testing::Outcome huge = eval("--max-windows", "1");
+  EXPECT_EQ(huge.status, 2);
+  EXPECT_THAT(huge.err, HasSubstr((folder / "text").string()));
 }
 
 class OutsideStories : public Eval {

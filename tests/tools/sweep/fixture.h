@@ -3,6 +3,7 @@
 
 #include <gmock/gmock.h>
 
+#include <fstream>
 #include <map>
 #include <string>
 #include <vector>
@@ -42,6 +43,17 @@ inline std::vector<Row> parse_csv(const std::string& text) {
 class SweepTest : public ::testing::Test {
  protected:
   static constexpr const char* kTiny = "model: tiny.json\narch: mini\nworkload: {input_tokens: 16, output_tokens: 8}\n";
+  static constexpr const char* kGrid = R"(
+vary:
+  fabric.lanes: [64, 256, 512, 1024]  # The first is less than a tile.
+  clock_mhz: {from: 600, to: 1200, step: 300}
+  technology.node: [n7, n5]
+  workload.users: [1, 2]
+require: [performance.tokens_per_s_per_user >= 600000]
+maximize: [performance.tokens_per_s_total]
+minimize: [chip.area_mm2]
+)";
+  static constexpr const char* kSearch = "search: {points: 24, seed: 3}\n";
 
   SweepTest() { write_file(folder_ / "tiny.json", tiny_config()); }
 
@@ -60,7 +72,19 @@ class SweepTest : public ::testing::Test {
 
   std::string table(const std::string& output) const { return read_text(folder_ / output / "results.csv"); }
 
+  // The number of tasks at that level that a run into "out" starts.
+  int64_t tasks(const std::string& text, sweep::Level counted = sweep::Level::kEstimate) const {
+    const std::filesystem::path tally = folder_ / "tally";
+    write_file(tally, "");
+    const auto count = [&](const sweep::Cells&, sweep::Level level) {
+      if (level == counted) std::ofstream(tally, std::ios::app) << '.';
+    };
+    run(text, "out", {.jobs = 2, .before_task = count});
+    return static_cast<int64_t>(file_size(tally));
+  }
+
   TempFolder folder_;
+  const std::string grid_ = std::string(kTiny) + kGrid;
 };
 
 }  // namespace hardwire::testing

@@ -1,7 +1,10 @@
 // Sweep files, and the parts of a sweep that need no chip.
 #include <algorithm>
+#include <set>
 
+#include "models/chip/settings.h"
 #include "models/support/random.h"
+#include "tests/support/program.h"
 #include "tests/support/refusal.h"
 #include "tests/tools/sweep/fixture.h"
 #include "tools/sweep/search.h"
@@ -47,7 +50,11 @@ TEST_F(SweepFiles, MistakesAreRefusedWithTheirLineBeforeAnyWork) {
       {vary + "  kv.bits: [4, 99]", "sweep.yaml:6: kv.bits is 99, and must be"},
       {vary + "  kv.bits: [4, [5, 6]]", "sweep.yaml:6: kv.bits takes one value, one list"},
       {vary + "  kv.tokens: [1000, 1e3]", "sweep.yaml:6: kv.tokens takes 1000 twice"},
-      {vary + "  fabric.lanes: [131,072]", "sweep.yaml:6: ", "\n131072"},
+      {vary + "  fabric.lanes: [262,144, 131,072]", "sweep.yaml:6: ", "\n131072"},
+      {vary + "  kv.tokens: {from: 1,024, to: 2048, step: 1}", "sweep.yaml:6: 024 is not",
+       "a comma starts the next key"},
+      {"vary: {clock_mhz: 1,200}", "sweep.yaml:4: 200 is not", "a comma starts the next key"},
+      {vary + "timeout_s: 1e-320", "sweep.yaml:6: timeout_s is `1e-320`"},
       {vary + "  workload.users: [0]", "sweep.yaml:6: workload.users is 0"},
       {vary + "  technology.node: [n6, n99]", "sweep.yaml:6: technology.node is n99"},
       {vary + "  model: [llama-3.1-8]", "sweep.yaml:6: the model 'llama-3.1-8' is not"},
@@ -84,6 +91,58 @@ TEST_F(SweepFiles, ValuesHaveOneSpelling) {
   EXPECT_THAT(values("workload.users"), ElementsAre("4"));
   EXPECT_THAT(values("workload.input_tokens"), ElementsAre("1024"));
   EXPECT_EQ(file.points(), 3 * 2 * 3 * 3 * 2 * 2);
+}
+
+TEST_F(SweepFiles, CommaThatMayBeOfThousandsGetsAWarning) {
+  const auto warning = [&](const std::string& line, int64_t points) {
+    ::testing::internal::CaptureStderr();
+    EXPECT_EQ(sweep::read_sweep_file(write_sweep("model: tiny.json\nvary:\n  " + line)).points(), points) << line;
+    return ::testing::internal::GetCapturedStderr();
+  };
+  EXPECT_THAT(warning("fabric.lanes: [262,144]", 2),
+              HasSubstr("sweep.yaml:3: in the list of fabric.lanes, 262,144 is read as two values; write 262144"));
+  EXPECT_THAT(warning("fabric.lanes: [65536, 262,144, 524,288]", 5), HasSubstr("262,144"));
+  EXPECT_THAT(warning("link.latency_ns: [1,234.5]", 2), HasSubstr("write 1234.5"));
+  EXPECT_THAT(warning("workload.input_tokens: [128,256,512]", 3), HasSubstr("128,256"));
+  EXPECT_EQ(warning("vector.width: [128,256,512]", 3), "");  // It cannot be 128,256.
+  EXPECT_EQ(warning("workload.users: [1,2,4]", 3), "");
+  for (const char* values : {"[262, 144]", "[1024,512]", "[0,100]", "[0.5,100]", "\n    - 262\n    - 144"}) {
+    EXPECT_EQ(warning(std::string("link.latency_ns: ") + values, 2), "") << values;
+  }
+}
+
+TEST_F(SweepFiles, CountsPastTheirLimitsAreRefusedQuickly) {
+  const auto list = [](int count, const std::string& start) {
+    std::string text = "[";
+    for (int item = 1; item <= count; ++item) text += start + std::to_string(item) + ", ";
+    return text + "]";
+  };
+  std::string every_fraction = "vary:\n";
+  for (const Setting& setting : settings()) {
+    if (setting.is_whole() || setting.min > 1 || setting.max < 2) continue;
+    every_fraction += "  " + setting.key + ": {from: 1, to: 1.99999, step: 0.00001}\n";
+  }
+  const std::string vary = "vary: {kv.bits: 4}\n", search = "minimize: chip.dies\nsearch: {points: 10}\n";
+  const std::pair<std::string, const char*> cases[] = {
+      {search + every_fraction, "the grid has 1e+20 points, and the limit is 1,000,000, or 1e+15 for a search"},
+      {"vary: {clock_mhz: {from: 600, to: 700, step: 1e-9}}", "has 1e+11 values, and the limit is 100,000"},
+      {"vary: {clock_mhz: {from: 600, to: 700, times: 1.000000000001}}", "values, and the limit is 100,000"},
+      {"vary: {seed: " + list(100'001, "") + "}", "sweep.yaml"},
+      {vary + "search: {points: 1000001}", "must be a whole number from 1 to 1,000,000"},
+      {vary + "require: " + list(101, "chip.dies < "), "more than 100 constraints and objectives"},
+      {vary + "maximize: " + list(101, "key"), "more than 100 constraints and objectives"},
+      {"vary: {model: " + list(1001, "model") + "}", "there are 1,001 models, and the limit is 1,000"},
+      {search + "vary: {arch: " + list(1000, "arch") + ", technology.node: " + list(1000, "n") + "}",
+       "there are 1,000,000 combinations of arch, technology.node and link.kind, and the limit is 1,000"},
+  };
+  for (const auto& [text, reason] : cases) {
+    const Outcome outcome = capped_hardwire({"sweep", write_sweep(kTiny + text), "-o", folder_ / "out"});
+    EXPECT_EQ(outcome.status, 2) << reason;
+    EXPECT_THAT(outcome.err, HasSubstr(reason));
+  }
+  EXPECT_THAT(capped_hardwire({"sweep", write_sweep(grid_), "-o", folder_ / "out", "--jobs", "513"}).err,
+              HasSubstr("--jobs is 513, and must be a whole number from 1 to 512"));
+  EXPECT_FALSE(std::filesystem::exists(folder_ / "out"));
 }
 
 TEST(SweepGoals, RelationsHoldExactlyAtTheirLimits) {

@@ -1,49 +1,21 @@
-// Whole sweeps: their rows, their workers, and their folders.
+// What whole sweeps find: their rows, their fronts and their accuracy.
 #include "tools/sweep/sweep.h"
 
-#include <sys/resource.h>
-#include <unistd.h>
-
 #include <algorithm>
-#include <csignal>
-#include <fstream>
-#include <nlohmann/json.hpp>
 
-#include "tests/support/program.h"
+#include "tests/support/json_of.h"
 #include "tests/support/refusal.h"
 #include "tests/support/tokenizer.h"
 #include "tests/tools/sweep/fixture.h"
 #include "tools/sweep/findings.h"
-#include "tools/sweep/ranks.h"
-#include "tools/sweep/worker.h"
 
 namespace hardwire::testing {
 namespace {
 
 namespace fs = std::filesystem;
-using sweep::Cells;
 using sweep::Level;
 using ::testing::HasSubstr;
-using Words = std::vector<std::string>;
-
-constexpr const char* kGrid = R"(
-vary:
-  fabric.lanes: [64, 256, 512, 1024]  # The first is less than a tile.
-  clock_mhz: {from: 600, to: 1200, step: 300}
-  technology.node: [n7, n5]
-  workload.users: [1, 2]
-require: [performance.tokens_per_s_per_user >= 600000]
-maximize: [performance.tokens_per_s_total]
-minimize: [chip.area_mm2]
-)";
-constexpr const char* kSearch = "search: {points: 24, seed: 3}\n";
-
-Json json_of(Words words) {
-  words.emplace_back("--json");
-  const Outcome outcome = hardwire(words);
-  EXPECT_EQ(outcome.status, 0) << outcome.err;
-  return Json::parse(outcome.out);
-}
+using Sweeps = SweepTest;
 
 // Every figure of `result` under these sections is in the row, to the bit.
 void expect_figures(const Row& row, const std::string& prefix, const Json& result, const Words& sections) {
@@ -58,21 +30,6 @@ void expect_figures(const Row& row, const std::string& prefix, const Json& resul
     }
   }
 }
-
-class Sweeps : public SweepTest {
- protected:
-  // The number of tasks at that level that a run starts.
-  int64_t tasks(const std::string& text, Level counted = Level::kEstimate) const {
-    const fs::path tally = folder_ / "tally";
-    write_file(tally, "");
-    run(text, "out", {.jobs = 2, .before_task = [&](const Cells&, Level level) {
-                        if (level == counted) std::ofstream(tally, std::ios::app) << '.';
-                      }});
-    return static_cast<int64_t>(fs::file_size(tally));
-  }
-
-  const std::string grid_ = std::string(kTiny) + kGrid;
-};
 
 TEST_F(Sweeps, RowsEqualSimAndTheFrontsFilesGiveThemAgain) {
   const std::string model = folder_ / "tiny.json";
@@ -185,131 +142,6 @@ TEST_F(Sweeps, ArchitectureFileKeepsACustomNodeAndItsRanges) {
                  {"chip", "power", "cost"});
 }
 
-TEST_F(Sweeps, TableIsTheSameWithMoreJobsAndAfterAKill) {
-  for (const std::string& text : {grid_, grid_ + kSearch}) {
-    const std::string expected = run(text, "one");
-    EXPECT_EQ(run(text, "two", {.jobs = 2}), expected);
-    fs::remove_all(folder_ / "out");
-    sweep::Child victim([&](int) {
-      int started = 0;
-      run(text, "out", {.jobs = 1, .before_task = [&, leader = getpid()](const Cells&, Level) {
-                          if (++started < 12) return;
-                          kill(leader, SIGKILL);
-                          pause();
-                        }});
-    });
-    ASSERT_EQ(WTERMSIG(victim.wait()), SIGKILL);
-    EXPECT_FALSE(fs::exists(folder_ / "out/results.csv"));
-    // As if the kill had come in the middle of a line.
-    fs::resize_file(folder_ / "out/sweep.journal", fs::file_size(folder_ / "out/sweep.journal") - 5);
-    const auto rows = std::ranges::count(expected, '\n') - 1;
-    EXPECT_THAT(rows - tasks(text), ::testing::AnyOf(9, 10));  // The eleventh's record may not have been written.
-    EXPECT_EQ(table("out"), expected);
-    EXPECT_EQ(tasks(text), 0);
-  }
-}
-
-TEST_F(Sweeps, CrashOrHangIsAFailedRowThatARerunTriesAgain) {
-  const std::string text = kTiny + std::string("vary: {kv.bits: {from: 4, to: 9, step: 1}}\nminimize: chip.area_mm2\n");
-  const auto misbehave = [](const Cells& varied, Level level) {
-    const rlimit no_core{};
-    setrlimit(RLIMIT_CORE, &no_core);
-    const int bits = std::stoi(varied[0].second);
-    if (bits == 4) std::abort();
-    if (bits == 5) pause();
-    if (bits == 6) throw std::logic_error("a\tbug");
-    if (level == Level::kCycle) _exit(7);
-  };
-  const std::vector<Row> rows = parse_csv(run(text + "timeout_s: 2", "out", {.jobs = 2, .before_task = misbehave}));
-  EXPECT_EQ(rows[0].at("reason"), "failed: crashed (Aborted)");
-  EXPECT_EQ(rows[1].at("reason"), "failed: no result within 2 s");
-  EXPECT_EQ(rows[2].at("reason"), "failed: a bug");
-  EXPECT_EQ(rows[3].at("cycle.reason"), "failed: ended with status 7");
-  for (size_t point = 0; point < rows.size(); ++point)
-    EXPECT_EQ(rows[point].at("feasible"), point < 3 ? "false" : "true");
-  EXPECT_EQ(tasks(text), 3);
-  EXPECT_EQ(table("out"), run(text, "clean"));
-}
-
-TEST_F(Sweeps, ChangedInputsNeverMixInStaleRows) {
-  const auto text = [](const std::string& clocks, const std::string& more = "") {
-    return "model: tiny.json\narch: chip.yaml\nmaximize: clock_mhz\nvary: {clock_mhz: [" + clocks + "]}\n" + more;
-  };
-  int fresh = 0;
-  const auto expect_rerun = [&](const std::string& sweep, int64_t new_tasks) {
-    EXPECT_EQ(tasks(sweep), new_tasks);
-    EXPECT_EQ(table("out"), run(sweep, std::to_string(++fresh)));
-    EXPECT_EQ(std::distance(fs::directory_iterator(folder_ / "out/pareto"), {}), 1);
-  };
-  write_file(folder_ / "base.yaml", "kv.bits: 8");
-  write_file(folder_ / "chip.yaml", "extends: base.yaml");
-  expect_rerun(text("600, 800"), 2);
-  expect_rerun(text("500, 600, 800"), 1);
-  expect_rerun(text("600, 800", "require: clock_mhz < 700"), 0);
-  expect_rerun(text("600, 800", "workload: {output_tokens: 2}"), 2);
-  write_file(folder_ / "base.yaml", "kv.bits: 4");
-  expect_rerun(text("600, 800"), 2);
-  write_file(folder_ / "tiny.json", tiny_config("llama", R"({"num_hidden_layers": 3})"));
-  expect_rerun(text("600, 800"), 2);
-  // The program is another build than this test.
-  EXPECT_EQ(json_of({"sweep", folder_ / "sweep.yaml", "-o", folder_ / "out"})["sweep"]["computed"], 2);
-
-  const std::string expected = table("out");
-  const auto edit = [&](const Cells&, Level) { write_file(folder_ / "base.yaml", "kv.bits: 16"); };
-  EXPECT_EQ(run(text("600, 800"), "edited", {.jobs = 1, .before_task = edit}), expected);
-}
-
-TEST_F(Sweeps, WritesOnlyInItsOwnFolder) {
-  fs::create_directory(folder_ / "out");
-  write_file(folder_ / "out/results.csv", "mine");
-  EXPECT_THAT(refusal([&] { run(grid_); }), HasSubstr("is not a sweep's folder"));
-  write_file(folder_ / "out/sweep.journal", "notes\n");
-  EXPECT_THAT(refusal([&] { run(grid_); }), HasSubstr("is not a sweep's folder"));
-  write_file(folder_ / "out/sweep.journal", "hardwire-sweep 2\n");
-  EXPECT_THAT(refusal([&] { run(grid_); }), HasSubstr("of version 2"));
-  EXPECT_EQ(table("out"), "mine");
-  EXPECT_THAT(refusal([&] { run(grid_, "sweep.yaml"); }), HasSubstr("is not a folder"));
-
-  // Version 1, as every release must open it.
-  write_file(folder_ / "out/sweep.journal",
-             "hardwire-sweep 1\n0000000000000000\t0000000000000001\tdone\t\tchip.dies=1\n");
-  fs::create_directory(folder_ / "out/pareto");
-  write_file(folder_ / "out/pareto/mine.yaml", "");
-  write_file(folder_ / "out/pareto/point-1.yaml", "");
-  EXPECT_THAT(refusal([&] { run("model: tiny.json\narch: out/pareto/point-1.yaml\nvary: {kv.bits: 4}"); }),
-              HasSubstr("would replace " + (folder_ / "out/pareto/point-1.yaml").string()));
-  write_file(folder_ / "child.yaml", "extends: out/pareto/point-1.yaml");
-  EXPECT_THAT(refusal([&] { run("model: tiny.json\narch: child.yaml\nvary: {kv.bits: 4}"); }),
-              HasSubstr("would replace " + (folder_ / "out/pareto/point-1.yaml").string()));
-  EXPECT_EQ(run(grid_), run(grid_, "clean"));
-  EXPECT_TRUE(fs::exists(folder_ / "out/pareto/mine.yaml"));
-  const sweep::Folder held(folder_ / "out");
-  EXPECT_THAT(refusal([&] { run(grid_); }), HasSubstr("another sweep is writing"));
-}
-
-TEST_F(Sweeps, RerunLosesNoEditedArchitecture) {
-  const std::string text = kTiny + std::string("vary: {kv.bits: [4, 8]}\nminimize: chip.area_mm2");
-  const std::string expected = run(text);
-  const fs::path best = folder_ / "out/pareto/point-0.yaml";
-  const std::string edited = read_text(best) + "pcie.lanes: 8\n";
-  write_file(best, edited);
-  EXPECT_THAT(refusal([&] { run(text); }), HasSubstr("point-0.yaml has been edited"));
-  EXPECT_EQ(read_text(best), edited);
-  EXPECT_EQ(table("out"), expected);
-
-  fs::remove(best);
-  const Words copies = {"point-0.1.yaml", "point-00.yaml", "point--1.yaml", "point-1e3.yaml"};
-  for (const std::string& name : copies) write_file(best.parent_path() / name, edited);
-  EXPECT_EQ(run(text), expected);
-  for (const std::string& name : copies) EXPECT_EQ(read_text(best.parent_path() / name), edited);
-}
-
-TEST_F(Sweeps, FolderThatWouldHideTheModelIsRefused) {
-  EXPECT_THAT(refusal([&] { run("model: llama-3.1-8b\nvary: {kv.bits: 4}", "llama-3.1-8b/"); }),
-              HasSubstr("would be taken for the model llama-3.1-8b"));
-  EXPECT_FALSE(fs::exists(folder_ / "llama-3.1-8b"));
-}
-
 TEST_F(Sweeps, NamesStayTextInTheTable) {
   fs::copy(folder_ / "tiny.json", folder_ / "=1+1.json");
   const Row row = parse_csv(run("vary: {model: ['=1+1.json'], die.max_area_mm2: 0.01}\nminimize: chip.dies"))[0];
@@ -385,45 +217,6 @@ TEST_F(Sweeps, StudyFilesAreValidAndTheirPresetKeepsTheLimits) {
   EXPECT_LE(fast["chip"]["area_mm2"], 815);
   EXPECT_LE(fast["power"]["card_w"], 250);
   EXPECT_GT(fast["performance"]["tokens_per_s_per_user"], hc1["performance"]["tokens_per_s_per_user"]);
-}
-
-TEST_F(Sweeps, RanksThatCannotBeJoinedAreRefused) {
-  const char* launcher = sweep::has_mpi() ? "PMI_SIZE" : "OMPI_COMM_WORLD_SIZE";
-  setenv(launcher, "2", 1);
-  const Outcome outcome = hardwire({"sweep", write_sweep(grid_), "-o", folder_ / "out"});
-  unsetenv(launcher);
-  EXPECT_EQ(outcome.status, 2);
-  EXPECT_THAT(outcome.err, HasSubstr("started as 2 ranks"));
-  EXPECT_FALSE(fs::exists(folder_ / "out"));
-}
-
-using OutsideSweeps = Sweeps;
-
-TEST_F(OutsideSweeps, TwoMpiRanksGiveTheSameTable) {
-  if (!sweep::has_mpi() || std::system("command -v mpirun >/dev/null") != 0) GTEST_SKIP() << "needs OpenMPI";
-  // Both ranks run here, and talk through shared memory and the loopback interface alone.
-  const auto two_ranks = [&](const std::string& first, const std::string& second, const std::string& output) {
-    const auto rank = [&](const std::string& file) {
-      return " -np 1 '" + (binary_dir() / "bin/hardwire").string() + "' sweep " + file + " --json -o " + output;
-    };
-    const std::string command = "cd '" + folder_.path().string() +
-                                "' && mpirun --allow-run-as-root --oversubscribe --mca plm isolated --mca pml ob1 "
-                                "--mca btl self,vader --mca oob_tcp_if_include lo" +
-                                rank(first) + " :" + rank(second) + " >said 2>errors";
-    const int status = std::system(command.c_str());
-    return Outcome{WEXITSTATUS(status), read_text(folder_ / "said"), read_text(folder_ / "errors")};
-  };
-  for (const auto& [text, output] : {std::pair(grid_, "grid"), std::pair(grid_ + kSearch, "search")}) {
-    const std::string expected = run(text);
-    const Outcome outcome = two_ranks("sweep.yaml", "sweep.yaml", output);
-    ASSERT_EQ(outcome.status, 0) << outcome.err;
-    EXPECT_EQ(Json::parse(outcome.out)["sweep"]["workers"], 2);
-    EXPECT_EQ(table(output), expected);
-  }
-  write_file(folder_ / "other.yaml", kTiny + std::string("vary: {kv.bits: 4}"));
-  const Outcome outcome = two_ranks("sweep.yaml", "other.yaml", "mixed");
-  EXPECT_EQ(outcome.status, 2);
-  EXPECT_THAT(outcome.err, HasSubstr("rank 1 has another sweep file"));
 }
 
 }  // namespace
