@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/silicon/pipeline.h"
 #include "models/support/error.h"
 #include "models/support/text.h"
 
@@ -64,11 +65,19 @@ void check_area(const Design& design) {
       join(remedies, "; or "));
 }
 
+void check_cycles(const Instruction& instruction) {
+  if (std::max(instruction.timing.work, instruction.timing.per_kv_row) < pipeline::kMaxCycles) return;
+  throw InputError(fmt::format("{} would take {} cycles or more, the limit for one instruction", instruction.name,
+                               with_commas(pipeline::kMaxCycles)),
+                   "more fabric.lanes, or fewer fabric.stages");
+}
+
 }  // namespace
 
 void check_fit(const Design& design) {
   for (const Layout& layout : design.layouts) check_hbm(design, layout);
   check_area(design);
+  std::ranges::for_each(design.program.instructions, check_cycles);
 }
 
 }  // namespace hardwire

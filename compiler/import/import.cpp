@@ -1,11 +1,16 @@
 #include "compiler/import/import.h"
 
+#include <fmt/core.h>
+
 #include <cmath>
 
 #include "compiler/dialect/convert.h"
+#include "models/support/text.h"
 
 namespace hardwire {
 namespace {
+
+constexpr int kMaxVectorWidth = 1 << 24;  // As check_design allows.
 
 class Importer {
  public:
@@ -111,8 +116,13 @@ class Importer {
 
   mlir::Value linear(mlir::Value input, const std::string& name, const TensorShape& weights, const TensorShape& bias,
                      Copies copies = {}) {
-    return steps_.create<llm::LinearOp>(at_, vector(weights.rows * std::max(copies.active, 1)), input,
-                                        matrix(name, weights, bias, copies), layer_);
+    const int64_t width = int64_t{weights.rows} * std::max(copies.active, 1);
+    if (width > kMaxVectorWidth) {
+      throw InputError(fmt::format("{} gives {} values for a token, and a vector holds at most {}", name,
+                                   with_commas(width), with_commas(kMaxVectorWidth)),
+                       "check the sizes in the model's config");
+    }
+    return steps_.create<llm::LinearOp>(at_, vector(width), input, matrix(name, weights, bias, copies), layer_);
   }
 
   mlir::Value norm(mlir::Value input, const std::string& name, const TensorShape& gain, bool per_head = false) {
@@ -133,7 +143,7 @@ class Importer {
   // An empty text or a count of zero leaves an optional attribute out.
   mlir::StringAttr text(const std::string& value) { return value.empty() ? nullptr : steps_.getStringAttr(value); }
   mlir::IntegerAttr count(int value) { return value == 0 ? nullptr : steps_.getI32IntegerAttr(value); }
-  mlir::Type vector(int width) { return mlir::RankedTensorType::get({width}, steps_.getF32Type()); }
+  mlir::Type vector(int64_t width) { return mlir::RankedTensorType::get({width}, steps_.getF32Type()); }
 
   const NetworkShape& shape_;
   mlir::OpBuilder constants_;

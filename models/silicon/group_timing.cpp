@@ -13,7 +13,7 @@ namespace {
 
 int cycles_in(const Architecture& arch, double ns) {
   const double cycles = std::ceil(ns * arch.clock_mhz / 1e3);
-  if (cycles > 1 << 30)
+  if (cycles >= pipeline::kMaxCycles)
     throw InputError("one instruction would wait over 2^30 cycles for HBM", "more hbm.gbytes_per_s");
   return static_cast<int>(cycles);
 }
