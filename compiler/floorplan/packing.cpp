@@ -94,11 +94,11 @@ double Packer::fullest(const std::vector<int>& ends) {
 }
 
 // The whole model is weighed first, since only a die that is alone needs no ports.
-std::vector<int> Packer::fill_to(double limit) {
+std::vector<int> Packer::fill_to(double limit, int most_runs) {
   const auto layers = static_cast<int>(layers_.size());
   if (weigh(0, layers) <= limit) return {layers};
   std::vector<int> ends;
-  for (int first = 0; first < layers; first = ends.back()) {
+  for (int first = 0; first < layers && std::ssize(ends) <= most_runs; first = ends.back()) {
     int end = first + 1;
     int step = 1;
     const auto fits = [&] { return end + step <= layers && weigh(first, end + step) <= limit; };
@@ -112,7 +112,7 @@ std::vector<int> Packer::fill_to(double limit) {
 std::vector<int> Packer::balance(int runs) {
   std::vector<int> best = equal_runs(0, static_cast<int>(layers_.size()), runs);
   while (runs > 1) {
-    std::vector<int> ends = fill_to(std::nextafter(fullest(best), 0.0));
+    std::vector<int> ends = fill_to(std::nextafter(fullest(best), 0.0), runs);
     while (std::ssize(ends) < runs) halve_longest(ends);
     if (std::ssize(ends) > runs || fullest(ends) >= fullest(best)) break;
     best = std::move(ends);
@@ -135,9 +135,10 @@ Packing choose_packing(const Architecture& arch, int layers,
     Architecture grouped = arch;
     grouped.die.group = group;
     Packer packer = packer_for(grouped);
-    const std::vector<int> ends = count == kAuto ? packer.fill_to(1) : packer.balance(count / step);
+    const int most_runs = chosen ? kMaxDies / step : layers;
+    const std::vector<int> ends = count == kAuto ? packer.fill_to(1, most_runs) : packer.balance(count / step);
+    if (std::ssize(ends) > most_runs) continue;
     const int dies = static_cast<int>(ends.size()) * step;
-    if (dies > kMaxDies && chosen) continue;
     const double excess = std::max(packer.fullest(ends) - 1, 0.0);
     if (std::tie(excess, dies) >= std::tie(best_excess, best.dies)) continue;
     best = {dies, group, ends};

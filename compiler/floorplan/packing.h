@@ -23,7 +23,8 @@ class Packer {
       : arch_(std::move(arch)), kv_(kv), layers_(std::move(layers)) {}
 
   // Runs are given by where each ends. These are the fewest that are no fuller than `limit`, but for single layers.
-  std::vector<int> fill_to(double limit);
+  // It gives up, short of the last layer, once it has more than `most_runs`.
+  std::vector<int> fill_to(double limit, int most_runs);
   // This many runs, the fullest as empty as it can be.
   std::vector<int> balance(int runs);
   double fullest(const std::vector<int>& ends);
