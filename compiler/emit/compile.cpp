@@ -1,9 +1,13 @@
 // Writes a chip image.
 #include "compiler/emit/compile.h"
 
+#include <fmt/core.h>
+
+#include "models/numerics/format.h"
 #include "models/support/draft_folder.h"
 #include "models/support/error.h"
 #include "models/support/file.h"
+#include "models/support/text.h"
 #include "models/tokenizer/tokenizer.h"
 
 namespace hardwire {
@@ -15,13 +19,19 @@ Provenance provenance_of(const std::optional<QuantizeOptions>& weights) {
   return {"checkpoint", weights->method == QuantizeMethod::kNearest ? "nearest" : "calibrated"};
 }
 
-void check_has_values(const Architecture& arch) {
+void check_has_values(const Design& design) {
+  const Architecture& arch = design.arch;
   if (arch.uses_hbm()) throw InputError("a design with weights.memory hbm can only be timed", "--weights none");
   const int needed = arch.die.group > 1 ? 64 : kWideBits;
   if (arch.die.count > 1 && arch.link.sum_bits < needed) {
-    throw InputError(
-        "link.sum_bits is " + std::to_string(arch.link.sum_bits) + ", and exact values need " + std::to_string(needed),
-        "--set link.sum_bits=64, or --weights none");
+    throw InputError(fmt::format("link.sum_bits is {}, and exact values need {}", arch.link.sum_bits, needed),
+                     "--set link.sum_bits=64, or --weights none");
+  }
+  for (const Matrix& matrix : design.program.matrices) {
+    if (matrix.columns <= kMaxColumns) continue;
+    throw InputError(fmt::format("{} has {} columns, and exact values allow at most {}", matrix.name,
+                                 with_commas(matrix.columns), with_commas(kMaxColumns)),
+                     "--weights none");
   }
 }
 
@@ -36,24 +46,26 @@ int copy_tokenizer(const Model& model, const std::filesystem::path& folder) {
 
 }  // namespace
 
-Compiled compile(const Model& model, const Architecture& arch, CompileOptions options,
-                 const std::filesystem::path& path) {
+Compiled compile(Model model, const Architecture& arch, CompileOptions options, const std::filesystem::path& path) {
   if (options.weights) require_values(model.shape, model.name);
+  // Whether it fits hardly depends on the weights, so say so before fetching them and the long work on them.
+  Image image{.design = lower(model, arch), .provenance = provenance_of(options.weights)};
+  if (options.weights) check_has_values(image.design);
   DraftFolder draft(path, check_replaceable);
-  // Whether it fits hardly depends on the weights, so say so before the long work on them.
-  Image image{.design = lower(model, arch), .provenance = provenance_of(options.weights), .model_config = model.config};
   image.folder = draft.path();
 
   Recipe recipe;
   int known_tokens = kAllTokens;
   if (options.weights) {
-    check_has_values(image.design.arch);
+    const bool is_random = options.weights->method == QuantizeMethod::kRandom;
+    if (options.fetch) model = options.fetch(is_random ? Need::kTokenizer : Need::kWeights);
     known_tokens = copy_tokenizer(model, image.tokenizer_folder());
     options.weights->work_folder = draft.work_folder();
     recipe = choose_recipe(model, arch, *options.weights);
     image.design = lower(model, arch, recipe, known_tokens);
     write_rom(image.design, model, *options.weights, image.rom_file());
   }
+  image.model_config = model.config;
   image.design.identity = seal_image(image);
   draft.publish();
   image.folder = path;

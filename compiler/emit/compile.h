@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <limits>
 #include <optional>
 #include <string>
@@ -24,6 +25,8 @@ std::string lower_to_text(const Model& model, const Architecture& arch, Dialect 
 struct CompileOptions {
   std::optional<QuantizeOptions> weights;  // Without them the image has no ROM, and can only be timed.
   std::optional<Dialect> emit;
+  // For a model opened without the files that `weights` needs. It is called only if nothing else stands in the way.
+  std::function<Model(Need)> fetch;
 };
 
 struct Compiled {
@@ -32,7 +35,6 @@ struct Compiled {
 };
 
 // Writes a chip image at `path`. What was there stays whole until the new image is.
-Compiled compile(const Model& model, const Architecture& arch, CompileOptions options,
-                 const std::filesystem::path& path);
+Compiled compile(Model model, const Architecture& arch, CompileOptions options, const std::filesystem::path& path);
 
 }  // namespace hardwire

@@ -112,7 +112,7 @@ Calibration::Calibration(const Model& model, const QuantizeOptions& options)
       work(model, options),
       runner(checkpoint, sequence_length(model.shape), pool) {
   if (work.load("tokens", tokens)) return;
-  tokens = options.calibration ? read_calibration_text(model, *options.calibration)
+  tokens = options.calibration ? cut_text(model, *options.calibration)
                                : sample_text(model, sequences_to_sample(model.shape), options.seed, pool);
   work.save("tokens", tokens);
 }

@@ -11,7 +11,7 @@
 namespace hardwire {
 
 struct Calibration {
-  // Reads or samples the text, unless the work folder has it.
+  // Cuts or samples the text, unless the work folder has it.
   Calibration(const Model& model, const QuantizeOptions& options);
 
   const NetworkShape& shape() const { return checkpoint.shape(); }

@@ -35,8 +35,8 @@ float typical_energy(const Hessian& hessian) {
   for (int column = 0; column < hessian.width(); ++column) {
     const float energy = hessian.at(column, column);
     if (!std::isfinite(energy)) {
-      throw InputError("the model's activations overflow a float on the calibration text",
-                       "check the checkpoint, or use --method nearest");
+      throw InputError("its inputs overflow a float on the calibration text",
+                       "check the tensors before it, or use --method nearest");
     }
     if (std::isnormal(energy)) energies.push_back(energy);
   }

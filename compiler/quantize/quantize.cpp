@@ -3,6 +3,7 @@
 #include <cmath>
 
 #include "compiler/quantize/calibration.h"
+#include "compiler/quantize/naming.h"
 #include "compiler/quantize/rounding.h"
 #include "models/support/progress.h"
 
@@ -22,7 +23,11 @@ void write_matrices(const Program& program, const std::string& label, RomWriter&
 
 template <typename Make>
 void write_gains(const Program& program, RomWriter& rom, const Make& make) {
-  for (int index = 0; const Gain& gain : program.gains) rom.write(index++, encode_gain(make(gain), gain.epsilon));
+  for (int index = 0; const Gain& gain : program.gains) {
+    const std::vector<float> values = make(gain);
+    const std::string& source = gain.from.tensor.empty() ? gain.name : gain.from.tensor;
+    rom.write(index++, naming(source, [&] { return encode_gain(values, gain.epsilon); }));
+  }
 }
 
 // Embeddings are of size one, and each matrix keeps the size of its inputs.

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <optional>
+#include <string>
 
 #include "compiler/quantize/recipe.h"
 #include "models/chip/design.h"
@@ -17,10 +18,15 @@ enum class QuantizeMethod {
   kRandom,      // Seeded weights, from the shape alone.
 };
 
+struct CalibrationText {
+  std::string source;  // Its file, for messages.
+  std::string text;
+};
+
 struct QuantizeOptions {
   QuantizeMethod method = QuantizeMethod::kCalibrated;
-  uint64_t seed = 0;                                 // Of random weights, and of the text that a model samples.
-  std::optional<std::filesystem::path> calibration;  // Text to calibrate on, in place of the model's own.
+  uint64_t seed = 0;                           // Of random weights, and of the text that a model samples.
+  std::optional<CalibrationText> calibration;  // In place of the model's own.
   std::filesystem::path work_folder;  // Where calibration keeps what lets it resume. Created if needed; empty for none.
   int threads = 0;                    // 0 for all cores. It never changes the result.
 };

@@ -6,6 +6,7 @@
 #include <numeric>
 
 #include "compiler/quantize/codebook.h"
+#include "compiler/quantize/naming.h"
 
 namespace hardwire {
 namespace {
@@ -17,17 +18,21 @@ constexpr int kLargestScale = 29;   // Of a row before the search, which may go 
 QuantizedMatrix start_matrix(const DerivedWeights& weights, std::vector<Levels> levels) {
   QuantizedMatrix result(weights.matrix());
   result.levels = std::move(levels);
-  std::ranges::transform(weights.bias(), result.biases.begin(), encode_wide);
+  const std::vector<float> bias = weights.bias();
+  naming(weights.matrix().from.bias, [&] { std::ranges::transform(bias, result.biases.begin(), encode_wide); });
   return result;
 }
 
-// Calls body(first row, values) for each run of rows.
+// Calls body(first row, values) for each run of rows. What it refuses is blamed on their tensor.
 template <typename Body>
 void for_rows(const DerivedWeights& weights, ThreadPool& pool, const Body& body) {
   const int rows = weights.matrix().rows;
+  const Derivation& from = weights.matrix().from;
+  const std::string source = from.input_gain.empty() ? from.tensor : from.tensor + " times " + from.input_gain;
   pool.parallel_for(ceil_div(rows, kRowsAtOnce), [&](int64_t item) {
     const int first = static_cast<int>(item) * kRowsAtOnce;
-    body(first, weights.rows(first, std::min(kRowsAtOnce, rows - first)));
+    const std::vector<float> values = weights.rows(first, std::min(kRowsAtOnce, rows - first));
+    naming(source, [&] { body(first, values); });
   });
 }
 

@@ -4,6 +4,7 @@
 #include <numeric>
 
 #include "compiler/quantize/distribution.h"
+#include "compiler/quantize/naming.h"
 #include "models/network/reference.h"
 
 namespace hardwire {
@@ -22,8 +23,12 @@ const Metric& MatrixInputs::metric(const Checkpoint& checkpoint, const Derivatio
   const std::pair basis(from.input_gain, from.rotate_inputs);
   if (metric_ && basis == basis_) return *metric_;
   basis_ = basis;
-  if (from.input_gain.empty() && !from.rotate_inputs) return metric_.emplace(hessian_, pool);
-  return metric_.emplace(hessian_.in_basis(checkpoint.read(from.input_gain), from.rotate_inputs), pool);
+  std::optional<Hessian> turned;
+  if (!from.input_gain.empty() || from.rotate_inputs) {
+    turned = hessian_.in_basis(checkpoint.read(from.input_gain), from.rotate_inputs);
+  }
+  naming(from.tensor, [&] { metric_.emplace(turned ? *turned : hessian_, pool); });
+  return *metric_;
 }
 
 LayerInputs::LayerInputs(const NetworkShape& shape)

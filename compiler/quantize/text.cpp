@@ -6,9 +6,9 @@
 #include <optional>
 
 #include "compiler/quantize/distribution.h"
+#include "compiler/quantize/naming.h"
 #include "models/network/reference.h"
 #include "models/support/error.h"
-#include "models/support/file.h"
 #include "models/support/integers.h"
 #include "models/support/progress.h"
 #include "models/support/random.h"
@@ -31,6 +31,10 @@ std::vector<int> first_tokens(const Model& model, int sequences, Random& random)
     if (tokens[i] < 0) tokens[i] = static_cast<int>(random.between(0, model.shape.vocabulary - 1));
   }
   return tokens;
+}
+
+std::vector<int> encode(const Tokenizer& tokenizer, const std::string& text, const std::string& source) {
+  return naming(source, [&] { return tokenizer.encode(text, SpecialTokens::kOmit); });
 }
 
 }  // namespace
@@ -75,13 +79,13 @@ std::vector<int> sample_text(const Model& model, int sequences, uint64_t seed, T
   return tokens;
 }
 
-std::vector<int> read_calibration_text(const Model& model, const std::filesystem::path& file) {
+std::vector<int> cut_text(const Model& model, const CalibrationText& given) {
   const Tokenizer tokenizer(model.folder);
-  const std::vector<int> text = encode_file(tokenizer, file);
+  const std::vector<int> text = encode(tokenizer, given.text, given.source);
   const std::optional<int> bos = tokenizer.bos_id();
   const int64_t piece = sequence_length(model.shape) - (bos ? 1 : 0), pieces = std::ssize(text) / piece;
   if (pieces < kFewestSequences) {
-    throw InputError(fmt::format("{} has {} tokens, and calibration needs at least {}", file.string(), text.size(),
+    throw InputError(fmt::format("{} has {} tokens, and calibration needs at least {}", given.source, text.size(),
                                  kFewestSequences * piece),
                      "give a longer text, or leave --calibration out to let the model write its own");
   }
@@ -96,12 +100,7 @@ std::vector<int> read_calibration_text(const Model& model, const std::filesystem
 }
 
 std::vector<int> encode_file(const Tokenizer& tokenizer, const std::filesystem::path& file) {
-  const std::string text = read_text(file);
-  try {
-    return tokenizer.encode(text, SpecialTokens::kOmit);
-  } catch (const InputError& error) {
-    throw InputError(file.string() + ": " + error.what(), error.hint());
-  }
+  return encode(tokenizer, read_text(file, kMaxTextBytes), file);
 }
 
 }  // namespace hardwire

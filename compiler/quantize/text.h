@@ -5,7 +5,8 @@
 #include <filesystem>
 #include <vector>
 
-#include "models/network/model.h"
+#include "compiler/quantize/quantize.h"
+#include "models/support/file.h"
 #include "models/support/parallel.h"
 #include "models/tokenizer/tokenizer.h"
 
@@ -20,8 +21,11 @@ int sequences_to_sample(const NetworkShape& shape);
 // What the model says at temperature 1.
 std::vector<int> sample_text(const Model& model, int sequences, uint64_t seed, ThreadPool& pool);
 
-// The file's text, or evenly spread pieces of a long one. One that is too short is an InputError.
-std::vector<int> read_calibration_text(const Model& model, const std::filesystem::path& file);
+// The user's text, or evenly spread pieces of a long one. One that is too short is an InputError.
+std::vector<int> cut_text(const Model& model, const CalibrationText& given);
+
+// Of a text to calibrate or evaluate on. Tokenising takes many times its size in memory.
+inline constexpr size_t kMaxTextBytes = 16 * kMiB;
 
 // A text file's tokens, with no special ones added. An error names the file.
 std::vector<int> encode_file(const Tokenizer& tokenizer, const std::filesystem::path& file);

@@ -17,7 +17,7 @@ constexpr int kRecordVersion = 1;
 
 std::string digest_inputs(const Model& model, const QuantizeOptions& options) {
   std::string inputs = fmt::format("{} {}", kRecordVersion, options.seed);
-  if (options.calibration) inputs += hash_file(*options.calibration);
+  if (options.calibration) inputs += hash_text(options.calibration->text);
   for (const fs::path& file : std::set<fs::path>(fs::directory_iterator(model.folder), {})) {
     const bool is_input = file.extension() == ".safetensors" || file.extension() == ".json";
     if (is_input && fs::is_regular_file(file)) inputs += file.filename().string() + hash_file(file);
@@ -28,14 +28,13 @@ std::string digest_inputs(const Model& model, const QuantizeOptions& options) {
 }  // namespace
 
 WorkFolder::WorkFolder(const Model& model, const QuantizeOptions& options) {
-  if (options.work_folder.empty()) return;
-  folder_ = options.work_folder / digest_inputs(model, options);
-  std::error_code error;
-  fs::create_directories(folder_, error);
-  if (error) throw InputError(fmt::format("cannot create {}: {}", folder_.string(), error.message()));
+  if (!options.work_folder.empty()) folder_ = options.work_folder / digest_inputs(model, options);
 }
 
 void WorkFolder::write(const std::string& name, std::string& record) const {
+  std::error_code error;
+  fs::create_directories(folder_, error);
+  if (error) throw InputError(fmt::format("cannot create {}: {}", folder_.string(), error.message()));
   record += hash_text(record);
   write_file(folder_ / name, record);
 }

@@ -12,7 +12,8 @@
 namespace hardwire {
 
 // Holds named records, each of some vectors of plain values. A record that is damaged, or that was made from another
-// model, seed or calibration text, is not there. Without options.work_folder nothing is kept.
+// model, seed or calibration text, is not there. The folder is made with its first record, and without
+// options.work_folder nothing is kept.
 class WorkFolder {
  public:
   WorkFolder(const Model& model, const QuantizeOptions& options);

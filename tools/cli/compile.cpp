@@ -1,15 +1,29 @@
 // hardwire compile
 #include "compiler/emit/compile.h"
 
+#include <fmt/core.h>
+
 #include <nlohmann/json.hpp>
 
-#include "models/support/draft_folder.h"
+#include "compiler/quantize/text.h"
 #include "models/support/error.h"
+#include "models/support/file.h"
 #include "models/support/progress.h"
+#include "rtl/registers/registers.h"
 #include "tools/cli/design_options.h"
 
 namespace hardwire {
 namespace {
+
+// The card refuses each request of such a model, which is better learnt before the long work on its weights.
+void warn_of_stop_ids(const Model& model) {
+  const size_t count = model.shape.stop_ids.size(), most = registers::Descriptor{}.stop_ids.size();
+  if (count <= most) return;
+  warn(
+      fmt::format("{0} has {1} stop ids, and the card compares {2}: its chip will run only with --ignore-eos, unless "
+                  "you keep at most {2} in the eos_token_id of config.json and generation_config.json together",
+                  model.name, count, most));
+}
 
 class CompileCommand : public Command {
  public:
@@ -36,20 +50,14 @@ class CompileCommand : public Command {
       throw InputError("without -o, --emit reads no weights, so --weights, --method and --calibration cannot apply",
                        "-o CHIP");
     }
-    Model model = open_model(model_);
-    CompileOptions options{.weights = weights_of(model)};
+    const Model model = open_model(model_);
+    CompileOptions options{.weights = weights_of(model), .fetch = [&](Need need) { return open_model(model_, need); }};
     if (!emit_.empty()) options.emit = emit_ == "llm" ? Dialect::kLlm : Dialect::kFabric;
 
     Compiled compiled;
     if (output_) {
-      if (options.weights) {
-        // Nothing is worth downloading for a model that cannot fit, or an image that cannot be written.
-        lower(model, arch);
-        const DraftFolder trial(*output_, check_replaceable);
-        model =
-            open_model(model_, options.weights->method == QuantizeMethod::kRandom ? Need::kTokenizer : Need::kWeights);
-      }
-      compiled = compile(model, arch, options, *output_);
+      if (options.weights) warn_of_stop_ids(model);
+      compiled = compile(model, arch, std::move(options), *output_);
     } else {
       compiled = {{.design = lower(model, arch)}, lower_to_text(model, arch, *options.emit)};
     }
@@ -57,7 +65,7 @@ class CompileCommand : public Command {
     Result result;
     result.add_chip(compiled.image.design, compiled.image.provenance);
     if (output_) result.say("Image", *output_);
-    if (options.emit) {
+    if (!emit_.empty()) {
       result.json()["ir"] = compiled.ir;
       result.say_only(compiled.ir);
     }
@@ -79,7 +87,7 @@ class CompileCommand : public Command {
     if (weights == "none") return std::nullopt;
     require_values(model.shape, model.name);
     QuantizeOptions options = quantize_;
-    options.calibration = calibration_;
+    if (calibration_) options.calibration = CalibrationText{*calibration_, read_text(*calibration_, kMaxTextBytes)};
     if (method_ == "nearest") options.method = QuantizeMethod::kNearest;
     if (weights == "random") options.method = QuantizeMethod::kRandom;
     return options;

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include <csignal>
+#include <cstring>
 #include <map>
 #include <thread>
 
@@ -14,6 +15,7 @@
 #include "models/support/file.h"
 #include "models/support/hash.h"
 #include "models/support/random.h"
+#include "models/support/safetensors.h"
 #include "tests/support/files.h"
 #include "tests/support/refusal.h"
 #include "tests/support/tokenizer.h"
@@ -60,6 +62,16 @@ class Quantize : public ::testing::Test {
     }
     kill(child, SIGKILL);
     waitpid(child, nullptr, 0);
+  }
+
+  void set_first_value(const std::string& tensor, float value) const {
+    const fs::path path = model_.folder / "model.safetensors";
+    const SafetensorsFile file(path);
+    std::string contents(MappedFile(path).text());
+    const std::byte* end = file.find(tensor)->bytes.data();
+    for (const auto& [name, stored] : file.tensors()) end = std::max(end, stored.bytes.data() + stored.bytes.size());
+    std::memcpy(&contents[contents.size() - (end - file.find(tensor)->bytes.data())], &value, sizeof value);
+    write_file(path, contents);
   }
 
   testing::TempFolder folder_;
@@ -109,20 +121,39 @@ TEST_F(Quantize, WorkFromOtherInputsIsNotUsed) {
 TEST_F(Quantize, CalibratesOnTheUsersText) {
   testing::write_tiny_tokenizer(model_.folder, 260);
   QuantizeOptions options = resumable();
-  options.calibration = folder_ / "text";
   Random random(1);
   const auto calibrate_on = [&](size_t letters) {
     std::string text(letters, ' ');
     for (char& letter : text) letter = static_cast<char>(random.between('a', 'z'));
-    write_file(*options.calibration, text);
+    options.calibration = CalibrationText{"text", text};
     return rom_hash(options);
   };
-  EXPECT_THAT(testing::refusal([&] { rom_hash(options); }), HasSubstr("cannot read"));
   EXPECT_THAT(testing::refusal([&] { calibrate_on(100); }),
               AllOf(HasSubstr("text has 100 tokens"), HasSubstr("at least")));
   EXPECT_NE(calibrate_on(1100), calibrate_on(1100));
-  write_file(*options.calibration, "caf\xe9");
+  options.calibration = CalibrationText{"text", "caf\xe9"};
   EXPECT_THAT(testing::refusal([&] { rom_hash(options); }), AllOf(HasSubstr("text: "), HasSubstr("UTF-8")));
+}
+
+TEST_F(Quantize, AValueTooLargeForTheRomIsRefusedWithItsTensor) {
+  const NetworkShape shape = model_.shape;
+  const auto refusal = [&](const TensorShape& tensor, QuantizeMethod method) {
+    model_ = seeded();
+    set_first_value(tensor.name, 1e30F);
+    return testing::refusal([&] { rom_hash({.method = method}); });
+  };
+  const auto names = [](const TensorShape& tensor) {
+    return AllOf(HasSubstr(tensor.name + ": "), HasSubstr("limit is"));
+  };
+  for (const TensorShape& tensor :
+       {shape.embedding(), shape.matrix(0, Projection::kDown), shape.bias(0, Projection::kK)}) {
+    EXPECT_THAT(refusal(tensor, QuantizeMethod::kNearest), names(tensor));
+    EXPECT_THAT(refusal(tensor, QuantizeMethod::kCalibrated), names(tensor));
+  }
+  const TensorShape gain = shape.gain(0, Norm::kAttention);
+  EXPECT_THAT(refusal(gain, QuantizeMethod::kNearest), names(gain));
+  EXPECT_THAT(refusal(gain, QuantizeMethod::kCalibrated),
+              HasSubstr(shape.matrix(0, Projection::kQ).name + ": its inputs overflow"));
 }
 
 TEST_F(Quantize, GainsThatSuppressMassiveChannelsAreNotFolded) {

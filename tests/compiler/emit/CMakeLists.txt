@@ -1,0 +1,2 @@
+hardwire_tests(compiler_emit)
+add_dependencies(tests_compiler_emit hardwire)
