@@ -33,13 +33,6 @@ void quantize(std::span<const Wide> values, std::span<Block> blocks) {
   }
 }
 
-void dequantize(std::span<const Block> blocks, std::span<Wide> values) {
-  for (size_t i = 0; i < values.size(); ++i) {
-    const Block& block = blocks[i / kBlockSize];
-    values[i] = Wide{block.values[i % kBlockSize]} << block.exponent;
-  }
-}
-
 int64_t norm(std::span<const Wide> input, const QuantizedGain& gain, std::span<Wide> output) {
   const size_t width = gain.factors.size();
   Saturator saturate;

@@ -11,7 +11,6 @@ namespace hardwire {
 
 // `blocks` has block_count(values.size()) entries.
 void quantize(std::span<const Wide> values, std::span<Block> blocks);
-void dequantize(std::span<const Block> blocks, std::span<Wide> values);
 
 // RMS norm and gain on each run of the gain's width: the whole vector, or each head.
 int64_t norm(std::span<const Wide> input, const QuantizedGain& gain, std::span<Wide> output);

@@ -3,14 +3,16 @@
 
 #include <vector>
 
-#include "models/numerics/instruction_set.h"
-#include "models/support/random.h"
+#include "tests/models/numerics/random_values.h"
 #include "tests/oracle/oracle.h"
 
 namespace hardwire::testing {
 
+using oracle::Values;
+using Ints = std::vector<int>;
+
 inline std::vector<InstructionSet> supported_sets() {
-  std::vector sets = {InstructionSet::kPortable, InstructionSet::kAvx2, InstructionSet::kAvx512Vnni};
+  std::vector sets(kInstructionSets.begin(), kInstructionSets.end());
   std::erase_if(sets, [](InstructionSet set) { return !is_supported(set); });
   return sets;
 }
@@ -18,6 +20,31 @@ inline std::vector<InstructionSet> supported_sets() {
 template <typename Value>
 Value pick(Random& random, const std::vector<Value>& choices) {
   return choices[random.next() % choices.size()];
+}
+
+inline int between(Random& random, int low, int high) { return static_cast<int>(random.between(low, high)); }
+inline int often_extreme(Random& random, int low, int high) {
+  return pick(random, Ints{low, high, between(random, low, high), between(random, low, high)});
+}
+
+// Values of one seeded size, many at its limits or on a rounding tie.
+inline Values random_values(Random& random, int count) {
+  const int64_t limit = (int64_t{1} << often_extreme(random, 0, 35)) - 1;
+  const int extremes_in_8 = pick(random, Ints{0, 0, 1, 8});
+  Values values(count);
+  for (int64_t& value : values) {
+    value = random.between(-limit, limit);
+    if (between(random, 0, 7) < extremes_in_8)
+      value = pick(random, Values{limit, limit, -limit, -(limit + 1) / 2, (limit + 1) >> between(random, 1, 17), 0});
+  }
+  return values;
+}
+
+inline oracle::Blocks plain(const std::vector<Block>& blocks) {
+  oracle::Blocks result;
+  for (const Block& block : blocks)
+    result.push_back({Values(block.values.begin(), block.values.end()), block.exponent});
+  return result;
 }
 
 inline Sampling random_sampling(Random& random) {

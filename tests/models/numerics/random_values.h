@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cmath>
+#include <span>
 #include <vector>
 
 #include "models/numerics/instruction_set.h"
@@ -16,12 +17,18 @@ inline std::vector<Wide> normal_values(Random& random, int count, double deviati
   return values;
 }
 
+inline void dequantize(std::span<const Block> blocks, std::span<Wide> values) {
+  for (size_t i = 0; i < values.size(); ++i) {
+    const Block& block = blocks[i / kBlockSize];
+    values[i] = Wide{block.values[i % kBlockSize]} << block.exponent;
+  }
+}
+
 // Sums of levels stay within +-level_limit, and outputs are about as large as inputs.
 inline QuantizedMatrix random_matrix(Random& random, const Matrix& shape, int level_limit) {
   QuantizedMatrix matrix(shape);
   const int share = level_limit / static_cast<int>(shape.planes.size());
-  int bits = 0;
-  for (const int plane : shape.planes) bits += plane;
+  const int bits = weight_bits(shape.planes);
   for (Levels& levels : matrix.levels) {
     for (int8_t& level : levels) level = static_cast<int8_t>(random.between(-share, share));
   }
