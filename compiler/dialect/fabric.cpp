@@ -20,6 +20,24 @@ namespace hardwire::fabric {
 using mlir::LogicalResult;
 using mlir::success;
 
+namespace {
+
+// The counts that later passes rely on.
+LogicalResult verify_counts(StageOp stage) {
+  if (const GridAttr grid = stage.getGridAttr(); grid && std::min(grid.getRows(), grid.getColumns()) < 1) {
+    return stage.emitOpError() << "must have a tile in its grid";
+  }
+  for (InstructionOp instruction : stage.getOps<InstructionOp>()) {
+    const ExpertsAttr experts = instruction.getExpertsAttr();
+    const bool is_sound = experts ? experts.getActive() >= 1 && experts.getActive() <= experts.getCount()
+                                  : instruction.opcode() != Opcode::kRoute;
+    if (!is_sound) return instruction.emitOpError() << "must have experts, and use from one to all of them";
+  }
+  return success();
+}
+
+}  // namespace
+
 void FabricDialect::initialize() {
   addTypes<WideType, BlocksType, CandidatesType>();
   addAttributes<GridAttr, SlicesAttr, KvAttr, TimingAttr, ExpertsAttr, ShareAttr>();
@@ -43,8 +61,10 @@ InstructionOp writer_of(mlir::Value value) {
 
 LogicalResult ChipOp::verify() {
   if (getOps<StageOp>().empty()) return emitOpError() << "must have a stage";
+  if (const KvAttr kv = getKvAttr(); kv && kv.getBanks() < 1) return emitOpError() << "must have a KV bank";
   mlir::Operation* previous = nullptr;
   for (StageOp stage : getOps<StageOp>()) {
+    if (mlir::failed(verify_counts(stage))) return mlir::failure();
     if (previous != nullptr) {
       for (mlir::Operation* user : previous->getUsers()) {
         if (user->getParentOp() != stage) return user->emitOpError() << "reads a stream that skips a stage";

@@ -84,3 +84,92 @@ fabric.chip {
     fabric.send
   }
 }
+
+// -----
+
+// expected-error @+1 {{cannot use more copies than it has}}
+llm.matrix @m 4 by 4 from "m" {copies = 2 : i32, active = 3 : i32}
+
+// -----
+
+llm.matrix @m 4 by 8 from "m"
+llm.network {
+  %x = llm.embed @m : tensor<8xf32>
+  %y = llm.linear %x by @m : tensor<8xf32> -> tensor<4xf32>
+  // expected-error @+1 {{needs 4 columns, but @m has 8}}
+  %z = llm.linear %y by @m : tensor<4xf32> -> tensor<4xf32>
+  llm.sample %z : tensor<4xf32>
+}
+
+// -----
+
+llm.matrix @m 4 by 8 from "m"
+llm.gain @g 3 epsilon 1.0e-5
+fabric.chip {
+  fabric.stage {
+    %x = fabric.embed "x"() {constant = @m} : () -> !fabric.wide<8>
+    // expected-error @+1 {{has 8 channels, but @g has 3}}
+    %y = fabric.head_norm "y"(%x) {constant = @g} : (!fabric.wide<8>) -> !fabric.wide<8>
+    fabric.send
+  }
+}
+
+// -----
+
+fabric.chip {
+  fabric.stage {
+    // expected-error @+1 {{@m is not an llm.matrix}}
+    %x = fabric.embed "x"() {constant = @m} : () -> !fabric.wide<8>
+    fabric.send
+  }
+}
+
+// -----
+
+// expected-error @+1 {{must have a stage}}
+fabric.chip {
+^empty:
+}
+
+// -----
+
+// expected-error @+1 {{must have a KV bank}}
+fabric.chip attributes {kv = #fabric.kv<layers = 1, width = 8, banks = 0, page_tokens = 16, pages = 1>} {
+  fabric.stage {
+    fabric.send
+  }
+}
+
+// -----
+
+fabric.chip {
+  // expected-error @+1 {{must have a tile in its grid}}
+  fabric.stage attributes {grid = #fabric.grid<rows = 0, columns = 2>} {
+    fabric.send
+  }
+}
+
+// -----
+
+llm.matrix @m 4 by 8 from "m"
+fabric.chip {
+  fabric.stage {
+    %x = fabric.embed "x"() {constant = @m} : () -> !fabric.wide<8>
+    %b = fabric.quantize "b"(%x) : (!fabric.wide<8>) -> !fabric.blocks<8>
+    // expected-error @+1 {{must have experts, and use from one to all of them}}
+    %r = fabric.route "r"(%b, %x) : (!fabric.blocks<8>, !fabric.wide<8>) -> !fabric.blocks<8>
+    fabric.send
+  }
+}
+
+// -----
+
+fabric.chip {
+  fabric.stage {
+    fabric.send
+  }
+  fabric.die attributes {count = 1 : i32, rom_patterns = 1 : i32} {
+    // expected-error @+1 {{has the unknown kind fan}}
+    fabric.part "fan"[0, 0] of stage 0 holds [0, 0, 0, 0] in [0.0, 0.0, 1.0]
+  }
+}
