@@ -5,3 +5,5 @@ foreach(test IN LISTS tests)
   add_test(NAME Lit.${name} COMMAND python3 ${LIT} --verbose ${test} --param output=${CMAKE_CURRENT_BINARY_DIR}/${name}
            --path ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} --path ${LLVM_TOOLS_BINARY_DIR})
 endforeach()
+add_test(NAME Lit.manual
+         COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/manual.py ${PROJECT_SOURCE_DIR} ${LLVM_PREFIX} $<TARGET_FILE:hardwire-opt>)
