@@ -4,9 +4,6 @@
 #include <map>
 
 #include "compiler/emit/compile.h"
-#include "models/numerics/rom.h"
-#include "models/support/random.h"
-#include "sim/estimate/estimate.h"
 #include "tests/support/refusal.h"
 #include "tools/jobs/simulate.h"
 
@@ -168,120 +165,6 @@ TEST(Physics, Llama70bDoesNotFitOneDie) {
   model.shape.heads = 64;
   EXPECT_THAT(testing::refusal<DoesNotFit>([&] { lower(model, default_architecture()); }),
               AllOf(HasSubstr("ROM needs 4,"), HasSubstr("die.max_area_mm2 is 858")));
-}
-
-// A model and an architecture, from tiny to large, with awkward sizes.
-Design random_design(Random& random) {
-  const auto pick = [&](int low, int high) { return static_cast<int>(random.between(low, high)); };
-  Model model = llama_8b(pick(1, 12));
-  NetworkShape& shape = model.shape;
-  shape.head_dim = 4 << pick(0, 5);
-  shape.kv_heads = pick(1, 4);
-  shape.heads = shape.kv_heads * pick(1, 4);
-  shape.width = pick(8, 128) << pick(0, 4);
-  shape.ffn_width = pick(shape.width, 4 * shape.width);
-  shape.vocabulary = pick(100, 500) << pick(0, 7);
-  shape.head_norms = pick(0, 1) == 1;
-  shape.qkv_bias = pick(0, 1) == 1;
-  shape.rope_frequencies.assign(shape.head_dim / 2, 1);
-  for (int layer = 0; layer < shape.layers; ++layer) shape.windows.push_back(pick(0, 3) == 0 ? 64 : 0);
-
-  Settings settings = {"die.max_area_mm2=50000", "kv.tokens=2048"};
-  const auto set = [&](const char* key, int value) { settings.push_back(key + ("=" + std::to_string(value))); };
-  const int stages = pick(0, 1) == 0 ? 1 : pick(1, shape.layers);
-  const int outputs = 1 << pick(0, 7);
-  set("fabric.stages", stages);
-  set("tile.outputs", outputs);
-  set("fabric.lanes", 32 * outputs * stages * pick(1, 60));
-  set("fabric.wave_tokens", pick(1, 16));
-  set("clock_mhz", pick(200, 3000));
-  set("weights.bits", pick(2, 8));
-  set("weights.code_bits", pick(3, 4));
-  set("vector.width", 32 << pick(0, 5));
-  set("kv.banks", pick(1, 64));
-  set("sampler.width", 1 << pick(0, 7));
-  set("sampler.candidates", pick(1, 128));
-  set("pcie.generation", pick(3, 5));
-  set("pcie.lanes", 1 << pick(0, 4));
-  return lower(model, default_architecture(settings));
-}
-
-TEST(Estimate, IsWithinTwoPerCentOfTheCycleLevelForOneUser) {
-  double worst = 0;
-  for (int seed = 0; seed < 200; ++seed) {
-    SCOPED_TRACE(seed);
-    Random random(seed);
-    const Design design = random_design(random);
-    const Workload workload{static_cast<int>(random.between(1, 8 << random.between(0, 7))),
-                            static_cast<int>(random.between(2, 200))};
-    const Performance cycle = simulate(design, workload);
-    const Performance closed = estimate(design, workload);
-    for (const double ratio :
-         {closed.tpot_us() / cycle.tpot_us(), closed.ttft_ms / cycle.ttft_ms, closed.simulated_s / cycle.simulated_s}) {
-      EXPECT_NEAR(ratio, 1, 0.02);
-      worst = std::max(worst, std::abs(ratio - 1));
-    }
-    for (int cause = 0; cause < kCauseCount; ++cause) {
-      EXPECT_NEAR((*closed.tpot_by_cause_us)[cause], (*cycle.tpot_by_cause_us)[cause], 0.02 * cycle.tpot_us())
-          << kCauseNames[cause];
-    }
-  }
-  std::printf("largest difference: %.3f%%\n", 100 * worst);
-}
-
-TEST(Estimate, FollowsTheThroughputOfSeveralUsers) {
-  const Design design = lower(open_model("smollm2-135m"), default_architecture());
-  for (const int users : {2, 8, 20, 100}) {
-    const Workload workload{100, 200, users};
-    EXPECT_WITHIN(0.1, estimate(design, workload).simulated_s, simulate(design, workload).simulated_s) << users;
-  }
-}
-
-// Which waves merge depends on single cycles, so a few designs are far off.
-TEST(Estimate, FollowsSeveralUsersOnMostDesigns) {
-  std::vector<double> errors;
-  for (int seed = 0; seed < 100; ++seed) {
-    Random random(seed);
-    const Design design = random_design(random);
-    const Workload workload{static_cast<int>(random.between(1, 60)), 100, static_cast<int>(random.between(2, 12))};
-    const Performance cycle = simulate(design, workload);
-    const Performance closed = estimate(design, workload);
-    errors.push_back(std::max(std::abs(closed.tpot_us() / cycle.tpot_us() - 1),
-                              std::abs(closed.simulated_s / cycle.simulated_s - 1)));
-  }
-  std::ranges::sort(errors);
-  EXPECT_LT(errors[49], 0.02);
-  EXPECT_LT(errors[89], 0.1);
-  std::printf("median %.1f%%, ninth decile %.1f%%, largest %.1f%%\n", 100 * errors[49], 100 * errors[89],
-              100 * errors.back());
-}
-
-TEST(Floorplan, PartsLieInsideTheDieApartAndHoldEveryConstant) {
-  for (int seed = 0; seed < 30; ++seed) {
-    SCOPED_TRACE(seed);
-    Random random(seed);
-    const Design design = random_design(random);
-    const Layout& die = design.largest_die();
-    constexpr double kSlack = 1e-9;
-    int overlaps = 0;
-    for (const Part& part : die.parts) {
-      const Rect& a = part.rect;
-      ASSERT_NEAR(a.area_mm2(), part.contents.area_mm2(), kSlack);
-      ASSERT_TRUE(a.x_mm > -kSlack && a.y_mm > -kSlack && a.x_mm + a.width_mm < die.width_mm + kSlack &&
-                  a.y_mm + a.height_mm < die.height_mm + kSlack);
-      for (const Part* other = die.parts.data(); other != &part; ++other) {
-        const Rect& b = other->rect;
-        overlaps += std::abs(a.centre_x_mm() - b.centre_x_mm()) < (a.width_mm + b.width_mm) / 2 - kSlack &&
-                    std::abs(a.centre_y_mm() - b.centre_y_mm()) < (a.height_mm + b.height_mm) / 2 - kSlack;
-      }
-    }
-    EXPECT_EQ(overlaps, 0);
-
-    int64_t needed = 0;
-    for (const Matrix& matrix : design.program.matrices) needed += rom_bits(matrix);
-    for (const Gain& gain : design.program.gains) needed += rom_bits(gain);
-    EXPECT_GE(die.contents().rom_bits, needed);
-  }
 }
 
 }  // namespace

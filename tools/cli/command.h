@@ -1,49 +1,13 @@
-// What a command is. Only main.cpp sees the option parser.
+// What a command is. Each has a file that parses, calls a library and prints, and a row in main.cpp.
 #pragma once
 
-#include <cstdint>
-#include <functional>
-#include <limits>
 #include <memory>
-#include <optional>
-#include <string>
 #include <vector>
 
+#include "tools/cli/option.h"
 #include "tools/jobs/result.h"
 
 namespace hardwire {
-
-struct Option {
-  enum class Takes { kNothing, kOne, kMany };
-
-  std::string name;  // "--seed", "-o,--output", or "MODEL" for an argument.
-  std::string value_name;
-  std::string help;
-  Takes takes = Takes::kOne;
-  std::function<void(const std::string&)> read;
-  bool is_required = false;
-
-  Option required() && {
-    is_required = true;
-    return std::move(*this);
-  }
-};
-
-// Each reads into `value`, which keeps its default otherwise. A bad value is an InputError that gives the limits.
-Option flag(const std::string& name, bool& value, const std::string& help);
-Option text(const std::string& name, const std::string& value_name, std::optional<std::string>& value,
-            const std::string& help);
-Option output_file(const std::string& name, std::optional<std::string>& value, const std::string& help);
-Option argument(const std::string& name, std::string& value, const std::string& help);
-Option choice(const std::string& name, const std::vector<std::string>& choices, std::string& value,
-              const std::string& help);
-Option count(const std::string& name, int& value, int min, int max, const std::string& help);
-Option real(const std::string& name, double& value, const std::string& help);
-Option seed(uint64_t& value, const std::string& help);
-Option threads(int& value);
-
-inline constexpr int kNoLimit = std::numeric_limits<int>::max();
-int parse_count(const std::string& name, const std::string& text, int min, int max);
 
 class Command {
  public:

@@ -11,6 +11,7 @@
 #include "models/support/progress.h"
 #include "rtl/registers/registers.h"
 #include "tools/cli/design_options.h"
+#include "tools/cli/terminal.h"
 
 namespace hardwire {
 namespace {
@@ -29,7 +30,7 @@ class CompileCommand : public Command {
  public:
   std::vector<Option> options() override {
     return {
-        argument("MODEL", model_, kModelHelp),
+        model_argument(model_),
         text("-o,--output", "CHIP", output_, "The image folder to write. It replaces only an older image"),
         design_.arch_option(),
         design_.set_option(),
@@ -44,6 +45,10 @@ class CompileCommand : public Command {
 
   Result run(bool /*json*/) override {
     if (!output_ && emit_.empty()) throw InputError("compile needs a folder to write", "-o CHIP");
+    if (output_) {
+      on_interrupt("a hidden folder beside " + *output_ + ", whose name ends in .unfinished, may hold work so far",
+                   "the same command again, or delete that folder");
+    }
     refuse_image(model_);
     const Architecture arch = design_.architecture();
     if (!output_ && (!weights_.empty() || !method_.empty() || calibration_)) {

@@ -1,9 +1,37 @@
 #include "tools/cli/design_options.h"
 
 #include "compiler/emit/compile.h"
+#include "models/chip/settings.h"
+#include "models/presets/presets.h"
 #include "models/support/error.h"
 
 namespace hardwire {
+namespace {
+
+Words assignments() {
+  Words all;
+  const auto add = [&](const std::string& key, const Words& values) {
+    const std::string start = key + "=";
+    all.push_back(start);
+    for (const std::string& value : values) all.push_back(start + value);
+  };
+  add(kNodeKey, preset_names("technology"));
+  add(kLinkKindKey, preset_names("link"));
+  for (const Setting& setting : settings()) add(setting.key, setting.names);
+  return all;
+}
+
+}  // namespace
+
+Option model_argument(std::string& value) {
+  return argument("MODEL", value, "A preset, a checkpoint folder, a config.json, or a hub id (owner/name)")
+      .suggesting(preset_names("models"));
+}
+
+Option design_argument(std::string& value) {
+  return argument("DESIGN", value, "A chip image, or a model to compile from its shape")
+      .suggesting(preset_names("models"));
+}
 
 void refuse_image(const std::string& model) {
   if (is_image(model))
@@ -11,12 +39,14 @@ void refuse_image(const std::string& model) {
 }
 
 Option DesignOptions::arch_option() {
-  return text("--arch", "NAME|FILE", arch_, "An architecture preset or YAML file (default: hc1)");
+  return text("--arch", "NAME|FILE", arch_, "An architecture preset or YAML file (default: hc1)")
+      .suggesting(preset_names("arch"));
 }
 
 Option DesignOptions::set_option() {
-  return {"--set", "KEY=VALUE", "Change a setting; may be repeated. `hardwire presets hc1` lists them",
-          Option::Takes::kMany, [this](const std::string& given) { overrides_.push_back(given); }};
+  return Option{"--set", "KEY=VALUE", "Change a setting; may be repeated. `hardwire presets hc1` lists them",
+                Option::Takes::kMany, [this](const std::string& given) { overrides_.push_back(given); }}
+      .suggesting(assignments());
 }
 
 Architecture DesignOptions::architecture() const {

@@ -10,7 +10,8 @@
 
 namespace hardwire {
 
-inline constexpr const char* kModelHelp = "A preset, a checkpoint folder, a config.json, or a hub id (owner/name)";
+Option model_argument(std::string& value);
+Option design_argument(std::string& value);
 
 // Where only a MODEL will do.
 void refuse_image(const std::string& model);

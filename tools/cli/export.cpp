@@ -1,6 +1,5 @@
 // hardwire export
 #include <nlohmann/json.hpp>
-#include <sstream>
 
 #include "models/numerics/rom.h"
 #include "models/support/error.h"
@@ -14,7 +13,7 @@ namespace {
 class ExportCommand : public Command {
  public:
   std::vector<Option> options() override {
-    return {argument("DESIGN", target_, "A chip image, or a model to compile from its shape"),
+    return {design_argument(target_),
             choice("--format", {"rtl", "def", "gds"}, format_,
                    "rtl is a folder of SystemVerilog and ROM contents, def a folder of LEF and DEF, and gds one file")
                 .required(),
@@ -34,7 +33,7 @@ class ExportCommand : public Command {
     if (format_ == "def") {
       export_def(image.design, *output_);
     } else if (format_ == "gds") {
-      export_gds(image, tile_names(), *output_);
+      export_gds(image, tiles_ ? split_list(*tiles_) : Words(), *output_);
     } else {
       std::optional<Rom> rom;
       if (has_weights) rom.emplace(image.rom_file(), image.design.program);
@@ -49,13 +48,6 @@ class ExportCommand : public Command {
   }
 
  private:
-  std::vector<std::string> tile_names() const {
-    std::vector<std::string> names;
-    std::istringstream list(tiles_ ? *tiles_ + "," : "");
-    for (std::string name; std::getline(list, name, ',');) names.push_back(name);
-    return names;
-  }
-
   std::string target_, format_;
   std::optional<std::string> output_, tiles_;
   DesignOptions design_;

@@ -3,7 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <string_view>
+#include <filesystem>
 #include <utility>
 
 #include "models/support/error.h"
@@ -40,10 +40,8 @@ constexpr std::pair<const char*, const char*> kExcludes[] = {
 
 std::vector<int> parse_users(const std::string& list) {
   std::vector<int> users;
-  for (size_t start = 0, end = 0; end != std::string::npos; start = end + 1) {
-    end = list.find(',', start);
-    const std::string item = list.substr(start, end - start);
-    if (start > 0 && item.size() == 3 && item.starts_with('0')) {
+  for (const std::string& item : split_list(list)) {
+    if (!users.empty() && item.size() == 3 && item.starts_with('0')) {
       throw InputError(fmt::format("--users is {}, and its commas separate counts, not thousands", list));
     }
     users.push_back(parse_count("--users", item, 1, kMaxUsers));
@@ -54,11 +52,10 @@ std::vector<int> parse_users(const std::string& list) {
   return users;
 }
 
-double parse_real(std::string_view name, const std::string& text, double min, double max) {
-  const std::optional<double> value = parse_number(text);
-  if (value && *value >= min && *value <= max) return *value;
-  throw InputError(
-      fmt::format("{} is {}, and must be a number from {:g} to {:g}", name, text.empty() ? "empty" : text, min, max));
+Words serving_assignments() {
+  Words all(serving_settings().size());
+  std::ranges::transform(serving_settings(), all.begin(), [](const ServingSetting& one) { return one.key + "="; });
+  return all;
 }
 
 ServingPlan::Failure parse_failure(const std::string& text) {
@@ -115,23 +112,23 @@ std::vector<Option> LoadOptions::options() {
        [this](const std::string& list) { users_ = parse_users(list); }},
       choice("--fidelity", {"cycle", "estimate"}, fidelity_, "SystemC through the driver (default), or closed form"),
       text("--requests", "FILE", trace_file_, "Replay an Azure, BurstGPT, Mooncake or Vidur trace"),
-      {"--time-scale", "X", "Multiplies the trace's times: 0.5 doubles the load (default: 1)", kOne,
-       [this](const std::string& value) { time_scale_ = parse_real("--time-scale", value, 0, 1e9); }},
-      {"--rate", "X", "Poisson arrivals, in requests a second", kOne,
-       [this](const std::string& value) { rate_ = parse_real("--rate", value, 1e-6, 1e9); }},
+      real("--time-scale", time_scale_, 0, 1e9, "Multiplies the trace's times: 0.5 doubles the load (default: 1)"),
+      real("--rate", rate_, 1e-6, 1e9, "Poisson arrivals, in requests a second"),
       count("--arrivals", arrivals_, 1, kMaxArrivals, "How many arrive at that rate (default: 1000)"),
       seed(seed_, "Of the arrival times (default: 0)"),
-      {"--cards", "N|auto", "Cards behind one host, or the fewest that meet the budget (default: 1)", kOne,
-       [this](const std::string& value) {
-         plan_.cards = value == "auto" ? kAuto : parse_count("--cards", value, 1, kMaxCards);
-       }},
+      Option{"--cards", "N|auto", "Cards behind one host, or the fewest that meet the budget (default: 1)", kOne,
+             [this](const std::string& value) {
+               plan_.cards = value == "auto" ? kAuto : parse_count("--cards", value, 1, kMaxCards);
+             }}
+          .suggesting({"auto"}),
       flag("--edge-first", plan_.edge_first, "Send what is too long, or would wait too long, to a remote service"),
       {"--fail-card", "CARD@SECONDS", "Remove a card in mid-run; the first is 0", kOne,
        [this](const std::string& value) { plan_.failure = parse_failure(value); }},
-      {"--faults", "KIND=CHANCE,...", "Inject faults on each card's link, such as hang=1e-4,seed=7", kOne,
-       [this](const std::string& list) { plan_.faults = parse_faults(list); }},
-      {"--serving", "KEY=VALUE", "Change the budget, the router or the remote service, such as budget.reply_ms=250",
-       kMany, [this](const std::string& assignment) { settings_.push_back(assignment); }},
+      faults(plan_.faults),
+      Option{"--serving", "KEY=VALUE",
+             "Change the budget, the router or the remote service, such as budget.reply_ms=250", kMany,
+             [this](const std::string& assignment) { settings_.push_back(assignment); }}
+          .suggesting(serving_assignments()),
       output_file("--csv", csv_file_, "Write a row for each request")};
   for (Option& option : all) {
     option.read = [this, name = option.name, read = option.read](const std::string& value) {
@@ -146,11 +143,11 @@ bool LoadOptions::uses_server() const {
   return std::ranges::any_of(kServerOptions, [&](const char* name) { return given(name); });
 }
 
-void LoadOptions::check(bool has_timeline) const {
+void LoadOptions::check(const std::optional<std::string>& timeline_file) const {
   std::set<std::string> present = given_;
   if (users_.size() > 1) present.insert(kUsersList);
   if (plan_.cards == kAuto) present.insert("--cards auto");
-  if (has_timeline) present.insert("--timeline");
+  if (timeline_file) present.insert("--timeline");
   for (const auto& [one, other] : kExcludes) {
     if (!present.contains(one) || !present.contains(other)) continue;
     throw InputError(fmt::format("{} cannot be combined with {}", one, other), "leave one out");
@@ -159,16 +156,17 @@ void LoadOptions::check(bool has_timeline) const {
     if (given(one) && !given(other)) throw InputError(fmt::format("{} needs {}", one, other));
   }
   if (fidelity() == Fidelity::kEstimate) {
-    if (has_timeline) throw InputError("an estimate has no timeline", "--fidelity cycle");
+    if (timeline_file) throw InputError("an estimate has no timeline", "--fidelity cycle");
     for (const char* name : kServerOptions) {
       if (!given(name)) continue;
       throw InputError(fmt::format("an estimate follows no single request, so it cannot take {}", name),
                        "--fidelity cycle");
     }
   }
-  if (std::error_code absent;
-      csv_file_ && trace_file_ && std::filesystem::equivalent(*csv_file_, *trace_file_, absent)) {
-    throw InputError(fmt::format("--csv would replace the trace, {}", *trace_file_), "another name");
+  for (const auto& [name, file] : {std::pair("--csv", csv_file_), std::pair("--timeline", timeline_file)}) {
+    if (std::error_code absent; file && trace_file_ && std::filesystem::equivalent(*file, *trace_file_, absent)) {
+      throw InputError(fmt::format("{} would replace the trace, {}", name, *trace_file_), "another name");
+    }
   }
   with_settings(plan_, settings_);
 }

@@ -27,7 +27,7 @@ class LoadOptions {
   std::vector<Option> options();
 
   // Refuses options that contradict each other. It is quick, so call it before compiling.
-  void check(bool has_timeline = false) const;
+  void check(const std::optional<std::string>& timeline_file = {}) const;
 
   Outcome run(const Image& image, Timeline* timeline = nullptr) const;
 

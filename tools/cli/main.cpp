@@ -1,13 +1,15 @@
-// The hardwire program: parses a command line, runs the command, and prints its result or its error.
+// The hardwire program: finds the command, runs it, and prints its result or its error.
 #include <fmt/core.h>
 
-#include <CLI/CLI.hpp>
-#include <cstdio>
+#include <algorithm>
 #include <filesystem>
 
 #include "models/support/error.h"
 #include "models/support/text.h"
 #include "tools/cli/command.h"
+#include "tools/cli/completion.h"
+#include "tools/cli/parser.h"
+#include "tools/cli/terminal.h"
 
 namespace hardwire {
 namespace {
@@ -15,82 +17,118 @@ namespace {
 enum Status { kDone, kFailed, kBadInput, kDoesNotFit };
 
 struct Entry {
-  const char* name;
   std::unique_ptr<Command> (*make)();
-  const char* summary;
-  const char* example;
+  Usage usage;
 };
 
-constexpr Entry kCommands[] = {
-    {"compile", compile_command, "Compile a model to a chip image",
-     "HuggingFaceTB/SmolLM2-135M-Instruct -o smol.chip --set weights.bits=8"},
-    {"sim", sim_command, "Time a chip, without computing values", "llama-3.1-8b --set fabric.lanes=262144"},
-    {"run", run_command, "Generate text on a simulated chip", "smol.chip --chat --prompt \"What is a transistor?\""},
-    {"tokenize", tokenize_command, "Turn text into token ids", "smol.chip --text \"Hello, world\""},
-    {"eval", eval_command, "Measure a chip's accuracy against the float model",
-     "smol.chip --reference HuggingFaceTB/SmolLM2-135M-Instruct --text wiki.test.raw"},
-    {"report", report_command, "Write a web page on whether a design fits, cools and pays",
-     "llama-3.1-8b -o report.html"},
-    {"export", export_command, "Write a chip as RTL, or its layout as DEF or GDS",
-     "stories.chip --format rtl -o stories-rtl"},
-    {"validate", validate_command, "Set our results beside published figures", "--json"},
-    {"sweep", sweep_command, "Explore many designs, and find the best", "study.yaml -o study --jobs 8"},
-    {"serve", serve_command, "Serve a simulated chip over the OpenAI API", "smol.chip --port 8000"},
-    {"presets", presets_command, "List the presets, or show one", "hc1"},
+// Examples use what those above them have made.
+const Entry kCommands[] = {
+    {compile_command,
+     {"compile",
+      "Compile a model to a chip image",
+      {"llama-3.1-8b -o llama.chip",
+       "HuggingFaceTB/SmolLM2-135M-Instruct -o smol.chip --set weights.bits=8 --method nearest",
+       "smollm2-135m --emit llm"}}},
+    {sim_command,
+     {"sim",
+      "Time a chip, without computing values",
+      {"llama-3.1-8b", "llama-3.1-8b --set fabric.lanes=262144 --fidelity estimate --json",
+       "llama.chip --users 1,4,16 --input-tokens 128 --output-tokens 128"}}},
+    {run_command,
+     {"run",
+      "Generate text on a simulated chip",
+      {"smol.chip --chat --prompt \"What is a transistor?\"",
+       "smol.chip --prompt \"Once upon a time\" --max-tokens 40 --temperature 0.8 --seed 1"}}},
+    {tokenize_command, {"tokenize", "Turn text into token ids", {"smol.chip --text \"Hello, world\""}}},
+    {eval_command,
+     {"eval",
+      "Measure a chip's accuracy against the float model",
+      {"smol.chip --reference HuggingFaceTB/SmolLM2-135M-Instruct --text book.txt --max-windows 8"}}},
+    {report_command,
+     {"report", "Write a web page on whether a design fits, cools and pays", {"llama-3.1-8b -o report.html"}}},
+    {export_command,
+     {"export",
+      "Write a chip as RTL, or its layout as DEF or GDS",
+      {"llama-3.1-8b --format def -o llama-def", "smollm2-135m --format rtl -o smol-rtl",
+       "smol.chip --format gds --tiles stage0_tile0_0 -o smol.gds"}}},
+    {validate_command, {"validate", "Set our results beside published figures", {"--json"}}},
+    {sweep_command, {"sweep", "Explore many designs, and find the best", {"study.yaml -o study --jobs 2"}}},
+    {serve_command, {"serve", "Serve a simulated chip over the OpenAI API", {"smol.chip --port 8000"}}},
+    {presets_command, {"presets", "List the presets, or show one", {"llama-3.1-8b", "hc1 > my-chip.yaml"}}},
 };
 
-void declare(CLI::App& app, const Option& option) {
-  const auto read = [read_one = option.read](const CLI::results_t& values) {
-    for (const std::string& value : values) read_one(value);
-    return true;
-  };
-  if (option.takes == Option::Takes::kNothing) {
-    app.add_flag_callback(option.name, [read] { read({""}); }, option.help);
-    return;
+const Entry* find_command(const std::string& name) {
+  const Entry* found = std::ranges::find(kCommands, name, [](const Entry& entry) { return entry.usage.name; });
+  return found == std::end(kCommands) ? nullptr : found;
+}
+
+Words first_words() {
+  Words words = {"--help", "--version"};
+  for (const Entry& entry : kCommands) words.push_back(entry.usage.name);
+  return words;
+}
+
+std::string overview() {
+  std::string text =
+      "Hardwire compiles a language model into a chip, and simulates that chip.\n"
+      "Usage: hardwire COMMAND [OPTIONS]\n\nCommands:\n";
+  for (const Entry& entry : kCommands) text += fmt::format("  {:<11}{}\n", entry.usage.name, entry.usage.summary);
+  return text +
+         "\nOptions:\n"
+         "  -h,--help  Print this help, or after a command, its options and examples\n"
+         "  --version  Print the version\n"
+         "\nExamples:\n"
+         "  hardwire sim llama-3.1-8b\n"
+         "  hardwire sim --help\n";
+}
+
+[[noreturn]] void refuse_first_word(const Words& words) {
+  const std::string nearest = nearest_name(words.front(), first_words());
+  const auto command = std::ranges::find_if(words, find_command);
+  if (command != words.end() && find_command(nearest) == nullptr) {
+    throw InputError(fmt::format("the command, {}, must come first", *command),
+                     fmt::format("hardwire {} {}", *command, find_command(*command)->usage.examples.front()));
   }
-  CLI::Option* added =
-      app.add_option(option.name, read, option.help)->type_name(option.value_name)->required(option.is_required);
-  if (option.takes == Option::Takes::kMany) added->take_all();
+  throw InputError(fmt::format("'{}' is not a command", words.front()),
+                   "hardwire " + (nearest.empty() ? "--help" : nearest));
+}
+
+std::vector<Option> options_of(Command& command, bool& json) {
+  std::vector<Option> options = command.options();
+  options.push_back(flag("--json", json, "Print one JSON object"));
+  return options;
+}
+
+std::string complete(const Words& words) {
+  if (words.size() == 1) return complete_word(first_words(), words.front());
+  const Entry* entry = words.empty() ? nullptr : find_command(words.front());
+  if (entry == nullptr) return complete_word({}, "");
+  bool json = false;
+  return complete_options(options_of(*entry->make(), json), {words.begin() + 1, words.end()});
+}
+
+// Returns what is left to print.
+std::string run(const Words& words) {
+  const std::string& first = words.front();
+  const Words rest(words.begin() + 1, words.end());
+  if (first == "--version") return fmt::format("hardwire {}\n", tool_version());
+  if (first == "--complete") return complete(rest);
+  if (first == "--help" || first == "-h" || first == "help") {
+    return !rest.empty() && find_command(rest.front()) != nullptr ? run({rest.front(), "--help"}) : overview();
+  }
+  const Entry* entry = find_command(first);
+  if (entry == nullptr) refuse_first_word(words);
+
+  bool json = false;
+  const std::unique_ptr<Command> command = entry->make();
+  if (const auto help = parse_options(entry->usage, options_of(*command, json), rest)) return *help;
+  const Result result = command->run(json);
+  return json ? to_text(result.json()) : result.text();
 }
 
 int fail(Status status, const std::string& message, const std::string& hint = "") {
-  std::fflush(stdout);
-  fmt::print(stderr, "error: {}\n", message);
-  if (!hint.empty()) fmt::print(stderr, "  try: {}\n", hint);
+  tell(with_hint("error: " + message, hint));
   return status;
-}
-
-int run(int argc, char** argv) {
-  CLI::App app("Hardwire compiles a language model into a chip, and simulates that chip.", "hardwire");
-  app.set_version_flag("--version", std::string("hardwire ") + tool_version());
-  app.require_subcommand(1);
-  bool json = false;
-  std::map<std::string, std::unique_ptr<Command>> commands;
-  std::vector<std::string> names;
-  for (const Entry& entry : kCommands) {
-    CLI::App& parser = *app.add_subcommand(entry.name, entry.summary);
-    parser.footer(fmt::format("Example:\n  hardwire {} {}", entry.name, entry.example));
-    for (const Option& option : (commands[entry.name] = entry.make())->options()) declare(parser, option);
-    declare(parser, flag("--json", json, "Print one JSON object"));
-    names.emplace_back(entry.name);
-  }
-  if (argc > 1 && argv[1][0] != '-' && !commands.contains(argv[1])) {
-    const std::string nearest = nearest_name(argv[1], names);
-    throw InputError(fmt::format("{} is not a command", argv[1]), "hardwire " + (nearest.empty() ? "--help" : nearest));
-  }
-  try {
-    app.parse(argc, argv);
-  } catch (const CLI::ParseError& error) {
-    if (error.get_exit_code() == 0) return app.exit(error);
-    const bool has_command = argc > 1 && commands.contains(argv[1]);
-    throw InputError(error.what(), has_command ? fmt::format("hardwire {} --help", argv[1]) : "hardwire --help");
-  }
-
-  Result result = commands.at(app.get_subcommands().front()->get_name())->run(json);
-  const std::string output = json ? to_text(result.json()) : result.text();
-  std::fwrite(output.data(), 1, output.size(), stdout);
-  return std::fflush(stdout) == 0 && std::ferror(stdout) == 0 ? kDone
-                                                              : fail(kFailed, "cannot write to standard output");
 }
 
 }  // namespace
@@ -98,8 +136,14 @@ int run(int argc, char** argv) {
 
 int main(int argc, char** argv) {
   using namespace hardwire;
+  reserve_standard_streams();
+  if (argc < 2) {
+    tell(overview());
+    return kBadInput;
+  }
   try {
-    return run(argc, argv);
+    print(run(Words(argv + 1, argv + argc)));
+    return kDone;
   } catch (const DoesNotFit& error) {
     return fail(kDoesNotFit, error.what(), error.hint());
   } catch (const InputError& error) {

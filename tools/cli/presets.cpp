@@ -33,6 +33,12 @@ std::string description_of(const Kind& kind, const std::string& name) {
   return found == entries.end() ? "" : found->value;
 }
 
+Words all_names() {
+  Words names;
+  for (const Kind& kind : kKinds) std::ranges::copy(preset_names(kind.folder), std::back_inserter(names));
+  return names;
+}
+
 Result list_all() {
   Result result;
   std::string text;
@@ -82,8 +88,7 @@ Result show(const std::string& name) {
                               {"config", parse_json(*config, name)}};
     result.say_only(*config);
   } else {
-    std::vector<std::string> names;
-    for (const Kind& kind : kKinds) std::ranges::copy(preset_names(kind.folder), std::back_inserter(names));
+    const Words names = all_names();
     const std::string nearest = nearest_name(name, names);
     throw InputError(name + " is not a preset", nearest.empty() ? "one of " + join(names) : nearest);
   }
@@ -93,7 +98,7 @@ Result show(const std::string& name) {
 class PresetsCommand : public Command {
  public:
   std::vector<Option> options() override {
-    return {text("NAME", "", name_, "A model, an architecture or a technology")};
+    return {text("NAME", "", name_, "A model, an architecture, a technology or a link").suggesting(all_names())};
   }
   Result run(bool /*json*/) override { return name_ ? show(*name_) : list_all(); }
 

@@ -13,7 +13,7 @@ namespace {
 class ReportCommand : public Command {
  public:
   std::vector<Option> options() override {
-    std::vector<Option> all = {argument("DESIGN", target_, "A chip image, or a model to compile from its shape"),
+    std::vector<Option> all = {design_argument(target_),
                                output_file("-o,--output", output_, "The HTML file to write").required(),
                                design_.arch_option(), design_.set_option()};
     for (Option& option : load_.options()) all.push_back(std::move(option));

@@ -2,15 +2,13 @@
 
 #include <algorithm>
 #include <cstdlib>
-#include <sstream>
 
 namespace hardwire {
 namespace {
 
 std::set<Unit> parse_blocks(const std::string& list) {
   std::set<Unit> units;
-  std::istringstream names(list + ",");
-  for (std::string name; std::getline(names, name, ',');) {
+  for (std::string& name : split_list(list)) {
     if (name == "norm" || name == "rope" || name == "swiglu") name = "vector";
     const auto* found = std::ranges::find(kBlockNames, name);
     if (found == std::end(kBlockNames)) {
@@ -33,8 +31,11 @@ std::filesystem::path exported_roms() {
 }  // namespace
 
 Option RtlChoice::rtl_option() {
+  Words values(std::begin(kBlockNames), std::end(kBlockNames));
+  values.emplace_back("chip");
   return text("--rtl", "BLOCK,...|chip", blocks_,
-              "Run tile, vector, attention or sampler as RTL, checked against the model; or the whole chip");
+              "Run tile, vector, attention or sampler as RTL, checked against the model; or the whole chip")
+      .suggesting(std::move(values));
 }
 
 Option RtlChoice::waves_option() { return output_file("--waves", waves_, "Write the RTL's signals as FST"); }

@@ -1,9 +1,8 @@
 // hardwire run
 #include <fmt/core.h>
 
-#include <cstdio>
+#include <algorithm>
 #include <nlohmann/json.hpp>
-#include <ranges>
 
 #include "models/support/error.h"
 #include "models/support/progress.h"
@@ -13,6 +12,7 @@
 #include "sim/execute/executor.h"
 #include "tools/cli/command.h"
 #include "tools/cli/rtl_options.h"
+#include "tools/cli/terminal.h"
 #include "tools/jobs/fault_counts.h"
 #include "tools/jobs/simulate.h"
 
@@ -22,12 +22,10 @@ namespace {
 constexpr int kDefaultMaxTokens = 256;
 
 std::vector<int> parse_ids(const std::string& list) {
-  std::vector<int> ids;
-  for (const auto piece : std::views::split(list, ',')) {
-    std::string id(piece.begin(), piece.end());
-    id.erase(0, id.find_first_not_of(' '));
-    ids.push_back(parse_count("an id in --token-ids", id.erase(id.find_last_not_of(' ') + 1), 0, kNoLimit));
-  }
+  const Words items = split_list(list);
+  std::vector<int> ids(items.size());
+  std::ranges::transform(items, ids.begin(),
+                         [](const std::string& id) { return parse_count("an id in --token-ids", id, 0, kNoLimit); });
   return ids;
 }
 
@@ -49,8 +47,7 @@ struct Reply {
       text += chunk;
     }
     if (!echo) return;
-    fmt::print("{}{}", chunk, output.finish ? "\n" : "");
-    std::fflush(stdout);
+    print(output.finish ? chunk + "\n" : chunk);
   }
 };
 
@@ -70,15 +67,15 @@ class RunCommand : public Command {
             real("--top-p", request_.top_p, "Draw from the best logits that hold this share of the probability"),
             seed(request_.seed, "Of the sampler"),
             threads(threads_),
-            {"--faults", "KIND=CHANCE,...", "Inject faults on the card's link, such as hang=0.01,seed=7",
-             Option::Takes::kOne, [this](const std::string& list) { faults_ = parse_faults(list); }},
+            faults(faults_),
             rtl_.rtl_option(),
             rtl_.waves_option(),
-            output_file("--timeline", timeline_file_, "Write a trace for ui.perfetto.dev")};
+            timeline_file(timeline_file_)};
   }
 
   Result run(bool json) override {
-    if (prompt_.has_value() == token_ids_.has_value()) throw InputError("run needs either --prompt or --token-ids");
+    if (prompt_.has_value() == token_ids_.has_value())
+      throw InputError("run needs either --prompt or --token-ids", "--prompt \"Once upon a time\"");
     if (chat_ && !prompt_) throw InputError("--chat needs --prompt, not --token-ids");
     const Image image = open_image(chip_);
     image.require_rom();
@@ -123,14 +120,14 @@ class RunCommand : public Command {
     // Standard output holds the reply alone.
     result.say_only("");
     if (faults_) add_faults(result, fault_counts);
-    if (!json) fmt::print(stderr, "{}", result.text());
+    if (!json) tell(result.text());
     result.say_only("");
     if (!json && performance.has_tpot()) {
-      fmt::print(stderr, "[{} tokens: {} tok/s on the simulated chip, {} tok/s on this computer]\n",
-                 workload.output_tokens, figure(1e6 / performance.tpot_us()), figure(decode_per_s));
+      tell(fmt::format("[{} tokens: {} tok/s on the simulated chip, {} tok/s on this computer]\n",
+                       workload.output_tokens, figure(1e6 / performance.tpot_us()), figure(decode_per_s)));
     }
     if (!json && rtl.lockstep) {
-      fmt::print(stderr, "[the RTL matched the model in all {} instructions]\n", with_commas(rtl.lockstep->compared()));
+      tell(fmt::format("[the RTL matched the model in all {} instructions]\n", with_commas(rtl.lockstep->compared())));
     }
     return result;
   }

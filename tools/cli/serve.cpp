@@ -3,7 +3,6 @@
 #include <pthread.h>
 
 #include <csignal>
-#include <cstdio>
 #include <cstdlib>
 #include <thread>
 #include <utility>
@@ -11,6 +10,7 @@
 #include "models/support/progress.h"
 #include "runtime/server/server.h"
 #include "tools/cli/command.h"
+#include "tools/cli/terminal.h"
 #include "tools/library/simulated_card.h"
 
 namespace hardwire {
@@ -32,7 +32,7 @@ void watch(const std::stop_token& done, const sigset_t& endings, HttpServer& ser
     const int signal = sigtimedwait(&endings, nullptr, &kPause);
     if (signal < 0) continue;
     if (std::exchange(stopping, true)) std::_Exit(128 + signal);
-    fmt::print(stderr, "finishing the replies under way; another signal ends them\n");
+    tell("finishing the replies under way; another signal ends them\n");
     server.stop();
   }
 }
@@ -53,7 +53,7 @@ class ServeCommand : public Command {
     SimulatedCard card(std::move(image), threads_);
     const Design& design = card.image.design;
     const std::string host = options_.host = host_.value_or(options_.host);
-    options_.log = [](const std::string& line) { fmt::print(stderr, "{}\n", line); };
+    options_.log = [](const std::string& line) { tell(line + "\n"); };
     HttpServer server(card.engine, design, card.image.tokenizer_folder(), options_);
 
     if (card.image.provenance.weights == "random") warn("this chip has RANDOM WEIGHTS, so what it says means nothing");
@@ -61,8 +61,8 @@ class ServeCommand : public Command {
       warn("whoever can reach this machine can use the server; --api-key limits that");
     }
     const bool ipv6 = host.find(':') != std::string::npos;
-    fmt::print(stderr, "serving {} at http://{}:{}/v1\n", design.model.name, ipv6 ? "[" + host + "]" : host,
-               server.port());
+    tell(fmt::format("serving {} at http://{}:{}/v1\n", design.model.name, ipv6 ? "[" + host + "]" : host,
+                     server.port()));
     const std::jthread watcher([&](const std::stop_token& done) { watch(done, endings, server); });
     server.run();
 

@@ -1,7 +1,4 @@
 // hardwire sim
-#include <algorithm>
-#include <iterator>
-
 #include "sim/card/timeline.h"
 #include "tools/cli/design_options.h"
 #include "tools/cli/load_options.h"
@@ -12,15 +9,14 @@ namespace {
 class SimCommand : public Command {
  public:
   std::vector<Option> options() override {
-    std::vector<Option> all = {argument("DESIGN", target_, "A chip image, or a model to compile from its shape"),
-                               design_.arch_option(), design_.set_option()};
-    std::ranges::move(load_.options(), std::back_inserter(all));
-    all.push_back(output_file("--timeline", timeline_file_, "Write a trace for ui.perfetto.dev"));
+    std::vector<Option> all = {design_argument(target_), design_.arch_option(), design_.set_option()};
+    for (Option& option : load_.options()) all.push_back(std::move(option));
+    all.push_back(timeline_file(timeline_file_));
     return all;
   }
 
   Result run(bool /*json*/) override {
-    load_.check(timeline_file_.has_value());
+    load_.check(timeline_file_);
     Timeline timeline;
     Result result = load_.run(design_.open(target_), timeline_file_ ? &timeline : nullptr).result;
     if (timeline_file_) timeline.write(*timeline_file_);

@@ -1,0 +1,33 @@
+// What the tests of the hardwire program share.
+#pragma once
+
+#include <gtest/gtest.h>
+
+#include <string>
+
+#include "models/support/json.h"
+#include "tests/support/program.h"
+
+namespace hardwire::testing {
+
+Words operator+(Words words, const Words& more);
+
+// The result of a command that must succeed.
+Json json_of(const Words& words, bool use_hub = false);
+
+void expect_refusal(const Words& words, const std::string& reason, int status = 2);
+
+// A tiny checkpoint with a tokenizer, and a place for its chip.
+class Commands : public ::testing::Test {
+ protected:
+  Commands();
+
+  Words compile() const { return {"compile", model, "-o", chip, "--method", "nearest"}; }
+  Words run() const { return {"run", chip, "--prompt", "a tale of two cities", "--max-tokens", "40", "--ignore-eos"}; }
+
+  TempFolder folder;
+  const std::string model = folder / "model";
+  const std::string chip = folder / "chip";
+};
+
+}  // namespace hardwire::testing

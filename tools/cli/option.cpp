@@ -1,0 +1,155 @@
+// CLI11's own conversions are not used: they wrap negative numbers, and take 010 for eight.
+#include "tools/cli/option.h"
+
+#include <fmt/core.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <charconv>
+#include <cmath>
+#include <cstring>
+#include <filesystem>
+#include <sstream>
+
+#include "models/support/error.h"
+#include "models/support/text.h"
+#include "sim/pcie/faults.h"
+
+namespace hardwire {
+namespace {
+
+namespace fs = std::filesystem;
+using enum Option::Takes;
+
+[[noreturn]] void refuse(const std::string& name, const std::string& text, const std::string& allowed) {
+  throw InputError(fmt::format("{} is {}, and must be {}", name, text.empty() ? "empty" : text, allowed));
+}
+
+std::string long_name(const std::string& name) { return split_list(name).back(); }
+
+// The errno that write_file would meet, or 0. It makes a new file in the folder, unless the path is a link or a device.
+int write_failure(const fs::path& path) {
+  std::error_code ignored;
+  if (fs::is_directory(path, ignored)) return EISDIR;
+  if (access(path.c_str(), W_OK) != 0) {
+    if (errno != ENOENT || path.empty()) return errno;
+  } else if (!fs::is_regular_file(fs::symlink_status(path, ignored))) {
+    return 0;
+  }
+  return access((path.parent_path() / ".").c_str(), W_OK) == 0 ? 0 : errno;
+}
+
+}  // namespace
+
+const Option* find_option(const std::vector<Option>& options, const std::string& word) {
+  const auto found = std::ranges::find_if(options, [&](const Option& option) {
+    return !option.is_argument() && std::ranges::count(split_list(option.name), word) > 0;
+  });
+  return found == options.end() ? nullptr : &*found;
+}
+
+Words long_names(const std::vector<Option>& options) {
+  Words names = {"--help"};
+  for (const Option& option : options) {
+    if (!option.is_argument()) names.push_back(long_name(option.name));
+  }
+  return names;
+}
+
+Words split_list(const std::string& list) {
+  Words items;
+  std::istringstream stream(list + ",");
+  for (std::string item; std::getline(stream >> std::ws, item, ',');) {
+    items.push_back(item.erase(item.find_last_not_of(' ') + 1));
+  }
+  return items;
+}
+
+double parse_real(const std::string& name, const std::string& text, double min, double max) {
+  const std::optional<double> value = parse_number(text);
+  if (!value || *value < min || *value > max) refuse(name, text, fmt::format("a number from {:g} to {:g}", min, max));
+  return *value;
+}
+
+int parse_count(const std::string& name, const std::string& text, int min, int max) {
+  const std::optional<double> value = parse_number(text);
+  if (!value || *value != std::floor(*value) || *value < min || *value > max) {
+    refuse(name, text, fmt::format("a whole number from {} to {}", with_commas(min), with_commas(max)));
+  }
+  return static_cast<int>(*value);
+}
+
+Option flag(const std::string& name, bool& value, const std::string& help) {
+  return {name, "", help, kNothing, [&value](const std::string&) { value = true; }};
+}
+
+Option text(const std::string& name, const std::string& value_name, std::optional<std::string>& value,
+            const std::string& help) {
+  return {name, value_name, help, kOne, [&value](const std::string& given) { value = given; }};
+}
+
+// Checked at once, so that no long run ends in a file that cannot be written.
+Option output_file(const std::string& name, std::optional<std::string>& value, const std::string& help) {
+  return {name, "FILE", help, kOne, [=, &value](const std::string& given) {
+            if (const int cause = write_failure(given)) {
+              refuse(long_name(name), given, fmt::format("a file that can be written: {}", std::strerror(cause)));
+            }
+            value = given;
+          }};
+}
+
+Option argument(const std::string& name, std::string& value, const std::string& help) {
+  return Option{name, "", help, kOne, [&value](const std::string& given) { value = given; }}.required();
+}
+
+Option choice(const std::string& name, const Words& choices, std::string& value, const std::string& help) {
+  const auto read = [=, &value](const std::string& given) {
+    if (std::ranges::find(choices, given) == choices.end()) refuse(name, given, "one of " + join(choices));
+    value = given;
+  };
+  return Option{name, join(choices, "|"), help, kOne, read}.suggesting(choices);
+}
+
+Option count(const std::string& name, int& value, int min, int max, const std::string& help) {
+  return {name, "N", help, kOne, [=, &value](const std::string& given) { value = parse_count(name, given, min, max); }};
+}
+
+Option real(const std::string& name, double& value, const std::string& help) {
+  return {name, "X", help, kOne, [=, &value](const std::string& given) {
+            const std::optional<double> number = parse_number(given);
+            if (!number) refuse(name, given, "a number");
+            value = *number;
+          }};
+}
+
+Option real(const std::string& name, double& value, double min, double max, const std::string& help) {
+  return {name, "X", help, kOne, [=, &value](const std::string& given) { value = parse_real(name, given, min, max); }};
+}
+
+Option seed(uint64_t& value, const std::string& help) {
+  return {"--seed", "N", help, kOne, [&value](const std::string& given) {
+            const char* end = given.data() + given.size();
+            const auto [stop, error] = std::from_chars(given.data(), end, value);
+            if (error != std::errc() || stop != end) refuse("--seed", given, "a whole number from 0 to 2^64 - 1");
+          }};
+}
+
+Option threads(int& value) {
+  constexpr int kMaxThreads = 1024;
+  return count("--threads", value, 1, kMaxThreads,
+               "Threads to compute with; they never change a result (default: all cores)");
+}
+
+Option faults(std::optional<Faults>& value) {
+  Option option{"--faults", "KIND=CHANCE,...", "Inject faults on each card's link, such as hang=1e-4,seed=7", kOne,
+                [&value](const std::string& list) { value = parse_faults(list); }};
+  for (const char* kind : kFaultNames) option.suggestions.push_back(fmt::format("{}=", kind));
+  return option;
+}
+
+Option timeline_file(std::optional<std::string>& value) {
+  return output_file("--timeline", value, "Write a trace for ui.perfetto.dev");
+}
+
+}  // namespace hardwire

@@ -1,0 +1,96 @@
+#include "tools/cli/parser.h"
+
+#include <fmt/core.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+
+#include "models/support/error.h"
+#include "models/support/text.h"
+
+namespace hardwire {
+namespace {
+
+using enum Option::Takes;
+
+void declare(CLI::App& app, const Option& option) {
+  if (option.takes == kNothing) {
+    app.add_flag_callback(option.name, [&option] { option.read(""); }, option.help);
+    return;
+  }
+  const auto read = [&option](const CLI::results_t& values) {
+    if (option.takes == kOne && values.size() > 1) {
+      throw InputError(
+          fmt::format("{} is given {} times, and takes one value", split_list(option.name).back(), values.size()));
+    }
+    for (const std::string& value : values) option.read(value);
+    return true;
+  };
+  app.add_option(option.name, read, option.help)
+      ->type_name(option.value_name)
+      ->required(option.is_required)
+      ->take_all();
+}
+
+// CLI11 takes the words backwards. It would also read the word after `--prompt=` as the value, which is empty.
+Words for_cli11(const std::vector<Option>& options, const Words& words) {
+  const auto takes_value = [&](const std::string& word) {
+    const Option* option = find_option(options, word);
+    return option != nullptr && option->takes != kNothing;
+  };
+  Words result;
+  for (auto word = words.begin(); word != words.end(); ++word) {
+    const std::string name = word->substr(0, word->find('='));
+    if (*word == name + "=" && takes_value(name)) {
+      result.insert(result.end(), {name, ""});
+      continue;
+    }
+    result.push_back(*word);
+    if (!takes_value(*word)) continue;
+    if (++word == words.end()) {
+      throw InputError(name + " needs a value", name + " " + find_option(options, name)->value_name);
+    }
+    result.push_back(*word);
+  }
+  std::ranges::reverse(result);
+  return result;
+}
+
+// A mistyped option comes first, as it explains the rest: its value is left over, or a required option is missing.
+void refuse_leftovers(const Usage& usage, const std::vector<Option>& options, Words leftovers) {
+  std::erase(leftovers, "--");
+  const std::string help = fmt::format("hardwire {} --help", usage.name);
+  for (const std::string& word : leftovers) {
+    if (!word.starts_with('-')) continue;
+    const std::string name = word.substr(0, word.find('='));
+    // Without their dashes, which would make any two short names look alike.
+    Words names = long_names(options);
+    for (std::string& known : names) known.erase(0, 2);
+    const std::string nearest = nearest_name(name.substr(std::min(name.find_first_not_of('-'), name.size())), names);
+    throw InputError(fmt::format("{} has no option {}", usage.name, name), nearest.empty() ? help : "--" + nearest);
+  }
+  if (!leftovers.empty())
+    throw InputError(fmt::format("{} did not expect '{}'", usage.name, join(leftovers, " ")), help);
+}
+
+}  // namespace
+
+std::optional<std::string> parse_options(const Usage& usage, const std::vector<Option>& options, const Words& words) {
+  const std::string command = "hardwire " + usage.name;
+  CLI::App app(usage.summary, command);
+  std::string examples = "Examples:";
+  for (const std::string& example : usage.examples) examples += fmt::format("\n  {} {}", command, example);
+  app.footer(examples);
+  for (const Option& option : options) declare(app, option);
+  try {
+    app.parse(for_cli11(options, words));
+  } catch (const CLI::CallForHelp&) {
+    return app.help();
+  } catch (const CLI::ParseError& error) {
+    refuse_leftovers(usage, options, app.remaining());
+    throw InputError(error.what(), command + " " + usage.examples.front());
+  }
+  return std::nullopt;
+}
+
+}  // namespace hardwire

@@ -1,0 +1,21 @@
+// Reads a command's words into its options. Only this sees CLI11.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "tools/cli/option.h"
+
+namespace hardwire {
+
+struct Usage {
+  std::string name;
+  std::string summary;
+  Words examples;  // The words after the name. The first is the simplest, and a test runs them all.
+};
+
+// Returns the command's help if the words ask for it. Bad usage is an InputError.
+std::optional<std::string> parse_options(const Usage& usage, const std::vector<Option>& options, const Words& words);
+
+}  // namespace hardwire

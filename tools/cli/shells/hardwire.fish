@@ -1,0 +1,11 @@
+# Completion for fish. The program itself says what may come next.
+function __hardwire_complete
+    set -l words (commandline -opc)
+    set -l typed (commandline -ct)
+    set -l answer ($words[1] --complete $words[2..] "$typed" 2>/dev/null)
+    string join \n -- $answer[2..]
+    if test "$answer[1]" = paths
+        __fish_complete_path "$typed"
+    end
+end
+complete -c hardwire -f -a '(__hardwire_complete)'
