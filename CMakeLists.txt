@@ -13,6 +13,7 @@ foreach(file IN LISTS folders)
   cmake_path(GET file PARENT_PATH folder)
   add_subdirectory(${folder})
 endforeach()
+include(tools/cmake/package.cmake)
 
 option(HARDWIRE_TESTS "Build the tests" ON)
 if(HARDWIRE_TESTS)

@@ -18,10 +18,3 @@ while(NOT "${pending}" STREQUAL "")
 endwhile()
 add_library(hardwire_archive STATIC ${objects})
 set_target_properties(hardwire_archive PROPERTIES OUTPUT_NAME hardwire LINKER_LANGUAGE CXX)
-
-include(CMakePackageConfigHelpers)
-write_basic_package_version_file(hardwire-config-version.cmake COMPATIBILITY AnyNewerVersion)
-install(TARGETS hardwire_archive ARCHIVE DESTINATION lib)
-install(FILES hardwire.h DESTINATION include)
-install(FILES hardwire-config.cmake ${CMAKE_CURRENT_BINARY_DIR}/hardwire-config-version.cmake
-        DESTINATION lib/cmake/hardwire)

@@ -1,3 +1,6 @@
 hardwire_tests(models_network tools_library)
-add_dependencies(tests_tools_library hardwire hardwire_archive)
-target_compile_definitions(tests_tools_library PRIVATE HARDWIRE_CMAKE="${CMAKE_COMMAND}")
+add_dependencies(tests_tools_library installable)
+# The example is built with this tree's tools and sanitizers.
+target_compile_definitions(tests_tools_library PRIVATE
+  HARDWIRE_CMAKE="${CMAKE_COMMAND}" HARDWIRE_GENERATOR="${CMAKE_GENERATOR}" HARDWIRE_CXX="${CMAKE_CXX_COMPILER}"
+  HARDWIRE_CXX_FLAGS="$<$<BOOL:${HARDWIRE_SANITIZE}>:-fsanitize=${HARDWIRE_SANITIZE}>")

@@ -1,7 +1,8 @@
-// The runtime as another program meets it.
+// What is installed, and the runtime as another program meets it.
 #include <gmock/gmock.h>
 
 #include "models/support/file.h"
+#include "tests/support/program.h"
 #include "tests/support/refusal.h"
 #include "tests/tools/serve/tiny_chip.h"
 #include "tools/library/hardwire.h"
@@ -9,20 +10,64 @@
 namespace hardwire::testing {
 namespace {
 
+namespace fs = std::filesystem;
 using ::testing::HasSubstr;
 
-TEST(Library, InstallsAndTheExampleBuildsAgainstItAndSaysWhatRunSays) {
+std::string output_of(const Words& command) {
+  const Outcome outcome = run_program(command);
+  EXPECT_EQ(outcome.status, 0) << outcome.out << outcome.err;
+  return outcome.out;
+}
+
+// Installs to one prefix, and moves it to the one that it returns.
+fs::path install(const TempFolder& folder) {
+  // Naming the only component spares install_manifest.txt, the record of a real installation.
+  output_of({HARDWIRE_CMAKE, "--install", binary_dir(), "--component", "Unspecified", "--prefix", folder / "first"});
+  fs::rename(folder / "first", folder / "moved prefix");
+  return folder / "moved prefix";
+}
+
+TEST(Install, WorksAfterAMoveFromAnyFolderAndTheExampleSaysWhatRunSays) {
   const TempFolder folder;
-  const std::string chip = compile_tiny_chip(folder), prefix = folder / "prefix", build = folder / "build";
-  ASSERT_TRUE(succeeds({HARDWIRE_CMAKE, "--install", binary_dir() / "tools/library", "--prefix", folder / "first"}));
-  std::filesystem::rename(folder / "first", prefix);
-  ASSERT_TRUE(succeeds(
-      {HARDWIRE_CMAKE, "-S", source_dir() / "tools/library/example", "-B", build, "-DCMAKE_PREFIX_PATH=" + prefix}));
-  ASSERT_TRUE(succeeds({HARDWIRE_CMAKE, "--build", build}));
-  ASSERT_TRUE(succeeds({build + "/ask", chip, "你好"}, "> '" + (folder / "reply").string() + "'"));
-  const std::string expected = hardwire({"run", chip, "--chat", "--prompt", "你好", "--max-tokens", "64"}).out;
-  EXPECT_GT(expected.size(), 10);
-  EXPECT_EQ(read_text(folder / "reply"), expected);
+  const fs::path prefix = install(folder), build = folder / "build";
+  const std::string chip = compile_tiny_chip(folder);
+  const auto installed = [&](Words words) {
+    words.insert(words.begin(), {"env", "-C", folder.path(), prefix / "bin/hardwire"});
+    return output_of(words);
+  };
+  EXPECT_THAT(installed({"sim", "llama-3.1-8b", "--output-tokens", "9"}), HasSubstr("8,030,261,248 parameters"));
+  installed({"report", chip, "-o", "report.html"});
+  EXPECT_THAT(read_text(folder / "report.html"), HasSubstr("</html>"));
+  const std::string reply = installed({"run", chip, "--chat", "--prompt", "你好", "--max-tokens", "64"});
+  EXPECT_GT(reply.size(), 10);
+  write_file(folder / "llm.mlir", installed({"compile", "model", "--emit", "llm"}));
+  EXPECT_THAT(output_of({prefix / "bin/hardwire-opt", folder / "llm.mlir"}), HasSubstr("llm.attention"));
+
+  output_of({HARDWIRE_CMAKE, "-S", prefix / "share/hardwire/example", "-B", build, "-G", HARDWIRE_GENERATOR,
+             "-DCMAKE_PREFIX_PATH=" + prefix.string(), std::string("-DCMAKE_CXX_COMPILER=") + HARDWIRE_CXX,
+             std::string("-DCMAKE_CXX_FLAGS=") + HARDWIRE_CXX_FLAGS});
+  output_of({HARDWIRE_CMAKE, "--build", build});
+  EXPECT_EQ(output_of({build / "ask", chip, "你好"}), reply);
+}
+
+TEST(Install, HoldsItsDataAndNamesNeitherTheCheckoutNorTheBuild) {
+  const TempFolder folder;
+  const fs::path prefix = install(folder);
+  for (const char* file :
+       {"hardwire/presets/arch/hc1.yaml", "hardwire/presets/models/llama-3.1-8b.json", "hardwire/rtl/chip/stage.sv",
+        "hardwire/rtl/registers/hardwire_registers_pkg.sv", "doc/hardwire/docs/install.md", "doc/hardwire/LICENSE",
+        "bash-completion/completions/hardwire"}) {
+    EXPECT_TRUE(fs::is_regular_file(prefix / "share" / file)) << file;
+  }
+  Words grep = {"grep", "-rlF", prefix, "-e", binary_dir(), "-e", folder / "first"};
+  for (const char* top : {"compiler/", "models/", "runtime/", "sim/", "tools/"}) {
+    grep.insert(grep.end(), {"-e", source_dir() / top});
+  }
+#if defined(HARDWIRE_SANITIZED) || !defined(NDEBUG)
+  grep.emplace_back("--binary-files=without-match");  // Debugging information names its sources.
+#endif
+  const Outcome found = run_program(grep);
+  EXPECT_EQ(found.status, 1) << found.out << found.err;
 }
 
 TEST(Library, RunsPromptsTogetherAndStopsOneWhenAsked) {
