@@ -2,8 +2,6 @@
 
 #include <gmock/gmock.h>
 
-#include <nlohmann/json.hpp>
-
 #include "models/network/seeded.h"
 #include "tests/support/tokenizer.h"
 
@@ -12,12 +10,6 @@ namespace hardwire::testing {
 Words operator+(Words words, const Words& more) {
   words.insert(words.end(), more.begin(), more.end());
   return words;
-}
-
-Json json_of(const Words& words, bool use_hub) {
-  const Outcome outcome = run_program(hardwire_command(words + Words{"--json"}, use_hub));
-  EXPECT_EQ(outcome.status, 0) << outcome.err;
-  return Json::parse(outcome.out);
 }
 
 void expect_refusal(const Words& words, const std::string& reason, int status) {

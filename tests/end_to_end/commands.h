@@ -5,15 +5,12 @@
 
 #include <string>
 
-#include "models/support/json.h"
+#include "tests/support/json_of.h"
 #include "tests/support/program.h"
 
 namespace hardwire::testing {
 
 Words operator+(Words words, const Words& more);
-
-// The result of a command that must succeed.
-Json json_of(const Words& words, bool use_hub = false);
 
 void expect_refusal(const Words& words, const std::string& reason, int status = 2);
 

@@ -126,9 +126,10 @@ TEST(OutsideCommands, Stories260KAtEightBitsTellsItsStory) {
 TEST(OutsideCommands, SmolLm2AnswersAQuestion) {
   if (!outside_hub()) GTEST_SKIP() << "needs the hub: set $HARDWIRE_TEST_HUB";
   const TempFolder folder;
-  json_of({"compile", "HuggingFaceTB/SmolLM2-135M-Instruct", "-o", folder / "chip", "--set", "weights.bits=8",
-           "--method", "nearest"},
-          true);
+  const Words compile = {"compile", "HuggingFaceTB/SmolLM2-135M-Instruct", "-o", folder / "chip"};
+  const Outcome compiled =
+      run_program(hardwire_command(compile + Words{"--set", "weights.bits=8", "--method", "nearest"}, true));
+  ASSERT_EQ(compiled.status, 0) << compiled.err;
   Json output = json_of({"run", folder / "chip", "--chat", "--prompt", "What is the capital of France?"})["output"];
   EXPECT_THAT(output["text"].get<std::string>(), HasSubstr("Paris"));
   EXPECT_EQ(output["finish"], "stop");

@@ -1,7 +1,8 @@
 #include "tools/cli/rtl_options.h"
 
 #include <algorithm>
-#include <cstdlib>
+
+#include "sim/verilated/path_variable.h"
 
 namespace hardwire {
 namespace {
@@ -22,10 +23,8 @@ std::set<Unit> parse_blocks(const std::string& list) {
 
 // If $HARDWIRE_RTL is an exported chip, its ROM files go with its sources.
 std::filesystem::path exported_roms() {
-  const char* folder = std::getenv("HARDWIRE_RTL");
-  if (folder == nullptr || *folder == '\0') return {};
-  const std::filesystem::path roms = std::filesystem::path(folder) / "rom";
-  return std::filesystem::is_directory(roms) ? roms : "";
+  const auto folder = path_variable("HARDWIRE_RTL");
+  return folder && std::filesystem::is_directory(*folder / "rom") ? *folder / "rom" : "";
 }
 
 }  // namespace

@@ -5,7 +5,8 @@ function __hardwire_complete
     set -l answer ($words[1] --complete $words[2..] "$typed" 2>/dev/null)
     string join \n -- $answer[2..]
     if test "$answer[1]" = paths
-        __fish_complete_path "$typed"
+        set -l option (string match -r -- '^--[^=]*=' "$typed")
+        string join \n -- "$option"(__fish_complete_path (string replace -r -- '^--[^=]*=' '' "$typed"))
     end
 end
 complete -c hardwire -f -a '(__hardwire_complete)'
