@@ -13,7 +13,6 @@
 #include "models/chip/settings.h"
 #include "models/presets/presets.h"
 #include "models/support/error.h"
-#include "models/support/file.h"
 #include "models/support/text.h"
 #include "models/support/yaml.h"
 
@@ -63,8 +62,8 @@ Entries read_chain(const std::string& kind, const std::string& name, const std::
                      "one of " + join(preset_names(kind)));
   }
   const fs::path path = folder.value_or("") / name;
-  Entries own = is_file ? parse_yaml(read_text(path), path.string())
-                        : once_for(kind + "/" + name, [&] { return parse_yaml(std::string(*preset), name); });
+  Entries own =
+      is_file ? read_yaml(path) : once_for(kind + "/" + name, [&] { return parse_yaml(std::string(*preset), name); });
   const auto beside = is_file ? std::optional(path.parent_path()) : std::nullopt;
   for (YamlEntry& entry : own) {
     if (chooses_section(entry.key) && !preset_text(section_of(entry.key), entry.value) &&

@@ -42,8 +42,12 @@ std::string read_text(const fs::path& path, size_t max_bytes) {
         fmt::format("{} is larger than {} MiB, the limit for a file of its kind", path.string(), max_bytes / kMiB),
         "check that it is the file you meant");
   };
-  if (fs::is_regular_file(path, ignored)) check_size(fs::file_size(path, ignored));
   std::string text;
+  std::error_code is_stream;
+  if (const size_t bytes = fs::file_size(path, is_stream); !is_stream) {
+    check_size(bytes);
+    text.reserve(bytes);
+  }
   for (std::array<char, 1 << 16> piece; in.read(piece.data(), piece.size()), in.gcount() > 0;) {
     check_size(text.size() + in.gcount());
     text.append(piece.data(), in.gcount());
@@ -77,8 +81,7 @@ MappedFile::MappedFile(const fs::path& path) {
   if (descriptor < 0) fail("read", path, errno);
   struct stat status{};
   int cause = fstat(descriptor, &status) == 0 ? 0 : errno;
-  if (cause == 0 && !S_ISREG(status.st_mode)) cause = S_ISDIR(status.st_mode) ? EISDIR : EINVAL;
-  if (cause == 0 && status.st_size > 0) {
+  if (cause == 0 && S_ISREG(status.st_mode) && status.st_size > 0) {
     const auto size = static_cast<size_t>(status.st_size);
     void* address = mmap(nullptr, size, PROT_READ, MAP_PRIVATE, descriptor, 0);
     if (address == MAP_FAILED) {
@@ -89,6 +92,8 @@ MappedFile::MappedFile(const fs::path& path) {
   }
   close(descriptor);
   if (cause != 0) fail("read", path, cause);
+  if (S_ISDIR(status.st_mode)) fail("read", path, EISDIR);
+  if (!S_ISREG(status.st_mode)) throw InputError(path.string() + " is a pipe or a device", "give an ordinary file");
 }
 
 MappedFile::~MappedFile() {

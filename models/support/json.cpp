@@ -2,27 +2,127 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
+#include <numeric>
+#include <tuple>
+#include <utility>
+#include <vector>
 
 #include "models/support/error.h"
+#include "models/support/excerpt.h"
 #include "models/support/file.h"
+#include "models/support/json_rules.h"
+#include "models/support/text.h"
 
 namespace hardwire {
+namespace {
 
-Json parse_json(std::string_view text, const std::string& source) {
-  // Copying or printing a value recurses, so unbounded nesting would overflow the stack.
-  constexpr int kMaxDepth = 100;
-  const auto limit_depth = [&](int depth, Json::parse_event_t, const Json&) {
-    if (depth > kMaxDepth) throw InputError(fmt::format("{} nests more than {} levels deep", source, kMaxDepth));
+// Builds a value from the parser's events. The library's own builders take quadratic time: one searches an ordered
+// object for each new key, and the one that can be stopped searches a container after each object in it.
+class Builder final : public Json::json_sax_t {
+ public:
+  Builder(const std::string& source, const JsonRules& rules) : source_(source), rules_(rules) {}
+
+  Json result() && { return std::move(open_.front().values.front()); }
+
+  bool null() override { return add(nullptr); }
+  bool boolean(bool value) override { return add(value); }
+  bool number_integer(int64_t value) override { return add(value); }
+  bool number_unsigned(uint64_t value) override { return add(value); }
+  bool number_float(double value, const std::string& /*text*/) override { return add(value); }
+  bool string(std::string& value) override { return add(value); }
+  bool binary(Json::binary_t& value) override { return add(value); }
+  bool start_array(size_t /*size*/) override { return open(); }
+  bool end_array() override { return add(close().values); }
+  bool start_object(size_t /*size*/) override { return open(); }
+
+  bool key(std::string& name) override {
+    open_.back().keys.push_back(name);
     return true;
-  };
-  try {
-    return Json::parse(text, limit_depth);
-  } catch (const Json::exception& error) {
-    const std::string_view what = error.what();
-    throw InputError(fmt::format("{} is not valid JSON: {}", source, what.substr(what.find("] ") + 2, 200)));
   }
+
+  bool end_object() override {
+    Container members = close();
+    const std::vector<bool> repeated = merge_repeats(members);
+    Json::object_t object;
+    object.reserve(members.keys.size());
+    for (size_t i = 0; i < members.keys.size(); ++i) {
+      if (!repeated[i]) object.emplace_back(std::move(members.keys[i]), std::move(members.values[i]));
+    }
+    return add(std::move(object));
+  }
+
+  bool parse_error(size_t /*position*/, const std::string& /*token*/, const Json::exception& error) override {
+    const std::string_view what = error.what();
+    throw InputError(fmt::format("{} is not valid JSON: {}", source_, excerpt(what.substr(what.find("] ") + 2), 200)));
+  }
+
+ private:
+  struct Container {
+    std::vector<std::string> keys;
+    Json::array_t values;
+  };
+
+  bool add(Json value) {
+    if (++values_ > rules_.max_values) {
+      throw InputError(fmt::format("{} holds more than {} values", source_, with_commas(rules_.max_values)));
+    }
+    open_.back().values.push_back(std::move(value));
+    return true;
+  }
+
+  bool open() {
+    if (std::ssize(open_) > rules_.max_depth) {
+      throw InputError(fmt::format("{} nests more than {} levels deep", source_, rules_.max_depth));
+    }
+    open_.emplace_back();
+    return true;
+  }
+
+  Container close() {
+    Container last = std::move(open_.back());
+    open_.pop_back();
+    return last;
+  }
+
+  // Moves each key's last value to its first place, and marks its other places.
+  std::vector<bool> merge_repeats(Container& members) const {
+    const std::vector<std::string>& keys = members.keys;
+    std::vector<size_t> order(keys.size());
+    std::iota(order.begin(), order.end(), 0);
+    std::ranges::sort(order, [&](size_t a, size_t b) { return std::tie(keys[a], a) < std::tie(keys[b], b); });
+    std::vector<bool> repeated(keys.size());
+    for (size_t i = order.size(); i > 1; --i) {
+      const size_t earlier = order[i - 2], later = order[i - 1];
+      if (keys[earlier] != keys[later]) continue;
+      if (rules_.unique_keys) throw InputError(fmt::format("{} names {} twice", source_, excerpt(keys[later], 200)));
+      members.values[earlier] = std::move(members.values[later]);
+      repeated[later] = true;
+    }
+    return repeated;
+  }
+
+  const std::string& source_;
+  JsonRules rules_;
+  std::vector<Container> open_ = std::vector<Container>(1);  // The first takes the whole value.
+  int64_t values_ = 0;
+};
+
+}  // namespace
+
+Json parse_json(std::string_view text, const std::string& source, const JsonRules& rules) {
+  if (trimmed(text).empty()) throw InputError(source + " is not valid JSON: it is empty");
+  // The parser would take one for the end, and ignore the rest.
+  if (const size_t at = text.find('\0'); at != std::string_view::npos) {
+    throw InputError(fmt::format("{} is not valid JSON: byte {} is zero", source, at));
+  }
+  Builder builder(source, rules);
+  Json::sax_parse(text, &builder);
+  return std::move(builder).result();
 }
+
+Json parse_json(std::string_view text, const std::string& source) { return parse_json(text, source, JsonRules()); }
 
 Json read_json(const std::filesystem::path& path) { return parse_json(read_text(path), path.string()); }
 

@@ -46,6 +46,7 @@ void Progress::draw() {
   drawn_ = true;
 }
 
-void warn(std::string_view message) { fmt::print(stderr, "warning: {}\n", message); }
+// A warning that cannot be written must not end the job.
+void warn(std::string_view message) { std::fputs(fmt::format("warning: {}\n", message).c_str(), stderr); }
 
 }  // namespace hardwire

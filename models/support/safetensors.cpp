@@ -9,12 +9,13 @@
 #include <cerrno>
 #include <cstring>
 #include <nlohmann/json.hpp>
-#include <set>
 #include <stdexcept>
 #include <utility>
 
 #include "models/support/error.h"
+#include "models/support/excerpt.h"
 #include "models/support/integers.h"
+#include "models/support/json_rules.h"
 #include "models/support/text.h"
 
 namespace hardwire {
@@ -22,10 +23,10 @@ namespace {
 
 static_assert(std::endian::native == std::endian::little, "tensors are used in place");
 
-using nlohmann::json;
-
 constexpr int64_t kLengthBytes = 8;
 constexpr int64_t kMaxHeaderBytes = 100'000'000;  // The format's own limit.
+constexpr JsonRules kHeaderRules = {.max_depth = 3, .max_values = 2'000'000, .unique_keys = true};
+constexpr size_t kMaxDimensions = 64;
 constexpr char kMetadataKey[] = "__metadata__";
 constexpr char kFillerPrefix[] = "__filler__.";
 
@@ -43,32 +44,28 @@ int element_bytes(const TensorInfo& tensor) {
   return found->second;
 }
 
-// A parser would silently keep the last of two equal keys.
-json parse_header(std::string_view text) {
-  std::set<std::string> keys[2];  // Of the header, and of the entry that is being read.
-  const auto check = [&](int depth, json::parse_event_t event, const json& value) {
-    if (depth > 3) throw Damage("its header nests too deeply");
-    if (event != json::parse_event_t::key || depth > 2) return true;
-    if (depth == 1) keys[1].clear();
-    const auto key = value.get<std::string>();
-    if (!keys[depth - 1].insert(key).second) throw Damage(fmt::format("its header names {} twice", key));
-    return true;
-  };
-  json header = json::parse(text, check, /*allow_exceptions=*/false);
+Json parse_header(std::string_view text) try {
+  Json header = parse_json(text, "its header", kHeaderRules);
   if (!header.is_object()) throw Damage("its header is not a JSON object");
   return header;
+} catch (const InputError& error) {
+  throw Damage(error.what());
 }
 
-std::vector<int64_t> sizes_in(const json& entry, const char* key, const std::string& name) {
-  const auto is_size = [](const json& value) { return value.is_number_unsigned() && value.get<int64_t>() >= 0; };
+std::vector<int64_t> sizes_in(const Json& entry, const char* key, const std::string& name) {
+  const auto is_size = [](const Json& value) { return value.is_number_unsigned() && value.get<int64_t>() >= 0; };
   const auto list = entry.find(key);
   if (list == entry.end() || !list->is_array() || !std::all_of(list->begin(), list->end(), is_size)) {
     throw Damage(fmt::format("the {} of {} is not a list of sizes", key, name));
   }
+  if (list->size() > kMaxDimensions) {
+    throw Damage(
+        fmt::format("the {} of {} has {} sizes, and the limit is {}", key, name, list->size(), kMaxDimensions));
+  }
   return list->get<std::vector<int64_t>>();
 }
 
-StoredTensor locate(const std::string& name, const json& entry, std::span<const std::byte> data) {
+StoredTensor locate(const std::string& name, const Json& entry, std::span<const std::byte> data) {
   if (!entry.contains("dtype") || !entry["dtype"].is_string()) throw Damage(name + " has no dtype");
   const TensorInfo info{name, entry["dtype"].get<std::string>(), sizes_in(entry, "shape", name)};
   const std::vector<int64_t> offsets = sizes_in(entry, "data_offsets", name);
@@ -82,9 +79,9 @@ StoredTensor locate(const std::string& name, const json& entry, std::span<const 
   return {info, data.subspan(offsets[0], info.size_bytes())};
 }
 
-TensorMetadata read_metadata(const json& entry) {
+TensorMetadata read_metadata(const Json& entry) {
   if (entry.is_null()) return {};
-  if (!entry.is_object() || !std::all_of(entry.begin(), entry.end(), [](const json& v) { return v.is_string(); })) {
+  if (!entry.is_object() || !std::all_of(entry.begin(), entry.end(), [](const Json& v) { return v.is_string(); })) {
     throw Damage("its metadata is not a map of strings");
   }
   return entry.get<TensorMetadata>();
@@ -134,7 +131,7 @@ SafetensorsFile::SafetensorsFile(const std::filesystem::path& path) : path_(path
   }
   try {
     const int64_t length = header_length(file_.text());
-    const json header = parse_header(file_.text().substr(kLengthBytes, length));
+    const Json header = parse_header(file_.text().substr(kLengthBytes, length));
     const auto data = file_.bytes().subspan(kLengthBytes + length);
     for (const auto& [name, entry] : header.items()) {
       if (name == kMetadataKey) {
@@ -145,7 +142,7 @@ SafetensorsFile::SafetensorsFile(const std::filesystem::path& path) : path_(path
     }
     check_coverage(tensors_, data);
   } catch (const Damage& damage) {
-    throw InputError(fmt::format("{} is not a valid safetensors file: {}", path.string(), damage.what()),
+    throw InputError(fmt::format("{} is not a valid safetensors file: {}", path.string(), excerpt(damage.what(), 400)),
                      "download, copy or make it again");
   }
   std::erase_if(tensors_, [](const auto& entry) { return entry.first.starts_with(kFillerPrefix); });
@@ -168,7 +165,7 @@ void SafetensorsFile::release(std::span<const std::byte> bytes) const {
 SafetensorsWriter::SafetensorsWriter(std::filesystem::path path, const std::vector<TensorInfo>& tensors,
                                      const TensorMetadata& metadata, int alignment)
     : path_(std::move(path)) {
-  json header = json::object();
+  auto header = nlohmann::json::object();
   if (!metadata.empty()) header[kMetadataKey] = metadata;
   int64_t end = 0;
   const auto declare = [&](const TensorInfo& tensor) {

@@ -15,7 +15,8 @@ size_t edit_distance(std::string_view from, std::string_view to) {
   for (const unsigned char letter : from) {
     size_t diagonal = row[0]++;
     for (size_t i = 0; i < to.size(); ++i) {
-      const size_t replaced = diagonal + (std::tolower(letter) == std::tolower(to[i]) ? 0 : 1);
+      const bool alike = std::tolower(letter) == std::tolower(static_cast<unsigned char>(to[i]));
+      const size_t replaced = diagonal + (alike ? 0 : 1);
       diagonal = row[i + 1];
       row[i + 1] = std::min({replaced, row[i] + 1, row[i + 1] + 1});
     }
@@ -33,7 +34,7 @@ std::string with_commas(int64_t value) {
 }
 
 std::optional<double> parse_number(std::string_view text) {
-  if (text.starts_with('+')) text.remove_prefix(1);
+  if (text.starts_with('+') && !text.starts_with("+-")) text.remove_prefix(1);
   if (text.starts_with('_') || text.ends_with('_')) return std::nullopt;
   std::string digits(text);
   std::erase(digits, '_');
@@ -45,6 +46,8 @@ std::optional<double> parse_number(std::string_view text) {
 }
 
 std::string nearest_name(std::string_view name, const std::vector<std::string>& known) {
+  constexpr size_t kLongestName = 256;  // Each comparison takes time in proportion.
+  if (name.size() > kLongestName) return "";
   const auto nearest = std::ranges::min_element(known, {}, [&](const auto& one) { return edit_distance(name, one); });
   if (nearest == known.end()) return "";
   const bool is_near = 2 * edit_distance(name, *nearest) <= std::max(name.size(), nearest->size());

@@ -24,8 +24,9 @@ class Fields {
   int number(int most_digits, int min, int max) {
     right_ = right_ && at_digit();
     int value = 0;
-    for (; most_digits > 0 && at_digit(); --most_digits, rest_.remove_prefix(1))
+    for (; most_digits > 0 && at_digit(); --most_digits, rest_.remove_prefix(1)) {
       value = 10 * value + rest_.front() - '0';
+    }
     right_ = right_ && value >= min && value <= max;
     return right_ ? value : min;
   }

@@ -1,6 +1,7 @@
 // Splits delimited text, as spreadsheets and scripts write it, into rows of cells.
 #pragma once
 
+#include <cstddef>
 #include <string_view>
 #include <vector>
 
@@ -8,7 +9,11 @@ namespace hardwire {
 
 class Rows {
  public:
-  Rows(std::string_view text, char separator) : text_(text), separator_(separator) {}
+  static constexpr size_t kMaxCells = 65'536;
+
+  // `source` names the text in an error.
+  Rows(std::string_view text, std::string_view source, char separator)
+      : text_(text), source_(source), separator_(separator) {}
 
   // Moves to the next row that is not blank, and says whether there was one. Lines end in LF, CRLF or
   // CR, and a quoted cell may hold separators and line ends.
@@ -21,19 +26,17 @@ class Rows {
   char separator() const { return separator_; }
 
  private:
-  std::string_view take_cell();
+  void take_cell();
   void skip_quoted();
   bool at_line_end() const { return at_ == text_.size() || text_[at_] == '\n' || text_[at_] == '\r'; }
   void take_line_end();
 
-  std::string_view text_;
+  std::string_view text_, source_;
   char separator_;
   size_t at_ = 0;
   int line_ = 0, next_line_ = 1;
   bool open_quote_ = false;
   std::vector<std::string_view> cells_;
 };
-
-std::string_view trimmed(std::string_view text);
 
 }  // namespace hardwire

@@ -8,7 +8,6 @@
 #include <unordered_set>
 
 #include "models/support/error.h"
-#include "models/support/file.h"
 #include "models/support/progress.h"
 #include "tools/sweep/findings.h"
 #include "tools/sweep/pool.h"
@@ -55,7 +54,7 @@ void refuse_replaced_architectures(const SweepFile& file, const fs::path& folder
             fmt::format("{}: a sweep into {} would replace {}", architectures.where, folder.string(), path.string()),
             "a copy of that file, or another -o");
       }
-      const std::vector<YamlEntry> entries = parse_yaml(read_text(path), path.string());
+      const std::vector<YamlEntry> entries = read_yaml(path);
       const auto parent = std::ranges::find(entries, "extends", &YamlEntry::key);
       path = parent == entries.end() ? fs::path() : path.parent_path() / parent->value;
     }

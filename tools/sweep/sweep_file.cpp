@@ -33,7 +33,7 @@ bool is_item(const YamlEntry& entry, const std::string& key) {
 
 class Reader {
  public:
-  explicit Reader(const std::filesystem::path& path) : text_(read_text(path)), file_{.path = path} {
+  explicit Reader(const std::filesystem::path& path) : text_(read_text(path, kMaxYamlBytes)), file_{.path = path} {
     for (const YamlEntry& entry : parse_yaml(text_, path.string())) read(entry);
   }
 

@@ -33,6 +33,9 @@ const std::string kSpellings[] = {
     (R"({"timestamp": 100, "input_length": 1000, "output_length": 7, "hash_ids": [0, 1]})"
      "\r\n\n"
      R"({"output_length": "3", "timestamp": 1350, "input_length": 20})"),
+    (R"(# A title, and a note
+{"timestamp": 0, "input_length": "1_000", "output_length": 7, "more": {"a": 1}}
+{"timestamp": 1.25e3, "input_length": 20, "output_length": 3})"),
     "timestamp,input_length,output_length\n0,1000,7\n1250,20,3\n",
     "\xef\xbb\xbf" + kHeader + "0,1e3,7\n1.25,2_0,3.0\n\n\n",
     "OUTPUT TOKENS , Input-Tokens,Arrived_At\r7, \"1000\" ,0\r3,20,1.25\r",
@@ -87,6 +90,11 @@ TEST(Trace, RefusesWhatItCouldMisreadAndNamesTheLine) {
       {json + "[1]\n", "t:2 is not a JSON object"},
       {json + "{}\n", "t:2: no column gives the arrival time"},
       {json + R"({"timestamp": null, "input_length": 1, "output_length": 1})", R"(t:2: "timestamp" is "null")"},
+      {"[\n" + json + "]", "t is one JSON array"},
+      {json.substr(20) + json, "t:1: no row near the top names"},
+      {R"({"timestamp": 0, "timestamp": 1})", "t:1 names timestamp twice"},
+      {json.substr(0, json.size() - 1) + '\0' + json, "is zero"},
+      {"5,1,1\n" + kHeader + "6,1,1\n", "t:1 looks like a request, and is above the header, on line 2"},
       {"\x1f\x8b\x08", "compressed"},
   };
   for (const auto& [text, reason] : cases) {
@@ -131,8 +139,9 @@ TEST(Arrivals, PoissonGapsAreExponentialAndFollowTheSeed) {
   EXPECT_NEAR(to_seconds(arrivals.back().time), 2000, 20);
   for (const int means : {1, 3}) {
     double longer = 0;
-    for (size_t i = 1; i < arrivals.size(); ++i)
+    for (size_t i = 1; i < arrivals.size(); ++i) {
       longer += arrivals[i].time - arrivals[i - 1].time > means * 20ms ? 1 : 0;
+    }
     EXPECT_NEAR(longer / 1e5, std::exp(-means), 0.004);
   }
   EXPECT_EQ(poisson_arrivals(9, 50, 3, 4, 1), Arrivals(arrivals.begin(), arrivals.begin() + 9));

@@ -1,0 +1,169 @@
+#include "models/workload/trace_builder.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+#include <cmath>
+#include <limits>
+#include <map>
+#include <utility>
+
+#include "models/support/error.h"
+#include "models/support/excerpt.h"
+#include "models/support/text.h"
+#include "models/workload/date_time.h"
+
+namespace hardwire {
+namespace {
+
+constexpr size_t kMaxNameBytes = 1024, kMaxNumberBytes = 1024;
+constexpr double kMaxSeconds = 4e9;  // Two times can then be subtracted in nanoseconds.
+
+// Azure's, BurstGPT's, Mooncake's, Vidur's, and those of our own CSV.
+const std::array<std::vector<std::string>, TraceBuilder::kFieldCount> kNames = {{
+    {"timestamp", "arrived_at", "arrival_s"},
+    {"ContextTokens", "Request tokens", "input_length", "num_prefill_tokens", "input_tokens"},
+    {"GeneratedTokens", "Response tokens", "output_length", "num_decode_tokens", "output_tokens"},
+}};
+constexpr std::array<const char*, TraceBuilder::kFieldCount> kMeanings = {"the arrival time", "input tokens",
+                                                                          "output tokens"};
+
+// A name without its case, spaces and punctuation.
+std::string folded(std::string_view name) {
+  std::string letters;
+  for (const unsigned char letter : name.substr(0, kMaxNameBytes)) {
+    if (std::isalnum(letter) != 0) letters += static_cast<char>(std::tolower(letter));
+  }
+  return letters;
+}
+
+std::string shown(std::string_view cell) { return cell.empty() ? "empty" : '"' + excerpt(cell, 40) + '"'; }
+
+// Whether `mark` could separate thousands, as in 1,024.
+bool may_be_thousands(std::string_view cell, char mark) {
+  const size_t at = cell.find(mark);
+  return at >= 1 && at <= 3 && cell.size() == at + 4 && cell.front() != '0';
+}
+
+}  // namespace
+
+std::optional<TraceBuilder::Field> TraceBuilder::field_named(std::string_view name) {
+  static const std::map<std::string, Field> kFields = [] {
+    std::map<std::string, Field> fields;
+    for (const Field field : {kTime, kInput, kOutput}) {
+      for (const std::string& known : kNames[field]) fields[folded(known)] = field;
+    }
+    return fields;
+  }();
+  const auto found = kFields.find(folded(name));
+  return found == kFields.end() ? std::nullopt : std::optional(found->second);
+}
+
+std::string TraceBuilder::where(int line) const { return fmt::format("{}:{}", source_, line); }
+
+void TraceBuilder::name_columns(Cells names, int line) {
+  std::array<std::optional<size_t>, kFieldCount> found;
+  for (size_t index = 0; index < names.size(); ++index) {
+    trace_.has_prefix_hashes = trace_.has_prefix_hashes || folded(names[index]) == "hashids";
+    const std::optional<Field> field = field_named(names[index]);
+    if (!field) continue;
+    if (found[*field]) {
+      throw InputError(fmt::format("{}: {} and {} both give {}", where(line), shown(names[*found[*field]]),
+                                   shown(names[index]), kMeanings[*field]),
+                       "remove or rename one");
+    }
+    found[*field] = index;
+  }
+  for (const Field field : {kTime, kInput, kOutput}) {
+    if (!found[field]) {
+      throw InputError(fmt::format("{}: no column gives {}", where(line), kMeanings[field]),
+                       "name it one of " + join(kNames[field]));
+    }
+    columns_[field].index = *found[field];
+    columns_[field].name = shown(names[*found[field]]);
+  }
+  const bool is_mooncake =
+      folded(columns_[kTime].name) == "timestamp" && folded(columns_[kInput].name) == "inputlength";
+  ticks_per_s_ = is_mooncake ? 1000 : 1;
+}
+
+bool TraceBuilder::has_token_counts(Cells cells) const {
+  return parse_number(columns_[kInput].in(cells)) && parse_number(columns_[kOutput].in(cells));
+}
+
+void TraceBuilder::add(Cells cells, int line) {
+  if (trace_.arrivals.size() == kMaxArrivals) {
+    throw InputError(fmt::format("{}: a trace may hold {} requests", where(line), with_commas(kMaxArrivals)),
+                     "replay a part of it");
+  }
+  cells_ = cells;
+  line_ = line;
+  trace_.arrivals.push_back({time(), tokens(kInput), tokens(kOutput), line});
+}
+
+Trace TraceBuilder::finish() && {
+  for (const Column& column : columns_) {
+    if (column.doubt.empty() || column.has_plain_fraction) continue;
+    throw InputError(fmt::format("{}, in which {:c} could mark decimals or thousands", column.doubt, other_mark_),
+                     "write numbers without thousands separators, in a comma-separated file with decimal points");
+  }
+  std::vector<Arrival>& arrivals = trace_.arrivals;
+  if (arrivals.empty()) throw InputError(source_ + " holds no requests");
+  std::ranges::sort(arrivals, {}, [](const Arrival& one) { return std::pair(one.time, one.line); });
+  const LoadTime first = arrivals.front().time;
+  for (Arrival& arrival : arrivals) arrival.time -= first;
+  if (arrivals.back().time > kMaxLoadSpan) {
+    throw InputError(fmt::format("{}: this request comes more than {} days after that of line {}",
+                                 where(arrivals.back().line), with_commas(kMaxLoadSpan.count()), arrivals.front().line),
+                     "check both times, and their unit");
+  }
+  return std::move(trace_);
+}
+
+std::string TraceBuilder::finding(Field field) const {
+  return fmt::format("{}: {} is {}", where(line_), columns_[field].name, shown(cell(field)));
+}
+
+std::optional<double> TraceBuilder::number(Field field) {
+  if (cell(field).size() > kMaxNumberBytes) return std::nullopt;
+  std::string text(cell(field));
+  if (Column& column = columns_[field]; text.find(other_mark_) != std::string::npos) {
+    if (!may_be_thousands(text, other_mark_)) {
+      column.has_plain_fraction = true;
+    } else if (column.doubt.empty()) {
+      column.doubt = finding(field);
+    }
+  }
+  std::ranges::replace(text, ',', '.');
+  return parse_number(text);
+}
+
+int TraceBuilder::tokens(Field field) {
+  constexpr int kMost = std::numeric_limits<int>::max();
+  const std::optional<double> value = number(field);
+  if (!value || *value != std::floor(*value) || *value < 0 || *value > kMost) {
+    throw InputError(fmt::format("{}, and must be a whole number from 0 to {}", finding(field), with_commas(kMost)),
+                     "plain digits, with no thousands separator; 0 skips the row");
+  }
+  return static_cast<int>(*value);
+}
+
+LoadTime TraceBuilder::time() {
+  const std::optional<LoadTime> date = parse_date_time(cell(kTime));
+  const std::optional<double> ticks = date ? std::nullopt : number(kTime);
+  const char* unit = ticks_per_s_ == 1 ? "seconds" : "milliseconds";
+  const bool in_range = ticks && std::abs(*ticks) / ticks_per_s_ <= kMaxSeconds;
+  if (!date && !in_range) {
+    throw InputError(fmt::format("{}, and must be a date and time, or {} up to {:.0e}", finding(kTime), unit,
+                                 kMaxSeconds * ticks_per_s_),
+                     "dates with the year first, as in 2023-11-16 18:15:46.68; numbers with no thousands separator");
+  }
+  if (trace_.arrivals.empty()) has_dates_ = date.has_value();
+  if (has_dates_ != date.has_value()) {
+    throw InputError(fmt::format("{}, and earlier rows have {}", finding(kTime), has_dates_ ? "dates" : unit));
+  }
+  return date ? *date : LoadTime(std::llround(*ticks * 1e9L / ticks_per_s_));
+}
+
+}  // namespace hardwire

@@ -1,0 +1,60 @@
+// Turns a trace's cells into arrivals, whatever kind of file they came from.
+#pragma once
+
+#include <array>
+#include <optional>
+#include <span>
+#include <string>
+#include <string_view>
+
+#include "models/workload/trace.h"
+
+namespace hardwire {
+
+class TraceBuilder {
+ public:
+  using Cells = std::span<const std::string_view>;
+  enum Field { kTime, kInput, kOutput, kFieldCount };
+
+  // What a column of this name gives, in any known trace.
+  static std::optional<Field> field_named(std::string_view name);
+
+  explicit TraceBuilder(const std::string& source) : source_(source) {}
+
+  std::string where(int line) const;
+
+  // The decimal mark that the file's separator suggests. The other is taken too, unless it could separate thousands.
+  void expect_decimal_commas() { other_mark_ = '.'; }
+
+  void name_columns(Cells names, int line);
+  bool has_token_counts(Cells cells) const;
+  void add(Cells cells, int line);
+  Trace finish() &&;
+
+ private:
+  struct Column {
+    size_t index = 0;
+    std::string name;
+    std::string doubt;                // The first cell in which the other mark could separate thousands.
+    bool has_plain_fraction = false;  // Another cell shows that it does not.
+
+    std::string_view in(Cells cells) const { return index < cells.size() ? cells[index] : ""; }
+  };
+
+  std::string_view cell(Field field) const { return columns_[field].in(cells_); }
+  std::string finding(Field field) const;
+  std::optional<double> number(Field field);
+  int tokens(Field field);
+  LoadTime time();
+
+  const std::string& source_;
+  Trace trace_;
+  std::array<Column, kFieldCount> columns_;
+  char other_mark_ = ',';
+  int ticks_per_s_ = 1;
+  bool has_dates_ = false;
+  Cells cells_;
+  int line_ = 0;
+};
+
+}  // namespace hardwire
