@@ -1,0 +1,83 @@
+// A safetensors file: whatever is accepted can be read to its last byte, and survives being written out and read again.
+#include "models/support/safetensors.h"
+
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cstdlib>
+#include <memory>
+
+#include "models/support/error.h"
+#include "tests/fuzz/fuzz.h"
+
+namespace hardwire {
+namespace {
+
+void require(bool holds) {
+  if (!holds) std::abort();
+}
+
+// A file with no disk behind it.
+class MemoryFile {
+ public:
+  explicit MemoryFile(std::string_view bytes = "") : descriptor_(memfd_create("tensors", MFD_CLOEXEC)) {
+    require(write(descriptor_, bytes.data(), bytes.size()) == std::ssize(bytes));
+  }
+  ~MemoryFile() { close(descriptor_); }
+  MemoryFile(const MemoryFile&) = delete;
+  MemoryFile& operator=(const MemoryFile&) = delete;
+
+  std::string path() const { return "/proc/self/fd/" + std::to_string(descriptor_); }
+
+ private:
+  int descriptor_;
+};
+
+// A mutation would seldom keep the header's length right. So in an input that starts with a brace, the first line is
+// the header and the rest is the data.
+std::string file_bytes(std::string input) {
+  if (!input.starts_with('{')) return input;
+  const uint64_t length = std::min(input.find('\n'), input.size());
+  return std::string(reinterpret_cast<const char*>(&length), sizeof length) + input.erase(length, 1);
+}
+
+std::unique_ptr<SafetensorsFile> open_or_null(const MemoryFile& file) try {
+  return std::make_unique<SafetensorsFile>(file.path());
+} catch (const InputError&) {
+  return nullptr;
+}
+
+void check(const std::string& bytes) {
+  const auto file = open_or_null(MemoryFile(bytes));
+  if (!file) return;
+  std::vector<TensorInfo> declared;
+  declared.reserve(file->tensors().size());
+  int64_t total_bytes = 0;
+  for (const auto& [name, tensor] : file->tensors()) {
+    require(tensor.name == name && std::ssize(tensor.bytes) == tensor.size_bytes());
+    total_bytes += tensor.size_bytes();
+    declared.push_back(tensor);
+    file->release(tensor.bytes);
+  }
+  require(total_bytes < std::ssize(bytes));
+
+  const MemoryFile copy;
+  SafetensorsWriter writer(copy.path(), declared, file->metadata());
+  for (const auto& [name, tensor] : file->tensors()) writer.write(tensor.bytes);
+  writer.finish();
+  const SafetensorsFile again(copy.path());
+  require(again.metadata() == file->metadata() && again.tensors().size() == declared.size());
+  for (const auto& [name, tensor] : file->tensors()) {
+    const StoredTensor& twin = again.tensors().at(name);
+    require(twin.dtype == tensor.dtype && twin.shape == tensor.shape && std::ranges::equal(twin.bytes, tensor.bytes));
+  }
+}
+
+}  // namespace
+}  // namespace hardwire
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  hardwire::check(hardwire::file_bytes(std::string(data, data + size)));
+  return 0;
+}

@@ -1,0 +1,53 @@
+// A request trace: whatever is accepted is in order and in range, and survives being written out and read again.
+#include "models/workload/trace.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstdlib>
+
+#include "models/support/error.h"
+#include "tests/fuzz/fuzz.h"
+
+namespace hardwire {
+namespace {
+
+void require(bool holds) {
+  if (!holds) std::abort();
+}
+
+std::vector<Arrival> arrivals_or_none(std::string_view text) try {
+  return parse_trace(text, "trace").arrivals;
+} catch (const InputError&) {
+  return {};
+}
+
+void check(const std::string& text) {
+  std::vector<Arrival> arrivals = arrivals_or_none(text);
+  if (arrivals.empty()) return;
+  require(arrivals.front().time == LoadTime(0) && arrivals.back().time <= kMaxLoadSpan);
+  require(std::ranges::is_sorted(arrivals, {}, [](const Arrival& one) { return std::pair(one.time, one.line); }));
+  require(arrivals_or_none(text + "\r\n\n") == arrivals);
+
+  // As dates, since a double does not hold every nanosecond of ten years.
+  std::string table = "timestamp,input_tokens,output_tokens\n";
+  for (int line = 2; Arrival & arrival : arrivals) {
+    require(arrival.input_tokens >= 0 && arrival.output_tokens >= 0);
+    const auto days = std::chrono::floor<std::chrono::days>(arrival.time);
+    const std::chrono::year_month_day date{std::chrono::sys_days(days)};
+    const std::chrono::hh_mm_ss time(arrival.time - days);
+    table += fmt::format("{}-{}-{} {}:{}:{}.{:09},{},{}\n", int{date.year()}, unsigned{date.month()},
+                         unsigned{date.day()}, time.hours().count(), time.minutes().count(), time.seconds().count(),
+                         time.subseconds().count(), arrival.input_tokens, arrival.output_tokens);
+    arrival.line = line++;
+  }
+  require(arrivals_or_none(table) == arrivals);
+}
+
+}  // namespace
+}  // namespace hardwire
+
+extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  hardwire::check(std::string(data, data + size));
+  return 0;
+}
