@@ -11,6 +11,8 @@
 
 #include "models/network/weight_files.h"
 #include "models/support/error.h"
+#include "models/support/excerpt.h"
+#include "models/support/progress.h"
 #include "models/support/safetensors.h"
 #include "models/support/text.h"
 
@@ -81,6 +83,7 @@ void check_tensor(const StoredTensor& tensor, const TensorShape& wanted, const s
 }
 
 int64_t row_count(const StoredTensor& tensor) { return tensor.shape.size() == 2 ? tensor.shape[0] : 1; }
+int64_t rows_in_a_piece(const TensorShape& tensor) { return std::max<int64_t>(1, kPieceValues / tensor.columns); }
 
 }  // namespace
 
@@ -113,7 +116,7 @@ void Checkpoint::open_files(const fs::path& folder) {
     if (!file) file = std::make_shared<const SafetensorsFile>(path);
     places_[name] = {file, file->find(name)};
     if (places_[name].tensor == nullptr) {
-      throw InputError(fmt::format("{} lacks {}, which the index puts there", path.string(), name),
+      throw InputError(fmt::format("{} lacks {}, which the index puts there", path.string(), excerpt(name, 255)),
                        "download the index and the shards again, from one revision");
     }
   }
@@ -128,7 +131,7 @@ void Checkpoint::merge_tied_head() {
     for (const Place& place : {places_[name], places_[embedding.name]}) {
       check_tensor(*place.tensor, {place.tensor->name, embedding.rows, embedding.columns}, place.file->path());
     }
-    const int64_t step = std::max<int64_t>(1, kPieceValues / embedding.columns);
+    const int64_t step = rows_in_a_piece(embedding);
     for (int64_t row = 0; row < embedding.rows; row += step) {
       const int64_t rows = std::min(step, embedding.rows - row);
       std::vector<float> ours(rows * embedding.columns);
@@ -158,9 +161,9 @@ void Checkpoint::check_tensors(const std::string& folder) const {
   }
   if (unexplained.empty()) return;
   const auto& [name, place] = *unexplained.begin();
-  throw InputError(
-      fmt::format("{} holds the tensor {}, which nothing in config.json explains", place.file->path().string(), name),
-      "leaving it out could change the model; check the config, and merge any adapter first");
+  throw InputError(fmt::format("{} holds the tensor {}, which nothing in config.json explains",
+                               place.file->path().string(), excerpt(name, 255)),
+                   "leaving it out could change the model; check the config, and merge any adapter first");
 }
 
 std::vector<float> Checkpoint::read(const std::string& tensor) const {
@@ -191,6 +194,20 @@ void Checkpoint::read_rows(const std::string& tensor, int64_t first_row, int64_t
     throw InputError(fmt::format("{}: {} holds {} at row {}, column {}", place.file->path().string(), stored.name,
                                  std::isnan(*bad) ? "NaN" : "infinity", index / columns, index % columns),
                      "the checkpoint is damaged, or overflowed when it was converted; get it again");
+  }
+}
+
+void Checkpoint::check_values() const {
+  Progress progress("checking the weights", shape_.parameters());
+  std::vector<float> piece;
+  for (const TensorShape& tensor : shape_.tensors()) {
+    const int64_t step = rows_in_a_piece(tensor);
+    for (int64_t row = 0; row < tensor.rows; row += step) {
+      const int64_t rows = std::min(step, tensor.rows - row);
+      piece.resize(rows * tensor.columns);
+      read_rows(tensor.name, row, rows, piece.data());
+      progress.advance(std::ssize(piece));
+    }
   }
 }
 

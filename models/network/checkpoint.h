@@ -27,6 +27,9 @@ class Checkpoint {
   std::vector<float> read(const std::string& tensor) const;
   void read_rows(const std::string& tensor, int64_t first_row, int64_t rows, float* out) const;
 
+  // Reads everything once, so that a long job fails at its start.
+  void check_values() const;
+
  private:
   struct Place {
     std::shared_ptr<const SafetensorsFile> file;

@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
-#include <numbers>
 
 #include "models/network/fields.h"
+#include "models/network/rope_config.h"
+#include "models/support/json_rules.h"
 
 namespace hardwire {
 namespace {
@@ -21,6 +21,9 @@ constexpr int kMaxExperts = 4096;
 constexpr int kMaxSharedExperts = 64;
 constexpr int kMaxVocabulary = 1 << 22;
 constexpr int kMaxPositions = 1 << 30;
+constexpr int64_t kMaxWidthOfAllExperts = 1 << 26;  // In one layer.
+constexpr int64_t kMaxParameters = 10'000'000'000'000;
+constexpr JsonRules kConfigRules = {.max_values = 1'000'000};
 
 // What `transformers` assumes for a key that is absent. 0 means that it follows from other keys.
 struct Family {
@@ -42,7 +45,7 @@ constexpr Family kFamilies[] = {{"llama", "LlamaForCausalLM", 0, 0, 2048, 0, 1e4
 constexpr const char* kExpertCountKeys[] = {"n_routed_experts", "num_experts", "num_local_experts"};
 
 Json parse_object(std::string_view text, const std::string& source) {
-  Json json = parse_json(text, source);
+  Json json = parse_json(text, source, kConfigRules);
   if (!json.is_object()) throw InputError(source + " is not a model's config: it must hold a JSON object");
   return json;
 }
@@ -147,7 +150,12 @@ Experts read_experts(const Fields& fields, const NetworkShape& shape) {
   const bool qwen = shape.family == "qwen3_moe", deepseek = shape.family == "deepseek_v3";
   Experts experts{.count = read_expert_count(fields)};
   experts.active = fields.integer("num_experts_per_tok", 1, experts.count);
-  experts.width = qwen || deepseek ? fields.integer("moe_intermediate_size", 1, kMaxFfnWidth) : shape.ffn_width;
+  const char* width_key = qwen || deepseek ? "moe_intermediate_size" : "intermediate_size";
+  experts.width = fields.integer(width_key, 1, kMaxFfnWidth);
+  if (int64_t{experts.count} * experts.width > kMaxWidthOfAllExperts) {
+    fields.refuse(width_key, fmt::format("a layer's {} experts may be {} wide together", with_commas(experts.count),
+                                         with_commas(kMaxWidthOfAllExperts)));
+  }
   experts.router_bias = deepseek || shape.family == "gpt_oss";
   experts.in_layer.assign(shape.layers, true);
   if (qwen) read_qwen_experts(fields, shape.layers, experts);
@@ -167,7 +175,6 @@ std::vector<int> read_windows(const Fields& fields, const Family& family, const 
       shape.family != "deepseek_v3") {
     window = fields.integer("sliding_window", 1, kMaxPositions, fields.mentions("sliding_window") ? 0 : family.window);
   }
-  if (window >= shape.max_positions) window = 0;  // No context can exceed it.
   std::vector<int> windows(shape.layers, window);
 
   if (const Json* types = fields.find("layer_types")) {
@@ -184,70 +191,6 @@ std::vector<int> read_windows(const Fields& fields, const Family& family, const 
     std::fill_n(windows.begin(), std::min(shape.layers, fields.integer("max_window_layers", 0, kMaxLayers, 28)), 0);
   }
   return windows;
-}
-
-// Llama 3 slows the long waves by `factor`, keeps the short ones, and blends those between.
-void scale_like_llama3(const Fields& rope, int max_positions, std::vector<double>& frequencies) {
-  const double factor = rope.positive("factor");
-  const double low = rope.positive("low_freq_factor");
-  const double high = rope.positive("high_freq_factor");
-  if (high <= low) rope.refuse("high_freq_factor", "it must be above low_freq_factor");
-  const double trained_positions = rope.positive("original_max_position_embeddings", max_positions);
-  for (double& frequency : frequencies) {
-    const double turns = trained_positions * frequency / (2 * std::numbers::pi);
-    frequency = std::lerp(frequency / factor, frequency, std::clamp((turns - low) / (high - low), 0.0, 1.0));
-  }
-}
-
-// YaRN slows the pairs that turn less than `beta_slow` times over the trained context, keeps those that turn more than
-// `beta_fast` times, and blends by the pair's number between.
-void scale_like_yarn(const Fields& rope, double theta, int max_positions, std::vector<double>& frequencies) {
-  const double trained_positions = rope.positive("original_max_position_embeddings", max_positions);
-  const double factor = rope.positive("factor", max_positions / trained_positions);
-  if (theta <= 1) rope.refuse("rope_theta", "YaRN needs a theta above 1");
-  const auto pairs = static_cast<double>(frequencies.size());
-  const auto pair_that_turns = [&](double times) {
-    return pairs * std::log(trained_positions / (2 * std::numbers::pi * times)) / std::log(theta);
-  };
-  double first = pair_that_turns(rope.positive("beta_fast", 32)), last = pair_that_turns(rope.positive("beta_slow", 1));
-  if (rope.flag("truncate", true)) first = std::floor(first), last = std::ceil(last);
-  first = std::max(first, 0.0);
-  const double span = std::max(std::min(last, 2 * pairs - 1) - first, 1e-3);
-  for (int pair = 0; double& frequency : frequencies) {
-    frequency = std::lerp(frequency, frequency / factor, std::clamp((pair++ - first) / span, 0.0, 1.0));
-  }
-}
-
-std::vector<double> read_rope(const Fields& fields, const Family& family, const NetworkShape& shape) {
-  const bool old_spelling = !fields.section("rope_scaling").object().empty();
-  const char* key = old_spelling ? "rope_scaling" : "rope_parameters";
-  const Fields rope = fields.section(key);
-  for (const Json& value : rope.object()) {
-    if (value.is_object()) fields.refuse(key, "a RoPE for each type of layer is not supported");
-  }
-  for (const Fields* place : {&fields, &rope}) {
-    if (place->positive("partial_rotary_factor", 1) != 1) place->refuse("partial_rotary_factor", "only 1 is supported");
-  }
-  const double outer_theta = fields.positive("rope_theta", family.rope_theta);
-  const double theta =
-      rope.positive("rope_theta", fields.section("rope_parameters").positive("rope_theta", outer_theta));
-  std::vector<double> frequencies(shape.head_dim / 2);
-  for (int pair = 0; pair < shape.head_dim / 2; ++pair)
-    frequencies[pair] = std::pow(theta, -2.0 * pair / shape.head_dim);
-
-  const char* type_key = rope.find("rope_type") || !rope.find("type") ? "rope_type" : "type";
-  const std::string type = rope.text(type_key, rope.find("factor") ? "" : "default");
-  if (type == "linear") {
-    for (double& frequency : frequencies) frequency /= rope.positive("factor");
-  } else if (type == "llama3") {
-    scale_like_llama3(rope, shape.max_positions, frequencies);
-  } else if (type == "yarn" && !shape.is_dense()) {  // It also scales the logits, which matters only to values.
-    scale_like_yarn(rope, theta, shape.max_positions, frequencies);
-  } else if (type != "default") {
-    rope.refuse(type_key, "only default, linear and llama3 RoPE are supported, and yarn in a mixture of experts",
-                "remove the scaling to use the model at the context length that it was trained on");
-  }
-  return frequencies;
 }
 
 void merge_stop_ids(NetworkShape& shape, const Fields& fields) {
@@ -282,8 +225,13 @@ Config parse_config(std::string_view text, const std::string& source) {
   shape.ffn_bias = gpt_oss || (family.name == "llama" && fields.flag("mlp_bias"));
   if (family.name == "deepseek_v3") read_latent(fields, shape);
   if (family.has_experts) shape.experts = read_experts(fields, shape);
+  if (shape.parameters() > kMaxParameters) {
+    throw InputError(fmt::format("{} describes {} parameters, and the limit is {}", source,
+                                 with_commas(shape.parameters()), with_commas(kMaxParameters)),
+                     "check its sizes");
+  }
   shape.windows = read_windows(fields, family, shape);
-  shape.rope_frequencies = read_rope(fields, family, shape);
+  shape.rope_frequencies = read_rope(fields, family.rope_theta, shape);
   if (const auto ids = fields.token_ids("bos_token_id", shape.vocabulary); !ids.empty()) shape.bos_id = ids.front();
   merge_stop_ids(shape, fields);
 

@@ -10,6 +10,7 @@
 #include <vector>
 
 #include "models/support/error.h"
+#include "models/support/excerpt.h"
 #include "models/support/json.h"
 #include "models/support/text.h"
 
@@ -28,7 +29,7 @@ class Fields {
   }
 
   [[noreturn]] void refuse(const char* key, const std::string& reason, const std::string& hint = {}) const {
-    const std::string value = find(key) ? find(key)->dump(-1, ' ', true).substr(0, 80) : "missing";
+    const std::string value = find(key) ? excerpt(find(key)->dump(-1, ' ', true), 80) : "missing";
     throw InputError(fmt::format("{}{} is {}; {}", where_, key, value, reason), hint);
   }
 
@@ -60,10 +61,12 @@ class Fields {
 
   // One id or a list. Ids that the model cannot give, such as the -1 that some exporters write, are dropped.
   std::vector<int> token_ids(const char* key, int vocabulary) const {
+    constexpr size_t kMaxIds = 1024;
     std::vector<int> ids;
     if (!find(key)) return ids;
+    if (find(key)->size() > kMaxIds) refuse(key, fmt::format("it may list {} ids", with_commas(kMaxIds)));
     for (const Json& id : find(key)->is_array() ? *find(key) : Json::array({*find(key)})) {
-      if (!id.is_number_integer()) refuse(key, "it must be a token id, or a list of them");
+      if (!is_whole(id)) refuse(key, "it must be a token id, or a list of them");
       if (is_integer(id, 0, vocabulary - 1)) ids.push_back(id.get<int>());
     }
     return ids;
@@ -78,10 +81,11 @@ class Fields {
   const Json& object() const { return object_; }
 
  private:
+  static bool is_whole(const Json& value) {
+    return value.is_number() && value.get<double>() == std::floor(value.get<double>());
+  }
   static bool is_integer(const Json& value, int low, int high) {
-    if (!value.is_number()) return false;
-    const auto number = value.get<double>();
-    return number >= low && number <= high && number == std::floor(number);
+    return is_whole(value) && value.get<double>() >= low && value.get<double>() <= high;
   }
 
   const Json& object_;

@@ -8,12 +8,14 @@
 #include <memory>
 #include <stdexcept>
 
+#include "models/support/file.h"
+
 namespace hardwire {
 namespace {
 
 constexpr long kConnectSeconds = 15;
 constexpr long kStallSeconds = 60;
-constexpr size_t kMaxCollectedBytes = size_t{64} << 20;
+constexpr size_t kMaxCollectedBytes = 64 * kMiB;
 
 struct Transfer {
   CURL* curl;
@@ -34,6 +36,7 @@ size_t on_body(char* data, size_t /*one*/, size_t size, void* context) {
     if (transfer.request.receive && transfer.status() / 100 == 2) {
       transfer.request.receive(transfer.status(), {data, size});
     } else if (transfer.response.body.append(data, size).size() > kMaxCollectedBytes) {
+      transfer.response.failure = "its answer is larger than " + std::to_string(kMaxCollectedBytes / kMiB) + " MiB";
       return 0;
     }
     return size;
@@ -81,7 +84,9 @@ HttpResponse send(const HttpRequest& request) {
   if (transfer.thrown) std::rethrow_exception(transfer.thrown);
   HttpResponse& response = transfer.response;
   response.status = transfer.status();
-  if (code != CURLE_OK) response.failure = detail[0] != '\0' ? detail : curl_easy_strerror(code);
+  if (code != CURLE_OK && response.failure.empty()) {
+    response.failure = detail[0] != '\0' ? detail : curl_easy_strerror(code);
+  }
   const char* redirect = nullptr;
   curl_easy_getinfo(curl, CURLINFO_REDIRECT_URL, &redirect);
   if (redirect != nullptr) response.redirect = redirect;
@@ -90,7 +95,7 @@ HttpResponse send(const HttpRequest& request) {
     for (char& letter : name) letter = static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
     response.headers[name] = header->value;
   }
-  return response;
+  return std::move(response);
 }
 
 std::string url_escape(const std::string& text) {

@@ -15,6 +15,7 @@
 #include <utility>
 
 #include "models/support/error.h"
+#include "models/support/excerpt.h"
 #include "models/support/file.h"
 #include "models/support/json.h"
 #include "models/support/progress.h"
@@ -34,14 +35,10 @@ bool is_plain_name(std::string_view text) {
          text.find_first_not_of(kAllowed) == std::string_view::npos;
 }
 
-std::string trimmed(const std::string& text, const char* letters = " \t\r\n") {
-  const size_t first = text.find_first_not_of(letters);
-  return first == std::string::npos ? "" : text.substr(first, text.find_last_not_of(letters) + 1 - first);
-}
-
-std::string text_if_present(const fs::path& path) {
+// The one word that a file holds, or nothing if there is no such file.
+std::string word_in(const fs::path& path) {
   std::error_code ignored;
-  return fs::is_regular_file(path, ignored) ? read_text(path) : "";
+  return fs::is_regular_file(path, ignored) ? std::string(trimmed(read_text(path, kMiB))) : "";
 }
 
 fs::path path_from(const char* variable, const fs::path& fallback) {
@@ -102,7 +99,7 @@ HubRepository::HubRepository(std::string id)
                      "unset HF_HUB_OFFLINE to download it");
   }
   token_ = trimmed(environment("HF_TOKEN"));
-  if (token_.empty()) token_ = trimmed(text_if_present(path_from("HF_TOKEN_PATH", home / "token")));
+  if (token_.empty()) token_ = word_in(path_from("HF_TOKEN_PATH", home / "token"));
 
   const HttpResponse response =
       ask({.url = fmt::format("{}/api/models/{}/revision/main", endpoint_, id_)}, Redirects::kWithinHub);
@@ -130,7 +127,7 @@ void HubRepository::read_listing(const std::string& text) {
 
 bool HubRepository::open_cached() {
   offline_ = true;
-  commit_ = trimmed(text_if_present(root_ / "refs" / "main"));
+  commit_ = word_in(root_ / "refs" / "main");
   std::error_code ignored;
   if (!is_plain_name(commit_) || !fs::is_directory(folder(), ignored)) return false;
   files_ = list_folder(folder());
@@ -142,8 +139,9 @@ HttpResponse HubRepository::ask(HttpRequest request, Redirects redirects) const 
   for (int hop = 0;; ++hop) {
     request.token = on_hub(request.url) ? token_ : "";
     HttpResponse response = send(request);
-    if (response.redirect.empty() || (redirects == Redirects::kWithinHub && !on_hub(response.redirect)))
+    if (response.redirect.empty() || (redirects == Redirects::kWithinHub && !on_hub(response.redirect))) {
       return response;
+    }
     if (hop == kMaxRedirects) return {.failure = "too many redirects"};
     if (request.url.starts_with("https:") && !response.redirect.starts_with("https:")) {
       return {.failure = "a redirect to an unencrypted address"};
@@ -168,7 +166,7 @@ void HubRepository::explain(const HttpResponse& response, const std::string& wha
                    "check the network and HF_ENDPOINT, and run again; a download goes on from where it stopped");
 }
 
-void HubRepository::fetch(const std::string& name) const try {
+void HubRepository::fetch(const std::string& name, size_t max_bytes) const try {
   const fs::path link = folder() / name;
   if (!fs::exists(link)) {
     if (offline_ || !files_.contains(name)) {
@@ -181,12 +179,16 @@ void HubRepository::fetch(const std::string& name) const try {
 
     // The hub describes a large file in its redirect to the store that holds it.
     const bool linked = !head.ok() || !head.header("x-linked-size").empty();
-    std::string etag = head.header(linked ? "x-linked-etag" : "etag");
-    etag = trimmed(etag.starts_with("W/") ? etag.substr(2) : etag, "\"");
+    const std::string quoted_etag = head.header(linked ? "x-linked-etag" : "etag");
+    const std::string etag(trimmed(quoted_etag.substr(quoted_etag.starts_with("W/") ? 2 : 0), "\""));
     const std::string length = head.header(linked ? "x-linked-size" : "content-length");
     int64_t size = -1;
     std::from_chars(length.data(), length.data() + length.size(), size);
     if (!is_plain_name(etag) || size < 0) explain({.failure = "it gave no ETag and size"}, id_ + "/" + name);
+    if (std::cmp_greater(size, max_bytes)) {
+      throw InputError(fmt::format("{} of {} has {} bytes, and the limit for a file of its kind is {} MiB", name, id_,
+                                   with_commas(size), max_bytes / kMiB));
+    }
 
     const fs::path locks = root_.parent_path() / ".locks" / root_.filename();
     const fs::path blob = root_ / "blobs" / etag;
@@ -198,7 +200,7 @@ void HubRepository::fetch(const std::string& name) const try {
       fs::create_symlink(fs::path("../../blobs") / etag, link);
     }
   }
-  if (!offline_ && text_if_present(root_ / "refs" / "main") != commit_) {
+  if (!offline_ && word_in(root_ / "refs" / "main") != commit_) {
     fs::create_directories(root_ / "refs");
     write_file(root_ / "refs" / "main", commit_);
   }

@@ -1,6 +1,7 @@
 // A model on the Hugging Face hub, fetched into the cache that `huggingface_hub` uses too.
 #pragma once
 
+#include <cstdint>
 #include <filesystem>
 #include <string>
 
@@ -23,7 +24,7 @@ class HubRepository {
   std::filesystem::path folder() const { return root_ / "snapshots" / commit_; }
 
   // Puts a file in folder(), unless it is there. A download that broke off goes on from where it stopped.
-  void fetch(const std::string& name) const;
+  void fetch(const std::string& name, size_t max_bytes = SIZE_MAX) const;
 
  private:
   enum class Redirects { kWithinHub, kAnywhere };

@@ -16,7 +16,8 @@ namespace {
 
 constexpr char kConfigFile[] = "config.json";
 constexpr char kGenerationFile[] = "generation_config.json";
-constexpr uintmax_t kMaxConfigBytes = 16 << 20;
+constexpr size_t kMaxConfigBytes = 16 * kMiB;
+constexpr size_t kMaxTokenizerBytes = 256 * kMiB;  // To download. Its readers have limits of their own.
 
 Model from_config(const std::string& name, std::string_view text, const std::string& source) {
   const Config config = parse_config(text, source);
@@ -46,9 +47,10 @@ std::string folder_name(const fs::path& folder) {
 Model from_folder(const fs::path& folder) {
   const FileNames files = list_folder(folder);
   require_config(files, folder);
-  Model model = from_config(folder_name(folder), read_text(folder / kConfigFile), folder / kConfigFile);
+  Model model =
+      from_config(folder_name(folder), read_text(folder / kConfigFile, kMaxConfigBytes), folder / kConfigFile);
   if (files.contains(kGenerationFile)) {
-    add_stop_ids(model.shape, read_text(folder / kGenerationFile), folder / kGenerationFile);
+    add_stop_ids(model.shape, read_text(folder / kGenerationFile, kMaxConfigBytes), folder / kGenerationFile);
   }
   model.folder = folder;
   model.has_weights = holds_weights(files);
@@ -58,24 +60,28 @@ Model from_folder(const fs::path& folder) {
 void fetch_weights(const HubRepository& hub, const std::string& id) {
   const bool uncached = hub.offline() && !holds_weights(hub.files());
   const std::string entry = uncached ? kWeightsFile : weights_entry(hub.files(), id);
-  hub.fetch(entry);
-  if (entry != kIndexFile) return;
-  for (const auto& [tensor, shard] : read_index(hub.folder() / entry)) hub.fetch(shard);
+  if (entry == kWeightsFile) return hub.fetch(entry);
+  hub.fetch(entry, kMaxIndexBytes);
+  FileNames shards;
+  for (const auto& [tensor, shard] : read_index(hub.folder() / entry)) shards.insert(shard);
+  for (const std::string& shard : shards) hub.fetch(shard);
 }
 
 Model from_hub(const std::string& id, Need need) {
   const HubRepository hub(id);
-  const auto fetch_if_listed = [&](const char* name) {
-    if (hub.files().contains(name)) hub.fetch(name);
+  const auto fetch_if_listed = [&](const char* name, size_t max_bytes) {
+    if (hub.files().contains(name)) hub.fetch(name, max_bytes);
   };
   require_config(hub.files(), id);
-  fetch_if_listed(kGenerationFile);  // First, so that a cached config is never without it.
-  hub.fetch(kConfigFile);
+  fetch_if_listed(kGenerationFile, kMaxConfigBytes);  // First, so that a cached config is never without it.
+  hub.fetch(kConfigFile, kMaxConfigBytes);
   Model model = from_folder(hub.folder());  // An unsupported model is refused before anything large is fetched.
   model.name = id;
   model.has_weights = hub.offline() || holds_weights(hub.files());  // The cache may hold only a part.
   if (need >= Need::kTokenizer) {
-    for (const char* name : {"chat_template.jinja", "tokenizer_config.json", "tokenizer.json"}) fetch_if_listed(name);
+    for (const char* name : {"chat_template.jinja", "tokenizer_config.json", "tokenizer.json"}) {
+      fetch_if_listed(name, kMaxTokenizerBytes);
+    }
   }
   const bool usable = model.has_weights && model.quantization.empty() && model.shape.is_dense();
   if (need >= Need::kWeights && usable) fetch_weights(hub, id);
@@ -91,10 +97,8 @@ Model open_model(const std::string& spec, Need need) {
   if (fs::exists(path, ignored)) {
     if (path.filename() == kConfigFile) return from_folder(path.has_parent_path() ? path.parent_path() : ".");
     refuse_weights_file(path);
-    if (fs::is_regular_file(path, ignored) && fs::file_size(path) > kMaxConfigBytes) {
-      throw InputError(spec + " is too large to be a model's config", "give the folder that holds config.json");
-    }
-    return from_config(path.extension() == ".json" ? path.stem() : path.filename(), read_text(path), spec);
+    const std::string text = read_text(path, kMaxConfigBytes);
+    return from_config(path.extension() == ".json" ? path.stem() : path.filename(), text, spec);
   }
   if (const auto text = preset_text("models", spec)) return from_config(spec, *text, "preset " + spec);
   if (is_hub_id(spec) && path.extension() != ".json") return from_hub(spec, need);

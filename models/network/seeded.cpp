@@ -33,8 +33,9 @@ void fill_normal(Random& random, float mean, float spread, std::span<float> valu
   static const std::vector<float> kTable = [] {
     Random source(0);
     std::vector<float> table(1 << 16);
-    for (size_t i = 0; i < table.size(); ++i)
+    for (size_t i = 0; i < table.size(); ++i) {
       table[i] = i % 2 == 0 ? static_cast<float>(source.normal()) : -table[i - 1];
+    }
     return table;
   }();
   uint64_t bits = 0;

@@ -6,11 +6,16 @@
 #include <nlohmann/json.hpp>
 
 #include "models/support/error.h"
-#include "models/support/json.h"
+#include "models/support/excerpt.h"
+#include "models/support/json_rules.h"
+#include "models/support/text.h"
 
 namespace hardwire {
 namespace fs = std::filesystem;
 namespace {
+
+constexpr JsonRules kIndexRules = {.max_values = 1'000'000, .unique_keys = true};
+constexpr size_t kMaxShards = 10'000;
 
 struct Format {
   std::string_view extension;
@@ -54,9 +59,9 @@ std::string weights_entry(const FileNames& files, const std::string& model) {
   for (const Format& format : kFormats) {
     for (const std::string& name : files) {
       if (format_of(name) != &format) continue;
-      throw InputError(
-          fmt::format("{} has no {} or {}; {} is {}", model, kWeightsFile, kIndexFile, name, format.description),
-          format.remedy);
+      throw InputError(fmt::format("{} has no {} or {}; {} is {}", model, kWeightsFile, kIndexFile, excerpt(name, 255),
+                                   format.description),
+                       format.remedy);
     }
   }
   throw InputError(model + " has a shape but no weights", "give a checkpoint folder or a hub id");
@@ -69,18 +74,24 @@ void refuse_weights_file(const fs::path& file) {
 }
 
 std::map<std::string, std::string> read_index(const fs::path& index) {
-  const Json json = read_json(index);
+  const Json json = parse_json(read_text(index, kMaxIndexBytes), index.string(), kIndexRules);
   if (!json.contains("weight_map") || !json["weight_map"].is_object()) {
     throw InputError(index.string() + " has no weight_map", "download it again");
   }
   std::map<std::string, std::string> shards;
+  FileNames files;
   for (const auto& [tensor, shard] : json["weight_map"].items()) {
     const std::string name = shard.is_string() ? shard.get<std::string>() : "";
     if (!name.ends_with(".safetensors") || name.find_first_of(std::string_view("/\0", 2)) != std::string::npos) {
       throw InputError(fmt::format("{} puts {} in {}, which is not a safetensors file in the same folder",
-                                   index.string(), tensor, shard.dump()));
+                                   index.string(), excerpt(tensor, 255), excerpt(shard.dump(), 255)));
     }
     shards[tensor] = name;
+    files.insert(name);
+  }
+  if (files.size() > kMaxShards) {
+    throw InputError(fmt::format("{} names {} shards, and the limit is {}", index.string(),
+                                 with_commas(std::ssize(files)), with_commas(kMaxShards)));
   }
   return shards;
 }

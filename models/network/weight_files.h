@@ -6,10 +6,13 @@
 #include <set>
 #include <string>
 
+#include "models/support/file.h"
+
 namespace hardwire {
 
 inline constexpr char kWeightsFile[] = "model.safetensors";
 inline constexpr char kIndexFile[] = "model.safetensors.index.json";
+inline constexpr size_t kMaxIndexBytes = 64 * kMiB;
 
 using FileNames = std::set<std::string>;
 

@@ -3,7 +3,11 @@
 #include <gmock/gmock.h>
 
 #include <fstream>
+#include <tuple>
+#include <utility>
 
+#include "models/network/config.h"
+#include "models/network/reference.h"
 #include "models/network/seeded.h"
 #include "models/support/safetensors.h"
 #include "tests/support/files.h"
@@ -28,8 +32,9 @@ class CheckpointTest : public ::testing::Test {
     std::string bytes;
   };
 
-  void start(const std::string& family = "llama") {
-    write_seeded_checkpoint(folder_.path(), tiny_config(family));
+  void start(const std::string& family = "llama", const std::string& changes = "{}") {
+    write_seeded_checkpoint(folder_.path(), tiny_config(family, changes));
+    tensors_.clear();
     const SafetensorsFile file(folder_ / "model.safetensors");
     for (const auto& [name, tensor] : file.tensors()) {
       tensors_[name] = {tensor, {reinterpret_cast<const char*>(tensor.bytes.data()), tensor.bytes.size()}};
@@ -92,16 +97,52 @@ TEST_F(CheckpointTest, NanAndInfinityAreNamed) {
   EXPECT_THAT(refusal([&] { open().read_rows(kHead, 3, 1, row.data()); }), HasSubstr("NaN at row 3, column 5"));
 }
 
+TEST_F(CheckpointTest, OneCheckFindsNanInAnyTensor) {
+  start("qwen2");
+  EXPECT_EQ(refusal([&] { open().check_values(); }), "accepted");
+  for (auto& [name, tensor] : tensors_) {
+    const std::string good = tensor.bytes;
+    tensor.bytes.replace(good.size() - 4, 4, "\xff\xff\xff\x7f");
+    save();
+    EXPECT_THAT(refusal([&] { open().check_values(); }),
+                AllOf(HasSubstr(name + " holds NaN"), HasSubstr("get it again")));
+    tensor.bytes = good;
+  }
+}
+
 TEST_F(CheckpointTest, TiedMatrixMayBeStoredUnderEitherName) {
   start("llama3");
   const std::vector<float> embedding = open().read(kEmbedding);
   tensors_[kHead] = tensors_[kEmbedding];
   EXPECT_EQ(saving_and_opening(), "accepted");
+  EXPECT_EQ(open().shape().parameters(), parse_config(tiny_config(), "untied").shape.parameters() - 256 * 64);
   tensors_[kEmbedding].bytes[60000] ^= 1;
   EXPECT_THAT(saving_and_opening(), HasSubstr("set tie_word_embeddings to false"));
   tensors_.erase(kEmbedding);
   save();
   EXPECT_EQ(open().read(open().shape().head().name), embedding);
+}
+
+TEST_F(CheckpointTest, EveryBiasAndNormReachesTheLogits) {
+  const std::tuple<const char*, const char*, int> cases[] = {{"llama", R"({"attention_bias": true})", 4},
+                                                             {"llama", R"({"mlp_bias": true})", 3},
+                                                             {"qwen2", "{}", 3},
+                                                             {"qwen3", "{}", 2}};
+  const auto logits = [&] { return Reference(open()).forward(std::vector{1, 50, 60}); };
+  for (const auto& [family, changes, per_layer] : cases) {
+    start(family, changes);
+    const std::vector<float> whole = logits();
+    int found = 0;
+    for (auto& [name, tensor] : tensors_) {
+      if (!name.ends_with(".bias") && !name.ends_with("_norm.weight")) continue;
+      const std::string good = std::exchange(tensor.bytes, std::string(tensor.bytes.size(), '\0'));
+      save();
+      EXPECT_THAT(logits(), ::testing::Not(::testing::Pointwise(::testing::FloatNear(1e-3), whole))) << name;
+      tensor.bytes = good;
+      ++found;
+    }
+    EXPECT_EQ(found, 2 * per_layer) << family << changes;
+  }
 }
 
 TEST_F(CheckpointTest, TensorsMustMatchTheConfig) {
@@ -126,6 +167,7 @@ TEST_F(CheckpointTest, ShardsComeFromTheIndexAloneAndMayBeLinks) {
   start_sharded();
   tensors_[kHead].bytes[0] ^= 1;
   save("consolidated.safetensors");
+  save("model-00001-of-00003.safetensors");  // It now holds a second, wrong head.
   const TempFolder blobs;
   fs::rename(folder_ / "model-00003-of-00003.safetensors", blobs / "blob");
   fs::create_symlink(blobs / "blob", folder_ / "model-00003-of-00003.safetensors");
@@ -136,17 +178,20 @@ TEST_F(CheckpointTest, DamagedShardsFailOnOpening) {
   start_sharded();
   const fs::path shard = folder_ / "model-00002-of-00003.safetensors";
   fs::resize_file(shard, fs::file_size(shard) - 1);
-  EXPECT_THAT(opening(), AllOf(HasSubstr(shard), HasSubstr("cut off")));
+  EXPECT_THAT(opening(), AllOf(HasSubstr(shard), HasSubstr("cut off"), HasSubstr("download")));
   write_file(shard, "version https://git-lfs.github.com/spec/v1\n");
   EXPECT_THAT(opening(), HasSubstr("git lfs pull"));
   fs::remove(shard);
-  EXPECT_THAT(opening(), HasSubstr(shard.string() + " is missing"));
+  EXPECT_THAT(opening(), HasSubstr(shard.string() + " is missing\nfinish the download"));
 }
 
 TEST_F(CheckpointTest, IndexMustNameTheRightShardInItsOwnFolder) {
-  const std::pair<const char*, const char*> cases[] = {{"../model-00001", "in the same folder"},
-                                                       {"/model-00001", "in the same folder"},
-                                                       {"model-00002", "which the index puts there"}};
+  const std::pair<const char*, const char*> cases[] = {
+      {"../model-00001", "in the same folder"},
+      {"/model-00001", "in the same folder"},
+      {"sub/../../model-00001", "in the same folder"},
+      {R"(model-00001-of-00003.safetensors\u0000)", "in the same folder"},
+      {"model-00002", "which the index puts there"}};
   for (const auto& [name, message] : cases) {
     start_sharded();
     edit("model.safetensors.index.json", "model-00001", name);
@@ -154,6 +199,9 @@ TEST_F(CheckpointTest, IndexMustNameTheRightShardInItsOwnFolder) {
   }
   write_file(folder_ / "model.safetensors.index.json", "[]");
   EXPECT_THAT(opening(), HasSubstr("no weight_map"));
+  write_file(folder_ / "model.safetensors.index.json",
+             R"({"weight_map": {"a": "1.safetensors", "a": "2.safetensors"}})");
+  EXPECT_THAT(opening(), HasSubstr("names a twice"));
 }
 
 TEST_F(CheckpointTest, OtherFormatsKeepTheirShapeAndSayWhatToUse) {
@@ -162,6 +210,8 @@ TEST_F(CheckpointTest, OtherFormatsKeepTheirShapeAndSayWhatToUse) {
   write_file(folder_ / "pytorch_model.bin", "PK");
   EXPECT_TRUE(open_model(folder_.path()).has_weights);
   EXPECT_THAT(opening(), AllOf(HasSubstr("pytorch_model.bin is a PyTorch pickle"), HasSubstr("save_pretrained")));
+  fs::rename(folder_ / "pytorch_model.bin", folder_ / "consolidated.00.pth");
+  EXPECT_THAT(opening(), AllOf(HasSubstr("00.pth is a PyTorch pickle"), HasSubstr("save_pretrained")));
 
   write_file(folder_ / "config.json", tiny_config("llama", R"({"quantization_config": {"quant_method": "gptq"}})"));
   EXPECT_EQ(open_model(folder_.path()).shape.layers, 2);

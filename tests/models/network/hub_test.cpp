@@ -1,6 +1,5 @@
 // Downloads, from a small hub that each test serves on the loopback address.
 #include <gmock/gmock.h>
-#include <httplib.h>
 
 #include <optional>
 
@@ -9,7 +8,8 @@
 #include "models/network/weight_files.h"
 #include "models/support/file.h"
 #include "models/support/hash.h"
-#include "tests/support/files.h"
+#include "tests/models/network/local_server.h"
+#include "tests/support/program.h"
 #include "tests/support/refusal.h"
 
 namespace hardwire::testing {
@@ -20,6 +20,7 @@ using httplib::Request;
 using httplib::Response;
 using ::testing::AllOf;
 using ::testing::Contains;
+using ::testing::Each;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 
@@ -43,27 +44,6 @@ class Variables {
   std::map<std::string, std::optional<std::string>> before_;
 };
 
-class LocalServer {
- public:
-  explicit LocalServer(const httplib::Server::Handler& handler) {
-    server_.new_task_queue = [] { return new httplib::ThreadPool(1); };
-    server_.set_tcp_nodelay(true).Get(".*", handler);
-    url_ = "http://127.0.0.1:" + std::to_string(server_.bind_to_any_port("127.0.0.1"));
-    thread_ = std::thread([this] { server_.listen_after_bind(); });
-    while (!server_.is_running()) std::this_thread::yield();
-  }
-  ~LocalServer() {
-    server_.stop();
-    thread_.join();
-  }
-  const std::string& url() const { return url_; }
-
- private:
-  httplib::Server server_;
-  std::string url_;
-  std::thread thread_;
-};
-
 // Like the real hub, it serves small files itself and redirects to a store for the weights.
 class Hub : public ::testing::Test {
  protected:
@@ -82,9 +62,9 @@ class Hub : public ::testing::Test {
     if (status_ != 200) {
       response.status = status_;
     } else if (request.path == "/api/models/owner/tiny/revision/main") {
-      std::string files = R"({"rfilename": "onnx/model.bin"})";
+      std::string files = R"({"rfilename": ")" + stray_name_ + "\"}";
       for (const std::string& file : list_folder(repository_.path())) files += R"(, {"rfilename": ")" + file + "\"}";
-      response.set_content(R"({"sha": ")" + commit_ + R"(", "siblings": [)" + files + "]}", "application/json");
+      response.set_content(R"({"sha": ")" + commit_ + R"(", "siblings": [)" + files + "]}", "text/json");
     } else if (gated_ && hub_tokens_.back() != "Bearer made-up") {
       response.status = 401;
       response.set_header("X-Error-Code", "GatedRepo");
@@ -96,7 +76,7 @@ class Hub : public ::testing::Test {
     } else if (name.ends_with(".safetensors")) {
       response.set_header("X-Linked-Etag", '"' + etag_prefix_ + hash_file(repository_ / name) + '"');
       response.set_header("X-Linked-Size", std::to_string(fs::file_size(repository_ / name) + size_error_));
-      response.set_redirect(store_.url() + "/" + name);
+      response.set_redirect((store_url_.empty() ? store_.url() : store_url_) + "/" + name);
     } else {
       response.set_redirect("/small/" + name, 307);
     }
@@ -106,7 +86,7 @@ class Hub : public ::testing::Test {
     store_tokens_.push_back(request.get_header_value("Authorization"));
     ranges_.push_back(request.get_header_value("Range"));
     if (ignore_ranges_) const_cast<Request&>(request).ranges.clear();
-    const std::string data = read_text(repository_ / request.path.substr(1));
+    const std::string data = read_text(repository_ / fs::path(request.path).filename());
     response.set_content_provider(data.size(), "application/octet-stream",
                                   [this, data](size_t offset, size_t length, httplib::DataSink& sink) {
                                     if (offset >= break_at_) return false;
@@ -125,7 +105,7 @@ class Hub : public ::testing::Test {
 
   TempFolder repository_, home_;
   Variables variables_;
-  std::string commit_ = "c0ffee", etag_prefix_;
+  std::string commit_ = "c0ffee", etag_prefix_, store_url_, stray_name_ = "onnx/model.bin";
   int status_ = 200, size_error_ = 0;
   size_t break_at_ = SIZE_MAX;
   bool gated_ = false, ignore_ranges_ = false;
@@ -170,6 +150,41 @@ TEST_F(Hub, GatedModelNeedsATokenThatOnlyTheHubSees) {
   EXPECT_THAT(store_tokens_, ElementsAre(""));
 }
 
+// The store is also the proxy, so these hosts' names are never looked up.
+TEST_F(Hub, TokenGoesToNoOtherHostHoweverAlikeItsAddress) {
+  variables_.set("HF_TOKEN", "made-up");
+  variables_.set("http_proxy", store_.url());
+  const std::string port = hub_.url().substr(hub_.url().rfind(':'));
+  for (const std::string& url : {"http://store.invalid" + port, hub_.url() + "@store.invalid"}) {
+    store_url_ = url;
+    store_tokens_.clear();
+    fs::remove_all(cache());
+    EXPECT_EQ(opening(), "accepted") << url;
+    EXPECT_THAT(store_tokens_, ElementsAre(::testing::Not(HasSubstr("Bearer")))) << url;
+  }
+  EXPECT_THAT(hub_tokens_, Each("Bearer made-up"));
+}
+
+TEST_F(Hub, RedirectFromHttpsToHttpIsNotFollowed) {
+  if (!is_installed("openssl")) GTEST_SKIP() << "openssl is not installed";
+  const std::string certificate = home_ / "certificate.pem", key = home_ / "key.pem";
+  ASSERT_EQ(run_program({"openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=hub", "-addext",
+                         "subjectAltName=IP:127.0.0.1", "-out", certificate, "-keyout", key})
+                .status,
+            0);
+  const LocalServer secure([this](const Request& request, Response& response) { serve_hub(request, response); },
+                           certificate, key);
+  variables_.set("HF_ENDPOINT", secure.url());
+  variables_.set("REQUESTS_CA_BUNDLE", certificate);
+  variables_.set("HF_TOKEN", "made-up");
+  for (const std::string& url : {store_.url(), "http" + secure.url().substr(5)}) {
+    store_url_ = url;
+    EXPECT_THAT(opening(), HasSubstr("a redirect to an unencrypted address")) << url;
+  }
+  EXPECT_EQ(hub_tokens_.back(), "Bearer made-up");
+  EXPECT_TRUE(store_tokens_.empty());
+}
+
 TEST_F(Hub, BrokenDownloadGoesOnFromWhereItStopped) {
   break_at_ = 100'000;
   EXPECT_THAT(opening(), HasSubstr("cannot fetch owner/tiny/model.safetensors"));
@@ -205,6 +220,32 @@ TEST_F(Hub, NamesFromTheServerCannotLeadOutOfTheCache) {
   commit_ = "../up";
   fs::remove_all(cache());
   EXPECT_THAT(opening(), HasSubstr("lacks a commit"));
+}
+
+TEST_F(Hub, ShardThatIsListedAndIndexedCannotLeadOutOfTheCache) {
+  fs::remove(repository_ / kWeightsFile);
+  for (const std::string& name : {std::string("../../../up.safetensors"), (home_ / "up.safetensors").string()}) {
+    stray_name_ = name;
+    write_file(repository_ / kIndexFile, R"({"weight_map": {"lm_head.weight": ")" + name + "\"}}");
+    fs::remove_all(cache());
+    EXPECT_THAT(opening(), HasSubstr("not a safetensors file in the same folder"));
+    EXPECT_THAT(list_folder(home_.path()), ElementsAre("hub"));
+    EXPECT_THAT(list_folder(home_ / "hub"), ElementsAre(".locks", "models--owner--tiny"));
+  }
+}
+
+TEST_F(Hub, AnswersAndSmallFilesHaveLimits) {
+  fs::resize_file(repository_ / "config.json", 16 * kMiB + 1);
+  EXPECT_THAT(opening(), AllOf(HasSubstr("config.json of owner/tiny has 16,777,217 bytes"), HasSubstr("16 MiB")));
+  fs::remove_all(cache());
+  stray_name_.assign(64 * kMiB, 'x');
+  EXPECT_THAT(opening(), HasSubstr("its answer is larger than 64 MiB"));
+}
+
+TEST_F(Hub, RedirectsMustEnd) {
+  const LocalServer circle([](const Request& request, Response& response) { response.set_redirect(request.path); });
+  variables_.set("HF_ENDPOINT", circle.url());
+  EXPECT_THAT(opening(), HasSubstr("too many redirects"));
 }
 
 TEST_F(Hub, CacheServesWhenOfflineOrTheHubIsDown) {

@@ -1,6 +1,7 @@
 // Configs, and what a MODEL argument names.
 #include "models/network/model.h"
 
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <cmath>
@@ -41,7 +42,13 @@ TEST(Config, EverySpellingOfRopeGivesTheSameTable) {
 
 TEST(Config, AbsentAndNullKeysReadAsInTransformers) {
   const NetworkShape nulls = shape_of(R"({"num_key_value_heads": null, "head_dim": null, "rope_theta": null,
-      "quantization_config": null, "architectures": null, "prefix": null, "eos_token_id": null})");
+      "quantization_config": null, "architectures": null, "prefix": null, "eos_token_id": null,
+      "attention_bias": null, "mlp_bias": null, "hidden_act": null, "rms_norm_eps": null, "rope_scaling": null,
+      "rope_parameters": null, "partial_rotary_factor": null, "sliding_window": null, "use_sliding_window": null,
+      "layer_types": null, "tie_word_embeddings": null, "max_position_embeddings": null, "num_local_experts": null,
+      "bos_token_id": null, "pad_token_id": null, "sep_token_id": null, "bad_words_ids": null, "suppress_tokens": null,
+      "forced_eos_token_id": null, "problem_type": null, "task_specific_params": null, "is_causal": null})");
+  EXPECT_EQ(nulls.parameters(), shape_of(R"({"num_key_value_heads": 4})").parameters());
   EXPECT_EQ(nulls.kv_heads, 4);
   EXPECT_EQ(nulls.head_dim, 16);
   EXPECT_TRUE(nulls.stop_ids.empty());
@@ -61,9 +68,11 @@ TEST(Config, AbsentAndNullKeysReadAsInTransformers) {
 
 TEST(Config, WindowCountsOnlyWhereItIsReal) {
   EXPECT_THAT(shape_of("{}", "mistral").windows, ElementsAre(8, 8));
-  for (const char* unreal : {R"({"sliding_window": null})", R"({"sliding_window": 4096})"}) {
+  for (const char* unreal : {R"({"sliding_window": null})", R"({"use_sliding_window": false})"}) {
     EXPECT_THAT(shape_of(unreal, "mistral").windows, ElementsAre(0, 0));
   }
+  // A context may be longer than the model was trained on.
+  EXPECT_THAT(shape_of(R"({"max_position_embeddings": 8})", "mistral").windows, ElementsAre(8, 8));
   const std::string qwen = R"({"sliding_window": 8, "max_window_layers": 1, "use_sliding_window": )";
   EXPECT_THAT(shape_of(qwen + "false}", "qwen2").windows, ElementsAre(0, 0));
   EXPECT_THAT(shape_of(qwen + "true}", "qwen2").windows, ElementsAre(0, 8));
@@ -73,7 +82,7 @@ TEST(Config, WindowCountsOnlyWhereItIsReal) {
 
 TEST(Config, WhatIsWrongOrNotImplementedIsRefusedByName) {
   const std::pair<const char*, const char*> cases[] = {
-      {R"({"model_type": "phi3"})", "model_type is \"phi3\""},
+      {R"({"model_type": "phi3"})", "model_type is \"phi3\"; it must be one of llama, mistral"},
       {R"({"model_type": null})", "model_type is missing"},
       {R"({"num_local_experts": 8})", "num_local_experts is 8; llama has no experts"},
       {R"({"architectures": ["LlamaForSequenceClassification"]})", "LlamaForSequenceClassification"},
@@ -112,9 +121,28 @@ TEST(Model, PresetsCountThePublishedParameters) {
   EXPECT_EQ(open_model("smollm2-135m").shape.parameters(), 134'515'008);
 }
 
+TEST(Config, SizesOfOtherModelsGiveTheirPublishedParameters) {
+  struct Published {
+    const char* family;
+    int layers, width, ffn_width, heads, kv_heads, vocabulary;
+    int64_t parameters;
+  };
+  constexpr Published kModels[] = {{"llama", 32, 4096, 11008, 32, 32, 32000, 6'738'415'616},     // Llama 2 7B
+                                   {"mistral", 40, 5120, 14336, 32, 8, 131072, 12'247'782'400},  // Mistral Nemo
+                                   {"qwen2", 28, 3584, 18944, 28, 4, 152064, 7'615'616'512},     // Qwen2.5 7B
+                                   {"qwen3", 36, 4096, 12288, 32, 8, 151936, 8'190'735'360}};    // Qwen3 8B
+  for (const Published& model : kModels) {
+    const std::string sizes = fmt::format(
+        R"({{"num_hidden_layers": {}, "hidden_size": {}, "intermediate_size": {}, "num_attention_heads": {},
+             "num_key_value_heads": {}, "vocab_size": {}, "head_dim": 128}})",
+        model.layers, model.width, model.ffn_width, model.heads, model.kv_heads, model.vocabulary);
+    EXPECT_EQ(shape_of(sizes, model.family).parameters(), model.parameters) << model.family;
+  }
+}
+
 TEST(Model, FolderAddsTheStopIdsOfItsGenerationConfig) {
   const TempFolder folder;
-  write_file(folder / "config.json", tiny_config("llama", R"({"eos_token_id": [9, 2, -1]})"));
+  write_file(folder / "config.json", tiny_config("llama", R"({"eos_token_id": [9, 2.0, -1]})"));
   write_file(folder / "generation_config.json", R"({"eos_token_id": [5, 9]})");
   for (const auto& spec : {folder.path(), folder / "", folder / "config.json"}) {
     const Model model = open_model(spec);
@@ -144,9 +172,9 @@ TEST(Model, WhatIsNoModelIsExplained) {
   EXPECT_THAT(opening(folder.path()), HasSubstr("has no config.json"));
   write_file(folder / "blob", "");
   std::filesystem::resize_file(folder / "blob", 17 << 20);
-  EXPECT_THAT(opening(folder / "blob"), HasSubstr("too large to be a model's config"));
+  EXPECT_THAT(opening(folder / "blob"), HasSubstr("blob is larger than 16 MiB"));
   write_file(folder / "q4.gguf", "GGUF");
-  EXPECT_THAT(opening(folder / "q4.gguf"), HasSubstr("is a GGUF file"));
+  EXPECT_THAT(opening(folder / "q4.gguf"), HasSubstr("is a GGUF file\nuse the unquantised safetensors checkpoint"));
   EXPECT_THAT(opening(folder.path()), HasSubstr("q4.gguf is a GGUF file"));
 }
 

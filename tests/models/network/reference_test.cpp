@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <cstdlib>
 #include <nlohmann/json.hpp>
 
 #include "models/network/seeded.h"
@@ -13,7 +12,7 @@
 #include "models/support/parallel.h"
 #include "models/support/random.h"
 #include "models/support/safetensors.h"
-#include "tests/support/files.h"
+#include "tests/support/program.h"
 #include "tests/support/refusal.h"
 
 namespace hardwire::testing {
@@ -104,6 +103,16 @@ TEST(Reference, MemoryBudgetAndThreadsChangeNoBit) {
   const Floats expected = Reference(checkpoint).forward(tokens);
   ThreadPool pool(2);
   for (const int64_t budget : {0, 300'000}) EXPECT_EQ(Reference(checkpoint, &pool, budget).forward(tokens), expected);
+}
+
+TEST(Reference, WindowHidesExactlyTheOlderTokens) {
+  const Reference reference(seeded("mistral"));  // Each of its two layers reaches 7 positions back.
+  std::vector<int> tokens = some_tokens(16);
+  const Floats before = reference.forward(tokens);
+  tokens[0] = 99;
+  const Floats after = reference.forward(tokens);
+  EXPECT_GT(worst_gap(row_of(before, 14), row_of(after, 14)), 0);
+  EXPECT_EQ(worst_gap(row_of(before, 15), row_of(after, 15)), 0);
 }
 
 TEST(Reference, UnknownTokenIsRefused) {
@@ -209,8 +218,8 @@ TEST(OutsideReference, MatchesTransformers) {
   writer.finish();
 
   const auto script = source_dir() / "tests/models/network/transformers_logits.py";
-  const std::string command = "'" + python->string() + "' '" + script.string() + "' '" + folder.path().string() + "'";
-  ASSERT_EQ(std::system(command.c_str()), 0);
+  const Outcome outcome = run_program({*python, script, folder.path()});
+  ASSERT_EQ(outcome.status, 0) << outcome.err;
 
   const SafetensorsFile results(folder / "logits.safetensors");
   EXPECT_EQ(results.tensors().size(), 12);

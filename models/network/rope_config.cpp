@@ -1,0 +1,78 @@
+#include "models/network/rope_config.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+
+namespace hardwire {
+namespace {
+
+// Llama 3 slows the long waves by `factor`, keeps the short ones, and blends those between.
+void scale_like_llama3(const Fields& rope, int max_positions, std::vector<double>& frequencies) {
+  const double factor = rope.positive("factor");
+  const double low = rope.positive("low_freq_factor");
+  const double high = rope.positive("high_freq_factor");
+  if (high <= low) rope.refuse("high_freq_factor", "it must be above low_freq_factor");
+  const double trained_positions = rope.positive("original_max_position_embeddings", max_positions);
+  for (double& frequency : frequencies) {
+    const double turns = trained_positions * frequency / (2 * std::numbers::pi);
+    frequency = std::lerp(frequency / factor, frequency, std::clamp((turns - low) / (high - low), 0.0, 1.0));
+  }
+}
+
+// YaRN slows the pairs that turn less than `beta_slow` times over the trained context, keeps those that turn more than
+// `beta_fast` times, and blends by the pair's number between.
+void scale_like_yarn(const Fields& rope, double theta, int max_positions, std::vector<double>& frequencies) {
+  const double trained_positions = rope.positive("original_max_position_embeddings", max_positions);
+  const double factor = rope.positive("factor", max_positions / trained_positions);
+  if (theta <= 1) rope.refuse("rope_theta", "YaRN needs a theta above 1");
+  const auto pairs = static_cast<double>(frequencies.size());
+  const auto pair_that_turns = [&](double times) {
+    return pairs * std::log(trained_positions / (2 * std::numbers::pi * times)) / std::log(theta);
+  };
+  double first = pair_that_turns(rope.positive("beta_fast", 32)), last = pair_that_turns(rope.positive("beta_slow", 1));
+  if (rope.flag("truncate", true)) first = std::floor(first), last = std::ceil(last);
+  first = std::max(first, 0.0);
+  const double span = std::max(std::min(last, 2 * pairs - 1) - first, 1e-3);
+  for (int pair = 0; double& frequency : frequencies) {
+    frequency = std::lerp(frequency, frequency / factor, std::clamp((pair++ - first) / span, 0.0, 1.0));
+  }
+}
+
+}  // namespace
+
+std::vector<double> read_rope(const Fields& fields, double usual_theta, const NetworkShape& shape) {
+  const bool old_spelling = !fields.section("rope_scaling").object().empty();
+  const char* key = old_spelling ? "rope_scaling" : "rope_parameters";
+  const Fields rope = fields.section(key);
+  for (const Json& value : rope.object()) {
+    if (value.is_object()) fields.refuse(key, "a RoPE for each type of layer is not supported");
+  }
+  for (const Fields* place : {&fields, &rope}) {
+    if (place->positive("partial_rotary_factor", 1) != 1) place->refuse("partial_rotary_factor", "only 1 is supported");
+  }
+  const double outer_theta = fields.positive("rope_theta", usual_theta);
+  const double theta =
+      rope.positive("rope_theta", fields.section("rope_parameters").positive("rope_theta", outer_theta));
+  std::vector<double> frequencies(shape.head_dim / 2);
+  for (int pair = 0; pair < shape.head_dim / 2; ++pair) {
+    frequencies[pair] = std::pow(theta, -2.0 * pair / shape.head_dim);
+  }
+
+  const char* type_key = rope.find("rope_type") || !rope.find("type") ? "rope_type" : "type";
+  const std::string type = rope.text(type_key, rope.find("factor") ? "" : "default");
+  if (type == "linear") {
+    const double factor = rope.positive("factor");
+    for (double& frequency : frequencies) frequency /= factor;
+  } else if (type == "llama3") {
+    scale_like_llama3(rope, shape.max_positions, frequencies);
+  } else if (type == "yarn" && !shape.is_dense()) {  // It also scales the logits, which matters only to values.
+    scale_like_yarn(rope, theta, shape.max_positions, frequencies);
+  } else if (type != "default") {
+    rope.refuse(type_key, "only default, linear and llama3 RoPE are supported, and yarn in a mixture of experts",
+                "remove the scaling to use the model at the context length that it was trained on");
+  }
+  return frequencies;
+}
+
+}  // namespace hardwire

@@ -1,0 +1,2 @@
+hardwire_tests(models_network)
+add_dependencies(tests_limits hardwire)
