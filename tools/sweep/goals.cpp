@@ -7,25 +7,20 @@
 #include <limits>
 
 #include "models/support/error.h"
+#include "models/support/excerpt.h"
 #include "models/support/text.h"
 
 namespace hardwire::sweep {
-namespace {
-
-std::string trimmed(const std::string& text) {
-  const size_t first = text.find_first_not_of(" \t\n");
-  return first == std::string::npos ? "" : text.substr(first, text.find_last_not_of(" \t\n") + 1 - first);
-}
-
-}  // namespace
 
 Constraint parse_constraint(const YamlEntry& entry) {
   constexpr double kInfinity = std::numeric_limits<double>::infinity();
-  const std::string& text = entry.value;
+  const std::string_view text = trimmed(entry.value);
   const size_t start = std::min(text.find_first_of("<>="), text.size());
   const size_t end = std::min(text.find_first_not_of("<>=", start), text.size());
-  const std::string key = trimmed(text.substr(0, start)), relation = text.substr(start, end - start);
-  const auto between = [&](double low, double high) { return Constraint{key, entry.where, trimmed(text), low, high}; };
+  const std::string_view key = trimmed(text.substr(0, start)), relation = text.substr(start, end - start);
+  const auto between = [&](double low, double high) {
+    return Constraint{std::string(key), entry.where, std::string(text), low, high};
+  };
   if (const std::optional<double> limit = parse_number(trimmed(text.substr(end))); limit && !key.empty()) {
     if (relation == "<=") return between(-kInfinity, *limit);
     if (relation == "<") return between(-kInfinity, std::nextafter(*limit, -kInfinity));
