@@ -90,6 +90,9 @@ void check_same_shape(const Design& design, const NetworkShape& shape) {
                  static_cast<float>(shape.rope_frequencies[pair]));
   }
   for (const Instruction& instruction : program.instructions) {
+    if (instruction.opcode == Opcode::kEmbed || instruction.opcode == Opcode::kAdd) {
+      require_same("the width of " + instruction.name, program.buffers[instruction.output].width, shape.width);
+    }
     if (instruction.opcode != Opcode::kAttention) continue;
     require_same(fmt::format("the window of layer {}", instruction.layer), instruction.window,
                  shape.window(instruction.layer));

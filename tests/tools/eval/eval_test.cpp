@@ -136,6 +136,12 @@ TEST_F(Eval, RefusesAReferenceOfAnotherShape) {
   EXPECT_THAT(refusal("mistral", "{}"), HasSubstr("another shape"));
   windows_ = {{1, 256}};
   EXPECT_THAT(testing::refusal([&] { accuracy(); }), HasSubstr("token id 256"));
+
+  design_ = lower(model_, default_architecture({"die.count=4", "die.group=2"}));
+  EXPECT_EQ(refusal("llama", "{}"), "accepted");
+  Program& program = design_.program;
+  program.buffers[std::ranges::find(program.instructions, Opcode::kAdd, &Instruction::opcode)->output].width = 96;
+  EXPECT_THAT(refusal("llama", "{}"), HasSubstr("is 96 on the chip, and 64"));
 }
 
 TEST_F(Eval, EveryFamilyAgreesWithTheReferenceInEveryBasis) {
