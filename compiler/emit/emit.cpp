@@ -1,20 +1,10 @@
 #include "compiler/emit/emit.h"
 
 #include "compiler/dialect/convert.h"
+#include "models/chip/design_check.h"
 
 namespace hardwire {
 namespace {
-
-Unit unit_for(Opcode opcode) {
-  switch (opcode) {
-    case Opcode::kLinear:
-    case Opcode::kHead: return Unit::kTiles;
-    case Opcode::kAttention:
-    case Opcode::kLatentAttention: return Unit::kAttention;
-    case Opcode::kSample: return Unit::kSampler;
-    default: return Unit::kVector;
-  }
-}
 
 // Constants are numbered in the order of use, which is their order in ROM.
 int add_constant(Program& program, mlir::Operation* constant) {

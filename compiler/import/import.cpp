@@ -5,12 +5,11 @@
 #include <cmath>
 
 #include "compiler/dialect/convert.h"
+#include "models/chip/rules.h"
 #include "models/support/text.h"
 
 namespace hardwire {
 namespace {
-
-constexpr int kMaxVectorWidth = 1 << 24;  // As check_design allows.
 
 class Importer {
  public:

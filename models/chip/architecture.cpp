@@ -257,7 +257,10 @@ Json to_json_with_evidence(const Architecture& arch) {
 }
 
 Architecture architecture_from_json(const Json& json, const std::string& source) {
-  Entries entries = parse_yaml(json.dump(-1, ' ', false, Json::error_handler_t::replace), source);
+  const std::string text = json.dump(-1, ' ', false, Json::error_handler_t::replace);
+  if (text.size() > kMaxYamlBytes)
+    throw InputError(fmt::format("{} is larger than {} MiB", source, kMaxYamlBytes / kMiB));
+  Entries entries = parse_yaml(text, source);
   put_values_first(entries);
   return settled(resolve(source, entries, std::nullopt));
 }

@@ -1,199 +1,214 @@
+// Checks how a sound program is laid on units, stages and dies.
 #include "models/chip/design_check.h"
 
 #include <algorithm>
 #include <string>
 #include <utility>
 
-#include "models/support/error.h"
+#include "models/chip/program_check.h"
+#include "models/chip/rules.h"
 
 namespace hardwire {
 namespace {
 
-using enum Buffer::Kind;
+constexpr int kMaxStages = 1 << 12;
+constexpr int kMaxParts = 1 << 22;
+constexpr int kMaxPageTokens = 1 << 16;
+constexpr int kMaxLinkBytes = 8 * kMaxVectorWidth;  // For one token.
+constexpr int kMaxPorts = 1 << 12;
+constexpr double kMinSideMm = 1e-6, kMaxSideMm = 1e6;
+constexpr double kMaxDevices = 1e18;  // Bits and gates of all dies, whose transistors must fit 63 bits.
+constexpr double kRounding = 1e-6;    // Of a die's side or area.
 
-constexpr int kMaxWidth = 1 << 24;
-
-void require(bool holds, const std::string& what, const char* rule) {
-  if (!holds) throw InputError(what + " " + rule);
-}
-
-bool within(int64_t value, int64_t low, int64_t high) { return value >= low && value <= high; }
-
-template <typename Item>
-const Item& item_at(const std::vector<Item>& items, int index, const Instruction& user) {
-  require(within(index, 0, std::ssize(items) - 1), user.name, "names a buffer or a constant that does not exist");
-  return items[index];
-}
-
-// The buffers that an instruction must have, its output last.
-std::vector<Buffer> signature(const Design& design, const Instruction& step) {
-  const Program& program = design.program;
-  const auto matrix = [&]() -> const Matrix& { return item_at(program.matrices, step.constant, step); };
-  const auto gain_width = [&] { return item_at(program.gains, step.constant, step).width; };
-  const int width = step.inputs.empty() ? 0 : item_at(program.buffers, step.inputs[0], step).width;
-  const auto require_heads = [&] { require(width % program.head_dim == 0, step.name, "must have whole heads"); };
-  const Buffer wide{kWide, width};
-  const Buffer blocks{kBlocks, width};
-  const auto input = [&](size_t index) {
-    return index < step.inputs.size() ? item_at(program.buffers, step.inputs[index], step) : Buffer{};
-  };
-  const auto as_wide = [&](size_t index) { return Buffer{kWide, input(index).width}; };
-  const auto require_cache = [&] {
-    require(within(step.kv_layer, 0, design.kv.layers - 1) && step.window >= 0, step.name, "must name a KV cache");
-  };
-  switch (step.opcode) {
-    case Opcode::kEmbed:
-      require(matrix().rows >= program.vocabulary, step.name, "must have a row for each token");
-      return {{kWide, matrix().columns}};
-    case Opcode::kNorm: return {{kWide, gain_width()}, blocks};
-    case Opcode::kHeadNorm:
-      require(gain_width() == (design.kv.latent ? width : program.head_dim), step.name,
-              "must have a gain as wide as a head");
-      if (!design.kv.latent) require_heads();
-      return {wide, wide};
-    case Opcode::kRope: require_heads(); return {wide, wide};
-    case Opcode::kLinear:
-      return {{kBlocks, matrix().columns * (width == matrix().columns ? 1 : matrix().active)},
-              {kWide, matrix().rows * matrix().active}};
-    case Opcode::kAttention:
-      require(width % design.kv.width == 0, step.name, "must have a whole number of query heads for each key");
-      require_cache();
-      return {wide, {kWide, design.kv.width}, {kWide, design.kv.width}, wide};
-    case Opcode::kQuantize: return {wide, blocks};
-    case Opcode::kSwiglu: return {wide, wide, blocks};
-    case Opcode::kAdd: return {wide, wide, wide};
-    case Opcode::kHead:
-      require(matrix().rows >= program.vocabulary, step.name, "must have a row for each token");
-      return {{kBlocks, matrix().columns}, {kCandidates, matrix().rows}};
-    case Opcode::kSample: return {{kCandidates, width}};
-    case Opcode::kLatentAttention: require_cache(); return {wide, as_wide(1), as_wide(2), as_wide(3), wide};
-    case Opcode::kRoute: return {blocks, {kWide, step.experts}, blocks};
-    case Opcode::kCombine: {
-      const Buffer sum{kWide, width / std::max(step.active_experts, 1)};
-      return step.inputs.size() == 2 ? std::vector{wide, as_wide(1), sum} : std::vector{wide, as_wide(1), sum, sum};
-    }
-    case Opcode::kAllReduce:
-    case Opcode::kAllToAll: return {wide, wide};
-    case Opcode::kAllGather: return {input(0), input(0)};
-    case Opcode::kExchange: {
-      std::vector<Buffer> buffers(std::max<size_t>(step.inputs.size(), 1) + 1, wide);
-      for (size_t index = 1; index < step.inputs.size(); ++index) buffers[index] = as_wide(index);
-      return buffers;
-    }
+void check_memories(const Design& design) {
+  const Architecture& arch = design.arch;
+  for (const Matrix& matrix : design.program.matrices) {
+    for (const int bits : matrix.planes) require_within(matrix.name, "a plane", bits, 1, arch.weights.code_bits);
+    require_within(matrix.name, "the sum of its planes", weight_bits(matrix.planes), 2,
+                   arch.uses_hbm() ? 16 : kMaxWeightBits);
   }
-  return {};
+  const KvCache& kv = design.kv;
+  require_within("the KV cache", "banks", kv.banks, 1, arch.kv.banks);
+  require_within("the KV cache", "page_tokens", kv.page_tokens, 1, kMaxPageTokens);
+  require(kv.page_tokens % kv.banks == 0 && kv.pages == ceil_div(arch.kv.tokens, kv.page_tokens), "the KV pages",
+          "must be whole rows of the banks, and hold kv.tokens");
+}
+
+void check_timing(const Instruction& step) {
+  require(step.unit == unit_for(step.opcode), step.name, "must run on its opcode's unit");
+  const Timing& timing = step.timing;
+  require(std::min(timing.work, timing.busy) >= (step.routed() ? 0 : 1) &&
+              std::min({timing.per_kv_row, timing.pipeline, timing.wires, timing.fetch}) >= 0,
+          step.name, "must take time");
+}
+
+bool covers(const Design& design, const Instruction& divided, int width) {
+  return int64_t{divided.share} * design.arch.die.group >= width;
+}
+
+void check_division(const Design& design, const Instruction& step) {
+  const Architecture& arch = design.arch;
+  require_within(step.name, "link_bytes", step.link_bytes, 0, kMaxLinkBytes);
+  require_within(step.name, "share", step.share, step.split == Split::kNone ? 0 : 1,
+                 kMaxVectorWidth / std::max(step.active_experts, 1));
+  require(
+      !crosses_links(step.opcode) || (step.opcode == Opcode::kExchange ? arch.kv.separate_dies : arch.die.group > 1),
+      step.name, "must have links to cross");
+  require(step.split != Split::kInputs ||
+              (step.opcode == Opcode::kLinear && covers(design, step, design.program.matrices[step.constant].columns)),
+          step.name, "must divide all the columns of a matrix");
 }
 
 // In a dense network, what a group divides by inputs is added up at once, and what it gathers was just made in shares.
-void check_division(const Design& design, const Instruction& step, const Instruction* before, bool is_dense) {
+void check_collectives(const Design& design) {
   const Program& program = design.program;
-  require(step.link_bytes >= 0 && within(step.share, step.split == Split::kNone ? 0 : 1, kMaxWidth), step.name,
-          "has a share or a size out of range");
-  require(within(step.experts, 0, kMaxWidth) && within(step.active_experts, std::min(step.experts, 1), step.experts),
-          step.name, "must use some of its experts");
-  require(!crosses_links(step.opcode) ||
-              (before != nullptr &&
-               (step.opcode == Opcode::kExchange ? design.arch.kv.separate_dies : design.arch.die.group > 1)),
-          step.name, "must have links to cross");
-  const auto covers = [&](const Instruction& divided, int width) {
-    return int64_t{divided.share} * design.arch.die.group >= width;
-  };
-  if (step.split == Split::kInputs) {
-    require(step.opcode == Opcode::kLinear && covers(step, program.matrices[step.constant].columns), step.name,
-            "must divide all the columns of a matrix");
+  if (std::ranges::count(program.instructions, Opcode::kCombine, &Instruction::opcode) > 0) return;
+  std::vector<bool> holds_sums(program.buffers.size());
+  for (size_t index = 1; index < program.instructions.size(); ++index) {
+    const Instruction &before = program.instructions[index - 1], &step = program.instructions[index];
+    holds_sums[before.output] = before.split == Split::kInputs;
+    const bool reads_before = !step.inputs.empty() && step.inputs[0] == before.output;
+    if (step.opcode == Opcode::kAllReduce) {
+      require(reads_before && holds_sums[before.output], step.name, "must add the partial sums made just before it");
+    } else {
+      require(!holds_sums[before.output], before.name, "must be followed by an all_reduce");
+      for (const int input : step.inputs) require(!holds_sums[input], step.name, "must not read partial sums");
+    }
+    require(step.opcode != Opcode::kAllGather ||
+                (reads_before && program.buffers[before.output].kind != Buffer::Kind::kBlocks &&
+                 covers(design, before, program.buffers[before.output].width)),
+            step.name, "must gather the shares made just before it");
   }
-  if (before == nullptr || !is_dense) return;
-  const bool reads_before = !step.inputs.empty() && step.inputs[0] == before->output;
-  require((before->split == Split::kInputs) == (step.opcode == Opcode::kAllReduce && reads_before) &&
-              (step.opcode != Opcode::kAllReduce || reads_before),
-          step.name, "must add partial sums if it follows them, and only then");
-  require(step.opcode != Opcode::kAllGather || (reads_before && covers(*before, program.buffers[before->output].width)),
-          step.name, "must gather the shares made just before it");
 }
 
 void check_instructions(const Design& design) {
-  const Program& program = design.program;
-  std::vector<bool> written(program.buffers.size());
-  const bool is_dense = std::ranges::count(program.instructions, Opcode::kCombine, &Instruction::opcode) == 0;
-  const Instruction* before = nullptr;
-  for (const Instruction& step : program.instructions) {
-    const bool is_last = &step == &program.instructions.back();
-    require((step.opcode == Opcode::kSample) == is_last, step.name, "must sample if it is last, and only then");
-    std::vector<int> used = step.inputs;
-    if (!is_last) used.push_back(step.output);
-    const auto matches = [&](int index, const Buffer& wanted) {
-      const Buffer& buffer = item_at(program.buffers, index, step);
-      return buffer.kind == wanted.kind && buffer.width == wanted.width;
-    };
-    require(std::ranges::equal(used, signature(design, step), matches), step.name, "has buffers of the wrong shape");
-    for (const int input : step.inputs) {
-      require(written[input] && input != step.output, step.name,
-              "must read buffers already written, and write another");
-    }
-    if (!is_last) written[step.output] = true;
-    const Timing& timing = step.timing;
-    const int least = step.routed() ? 0 : 1;
-    require(std::min({timing.work - least, timing.per_kv_row, timing.pipeline, timing.wires, timing.busy - least,
-                      timing.fetch}) >= 0,
-            step.name, "must take time");
-    check_division(design, step, std::exchange(before, &step), is_dense);
+  bool skipping = false;
+  for (const Instruction& step : design.program.instructions) {
+    check_timing(step);
+    check_division(design, step);
+    require(step.only_to_sample ? step.layer < 0 && step.unit != Unit::kAttention && step.opcode != Opcode::kEmbed
+                                : !skipping,
+            step.name, "must follow the layers, with all after it, if prompt tokens skip it");
+    skipping = step.only_to_sample;
   }
+  check_collectives(design);
 }
 
-void check_shapes(const Design& design) {
-  const Program& program = design.program;
-  require(!program.instructions.empty(), "the program", "must have instructions");
-  require(within(program.vocabulary, 1, kMaxWidth), "the vocabulary", "is out of range");
-  require(program.head_dim > 0 && program.head_dim == 2 * std::ssize(program.rope_frequencies), "a head",
-          "must have a RoPE frequency for each pair of channels");
-  for (const Buffer& buffer : program.buffers)
-    require(within(buffer.width, 1, kMaxWidth), "a buffer", "is out of range");
-  for (const Gain& gain : program.gains) require(within(gain.width, 1, kMaxWidth), gain.name, "is out of range");
-  for (const Matrix& matrix : program.matrices) {
-    require(within(matrix.rows, 1, kMaxWidth) && within(matrix.columns, 1, kMaxWidth) &&
-                within(matrix.copies, 1, 1 << 14) &&
-                within(matrix.active, 1, std::min(matrix.copies, kMaxWidth / std::max(matrix.rows, matrix.columns))),
-            matrix.name, "is out of range");
-    const auto fits_a_lane = [&](int bits) { return within(bits, 1, design.arch.weights.code_bits); };
-    require(std::ranges::all_of(matrix.planes, fits_a_lane) &&
-                within(weight_bits(matrix.planes), 2, design.arch.uses_hbm() ? 16 : 8),
-            matrix.name, "must have 2 to 8 bits (16 in HBM), in planes that a lane can take");
+// All that passes from one stage to the next is the wide output of its last instruction.
+void check_stream(const Program& program, const Stage& stage) {
+  std::vector<bool> held(program.buffers.size());
+  if (stage.first_instruction > 0) {
+    const Instruction& first = program.instructions[stage.first_instruction];
+    const int stream = program.instructions[stage.first_instruction - 1].output;
+    held[stream] = true;
+    require(
+        program.buffers[stream].kind == Buffer::Kind::kWide && !crosses_links(first.opcode) && !first.inputs.empty(),
+        first.name, "must read a wide buffer on its own die, as it starts a stage");
   }
-  const KvCache& kv = design.kv;
-  require(within(kv.layers, 1, std::ssize(program.instructions)) && kv.width > 0 &&
-              (kv.latent || kv.width % program.head_dim == 0),
-          "the KV cache", "must hold whole heads");
-  require(kv.banks > 0 && within(kv.page_tokens, 1, kMaxWidth) && kv.page_tokens % kv.banks == 0 &&
-              kv.pages == (design.arch.kv.tokens + kv.page_tokens - 1) / kv.page_tokens,
-          "the KV pages", "must be whole rows of the banks, and hold kv.tokens");
+  for (int index = stage.first_instruction; index < stage.end_instruction; ++index) {
+    const Instruction& step = program.instructions[index];
+    for (const int input : step.inputs) require(held[input], step.name, "must read buffers that its stage holds");
+    if (step.output >= 0) held[step.output] = true;
+  }
 }
 
 void check_stages(const Design& design) {
-  require(!design.layouts.empty(), "the design", "must have a die");
-  int next = 0;
-  int die = 0;
-  for (const Stage& stage : design.stages) {
-    require(stage.first_instruction == next && stage.end_instruction > next, "the stages", "must follow one another");
-    require(std::min({stage.tile_rows - 1, stage.tile_columns - 1, stage.send_cycles_per_token,
-                      stage.send_wire_cycles}) >= 0,
-            "a stage", "must have tiles, and no negative time");
-    require(stage.send_link_bytes >= 0 && (stage.die == die || (next > 0 && stage.die == die + design.arch.die.group)),
-            "the stages", "must take the groups of dies in order");
+  const Architecture& arch = design.arch;
+  const int64_t instructions = std::ssize(design.program.instructions);
+  require_within("the design", "the number of stages", std::ssize(design.stages), 1, kMaxStages);
+  const int most_tiles = arch.fabric.lanes / arch.tile_lanes();
+  int next = 0, die = 0;
+  for (size_t index = 0; index < design.stages.size(); ++index) {
+    const Stage& stage = design.stages[index];
+    const std::string name = "stage " + std::to_string(index);
+    require_within(name, "first_instruction", stage.first_instruction, next, next);
+    require_within(name, "end_instruction", stage.end_instruction,
+                   index + 1 == design.stages.size() ? std::max<int64_t>(instructions, next + 1) : next + 1,
+                   instructions);
+    require_within(name, "tile_rows", stage.tile_rows, 1, most_tiles);
+    require_within(name, "tile_columns", stage.tile_columns, 1, most_tiles / stage.tile_rows);
+    require(std::min(stage.send_cycles_per_token, stage.send_wire_cycles) >= 0, name, "must take no negative time");
+    require(stage.die == die || (index > 0 && stage.die == die + arch.die.group), name,
+            "must lie on the group of dies of the stage before, or on the next");
+    const bool leaves_die = design.stages[(index + 1) % design.stages.size()].die != stage.die;
+    require_within(name, "send_link_bytes", stage.send_link_bytes, leaves_die ? 1 : 0, leaves_die ? kMaxLinkBytes : 0);
+    check_stream(design.program, stage);
     next = stage.end_instruction;
     die = stage.die;
   }
-  int64_t dies = 0;
-  for (const Layout& layout : design.layouts) dies += layout.dies;
-  require(dies == design.arch.die.count && design.pipeline_dies() <= dies, "the floorplans", "must make up die.count");
-  require(next == std::ssize(design.program.instructions), "the stages", "must cover the program");
+  const int dies = design.pipeline_dies() * (arch.die.separate_prefill ? 2 : 1) * (arch.kv.separate_dies ? 2 : 1);
+  require_within("the stages' dies", "die.count", arch.die.count, dies, dies);
+}
+
+// Returns how many bits and gates it has.
+double check_part(const Design& design, const Layout& layout, const Part& part) {
+  require_within("a part", "stage", part.stage, 0, std::ssize(design.stages) - 1);
+  const Stage& stage = design.stages[part.stage];
+  const bool is_tile = part.kind == Part::Kind::kTile;
+  require_within("a part", "row", part.row, 0, is_tile ? stage.tile_rows - 1 : 0);
+  require_within("a part", "column", part.column, 0, is_tile ? stage.tile_columns - 1 : kMaxPorts);
+
+  const auto check_extent = [](double start_mm, double length_mm, double side_mm) {
+    const double slack_mm = kRounding * side_mm;
+    require(start_mm >= -slack_mm && length_mm >= 0 && start_mm + length_mm <= side_mm + slack_mm, "a part",
+            "must lie on its die");
+  };
+  check_extent(part.rect.x_mm, part.rect.width_mm, layout.width_mm);
+  check_extent(part.rect.y_mm, part.rect.height_mm, layout.height_mm);
+
+  const Contents& contents = part.contents;
+  for (const double mm2 : {contents.rom_mm2, contents.sram_mm2, contents.logic_mm2})
+    require_real_within("a part", "an area", mm2, 0, layout.area_mm2() * (1 + kRounding));
+  double devices = 0;
+  for (const int64_t count : {contents.rom_bits, contents.sram_bits, contents.gates, contents.hbm_bits}) {
+    require_within("a part", "a count of bits or gates", count, 0, INT64_MAX);
+    devices += static_cast<double>(count);
+  }
+  return devices;
+}
+
+void check_layouts(const Design& design) {
+  const Architecture& arch = design.arch;
+  int64_t dies = 0, parts = 0;
+  double devices = 0;
+  for (const Layout& layout : design.layouts) {
+    require_within("a floorplan", "dies", layout.dies, 1, arch.die.count);
+    require_within("a floorplan", "rom_patterns", layout.rom_patterns, 0, layout.dies);
+    require_real_within("a floorplan", "width_mm", layout.width_mm, kMinSideMm, kMaxSideMm);
+    require_real_within("a floorplan", "height_mm", layout.height_mm, kMinSideMm, kMaxSideMm);
+    require_real_within("a floorplan", "its area", layout.area_mm2(), 0, arch.die.max_area_mm2);
+    for (const Part& part : layout.parts) devices += layout.dies * check_part(design, layout, part);
+    require_real_within("the design", "the number of bits and gates", devices, 0, kMaxDevices);
+    require(layout.contents().area_mm2() <= layout.area_mm2() * (1 + kRounding), "a floorplan",
+            "must be as large as its parts");
+    dies += layout.dies;
+    parts += std::ssize(layout.parts);
+  }
+  require(dies == arch.die.count, "the floorplans", "must make up die.count");
+  require_within("the design", "the number of parts", parts, 1, kMaxParts);
 }
 
 }  // namespace
 
+Unit unit_for(Opcode opcode) {
+  switch (opcode) {
+    case Opcode::kLinear:
+    case Opcode::kHead: return Unit::kTiles;
+    case Opcode::kAttention:
+    case Opcode::kLatentAttention: return Unit::kAttention;
+    case Opcode::kSample: return Unit::kSampler;
+    default: return Unit::kVector;
+  }
+}
+
 void check_design(const Design& design) {
-  check_shapes(design);
+  require(design.model.parameters >= 0 && design.model.macs_per_token >= 0 && design.model.max_positions >= 0,
+          "the model", "must have no negative count");
+  check_program(design);
+  check_memories(design);
   check_instructions(design);
   check_stages(design);
+  check_layouts(design);
 }
 
 }  // namespace hardwire

@@ -1,9 +1,12 @@
-// The rules that make a design safe to run.
+// The rules that make a design safe to time, price, run and export.
 #pragma once
 
 #include "models/chip/design.h"
 
 namespace hardwire {
+
+// The unit that runs it.
+Unit unit_for(Opcode opcode);
 
 // Throws an InputError that names the first rule broken.
 void check_design(const Design& design);

@@ -1,16 +1,23 @@
 // A design as JSON text. docs/image.md lists the keys.
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
 #include <span>
+#include <utility>
 
 #include "models/chip/design.h"
 #include "models/chip/design_check.h"
 #include "models/chip/settings.h"
 #include "models/support/error.h"
+#include "models/support/excerpt.h"
+#include "models/support/text.h"
 
 namespace hardwire {
 namespace {
+
+// In all lists together. An item of three bytes of text can take hundreds in memory.
+constexpr int64_t kMaxItems = 1'000'000;
 
 constexpr const char* kBufferKindNames[] = {"wide", "blocks", "candidates"};
 
@@ -20,35 +27,98 @@ std::span<const char* const> names_of(Split) { return kSplitNames; }
 std::span<const char* const> names_of(Unit) { return kUnitNames; }
 std::span<const char* const> names_of(Part::Kind) { return Part::kKindNames; }
 
-template <typename Enum>
-Enum parse_enum(const std::string& name) {
-  const auto names = names_of(Enum{});
-  const auto found = std::ranges::find(names, name);
-  if (found == names.end()) throw InputError("the name " + name + " is unknown");
-  return static_cast<Enum>(found - names.begin());
+// Reads each value only into a field that holds it exactly. The library's conversions would wrap or round it.
+class Reader {
+ public:
+  // A key that is absent keeps its default, so that an image opens in a release with more fields.
+  template <typename Value>
+  void field(const Json& object, const char* key, Value& value) {
+    const auto found = object.find(key);
+    if (found != object.end()) read_at(std::string(".") + key, *found, value);
+  }
+
+ private:
+  template <typename Value>
+  void read_at(const std::string& step, const Json& json, Value& value) {
+    path_ += step;
+    read(json, value);
+    path_.resize(path_.size() - step.size());
+  }
+
+  template <typename Item>
+  void read(const Json& json, std::vector<Item>& items) {
+    if (!json.is_array()) refuse(json, "a list");
+    if ((items_ += std::ssize(json)) > kMaxItems)
+      throw InputError(fmt::format("its lists have more than {} items", with_commas(kMaxItems)));
+    items.resize(json.size());
+    for (size_t i = 0; i < items.size(); ++i) read_at("." + std::to_string(i), json[i], items[i]);
+  }
+
+  void read(const Json& json, Architecture& arch) {
+    if (!json.is_object()) refuse(json, "an object");
+    arch = architecture_from_json(json, "arch");
+    arch.die.group = std::max(arch.die.group, 1);
+  }
+
+  template <typename Value>
+  void read(const Json& json, Value& value) {
+    if constexpr (std::is_same_v<Value, bool>) {
+      if (!json.is_boolean()) refuse(json, "true or false");
+      value = json.get<bool>();
+    } else if constexpr (std::is_same_v<Value, double>) {
+      if (!json.is_number()) refuse(json, "a number");
+      value = json.get<double>();
+    } else if constexpr (std::is_same_v<Value, std::string>) {
+      if (!json.is_string()) refuse(json, "a string");
+      value = json.get<std::string>();
+    } else if constexpr (std::is_integral_v<Value>) {
+      const bool fits = json.is_number_unsigned()
+                            ? std::in_range<Value>(json.get<uint64_t>())
+                            : json.is_number_integer() && std::in_range<Value>(json.get<int64_t>());
+      if (!fits) refuse(json, fmt::format("a whole number of {} bits", 8 * sizeof(Value)));
+      value = json.get<Value>();
+    } else if constexpr (std::is_enum_v<Value>) {
+      const auto names = names_of(value);
+      const auto found = std::ranges::find(names, json.is_string() ? json.get<std::string>() : std::string());
+      if (found == names.end()) refuse(json, "one of " + join({names.begin(), names.end()}));
+      value = static_cast<Value>(found - names.begin());
+    } else {
+      if (!json.is_object()) refuse(json, "an object");
+      read_fields(*this, json, value);
+    }
+  }
+
+  [[noreturn]] void refuse(const Json& json, const std::string& wanted) const {
+    const std::string found = json.is_structured() ? std::string("an ") + json.type_name() : json.dump();
+    throw InputError(fmt::format("{} is {}, and must be {}", path_.substr(1), excerpt(found, 40), wanted));
+  }
+
+  std::string path_;  // ".stages.0.die"
+  int64_t items_ = 0;
+};
+
+template <typename Value>
+nlohmann::json written(const Value& value) {
+  if constexpr (std::is_enum_v<Value>) {
+    return names_of(value)[static_cast<int>(value)];
+  } else if constexpr (std::is_same_v<Value, Architecture>) {
+    return to_json_with_evidence(value);
+  } else {
+    return value;
+  }
 }
 
 }  // namespace
 
-#define NAMED_ENUM(Enum)                                                                                     \
-  void to_json(nlohmann::json& json, const Enum& value) { json = names_of(value)[static_cast<int>(value)]; } \
-  void from_json(const nlohmann::json& json, /* NOLINT(bugprone-macro-parentheses) */ Enum& value) {         \
-    value = parse_enum<Enum>(json);                                                                          \
+#define READ_FIELD(key) reader.field(json, #key, value.key);
+#define WRITE_FIELD(key) json[#key] = written(value.key);
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define FIELDS(Type, ...)                                                                                          \
+  void to_json(nlohmann::json& json, const Type& value) { NLOHMANN_JSON_PASTE(WRITE_FIELD, __VA_ARGS__) }          \
+  namespace {                                                                                                      \
+  void read_fields(Reader& reader, const Json& json, Type& value) { NLOHMANN_JSON_PASTE(READ_FIELD, __VA_ARGS__) } \
   }
-NAMED_ENUM(Buffer::Kind)
-NAMED_ENUM(Opcode)
-NAMED_ENUM(Split)
-NAMED_ENUM(Unit)
-NAMED_ENUM(Part::Kind)
-
-void to_json(nlohmann::json& json, const Architecture& arch) { json = to_json_with_evidence(arch); }
-void from_json(const nlohmann::json& json, Architecture& arch) {
-  arch = architecture_from_json(json, "arch");
-  arch.die.group = std::max(arch.die.group, 1);
-}
-
-// A key that is absent keeps its default, so that an image opens in a release with more fields.
-#define FIELDS NLOHMANN_DEFINE_TYPE_NON_INTRUSIVE_WITH_DEFAULT
+// NOLINTEND(bugprone-macro-parentheses)
 FIELDS(Derivation, tensor, scale, bias, input_gain, rotate_inputs, rotate_outputs)
 FIELDS(Matrix, name, rows, columns, planes, from, copies, active)
 FIELDS(Gain, name, width, epsilon, from)
@@ -72,14 +142,15 @@ std::string to_text(const Design& design) {
 }
 
 Design parse_design(const std::string& text, const std::string& source) {
-  nlohmann::json json = parse_json(text, source);
+  const Json json = parse_json(text, source);
   try {
-    if (json.contains("layout")) json["layouts"] = nlohmann::json::array({json["layout"]});
-    const auto design = json.get<Design>();
+    if (!json.contains("arch")) throw InputError("it has no arch");
+    Design design;
+    Reader reader;
+    read_fields(reader, json, design);
+    if (json.contains("layout")) reader.field(json, "layout", design.layouts.emplace_back());
     check_design(design);
     return design;
-  } catch (const nlohmann::json::exception& error) {
-    throw InputError(fmt::format("{} is damaged: {}", source, error.what()), "compile the chip again");
   } catch (const InputError& error) {
     throw InputError(fmt::format("{} is damaged: {}", source, error.what()), "compile the chip again");
   }

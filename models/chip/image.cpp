@@ -2,10 +2,11 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <nlohmann/json.hpp>
-#include <set>
 
 #include "models/support/error.h"
+#include "models/support/excerpt.h"
 #include "models/support/file.h"
 #include "models/support/hash.h"
 #include "models/support/json.h"
@@ -20,18 +21,42 @@ constexpr const char* kManifest = "manifest.json";
 constexpr const char* kDesign = "design.json";
 constexpr const char* kModel = "model.json";
 
-// All but the manifest, relative to the folder, in order.
-std::set<std::string> files_in(const fs::path& folder) {
-  std::set<std::string> names;
+constexpr size_t kMaxManifestBytes = kMiB;
+constexpr size_t kMaxJsonBytes = 32 * kMiB;  // Of the design, and of the model's config.
+constexpr size_t kMaxFiles = 64;
+constexpr size_t kMaxShownBytes = 200;
+
+// Gives `visit` the name of all but the manifest and the folders. It follows no link.
+template <typename Visit>
+void for_each_file(const fs::path& folder, const Visit& visit) {
   for (const auto& entry : fs::recursive_directory_iterator(folder)) {
-    if (!entry.is_directory() || entry.is_symlink()) names.insert(entry.path().lexically_relative(folder).string());
+    const std::string name = entry.path().lexically_relative(folder).string();
+    if ((entry.is_symlink() || !entry.is_directory()) && name != kManifest) visit(name);
   }
-  names.erase(kManifest);
-  return names;
 }
 
 [[noreturn]] void damaged(const fs::path& file, const std::string& how) {
   throw InputError(fmt::format("{} is damaged: {}", file.string(), how), "remove the image, and compile it again");
+}
+
+// Throws unless `name` leads straight down from the folder to an ordinary file.
+void check_inside(const fs::path& folder, const std::string& name) {
+  const fs::path relative(name);
+  if (relative.is_absolute() || name != relative.lexically_normal().string() || name.starts_with("..") ||
+      name.find('\0') != std::string::npos) {
+    damaged(folder / kManifest, excerpt(name, kMaxShownBytes) + " is not a plain path inside the image");
+  }
+  fs::path path = folder;
+  std::error_code ignored;
+  for (const fs::path& step : relative) {
+    path /= step;
+    if (!fs::exists(fs::symlink_status(path, ignored))) damaged(folder, excerpt(name, kMaxShownBytes) + " is missing");
+    if (fs::is_symlink(path, ignored)) {
+      throw InputError(path.string() + " is a symbolic link, and an image must hold its own files",
+                       "copy the image with cp -rL");
+    }
+  }
+  if (!fs::is_regular_file(path, ignored)) damaged(folder, name + " is not an ordinary file");
 }
 
 Json read_manifest(const fs::path& folder) {
@@ -41,26 +66,66 @@ Json read_manifest(const fs::path& folder) {
     const char* why = fs::exists(folder, ignored) ? "it has no manifest.json" : "it does not exist";
     throw InputError(fmt::format("{} is not a chip image: {}", folder.string(), why), "hardwire compile MODEL -o CHIP");
   }
-  const Json manifest = read_json(path);
+  check_inside(folder, kManifest);
+  Json manifest = parse_json(read_text(path, kMaxManifestBytes), path.string());
   if (!manifest.contains("format") || manifest["format"] != kFormat) {
     throw InputError(path.string() + " is not the manifest of a chip image", "hardwire compile MODEL -o CHIP");
   }
   return manifest;
 }
 
+// It comes before all else, which a newer version may have changed.
+void check_version(const fs::path& folder, const Json& version) {
+  if (!version.is_number_unsigned() || version == 0) damaged(folder / kManifest, "its version is not a count from 1");
+  if (version.get<uint64_t>() <= kImageVersion) return;
+  throw InputError(fmt::format("{} has image format version {}, and this Hardwire reads up to version {}",
+                               folder.string(), version.dump(), kImageVersion),
+                   "a newer Hardwire");
+}
+
+void check_size(const fs::path& folder, const std::string& name, size_t bytes) {
+  if ((name != kDesign && name != kModel) || bytes <= kMaxJsonBytes) return;
+  throw InputError(fmt::format("{} has {} bytes, and the limit is {} MiB", (folder / name).string(),
+                               with_commas(static_cast<int64_t>(bytes)), kMaxJsonBytes / kMiB),
+                   "a design of fewer tiles, banks or dies");
+}
+
 void check_file(const fs::path& folder, const std::string& name, const Json& expected) {
-  const fs::path relative = fs::path(name).lexically_normal();
-  if (relative.empty() || relative.is_absolute() || *relative.begin() == "..") {
-    damaged(folder / kManifest, name + " lies outside the image");
-  }
-  std::error_code error;
-  const auto bytes = static_cast<int64_t>(fs::file_size(folder / name, error));
-  if (error) damaged(folder, name + " is missing");
-  if (bytes != expected.at("bytes")) {
+  check_inside(folder, name);
+  const size_t bytes = fs::file_size(folder / name);
+  check_size(folder, name, bytes);
+  if (expected.at("bytes") != bytes) {
     damaged(folder / name,
-            fmt::format("it has {} bytes, not {}", with_commas(bytes), with_commas(expected.at("bytes"))));
+            fmt::format("it has {} bytes, not {}", bytes, excerpt(expected["bytes"].dump(), kMaxShownBytes)));
   }
   if (expected.at("xxh3") != hash_file(folder / name)) damaged(folder / name, "its checksum is not the manifest's");
+}
+
+// Notes beside the files do no harm, but a file that would be read must be one that was checked.
+void check_listed(const Image& image, const Json& files) {
+  const auto require_listed = [&](const fs::path& path) {
+    const std::string name = path.lexically_relative(image.folder).string();
+    if (!files.contains(name)) damaged(image.folder, name + " is not in its manifest");
+  };
+  require_listed(image.folder / kDesign);
+  if (image.provenance.weights != "none") require_listed(image.rom_file());
+  std::error_code error;
+  if (!fs::exists(image.tokenizer_folder(), error)) return;
+  for (const auto& entry : fs::directory_iterator(image.tokenizer_folder(), error)) {
+    if (!entry.is_directory(error)) require_listed(entry.path());
+  }
+}
+
+Provenance provenance_of(const fs::path& folder, const Json& manifest) {
+  Provenance provenance{manifest.at("weights"), manifest.at("method")};
+  const auto& [weights, method] = provenance;
+  const bool is_known = weights == "checkpoint" ? method == "nearest" || method == "calibrated"
+                                                : (weights == "random" || weights == "none") && method.empty();
+  if (!is_known) {
+    damaged(folder / kManifest, fmt::format("'{}' by '{}' is no kind of weights", excerpt(weights, kMaxShownBytes),
+                                            excerpt(method, kMaxShownBytes)));
+  }
+  return provenance;
 }
 
 // Covers the manifest's other keys, and through their checksums every file.
@@ -86,25 +151,19 @@ bool is_image(const fs::path& folder) {
 Image open_image(const fs::path& folder) {
   const Json manifest = read_manifest(folder);
   try {
-    if (manifest.at("version").get<int64_t>() > kImageVersion) {
-      throw InputError(fmt::format("{} has image format version {}, and this Hardwire reads up to version {}",
-                                   folder.string(), manifest["version"].dump(), kImageVersion),
-                       "a newer Hardwire");
-    }
+    check_version(folder, manifest.at("version"));
     const Json& files = manifest.at("files");
+    if (files.size() > kMaxFiles) {
+      damaged(folder / kManifest, fmt::format("it lists {} files, and the limit is {}", files.size(), kMaxFiles));
+    }
     for (const auto& [name, expected] : files.items()) check_file(folder, name, expected);
     const std::string identity = digest_of(manifest);
     if (manifest.at("identity") != identity) damaged(folder / kManifest, "its identity does not match its contents");
 
-    Image image{.folder = folder, .provenance = {manifest.at("weights"), manifest.at("method")}};
-    // Notes beside the files do no harm, but a file that would be read must be one that was checked.
-    for (const std::string& name : files_in(folder)) {
-      const bool is_read = name == kDesign || folder / name == image.rom_file() ||
-                           (folder / name).parent_path() == image.tokenizer_folder();
-      if (is_read && !files.contains(name)) damaged(folder, name + " is not in its manifest");
-    }
-    image.design = parse_design(read_text(folder / kDesign), (folder / kDesign).string());
-    if (files.contains(kModel)) image.model_config = read_text(folder / kModel);
+    Image image{.folder = folder, .provenance = provenance_of(folder, manifest)};
+    check_listed(image, files);
+    image.design = parse_design(read_text(folder / kDesign, kMaxJsonBytes), (folder / kDesign).string());
+    if (files.contains(kModel)) image.model_config = read_text(folder / kModel, kMaxJsonBytes);
     image.design.identity = std::stoull(identity, nullptr, 16);
     return image;
   } catch (const Json::exception&) {
@@ -119,8 +178,13 @@ uint64_t seal_image(const Image& image) {
                    {"version", kImageVersion},
                    {"weights", image.provenance.weights},
                    {"method", image.provenance.method}};
-  for (const std::string& name : files_in(image.folder)) {
-    manifest["files"][name] = {{"bytes", fs::file_size(image.folder / name)}, {"xxh3", hash_file(image.folder / name)}};
+  std::vector<std::string> names;
+  for_each_file(image.folder, [&](const std::string& name) { names.push_back(name); });
+  std::ranges::sort(names);
+  for (const std::string& name : names) {
+    const size_t bytes = fs::file_size(image.folder / name);
+    check_size({}, name, bytes);
+    manifest["files"][name] = {{"bytes", bytes}, {"xxh3", hash_file(image.folder / name)}};
   }
   const std::string identity = digest_of(manifest);
   manifest["identity"] = identity;
@@ -128,6 +192,7 @@ uint64_t seal_image(const Image& image) {
   return std::stoull(identity, nullptr, 16);
 }
 
+// The manifest's names are only compared. What is removed is the folder itself, and no link in it is followed.
 void check_replaceable(const fs::path& path) {
   const auto refuse = [&](const std::string& why) {
     return InputError(fmt::format("will not replace {}: {}", path.string(), why), "another -o, or move it away first");
@@ -138,9 +203,9 @@ void check_replaceable(const fs::path& path) {
   } catch (const InputError&) {
     throw refuse("it is not a chip image");
   }
-  for (const std::string& name : files_in(path)) {
+  for_each_file(path, [&](const std::string& name) {
     if (!manifest["files"].contains(name)) throw refuse(name + " is not part of the chip image there");
-  }
+  });
 }
 
 }  // namespace hardwire

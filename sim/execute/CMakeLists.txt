@@ -1,1 +1,1 @@
-hardwire_library(PUBLIC models_numerics)
+hardwire_library(PUBLIC models_numerics PRIVATE models_chip)

@@ -5,7 +5,7 @@
 
 namespace hardwire {
 
-// Operands of the wrong kind or width, and sizes beyond the number formats, are an InputError.
+// An unsound program, an instruction that is only timed, and sizes beyond the number formats are an InputError.
 void check_executable(const Design& design);
 
 }  // namespace hardwire

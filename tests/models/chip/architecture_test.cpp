@@ -89,6 +89,7 @@ TEST_F(ArchitectureFile, AMistakeNamesItsLineValueAndLimit) {
   EXPECT_THAT(refusal("a: &a {b: *a}"), HasSubstr("levels"));
   EXPECT_THAT(refusal("", {"clock_mhz"}), HasSubstr("KEY=VALUE"));
   EXPECT_THAT(refusal("", {"fabric.lanes=4096", "fabric.stages=3"}), HasSubstr("fabric.lanes=6144"));
+  EXPECT_THAT(refusal("pcie.data_credits: 15"), HasSubstr("pcie.data_credits is 15, too few for one packet"));
 }
 
 TEST(Settings, EveryPresetGivesEachOneAValueInRange) {

@@ -168,11 +168,14 @@ TEST_F(ExecutorTest, RefusesAProgramWhoseOperandsDoNotMatch) {
     damage(design);
     return refusal([&] { return Executor(design, rom_, 1); });
   };
-  for (size_t i = 0; design_.program.instructions[i].opcode != Opcode::kHead; ++i) {
-    EXPECT_THAT(verdict([&](Design& design) { ++design.program.buffers[i].width; }), HasSubstr("operands")) << i;
-    EXPECT_THAT(verdict([&](Design& design) { design.program.instructions[i].output = 999; }), HasSubstr("operands"));
+  for (size_t i = 0; i < design_.program.buffers.size(); ++i) {
+    EXPECT_THAT(verdict([&](Design& design) { ++design.program.buffers[i].width; }), HasSubstr("wrong shape")) << i;
+    EXPECT_THAT(verdict([&](Design& design) { design.program.instructions[i].output = 999; }), HasSubstr("is 999"));
   }
-  EXPECT_THAT(verdict([](Design& design) { design.kv.layers = 1; }), HasSubstr("operands"));
+  EXPECT_THAT(verdict([](Design& design) { design.kv.layers = 1; }), HasSubstr("kv_layer is 1, and must be 0"));
+  EXPECT_THAT(verdict([](Design& design) { design.program.matrices[1].copies = 2; }), HasSubstr("can only be timed"));
+  EXPECT_THAT(verdict([](Design& design) { design.program.buffers.push_back({.width = 1 << 24}); }),
+              HasSubstr("the width of all buffers"));
   EXPECT_THAT(verdict([](Design& design) { design.arch.kv.bits = 17; }), HasSubstr("kv.bits is 17"));
 }
 

@@ -32,7 +32,7 @@ inline Design small_design(const SmallShape& shape = {}) {
     if (opcode == kNorm || opcode == kQuantize || opcode == kSwiglu) buffer.kind = Buffer::Kind::kBlocks;
     if (opcode == kHead) buffer.kind = Buffer::Kind::kCandidates;
     const int index = static_cast<int>(program.buffers.size());
-    program.buffers.push_back(buffer);
+    if (opcode != kSample) program.buffers.push_back(buffer);
     program.instructions.push_back({.opcode = opcode,
                                     .name = "step" + std::to_string(index),
                                     .inputs = inputs,
