@@ -37,7 +37,6 @@ Driver::Driver(Bus& bus, const Design& design, int log2_ring_entries)
       ring_entries_(1U << log2_ring_entries),
       submissions_(bus.allocate(size_t{ring_entries_} * Descriptor::kWords)),
       completions_(bus.allocate(size_t{ring_entries_} * Completion::kWords)),
-      payloads_(design.arch.host.slots),
       prompts_(design.arch.host.slots) {
   start();
 }
@@ -48,8 +47,8 @@ bool Driver::reset() {
   if (!bus_.reset_link()) return false;
   ++recoveries.resets;
   std::ranges::fill(completions_.words, 0);
-  std::ranges::fill(prompts_, 0);
-  prompt_tokens_ = submission_tail_ = submission_head_ = completion_head_ = 0;
+  for (Prompt& prompt : prompts_) forget(prompt);
+  submission_tail_ = submission_head_ = completion_head_ = 0;
   device_.configure();
   start();
   return true;
@@ -80,9 +79,10 @@ void Driver::check_identity() {
 
 void Driver::generate(int slot, std::span<const int> pages, std::span<const int> prompt, int max_tokens,
                       std::span<const int> stop_ids, const Sampling& sampling) {
-  DmaMemory& payload = payloads_.at(slot);
-  const size_t words = pages.size() + prompt.size();
-  if (payload.words.size() < words) payload = bus_.allocate(std::bit_ceil(words));
+  forget(prompts_.at(slot));
+  const DmaMemory payload = take_payload(pages.size() + prompt.size());
+  prompts_[slot] = {payload, std::ssize(prompt)};
+  prompt_tokens_ += std::ssize(prompt);
   std::ranges::copy(prompt, std::ranges::copy(pages, payload.words.begin()).out);
   Descriptor descriptor{.command = registers::kGenerate,
                         .slot = static_cast<uint32_t>(slot),
@@ -96,8 +96,22 @@ void Driver::generate(int slot, std::span<const int> pages, std::span<const int>
                         .top_p = sampling.top_p,
                         .top_k = sampling.top_k};
   for (size_t i = 0; i < stop_ids.size(); ++i) descriptor.stop_ids.at(i) = stop_ids[i];
-  prompt_tokens_ += std::ssize(prompt) - std::exchange(prompts_[slot], std::ssize(prompt));
   submit(descriptor);
+}
+
+// The bus never takes memory back. Slots share it, since each keeping its largest would take host.slots x kv.tokens.
+DmaMemory Driver::take_payload(size_t words) {
+  const size_t size = std::bit_ceil(words);
+  const auto spare = std::ranges::find(spare_payloads_, size, [](const DmaMemory& each) { return each.words.size(); });
+  if (spare == spare_payloads_.end()) return bus_.allocate(size);
+  const DmaMemory payload = std::exchange(*spare, spare_payloads_.back());
+  spare_payloads_.pop_back();
+  return payload;
+}
+
+void Driver::forget(Prompt& prompt) {
+  if (!prompt.payload.words.empty()) spare_payloads_.push_back(prompt.payload);
+  prompt_tokens_ -= std::exchange(prompt, {}).tokens;
 }
 
 // A cancellation goes through the ring, so it can neither overtake its request nor hit the slot's next one.
@@ -153,7 +167,7 @@ std::optional<Completion> Driver::take_completion() {
   if (!completion) return std::nullopt;
   device_.write(bar::kCompletionHead, ++completion_head_);
   last_progress_ = bus_.now();
-  if (completion->slot < prompts_.size()) prompt_tokens_ -= std::exchange(prompts_[completion->slot], 0);
+  if (completion->slot < prompts_.size()) forget(prompts_[completion->slot]);
   return completion;
 }
 

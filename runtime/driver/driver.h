@@ -51,6 +51,14 @@ class Driver {
   Recoveries recoveries;
 
  private:
+  // A request that the card has not answered yet, and so may still have to read.
+  struct Prompt {
+    DmaMemory payload;
+    int64_t tokens = 0;
+  };
+
+  DmaMemory take_payload(size_t words);
+  void forget(Prompt& prompt);
   void start();
   void check_identity();
   std::optional<registers::Completion> completion_at(uint32_t count) const;
@@ -67,9 +75,9 @@ class Driver {
   BusTime last_progress_{};
   const uint32_t ring_entries_;
   DmaMemory submissions_, completions_;
-  std::vector<DmaMemory> payloads_;  // For each slot.
-  std::vector<int64_t> prompts_;     // For each slot, the tokens of a prompt that has had no answer.
-  int64_t prompt_tokens_ = 0;        // Their sum.
+  std::vector<Prompt> prompts_;  // For each slot.
+  int64_t prompt_tokens_ = 0;    // Their sum.
+  std::vector<DmaMemory> spare_payloads_;
   uint16_t submission_tail_ = 0, submission_head_ = 0, completion_head_ = 0;
 };
 

@@ -1,10 +1,13 @@
 #include "runtime/driver/patience.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 
 #include "models/chip/dispatch.h"
 #include "models/silicon/power_cap.h"
 #include "models/silicon/transfers.h"
+#include "models/support/error.h"
 
 namespace hardwire {
 namespace {
@@ -12,6 +15,9 @@ namespace {
 using Seconds = std::chrono::duration<double>;
 
 constexpr double kHostAllowanceS = 0.1;  // Assumed: twice the 50 ms that PCIe allows for an answer.
+
+// A wave of such tokens still takes a small part of the 106 days that the bus's clock can count.
+constexpr double kSlowestTokenS = 3600;
 
 // More than a request of one token moves over PCIe, with all its packets' overhead.
 constexpr double kPcieBytesPerToken = 4096;
@@ -50,6 +56,11 @@ Patience::Patience(const Design& design) {
   const double cycle_s = 1e-6 / arch.clock_mhz;
   const double fetch_s = 2e-9 * (2 * arch.pcie.latency_ns + arch.host.memory_latency_ns);  // Descriptor and payload.
   token_s_ = fetch_s + cycle_s * token_cycles(design, transfers, cap) + slowest_token_under_cap_s(design);
+  if (token_s_ > kSlowestTokenS) {
+    throw InputError(fmt::format("with a full KV cache a token could take {:.3g} s, and the driver's limit is {} s",
+                                 token_s_, kSlowestTokenS),
+                     "a faster design, fewer kv.tokens, or --fidelity estimate");
+  }
   // Every slot may be decoding, a wave may still be unpaid for, and prompts that were answered may have KV to hand
   // over.
   least_s_ = kHostAllowanceS + token_s_ * (arch.host.slots + arch.fabric.wave_tokens) +

@@ -10,6 +10,7 @@ namespace hardwire {
 
 class Patience {
  public:
+  // Throws InputError if the design is too slow for the bus's clock.
   explicit Patience(const Design& design);
 
   // With this many prompt tokens still to run.

@@ -18,6 +18,12 @@ std::vector<int> all_free(int count) {
   return list;
 }
 
+// What the card must say of a request's next token.
+registers::Outcome outcome_of(const Request& request, int token) {
+  if (std::ranges::count(request.stop_ids, token) > 0) return registers::kStopId;
+  return request.max_tokens == 1 ? registers::kLimit : registers::kToken;
+}
+
 }  // namespace
 
 Engine::Engine(Bus& bus, const Design& design, int log2_ring_entries)
@@ -76,15 +82,6 @@ void Engine::run_until(BusTime time) {
   }
 }
 
-std::vector<Unfinished> Engine::take_unfinished() {
-  if (!trouble_) trouble_.emplace("the card still runs requests that were taken back");
-  take_back_running();
-  std::vector<Unfinished> unfinished;
-  unfinished.reserve(queue_.size());
-  while (!queue_.empty()) unfinished.push_back(dequeue(queue_.begin()->first));
-  return unfinished;
-}
-
 Load Engine::load() const {
   return {static_cast<int>(queue_.size()), static_cast<int>(slots_.size() - free_slots_.size()), prompt_tokens_,
           output_tokens_};
@@ -97,7 +94,7 @@ void Engine::enqueue(Unfinished waiting) {
   queue_.emplace(id, std::move(waiting));
 }
 
-Unfinished Engine::dequeue(RequestId id) {
+Engine::Unfinished Engine::dequeue(RequestId id) {
   Unfinished waiting = std::move(queue_.extract(id).mapped());
   prompt_tokens_ -= std::ssize(waiting.request.prompt);
   output_tokens_ -= waiting.request.max_tokens;
@@ -132,7 +129,8 @@ Engine::Running Engine::release(int slot) {
   return ended;
 }
 
-void Engine::deliver(const registers::Completion& completion) {
+// Listeners rely on all this, and a card that broke it could keep a request running for ever.
+void Engine::check(const registers::Completion& completion) const {
   if (completion.outcome == registers::kRejected) {
     throw CardError(fmt::format("the card rejected the request in slot {}. {}", completion.slot,
                                 meaning(static_cast<registers::Fault>(completion.value))));
@@ -140,16 +138,31 @@ void Engine::deliver(const registers::Completion& completion) {
   if (completion.slot >= slots_.size() || !slots_[completion.slot]) {
     throw CardError(fmt::format("the card sent a completion for slot {}, which holds no request", completion.slot));
   }
+  const Running& running = *slots_[completion.slot];
+  if (running.cancelled && completion.outcome == registers::kCancelled) return;
+  if (int64_t{completion.value} >= design_.program.vocabulary) {
+    throw CardError(fmt::format("the card sent token {}, and the vocabulary ends at {}", completion.value,
+                                design_.program.vocabulary - 1));
+  }
+  const uint32_t due = outcome_of(running.request, static_cast<int>(completion.value));
+  if (completion.outcome != due) {
+    throw CardError(fmt::format("the card sent outcome {} for slot {}, where {} was due", completion.outcome,
+                                completion.slot, due));
+  }
+}
+
+void Engine::deliver(const registers::Completion& completion) {
+  check(completion);
   Running& running = *slots_[completion.slot];
   Output output{.request = running.id, .time = now()};
   if (!running.cancelled) output.token = completion.value;
   if (completion.outcome == registers::kToken) {
-    if (!output.token) return;
     if (!std::exchange(running.answered, true)) prompt_tokens_ -= std::ssize(running.request.prompt);
-    running.request.prompt.push_back(*output.token);
+    running.request.prompt.push_back(static_cast<int>(completion.value));
     --running.request.max_tokens;
     --output_tokens_;
-    return running.listener(output);
+    if (output.token) running.listener(output);
+    return;
   }
 
   // The card may have finished before a cancellation reached it.

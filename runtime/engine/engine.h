@@ -29,16 +29,8 @@ struct Output {
   BusTime time{};                // When the host saw it.
 };
 
-// Called from step(), and from cancel() and take_unfinished() to end a cancelled request. It may submit and cancel.
+// Called from step(), and from cancel() to end a cancelled request. It may submit and cancel.
 using Listener = std::function<void(const Output&)>;
-
-// A request that has not ended. The tokens delivered so far have moved from `max_tokens` to the end of its prompt, so
-// on any card of the same design it goes on exactly where it stopped.
-struct Unfinished {
-  RequestId id = 0;
-  Request request;
-  Listener listener;
-};
 
 struct Load {
   int queued = 0, running = 0;  // Requests.
@@ -59,7 +51,7 @@ class Engine {
   void cancel(RequestId id);
 
   // Handles the next completion from the card, or returns at `until`, or at once if idle. A recovery may run past
-  // `until`. Throws CardError if the card has been removed, or resets do not help.
+  // `until`. Throws CardError if the card has been removed or breaks the protocol, or resets do not help.
   void step(BusTime until = BusTime::max());
 
   // Steps until idle.
@@ -68,9 +60,6 @@ class Engine {
   // Steps until the bus's clock reaches `time`. Idle time costs nothing.
   void run_until(BusTime time);
 
-  // After a CardError: empties the engine, and gives back its requests, oldest first.
-  std::vector<Unfinished> take_unfinished();
-
   bool idle() const { return queue_.empty() && free_slots_.size() == slots_.size(); }
   int free_pages() const { return static_cast<int>(free_pages_.size()); }
   Load load() const;
@@ -78,6 +67,13 @@ class Engine {
   BusTime now() const { return bus_.now(); }
 
  private:
+  // The tokens delivered so far have moved from `max_tokens` to the end of its prompt, so after a reset it goes on
+  // exactly where it stopped.
+  struct Unfinished {
+    RequestId id = 0;
+    Request request;
+    Listener listener;
+  };
   struct Running : Unfinished {
     std::vector<int> pages;
     bool answered = false, cancelled = false;
@@ -87,6 +83,7 @@ class Engine {
   Unfinished dequeue(RequestId id);
   void admit();
   Running release(int slot);
+  void check(const registers::Completion& completion) const;
   void deliver(const registers::Completion& completion);
 
   template <typename Call>

@@ -8,7 +8,6 @@
 #include <string_view>
 
 #include "models/support/error.h"
-#include "models/support/integers.h"
 #include "models/support/text.h"
 #include "rtl/registers/registers.h"
 
@@ -53,8 +52,9 @@ void check_request(const Design& design, const Request& request) {
   check_ids("prompt token", request.prompt, design.program.vocabulary);
   check_ids("stop id", request.stop_ids, design.program.vocabulary);
   if (const size_t most = registers::Descriptor{}.stop_ids.size(); request.stop_ids.size() > most) {
-    throw InputError(fmt::format("there are {} stop ids, and the card compares {}", request.stop_ids.size(), most),
-                     "fewer stop ids (a model's are its eos_token_id), or none");
+    throw InputError(
+        fmt::format("there are {} stop ids, and the card compares {}", request.stop_ids.size(), most),
+        "--ignore-eos (ignore_eos in a served request), or compile with fewer ids in the model's eos_token_id");
   }
   if (std::isnan(request.temperature) || request.temperature < 0 || request.temperature > kMaxTemperature) {
     throw InputError(fmt::format("temperature is {}; it must be from 0 to {}", request.temperature, kMaxTemperature));

@@ -77,6 +77,8 @@ void Endpoint::reset() {
 // Does whatever the card can do unasked.
 void Endpoint::advance() {
   if (!bus_master()) return;
+  if (step_ == Step::kWantingPayload)
+    begin_read(Step::kReadingPayload, descriptor_.payload_address, descriptor_.pages + descriptor_.prompt_tokens);
   post_completion();
   const uint32_t head = bar_[bar::kSubmissionHead];
   if (step_ == Step::kIdle && answers_due_ == 0 && head != bar_[bar::kSubmissionTail]) {
@@ -109,7 +111,7 @@ void Endpoint::take_descriptor() {
     return end_descriptor();
   }
   if (dispatcher_.taken(slot)) return reject(registers::kBadSlot);
-  begin_read(Step::kReadingPayload, descriptor_.payload_address, descriptor_.pages + descriptor_.prompt_tokens);
+  step_ = Step::kWantingPayload;
 }
 
 void Endpoint::take_payload() {

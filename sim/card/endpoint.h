@@ -22,7 +22,7 @@ class Endpoint : public Controller {
 
  private:
   // Descriptors are dealt with one at a time, in these steps.
-  enum class Step { kIdle, kReadingDescriptor, kReadingPayload, kRejecting };
+  enum class Step { kIdle, kReadingDescriptor, kWantingPayload, kReadingPayload, kRejecting };
 
   void access(uint32_t offset, std::optional<uint32_t> written) override;
   uint32_t access_bar(uint32_t offset, std::optional<uint32_t> written);

@@ -4,7 +4,6 @@
 
 #include <algorithm>
 #include <cmath>
-#include <iterator>
 
 #include "models/support/file.h"
 #include "models/support/progress.h"
@@ -40,19 +39,18 @@ void Timeline::span(int track, std::string_view name, double start_us, double du
 
 void Timeline::write(const std::filesystem::path& path) const {
   std::string text = R"({"displayTimeUnit":"ns","traceEvents":[)";
-  const auto out = std::back_inserter(text);
   const auto name_row = [&](const char* kind, size_t process, size_t thread, const std::string& name) {
-    fmt::format_to(out, "\n{{\"ph\":\"M\",\"name\":\"{}\",\"pid\":{},\"tid\":{},\"args\":{{\"name\":{}}}}},", kind,
-                   process, thread, json_string(name));
+    text += fmt::format("\n{{\"ph\":\"M\",\"name\":\"{}\",\"pid\":{},\"tid\":{},\"args\":{{\"name\":{}}}}},", kind,
+                        process, thread, json_string(name));
   };
   // Perfetto keeps whole nanoseconds. Rounding both ends keeps neighbouring spans from overlapping.
   const auto write_span = [&](size_t process, size_t thread, const Span& span) {
     const auto to_ns = [](double us) { return std::floor(us * 1e3 + 1e-3); };
     const double start_ns = to_ns(span.start_us);
-    fmt::format_to(out, "\n{{\"ph\":\"X\",\"name\":{},\"pid\":{},\"tid\":{},\"ts\":{:.3f},\"dur\":{:.3f}",
-                   json_string(span.name), process, thread, start_ns / 1e3,
-                   (to_ns(span.start_us + span.duration_us) - start_ns) / 1e3);
-    if (span.slot >= 0) fmt::format_to(out, R"(,"args":{{"slot":{},"position":{}}})", span.slot, span.position);
+    text += fmt::format("\n{{\"ph\":\"X\",\"name\":{},\"pid\":{},\"tid\":{},\"ts\":{:.3f},\"dur\":{:.3f}",
+                        json_string(span.name), process, thread, start_ns / 1e3,
+                        (to_ns(span.start_us + span.duration_us) - start_ns) / 1e3);
+    if (span.slot >= 0) text += fmt::format(R"(,"args":{{"slot":{},"position":{}}})", span.slot, span.position);
     text += "},";
   };
 

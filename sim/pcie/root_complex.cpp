@@ -1,8 +1,11 @@
 #include "sim/pcie/root_complex.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <utility>
 
+#include "models/support/error.h"
 #include "models/support/integers.h"
 
 namespace hardwire {
@@ -19,6 +22,7 @@ constexpr BusResources kResources{.window_address = 0x4000'0000'0000,
 constexpr int kPageBytes = 4096;
 constexpr std::chrono::milliseconds kAnswerTimeout(50);  // The longest of PCIe's default range.
 constexpr std::chrono::milliseconds kResetTime(100);     // PCIe gives a device this long before the first request.
+constexpr std::chrono::days kLongestRun(90);             // Picoseconds last 106 days, and deadlines lie ahead.
 
 // SystemC counts picoseconds too.
 sc_time from_bus(BusTime time) { return sc_time::from_value(time.count()); }
@@ -93,7 +97,13 @@ uint32_t RootComplex::ask(Packet request) {
 // Whatever can change the condition pauses the kernel.
 template <typename Condition>
 void RootComplex::run_until(BusTime deadline, const Condition& holds) {
-  while (!holds() && now() < deadline) Kernel::run_for(from_bus(deadline - now()));
+  while (!holds() && now() < deadline) {
+    if (now() > kLongestRun) {
+      throw InputError(fmt::format("the card would work for more than {} days", kLongestRun.count()),
+                       "a smaller workload, or --fidelity estimate");
+    }
+    Kernel::run_for(from_bus(deadline - now()));
+  }
 }
 
 void RootComplex::run_for(BusTime duration) {

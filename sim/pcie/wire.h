@@ -1,8 +1,6 @@
 // How long bytes take on a PCIe link.
 #pragma once
 
-#include <cstdint>
-
 #include "models/chip/architecture.h"
 
 namespace hardwire {
@@ -13,7 +11,7 @@ inline constexpr int kBytesPerDataCredit = 16;
 inline constexpr int kMemoryPacketOverheadBytes = 24;
 inline constexpr int kOtherPacketOverheadBytes = 20;
 
-// The time of one byte of a packet, over all lanes. Throws InputError for a link that cannot be modelled.
+// The time of one byte of a packet, over all lanes.
 double ns_per_byte(const Architecture& arch);
 
 }  // namespace hardwire

@@ -7,6 +7,7 @@
 #include <map>
 
 #include "sim/system/system.h"
+#include "tests/runtime/driver/relayed_bus.h"
 #include "tests/support/refusal.h"
 #include "tests/support/rejections.h"
 #include "tests/support/tiny_design.h"
@@ -22,24 +23,17 @@ using ::testing::HasSubstr;
 const std::vector<int> kPrompt = {1, 2, 3};
 const std::vector<int> kAllPages = {0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15};
 
-// Passes everything on to a bus, but gives false values for some reads.
-struct AlteredBus : Bus {
-  explicit AlteredBus(Bus& real) : bus(real) {}
-  BusResources resources() const override { return bus.resources(); }
-  uint32_t read_config(uint32_t at) override { return configs.contains(at) ? configs[at] : bus.read_config(at); }
-  void write_config(uint32_t offset, uint32_t value) override { bus.write_config(offset, value); }
+// Gives false values for some reads.
+struct AlteredBus : testing::RelayedBus {
+  using RelayedBus::RelayedBus;
+  uint32_t read_config(uint32_t at) override {
+    return configs.contains(at) ? configs[at] : RelayedBus::read_config(at);
+  }
   uint32_t read_register(uint64_t address) override {
-    const uint32_t value = bus.read_register(address), offset = address % bar::kBytes;
+    const uint32_t value = RelayedBus::read_register(address), offset = address % bar::kBytes;
     return values.contains(offset) ? values[offset] : value;
   }
-  void write_register(uint64_t address, uint32_t value) override { bus.write_register(address, value); }
-  DmaMemory allocate(size_t words) override { return bus.allocate(words); }
-  bool wait_for_interrupt(BusTime deadline) override { return bus.wait_for_interrupt(deadline); }
-  bool link_up() const override { return bus.link_up(); }
-  bool reset_link() override { return bus.reset_link(); }
-  BusTime now() const override { return bus.now(); }
 
-  Bus& bus;
   std::map<uint32_t, uint32_t> configs, values;
 };
 
@@ -117,6 +111,32 @@ TEST(Driver, WaitsForAChipThatIsOnlySlow) {
   driver.generate(0, kAllPages, std::vector(127, 1), 1, {}, {});
   EXPECT_EQ(driver.next_completion()->outcome, kLimit);
   EXPECT_GT(system.simulated_s(), 10);
+}
+
+TEST(Driver, RefusesAChipTooSlowForItsClock) {
+  Design design = testing::tiny_design(1 << 22);
+  design.program.instructions[1].timing.per_kv_row = INT32_MAX;
+  System system(design);
+  EXPECT_THAT(testing::refusal([&] { Driver(system.bus(), design); }), HasSubstr("the driver's limit is 3600 s"));
+}
+
+TEST(Driver, RunThatWouldOutlastTheClockIsRefused) {
+  Design design = testing::tiny_design(8192);
+  design.arch.clock_mhz = 1e-6;  // A token takes 1,000 s.
+  System system(design);
+  Driver driver(system.bus(), design);
+  driver.generate(0, std::vector(1024, 0), kPrompt, 8000, {}, {});
+  EXPECT_THAT(testing::refusal([&] { OnCard::tokens_until_limit(driver); }), HasSubstr("more than 90 days"));
+}
+
+TEST_F(Drivers, ShareTheMemoryOfPromptsAmongTheSlots) {
+  testing::RelayedBus counted(bus);
+  Driver driver(counted, design);
+  for (int slot = 0; slot < 4; ++slot) {
+    driver.generate(slot, kAllPages, std::vector(100, 1), 1, {}, {});
+    EXPECT_EQ(tokens_until_limit(driver), 1);
+  }
+  EXPECT_EQ(counted.allocated.size(), 3) << "two rings and one payload";
 }
 
 TEST_F(Drivers, GoRoundBothRingsAndPastTheirCounters) {
@@ -217,6 +237,16 @@ TEST_F(Endpoints, AnswerOnlyInsideAnEnabledBar) {
   EXPECT_EQ(read(bar::kBytes + bar::kProtocol), Bus::kNoAnswer);
   bus.write_config(config::kCommand, 0);
   EXPECT_EQ(read(bar::kProtocol), Bus::kNoAnswer);
+}
+
+TEST_F(Endpoints, StartNoReadWhileTheyAreNotBusMaster) {
+  Driver driver(bus, design);
+  driver.generate(0, kAllPages, kPrompt, 2, {}, {});
+  bus.write_config(config::kCommand, config::kCommandMemoryEnable.put(1));  // It arrives as the descriptor is read.
+  sleep(1ms);
+  EXPECT_EQ(read(bar::kSubmissionHead), 0);
+  bus.write_config(config::kCommand, config::kCommandMemoryEnable.put(1) | config::kCommandBusMaster.put(1));
+  EXPECT_EQ(tokens_until_limit(driver), 2);
 }
 
 TEST_F(Endpoints, HoldAMaskedInterruptUntilItIsUnmasked) {

@@ -6,6 +6,7 @@
 
 #include "models/support/random.h"
 #include "sim/system/system.h"
+#include "tests/runtime/driver/relayed_bus.h"
 #include "tests/support/refusal.h"
 #include "tests/support/tiny_design.h"
 
@@ -151,6 +152,30 @@ TEST_F(Engines, TakeCallsFromTheirListeners) {
   engine.run();
   EXPECT_THAT(finishes, ::testing::ElementsAre(Finish::kCancelled));
   EXPECT_EQ(replies[1].tokens, 2);
+}
+
+TEST(Engine, RefusesCompletionsThatBreakTheProtocol) {
+  using namespace registers;
+  const auto verdict = [](int max_tokens, Completion completion) {
+    const Design design = testing::tiny_design();
+    System system(design);
+    testing::RelayedBus bus(system.bus());
+    Engine engine(bus, design);
+    engine.submit({{1}, max_tokens, {7}}, [](const Output&) {});
+    completion.phase = 1;
+    std::ranges::copy(completion.encode(), bus.completion_ring().begin());
+    return testing::refusal<CardError>([&] { engine.step(); });
+  };
+  EXPECT_EQ(verdict(2, {.value = 63, .outcome = kToken}), "accepted");
+  EXPECT_EQ(verdict(1, {.value = 7, .outcome = kStopId}), "accepted");
+  EXPECT_THAT(verdict(2, {.slot = 1}), HasSubstr("slot 1, which holds no request"));
+  EXPECT_THAT(verdict(2, {.value = kBadPage, .outcome = kRejected}), HasSubstr("A page does not exist"));
+  EXPECT_THAT(verdict(2, {.value = 64}), HasSubstr("token 64, and the vocabulary ends at 63"));
+  EXPECT_THAT(verdict(2, {.value = ~0U}), HasSubstr("token 4294967295"));
+  EXPECT_THAT(verdict(1, {.outcome = kToken}), HasSubstr("outcome 0 for slot 0, where 2 was due"));
+  EXPECT_THAT(verdict(2, {.value = 7, .outcome = kToken}), HasSubstr("where 1 was due"));
+  for (const uint32_t outcome : {1, 2, 3, 5})
+    EXPECT_THAT(verdict(2, {.outcome = outcome}), HasSubstr("where 0 was due"));
 }
 
 // Cancellations land at every point of a request's life, among them just after the card has finished it.

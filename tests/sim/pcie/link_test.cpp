@@ -4,7 +4,6 @@
 
 #include "sim/pcie/kernel.h"
 #include "sim/pcie/root_complex.h"
-#include "tests/support/refusal.h"
 #include "tests/support/tiny_design.h"
 
 namespace hardwire {
@@ -12,7 +11,6 @@ namespace {
 
 using sc_core::sc_time;
 using ::testing::ElementsAre;
-using ::testing::HasSubstr;
 
 // Stands at one end of a link, and notes what arrives and when.
 struct Probe : sc_core::sc_module {
@@ -96,12 +94,6 @@ TEST(Link, CorruptedPacketIsSentAgainAfterARoundTrip) {
   ASSERT_EQ(times.size(), 50);
   EXPECT_GT(faults.struck()[kCorruptPacket], 20);
   EXPECT_NEAR(times.back() - clean.back(), faults.struck()[kCorruptPacket] * 454.937, 0.1);
-}
-
-TEST(Link, RefusesTooFewDataCreditsForOnePacket) {
-  Architecture arch = testing::tiny_design().arch;
-  arch.pcie.data_credits = 15;
-  EXPECT_THAT(testing::refusal([&] { burst_ns(arch, 1, 4); }), HasSubstr("pcie.data_credits is 15"));
 }
 
 TEST(RootComplex, ReadOf64BytesTakesThePublishedTime) {

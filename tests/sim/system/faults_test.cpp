@@ -32,6 +32,13 @@ struct Reply {
   }
 };
 
+// For another card, where it goes on exactly where it stopped.
+Request rest_of(Request request, const Reply& so_far) {
+  request.prompt.insert(request.prompt.end(), so_far.tokens.begin(), so_far.tokens.end());
+  request.max_tokens -= static_cast<int>(so_far.tokens.size());
+  return request;
+}
+
 struct Card {
   Card(const Design& design, const Rom& rom, const Faults& faults = {}, int log2_ring_entries = 2)
       : executor(design, rom, 1), system(design, &executor), engine(system.bus(), design, log2_ring_entries) {
@@ -131,6 +138,12 @@ TEST_F(Faulty, EachRecoverableFaultCostsOnlyTime) {
 
 // Requests arrive and are cancelled at random. A card that is lost is replaced by a new one with the same faults.
 TEST_F(Faulty, ThousandSeededRunsLoseNoTokenRepeatNoneAndLeakNoPage) {
+  struct Ticket {
+    int64_t index = 0;  // Of its request.
+    Reply reply;
+    RequestId id = 0;  // On the newest card.
+    bool cancelled = false;
+  };
   constexpr ByFault<double> kMostChance = {0.3, 0.5, 0.15, 0.1, 0.02, 0.004};
   ByFault<int64_t> struck{};
   Recoveries did;
@@ -148,30 +161,38 @@ TEST_F(Faulty, ThousandSeededRunsLoseNoTokenRepeatNoneAndLeakNoPage) {
       return &cards.emplace_back(design, rom, faults, random.between(1, 4)).engine;
     };
     Engine* engine = add_card();
+    std::list<Ticket> tickets;
+    const auto place = [&](Ticket& ticket) {
+      return ticket.id = engine->submit(rest_of(requests[ticket.index], ticket.reply), ticket.reply.listener());
+    };
     const auto step = [&](BusTime until) {
       try {
         engine->step(until);
       } catch (const CardError&) {
-        for (Unfinished& left : std::exchange(engine, add_card())->take_unfinished()) {
-          engine->submit(std::move(left.request), std::move(left.listener));
+        engine = add_card();
+        for (Ticket& ticket : tickets) {
+          if (!ticket.reply.finish && ticket.cancelled) ticket.reply.finish = Finish::kCancelled;
+          if (ticket.reply.finish) continue;
+          place(ticket);
           ++moved;
         }
       }
     };
 
-    std::list<std::pair<int64_t, Reply>> replies;
-    while (replies.size() < 8) {
-      auto& [index, reply] = replies.emplace_back(random.between(0, 23), Reply());
-      const RequestId newest = engine->submit(requests[index], reply.listener());
+    while (tickets.size() < 8) {
+      const RequestId newest = place(tickets.emplace_back(Ticket{random.between(0, 23)}));
       for (int64_t i = random.between(0, 8); i > 0; --i) step(engine->now() + 1us * random.between(1, 100'000));
-      if (random.uniform() < 0.2) engine->cancel(newest - random.between(0, 2));
+      if (random.uniform() >= 0.2) continue;
+      const RequestId victim = newest - random.between(0, 2);
+      for (Ticket& ticket : tickets) ticket.cancelled |= ticket.id == victim;
+      engine->cancel(victim);
     }
     for (int steps = 0; !engine->idle(); ++steps) {
       ASSERT_LT(steps, 1000) << "it hangs";
       step(BusTime::max());
     }
 
-    for (const auto& [index, reply] : replies) {
+    for (const auto& [index, reply, id, asked_to_cancel] : tickets) {
       std::vector<int> expected = alone[index].tokens;
       if (reply.finish == Finish::kCancelled) {
         expected.resize(std::min(reply.tokens.size(), expected.size()));
@@ -183,8 +204,8 @@ TEST_F(Faulty, ThousandSeededRunsLoseNoTokenRepeatNoneAndLeakNoPage) {
       stopped += reply.finish == Finish::kStopId;
       tokens += std::ssize(expected);
     }
+    cards.back().expect_empty();
     for (const Card& card : cards) {
-      card.expect_empty();
       for (int kind = 0; kind < kFaultKindCount; ++kind) struck[kind] += card.system.faults_struck()[kind];
       did += card.engine.recoveries();
     }
@@ -223,11 +244,8 @@ TEST_F(Faulty, RemovalIsNoticedAtOnceAndRequestsGoOnElsewhere) {
   first.system.remove_card_at(removal);
   EXPECT_THAT(testing::refusal<CardError>([&] { first.engine.run(); }), HasSubstr("has been removed"));
   EXPECT_LT(first.engine.now(), removal + 3us);
-  std::vector<Unfinished> left = first.engine.take_unfinished();
-  first.expect_empty();
-  ASSERT_EQ(left.size(), 1);
   EXPECT_GT(moved.tokens.size(), 5);
-  second.engine.submit(left[0].request, left[0].listener);
+  second.engine.submit(rest_of(request, moved), moved.listener());
   second.engine.run();
   EXPECT_EQ(moved.tokens, whole.tokens);
   EXPECT_GT(std::set(whole.tokens.begin(), whole.tokens.end()).size(), 10);
@@ -237,7 +255,6 @@ TEST_F(Faulty, CardThatAlwaysHangsIsGivenUp) {
   Card card(design, rom, parse_faults("hang=1"));
   card.engine.submit(requests[0], [](const Output&) { FAIL(); });
   EXPECT_THAT(testing::refusal<CardError>([&] { card.engine.run(); }), HasSubstr("8 resets in a row did not help"));
-  EXPECT_EQ(card.engine.take_unfinished().at(0).request.prompt, requests[0].prompt);
 }
 
 TEST_F(Faulty, CardThatFallsSilentWithNoFaultIsAnErrorAndIsNotReset) {
