@@ -10,9 +10,9 @@ endif()
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 option(HARDWIRE_WERROR "Treat warnings as errors" ON)
-# g++ 12 reports -Wrestrict on correct std::string code.
+# g++ 12 reports -Wrestrict on correct std::string code, and clang reports what libstdc++ 12 deprecates and itself uses.
 set(HARDWIRE_WARNINGS -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
-    $<$<BOOL:${HARDWIRE_WERROR}>:-Werror>)
+    $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations> $<$<BOOL:${HARDWIRE_WERROR}>:-Werror>)
 
 set(HARDWIRE_SANITIZE "" CACHE STRING "What goes after -fsanitize=; the presets set it")
 if(HARDWIRE_SANITIZE)
