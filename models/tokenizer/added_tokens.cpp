@@ -1,12 +1,15 @@
 #include "models/tokenizer/added_tokens.h"
 
-#include <utility>
+#include <algorithm>
+#include <iterator>
 
 #include "models/tokenizer/regex.h"
 #include "models/tokenizer/unicode.h"
 
 namespace hardwire {
 namespace {
+
+constexpr size_t kSearchSteps = 16;  // What a look into the map costs.
 
 bool is_word_character(std::string_view character) {
   static const Regex word(R"([\p{Alphabetic}\p{M}\p{Nd}\p{Pc}\p{Join_Control}])");
@@ -15,27 +18,30 @@ bool is_word_character(std::string_view character) {
 
 }  // namespace
 
-void AddedTokens::add(AddedToken token) {
+void AddedTokens::add(const AddedToken& token) {
   if (token.content.empty()) return;
-  auto& tokens = by_first_byte_[static_cast<uint8_t>(token.content[0])];
-  tokens.push_back(std::move(token));
+  first_bytes_.set(static_cast<uint8_t>(token.content[0]));
+  by_content_.emplace(token.content, token);
 }
 
-const AddedToken* AddedTokens::longest_opening(std::string_view text) const {
-  const AddedToken* longest = nullptr;
-  for (const AddedToken& token : by_first_byte_[static_cast<uint8_t>(text[0])]) {
-    if (text.starts_with(token.content) && (!longest || token.content.size() > longest->content.size())) {
-      longest = &token;
-    }
+// If the last token that sorts before the text does not open it, only one within what the two share can.
+const AddedToken* AddedTokens::longest_opening(std::string_view text, EncodingBudget& budget) const {
+  if (!first_bytes_[static_cast<uint8_t>(text[0])]) return nullptr;
+  for (auto after = by_content_.upper_bound(text); after != by_content_.begin();
+       after = by_content_.upper_bound(text)) {
+    const AddedToken& token = std::prev(after)->second;
+    text = text.substr(0, std::ranges::mismatch(text, token.content).in1 - text.begin());
+    budget.spend(kSearchSteps + text.size());
+    if (text.size() == token.content.size()) return &token;
   }
-  return longest;
+  return nullptr;
 }
 
-std::vector<AddedTokens::Segment> AddedTokens::split(std::string_view text) const {
-  std::vector<Segment> segments;
+void AddedTokens::split(std::string_view text, EncodingBudget& budget,
+                        const std::function<void(const Segment&)>& take) const {
   size_t done = 0;
   for (size_t at = 0; at < text.size();) {
-    const AddedToken* token = longest_opening(text.substr(at));
+    const AddedToken* token = longest_opening(text.substr(at), budget);
     if (!token) {
       ++at;
       continue;
@@ -49,12 +55,12 @@ std::vector<AddedTokens::Segment> AddedTokens::split(std::string_view text) cons
     }
     if (token->lstrip) before = strip_back(before, is_white_space);
     if (token->rstrip) after = strip_front(after, is_white_space);
-    if (before.size() > done) segments.push_back({before.substr(done)});
-    segments.push_back({.id = token->id});
+    budget.spend(text.size() - before.size() - after.size());
+    if (before.size() > done) take({before.substr(done)});
+    take({.id = token->id});
     done = text.size() - after.size();
   }
-  if (done < text.size()) segments.push_back({text.substr(done)});
-  return segments;
+  if (done < text.size()) take({text.substr(done)});
 }
 
 }  // namespace hardwire

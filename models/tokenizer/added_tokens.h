@@ -1,12 +1,15 @@
 // Tokens that are cut out of a text whole, before BPE sees it.
 #pragma once
 
-#include <array>
+#include <bitset>
 #include <cstdint>
+#include <functional>
+#include <map>
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
+
+#include "models/tokenizer/limits.h"
 
 namespace hardwire {
 
@@ -26,15 +29,16 @@ class AddedTokens {
     std::optional<int32_t> id;
   };
 
-  void add(AddedToken token);
+  void add(const AddedToken& token);
 
   // The leftmost token wins, and of those the longest.
-  std::vector<Segment> split(std::string_view text) const;
+  void split(std::string_view text, EncodingBudget& budget, const std::function<void(const Segment&)>& take) const;
 
  private:
-  const AddedToken* longest_opening(std::string_view text) const;
+  const AddedToken* longest_opening(std::string_view text, EncodingBudget& budget) const;
 
-  std::array<std::vector<AddedToken>, 256> by_first_byte_;
+  std::map<std::string, AddedToken, std::less<>> by_content_;
+  std::bitset<256> first_bytes_;
 };
 
 }  // namespace hardwire

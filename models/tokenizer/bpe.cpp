@@ -2,14 +2,18 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <functional>
 #include <queue>
 
 #include "models/support/error.h"
+#include "models/tokenizer/limits.h"
 #include "models/tokenizer/unicode.h"
 
 namespace hardwire {
 namespace {
+
+constexpr size_t kMaxWordSymbols = size_t{1} << 24;  // Each takes some 30 bytes while the word merges.
 
 // Orders by `high`, then by `low`.
 uint64_t pack(uint32_t high, uint32_t low) { return uint64_t{high} << 32 | low; }
@@ -25,17 +29,17 @@ Bpe::Bpe(Vocabulary vocabulary, const Merges& merges, Options options)
       options_(std::move(options)) {
   for (int32_t position = 0; position < std::ssize(vocabulary_); ++position) {
     const std::string& token = vocabulary_[position].first;
-    int32_t& entry = token_index_.entry(hash_of(token), [&](int32_t at) { return vocabulary_[at].first == token; });
-    if (entry != HashIndex::kAbsent) throw InputError(fmt::format("model.vocab lists `{}` twice", token));
-    entry = position;
+    token_index_.entry(hash_of(token), [&](int32_t at) { return vocabulary_[at].first == token; }) = position;
   }
-  const auto id_of = [&](const std::string& token, std::string_view user) {
+  const auto id_of = [&](std::string_view token, std::string_view user) {
     if (const auto id = find(token)) return *id;
-    throw InputError(fmt::format("model.{} needs the token `{}`, which is not in model.vocab", user, token));
+    throw InputError(fmt::format("model.{} needs the token `{}`, which is not in model.vocab", user, shortened(token)));
   };
   if (options_.unk_token) id_of(*options_.unk_token, "unk_token");
+  merges_.reserve(merges.size());
   for (const auto& [left, right] : merges) {
-    merges_.push_back({id_of(left, "merges"), id_of(right, "merges"), id_of(left + right, "merges")});
+    merges_.push_back(
+        {id_of(left, "merges"), id_of(right, "merges"), id_of(std::string(left).append(right), "merges")});
   }
   for (int32_t rank = 0; rank < std::ssize(merges_); ++rank) {
     const uint64_t pair = pack(merges_[rank].left, merges_[rank].right);
@@ -69,7 +73,7 @@ bool Bpe::append_bytes(std::string_view character, std::vector<int32_t>& ids) co
 
 std::vector<int32_t> Bpe::character_ids(std::string_view word) const {
   std::vector<int32_t> ids;
-  ids.reserve(word.size());
+  ids.reserve(std::min(word.size(), kMaxWordSymbols));
   bool owes_unknown = false;
   const auto settle_unknown = [&] {
     if (std::exchange(owes_unknown, false)) ids.push_back(*find(*options_.unk_token));
@@ -82,6 +86,7 @@ std::vector<int32_t> Bpe::character_ids(std::string_view word) const {
       if (!options_.fuse_unk) settle_unknown();
       owes_unknown = true;
     }
+    check_limit("a word", ids.size(), "characters or more", kMaxWordSymbols);
   });
   settle_unknown();
   return ids;

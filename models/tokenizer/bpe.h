@@ -15,7 +15,7 @@ namespace hardwire {
 class Bpe {
  public:
   using Vocabulary = std::vector<std::pair<std::string, int32_t>>;
-  using Merges = std::vector<std::pair<std::string, std::string>>;
+  using Merges = std::vector<std::pair<std::string_view, std::string_view>>;
 
   // Named as in tokenizer.json.
   struct Options {
@@ -26,7 +26,7 @@ class Bpe {
   };
 
   Bpe() = default;
-  // A merge or an unk_token that the vocabulary lacks is an InputError.
+  // No token is listed twice. A merge or an unk_token that the vocabulary lacks is an InputError.
   Bpe(Vocabulary vocabulary, const Merges& merges, Options options);
 
   const Vocabulary& vocabulary() const { return vocabulary_; }

@@ -6,7 +6,9 @@
 
 #include "models/support/error.h"
 #include "models/support/file.h"
+#include "models/support/json.h"
 #include "models/tokenizer/jinja.h"
+#include "models/tokenizer/limits.h"
 #include "models/tokenizer/pipeline.h"
 #include "models/tokenizer/unicode.h"
 
@@ -14,30 +16,30 @@ namespace hardwire {
 namespace fs = std::filesystem;
 namespace {
 
-// Unlike Json, it finds a key quickly among the thousands of added tokens that the file may list.
-using nlohmann::json;
+constexpr size_t kMaxConfigBytes = 64 * kMiB;
+constexpr size_t kMaxMessages = 65'536;
 
 // `chat_template` is a string, or a list of named templates of which a plain chat takes "default".
-jinja::Template template_in(const json& config, const fs::path& config_path) {
+jinja::Template template_in(const Json& config, const fs::path& config_path) {
   const std::string source = fmt::format("{}: chat_template", config_path.string());
   if (!config.contains("chat_template") || config.at("chat_template").is_null()) {
     throw InputError(fmt::format("{} has no chat template, neither in {} nor in {}", config_path.parent_path().string(),
                                  kChatTemplateFile, kTokenizerConfigFile),
                      "give a plain prompt, or use the model's instruct version");
   }
-  const json& entry = config.at("chat_template");
+  const Json& entry = config.at("chat_template");
   if (!entry.is_array()) return {entry.get<std::string>(), source};
-  for (const json& named : entry) {
+  for (const Json& named : entry) {
     if (named.at("name") == "default") return {named.at("template").get<std::string>(), source};
   }
   throw InputError(source + " lists no template named `default`", "rename the one that a chat should use");
 }
 
 // A special token is a string, or an object with its flags and `content`.
-jinja::Fields special_tokens_in(const json& config) {
+jinja::Fields special_tokens_in(const Json& config) {
   jinja::Fields tokens;
   for (const auto& [key, entry] : config.items()) {
-    const json& content = entry.contains("content") ? entry.at("content") : entry;
+    const Json& content = entry.contains("content") ? entry.at("content") : entry;
     if (key.ends_with("_token") && content.is_string()) tokens.emplace_back(key, content.get<std::string>());
   }
   return tokens;
@@ -54,12 +56,15 @@ ChatTemplate::ChatTemplate(const fs::path& folder) {
   const fs::path config_path = folder / kTokenizerConfigFile, own_path = folder / kChatTemplateFile;
   std::error_code ignored;
   try {
-    const json config = fs::exists(config_path, ignored) ? json::parse(read_text(config_path)) : json::object();
-    parsed_ = std::make_shared<Parsed>(Parsed{fs::exists(own_path, ignored)
-                                                  ? jinja::Template(read_text(own_path), own_path.string())
-                                                  : template_in(config, config_path),
-                                              special_tokens_in(config)});
-  } catch (const json::exception& error) {
+    const Json config = fs::exists(config_path, ignored)
+                            ? parse_json(read_text(config_path, kMaxConfigBytes), config_path.string())
+                            : Json::object();
+    parsed_ = std::make_shared<Parsed>(
+        Parsed{fs::exists(own_path, ignored)
+                   ? jinja::Template(read_text(own_path, jinja::kMaxTemplateBytes), own_path.string())
+                   : template_in(config, config_path),
+               special_tokens_in(config)});
+  } catch (const Json::exception& error) {
     refuse_damaged(config_path, error);
   } catch (const jinja::Failure& failure) {
     refuse_damaged(config_path, failure);
@@ -68,9 +73,11 @@ ChatTemplate::ChatTemplate(const fs::path& folder) {
 
 std::string ChatTemplate::render(const std::vector<ChatMessage>& messages) const {
   if (messages.empty()) throw InputError("the conversation has no messages");
+  check_limit("the conversation", messages.size(), "messages", kMaxMessages);
   jinja::Fields variables = parsed_->special_tokens;
   try {
     jinja::List list;
+    list.reserve(messages.size());
     for (const auto& [role, content] : messages) {
       require_utf8(role, fmt::format("the role of message {}", list.size() + 1));
       require_utf8(content, fmt::format("message {}", list.size() + 1));

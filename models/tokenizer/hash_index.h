@@ -5,6 +5,7 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
+#include <random>
 #include <vector>
 
 namespace hardwire {
@@ -31,7 +32,11 @@ class HashIndex {
   template <typename Matches>
   size_t slot_of(uint64_t hash, const Matches& matches) const {
     const size_t mask = slots_.size() - 1;
-    size_t slot = hash * 0x9e3779b97f4a7c15 >> std::countl_zero(mask);  // Fibonacci hashing spreads a weak hash.
+    // Mixing spreads a weak hash, and the salt keeps a file from aiming all its entries at one slot.
+    constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
+    static const uint64_t salt = std::random_device()();
+    hash = (hash ^ salt) * kGoldenRatio;
+    size_t slot = (hash ^ hash >> 32) * kGoldenRatio >> std::countl_zero(mask);
     while (slots_[slot] != kAbsent && !matches(slots_[slot])) slot = (slot + 1) & mask;
     return slot;
   }

@@ -10,7 +10,7 @@ namespace hardwire::jinja {
 namespace {
 
 [[noreturn]] void report(const std::string& source, const Failure& failure) {
-  throw InputError(fmt::format("{}, line {}: {}", source, failure.line, failure.what()),
+  throw InputError(fmt::format("{}, line {}: {}", source, failure.line, shortened(failure.what())),
                    "write the conversation out yourself and give it as a plain prompt");
 }
 
@@ -25,9 +25,9 @@ Template::Template(std::string_view text, std::string source) : source_(std::mov
   }
 }
 
-std::string Template::render(const Fields& variables) const {
+std::string Template::render(const Fields& variables, size_t max_steps) const {
   try {
-    return evaluate(*root_, variables);
+    return evaluate(*root_, variables, max_steps);
   } catch (const Failure& failure) {
     report(source_, failure);
   }

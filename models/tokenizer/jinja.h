@@ -16,7 +16,7 @@ struct Node;
 class Template {
  public:
   Template(std::string_view text, std::string source);
-  std::string render(const Fields& variables) const;
+  std::string render(const Fields& variables, size_t max_steps = kMaxSteps) const;
 
  private:
   std::string source_;

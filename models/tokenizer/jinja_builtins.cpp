@@ -17,6 +17,8 @@ namespace {
 
 using enum Value::Type;
 
+constexpr size_t kMaxDateBytes = 1024;
+
 Value range(const Call& call) {
   const List bounds = call.bind({"start", "stop", "step"});
   const bool has_start = !bounds[1].is(kNone);
@@ -25,6 +27,7 @@ Value range(const Call& call) {
   if (step == 0) throw Failure("the step of a range is zero");
   List numbers;
   for (int64_t at = has_start ? bounds[0].integer() : 0; step > 0 ? at < stop : at > stop;) {
+    charge();
     numbers.emplace_back(at);
     check_size(numbers.size() * kItemBytes);
     if (__builtin_add_overflow(at, step, &at)) break;
@@ -33,10 +36,11 @@ Value range(const Call& call) {
 }
 
 std::string strftime_now(const std::string& format) {
+  charge(kMaxDateBytes);
   const std::time_t now = std::time(nullptr);
   std::tm local{};
   localtime_r(&now, &local);
-  std::array<char, 1024> text{};
+  std::array<char, kMaxDateBytes> text{};
   const size_t size = std::strftime(text.data(), text.size(), format.c_str(), &local);
   if (size == 0 && !format.empty()) unsupported(fmt::format("a date of over {} bytes", text.size()));
   return {text.data(), size};
@@ -45,6 +49,7 @@ std::string strftime_now(const std::string& format) {
 std::string strip(std::string_view text, const Call& call) {
   const Value unwanted = call.bind({"chars"})[0];
   const auto is_unwanted = [&](std::string_view character) {
+    charge(kCharacterCost);
     return unwanted.is(kNone) ? is_python_space(character) : unwanted.string().find(character) != std::string::npos;
   };
   if (call.name != "rstrip") text = strip_front(text, is_unwanted);
@@ -57,11 +62,12 @@ List split(std::string_view text, const Value& separator, const Value& most_cuts
   const bool on_space = separator.is(kNone);
   if (!on_space && separator.string().empty()) throw Failure("the separator is empty");
   const auto is_solid = [](std::string_view character) { return !is_python_space(character); };
+  if (on_space) charge(kCharacterCost * text.size());
   List parts;
   while (true) {
     if (on_space) text = strip_front(text, is_python_space);
     if (on_space && text.empty()) return parts;
-    size_t end = on_space ? text.size() - strip_front(text, is_solid).size() : text.find(separator.string());
+    size_t end = on_space ? text.size() - strip_front(text, is_solid).size() : find_text(text, separator.string());
     if (most_cuts == Value(parts.size())) end = text.size();
     parts.emplace_back(std::string(text.substr(0, end)));
     check_size(parts.size() * kItemBytes);
@@ -80,6 +86,7 @@ std::string join_printed(const std::string& separator, const List& items) {
 }
 
 std::string change_case(std::string text, const std::string& method) {
+  charge(kCharacterCost * text.size());
   bool in_word = false;
   for (char& c : text) {
     if (c & 0x80) unsupported(fmt::format("`{}` beyond ASCII", method));
@@ -105,7 +112,7 @@ Value call_string_method(const std::string& text, const Call& call) {
   }
   if (name == "startswith" || name == "endswith") {
     const Value affix = call.bind({"affix"})[0];
-    return std::ranges::any_of(affix.is(kList) ? affix.list() : List(1, affix), [&](const Value& each) {
+    return std::ranges::any_of(affix.is(kList) ? affix.items() : List(1, affix), [&](const Value& each) {
       return name == "startswith" ? text.starts_with(each.string()) : text.ends_with(each.string());
     });
   }
@@ -126,6 +133,7 @@ Value call_mapping_method(const Fields& fields, const Call& call) {
   if (name != "items" && name != "keys" && name != "values") unsupported(fmt::format("the method `{}`", name));
   call.bind({});
   List parts;
+  parts.reserve(fields.size());
   for (const auto& [key, value] : fields) {
     parts.push_back(name == "keys" ? Value(key) : name == "values" ? value : Value(List{key, value}));
   }
@@ -135,8 +143,9 @@ Value call_mapping_method(const Fields& fields, const Call& call) {
 }  // namespace
 
 List Call::bind(std::initializer_list<std::string_view> parameters) const {
-  if (positional.size() > parameters.size())
+  if (positional.size() > parameters.size()) {
     unsupported(fmt::format("`{}` with {} arguments", name, positional.size()));
+  }
   List arguments = positional;
   arguments.resize(parameters.size());
   for (const auto& [keyword, value] : keywords) {

@@ -13,9 +13,6 @@ namespace {
 using enum Node::Kind;
 using Type = Value::Type;
 
-// A step is one node of the tree, one item of a sequence, or kItemBytes of the data that an operation works through.
-constexpr size_t kMaxSteps = 20'000'000;
-
 Value loop_state(const List& items, size_t index) {
   const bool last = index + 1 == items.size();
   return Fields{{"index", index + 1},
@@ -25,6 +22,8 @@ Value loop_state(const List& items, size_t index) {
                 {"first", index == 0},
                 {"last", last},
                 {"length", items.size()},
+                {"depth", 1},
+                {"depth0", 0},
                 {"previtem", index == 0 ? undefined("previtem") : items[index - 1]},
                 {"nextitem", last ? undefined("nextitem") : items[index + 1]}};
 }
@@ -45,19 +44,8 @@ class Evaluator {
  private:
   enum class Flow { kOn, kLeaveLoop, kLeaveItem };
 
-  void charge(size_t steps) {
-    steps_ += steps;
-    if (steps_ > kMaxSteps) throw Failure(fmt::format("the template takes more than {} steps", kMaxSteps));
-  }
-
-  // Charges for one pass over a value. The items of a list are shared, so their own size does not count.
-  Value charged(Value value) {
-    charge(value.is(Type::kList) ? value.list().size() : value.bytes() / kItemBytes);
-    return value;
-  }
-
   Flow execute(const Node& node) {
-    charge(1);
+    charge();
     const std::vector<Node>& parts = node.children;
     switch (node.kind) {
       case kBlock:
@@ -91,7 +79,6 @@ class Evaluator {
     Flow flow = Flow::kOn;
     for (size_t i = 0; i < items.size() && flow != Flow::kLeaveLoop; ++i) {
       scopes_.emplace_back().emplace_back("loop", loop_state(items, i));
-      charge(scopes_.back()[0].second.fields().size());
       bind(parts[0], items[i]);
       flow = execute(parts[3]);
       scopes_.pop_back();
@@ -120,7 +107,7 @@ class Evaluator {
   }
 
   Value value_of(const Node& node) {
-    charge(1);
+    charge();
     line_ = node.line;
     const std::vector<Node>& parts = node.children;
     switch (node.kind) {
@@ -135,7 +122,7 @@ class Evaluator {
       case kCall:
       case kMethod:
       case kFilter:
-      case kTest: return charged(call(node));
+      case kTest: return call(node);
       default: return combine(node);
     }
   }
@@ -143,21 +130,20 @@ class Evaluator {
   // An expression that needs the values of all its children.
   Value combine(const Node& node) {
     List values;
+    values.reserve(node.children.size());
     for (const Node& child : node.children) values.push_back(value_of(child));
     line_ = node.line;
     switch (node.kind) {
       case kList: return values;
       case kMapping: {
         Fields fields;
-        for (size_t i = 0; i < values.size(); i += 2) assign(fields, charged(values[i]).string(), values[i + 1]);
+        for (size_t i = 0; i < values.size(); i += 2) assign(fields, values[i].string(), values[i + 1]);
         return fields;
       }
       case kAttribute: return attribute(values[0], node.name);
-      case kIndex: return element(values[0].is(Type::kString) ? charged(values[0]) : values[0], values[1]);
-      case kSlice: return slice(charged(values[0]), values[1], values[2], values[3]);
-      default:
-        charge((values[0].bytes() + values[1].bytes()) / kItemBytes);
-        return charged(apply_operator(node.name, values[0], values[1]));
+      case kIndex: return element(values[0], values[1]);
+      case kSlice: return slice(values[0], values[1], values[2], values[3]);
+      default: return apply_operator(node.name, values[0], values[1]);
     }
   }
 
@@ -169,23 +155,25 @@ class Evaluator {
       if (argument.kind == kKeyword) {
         assign(call.keywords, argument.name, value_of(argument.children[0]));
       } else {
-        call.positional.push_back(charged(value_of(argument)));
+        call.positional.push_back(value_of(argument));
       }
     }
     line_ = node.line;
     if (node.kind == kCall) return call_function(call);
     if (node.kind == kTest) return apply_test(subject, call);
-    return node.kind == kMethod ? call_method(charged(subject), call) : apply_filter(charged(subject), call);
+    return node.kind == kMethod ? call_method(subject, call) : apply_filter(subject, call);
   }
 
   std::vector<Fields> scopes_;
   std::string output_;
-  size_t steps_ = 0;
   int line_ = 1;
 };
 
 }  // namespace
 
-std::string evaluate(const Node& root, const Fields& variables) { return Evaluator(variables).run(root); }
+std::string evaluate(const Node& root, const Fields& variables, size_t max_steps) {
+  const StepLimit limit(max_steps);
+  return Evaluator(variables).run(root);
+}
 
 }  // namespace hardwire::jinja

@@ -7,6 +7,6 @@
 
 namespace hardwire::jinja {
 
-std::string evaluate(const Node& root, const Fields& variables);
+std::string evaluate(const Node& root, const Fields& variables, size_t max_steps);
 
 }  // namespace hardwire::jinja

@@ -14,6 +14,7 @@ using enum Value::Type;
 
 void write_json_string(std::string_view text, std::string& out) {
   constexpr std::string_view kEscaped = "\"\\\b\f\n\r\t", kLetters = "\"\\bfnrt";
+  charge(kCharacterCost * text.size());
   out += '"';
   for (const char c : text) {
     if (const size_t known = kEscaped.find(c); known != std::string_view::npos) {
@@ -29,6 +30,7 @@ void write_json_string(std::string_view text, std::string& out) {
 
 // As Python's json.dumps writes it, with ensure_ascii off.
 void write_json(const Value& value, const Value& indent, size_t depth, std::string& out) {
+  charge();
   if (value.is(kString)) return write_json_string(value.string(), out);
   if (value.is(kNone) || value.is_number()) {
     out += value.is(kInteger) ? value.printed() : value.is(kNone) ? "null" : value.truthy() ? "true" : "false";
@@ -60,6 +62,7 @@ size_t length(const Value& value) {
   if (value.is(kUndefined)) return 0;
   if (value.is(kMapping)) return value.fields().size();
   if (!value.is(kString)) return value.list().size();
+  charge(kCharacterCost * value.bytes());
   size_t characters = 0;
   for_each_character(value.string(), [&](std::string_view) { ++characters; });
   return characters;
@@ -75,6 +78,8 @@ Value part_at(Value item, const Value& path) {
 // The call that the arguments from `first` on describe: a name, and then its own arguments.
 Call inner_call(const Call& call, size_t first) {
   if (call.positional.size() <= first) throw Failure(fmt::format("`{}` needs more arguments", call.name));
+  charge(kItemBytes * call.positional.size());
+  for (const auto& keyword : call.keywords) charge(kItemBytes + keyword.first.size());
   return {call.positional[first].string(), List(call.positional.begin() + first + 1, call.positional.end()),
           call.keywords};
 }
@@ -127,8 +132,9 @@ Value apply_plain_filter(const Value& subject, const std::string& name) {
 
 Value apply_filter(const Value& subject, const Call& call) {
   const std::string& name = call.name;
-  if (name == "select" || name == "reject" || name == "selectattr" || name == "rejectattr")
+  if (name == "select" || name == "reject" || name == "selectattr" || name == "rejectattr") {
     return select(subject, call);
+  }
   if (name == "map") return map(subject, call);
   if (name == "trim") return call_method(subject.printed(), {"strip", call.bind({"chars"})});
   if (name == "upper" || name == "lower" || name == "capitalize" || name == "replace") {

@@ -14,7 +14,6 @@ namespace {
 
 using enum Token::Kind;
 constexpr size_t kNowhere = std::string_view::npos;
-constexpr size_t kMaxTemplateBytes = 1 << 20;
 
 bool is_digit(char c) { return c >= '0' && c <= '9'; }
 bool is_name_character(char c) { return c == '_' || std::isalnum(static_cast<unsigned char>(c)); }

@@ -14,7 +14,7 @@ namespace {
 using enum Value::Type;
 
 bool contains(const Value& whole, const Value& part) {
-  if (whole.is(kString)) return whole.string().find(part.string()) != std::string::npos;
+  if (whole.is(kString)) return find_text(whole.string(), part.string()) != std::string::npos;
   const List items = whole.items();
   return std::find(items.begin(), items.end(), part) != items.end();
 }
@@ -43,8 +43,12 @@ int64_t arithmetic(std::string_view symbol, int64_t left, int64_t right) {
 }
 
 std::string repeat(const std::string& text, int64_t times) {
-  std::string result;
-  for (int64_t i = 0; i < times && !text.empty(); ++i) check_size((result += text).size());
+  const size_t bytes = text.size() * std::clamp<int64_t>(times, 0, kMaxBytes + 1);
+  check_size(bytes);
+  std::string result = text;
+  result.reserve(bytes);
+  while (result.size() < bytes) result.append(result, 0, bytes - result.size());
+  result.resize(bytes);
   return result;
 }
 
@@ -62,7 +66,9 @@ void for_each_position(int64_t size, const Value& start, const Value& stop, cons
 }
 
 std::vector<std::string_view> characters_of(std::string_view text) {
+  charge(kCharacterCost * text.size());
   std::vector<std::string_view> characters;
+  characters.reserve(text.size());
   for_each_character(text, [&](std::string_view character) { characters.push_back(character); });
   return characters;
 }

@@ -12,6 +12,16 @@ namespace {
 
 using enum Value::Type;
 
+constexpr size_t kBuildCost = 2;  // Against reading a byte. It keeps all that a template can hold at once small.
+
+struct Meter {
+  size_t max_steps = SIZE_MAX, charged_bytes = 0;
+};
+thread_local Meter meter;
+
+// A search compares the size of every name, and the bytes of some.
+void charge_search(const Fields& fields, std::string_view name) { charge((fields.size() + 1) * (name.size() + 4)); }
+
 std::string_view type_name(Value::Type type) {
   constexpr std::array kNames = {"undefined", "none",        "a boolean", "an integer",  "a string",
                                  "a list",    "a generator", "a mapping", "a namespace", "a function"};
@@ -32,12 +42,22 @@ void check_size(size_t bytes) {
   if (bytes > kMaxBytes) throw Failure(fmt::format("a text or value grows beyond {} MiB", kMaxBytes >> 20));
 }
 
+StepLimit::StepLimit(size_t steps) { meter = {.max_steps = steps}; }
+StepLimit::~StepLimit() { meter = {}; }
+
+void charge(size_t bytes) {
+  if ((meter.charged_bytes += bytes) / kItemBytes <= meter.max_steps) return;
+  throw Failure(fmt::format("the template takes more than {} steps", meter.max_steps));
+}
+
 const Value* find(const Fields& fields, std::string_view name) {
+  charge_search(fields, name);
   const auto found = std::ranges::find(fields, name, &Fields::value_type::first);
   return found == fields.end() ? nullptr : &found->second;
 }
 
 void assign(Fields& fields, const std::string& name, Value value) {
+  charge_search(fields, name);
   const auto found = std::ranges::find(fields, name, &Fields::value_type::first);
   if (found == fields.end()) {
     fields.emplace_back(name, std::move(value));
@@ -48,6 +68,7 @@ void assign(Fields& fields, const std::string& name, Value value) {
 
 Value::Value(std::string text, Type type) : type_(type), bytes_(text.size()) {
   check_size(bytes_);
+  charge(kBuildCost * (kItemBytes + bytes_));
   contents_ = std::make_shared<std::string>(std::move(text));
 }
 
@@ -59,12 +80,14 @@ Value::Value(List items, Type type) : type_(type) {
 Value::Value(Fields fields, Type type) : type_(type) {
   for (const auto& [name, item] : fields) {
     bytes_ += name.size();
+    charge(kBuildCost * name.size());
     hold(item);
   }
   contents_ = std::make_shared<Fields>(std::move(fields));
 }
 
 void Value::hold(const Value& item) {
+  charge(kBuildCost * kItemBytes);
   refuse_to_hold_namespace(item);
   check_size(bytes_ += kItemBytes + item.bytes_);
   nesting_ = std::max(nesting_, item.nesting_ + 1);
@@ -83,6 +106,7 @@ int64_t Value::integer() const {
 
 const std::string& Value::string() const {
   if (!is(kString)) fail_as("a string");
+  charge(bytes_);
   return shared<std::string>();
 }
 
@@ -126,7 +150,10 @@ std::string Value::printed() const {
 }
 
 List Value::items() const {
-  if (is(kList) || is(kGenerator)) return shared<List>();
+  if (is(kList) || is(kGenerator)) {
+    charge(kItemBytes * shared<List>().size());
+    return shared<List>();
+  }
   List items;
   if (is(kString)) {
     for_each_character(string(), [&](std::string_view character) {
@@ -142,12 +169,13 @@ List Value::items() const {
 }
 
 bool Value::operator==(const Value& other) const {
+  charge();
   if (is_number() && other.is_number()) return integer() == other.integer();
   if (type_ != other.type_) return false;
   switch (type_) {
     case kUndefined:
     case kNone: return true;
-    case kString:
+    case kString: return bytes_ == other.bytes_ && string() == other.string();
     case kFunction: return shared<std::string>() == other.shared<std::string>();
     case kList: return list() == other.list();
     case kMapping:

@@ -14,9 +14,12 @@
 namespace hardwire::jinja {
 
 // Templates come from strangers, so everything that one can grow has a bound.
+inline constexpr size_t kMaxTemplateBytes = size_t{1} << 20;
+inline constexpr size_t kMaxSteps = 20'000'000;
 inline constexpr int kMaxNesting = 200;
 inline constexpr size_t kMaxBytes = size_t{32} << 20;
-inline constexpr size_t kItemBytes = 64;  // What an item of a list or mapping counts towards kMaxBytes.
+inline constexpr size_t kItemBytes = 64;      // What an item of a list or mapping counts towards kMaxBytes.
+inline constexpr size_t kCharacterCost = 16;  // To decode a character, against reading a byte.
 
 // What is wrong with a template. The evaluator fills in the line for code that does not know it.
 struct Failure : std::runtime_error {
@@ -26,6 +29,19 @@ struct Failure : std::runtime_error {
 
 [[noreturn]] void unsupported(std::string_view construct, int line = 0);
 void check_size(size_t bytes);
+
+// Bounds the work of the calling thread while it lives. A step is a node of the tree or kItemBytes of data. Values
+// charge it as they are built, read, listed, searched and compared, so no filter or method can work for free.
+class StepLimit {
+ public:
+  explicit StepLimit(size_t steps);
+  ~StepLimit();
+  StepLimit(const StepLimit&) = delete;
+  StepLimit& operator=(const StepLimit&) = delete;
+};
+
+// Charges the thread's StepLimit, if it has one.
+void charge(size_t bytes = kItemBytes);
 
 class Value;
 using List = std::vector<Value>;
@@ -67,7 +83,7 @@ class Value {
 
   // Each of these fails on a value of another type.
   int64_t integer() const;
-  const std::string& string() const;
+  const std::string& string() const;  // Charges for a pass over it.
   const List& list() const;
   const Fields& fields() const;
   const std::string& function() const;

@@ -19,6 +19,8 @@ inline constexpr std::string_view kTokenizerConfigFile = "tokenizer_config.json"
 inline constexpr std::string_view kChatTemplateFile = "chat_template.jinja";
 
 struct TokenizerPipeline {
+  std::filesystem::path path;  // For messages.
+
   AddedTokens raw_tokens;
   std::vector<Rewriter> normalizers;
   AddedTokens normalized_tokens;
@@ -33,7 +35,7 @@ struct TokenizerPipeline {
 // Refuses by name whatever would change the ids or the text and is not implemented.
 TokenizerPipeline read_pipeline(const std::filesystem::path& path);
 
-// Throws the InputError for a file that the JSON library could not parse, or that lacks what was asked of it.
+// Throws the InputError for a file whose JSON lacks what was asked of it.
 [[noreturn]] void refuse_damaged(const std::filesystem::path& path, const std::exception& error);
 
 }  // namespace hardwire

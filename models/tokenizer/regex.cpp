@@ -7,13 +7,19 @@
 #include <algorithm>
 #include <array>
 #include <cctype>
+#include <cstdint>
 #include <optional>
+#include <string>
+#include <utility>
 
 #include "models/support/error.h"
 #include "models/tokenizer/unicode.h"
 
 namespace hardwire {
 namespace {
+
+constexpr size_t kMaxPatternBytes = 8192;
+constexpr size_t kMaxCountDigits = 3;  // The budget cannot see how far a{n} gets before it fails.
 
 std::string error_text(int code) {
   std::array<PCRE2_UCHAR, 256> text{};
@@ -28,7 +34,8 @@ std::string to_pcre2(std::string_view pattern) {
     const std::string_view rest = pattern.substr(at);
     std::string_view item = rest.substr(0, 1);
     const auto refuse = [&](size_t size) {
-      throw InputError(fmt::format("`{}` in the pattern `{}` is not supported", rest.substr(0, size), pattern));
+      throw InputError(
+          fmt::format("`{}` in the pattern `{}` is not supported", rest.substr(0, size), shortened(pattern)));
     };
     if (rest.starts_with("\\p{") || rest.starts_with("\\P{") || rest.starts_with("\\x{")) {
       item = rest.substr(0, std::min(rest.find('}'), rest.size()) + 1);
@@ -40,7 +47,12 @@ std::string to_pcre2(std::string_view pattern) {
       if (item == "[" || rest.starts_with("&&")) refuse(2);
       in_class = item != "]";
     } else {
-      if (rest.starts_with("}+")) refuse(2);
+      if (rest.starts_with("}+") || rest.starts_with("(*")) refuse(2);
+      if (rest.starts_with("(?P") || rest.starts_with("(?C")) refuse(3);
+      if (item == "{" && std::min(rest.find_first_not_of("0123456789", 1), rest.size()) > kMaxCountDigits + 1) {
+        throw InputError(
+            fmt::format("a count in the pattern `{}` has more than {} digits", shortened(pattern), kMaxCountDigits));
+      }
       if (rest.starts_with("(?m") || rest.starts_with("(?i)")) refuse(4);
       in_class = item == "[";
     }
@@ -51,23 +63,41 @@ std::string to_pcre2(std::string_view pattern) {
   return result;
 }
 
-// Finds matches in one text.
+// Finds matches in one text. PCRE2's own limit starts afresh at each position, so a callout before each item of the
+// pattern charges the budget for that item and for the bytes passed since the last.
 class Search {
  public:
-  Search(const pcre2_code* code, std::string_view text) : code_(code), text_(text) {}
+  Search(const pcre2_code* code, std::string_view text, EncodingBudget& budget)
+      : code_(code), text_(text), budget_(budget) {
+    pcre2_set_callout(context_.get(), &charge, this);
+    pcre2_set_match_limit(context_.get(), UINT32_MAX);
+  }
+  Search(const Search&) = delete;
+  Search& operator=(const Search&) = delete;
 
-  std::optional<std::string_view> from(size_t start) const {
+  std::optional<std::string_view> from(size_t start) {
     const int status = pcre2_match(code_, reinterpret_cast<PCRE2_SPTR>(text_.data()), text_.size(), start,
-                                   PCRE2_NO_UTF_CHECK, data_.get(), nullptr);
+                                   PCRE2_NO_UTF_CHECK, data_.get(), context_.get());
+    budget_.spend(1);  // Throws if the callout has stopped the match.
     if (status == PCRE2_ERROR_NOMATCH) return std::nullopt;
-    if (status < 0) throw InputError("the tokenizer's pattern cannot split this text: " + error_text(status));
+    if (status < 0) throw InputError("a pattern fails: " + error_text(status));
     const PCRE2_SIZE* ends = pcre2_get_ovector_pointer(data_.get());
     return text_.substr(ends[0], ends[1] - ends[0]);
   }
 
  private:
+  static int charge(pcre2_callout_block* block, void* self) {
+    Search& search = *static_cast<Search*>(self);
+    const size_t now = block->current_position, last = std::exchange(search.position_, now);
+    return search.budget_.can_spend(1 + (now > last ? now - last : 0)) ? 0 : PCRE2_ERROR_CALLOUT;
+  }
+
   const pcre2_code* code_;
   std::string_view text_;
+  EncodingBudget& budget_;
+  size_t position_ = 0;
+  std::unique_ptr<pcre2_match_context, decltype(&pcre2_match_context_free)> context_{
+      pcre2_match_context_create(nullptr), &pcre2_match_context_free};
   std::unique_ptr<pcre2_match_data, decltype(&pcre2_match_data_free)> data_{pcre2_match_data_create(1, nullptr),
                                                                             &pcre2_match_data_free};
 };
@@ -75,13 +105,15 @@ class Search {
 }  // namespace
 
 Regex::Regex(std::string_view pattern) {
+  check_limit("a pattern", pattern.size(), "bytes", kMaxPatternBytes);
   const std::string translated = to_pcre2(pattern);
   int status = 0;
   PCRE2_SIZE offset = 0;
   code_.reset(pcre2_compile(reinterpret_cast<PCRE2_SPTR>(translated.data()), translated.size(),
-                            PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE, &status, &offset, nullptr),
+                            PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE | PCRE2_AUTO_CALLOUT, &status, &offset, nullptr),
               pcre2_code_free);
-  if (!code_) throw InputError(fmt::format("the pattern `{}` is not valid: {}", pattern, error_text(status)));
+  if (!code_)
+    throw InputError(fmt::format("the pattern `{}` is not valid: {}", shortened(pattern), error_text(status)));
   pcre2_jit_compile(code_.get(), PCRE2_JIT_COMPLETE);  // Where this fails, PCRE2 interprets the pattern.
 }
 
@@ -93,14 +125,13 @@ Regex Regex::literal(std::string_view text) {
   return Regex(pattern);
 }
 
-std::vector<std::string_view> Regex::split(std::string_view text) const {
-  std::vector<std::string_view> pieces;
+void Regex::split(std::string_view text, EncodingBudget& budget, const TextSink& take) const {
   size_t done = 0;
   const auto cut_at = [&](size_t end) {
-    if (end > done) pieces.push_back(text.substr(done, end - done));
+    if (end > done) take(text.substr(done, end - done));
     done = end;
   };
-  const Search search(code_.get(), text);
+  Search search(code_.get(), text, budget);
   for (size_t start = 0; start < text.size();) {
     const auto match = search.from(start);
     if (!match) break;
@@ -109,11 +140,11 @@ std::vector<std::string_view> Regex::split(std::string_view text) const {
     start = done + (match->empty() ? first_character(text.substr(done)).size() : 0);
   }
   cut_at(text.size());
-  return pieces;
 }
 
 bool Regex::occurs_in(std::string_view text) const {
-  return !text.empty() && Search(code_.get(), text).from(0).has_value();
+  EncodingBudget budget(text.size());
+  return !text.empty() && Search(code_.get(), text, budget).from(0).has_value();
 }
 
 }  // namespace hardwire

@@ -1,14 +1,17 @@
 // The regular expressions of tokenizer.json, which are written for Oniguruma, run on PCRE2.
 #pragma once
 
+#include <functional>
 #include <memory>
-#include <string>
 #include <string_view>
-#include <vector>
+
+#include "models/tokenizer/limits.h"
 
 struct pcre2_real_code_8;
 
 namespace hardwire {
+
+using TextSink = std::function<void(std::string_view)>;
 
 class Regex {
  public:
@@ -17,7 +20,7 @@ class Regex {
   static Regex literal(std::string_view text);
 
   // The matches in valid UTF-8 text and the gaps between them, in order. None is empty.
-  std::vector<std::string_view> split(std::string_view text) const;
+  void split(std::string_view text, EncodingBudget& budget, const TextSink& take) const;
 
   bool occurs_in(std::string_view text) const;
 

@@ -37,43 +37,57 @@ const ByteSpelling& byte_spelling() {
 
 }  // namespace
 
+Rewriter replacing_rewriter(const std::string& from, const std::string& to) {
+  return [=](std::string_view text) {
+    size_t bytes = text.size();
+    for (size_t at = text.find(from); at != std::string_view::npos; at = text.find(from, at + from.size())) {
+      bytes = bytes - from.size() + to.size();
+    }
+    check_growth(text.size(), bytes);
+    return replace_all(text, from, to);
+  };
+}
+
 std::string rewrite(const std::vector<Rewriter>& steps, std::string_view text) {
   std::string result(text);
-  for (const Rewriter& step : steps) result = step(result);
+  for (const Rewriter& step : steps) {
+    result = step(result);
+    check_growth(text.size(), result.size());
+  }
   return result;
 }
 
 Splitter isolating_splitter(Regex regex) {
-  return [regex = std::move(regex)](std::string_view piece, bool) {
-    const std::vector<std::string_view> words = regex.split(piece);
-    return std::vector<std::string>(words.begin(), words.end());
+  return [regex = std::move(regex)](std::string_view piece, bool, EncodingBudget& budget, const TextSink& take) {
+    regex.split(piece, budget, take);
   };
 }
 
 Splitter byte_level_splitter(bool add_prefix_space, bool use_regex) {
-  return [=, regex = Regex(kGpt2Words)](std::string_view piece, bool) {
+  static const Regex gpt2_words(kGpt2Words);
+  return [=](std::string_view piece, bool, EncodingBudget& budget, const TextSink& take) {
     const std::string text = (add_prefix_space && !piece.starts_with(' ') ? " " : "") + std::string(piece);
-    const ByteSpelling& spelling = byte_spelling();
-    std::vector<std::string> words;
-    for (const std::string_view word : use_regex ? regex.split(text) : std::vector<std::string_view>{text}) {
-      std::string& spelled = words.emplace_back();
+    const auto spell = [&](std::string_view word) {
+      const ByteSpelling& spelling = byte_spelling();
+      std::string spelled;
       for (const char byte : word) spelled += spelling.character_of[static_cast<uint8_t>(byte)];
-    }
-    return words;
+      take(spelled);
+    };
+    use_regex ? gpt2_words.split(text, budget, spell) : spell(text);
   };
 }
 
 Splitter metaspace_splitter(const std::string& replacement, PrependScheme scheme, bool split) {
-  return [=](std::string_view piece, bool opens_text) {
-    std::string text = replace_all(piece, " ", replacement);
+  return [=, replace_spaces = replacing_rewriter(" ", replacement)](std::string_view piece, bool opens_text,
+                                                                    EncodingBudget&, const TextSink& take) {
+    std::string text = replace_spaces(piece);
     const bool prepends = scheme == PrependScheme::kAlways || (scheme == PrependScheme::kFirst && opens_text);
     if (prepends && !text.starts_with(replacement)) text.insert(0, replacement);
-    std::vector<std::string> words;
-    for (size_t start = 0; start < text.size(); start += words.back().size()) {
-      const size_t end = split ? text.find(replacement, start + 1) : std::string::npos;
-      words.push_back(text.substr(start, end - start));
+    for (std::string_view rest = text; !rest.empty();) {
+      const std::string_view word = rest.substr(0, split ? rest.find(replacement, 1) : rest.size());
+      take(word);
+      rest.remove_prefix(word.size());
     }
-    return words;
   };
 }
 

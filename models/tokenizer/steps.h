@@ -13,10 +13,13 @@ namespace hardwire {
 // Normalizes a text, or decodes one token.
 using Rewriter = std::function<std::string(std::string_view)>;
 
+// Both refuse to multiply a text. `from` is not empty.
+Rewriter replacing_rewriter(const std::string& from, const std::string& to);
 std::string rewrite(const std::vector<Rewriter>& steps, std::string_view text);
 
 // Cuts a piece of text into words. `opens_text` says that nothing, not even an added token, comes before it.
-using Splitter = std::function<std::vector<std::string>(std::string_view piece, bool opens_text)>;
+using Splitter =
+    std::function<void(std::string_view piece, bool opens_text, EncodingBudget& budget, const TextSink& take)>;
 
 // Each match is a word, and so is each gap.
 Splitter isolating_splitter(Regex regex);

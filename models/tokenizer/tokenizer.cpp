@@ -2,11 +2,10 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
-#include <iterator>
 #include <utility>
 
 #include "models/support/error.h"
+#include "models/tokenizer/limits.h"
 #include "models/tokenizer/pipeline.h"
 #include "models/tokenizer/unicode.h"
 
@@ -14,40 +13,56 @@ namespace hardwire {
 namespace fs = std::filesystem;
 namespace {
 
-// Keeps positions within 32 bits, even after a normalizer has tripled the text.
-constexpr size_t kMaxTextBytes = size_t{1} << 29;
-
 bool is_present(const fs::path& path) {
   std::error_code ignored;
   return fs::exists(path, ignored);
 }
 
-void encode_words(const TokenizerPipeline& pipeline, std::string_view text, bool opens_text,
-                  std::vector<int32_t>& ids) {
-  std::vector<std::string> words{std::string(text)};
-  for (const Splitter& split : pipeline.splitters) {
-    std::vector<std::string> finer;
-    for (const std::string& word : words) {
-      std::ranges::move(split(word, opens_text && finer.empty()), std::back_inserter(finer));
-    }
-    words = std::move(finer);
-  }
-  for (const std::string& word : words) pipeline.bpe.encode(word, ids);
-}
+// Takes one text through the pipeline a word at a time, so that only its ids pile up.
+class Encoder {
+ public:
+  Encoder(const TokenizerPipeline& pipeline, std::string_view text, std::vector<int32_t>& ids)
+      : pipeline_(pipeline), text_(text), ids_(ids), budget_(text.size()) {}
 
-// Appends the ids of the added tokens in `text`, and leaves what lies between them to `encode_gap`.
-template <typename EncodeGap>
-void encode_around(const AddedTokens& tokens, std::string_view text, bool opens_text, std::vector<int32_t>& ids,
-                   const EncodeGap& encode_gap) {
-  for (const AddedTokens::Segment& segment : tokens.split(text)) {
-    if (segment.id) {
-      ids.push_back(*segment.id);
-    } else {
-      encode_gap(segment.text, opens_text);
-    }
-    opens_text = false;
+  void run() {
+    around(pipeline_.raw_tokens, text_, true, [&](std::string_view raw, bool raw_opens) {
+      around(pipeline_.normalized_tokens, rewrite(pipeline_.normalizers, raw), raw_opens,
+             [&](std::string_view normalized, bool opens) { split_from(0, normalized, opens); });
+    });
   }
-}
+
+ private:
+  // Appends the ids of the added tokens in `text`, and leaves what lies between them to `encode_gap`.
+  template <typename EncodeGap>
+  void around(const AddedTokens& tokens, std::string_view text, bool opens_text, const EncodeGap& encode_gap) {
+    tokens.split(text, budget_, [&](const AddedTokens::Segment& segment) {
+      if (segment.id) {
+        check_growth(text_.size(), ++encoded_bytes_);
+        ids_.push_back(*segment.id);
+      } else {
+        encode_gap(segment.text, opens_text);
+      }
+      opens_text = false;
+    });
+  }
+
+  void split_from(size_t splitter, std::string_view piece, bool opens_text) {
+    check_growth(text_.size(), encoded_bytes_ + piece.size());
+    if (splitter == pipeline_.splitters.size()) {
+      encoded_bytes_ += piece.size();
+      return pipeline_.bpe.encode(piece, ids_);
+    }
+    pipeline_.splitters[splitter](piece, opens_text, budget_, [&](std::string_view word) {
+      split_from(splitter + 1, word, std::exchange(opens_text, false));
+    });
+  }
+
+  const TokenizerPipeline& pipeline_;
+  std::string_view text_;
+  std::vector<int32_t>& ids_;
+  EncodingBudget budget_;
+  size_t encoded_bytes_ = 0;  // An added token counts as one.
+};
 
 }  // namespace
 
@@ -71,17 +86,16 @@ std::vector<fs::path> Tokenizer::files_in(const fs::path& folder) {
 }
 
 std::vector<int32_t> Tokenizer::encode(std::string_view text, SpecialTokens special) const {
-  if (text.size() > kMaxTextBytes) {
-    throw InputError(fmt::format("the text has {} bytes, and the limit is {}", text.size(), kMaxTextBytes));
-  }
+  check_limit("the text", text.size(), "bytes", kMaxTextBytes);
   require_utf8(text, "the text");
   const TokenizerPipeline& pipeline = *pipeline_;
   std::vector<int32_t> ids;
   if (special == SpecialTokens::kAdd) ids = pipeline.ids_before;
-  encode_around(pipeline.raw_tokens, text, true, ids, [&](std::string_view raw, bool raw_opens) {
-    encode_around(pipeline.normalized_tokens, rewrite(pipeline.normalizers, raw), raw_opens, ids,
-                  [&](std::string_view normalized, bool opens) { encode_words(pipeline, normalized, opens, ids); });
-  });
+  try {
+    Encoder(pipeline, text, ids).run();
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{} cannot encode this text: {}", pipeline.path.string(), error.what()), error.hint());
+  }
   if (special == SpecialTokens::kAdd) ids.insert(ids.end(), pipeline.ids_after.begin(), pipeline.ids_after.end());
   return ids;
 }

@@ -3,11 +3,12 @@
 #include <fmt/core.h>
 #include <utf8proc.h>
 
+#include <algorithm>
 #include <array>
 #include <cstdint>
-#include <cstdlib>
-#include <memory>
-#include <stdexcept>
+#include <cstring>
+#include <map>
+#include <vector>
 
 #include "models/support/error.h"
 
@@ -96,13 +97,42 @@ bool is_white_space(std::string_view character) {
          category == UTF8PROC_CATEGORY_ZL || category == UTF8PROC_CATEGORY_ZP;
 }
 
+// utf8proc_map would do all this, but takes quadratic time to order a long run of combining marks.
 std::string to_nfc(std::string_view text) {
-  uint8_t* composed = nullptr;
-  const auto size = utf8proc_map(unsigned_bytes(text), std::ssize(text), &composed,
-                                 static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE));
-  if (size < 0) throw std::runtime_error(utf8proc_errmsg(size));
-  const std::unique_ptr<uint8_t, decltype(&std::free)> owner(composed, &std::free);
-  return {composed, composed + size};
+  constexpr auto kOptions = static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE);
+  std::vector<utf8proc_int32_t> codes;
+  codes.reserve(text.size() + 1);
+  for_each_character(text, [&](std::string_view character) {
+    std::array<utf8proc_int32_t, 4> parts{};  // Unicode's longest canonical decomposition.
+    const auto count = utf8proc_decompose_char(static_cast<utf8proc_int32_t>(code_point(character)), parts.data(),
+                                               parts.size(), kOptions, nullptr);
+    codes.insert(codes.end(), parts.begin(), parts.begin() + std::clamp<ptrdiff_t>(count, 0, parts.size()));
+  });
+  const auto mark_class = [](utf8proc_int32_t code) { return utf8proc_get_property(code)->combining_class; };
+  for (auto run = codes.begin(); run != codes.end();) {
+    const auto end = std::ranges::find(run + 1, codes.end(), 0, mark_class);
+    if (!std::ranges::is_sorted(run, end, {}, mark_class)) {
+      std::map<int, std::vector<utf8proc_int32_t>> by_class;
+      for (auto mark = run; mark != end; ++mark) by_class[mark_class(*mark)].push_back(*mark);
+      for (const auto& marks : by_class) run = std::ranges::copy(marks.second, run).out;
+    }
+    run = end;
+  }
+  codes.push_back(0);  // Room for the terminator: the codes become UTF-8 in place.
+  const auto size = utf8proc_reencode(codes.data(), std::ssize(codes) - 1, kOptions);
+  return {reinterpret_cast<const char*>(codes.data()), static_cast<size_t>(size)};
+}
+
+std::string shortened(std::string_view bytes) {
+  constexpr size_t kMaxBytes = 300;
+  std::string opening(bytes.substr(0, kMaxBytes));
+  return take_characters(opening) + (bytes.size() > kMaxBytes ? "..." : "");
+}
+
+size_t find_text(std::string_view text, std::string_view part) {
+  if (part.size() <= 1 || text.empty()) return text.find(part);
+  const void* found = memmem(text.data(), text.size(), part.data(), part.size());
+  return found ? static_cast<const char*>(found) - text.data() : std::string_view::npos;
 }
 
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to) {

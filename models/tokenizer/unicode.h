@@ -25,6 +25,12 @@ bool is_white_space(std::string_view character);
 
 std::string to_nfc(std::string_view text);
 
+// The opening characters of any bytes, for a message to quote.
+std::string shortened(std::string_view bytes);
+
+// As std::string_view::find, but in linear time.
+size_t find_text(std::string_view text, std::string_view part);
+
 // `from` is not empty.
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 

@@ -1,1 +1,2 @@
 hardwire_tests(models_tokenizer)
+add_dependencies(tests_models_tokenizer hardwire)

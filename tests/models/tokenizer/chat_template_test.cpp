@@ -38,12 +38,6 @@ class Chat : public ::testing::Test {
   std::vector<ChatMessage> messages_ = {{"system", " Be brief. "}, {"user", "Hé"}};
 };
 
-std::string repeated(std::string_view text, int times) {
-  std::string result;
-  while (times-- > 0) result += text;
-  return result;
-}
-
 TEST_F(Chat, RendersEachSnippetAsJinjaDoes) {
   const Json cases = snippets();
   ASSERT_FALSE(cases.empty());
@@ -69,7 +63,7 @@ TEST_F(Chat, IdsStartWithOneBos) {
 TEST_F(Chat, BadConfigurationStopsOnlyTheChat) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"{}", "has no chat template"},
-      {"{", "damaged"},
+      {"{", "not valid JSON"},
       {R"({"chat_template": 5})", "damaged"},
       {R"({"chat_template": [{"name": "rag", "template": ""}]})", "`default`"},
       {R"({"chat_template": "{% include 'a' %}"})", "chat_template, line 1: the statement `include`"}};
@@ -88,7 +82,6 @@ TEST_F(Chat, RefusesBadMessages) {
 }
 
 TEST_F(Chat, NamesTheFaultAndItsLine) {
-  const std::string in_loop = "{% set ns = namespace(x='a') %}{% for i in range(9999) %}";
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"{% macro f() %}{% endmacro %}", "the statement `macro` is not supported"},
       {"{% set x %}a{% endset %}", "`set` with a block"},
@@ -110,16 +103,7 @@ TEST_F(Chat, NamesTheFaultAndItsLine) {
       {"{% break %}", "out of place"},
       {"{{ 'a }}", "the string has no end"},
       {"{{ 9223372036854775807 + 1 }}", "64 bits"},
-      {"{% set ns = namespace() %}{% set ns.x = ns %}", "a namespace inside"},
-      {"{{ " + repeated("(", 9999) + "}}", "nests"},
-      {"{{ " + repeated("not ", 9999) + "}}", "nests"},
-      {"{{ 1" + repeated("+1", 9999) + " }}", "nests"},
-      {repeated("{% if true %}", 9999), "nests"},
-      {in_loop + "{% set ns.x = [ns.x] %}{% endfor %}", "nests"},
-      {in_loop + "{% set ns.x = ns.x + ns.x %}{% endfor %}", "32 MiB"},
-      {in_loop + "{% set ns.x = [ns.x, ns.x] %}{% endfor %}", "32 MiB"},
-      {in_loop + "{{ '" + repeated("a", 9999) + "' }}{% endfor %}", "32 MiB"},
-      {in_loop + "{% set x = range(9999) %}{% endfor %}", "steps"}};
+      {"{% set ns = namespace() %}{% set ns.x = ns %}", "a namespace inside"}};
   for (const auto& each : cases) {
     EXPECT_THAT(refusal([&] { render("a\n{# b #}\n" + each.first); }),
                 AllOf(HasSubstr("chat_template.jinja, line 3: "), HasSubstr(each.second)));

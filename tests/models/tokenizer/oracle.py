@@ -3,6 +3,7 @@
 usage: oracle.py vocabulary NAME FOLDER      write FOLDER/tokenizer.json, unless it is there
        oracle.py texts OUT TEXT FOLDER...    ids of seeded awkward texts, and of the opening of the file TEXT
        oracle.py variants OUT FOLDER         the same, for other spellings of FOLDER's byte-fallback tokenizer
+       oracle.py families OUT CASES          the ids of the texts in CASES, by the tokenizers there
        oracle.py chats OUT FOLDER...         texts and ids of conversations
        oracle.py snippets OUT CASES          what the templates in CASES render
 Exit status 77 says that a package or a download is missing.
@@ -98,6 +99,11 @@ def vocabulary(name, folder):
     draft.replace(target)
 
 
+def case(tokenizer, text):
+    ids = tokenizer.encode(text).ids
+    return {"text": text, "ids": ids, "decoded": tokenizer.decode(ids)}
+
+
 def text_cases(folder, more_texts=()):
     from tokenizers import Tokenizer
 
@@ -105,11 +111,7 @@ def text_cases(folder, more_texts=()):
     fragments = FRAGMENTS + [token.content for token in tokenizer.get_added_tokens_decoder().values()] * 2
     chance = random.Random(1)
     texts = ["".join(chance.choices(fragments, k=chance.randrange(16))) for _ in range(1500)]
-    cases = []
-    for text in [*texts, *more_texts]:
-        ids = tokenizer.encode(text).ids
-        cases.append({"text": text, "ids": ids, "decoded": tokenizer.decode(ids)})
-    return {"folder": str(folder), "cases": cases}
+    return {"folder": str(folder), "cases": [case(tokenizer, text) for text in [*texts, *more_texts]]}
 
 
 def texts(_out, book, *folders):
@@ -134,6 +136,16 @@ def variants(out, folder):
         variant.mkdir()
         (variant / "tokenizer.json").write_text(json.dumps(base | change))
         results.append(text_cases(variant))
+    return results
+
+
+def families(_out, cases):
+    from tokenizers import Tokenizer
+
+    results = json.loads(Path(cases).read_text("utf-8"))
+    for family in results.values():
+        tokenizer = Tokenizer.from_str(json.dumps(family["tokenizer"]))
+        family["cases"] = [case(tokenizer, each["text"]) for each in family["cases"]]
     return results
 
 
@@ -167,7 +179,8 @@ def main(job, *arguments):
     if job == "vocabulary":
         vocabulary(*arguments)
     else:
-        result = {"texts": texts, "variants": variants, "chats": chats, "snippets": snippets}[job](*arguments)
+        jobs = {"texts": texts, "variants": variants, "families": families, "chats": chats, "snippets": snippets}
+        result = jobs[job](*arguments)
         Path(arguments[0]).write_text(json.dumps(result))
 
 

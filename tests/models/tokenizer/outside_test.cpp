@@ -1,8 +1,6 @@
 // Real vocabularies and templates, against llama.cpp's vectors and against what oracle.py gets from the libraries.
 #include <gtest/gtest.h>
-#include <sys/wait.h>
 
-#include <cstdlib>
 #include <iterator>
 #include <nlohmann/json.hpp>
 #include <sstream>
@@ -11,7 +9,7 @@
 #include "models/support/json.h"
 #include "models/tokenizer/chat_template.h"
 #include "models/tokenizer/unicode.h"
-#include "tests/support/files.h"
+#include "tests/support/program.h"
 
 namespace hardwire::testing {
 namespace {
@@ -24,18 +22,16 @@ constexpr int kUnavailable = 77;
 fs::path here() { return source_dir() / "tests/models/tokenizer"; }
 
 // Whether the oracle had what it needs.
-bool run_oracle(std::vector<std::string> words) {
+bool run_oracle(Words words) {
   if (!outside_python()) return false;
   words.insert(words.begin(), {*outside_python(), here() / "oracle.py"});
-  std::string command;
-  for (const std::string& word : words) command += "'" + replace_all(word, "'", R"('\'')") + "' ";
-  const int status = std::system(command.c_str());
-  if (WIFEXITED(status) && WEXITSTATUS(status) == kUnavailable) return false;
-  if (status != 0) throw std::runtime_error("failed: " + command);
-  return true;
+  const Outcome outcome = run_program(words);
+  if (outcome.status != 0 && outcome.status != kUnavailable)
+    throw std::runtime_error("oracle.py failed: " + outcome.err);
+  return outcome.status == 0;
 }
 
-std::optional<Json> ask_oracle(const std::string& job, const TempFolder& scratch, std::vector<std::string> inputs) {
+std::optional<Json> ask_oracle(const std::string& job, const TempFolder& scratch, Words inputs) {
   inputs.insert(inputs.begin(), {job, scratch / "answer.json"});
   if (!run_oracle(inputs)) return std::nullopt;
   return read_json(scratch / "answer.json");
@@ -108,6 +104,13 @@ TEST(OutsideVariants, AgreeOnMetaspaceUnknownsAndAddedTokenFlags) {
   const auto answers = folder ? ask_oracle("variants", scratch, {*folder}) : std::nullopt;
   if (!answers) GTEST_SKIP() << kNeeds;
   expect_same_texts(*answers);
+}
+
+TEST(OutsideFamilies, GiveTheRecordedIds) {
+  const TempFolder scratch;
+  const auto answers = ask_oracle("families", scratch, {here() / "families.json"});
+  if (!answers) GTEST_SKIP() << kNeeds;
+  EXPECT_EQ(Json::diff(read_json(here() / "families.json"), *answers), Json::array());
 }
 
 TEST(OutsideTransformers, RendersTheSnippetsAsRecorded) {

@@ -9,6 +9,7 @@
 #include "models/support/json.h"
 #include "models/support/random.h"
 #include "models/tokenizer/unicode.h"
+#include "tests/models/tokenizer/fallback.h"
 #include "tests/support/files.h"
 #include "tests/support/refusal.h"
 #include "tests/support/tokenizer.h"
@@ -21,33 +22,6 @@ using ::testing::ElementsAre;
 using ::testing::HasSubstr;
 using Ids = std::vector<int32_t>;
 
-// In Llama 2's style. It can spell no bytes but those of é.
-constexpr std::string_view kFallback = R"({
-  "added_tokens": [{"id": 1, "content": "<s>", "special": true, "normalized": false}],
-  "normalizer": {"type": "Sequence", "normalizers": [
-    {"type": "Prepend", "prepend": "▁"}, {"type": "Replace", "pattern": {"String": " "}, "content": "▁"}]},
-  "post_processor": {"type": "TemplateProcessing", "single": [{"SpecialToken": {"id": "<s>"}}, {"Sequence": {"id": "A"}}],
-                     "special_tokens": {"<s>": {"ids": [1]}}},
-  "decoder": {"type": "Sequence", "decoders": [
-    {"type": "Replace", "pattern": {"String": "▁"}, "content": " "}, {"type": "ByteFallback"}, {"type": "Fuse"},
-    {"type": "Strip", "content": " ", "start": 1, "stop": 0}]},
-  "model": {"type": "BPE", "unk_token": "<unk>", "fuse_unk": true, "byte_fallback": true,
-    "vocab": {"<unk>": 0, "<s>": 1, "<0xC3>": 2, "<0xA9>": 3, "▁": 4, "a": 5, "b": 6, "ab": 7, "▁a": 8, "aa": 9, "▁b": 10},
-    "merges": ["a b", "▁ a", "a a"]}})";
-
-Tokenizer from_text(std::string_view text) {
-  const TempFolder folder;
-  write_file(folder / "tokenizer.json", text);
-  return Tokenizer(folder.path());
-}
-
-// kFallback, changed by a JSON merge patch.
-Tokenizer fallback(std::string_view patch = "{}") {
-  Json json = parse_json(kFallback, "base");
-  json.merge_patch(parse_json(patch, "patch"));
-  return from_text(to_text(json));
-}
-
 Tokenizer byte_level(int64_t vocab_size) {
   const TempFolder folder;
   write_tiny_tokenizer(folder.path(), vocab_size);
@@ -55,6 +29,19 @@ Tokenizer byte_level(int64_t vocab_size) {
 }
 
 Ids plain(const Tokenizer& tokenizer, std::string_view text) { return tokenizer.encode(text, SpecialTokens::kOmit); }
+
+// OutsideFamilies checks the recorded ids against the library.
+TEST(Tokenizer, EachFamilyGivesTheLibrarysIds) {
+  const Json families = read_json(source_dir() / "tests/models/tokenizer/families.json");
+  for (const char* name : {"llama2", "llama3", "qwen", "smollm2"}) {
+    const Tokenizer tokenizer = from_text(families.at(name).at("tokenizer").dump());
+    for (const Json& each : families.at(name).at("cases")) {
+      const Ids ids = tokenizer.encode(each.at("text").get<std::string>());
+      EXPECT_EQ(ids, each.at("ids").get<Ids>()) << name << each;
+      EXPECT_EQ(tokenizer.decode(ids), each.at("decoded").get<std::string>()) << name << each;
+    }
+  }
+}
 
 TEST(Tokenizer, MergesByRankAndThenFromTheLeft) {
   for (const char* patch : {"{}", R"({"model": {"merges": [["a", "b"], ["▁", "a"], ["a", "a"]]}})"}) {
@@ -98,6 +85,19 @@ TEST(Tokenizer, AddedTokensHonourTheirFlags) {
   EXPECT_THAT(plain(tokenizer, "bb.bba"), ElementsAre(13, 0, 6, 6, 5));
   EXPECT_THAT(plain(tokenizer, "e\u0301"), ElementsAre(14));
   EXPECT_EQ(tokenizer.id_count(), 15);
+}
+
+TEST(Tokenizer, TakesTheLongestAddedTokenThatOpensTheText) {
+  const Tokenizer tokenizer = fallback(R"({"normalizer": null, "added_tokens": [{"id": 11, "content": "ba"},
+      {"id": 12, "content": "baaa"}, {"id": 13, "content": "baba"}, {"id": 14, "content": "bba"}]})");
+  EXPECT_THAT(plain(tokenizer, "babb"), ElementsAre(11, 6, 6));
+  EXPECT_THAT(plain(tokenizer, "baaaababa"), ElementsAre(12, 5, 13));
+}
+
+TEST(Unicode, NfcOrdersAndComposesMarks) {
+  EXPECT_EQ(to_nfc(""), "");
+  EXPECT_EQ(to_nfc("\u0301\u0323s\u0307\u0323 \u212b \u1100\u1161\u11a8 \u0958 \u1f82"),
+            "\u0323\u0301\u1e69 \u00c5 \uac01 \u0915\u093c \u1f82");
 }
 
 TEST(Tokenizer, ByteLevelMergesStayInsideWords) {
@@ -144,6 +144,7 @@ TEST(Tokenizer, RefusesByNameWhatItDoesNotImplement) {
       {R"({"model": {"unk_token": "?"}})", "unk_token"},
       {R"({"model": {"vocab": {"c": -1}}})", "the token id -1"},
       {R"({"model": {"vocab": {"c": 4000000000}}})", "the token id 4000000000"},
+      {R"({"model": {"ignore_merges": "true"}})", "true or false"},
       {R"({"model": null})", "damaged"},
       {R"({"truncation": {"max_length": 5}})", "truncation"},
       {R"({"normalizer": {"type": "NFKC"}})", "NFKC"},
@@ -153,6 +154,7 @@ TEST(Tokenizer, RefusesByNameWhatItDoesNotImplement) {
       {R"({"pre_tokenizer": {"type": "Split", "behavior": "Isolated", "pattern": {"Regex": "\\h"}}})", "`\\h`"},
       {R"({"pre_tokenizer": {"type": "Split", "behavior": "Isolated", "pattern": {"Regex": "a{1,3}+"}}})", "`}+`"},
       {R"({"pre_tokenizer": {"type": "Split", "behavior": "Isolated", "pattern": {"Regex": "(\\p{L"}}})", "not valid"},
+      {R"j({"pre_tokenizer": {"type": "Split", "behavior": "Isolated", "pattern": {"Regex": "(*NO_JIT)"}}})j", "`(*`"},
       {R"({"post_processor": {"type": "BertProcessing"}})", "BertProcessing"},
       {R"({"post_processor": {"special_tokens": {"<s>": {"ids": [11]}}}})", "id 11"},
       {R"({"decoder": {"type": "WordPiece"}})", "WordPiece"},
@@ -165,7 +167,7 @@ TEST(Tokenizer, RefusesByNameWhatItDoesNotImplement) {
 TEST(Tokenizer, RefusesAMissingOrDamagedFile) {
   EXPECT_THAT(refusal([] { Tokenizer(TempFolder().path()); }), HasSubstr("has no tokenizer.json"));
   EXPECT_THAT(refusal([] { from_text(kFallback.substr(0, 200)); }), HasSubstr("line 4"));
-  EXPECT_THAT(refusal([] { from_text(std::string(100'000, '[')); }), HasSubstr("nests"));
+  EXPECT_THAT(refusal([] { from_text("\xff\xfe{"); }), HasSubstr("UTF-16"));
   EXPECT_THAT(refusal([] { from_text("version https://git-lfs.github.com/spec/v1\n"); }), HasSubstr("Git LFS"));
 }
 
