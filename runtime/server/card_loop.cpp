@@ -45,8 +45,9 @@ CardLoop::Ticket::~Ticket() {
 Piece CardLoop::Ticket::take(std::chrono::milliseconds wait) {
   std::unique_lock lock(loop_.mutex_);
   const auto has_news = [&] { return !job_->piece.text.empty() || job_->piece.ending; };
-  if (!job_->grown.wait_for(lock, wait, has_news) && loop_.failure_)
+  if (!job_->grown.wait_for(lock, wait, has_news) && loop_.failure_) {
     throw ApiError(503, *loop_.failure_, "card_failed");
+  }
   return std::exchange(job_->piece, {});
 }
 

@@ -1,83 +1,44 @@
-// cpp-httplib's server, with one request to a connection, and a way for a handler to see that its client has left.
+// cpp-httplib's server, with one request to a connection, bounds on that request, and a way for a handler to see that
+// its client has left.
 #pragma once
 
 #include <httplib.h>
-#include <poll.h>
 
-#include <array>
+#include <cstddef>
+#include <optional>
 #include <string>
 
 #include "models/support/progress.h"
+#include "runtime/server/api_error.h"
 
 namespace hardwire {
 
 struct HttpConnection {
   int socket = -1;
   Stopwatch watch;
-  std::string note;  // For the log.
+  std::optional<ApiError> cut_off;  // Why the rest of the request was not read.
+  std::string note;                 // For the log.
 
-  bool client_left() const {
-    pollfd watched{.fd = socket, .events = POLLRDHUP};
-    return poll(&watched, 1, 0) > 0;
-  }
+  bool client_left() const;
 };
 
 class HttpListener : public httplib::Server {
  public:
   // The one that the calling thread serves.
-  static HttpConnection& connection() {
-    thread_local HttpConnection current;
-    return current;
-  }
+  static HttpConnection& connection();
 
-  explicit HttpListener(int threads) {
-    new_task_queue = [threads] { return new httplib::ThreadPool(threads); };
-    set_tcp_nodelay(true);
-    // By default it would share a port with another server.
-    set_socket_options([](int socket) {
-      const int on = 1;
-      setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);
-    });
-  }
-
-  ~HttpListener() override {
-    if (svr_sock_ != INVALID_SOCKET) close(svr_sock_);
-  }
+  // A request must arrive within `max_request_s`. Handlers bound the body as decoded; this bounds it as sent.
+  HttpListener(int threads, size_t max_body_bytes, double max_request_s);
+  ~HttpListener() override;
 
   // Returns the port, which the system chooses for 0, or -1.
-  int open(const std::string& host, int port) {
-    if (port == 0) {
-      port = bind_to_any_port(host);
-    } else if (!bind_to_port(host, port)) {
-      port = -1;
-    }
-    if (port >= 0) ::listen(svr_sock_, SOMAXCONN);  // The library's backlog of 5 makes a burst of clients wait seconds.
-    return port;
-  }
+  int open(const std::string& host, int port);
 
  private:
-  static constexpr int kTimeoutS = 5;
+  bool process_and_close_socket(int socket) override;
 
-  bool process_and_close_socket(int socket) override {
-    connection() = {.socket = socket};
-    const bool served = httplib::detail::process_client_socket(socket, kTimeoutS, 0, kTimeoutS, 0, [&](auto& stream) {
-      bool closed = false;
-      return process_request(stream, true, closed, [](httplib::Request& request) {
-        request.headers.erase("Accept-Encoding");
-        request.ranges.clear();
-      });
-    });
-    // Closing on a body that was refused unread would reset the connection, and the client could lose the refusal.
-    shutdown(socket, SHUT_WR);
-    const Stopwatch linger;
-    std::array<char, 4096> unread;
-    pollfd watched{.fd = socket, .events = POLLIN};
-    while (linger.seconds() < kTimeoutS && poll(&watched, 1, 200) > 0) {
-      if (recv(socket, unread.data(), unread.size(), 0) <= 0) break;
-    }
-    close(socket);
-    return served;
-  }
+  size_t max_body_bytes_;
+  double max_request_s_;
 };
 
 }  // namespace hardwire

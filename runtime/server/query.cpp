@@ -10,12 +10,10 @@
 #include <set>
 
 #include "models/support/error.h"
+#include "models/support/json.h"
 
 namespace hardwire {
 namespace {
-
-// Unlike Json, it parses any body in about linear time. Values are never copied or printed whole, which would recurse.
-using Value = nlohmann::json;
 
 constexpr int kMostInt = std::numeric_limits<int>::max();
 constexpr int kDefaultCompletionTokens = 16;  // OpenAI's.
@@ -27,8 +25,8 @@ constexpr std::string_view kIgnored[] = {
     "prompt_cache_key"};
 
 // These are not implemented, and are accepted only with the values that ask for nothing.
-const Value& neutral_values() {
-  static const Value values = Value::parse(R"({
+const Json& neutral_values() {
+  static const Json values = Json::parse(R"({
     "n": [1], "best_of": [1], "echo": [false], "suffix": [""], "logprobs": [false], "top_logprobs": [0],
     "frequency_penalty": [0], "presence_penalty": [0], "repetition_penalty": [1], "logit_bias": [{}],
     "tools": [[]], "tool_choice": ["none", "auto"], "response_format": [{"type": "text"}], "modalities": [["text"]],
@@ -36,17 +34,17 @@ const Value& neutral_values() {
   return values;
 }
 
-std::string shown(const Value& value) {
+std::string shown(const Json& value) {
   if (value.is_structured()) return fmt::format("an {}", value.type_name());
   std::string text = value.dump();
   return text.size() <= 60 ? text : "a long string";
 }
 
-[[noreturn]] void refuse(const std::string& param, const Value& value, std::string_view allowed) {
+[[noreturn]] void refuse(const std::string& param, const Json& value, std::string_view allowed) {
   throw ApiError(400, fmt::format("{} is {}, and must be {}", param, shown(value), allowed), "invalid_value", param);
 }
 
-int whole_number(const std::string& param, const Value& value, int least) {
+int whole_number(const std::string& param, const Json& value, int least) {
   const double number = value.is_number() ? value.get<double>() : std::nan("");
   if (number != std::floor(number) || number < least || number > kMostInt) {
     refuse(param, value, fmt::format("a whole number from {} to {}", least, kMostInt));
@@ -57,48 +55,48 @@ int whole_number(const std::string& param, const Value& value, int least) {
 // An object whose every key must be read or be harmless. A null is as good as no key.
 class Fields {
  public:
-  Fields(const Value& object, const std::string& name) : object_(object), prefix_(name.empty() ? "" : name + ".") {
+  Fields(const Json& object, const std::string& name) : object_(object), prefix_(name.empty() ? "" : name + ".") {
     if (!object.is_object()) refuse(name.empty() ? "the body" : name, object, "an object");
   }
 
   std::string name(const std::string& key) const { return prefix_ + key; }
 
-  const Value* find(const std::string& key) {
+  const Json* find(const std::string& key) {
     read_.insert(key);
     const auto found = object_.find(key);
     return found == object_.end() || found->is_null() ? nullptr : &*found;
   }
 
-  const Value& required(const std::string& key) {
-    if (const Value* value = find(key)) return *value;
+  const Json& required(const std::string& key) {
+    if (const Json* value = find(key)) return *value;
     throw ApiError(400, name(key) + " is missing", "missing_required_parameter", name(key));
   }
 
   std::string text(const std::string& key) {
-    const Value& value = required(key);
+    const Json& value = required(key);
     if (!value.is_string()) refuse(name(key), value, "a string");
     return value.get<std::string>();
   }
 
   bool flag(const std::string& key) {
-    const Value* value = find(key);
+    const Json* value = find(key);
     if (value != nullptr && !value->is_boolean()) refuse(name(key), *value, "true or false");
     return value != nullptr && value->get<bool>();
   }
 
   double real(const std::string& key, double otherwise) {
-    const Value* value = find(key);
+    const Json* value = find(key);
     if (value != nullptr && !value->is_number()) refuse(name(key), *value, "a number");
     return value != nullptr ? value->get<double>() : otherwise;
   }
 
   std::optional<int> count(const std::string& key, int least) {
-    const Value* value = find(key);
+    const Json* value = find(key);
     return value != nullptr ? std::optional(whole_number(name(key), *value, least)) : std::nullopt;
   }
 
   void refuse_the_rest() const {
-    for (const auto& [key, value] : object_.get_ref<const Value::object_t&>()) {
+    for (const auto& [key, value] : object_.get_ref<const Json::object_t&>()) {
       if (value.is_null() || read_.contains(key) || std::ranges::count(kIgnored, key) > 0) continue;
       const auto neutral = neutral_values().find(key);
       const bool known = neutral != neutral_values().end();
@@ -111,22 +109,31 @@ class Fields {
   }
 
  private:
-  const Value& object_;
+  const Json& object_;
   std::string prefix_;
   std::set<std::string> read_;
 };
 
-Value parse(std::string_view body) {
+Json parse(std::string_view body) {
   try {
-    return Value::parse(body);
-  } catch (const Value::exception& error) {
-    const std::string_view what = error.what();
-    throw ApiError(400, fmt::format("the body is not valid JSON: {}", what.substr(what.find("] ") + 2, 200)),
-                   "invalid_json");
+    return parse_json(body, "the body");
+  } catch (const InputError& error) {
+    throw ApiError(400, error.what(), "invalid_json");
   }
 }
 
-std::string content_of(const Value& content, const std::string& param) {
+// Tells the client of an InputError in `action` as a fault of `param`.
+template <typename Action>
+void blame(const std::string& param, const Action& action) {
+  try {
+    action();
+  } catch (const InputError& error) {
+    const std::string remedy = error.hint().empty() ? "" : "; try: " + error.hint();
+    throw ApiError(400, error.what() + remedy, "invalid_value", param);
+  }
+}
+
+std::string content_of(const Json& content, const std::string& param) {
   if (content.is_string()) return content.get<std::string>();
   if (!content.is_array()) refuse(param, content, "a string or a list of parts");
   std::string text;
@@ -139,7 +146,7 @@ std::string content_of(const Value& content, const std::string& param) {
   return text;
 }
 
-std::vector<ChatMessage> messages_of(const Value& list) {
+std::vector<ChatMessage> messages_of(const Json& list) {
   if (!list.is_array() || list.empty()) refuse("messages", list, "a list of at least one message");
   std::vector<ChatMessage> messages;
   messages.reserve(list.size());
@@ -157,23 +164,23 @@ std::vector<ChatMessage> messages_of(const Value& list) {
   return messages;
 }
 
-std::vector<int> prompt_of(const Value& given, const Tokenizer& tokenizer) {
+std::vector<int> prompt_of(const Json& given, const Tokenizer& tokenizer) {
   const bool is_batch = given.is_array() && !given.empty() && !given.front().is_number();
   if (is_batch && given.size() > 1) refuse("prompt", given, "one prompt: send a request for each");
-  const Value& prompt = is_batch ? given.front() : given;
+  const Json& prompt = is_batch ? given.front() : given;
   if (prompt.is_string()) return tokenizer.encode(prompt.get_ref<const std::string&>());
   if (!prompt.is_array()) refuse("prompt", prompt, "a string or a list of token ids");
   std::vector<int> ids;
   ids.reserve(prompt.size());
-  for (const Value& id : prompt) ids.push_back(whole_number("prompt", id, 0));
+  for (const Json& id : prompt) ids.push_back(whole_number("prompt", id, 0));
   return ids;
 }
 
-std::vector<std::string> stops_of(const Value* given) {
+std::vector<std::string> stops_of(const Json* given) {
   if (given == nullptr) return {};
   if (given->size() > kMostStops) refuse("stop", *given, fmt::format("at most {} strings", kMostStops));
   std::vector<std::string> stops;
-  const auto add = [&](const Value& stop) {
+  const auto add = [&](const Json& stop) {
     stops.push_back(stop.is_string() ? stop.get<std::string>() : "");
     if (stops.back().empty() || stops.back().size() > kMostStopBytes) {
       refuse("stop", stop, fmt::format("a string of 1 to {} bytes", kMostStopBytes));
@@ -187,7 +194,7 @@ std::vector<std::string> stops_of(const Value* given) {
   return stops;
 }
 
-uint64_t seed_of(const Value* given) {
+uint64_t seed_of(const Json* given) {
   if (given == nullptr) return std::random_device()();
   if (!given->is_number_integer()) refuse("seed", *given, "a whole number of 64 bits");
   return given->get<uint64_t>();
@@ -199,6 +206,23 @@ std::optional<int> limit_of(Fields& fields) {
     throw ApiError(400, "max_tokens and max_completion_tokens differ: give one", "invalid_value", "max_tokens");
   }
   return newer ? newer : older;
+}
+
+// All but the prompt and the limit, which are the least that pass. A check after each parameter tells which is at
+// fault.
+Request settings_of(Fields& fields, const Design& design) {
+  Request request{.prompt = {0}, .max_tokens = 1, .seed = seed_of(fields.find("seed"))};
+  const auto check = [&](const std::string& param) { blame(param, [&] { check_request(design, request); }); };
+  request.temperature = fields.real("temperature", 1);
+  check("temperature");
+  request.top_p = fields.real("top_p", 1);
+  if (request.top_p == 0) request.top_p = std::numeric_limits<double>::min();  // OpenAI's way to take the best token.
+  check("top_p");
+  request.top_k = fields.count("top_k", 0).value_or(0);
+  check("top_k");
+  if (!fields.flag("ignore_eos")) request.stop_ids = design.model.stop_ids;
+  check("ignore_eos");
+  return request;
 }
 
 // What the KV cache and the model's training leave for the reply.
@@ -218,41 +242,35 @@ QueryReader::QueryReader(const Design& design, const std::filesystem::path& toke
   }
 }
 
-Query QueryReader::read(std::string_view body, bool chat) const try {
+Query QueryReader::read(std::string_view body, bool chat) const {
   if (chat && !template_) throw ApiError(400, why_no_chat_ + "; use /v1/completions", "no_chat_template");
-  const Value object = parse(body);
+  const Json object = parse(body);
   Fields fields(object, "");
   Query query{.chat = chat, .stream = fields.flag("stream"), .stops = stops_of(fields.find("stop"))};
-  if (const Value* given = fields.find("stream_options")) {
+  if (const Json* given = fields.find("stream_options")) {
     Fields options(*given, "stream_options");
     query.include_usage = options.flag("include_usage");
     options.refuse_the_rest();
   }
-  Request& request = query.request;
-  request.temperature = fields.real("temperature", 1);
-  request.top_p = fields.real("top_p", 1);
-  if (request.top_p == 0) request.top_p = std::numeric_limits<double>::min();  // OpenAI's way to take the best token.
-  request.top_k = fields.count("top_k", 0).value_or(0);
-  request.seed = seed_of(fields.find("seed"));
-  if (!fields.flag("ignore_eos")) request.stop_ids = design_.model.stop_ids;
+  Request& request = query.request = settings_of(fields, design_);
   const std::optional<int> limit = limit_of(fields);
-  const Value& prompt = fields.required(chat ? "messages" : "prompt");
+  const std::string param = chat ? "messages" : "prompt";
+  const Json& prompt = fields.required(param);
   fields.refuse_the_rest();
 
-  request.prompt = chat ? template_->encode(messages_of(prompt), tokenizer_) : prompt_of(prompt, tokenizer_);
+  blame(param, [&] {
+    request.prompt = chat ? template_->encode(messages_of(prompt), tokenizer_) : prompt_of(prompt, tokenizer_);
+  });
   const int prompt_tokens = static_cast<int>(request.prompt.size()), room = room_after(design_, prompt_tokens);
   request.max_tokens = limit.value_or(chat ? room : std::min(room, kDefaultCompletionTokens));
   if (request.max_tokens > kv_capacity(design_) - prompt_tokens) {
     throw ApiError(400,
                    fmt::format("{} prompt and {} output tokens do not fit in the KV cache, which holds {}",
                                prompt_tokens, request.max_tokens, kv_capacity(design_)),
-                   "context_length_exceeded", chat ? "messages" : "prompt");
+                   "context_length_exceeded", param);
   }
-  check_request(design_, request);
+  blame(param, [&] { check_request(design_, request); });
   return query;
-} catch (const InputError& error) {
-  throw ApiError(400, error.hint().empty() ? error.what() : fmt::format("{}; try: {}", error.what(), error.hint()),
-                 "invalid_value");
 }
 
 }  // namespace hardwire

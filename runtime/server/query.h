@@ -3,26 +3,16 @@
 
 #include <filesystem>
 #include <optional>
-#include <stdexcept>
 #include <string>
 #include <string_view>
-#include <utility>
 #include <vector>
 
 #include "models/chip/design.h"
 #include "models/tokenizer/chat_template.h"
 #include "runtime/engine/request.h"
+#include "runtime/server/api_error.h"
 
 namespace hardwire {
-
-// What the client is told in place of a reply.
-struct ApiError : std::runtime_error {
-  ApiError(int http_status, const std::string& message, std::string error_code = {}, std::string parameter = {})
-      : std::runtime_error(message), status(http_status), code(std::move(error_code)), param(std::move(parameter)) {}
-
-  int status;
-  std::string code, param;
-};
 
 struct Query {
   bool chat = false, stream = false, include_usage = false;

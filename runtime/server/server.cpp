@@ -24,8 +24,9 @@ constexpr int kSpareThreads = 16;  // To refuse requests and answer /health when
 // Its time does not depend on where they differ.
 bool same_secret(std::string_view given, std::string_view secret) {
   size_t difference = given.size() ^ secret.size();
-  for (size_t i = 0; i < given.size(); ++i)
+  for (size_t i = 0; i < given.size(); ++i) {
     difference |= static_cast<unsigned char>(given[i] ^ secret[i % secret.size()]);
+  }
   return difference == 0;
 }
 
@@ -93,7 +94,8 @@ class HttpServer::Routes {
         model_(design.model.name),
         reader_(design, tokenizer_folder),
         loop_(engine, reader_.tokenizer(), design.arch.host.slots + options_.max_queue),
-        http_(design.arch.host.slots + options_.max_queue + kSpareThreads) {
+        http_(design.arch.host.slots + options_.max_queue + kSpareThreads, options_.max_body_bytes,
+              options_.max_request_s) {
     if (options_.api_key == "") throw InputError("the API key is empty", "give a key, or leave the option out");
     if (options_.host.empty()) throw InputError("the host is empty", "127.0.0.1");
     http_.set_pre_routing_handler([this](auto& request, auto& response) { return route(request, response); });
@@ -111,7 +113,8 @@ class HttpServer::Routes {
       }
     });
     http_.set_error_handler(httplib::Server::HandlerWithResponse([](auto&, httplib::Response& response) {
-      if (response.body.empty()) refuse(response, ApiError(response.status, "the request is not valid HTTP"));
+      const ApiError malformed(response.status, "the request is not valid HTTP");
+      if (response.body.empty()) refuse(response, HttpListener::connection().cut_off.value_or(malformed));
       return Handling::Handled;
     }));
     http_.set_logger([this](auto& request, auto& response) { log(request, response); });
@@ -174,8 +177,8 @@ class HttpServer::Routes {
   }
 
   void check_key(const httplib::Request& request) const {
-    if (!options_.api_key || same_secret(request.get_header_value("Authorization"), "Bearer " + *options_.api_key))
-      return;
+    const std::string given = request.get_header_value("Authorization");
+    if (!options_.api_key || same_secret(given, "Bearer " + *options_.api_key)) return;
     throw ApiError(401, "the API key is missing or wrong: send 'Authorization: Bearer KEY'", "invalid_api_key");
   }
 
@@ -189,6 +192,7 @@ class HttpServer::Routes {
     if (body.size() > options_.max_body_bytes) {
       throw ApiError(413, fmt::format("the body is larger than {} bytes", options_.max_body_bytes), "body_too_large");
     }
+    if (const auto& cut_off = HttpListener::connection().cut_off) throw ApiError(*cut_off);
     if (!whole) throw ApiError(400, "the body did not arrive whole", "invalid_json");
     return body;
   }

@@ -18,6 +18,7 @@ struct ServerOptions {
   int port = 8000;  // 0 takes any that is free.
   std::optional<std::string> api_key;
   size_t max_body_bytes = 4 << 20;
+  double max_request_s = 60;                    // For a request to arrive.
   int max_queue = 64;                           // Requests beyond the card's slots.
   std::function<void(const std::string&)> log;  // A line for each request, from one thread at a time.
 };

@@ -1,5 +1,13 @@
 #include "tests/runtime/server/live_bytes.h"
 
+#ifdef HARDWIRE_SANITIZED  // A sanitizer has its own operator new, and counts for itself.
+
+#include <sanitizer/allocator_interface.h>
+
+int64_t hardwire::testing::live_bytes() { return static_cast<int64_t>(__sanitizer_get_current_allocated_bytes()); }
+
+#else
+
 #include <malloc.h>
 
 #include <atomic>
@@ -27,3 +35,5 @@ void operator delete(void* block) noexcept {
 }
 
 void operator delete(void* block, size_t /*bytes*/) noexcept { operator delete(block); }
+
+#endif

@@ -1,6 +1,8 @@
 // hardwire serve as a program, and against the official OpenAI client.
 #include <gmock/gmock.h>
 
+#include <iostream>
+
 #include "tests/tools/serve/tiny_chip.h"
 
 namespace hardwire::testing {
@@ -8,16 +10,16 @@ namespace {
 
 using ::testing::HasSubstr;
 
-bool client_passes(const std::vector<std::string>& arguments) {
-  std::vector<std::string> words = {*outside_python(), source_dir() / "tests/tools/serve/openai_client.py",
-                                    binary_dir() / "bin/hardwire"};
-  words.insert(words.end(), arguments.begin(), arguments.end());
-  return succeeds(words);
+void expect_client_to_pass(const std::string& chip, const std::string& scenario) {
+  const Outcome outcome = run_program({*outside_python(), source_dir() / "tests/tools/serve/openai_client.py",
+                                       binary_dir() / "bin/hardwire", chip, scenario});
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  std::cout << outcome.out;  // What it measured.
 }
 
 TEST(Serve, RefusesWhatItCannotServe) {
   const TempFolder mute, folder;
-  const auto refusal = [](const std::vector<std::string>& words) {
+  const auto refusal = [](const Words& words) {
     const Outcome outcome = hardwire(words);
     EXPECT_EQ(outcome.status, 2);
     return outcome.err;
@@ -31,7 +33,7 @@ TEST(Serve, RefusesWhatItCannotServe) {
 TEST(OutsideOpenAi, ThirtyTwoClientsGetRightRepliesInFlatMemory) {
   if (!outside_python()) GTEST_SKIP() << "needs HARDWIRE_TEST_PYTHON";
   const TempFolder folder;
-  EXPECT_TRUE(client_passes({compile_tiny_chip(folder), "crowd"}));
+  expect_client_to_pass(compile_tiny_chip(folder), "crowd");
 }
 
 TEST(OutsideOpenAi, RealModelSpeaksChineseAndEmoji) {
@@ -42,7 +44,7 @@ TEST(OutsideOpenAi, RealModelSpeaksChineseAndEmoji) {
                                     "nearest", "--set", "weights.bits=8"},
                                    true));
   ASSERT_EQ(compiled.status, 0) << compiled.err;
-  EXPECT_TRUE(client_passes({folder / "chip", "languages"}));
+  expect_client_to_pass(folder / "chip", "languages");
 }
 
 }  // namespace
