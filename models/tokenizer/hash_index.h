@@ -34,14 +34,14 @@ class HashIndex {
     const size_t mask = slots_.size() - 1;
     // Mixing spreads a weak hash, and the salt keeps a file from aiming all its entries at one slot.
     constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
-    static const uint64_t salt = std::random_device()();
-    hash = (hash ^ salt) * kGoldenRatio;
+    hash = (hash ^ salt_) * kGoldenRatio;
     size_t slot = (hash ^ hash >> 32) * kGoldenRatio >> std::countl_zero(mask);
     while (slots_[slot] != kAbsent && !matches(slots_[slot])) slot = (slot + 1) & mask;
     return slot;
   }
 
   std::vector<int32_t> slots_;
+  uint64_t salt_ = std::random_device()();
 };
 
 }  // namespace hardwire

@@ -12,7 +12,7 @@
 namespace hardwire {
 namespace {
 
-constexpr size_t kMaxGrowth = 16, kSpareBytes = 64, kMaxGrownBytes = 2 * kMaxTextBytes;
+constexpr size_t kMaxGrowth = 16, kSpareBytes = 64, kMaxGrownBytes = 2 * kMaxEncodedBytes;
 constexpr size_t kStepsPerByte = 256, kSpareSteps = size_t{1} << 24, kMaxSteps = size_t{1} << 32;
 
 std::string shown(size_t count) { return with_commas(static_cast<int64_t>(count)); }

@@ -8,7 +8,7 @@
 
 namespace hardwire {
 
-inline constexpr size_t kMaxTextBytes = 64 * kMiB;
+inline constexpr size_t kMaxEncodedBytes = 64 * kMiB;
 
 // Throws the InputError "`subject` has `found` `unit`, and the limit is `limit`", if that is over the limit.
 void check_limit(std::string_view subject, size_t found, std::string_view unit, size_t limit);

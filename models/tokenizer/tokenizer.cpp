@@ -86,7 +86,7 @@ std::vector<fs::path> Tokenizer::files_in(const fs::path& folder) {
 }
 
 std::vector<int32_t> Tokenizer::encode(std::string_view text, SpecialTokens special) const {
-  check_limit("the text", text.size(), "bytes", kMaxTextBytes);
+  check_limit("the text", text.size(), "bytes", kMaxEncodedBytes);
   require_utf8(text, "the text");
   const TokenizerPipeline& pipeline = *pipeline_;
   std::vector<int32_t> ids;

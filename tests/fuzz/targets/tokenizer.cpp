@@ -73,13 +73,13 @@ void check(std::string_view input) {
   constexpr std::string_view kDivider = "\n---\n";
   const std::string_view json = input.substr(0, input.find(kDivider));
   const std::string_view text = input.substr(std::min(json.size() + kDivider.size(), input.size()));
+  check_round_trip(text);
 
   static const TempFolder folder;
   std::filesystem::remove(folder / "tokenizer.json");  // Renaming over a file would wait for the disk.
   write_file(folder / "tokenizer.json", json);
   const auto tokenizer = unless_refused([&] { return Tokenizer(folder.path()); });
   if (!tokenizer) return;
-  check_round_trip(text);
   check_text(*tokenizer, text);
   check_text(*tokenizer, " aab e\u0301\u0323 12<s>\n");
   Ids ids(text.size());

@@ -116,7 +116,7 @@ TEST_F(TokenizerLimits, LeaveRoomForManyAddedTokens) {
 }
 
 TEST(TextLimits, BoundTheTextAndEachWord) {
-  EXPECT_THAT(refusal([] { fallback().encode(std::string(kMaxTextBytes + 1, 'a')); }),
+  EXPECT_THAT(refusal([] { fallback().encode(std::string(kMaxEncodedBytes + 1, 'a')); }),
               HasSubstr("the limit is 67,108,864"));
   EXPECT_THAT(refusal([] { fallback().encode(std::string(16 * kMiB, 'a')); }),
               HasSubstr("a word has 16,777,217 characters"));

@@ -17,11 +17,4 @@ inline std::string compile_tiny_chip(const TempFolder& folder, bool with_tokeniz
   return folder / "chip";
 }
 
-// Whether a command, with each word quoted for the shell, succeeds.
-inline bool succeeds(const std::vector<std::string>& words, const std::string& redirection = "") {
-  std::string command;
-  for (const std::string& word : words) command += "'" + word + "' ";
-  return std::system((command + redirection).c_str()) == 0;
-}
-
 }  // namespace hardwire::testing
