@@ -1,0 +1,60 @@
+// Images with right checksums and vast designs, given to the program under a cap on memory and time.
+#include "models/chip/image.h"
+
+#include <fmt/core.h>
+#include <gmock/gmock.h>
+
+#include "models/support/file.h"
+#include "models/support/hash.h"
+#include "tests/support/program.h"
+
+namespace hardwire::testing {
+namespace {
+
+using ::testing::HasSubstr;
+
+Outcome sim_with_design(const std::string& design) {
+  const TempFolder chip;
+  const std::string keys = fmt::format(R"("files":{{"design.json":{{"bytes":{},"xxh3":"{}"}}}},)"
+                                       R"("format":"hardwire-chip","method":"","version":1,"weights":"none"}})",
+                                       design.size(), hash_text(design));
+  write_file(chip / "design.json", design);
+  write_file(chip / "manifest.json", fmt::format(R"({{"identity":"{}",{})", hash_text("{" + keys), keys));
+  return capped_hardwire({"sim", chip.path(), "--input-tokens", "2", "--output-tokens", "2"});
+}
+
+Design stored_design() { return open_image(source_dir() / "tests/end_to_end/version1.chip").design; }
+
+TEST(ImageLimits, AFloodOfEmptyInstructionsIsRefused) {
+  for (const auto& [count, reason] : {std::pair(10'000'000, "more than 5,000,000 values"),
+                                      {4'000'000, "more than 1,000,000 items"},
+                                      {1'000'000, "the number of instructions is 1,000,000"}}) {
+    std::string design = R"({"arch":{},"program":{"instructions":[{})";
+    for (int i = 1; i < count; ++i) design += ",{}";
+    const Outcome outcome = sim_with_design(design + "]}}");
+    EXPECT_EQ(outcome.status, 2);
+    EXPECT_THAT(outcome.err, HasSubstr(reason));
+  }
+}
+
+TEST(ImageLimits, TheLongestProgramIsSimulated) {
+  Design design = stored_design();
+  std::vector<Instruction>& program = design.program.instructions;
+  const auto add = std::ranges::find(program, Opcode::kAdd, &Instruction::opcode);
+  program.insert(add, 65'536 - program.size(), Instruction(*add));
+  design.stages[0].end_instruction = 65'536;
+  const Outcome outcome = sim_with_design(to_text(design));
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+}
+
+TEST(ImageLimits, ATokenTooSlowForTheClockIsRefused) {
+  Design design = stored_design();
+  design.arch.clock_mhz = 10;
+  for (Instruction& step : design.program.instructions) step.timing.work = step.timing.per_kv_row = INT32_MAX;
+  const Outcome outcome = sim_with_design(to_text(design));
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.err, HasSubstr("--fidelity estimate"));
+}
+
+}  // namespace
+}  // namespace hardwire::testing
