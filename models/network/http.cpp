@@ -3,11 +3,11 @@
 #include <curl/curl.h>
 
 #include <cctype>
-#include <cstdlib>
 #include <exception>
 #include <memory>
 #include <stdexcept>
 
+#include "models/support/environment.h"
 #include "models/support/file.h"
 
 namespace hardwire {
@@ -102,11 +102,6 @@ std::string url_escape(const std::string& text) {
   const std::unique_ptr<char, decltype(&curl_free)> escaped(curl_easy_escape(nullptr, text.c_str(), 0), curl_free);
   if (!escaped) throw std::bad_alloc();
   return escaped.get();
-}
-
-std::string environment(const char* name, const std::string& fallback) {
-  const char* value = std::getenv(name);
-  return value == nullptr || *value == '\0' ? fallback : value;
 }
 
 }  // namespace hardwire

@@ -34,7 +34,4 @@ HttpResponse send(const HttpRequest& request);
 // Percent-encodes one part of a URL's path.
 std::string url_escape(const std::string& text);
 
-// The value of an environment variable, or `fallback` if it is unset or empty.
-std::string environment(const char* name, const std::string& fallback = {});
-
 }  // namespace hardwire

@@ -14,6 +14,7 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "models/support/environment.h"
 #include "models/support/error.h"
 #include "models/support/excerpt.h"
 #include "models/support/file.h"

@@ -9,10 +9,10 @@
 #include <cstdio>
 #include <memory>
 
+#include "models/support/environment.h"
 #include "models/support/error.h"
 #include "models/support/hash.h"
 #include "models/support/text.h"
-#include "sim/verilated/path_variable.h"
 
 namespace hardwire {
 namespace fs = std::filesystem;
@@ -21,7 +21,7 @@ namespace {
 constexpr const char* kHint = "set XDG_CACHE_HOME to a folder that you can write";
 
 fs::path home() {
-  if (const auto folder = path_variable("HOME")) return *folder;
+  if (fs::path folder = environment("HOME"); !folder.empty()) return folder;
   if (const passwd* user = getpwuid(getuid())) return user->pw_dir;
   throw InputError("there is no home folder in which to keep the RTL's builds", kHint);
 }
@@ -29,8 +29,8 @@ fs::path home() {
 }  // namespace
 
 fs::path rtl_cache() {
-  const auto chosen = path_variable("XDG_CACHE_HOME");
-  return fs::absolute(chosen ? *chosen : home() / ".cache") / "hardwire/rtl";
+  const fs::path chosen = environment("XDG_CACHE_HOME");
+  return fs::absolute(chosen.empty() ? home() / ".cache" : chosen) / "hardwire/rtl";
 }
 
 fs::path cached_folder(const std::string& name, const std::vector<std::string>& key,

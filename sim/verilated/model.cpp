@@ -10,9 +10,9 @@
 #include <cstring>
 #include <fstream>
 
+#include "models/support/environment.h"
 #include "models/support/random.h"
 #include "sim/verilated/build.h"
-#include "sim/verilated/path_variable.h"
 #include "sim/verilated/shim/instance.h"
 
 namespace hardwire {
@@ -30,10 +30,10 @@ Window low_bits(int count) { return (Window{1} << count) - 1; }
 // The start of the names of this model's coverage files, or nothing if none are wanted.
 std::string coverage_stem(const RtlModule& module) {
   static std::atomic<int> models = 0;
-  const auto folder = path_variable("HARDWIRE_RTL_COVERAGE");
-  if (!folder) return "";
-  std::filesystem::create_directories(*folder);
-  return *folder / fmt::format("{}-{}-{}", module.name, getpid(), models++);
+  const std::filesystem::path folder = environment("HARDWIRE_RTL_COVERAGE");
+  if (folder.empty()) return "";
+  std::filesystem::create_directories(folder);
+  return folder / fmt::format("{}-{}-{}", module.name, getpid(), models++);
 }
 
 }  // namespace

@@ -7,15 +7,15 @@
 #include <filesystem>
 #include <string>
 
+#include "models/support/environment.h"
 #include "models/support/error.h"
-#include "sim/verilated/path_variable.h"
 
 namespace hardwire {
 
 class ScratchFolder {
  public:
   ScratchFolder() {
-    const std::filesystem::path parent = path_variable("TMPDIR").value_or("/tmp");
+    const std::filesystem::path parent = environment("TMPDIR", "/tmp");
     std::string name = parent / "hardwire-XXXXXX";
     if (mkdtemp(name.data()) == nullptr) {
       throw InputError("cannot write the ROM files in " + parent.string() + ": " + std::strerror(errno),

@@ -7,9 +7,9 @@
 #include <map>
 #include <utility>
 
+#include "models/support/environment.h"
 #include "models/support/file.h"
 #include "rtl/export/sources.h"
-#include "sim/verilated/path_variable.h"
 
 namespace hardwire {
 namespace {
@@ -42,15 +42,15 @@ FilesByName all_files(const RtlModule& module) {
     files[fs::path(source.path).stem()] = {std::string(source.path), std::string(source.text)};
   }
   if (!module.text.empty()) files[module.name] = {module.name + ".sv", module.text};
-  const auto folder = path_variable("HARDWIRE_RTL");
-  if (!folder) return files;
+  const fs::path folder = environment("HARDWIRE_RTL");
+  if (folder.empty()) return files;
 
   // The wrong folder would otherwise pass, since the built-in RTL does.
-  bool has_effect = fs::is_directory(*folder / "rom");
-  for (auto& [name, source] : files_in(*folder)) has_effect |= !files.insert_or_assign(name, std::move(source)).second;
+  bool has_effect = fs::is_directory(folder / "rom");
+  for (auto& [name, source] : files_in(folder)) has_effect |= !files.insert_or_assign(name, std::move(source)).second;
   if (!has_effect) {
     throw InputError(
-        fmt::format("HARDWIRE_RTL is {}, which has no .sv file named as one of the RTL's", folder->string()),
+        fmt::format("HARDWIRE_RTL is {}, which has no .sv file named as one of the RTL's", folder.string()),
         kFolderHint);
   }
   return files;

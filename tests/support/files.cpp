@@ -3,17 +3,10 @@
 #include <cstdlib>
 #include <stdexcept>
 
+#include "models/support/environment.h"
+
 namespace hardwire::testing {
 namespace fs = std::filesystem;
-namespace {
-
-std::optional<fs::path> path_from(const char* variable) {
-  const char* value = std::getenv(variable);
-  if (value == nullptr || *value == '\0') return std::nullopt;
-  return value;
-}
-
-}  // namespace
 
 TempFolder::TempFolder() {
   std::string name = fs::temp_directory_path() / "hardwire-test-XXXXXX";
@@ -30,12 +23,16 @@ fs::path source_dir() { return HARDWIRE_SOURCE_DIR; }
 fs::path binary_dir() { return HARDWIRE_BINARY_DIR; }
 
 std::optional<fs::path> outside_data(const std::string& name) {
-  const auto root = path_from("HARDWIRE_TEST_DATA");
-  if (!root || !fs::exists(*root / name)) return std::nullopt;
-  return *root / name;
+  const fs::path root = environment("HARDWIRE_TEST_DATA");
+  if (root.empty() || !fs::exists(root / name)) return std::nullopt;
+  return root / name;
 }
 
-std::optional<fs::path> outside_python() { return path_from("HARDWIRE_TEST_PYTHON"); }
-bool outside_hub() { return path_from("HARDWIRE_TEST_HUB").has_value(); }
+std::optional<fs::path> outside_python() {
+  const fs::path python = environment("HARDWIRE_TEST_PYTHON");
+  return python.empty() ? std::nullopt : std::optional(python);
+}
+
+bool outside_hub() { return !environment("HARDWIRE_TEST_HUB").empty(); }
 
 }  // namespace hardwire::testing

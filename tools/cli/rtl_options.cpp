@@ -2,7 +2,7 @@
 
 #include <algorithm>
 
-#include "sim/verilated/path_variable.h"
+#include "models/support/environment.h"
 
 namespace hardwire {
 namespace {
@@ -23,8 +23,8 @@ std::set<Unit> parse_blocks(const std::string& list) {
 
 // If $HARDWIRE_RTL is an exported chip, its ROM files go with its sources.
 std::filesystem::path exported_roms() {
-  const auto folder = path_variable("HARDWIRE_RTL");
-  return folder && std::filesystem::is_directory(*folder / "rom") ? *folder / "rom" : "";
+  const std::filesystem::path folder = environment("HARDWIRE_RTL");
+  return !folder.empty() && std::filesystem::is_directory(folder / "rom") ? folder / "rom" : "";
 }
 
 }  // namespace

@@ -1,7 +1,7 @@
 // Downloads, from a small hub that each test serves on the loopback address.
 #include <gmock/gmock.h>
 
-#include <optional>
+#include <map>
 
 #include "models/network/checkpoint.h"
 #include "models/network/seeded.h"
@@ -11,6 +11,7 @@
 #include "tests/models/network/local_server.h"
 #include "tests/support/program.h"
 #include "tests/support/refusal.h"
+#include "tests/support/variable.h"
 
 namespace hardwire::testing {
 namespace {
@@ -27,13 +28,9 @@ using ::testing::HasSubstr;
 // Changes the environment until it goes out of scope.
 class Variables {
  public:
-  ~Variables() {
-    for (const auto& [name, value] : before_) value ? setenv(name.c_str(), value->c_str(), 1) : unsetenv(name.c_str());
-  }
   void set(const char* name, const std::string& value) {
-    const char* old = std::getenv(name);
-    before_.emplace(name, old != nullptr ? std::optional<std::string>(old) : std::nullopt);
-    setenv(name, value.c_str(), 1);
+    variables_.erase(name);
+    variables_.try_emplace(name, name, value);
   }
   void use_home(const fs::path& home) {
     for (const char* name : {"HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_TOKEN", "HF_TOKEN_PATH"}) set(name, "");
@@ -41,7 +38,7 @@ class Variables {
   }
 
  private:
-  std::map<std::string, std::optional<std::string>> before_;
+  std::map<std::string, Variable> variables_;
 };
 
 // Like the real hub, it serves small files itself and redirects to a store for the weights.

@@ -10,9 +10,9 @@
 #include "models/support/file.h"
 #include "sim/verilated/cache.h"
 #include "sim/verilated/source_set.h"
-#include "tests/rtl/variable.h"
 #include "tests/support/files.h"
 #include "tests/support/refusal.h"
+#include "tests/support/variable.h"
 
 namespace hardwire::testing {
 namespace {

@@ -5,7 +5,7 @@
 #include "rtl/export/hex_file.h"
 #include "sim/verilated/unit_bench.h"
 #include "tests/rtl/seed.h"
-#include "tests/rtl/variable.h"
+#include "tests/support/variable.h"
 
 namespace hardwire::testing {
 namespace {
