@@ -171,8 +171,7 @@ Experts read_experts(const Fields& fields, const NetworkShape& shape) {
 std::vector<int> read_windows(const Fields& fields, const Family& family, const NetworkShape& shape) {
   const bool qwen = shape.family.starts_with("qwen");
   int window = 0;
-  if (fields.flag("use_sliding_window", !qwen && !fields.mentions("use_sliding_window")) && shape.family != "llama" &&
-      shape.family != "deepseek_v3") {
+  if (fields.flag("use_sliding_window", !qwen) && shape.family != "llama" && shape.family != "deepseek_v3") {
     window = fields.integer("sliding_window", 1, kMaxPositions, fields.mentions("sliding_window") ? 0 : family.window);
   }
   std::vector<int> windows(shape.layers, window);

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <fmt/core.h>
+#include <strings.h>
 
 #include <cmath>
+#include <cstring>
 #include <nlohmann/json.hpp>
 #include <optional>
 #include <string>
@@ -24,8 +26,15 @@ class Fields {
 
   bool mentions(const char* key) const { return object_.contains(key); }
   const Json* find(const char* key) const {
-    const auto found = object_.find(key);
-    return found == object_.end() || found->is_null() ? nullptr : &*found;
+    const size_t length = std::strlen(key);
+    const Json* found = nullptr;
+    for (const auto& [name, value] : object_.get_ref<const Json::object_t&>()) {
+      if (name.size() != length || strcasecmp(name.c_str(), key) != 0) continue;
+      // Were it passed over as unknown, a default would silently take its place.
+      if (name != key) throw InputError(fmt::format("{}{} is in the wrong letter case", where_, name), key);
+      if (!value.is_null()) found = &value;
+    }
+    return found;
   }
 
   [[noreturn]] void refuse(const char* key, const std::string& reason, const std::string& hint = {}) const {

@@ -67,7 +67,9 @@ TEST(Config, AbsentAndNullKeysReadAsInTransformers) {
 }
 
 TEST(Config, WindowCountsOnlyWhereItIsReal) {
-  EXPECT_THAT(shape_of("{}", "mistral").windows, ElementsAre(8, 8));
+  for (const char* real : {"{}", R"({"use_sliding_window": null})"}) {
+    EXPECT_THAT(shape_of(real, "mistral").windows, ElementsAre(8, 8));
+  }
   for (const char* unreal : {R"({"sliding_window": null})", R"({"use_sliding_window": false})"}) {
     EXPECT_THAT(shape_of(unreal, "mistral").windows, ElementsAre(0, 0));
   }
@@ -104,6 +106,8 @@ TEST(Config, WhatIsWrongOrNotImplementedIsRefusedByName) {
       {R"({"hidden_size": 60})", "15 channels"},
       {R"({"tie_word_embeddings": "no"})", "true or false"},
       {R"({"eos_token_id": ["</s>"]})", "eos_token_id"},
+      {R"({"Rope_Theta": 5e5})", "Rope_Theta is in the wrong letter case\nrope_theta"},
+      {R"({"rope_parameters": {"ROPE_TYPE": "yarn"}})", "rope_parameters.ROPE_TYPE is in the wrong letter case"},
   };
   for (const auto& bad : cases) {
     EXPECT_THAT(refusal([&] { shape_of(bad.first); }), AllOf(HasSubstr("config.json: "), HasSubstr(bad.second)));
@@ -150,6 +154,8 @@ TEST(Model, FolderAddsTheStopIdsOfItsGenerationConfig) {
     EXPECT_EQ(model.name, folder.path().filename());
     EXPECT_FALSE(model.has_weights);
   }
+  write_file(folder / "generation_config.json", R"({"EOS_token_id": 5})");
+  EXPECT_THAT(refusal([&] { open_model(folder.path()); }), HasSubstr("generation_config.json: EOS_token_id is in"));
 }
 
 TEST(Model, PathThatExistsWins) {
