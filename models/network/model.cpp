@@ -8,6 +8,7 @@
 #include "models/presets/presets.h"
 #include "models/support/error.h"
 #include "models/support/file.h"
+#include "models/support/progress.h"
 #include "models/support/text.h"
 
 namespace hardwire {
@@ -51,6 +52,10 @@ Model from_folder(const fs::path& folder) {
       from_config(folder_name(folder), read_text(folder / kConfigFile, kMaxConfigBytes), folder / kConfigFile);
   if (files.contains(kGenerationFile)) {
     add_stop_ids(model.shape, read_text(folder / kGenerationFile, kMaxConfigBytes), folder / kGenerationFile);
+  }
+  if (files.contains(kWeightsFile) && has_index_and_shards(files)) {
+    warn(
+        fmt::format("{} has both {} and shards: {} decides which are read", folder.string(), kWeightsFile, kIndexFile));
   }
   model.folder = folder;
   model.has_weights = holds_weights(files);

@@ -177,7 +177,7 @@ Model write_seeded_checkpoint(const fs::path& folder, const std::string& config,
   if (options.massive_activations && shape.width < 16) throw InputError("massive activations need a width of 16");
 
   fs::create_directories(folder);
-  fs::remove(folder / kWeightsFile);  // It would win over an index.
+  for (const char* stale : {kWeightsFile, kIndexFile}) fs::remove(folder / stale);
   const auto shards = cut_into_shards(shape, options);
   Random random(options.seed);
   Progress progress("writing seeded weights", shape.parameters());

@@ -53,8 +53,15 @@ bool holds_weights(const FileNames& files) {
          std::ranges::any_of(files, [](const std::string& name) { return format_of(name) != nullptr; });
 }
 
+bool has_index_and_shards(const FileNames& files) {
+  const auto is_shard = [](const std::string& name) {
+    return name.ends_with(".safetensors") && name.find("-of-") != std::string::npos;
+  };
+  return files.contains(kIndexFile) && std::ranges::any_of(files, is_shard);
+}
+
 std::string weights_entry(const FileNames& files, const std::string& model) {
-  if (files.contains(kWeightsFile)) return kWeightsFile;  // `transformers` prefers it too.
+  if (files.contains(kWeightsFile) && !has_index_and_shards(files)) return kWeightsFile;
   if (files.contains(kIndexFile)) return kIndexFile;
   for (const Format& format : kFormats) {
     for (const std::string& name : files) {

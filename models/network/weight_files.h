@@ -21,6 +21,9 @@ FileNames list_folder(const std::filesystem::path& folder);
 // In any format, usable or not.
 bool holds_weights(const FileNames& files);
 
+// Then the index wins over kWeightsFile. An index alone does not: saving one file over shards can leave it behind.
+bool has_index_and_shards(const FileNames& files);
+
 // kWeightsFile or kIndexFile. If there is neither, the error says what `model` has instead, and what to use.
 std::string weights_entry(const FileNames& files, const std::string& model);
 

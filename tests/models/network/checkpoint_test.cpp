@@ -76,10 +76,12 @@ class CheckpointTest : public ::testing::Test {
 TEST_F(CheckpointTest, EachTensorIsReadInItsOwnType) {
   start();
   const std::vector<float> head = open().read(kHead);
+  constexpr char kOtherGain[] = "model.layers.0.input_layernorm.weight";
+  set_gain("BF16", {0x3f80, 0xc049});
+  tensors_[kOtherGain] = tensors_[kGain];
   set_gain("F16", {0x3c00, 0xc100, 0x0001, 0x03ff, 0x7bff});
   EXPECT_THAT(open().read(kGain), ::testing::IsSupersetOf({1.0F, -2.5F, 0x1p-24F, 1023 * 0x1p-24F, 65504.0F}));
-  set_gain("BF16", {0x3f80, 0xc049});
-  EXPECT_THAT(open().read(kGain), ::testing::IsSupersetOf({1.0F, -3.140625F}));
+  EXPECT_THAT(open().read(kOtherGain), ::testing::IsSupersetOf({1.0F, -3.140625F}));
 
   std::vector<float> rows(128);
   open().read_rows(kHead, 254, 2, rows.data());
@@ -172,6 +174,20 @@ TEST_F(CheckpointTest, ShardsComeFromTheIndexAloneAndMayBeLinks) {
   fs::rename(folder_ / "model-00003-of-00003.safetensors", blobs / "blob");
   fs::create_symlink(blobs / "blob", folder_ / "model-00003-of-00003.safetensors");
   EXPECT_EQ(open().read(kHead), head);
+}
+
+TEST_F(CheckpointTest, IndexWinsOverAWholeFileUnlessItsShardsAreGone) {
+  start();
+  const std::vector<float> head = open().read(kHead);
+  start_sharded();
+  tensors_[kHead].bytes[0] ^= 1;
+  for (const char* file : {"model.safetensors", "consolidated.safetensors"}) save(file);
+  ::testing::internal::CaptureStderr();
+  EXPECT_EQ(open().read(kHead), head);
+  EXPECT_THAT(::testing::internal::GetCapturedStderr(), HasSubstr("has both model.safetensors and shards"));
+  for (const std::string shard : {"1", "2", "3"})
+    fs::remove(folder_ / ("model-0000" + shard + "-of-00003.safetensors"));
+  EXPECT_NE(open().read(kHead), head);
 }
 
 TEST_F(CheckpointTest, DamagedShardsFailOnOpening) {
