@@ -143,7 +143,7 @@ HttpResponse HubRepository::ask(HttpRequest request, Redirects redirects) const 
     if (response.redirect.empty() || (redirects == Redirects::kWithinHub && !on_hub(response.redirect))) {
       return response;
     }
-    if (hop == kMaxRedirects) return {.failure = "too many redirects"};
+    if (hop == kMaxRedirects) return {.failure = fmt::format("more than {} redirects", kMaxRedirects)};
     if (request.url.starts_with("https:") && !response.redirect.starts_with("https:")) {
       return {.failure = "a redirect to an unencrypted address"};
     }

@@ -125,7 +125,9 @@ Trace parse_trace(std::string_view text, const std::string& source) {
     read_json_lines(*later_line, builder);
   } else if (!trimmed(text).empty()) {
     throw InputError(fmt::format("{}:1: no row near the top names the columns of a request trace", source),
-                     "a row such as timestamp,input_tokens,output_tokens, or one JSON object on each line");
+                     fmt::format("a row such as timestamp,input_tokens,output_tokens, or one JSON object on each line, "
+                                 "below at most {} title rows",
+                                 kMaxTitleRows));
   }
   return std::move(builder).finish();
 }

@@ -5,6 +5,7 @@
 #include "models/network/seeded.h"
 #include "models/network/weight_files.h"
 #include "models/support/file.h"
+#include "models/support/text.h"
 #include "tests/support/program.h"
 #include "tests/support/tokenizer.h"
 
@@ -98,6 +99,21 @@ TEST_F(Limits, Shapes) {
         "the limit is 10,000,000,000,000"}});
 }
 
+TEST_F(Limits, EachSizeIsRefusedJustPastItsLargest) {
+  const std::string deepseek = tiny_config("llama", R"({"model_type": "deepseek_v3", "num_key_value_heads": 4,
+      "kv_lora_rank": 8, "qk_rope_head_dim": 8, "qk_nope_head_dim": 8, "v_head_dim": 8, "n_routed_experts": 4,
+      "num_experts_per_tok": 2, "moe_intermediate_size": 8})");
+  const std::pair<const char*, int> sizes[] = {
+      {"num_hidden_layers", 1024}, {"num_attention_heads", 1024}, {"num_key_value_heads", 1024},
+      {"head_dim", 1024},          {"hidden_size", 131'072},      {"intermediate_size", 1'048'576},
+      {"vocab_size", 4'194'304},   {"n_routed_experts", 4096},    {"n_shared_experts", 64}};
+  for (const auto& [key, most] : sizes) {
+    // The last of two equal keys wins.
+    write_file(config, fmt::format(R"({}, "{}": {}}})", deepseek.substr(0, deepseek.rfind('}')), key, most + 1));
+    expect_refusal(sim(), fmt::format("config.json: {} is {};", key, most + 1), "to " + with_commas(most) + "\n");
+  }
+}
+
 TEST_F(Limits, EachSizeMayBeAtItsLargest) {
   for (
       const char* sizes :
@@ -142,6 +158,7 @@ TEST_F(Limits, Safetensors) {
   expect_no_end_refused(compile(), model / kWeightsFile, "a pipe or a device");
   expect_refusals(compile(), model / kWeightsFile,
                   {{repeated(8, "\xff"), "the limit is 100,000,000"},
+                   {safetensors_of(repeated(4, "[")), "more than 3 levels"},
                    {safetensors_of("{" + numbered(300'000, empty_tensor)), "more than 2,000,000 values"},
                    {safetensors_of(R"({"a":{"dtype":"U8","shape":[)" + repeated(64, "1,") + "1]}}"),
                     "65 sizes, and the limit is 64"}});
@@ -171,12 +188,34 @@ TEST_F(Limits, AnEmptyArchitectureFileGetsAWarning) {
   EXPECT_THAT(capped_hardwire(sim({"--arch", input})).err, HasSubstr("warning: " + input.string() + " is empty"));
 }
 
+TEST_F(Limits, AWarningThatCannotBeWrittenEndsNothing) {
+  write_file(input, "");
+  for (const std::string lost : {"2>/dev/full", "2>&-"}) {
+    Words words = hardwire_command(sim({"--arch", input}));
+    words.insert(words.begin(), {"sh", "-c", "\"$@\" " + lost, "sh"});
+    const Outcome outcome = run_program(words);
+    EXPECT_EQ(outcome.status, 0) << lost;
+    EXPECT_THAT(outcome.out, HasSubstr("tok/s")) << lost;
+  }
+}
+
+TEST_F(Limits, AChainOfExtends) {
+  write_file(scratch / "0", "clock_mhz: 900");
+  for (int i = 1; i <= 17; ++i) write_file(scratch / std::to_string(i), fmt::format("extends: {}", i - 1));
+  EXPECT_EQ(capped_hardwire(sim({"--arch", scratch / "16"})).status, 0);
+  expect_refusal(sim({"--arch", scratch / "17"}), scratch / "1", "`extends`");
+}
+
 TEST_F(Limits, Traces) {
   const Words words = {"sim", model.path(), "--requests", input};
   const std::string header = "timestamp,input_tokens,output_tokens\n";
+  write_file(input, repeated(100, "title\n") + header + "0,1,1\n315360000,1,1\n");
+  EXPECT_EQ(capped_hardwire(words).status, 0);
   expect_no_end_refused(words, input, "larger than 1024 MiB");
   expect_refusals(words, input,
                   {{header + repeated(10'000'001, "0,1,1\n"), ":10000002: a trace may hold 10,000,000 requests"},
+                   {header + "0,1,1\n315360001,1,1\n", ":3: this request comes more than 3,650 days after"},
+                   {repeated(101, "title\n") + header + "0,1,1\n", "at most 100 title rows"},
                    {header + repeated(65'536, ","), ":2 has more than 65,536 cells"},
                    {"{" + std::string(16 * kMiB, 'x'), ":1 is longer than 16 MiB"},
                    {R"({"hash_ids": [)" + repeated(1'000'001, "0,"), ":1 holds more than 1,000,000 values"},

@@ -1,6 +1,7 @@
 // Downloads, from a small hub that each test serves on the loopback address.
 #include <gmock/gmock.h>
 
+#include <atomic>
 #include <map>
 
 #include "models/network/checkpoint.h"
@@ -70,7 +71,7 @@ class Hub : public ::testing::Test {
       response.set_content(read_text(repository_ / name), "application/octet-stream");
     } else if (request.path != "/owner/tiny/resolve/" + commit_ + "/" + name) {
       response.status = 404;
-    } else if (name.ends_with(".safetensors")) {
+    } else if (name.ends_with(".safetensors") || name == large_name_) {
       response.set_header("X-Linked-Etag", '"' + etag_prefix_ + hash_file(repository_ / name) + '"');
       response.set_header("X-Linked-Size", std::to_string(fs::file_size(repository_ / name) + size_error_));
       response.set_redirect((store_url_.empty() ? store_.url() : store_url_) + "/" + name);
@@ -102,7 +103,7 @@ class Hub : public ::testing::Test {
 
   TempFolder repository_, home_;
   Variables variables_;
-  std::string commit_ = "c0ffee", etag_prefix_, store_url_, stray_name_ = "onnx/model.bin";
+  std::string commit_ = "c0ffee", etag_prefix_, store_url_, large_name_, stray_name_ = "onnx/model.bin";
   int status_ = 200, size_error_ = 0;
   size_t break_at_ = SIZE_MAX;
   bool gated_ = false, ignore_ranges_ = false;
@@ -160,6 +161,15 @@ TEST_F(Hub, TokenGoesToNoOtherHostHoweverAlikeItsAddress) {
     EXPECT_THAT(store_tokens_, ElementsAre(::testing::Not(HasSubstr("Bearer")))) << url;
   }
   EXPECT_THAT(hub_tokens_, Each("Bearer made-up"));
+}
+
+TEST_F(Hub, ListingIsNotFollowedToAnotherServer) {
+  const LocalServer mirror(
+      [this](const Request& request, Response& response) { response.set_redirect(hub_.url() + request.path); });
+  variables_.set("HF_ENDPOINT", mirror.url());
+  variables_.set("HF_TOKEN", "made-up");
+  EXPECT_THAT(opening(), HasSubstr("HTTP status 302"));
+  EXPECT_TRUE(hub_tokens_.empty());
 }
 
 TEST_F(Hub, RedirectFromHttpsToHttpIsNotFollowed) {
@@ -239,10 +249,29 @@ TEST_F(Hub, AnswersAndSmallFilesHaveLimits) {
   EXPECT_THAT(opening(), HasSubstr("its answer is larger than 64 MiB"));
 }
 
+TEST_F(Hub, FilePastItsLimitIsNotDownloaded) {
+  fs::remove(repository_ / kWeightsFile);
+  const std::pair<std::string, size_t> limits[] = {
+      {kIndexFile, 64}, {"tokenizer.json", 256}, {"generation_config.json", 16}, {"config.json", 16}};
+  for (const auto& [name, mib] : limits) {
+    write_file(repository_ / kIndexFile, "{}");
+    large_name_ = name;
+    size_error_ = static_cast<int>(mib * kMiB + 1 - fs::file_size(repository_ / name));
+    fs::remove_all(cache());
+    EXPECT_THAT(opening(), AllOf(HasSubstr(name + " of owner/tiny has"), HasSubstr(std::to_string(mib) + " MiB")));
+  }
+  EXPECT_TRUE(ranges_.empty());
+}
+
 TEST_F(Hub, RedirectsMustEnd) {
-  const LocalServer circle([](const Request& request, Response& response) { response.set_redirect(request.path); });
+  std::atomic<int> requests = 0;
+  const LocalServer circle([&](const Request& request, Response& response) {
+    ++requests;
+    response.set_redirect(request.path);
+  });
   variables_.set("HF_ENDPOINT", circle.url());
-  EXPECT_THAT(opening(), HasSubstr("too many redirects"));
+  EXPECT_THAT(opening(), HasSubstr("more than 10 redirects"));
+  EXPECT_EQ(requests, 11);
 }
 
 TEST_F(Hub, CacheServesWhenOfflineOrTheHubIsDown) {
