@@ -3,13 +3,13 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/silicon/widths.h"
+
 namespace hardwire {
 namespace {
 
 // The depth at which macro densities are quoted. A deeper memory is several macros.
 constexpr int64_t kMacroWords = 8192;
-constexpr int kBlockBits = kBlockSize * kActivationBits + kExponentBits;
-constexpr int kTokenIdBits = 32;
 
 // The cells' area follows the depth; each macro's periphery does not. The shallowest memories are built from gates.
 double memory_mm2(const Technology& technology, double mbit_per_mm2, double periphery_share, int64_t width_bits,

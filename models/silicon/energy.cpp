@@ -5,12 +5,10 @@
 
 #include "models/silicon/stage_site.h"
 #include "models/silicon/supply.h"
+#include "models/silicon/widths.h"
 
 namespace hardwire {
 namespace {
-
-constexpr double kBlockBits = kBlockSize * kActivationBits + kExponentBits;
-constexpr int kDotBits = kLevelBits + kActivationBits + ceil_log2(kBlockSize);
 
 // Walks the program in order, and gives each instruction's energy on one die of its group at the nominal supply.
 class Meter {
