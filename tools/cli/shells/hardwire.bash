@@ -1,10 +1,14 @@
 # Completion for bash. The program itself says what may come next.
 _hardwire() {
-  local words answer
-  # Bash breaks words at "=", so the line is split anew. The mark keeps a last word that is empty.
-  # shellcheck disable=SC2162 # A backslash does quote a space here.
-  read -a words <<<"${COMP_LINE:0:COMP_POINT}."
-  words[-1]=${words[-1]%.}
+  local line=${COMP_LINE:0:COMP_POINT} piece words=("") answer
+  # Bash also breaks words at "=" and ":", so pieces with no space between them are joined again.
+  for piece in "${COMP_WORDS[@]:0:COMP_CWORD+1}"; do
+    [[ $line == [[:space:]]* ]] && words+=("")
+    line=${line#"${line%%[![:space:]]*}"}
+    words[-1]+=${line:0:${#piece}}
+    line=${line:${#piece}}
+  done
+  words[-1]=${words[-1]#[\"\']}
   mapfile -t answer < <("${1/#\~/$HOME}" --complete "${words[@]:1}" 2>/dev/null)
 
   COMPREPLY=("${answer[@]:1}")

@@ -1,12 +1,9 @@
 # Completion for fish. The program itself says what may come next.
-function __hardwire_complete
+function __hardwire_answer
     set -l words (commandline -opc)
-    set -l typed (commandline -ct)
-    set -l answer ($words[1] --complete $words[2..] "$typed" 2>/dev/null)
-    string join \n -- $answer[2..]
-    if test "$answer[1]" = paths
-        set -l option (string match -r -- '^--[^=]*=' "$typed")
-        string join \n -- "$option"(__fish_complete_path (string replace -r -- '^--[^=]*=' '' "$typed"))
-    end
+    set -l typed (commandline -ct | string unescape)
+    set -l program (string replace -r '^~/' ~/ -- $words[1])
+    $program --complete $words[2..] "$typed" 2>/dev/null
 end
-complete -c hardwire -f -a '(__hardwire_complete)'
+complete -c hardwire -f -a '(__hardwire_answer)[2..]'
+complete -c hardwire -F -n 'contains paths (__hardwire_answer)[1]'
