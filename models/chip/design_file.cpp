@@ -11,13 +11,16 @@
 #include "models/chip/settings.h"
 #include "models/support/error.h"
 #include "models/support/excerpt.h"
+#include "models/support/json_rules.h"
 #include "models/support/text.h"
 
 namespace hardwire {
 namespace {
 
-// In all lists together. An item of three bytes of text can take hundreds in memory.
-constexpr int64_t kMaxItems = 1'000'000;
+// Three bytes of text can take hundreds in memory, so a design may pass the usual counts only in step with its size.
+// The parts of a floorplan, which make a design large, take more bytes than these.
+constexpr int64_t kUsualItems = 1'000'000;  // In all lists together.
+constexpr int64_t kBytesPerItem = 256, kBytesPerValue = 16;
 
 constexpr const char* kBufferKindNames[] = {"wide", "blocks", "candidates"};
 
@@ -30,6 +33,8 @@ std::span<const char* const> names_of(Part::Kind) { return Part::kKindNames; }
 // Reads each value only into a field that holds it exactly. The library's conversions would wrap or round it.
 class Reader {
  public:
+  explicit Reader(int64_t max_items) : max_items_(max_items) {}
+
   // A key that is absent keeps its default, so that an image opens in a release with more fields.
   template <typename Value>
   void field(const Json& object, const char* key, Value& value) {
@@ -48,8 +53,8 @@ class Reader {
   template <typename Item>
   void read(const Json& json, std::vector<Item>& items) {
     if (!json.is_array()) refuse(json, "a list");
-    if ((items_ += std::ssize(json)) > kMaxItems)
-      throw InputError(fmt::format("its lists have more than {} items", with_commas(kMaxItems)));
+    if ((items_ += std::ssize(json)) > max_items_)
+      throw InputError(fmt::format("its lists have more than {} items", with_commas(max_items_)));
     items.resize(json.size());
     for (size_t i = 0; i < items.size(); ++i) read_at("." + std::to_string(i), json[i], items[i]);
   }
@@ -94,7 +99,7 @@ class Reader {
   }
 
   std::string path_;  // ".stages.0.die"
-  int64_t items_ = 0;
+  int64_t max_items_, items_ = 0;
 };
 
 template <typename Value>
@@ -142,11 +147,13 @@ std::string to_text(const Design& design) {
 }
 
 Design parse_design(const std::string& text, const std::string& source) {
-  const Json json = parse_json(text, source);
+  JsonRules rules;
+  rules.max_values = std::max(rules.max_values, std::ssize(text) / kBytesPerValue);
+  const Json json = parse_json(text, source, rules);
   try {
     if (!json.contains("arch")) throw InputError("it has no arch");
     Design design;
-    Reader reader;
+    Reader reader(std::max(kUsualItems, std::ssize(text) / kBytesPerItem));
     read_fields(reader, json, design);
     if (json.contains("layout")) reader.field(json, "layout", design.layouts.emplace_back());
     check_design(design);

@@ -22,7 +22,8 @@ constexpr const char* kDesign = "design.json";
 constexpr const char* kModel = "model.json";
 
 constexpr size_t kMaxManifestBytes = kMiB;
-constexpr size_t kMaxJsonBytes = 32 * kMiB;  // Of the design, and of the model's config.
+constexpr size_t kMaxDesignBytes = 2048 * kMiB;  // Room for as many parts as a design may have.
+constexpr size_t kMaxModelBytes = 32 * kMiB;
 constexpr size_t kMaxFiles = 64;
 constexpr size_t kMaxShownBytes = 200;
 
@@ -84,10 +85,12 @@ void check_version(const fs::path& folder, const Json& version) {
 }
 
 void check_size(const fs::path& folder, const std::string& name, size_t bytes) {
-  if ((name != kDesign && name != kModel) || bytes <= kMaxJsonBytes) return;
-  throw InputError(fmt::format("{} has {} bytes, and the limit is {} MiB", (folder / name).string(),
-                               with_commas(static_cast<int64_t>(bytes)), kMaxJsonBytes / kMiB),
-                   "a design of fewer tiles, banks or dies");
+  const size_t most = name == kDesign ? kMaxDesignBytes : name == kModel ? kMaxModelBytes : SIZE_MAX;
+  if (bytes <= most) return;
+  throw InputError(
+      fmt::format("{} has {} bytes, and the limit is {} MiB", (folder / name).string(),
+                  with_commas(static_cast<int64_t>(bytes)), with_commas(static_cast<int64_t>(most / kMiB))),
+      "compile the chip again, with fewer tiles, banks or dies");
 }
 
 void check_file(const fs::path& folder, const std::string& name, const Json& expected) {
@@ -162,8 +165,8 @@ Image open_image(const fs::path& folder) {
 
     Image image{.folder = folder, .provenance = provenance_of(folder, manifest)};
     check_listed(image, files);
-    image.design = parse_design(read_text(folder / kDesign, kMaxJsonBytes), (folder / kDesign).string());
-    if (files.contains(kModel)) image.model_config = read_text(folder / kModel, kMaxJsonBytes);
+    image.design = parse_design(read_text(folder / kDesign, kMaxDesignBytes), (folder / kDesign).string());
+    if (files.contains(kModel)) image.model_config = read_text(folder / kModel, kMaxModelBytes);
     image.design.identity = std::stoull(identity, nullptr, 16);
     return image;
   } catch (const Json::exception&) {

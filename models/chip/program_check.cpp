@@ -16,7 +16,7 @@ constexpr int kMaxInstructions = 1 << 16;
 constexpr int kMaxBuffers = 1 << 12;
 constexpr int kMaxInputs = 4;
 constexpr int kMaxCopies = 1 << 14;  // Of a matrix, and so experts in a layer.
-constexpr int kMaxActiveExperts = 256;
+constexpr int kMaxActiveExperts = 1 << 12;
 constexpr double kMaxWeights = 1e15;
 
 // Names find their way into messages, traces and exported sources.
@@ -86,6 +86,11 @@ class OperandCheck {
     require_within(step.name, "experts", step.experts, 0, step.layer < 0 ? 0 : kMaxCopies);
     require_within(step.name, "active_experts", step.active_experts, std::min(step.experts, 1),
                    std::min(step.experts, kMaxActiveExperts));
+    if (step.experts > 0) {
+      if (routing_ == nullptr) routing_ = &step;
+      require(step.experts == routing_->experts && step.active_experts == routing_->active_experts, step.name,
+              "must have as many experts, and active ones, as the instructions before it");
+    }
     require_within(step.name, "the number of inputs", std::ssize(step.inputs), 0, kMaxInputs);
 
     std::vector<int> used = step.inputs;
@@ -189,6 +194,7 @@ class OperandCheck {
   const Program& program_;
   const KvCache& kv_;
   std::vector<bool> written_, matrices_taken_, gains_taken_, caches_taken_;
+  const Instruction* routing_ = nullptr;  // The first with experts. One Router serves all layers.
 };
 
 }  // namespace

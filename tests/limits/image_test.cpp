@@ -47,6 +47,25 @@ TEST(ImageLimits, TheLongestProgramIsSimulated) {
   EXPECT_EQ(outcome.status, 0) << outcome.err;
 }
 
+// Such a design passes the usual count of JSON values, and empty parts take the fewest bytes for each.
+TEST(ImageLimits, AFloorplanOfVeryManyPartsIsSimulated) {
+  Design design = stored_design();
+  design.layouts[0].parts.resize(300'000);
+  const Outcome outcome = sim_with_design(to_text(design));
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+}
+
+TEST(ImageLimits, EveryOneOfALayersExpertsMayBeActive) {
+  const TempFolder folder;
+  write_file(folder / "config.json", R"({"model_type": "mixtral", "num_hidden_layers": 1, "hidden_size": 32,
+      "intermediate_size": 32, "num_attention_heads": 1, "num_key_value_heads": 1, "vocab_size": 32,
+      "num_local_experts": 4096, "num_experts_per_tok": 4096})");
+  const Outcome compiled = capped_hardwire({"compile", folder / "config.json", "-o", folder / "chip"});
+  ASSERT_EQ(compiled.status, 0) << compiled.err;
+  const Outcome outcome = sim_with_design(read_text(folder / "chip/design.json"));
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+}
+
 TEST(ImageLimits, ATokenTooSlowForTheClockIsRefused) {
   Design design = stored_design();
   design.arch.clock_mhz = 10;

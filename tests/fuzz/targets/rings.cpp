@@ -158,11 +158,18 @@ class FaultyCard : public RelayedBus {
     return interrupted;
   }
 
+  bool has_struck() const { return has_struck_; }
+
  private:
-  bool strikes() { return choices_.below(8) == 7; }
+  bool strikes() {
+    const bool chosen = choices_.below(8) == 7;
+    has_struck_ |= chosen;
+    return chosen;
+  }
   uint32_t spoiled(uint32_t value) { return strikes() ? value ^ choose_word(choices_) : value; }
 
   Choices& choices_;
+  bool has_struck_ = false;
 };
 
 // Checks each output against its request.
@@ -205,7 +212,8 @@ void mislead_driver(const Design& design, Choices& choices) {
       engine.step();
     }
     expect(engine.free_pages() == design.kv.pages && engine.load().output_tokens == 0, "every page comes back");
-  } catch (const CardError&) {  // NOLINT(bugprone-empty-catch): the right answer to a faulty card.
+  } catch (const CardError& error) {
+    expect(bus.has_struck() || system.faults_struck() != ByFault<int64_t>{}, error.what());
   }
 }
 

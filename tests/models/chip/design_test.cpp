@@ -77,9 +77,13 @@ TEST(Design, KeepsWithinItsLimits) {
        {"link_bytes is 2,147,483,647", [](Design& d) { first(d, Opcode::kAllReduce).link_bytes = INT32_MAX; }},
        {"tile_columns is 3", [](Design& d) { d.stages[0].tile_columns = 3; }},
        {"bits and gates", [](Design& d) { d.layouts[0].parts[0].contents.sram_bits = INT64_MAX; }}});
-  expect_refused(stored("tests/fuzz/designs/experts.json"),
-                 {{"experts is 16,385", [](Design& d) { first(d, Opcode::kRoute).experts = 16'385; }},
-                  {"experts is 4, and must be 0", [](Design& d) { first(d, Opcode::kRoute).layer = -1; }}});
+  expect_refused(
+      stored("tests/fuzz/designs/experts.json"),
+      {{"experts is 16,385", [](Design& d) { first(d, Opcode::kRoute).experts = 16'385; }},
+       {"active_experts is 4,097",
+        [](Design& d) { first(d, Opcode::kRoute).experts = first(d, Opcode::kRoute).active_experts = 4097; }},
+       {"must have as many experts", [](Design& d) { first(d, Opcode::kCombine).active_experts = 1; }},
+       {"experts is 4, and must be 0", [](Design& d) { first(d, Opcode::kRoute).layer = -1; }}});
 }
 
 TEST(Design, NeedsAProgramThatCanRun) {

@@ -119,8 +119,8 @@ TEST_F(Images, KeepWithinTheirLimits) {
   EXPECT_THAT(opening_with("files", files), HasSubstr("it lists 65 files, and the limit is 64"));
   EXPECT_THAT(opening_with("method", std::string(kMiB, ' ')), HasSubstr("manifest.json is larger than 1 MiB"));
   write_manifest();
-  fs::resize_file(chip / "design.json", 32 * kMiB + 1);
-  EXPECT_THAT(opening(), HasSubstr("design.json has 33,554,433 bytes, and the limit is 32 MiB"));
+  fs::resize_file(chip / "design.json", 2048 * kMiB + 1);
+  EXPECT_THAT(opening(), HasSubstr("design.json has 2,147,483,649 bytes, and the limit is 2,048 MiB"));
 }
 
 TEST_F(Images, AreNotSealedIfTheyCouldNotBeOpened) {
