@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "models/chip/program_check.h"
 #include "models/chip/rules.h"
@@ -159,6 +160,7 @@ double check_part(const Design& design, const Layout& layout, const Part& part) 
   const Contents& contents = part.contents;
   for (const double mm2 : {contents.rom_mm2, contents.sram_mm2, contents.logic_mm2})
     require_real_within("a part", "an area", mm2, 0, layout.area_mm2() * (1 + kRounding));
+  require(contents.area_mm2() > 0 || part.rect.area_mm2() == 0, "a part", "must hold something if it takes room");
   double devices = 0;
   for (const int64_t count : {contents.rom_bits, contents.sram_bits, contents.gates, contents.hbm_bits}) {
     require_within("a part", "a count of bits or gates", count, 0, INT64_MAX);
@@ -188,6 +190,18 @@ void check_layouts(const Design& design) {
   require_within("the design", "the number of parts", parts, 1, kMaxParts);
 }
 
+// An export writes files for each tile of a grid, so a small design must not claim a vast one.
+void check_tiles(const Design& design) {
+  std::vector<int> tiles(design.stages.size());
+  for (const Layout& layout : design.layouts) {
+    for (const Part& part : layout.parts) tiles[part.stage] += part.kind == Part::Kind::kTile ? 1 : 0;
+  }
+  for (size_t index = 0; index < tiles.size(); ++index) {
+    const int grid = design.stages[index].tile_rows * design.stages[index].tile_columns;
+    require_within("stage " + std::to_string(index), "the number of tiles in the floorplans", tiles[index], grid, grid);
+  }
+}
+
 }  // namespace
 
 Unit unit_for(Opcode opcode) {
@@ -209,6 +223,7 @@ void check_design(const Design& design) {
   check_instructions(design);
   check_stages(design);
   check_layouts(design);
+  check_tiles(design);
 }
 
 }  // namespace hardwire

@@ -121,6 +121,13 @@ TEST(Design, NeedsStagesAndFloorplansThatAgree) {
                   {"a part: stage is 2", [](Design& d) { d.layouts[0].parts[0].stage = 2; }},
                   {"a part: row is 1", [](Design& d) { d.layouts[0].parts[0].row = 1; }},
                   {"must lie on its die", [](Design& d) { d.layouts[0].parts[0].rect.x_mm = 1e300; }},
+                  {"must hold something", [](Design& d) { d.layouts[0].parts[0].contents = {}; }},
+                  {"tiles in the floorplans is 2, and must be 524,288",
+                   [](Design& d) {
+                     d.arch.fabric.lanes = 1 << 24;
+                     d.arch.tile.outputs = 1;
+                     d.stages[1].tile_columns = 1 << 19;
+                   }},
                   {"an area is -1", [](Design& d) { d.layouts[0].parts[0].contents.rom_mm2 = -1; }}});
 }
 
