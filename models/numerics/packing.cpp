@@ -11,7 +11,6 @@ static_assert(std::endian::native == std::endian::little, "the ROM file is mappe
 
 using Quads = std::array<uint32_t, kQuads>;
 using Lines = std::array<uint32_t, kMaxCodeBits>;
-constexpr uint32_t kEachByte = 0x01010101;
 
 // The inverse of extract_quad(), for the plane whose codes start at bit `first` of each byte.
 template <int Bits>

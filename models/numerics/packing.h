@@ -16,6 +16,7 @@ namespace hardwire {
 inline constexpr int kPanelRows = 16;
 inline constexpr int kQuads = kBlockSize / 4;
 inline constexpr int kLineBytes = kPanelRows * 4;
+inline constexpr uint32_t kEachByte = 0x01010101;
 
 constexpr int panel_count(int rows) { return static_cast<int>(ceil_div(rows, kPanelRows)); }
 
@@ -24,7 +25,6 @@ constexpr int panel_count(int rows) { return static_cast<int>(ceil_div(rows, kPa
 // `Words` is uint32_t, or a vector of them. Inlining lets the caller's instruction set apply.
 template <typename Words>
 [[gnu::always_inline]] inline void extract_quad(const Words* lines, int bits, int quad, Words& codes) {
-  constexpr uint32_t kEachByte = 0x01010101;
   const int per_line = 8 / bits;
   if (quad < per_line * bits) {
     codes = lines[quad / per_line] >> (quad % per_line * bits) & (kEachByte * ((1 << bits) - 1));

@@ -7,20 +7,20 @@ namespace {
 
 // block_t.
 constexpr int kMantissasBits = kBlockSize * kActivationBits, kBlockExponentBits = 5;
-constexpr int kBlockBits = kMantissasBits + kBlockExponentBits;
+constexpr int kRtlBlockBits = kMantissasBits + kBlockExponentBits;
 
 Block get_block(const RtlPort& port, int lane) {
-  Block block{.exponent = static_cast<int>(port.get(lane * kBlockBits + kMantissasBits, kBlockExponentBits))};
+  Block block{.exponent = static_cast<int>(port.get(lane * kRtlBlockBits + kMantissasBits, kBlockExponentBits))};
   for (int i = 0; i < kBlockSize; ++i) {
-    block.values[i] = static_cast<int8_t>(port.get(lane * kBlockBits + i * kActivationBits, kActivationBits));
+    block.values[i] = static_cast<int8_t>(port.get(lane * kRtlBlockBits + i * kActivationBits, kActivationBits));
   }
   return block;
 }
 
 void set_block(const RtlPort& port, int lane, const Block& block) {
-  port.set(lane * kBlockBits + kMantissasBits, kBlockExponentBits, block.exponent);
+  port.set(lane * kRtlBlockBits + kMantissasBits, kBlockExponentBits, block.exponent);
   for (int i = 0; i < kBlockSize; ++i) {
-    port.set(lane * kBlockBits + i * kActivationBits, kActivationBits, static_cast<uint8_t>(block.values[i]));
+    port.set(lane * kRtlBlockBits + i * kActivationBits, kActivationBits, static_cast<uint8_t>(block.values[i]));
   }
 }
 
@@ -67,7 +67,7 @@ void StorePorts::answer() {
       port.data.set(lane * kWideBits, kWideBits, value ? static_cast<uint64_t>(*value) : garbage_.next());
     }
   }
-  for (int lane = 0; lane < block_read_.data.bits() / kBlockBits; ++lane) {
+  for (int lane = 0; lane < block_read_.data.bits() / kRtlBlockBits; ++lane) {
     const std::optional<Block> block = blocks.read(block_read_.sampled_address + lane);
     set_block(block_read_.data, lane, block ? *block : garbage_block(garbage_));
   }
