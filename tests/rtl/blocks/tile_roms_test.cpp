@@ -2,8 +2,8 @@
 #include <gmock/gmock.h>
 
 #include <deque>
-#include <fstream>
 
+#include "tests/rtl/blocks/rom_file.h"
 #include "tests/rtl/blocks/tile_chip.h"
 #include "tests/rtl/seed.h"
 #include "tests/support/refusal.h"
@@ -18,49 +18,14 @@ int bits_to_index(int64_t count) {
 }
 
 // Every word must be read, so a file can hold no padding.
-class Words {
- public:
-  Words(const std::filesystem::path& folder, const std::string& name) : name_(name) {
-    std::ifstream file(folder / ("stage0_" + name + ".hex"));
-    for (std::string line; file >> line;) lines_.push_back(line);
-    read_.resize(lines_.size());
-  }
+struct Words : RomFile {
+  Words(const std::filesystem::path& folder, const std::string& rom)
+      : RomFile(folder / ("stage0_" + rom + ".hex")), name(rom) {}
   Words(const Words&) = delete;
   Words& operator=(const Words&) = delete;
-  ~Words() { EXPECT_THAT(read_, ::testing::Each(true)) << name_; }
+  ~Words() { EXPECT_EQ(unread_words(), 0) << name; }
 
-  int64_t size() const { return std::ssize(lines_); }
-
-  int64_t field(int64_t word, int first, int bits) {
-    const std::string& line = lines_.at(word);
-    read_[word] = true;
-    int64_t value = 0;
-    for (int bit = first + bits - 1; bit >= first; --bit) {
-      const char digit = line.at(line.size() - 1 - bit / 4);
-      value = 2 * value + ((digit <= '9' ? digit - '0' : digit - 'a' + 10) >> bit % 4) % 2;
-    }
-    return value;
-  }
-
-  int64_t signed_field(int64_t word, int first, int bits) {
-    return field(word, first, bits) - (field(word, first + bits - 1, 1) << bits);
-  }
-
-  // Consecutive fields, from bit 0.
-  std::vector<int64_t> fields(int64_t word, const std::vector<int>& widths) {
-    std::vector<int64_t> values;
-    int first = 0;
-    for (const int bits : widths) {
-      values.push_back(field(word, first, bits));
-      first += bits;
-    }
-    return values;
-  }
-
- private:
-  std::string name_;
-  std::vector<std::string> lines_;
-  std::vector<bool> read_;
+  std::string name;
 };
 
 struct Decoder {
@@ -75,29 +40,28 @@ struct Decoder {
     Words levels(folder, "tiles_levels");
     Words factors(folder, "tiles_factors");
     Words biases(folder, "tiles_biases");
-    EXPECT_EQ(levels.size(), get("LevelWords"));
-    EXPECT_EQ(factors.size(), get("FactorWords"));
-    EXPECT_EQ(biases.size(), get("BiasWords"));
+    EXPECT_EQ(levels.words(), get("LevelWords"));
+    EXPECT_EQ(factors.words(), get("FactorWords"));
+    EXPECT_EQ(biases.words(), get("BiasWords"));
     const int sums = get("Columns") * get("Outputs");
     const int lanes = std::min(sums, get("Width"));
     for (int index = 0; index < std::ssize(matrices); ++index) {
       QuantizedMatrix& matrix = matrices[index];
       const std::vector<int64_t> entry =
-          directory.fields(index, {bits_to_index(get("MaxGroups") + 1), bits_to_index(levels.size()),
-                                   bits_to_index(factors.size()), bits_to_index(biases.size()), 1});
+          directory.seek(index).take_each({bits_to_index(get("MaxGroups") + 1), bits_to_index(levels.words()),
+                                           bits_to_index(factors.words()), bits_to_index(biases.words()), 1});
       EXPECT_EQ(entry[0], (matrix.rows - 1) / get("Outputs") + 1);
       for (int plane = 0; plane < std::ssize(matrix.planes); ++plane) {
         for (int code = 0; code < 1 << matrix.planes[plane]; ++code) {
-          matrix.levels[plane][code] = static_cast<int8_t>(levels.signed_field(entry[1] + plane, 8 * code, 8));
+          matrix.levels[plane][code] = static_cast<int8_t>(levels.seek(entry[1] + plane, 8 * code).take_signed(8));
         }
       }
       matrix.biases.clear();
       for (int row = 0; row < matrix.rows; ++row) {
         const int word = row / sums * ((sums - 1) / lanes + 1) + row % sums / lanes;
         const int lane = row % sums % lanes;
-        matrix.factors[row] = {static_cast<int16_t>(factors.signed_field(entry[2] + word, 22 * lane, 16)),
-                               static_cast<int16_t>(factors.field(entry[2] + word, 22 * lane + 16, 6))};
-        if (entry[4] == 1) matrix.biases.push_back(biases.signed_field(entry[3] + word, 36 * lane, 36));
+        matrix.factors[row] = factors.seek(entry[2] + word, 22 * lane).take_factor();
+        if (entry[4] == 1) matrix.biases.push_back(biases.seek(entry[3] + word, 36 * lane).take_signed(36));
       }
     }
   }
@@ -110,13 +74,13 @@ struct Decoder {
     std::vector<int> address_bits = {bits_to_index(get("ScaleWords"))};
     for (int bit = 0; bit < get("CodeBits"); ++bit) {
       const int depth = get("Code" + std::to_string(bit) + "Words");
-      EXPECT_LE(roms.emplace_back(folder, name + "code" + std::to_string(bit)).size(), depth);
+      EXPECT_LE(roms.emplace_back(folder, name + "code" + std::to_string(bit)).words(), depth);
       address_bits.push_back(bits_to_index(depth));
     }
     const int outputs = get("Outputs");
     for (int index = 0; index < std::ssize(matrices); ++index) {
       QuantizedMatrix& matrix = matrices[index];
-      std::vector<int64_t> next = directory.fields(index, address_bits);
+      std::vector<int64_t> next = directory.seek(index).take_each(address_bits);
       for (int first = column * outputs; first < matrix.rows; first += get("Columns") * outputs) {
         for (int block = row; 32 * block < matrix.columns; block += get("Rows")) {
           read_pair(roms, next, matrix, first, block);
@@ -130,7 +94,7 @@ struct Decoder {
     const int rows = std::min(get("Outputs"), matrix.rows - first);
     for (int i = 0; i < rows; ++i) {
       matrix.scales[(first + i) * matrix.groups() + block] =
-          static_cast<int8_t>(roms[0].signed_field(next[0], 6 * i, 6));
+          static_cast<int8_t>(roms[0].seek(next[0], 6 * i).take_signed(6));
     }
     ++next[0];
     int code_bit = 0;
@@ -138,7 +102,7 @@ struct Decoder {
       for (int rom = 1; rom <= bits; ++next[rom++], ++code_bit) {
         for (int lane = 0; lane < 32 * rows; ++lane) {
           if (const int column = 32 * block + lane % 32; column < matrix.columns) {
-            matrix.codes[(first + lane / 32) * matrix.columns + column] |= roms[rom].field(next[rom], lane, 1)
+            matrix.codes[(first + lane / 32) * matrix.columns + column] |= roms[rom].seek(next[rom], lane).take(1)
                                                                            << code_bit;
           }
         }

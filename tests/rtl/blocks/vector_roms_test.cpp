@@ -1,8 +1,7 @@
 // The vector unit's parameters, and its ROM files read back with no code of their writer's.
 #include <gmock/gmock.h>
 
-#include <fstream>
-
+#include "tests/rtl/blocks/rom_file.h"
 #include "tests/rtl/blocks/vector_chip.h"
 #include "tests/support/refusal.h"
 
@@ -11,43 +10,13 @@ namespace {
 
 using ::testing::HasSubstr;
 
-// Reads a ROM file's fields from the right of each line, a digit's bit at a time.
-class RomReader {
- public:
-  explicit RomReader(const std::filesystem::path& path) {
-    std::ifstream file(path);
-    for (std::string line; file >> line;) lines_.push_back(line);
-  }
-
-  int64_t words() const { return std::ssize(lines_); }
-  void seek(int64_t word) {
-    word_ = word;
-    bit_ = 0;
-  }
-
-  int64_t take(int bits) {
-    const std::string& line = lines_.at(word_);
-    int64_t value = 0;
-    for (int i = 0; i < bits; ++i, ++bit_) {
-      value |= (std::stol(line.substr(line.size() - 1 - bit_ / 4, 1), nullptr, 16) >> bit_ % 4 & 1) << i;
-    }
-    return value;
-  }
-  int64_t take_signed(int bits) { return take(bits) << (64 - bits) >> (64 - bits); }
-  Factor take_factor() { return {static_cast<int16_t>(take_signed(16)), static_cast<int16_t>(take(6))}; }
-
- private:
-  std::vector<std::string> lines_;
-  int64_t word_ = 0, bit_ = 0;
-};
-
 using RtlVectorRoms = VectorChipTest;
 INSTANTIATE_TEST_SUITE_P(, RtlVectorRoms, ::testing::Values(kHeadsFillRows, kHeadNorms, kWideRows),
                          ::testing::PrintToStringParamName());
 
 TEST_P(RtlVectorRoms, DecodeToTheEmbedding) {
   const QuantizedMatrix stored = rom_.matrix(program_.instructions.front().constant).unpack();
-  RomReader levels(folder / "embedding_levels.hex"), factors(folder / "embedding_factors.hex"),
+  RomFile levels(folder / "embedding_levels.hex"), factors(folder / "embedding_factors.hex"),
       weights(folder / "embedding_weights.hex");
   int bits = 0;
   for (size_t plane = 0; plane < stored.planes.size(); bits += stored.planes[plane++]) {
@@ -75,7 +44,7 @@ TEST_P(RtlVectorRoms, DecodeToTheEmbedding) {
 }
 
 TEST_P(RtlVectorRoms, DecodeToTheGains) {
-  RomReader directory(folder / "stage0_gain_directory.hex"), gains(folder / "stage0_gains.hex");
+  RomFile directory(folder / "stage0_gain_directory.hex"), gains(folder / "stage0_gains.hex");
   const int width = design_.arch.vector.width;
   int entry = 0;
   for (const Instruction& instruction : program_.instructions) {
