@@ -9,6 +9,7 @@
 #include <stdexcept>
 
 #include "models/support/file.h"
+#include "tests/support/cap.h"
 
 namespace hardwire::testing {
 
@@ -56,11 +57,8 @@ Words hardwire_command(const Words& arguments, bool use_hub) {
 }
 
 Outcome capped_hardwire(const Words& arguments) {
-#ifdef HARDWIRE_SANITIZED  // A sanitizer reserves terabytes, and is several times slower.
-  Words words = {"prlimit", "--cpu=600"};
-#else
-  Words words = {"prlimit", "--cpu=60", "--data=2147483648"};
-#endif
+  Words words = {"prlimit", "--cpu=" + std::to_string(kCapSeconds)};
+  if (kCapBytes != RLIM_INFINITY) words.push_back("--data=" + std::to_string(kCapBytes));
   const Words command = hardwire_command(arguments);
   words.insert(words.end(), command.begin(), command.end());
   return run_program(words);
