@@ -5,8 +5,9 @@
 #include <bit>
 #include <cstddef>
 #include <cstdint>
-#include <random>
 #include <vector>
+
+#include "models/support/error.h"
 
 namespace hardwire {
 
@@ -29,19 +30,22 @@ class HashIndex {
   }
 
  private:
+  // Entries chosen to collide would take quadratic time. In a half-empty table, chance fills such a run once in 10^21.
+  static constexpr int kMaxProbes = 256;
+
   template <typename Matches>
   size_t slot_of(uint64_t hash, const Matches& matches) const {
     const size_t mask = slots_.size() - 1;
-    // Mixing spreads a weak hash, and the salt keeps a file from aiming all its entries at one slot.
-    constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;
-    hash = (hash ^ salt_) * kGoldenRatio;
+    constexpr uint64_t kGoldenRatio = 0x9e3779b97f4a7c15;  // Mixing spreads a weak hash.
+    hash *= kGoldenRatio;
     size_t slot = (hash ^ hash >> 32) * kGoldenRatio >> std::countl_zero(mask);
-    while (slots_[slot] != kAbsent && !matches(slots_[slot])) slot = (slot + 1) & mask;
-    return slot;
+    for (int probes = 0; probes < kMaxProbes; ++probes, slot = (slot + 1) & mask) {
+      if (slots_[slot] == kAbsent || matches(slots_[slot])) return slot;
+    }
+    throw InputError("too many of its tokens or merges have colliding hashes");
   }
 
   std::vector<int32_t> slots_;
-  uint64_t salt_ = std::random_device()();
 };
 
 }  // namespace hardwire

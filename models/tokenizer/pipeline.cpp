@@ -266,8 +266,9 @@ TokenizerPipeline pipeline_of(const Json& root, const std::filesystem::path& pat
 
 TokenizerPipeline read_pipeline(const std::filesystem::path& path) {
   const std::string text = read_text(path, kMaxFileBytes);
-  if (text.starts_with("version https://git-lfs"))
+  if (text.starts_with("version https://git-lfs")) {
     throw InputError(path.string() + " is a Git LFS pointer", "run git lfs pull");
+  }
   const Json root = parse_json(text, path.string());
   try {
     return pipeline_of(root, path);

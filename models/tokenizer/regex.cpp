@@ -112,8 +112,9 @@ Regex::Regex(std::string_view pattern) {
   code_.reset(pcre2_compile(reinterpret_cast<PCRE2_SPTR>(translated.data()), translated.size(),
                             PCRE2_UTF | PCRE2_UCP | PCRE2_MULTILINE | PCRE2_AUTO_CALLOUT, &status, &offset, nullptr),
               pcre2_code_free);
-  if (!code_)
+  if (!code_) {
     throw InputError(fmt::format("the pattern `{}` is not valid: {}", shortened(pattern), error_text(status)));
+  }
   pcre2_jit_compile(code_.get(), PCRE2_JIT_COMPLETE);  // Where this fails, PCRE2 interprets the pattern.
 }
 

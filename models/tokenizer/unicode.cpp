@@ -7,7 +7,6 @@
 #include <array>
 #include <cstdint>
 #include <cstring>
-#include <map>
 #include <vector>
 
 #include "models/support/error.h"
@@ -111,11 +110,7 @@ std::string to_nfc(std::string_view text) {
   const auto mark_class = [](utf8proc_int32_t code) { return utf8proc_get_property(code)->combining_class; };
   for (auto run = codes.begin(); run != codes.end();) {
     const auto end = std::ranges::find(run + 1, codes.end(), 0, mark_class);
-    if (!std::ranges::is_sorted(run, end, {}, mark_class)) {
-      std::map<int, std::vector<utf8proc_int32_t>> by_class;
-      for (auto mark = run; mark != end; ++mark) by_class[mark_class(*mark)].push_back(*mark);
-      for (const auto& marks : by_class) run = std::ranges::copy(marks.second, run).out;
-    }
+    if (!std::ranges::is_sorted(run, end, {}, mark_class)) std::ranges::stable_sort(run, end, {}, mark_class);
     run = end;
   }
   codes.push_back(0);  // Room for the terminator: the codes become UTF-8 in place.
@@ -125,8 +120,13 @@ std::string to_nfc(std::string_view text) {
 
 std::string shortened(std::string_view bytes) {
   constexpr size_t kMaxBytes = 300;
-  std::string opening(bytes.substr(0, kMaxBytes));
-  return take_characters(opening) + (bytes.size() > kMaxBytes ? "..." : "");
+  std::string opening(bytes.substr(0, kMaxBytes)), shown;
+  for_each_character(take_characters(opening), [&](std::string_view character) {
+    const bool controls =
+        utf8proc_category(static_cast<utf8proc_int32_t>(code_point(character))) == UTF8PROC_CATEGORY_CC;
+    shown += controls ? "?" : character;
+  });
+  return shown + (bytes.size() > kMaxBytes ? "..." : "");
 }
 
 size_t find_text(std::string_view text, std::string_view part) {

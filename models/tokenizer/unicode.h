@@ -25,7 +25,7 @@ bool is_white_space(std::string_view character);
 
 std::string to_nfc(std::string_view text);
 
-// The opening characters of any bytes, for a message to quote.
+// The opening characters of any bytes, safe for a terminal. Unlike `excerpt`, it keeps a token such as `Ġa` legible.
 std::string shortened(std::string_view bytes);
 
 // As std::string_view::find, but in linear time.

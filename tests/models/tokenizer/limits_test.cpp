@@ -1,11 +1,13 @@
-// Files that ask for too much, through the program under a cap on memory and time where a command reads them.
+// Tokenizers, templates and texts that ask for too much, under a cap on memory and time.
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include "models/tokenizer/chat_template.h"
+#include "models/tokenizer/hash_index.h"
 #include "models/tokenizer/jinja.h"
 #include "models/tokenizer/limits.h"
 #include "tests/models/tokenizer/fallback.h"
+#include "tests/support/cap.h"
 #include "tests/support/program.h"
 #include "tests/support/refusal.h"
 
@@ -63,8 +65,26 @@ class TokenizerLimits : public ::testing::Test {
     return json.insert(1, R"("added_tokens": [)" + tokens + "],");
   }
 
+  // `count` more, each a number and then `filler`.
+  static std::string with_tokens(int count, const std::string& filler, std::string_view patch = "{}") {
+    std::string tokens;
+    for (int i = 0; i < count; ++i) tokens += fmt::format(R"("{}{}":{},)", i, filler, 11 + i);
+    constexpr std::string_view kOpening = R"("vocab":{)";
+    std::string json = patched(patch);
+    return json.insert(json.find(kOpening) + kOpening.size(), tokens);
+  }
+
   TempFolder folder_;
 };
+
+// These call the library: a text of this size fits on no command line, and a chat would need a chip for each template.
+class TextLimits : public ::testing::Test {
+  Cap cap_;
+};
+using ChatLimits = TextLimits;
+
+const std::string kSixteenfold =
+    R"({"type": "Replace", "pattern": {"String": "a"}, "content": ")" + repeated("a", 16) + "\"}";
 
 TEST_F(TokenizerLimits, BoundTheFile) {
   write_sparse_file(folder_ / "tokenizer.json", 129 * kMiB);
@@ -82,6 +102,19 @@ TEST_F(TokenizerLimits, BoundTheFile) {
                                         repeated("1,", 256) + "1]}}}}"));
 }
 
+TEST_F(TokenizerLimits, BoundTheVocabulary) {
+  expect_refusal("has 2,097,153 tokens", with_tokens(2'097'153 - 11, ""));
+  expect_refusal("the decoded vocabulary has",
+                 with_tokens(530, repeated("a", 16'000), R"({"decoder": )" + kSixteenfold + "}"));
+}
+
+TEST_F(TokenizerLimits, LeaveRoomForTheLargestVocabulary) {
+  write_file(folder_ / "tokenizer.json",
+             with_tokens(2'097'152 - 11, "", R"({"normalizer": null, "model": {"ignore_merges": true}})"));
+  const Outcome outcome = tokenize("2097140");
+  EXPECT_EQ(outcome.out, "1,2097151\n") << outcome.err;
+}
+
 TEST_F(TokenizerLimits, StopStepsThatMultiplyTheText) {
   const std::string times_200 =
       R"({"type": "Replace", "pattern": {"String": "a"}, "content": ")" + repeated("a", 200) + "\"}";
@@ -95,10 +128,16 @@ TEST_F(TokenizerLimits, StopStepsThatMultiplyTheText) {
 
 TEST_F(TokenizerLimits, StopPatternsThatBacktrackOrRescan) {
   const std::string text = repeated("a", 100'000);
-  for (const char* pattern : {"(a|aa){1,40}[bc]", "a*[bc]|a", "(?=a*+$)a"})
+  for (const char* pattern : {"(a|aa){1,40}[bc]", "a*[bc]|a", "(?=a*+$)a"}) {
     expect_refusal("steps", with_pattern(pattern), text);
+  }
   expect_refusal("more than 3 digits", with_pattern("a{60000}"));
   expect_refusal("a pattern has 8,193 bytes", with_pattern(repeated("a", 8193)));
+}
+
+TEST_F(TokenizerLimits, LeaveRoomForTheLongestPattern) {
+  write_file(folder_ / "tokenizer.json", with_pattern("[" + repeated("c", 8190) + "]"));
+  EXPECT_EQ(tokenize("a").out, "1,8\n");
 }
 
 TEST_F(TokenizerLimits, StopAddedTokensThatRescan) {
@@ -115,20 +154,44 @@ TEST_F(TokenizerLimits, LeaveRoomForManyAddedTokens) {
   EXPECT_TRUE(outcome.out == "1" + repeated(",200010", 10'000) + "\n") << outcome.err;
 }
 
-TEST(TextLimits, BoundTheTextAndEachWord) {
+TEST_F(TextLimits, BoundTheTextAndEachWord) {
   EXPECT_THAT(refusal([] { fallback().encode(std::string(kMaxEncodedBytes + 1, 'a')); }),
               HasSubstr("the limit is 67,108,864"));
   EXPECT_THAT(refusal([] { fallback().encode(std::string(16 * kMiB, 'a')); }),
               HasSubstr("a word has 16,777,217 characters"));
+  const Tokenizer growing = fallback(R"({"normalizer": )" + kSixteenfold + "}");
+  EXPECT_THAT(refusal([&] { growing.encode(std::string(8 * kMiB + 1, 'a')); }), HasSubstr("the limit is 134,217,728"));
+  EncodingBudget budget(kMaxEncodedBytes);
+  EXPECT_TRUE(budget.can_spend(size_t{1} << 32));
+  EXPECT_FALSE(budget.can_spend(1));
+}
+
+TEST_F(TextLimits, StopHashesThatCollide) {
+  const auto never = [](int32_t) { return false; };
+  HashIndex index(1000);
+  for (int32_t position = 0; position < 256; ++position) index.entry(7, never) = position;
+  EXPECT_EQ(index.find(7, [](int32_t position) { return position == 255; }), 255);
+  EXPECT_THAT(refusal([&] { index.entry(7, never); }), HasSubstr("colliding hashes"));
+}
+
+// A merge's hash is its two ids side by side, and these fill the table as far as it is ever filled.
+TEST_F(TextLimits, LeaveRoomForEveryPairOfIds) {
+  constexpr int32_t kMerges = (1 << 20) - 1;
+  const auto hash_of = [](uint64_t rank) { return rank / 1024 << 32 | rank % 1024; };
+  HashIndex index(kMerges);
+  for (int32_t rank = 0; rank < kMerges; ++rank) index.entry(hash_of(rank), [](int32_t) { return false; }) = rank;
+  for (int32_t rank = 0; rank < kMerges; ++rank) {
+    ASSERT_EQ(index.find(hash_of(rank), [&](int32_t at) { return at == rank; }), rank);
+  }
 }
 
 // Ordering these by exchanges would take 10^11 of them.
-TEST(TextLimits, LeaveRoomForALongRunOfCombiningMarks) {
+TEST_F(TextLimits, LeaveRoomForALongRunOfCombiningMarks) {
   const std::string marks = repeated("\u0301", 300'000) + repeated("\u0323", 300'000);
   EXPECT_THAT(fallback(R"({"normalizer": {"type": "NFC"}})").encode("b" + marks), ElementsAre(1, 0));
 }
 
-TEST(ChatLimits, BoundTheFiles) {
+TEST_F(ChatLimits, BoundTheFiles) {
   const TempFolder folder;
   const auto loading = [&] { return refusal([&] { const ChatTemplate chat(folder.path()); }); };
   const std::filesystem::path config = folder / "tokenizer_config.json";
@@ -142,9 +205,19 @@ TEST(ChatLimits, BoundTheFiles) {
   EXPECT_THAT(loading(), HasSubstr("chat_template.jinja is larger than 1 MiB"));
 }
 
+TEST_F(ChatLimits, BoundTheMessages) {
+  const TempFolder folder;
+  write_file(folder / "chat_template.jinja", "{% for message in messages %}{{ message.content }}{% endfor %}");
+  const ChatTemplate chat(folder.path());
+  std::vector<ChatMessage> messages(65'536, {"user", "a"});
+  EXPECT_EQ(chat.render(messages).size(), messages.size());
+  messages.push_back({"user", "a"});
+  EXPECT_THAT(refusal([&] { chat.render(messages); }), HasSubstr("the limit is 65,536"));
+}
+
 const std::string kInLoop = "{% set ns = namespace(x='a') %}{% for i in range(9999) %}";
 
-TEST(ChatLimits, BoundNestingGrowthAndSteps) {
+TEST_F(ChatLimits, BoundNestingGrowthAndSteps) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"{{ " + repeated("(", 9999) + "}}", "nests"},
       {"{{ " + repeated("not ", 9999) + "}}", "nests"},
@@ -164,7 +237,7 @@ TEST(ChatLimits, BoundNestingGrowthAndSteps) {
 }
 
 // Each builds its operands within the limit, and then works through one for each part of the other.
-TEST(ChatLimits, ChargeForWorkInsideOneOperation) {
+TEST_F(ChatLimits, ChargeForWorkInsideOneOperation) {
   std::string names;
   for (int i = 0; i < 2000; ++i) names += fmt::format("{{% set name{} = 0 %}}", i);
   for (const std::string& source : Words{
@@ -179,7 +252,7 @@ TEST(ChatLimits, ChargeForWorkInsideOneOperation) {
 }
 
 // Trying each position in turn would compare 10^13 bytes.
-TEST(ChatLimits, LeaveRoomForALongSearch) {
+TEST_F(ChatLimits, LeaveRoomForALongSearch) {
   const jinja::Template search(
       "{% set a = 'a' * 4000000 %}{{ a + 'b' in a + a }} {{ (a + a).split(a + 'b') | length }}", "chat");
   EXPECT_EQ(search.render({}), "False 1");

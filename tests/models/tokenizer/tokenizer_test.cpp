@@ -140,6 +140,8 @@ TEST(Tokenizer, RefusesByNameWhatItDoesNotImplement) {
       {R"({"model": {"dropout": 0.1}})", "model.dropout 0.1"},
       {R"({"model": {"end_of_word_suffix": "</w>"}})", "end_of_word_suffix"},
       {R"({"model": {"merges": ["b a"]}})", "`ba`"},
+      {R"({"model": {"merges": ["▁ \u001b[2J\u009b"]}})", "`?[2J?`"},
+      {R"({"model": {"merges": ["▁ ▁"]}})", "`▁▁`"},
       {R"({"model": {"merges": ["ab"]}})", "the merge \"ab\""},
       {R"({"model": {"unk_token": "?"}})", "unk_token"},
       {R"({"model": {"vocab": {"c": -1}}})", "the token id -1"},
