@@ -113,7 +113,10 @@ class HttpServer::Routes {
       }
     });
     http_.set_error_handler(httplib::Server::HandlerWithResponse([](auto&, httplib::Response& response) {
-      const ApiError malformed(response.status, "the request is not valid HTTP");
+      // The library does not say which.
+      const ApiError malformed(
+          response.status,
+          fmt::format("the request is not valid HTTP, or has a line of over {} bytes", CPPHTTPLIB_HEADER_MAX_LENGTH));
       if (response.body.empty()) refuse(response, HttpListener::connection().cut_off.value_or(malformed));
       return Handling::Handled;
     }));

@@ -1,6 +1,10 @@
 // Connections: their limits, keys, queueing, cancellation and failure.
+#include <cstring>
+
+#include "models/support/file.h"
 #include "tests/runtime/server/live_bytes.h"
 #include "tests/runtime/server/servers.h"
+#include "tests/support/cap.h"
 #include "tests/support/refusal.h"
 
 namespace hardwire::testing {
@@ -8,10 +12,16 @@ namespace {
 
 using ::testing::HasSubstr;
 
-TEST_F(Servers, LimitTheBodyHoweverItIsSent) {
-  options.max_body_bytes = 20'000;
+class ServerLimits : public Servers {
+ protected:
+  ServerLimits() { options.max_queue = 0; }  // Each thread's stack counts towards the cap.
+
+  Cap cap;
+};
+
+TEST_F(ServerLimits, BoundTheBodyHoweverItIsSent) {
   start();
-  const std::string most = std::string(20'000 - 15, ' ') + R"({"prompt": "a"})", huge(3'000'000, ' ');
+  const std::string most = std::string(4 * kMiB - 15, ' ') + R"({"prompt": "a"})", huge(6 * kMiB, ' ');
   EXPECT_EQ(post(kText, most, "application/x-www-form-urlencoded").status, 200);  // As curl -d sends it.
   EXPECT_EQ(post(kText, most + " ").json()["error"]["code"], "body_too_large");
   EXPECT_EQ(post(kText, huge).status, 413);
@@ -27,8 +37,16 @@ TEST_F(Servers, LimitTheBodyHoweverItIsSent) {
   EXPECT_EQ(of(client().Post(kText, chunks, "application/json")).status, 413);
 }
 
-TEST_F(Servers, LimitTheHeadersAndTheFramingOfTheBody) {
-  options.max_body_bytes = 1000;
+TEST_F(ServerLimits, LeaveRoomToReadTheLongestPrompts) {
+  start();
+  std::string ids = "[";
+  while (ids.size() < 4 * kMiB - 20) ids += "1,";
+  for (const std::string& prompt : {ids + "1]", '"' + std::string(4 * kMiB - 20, 'a') + '"'}) {
+    EXPECT_EQ(post(kText, R"({"prompt": )" + prompt + "}").json()["error"]["code"], "context_length_exceeded");
+  }
+}
+
+TEST_F(ServerLimits, BoundTheHeadersAndTheFramingOfTheBody) {
   start();
   httplib::Headers headers;
   for (int i = 0; i < 60; ++i) headers.emplace("Filler", std::string(1000, 'a'));
@@ -36,15 +54,22 @@ TEST_F(Servers, LimitTheHeadersAndTheFramingOfTheBody) {
   headers.emplace("Filler", std::string(6000, 'a'));
   EXPECT_EQ(get("/health", headers).json()["error"]["code"], "headers_too_large");
   EXPECT_EQ(get("/" + std::string(100'000, 'a')).status, 431);
+  const std::string line(8192, 'a');
+  EXPECT_EQ(get("/health", {{"Filler", line.substr(std::strlen("Filler: \r\n"))}}).status, 200);
+  for (const auto& [response, status] :
+       {std::pair(get("/health", {{"Filler", line}}), 400), std::pair(get("/" + line), 414)}) {
+    EXPECT_EQ(response.status, status);
+    EXPECT_THAT(response.body, HasSubstr("a line of over 8192 bytes"));
+  }
   const auto in_one_chunk = [&](size_t zeros) {
     const std::string body = std::string(zeros, '0') + "f\r\n" + R"({"prompt": "a"})" + "\r\n0\r\n\r\n";
     return of(client().Post(kText, {{"Transfer-Encoding", "chunked"}}, body, "application/json")).status;
   };
-  EXPECT_EQ(in_one_chunk(7000), 200);
-  EXPECT_EQ(in_one_chunk(9000), 413);
+  EXPECT_EQ(in_one_chunk(32 * kMiB - 100), 200);
+  EXPECT_EQ(in_one_chunk(32 * kMiB), 413);
 }
 
-TEST_F(Servers, GiveUpOnARequestThatDrips) {
+TEST_F(ServerLimits, GiveUpOnARequestThatDrips) {
   options.max_request_s = 0.5;
   start();
   const httplib::ContentProvider drip = [](size_t, size_t, httplib::DataSink& sink) {
@@ -53,6 +78,16 @@ TEST_F(Servers, GiveUpOnARequestThatDrips) {
   };
   client().Post(kText, 300, drip, "application/json");
   EXPECT_TRUE(reaches(R"(responses_total{code="408"})", 1));
+}
+
+TEST_F(ServerLimits, GiveUpOnARequestThatPauses) {
+  start();
+  const httplib::ContentProvider pause = [&](size_t, size_t, httplib::DataSink&) {
+    EXPECT_TRUE(reaches(R"(responses_total{code="408"})", 1));
+    return false;
+  };
+  client().Post(kText, 1, pause, "application/json");
+  EXPECT_EQ(metric(R"(responses_total{code="408"})"), 1);
 }
 
 TEST_F(Servers, AskForTheKeyAndLogEachRequestWithoutIt) {
