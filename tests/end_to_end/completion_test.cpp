@@ -21,6 +21,8 @@ class Completion : public ::testing::TestWithParam<std::string> {
  protected:
   void SetUp() override {
     if (!is_installed(GetParam())) GTEST_SKIP() << GetParam() << " is not installed";
+    const Outcome probe = run_program({"sh", "-c", "SHELL=/bin/sh script -qc true /dev/null </dev/null"});
+    if (probe.status != 0) GTEST_SKIP() << "there is no pseudo-terminal: " << probe.err;
     write_file(home_ / "my trace.csv", "");
     write_file(home_ / "mine.yaml", "");
     std::filesystem::create_directory(home_ / "story.chip");
@@ -36,8 +38,9 @@ class Completion : public ::testing::TestWithParam<std::string> {
     write_file(home_ / "keys", shell.load + "\nhardwire " + keys + "\001printf '[%s]' >line \nexit\n");
     const std::string type =
         R"(cd "$0" && env -i HOME="$0" PATH="$1:$PATH" TERM=xterm script -qc "$2" /dev/null <keys)";
-    run_program({"sh", "-c", type, home_.path(), binary_dir() / "bin", shell.start});
+    const Outcome screen = run_program({"sh", "-c", type, home_.path(), binary_dir() / "bin", shell.start});
     const std::string line = read_text(home_ / "line");
+    EXPECT_NE(line, "") << screen.out << screen.err;
     return line.substr(line.find(']') + 1);
   }
 
