@@ -38,7 +38,7 @@ class CompileCommand : public Command {
                "What fills the ROM (default: the checkpoint, if there is one)"),
         choice("--method", {"nearest", "calibrated"}, method_, "How a checkpoint is rounded (default: calibrated)"),
         text("--calibration", "FILE", calibration_, "Text to calibrate on (default: text that the model samples)"),
-        seed(quantize_.seed, "Of random weights, and of sampled calibration text"),
+        seed(quantize_.seed, "Seeds random weights, and sampled calibration text (default: 0)"),
         threads(quantize_.threads),
         choice("--emit", {"llm", "fabric"}, emit_, "Print the IR in this dialect; without -o, from the shape alone")};
   }

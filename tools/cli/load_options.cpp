@@ -115,7 +115,7 @@ std::vector<Option> LoadOptions::options() {
       real("--time-scale", time_scale_, 0, 1e9, "Multiplies the trace's times: 0.5 doubles the load (default: 1)"),
       real("--rate", rate_, 1e-6, 1e9, "Poisson arrivals, in requests a second"),
       count("--arrivals", arrivals_, 1, kMaxArrivals, "How many arrive at that rate (default: 1000)"),
-      seed(seed_, "Of the arrival times (default: 0)"),
+      seed(seed_, "Seeds the arrival times (default: 0)"),
       Option{"--cards", "N|auto", "Cards behind one host, or the fewest that meet the budget (default: 1)", kOne,
              [this](const std::string& value) {
                plan_.cards = value == "auto" ? kAuto : parse_count("--cards", value, 1, kMaxCards);

@@ -79,7 +79,8 @@ std::string overview() {
          "  --version  Print the version\n"
          "\nExamples:\n"
          "  hardwire sim llama-3.1-8b\n"
-         "  hardwire sim --help\n";
+         "  hardwire sim --help\n"
+         "\nThe manual starts at README.md, in the checkout or in PREFIX/share/doc/hardwire.\n";
 }
 
 [[noreturn]] void refuse_first_word(const Words& words) {

@@ -40,11 +40,11 @@ void watch(const std::stop_token& done, const sigset_t& endings, HttpServer& ser
 class ServeCommand : public Command {
  public:
   std::vector<Option> options() override {
-    return {argument("CHIP", chip_, "A chip image with weights and a tokenizer"),
-            text("--host", "ADDRESS", host_, "Where to listen (default: 127.0.0.1)"),
-            count("--port", options_.port, 0, 65'535, "0 takes any that is free (default: 8000)"),
-            text("--api-key", "KEY", options_.api_key, "Clients must send it as their bearer token"),
-            threads(threads_)};
+    return {
+        argument("CHIP", chip_, "A chip image with weights and a tokenizer"),
+        text("--host", "ADDRESS", host_, "Where to listen (default: 127.0.0.1)"),
+        count("--port", options_.port, 0, 65'535, "The port to listen on; 0 takes any that is free (default: 8000)"),
+        text("--api-key", "KEY", options_.api_key, "Clients must send it as their bearer token"), threads(threads_)};
   }
 
   Result run(bool /*json*/) override {

@@ -14,7 +14,7 @@ class SweepCommand : public Command {
  public:
   std::vector<Option> options() override {
     return {
-        argument("FILE", file_, "A sweep file, in YAML"),
+        argument("FILE", file_, "A sweep file, in YAML; docs/explore.md in the manual has examples"),
         text("-o,--output", "FOLDER", folder_, "For the results. A rerun into it does only what is missing").required(),
         count("--jobs", jobs_, 1, kMaxJobs, "Worker processes (default: all cores; under MPI, one for each rank)")};
   }
