@@ -65,6 +65,7 @@ TEST_F(Usage, TheExamplesInTheHelpRun) {
 
 TEST_F(Usage, ASlipIsNamedWithWhatToTry) {
   expect_refusal({"simm"}, "try: hardwire sim\n");
+  expect_refusal({"simulate"}, "try: hardwire sim\n");
   expect_refusal({"version"}, "try: hardwire --version\n");
   expect_refusal({"-x"}, "try: hardwire --help\n");
   expect_refusal({"llama-3.1-8b", "sim"}, "the command, sim, must come first");
@@ -75,6 +76,13 @@ TEST_F(Usage, ASlipIsNamedWithWhatToTry) {
   expect_refusal({"sim", model, "--zzz"}, "try: hardwire sim --help\n");
   expect_refusal({"report", model, "--ouptut", "a.html"}, "try: --output\n");
   expect_refusal({"run", chip, "--prompt", "a", "tale", "of"}, "did not expect 'tale of'");
+  expect_refusal({"compile", model, chip}, "try: hardwire compile llama-3.1-8b -o llama.chip\n");
+  expect_refusal({"run", chip, "--set", "kv.bits=4"}, "--set, which belongs to compile, sim, report, export\n");
+  expect_refusal({"sim", model, "--clock_mhz", "800"}, "try: --set clock_mhz=VALUE\n");
+  expect_refusal({"sim", model, "--set", "clock_mhz", "800"}, "try: --set clock_mhz=VALUE\n");
+  expect_refusal({"sim", model, "--set", "clock_mhz=800", "kv.bits=4"}, "try: --set kv.bits=VALUE\n");
+  expect_refusal({"sim", model, "--input-tokens", "1,024"}, "try: one number, without commas\n");
+  expect_refusal({"sim", model, "--cards", "many"}, "from 1 to 256, or auto\n");
   expect_refusal({"sim", model, "--users"}, "--users needs a value");
   expect_refusal({"sim", model, "--users", "1", "--users", "2"}, "--users is given 2 times");
 }
@@ -135,6 +143,7 @@ TEST_F(Usage, BadValuesAreRefused) {
 TEST_F(Usage, WhatAnImageCannotDoIsRefused) {
   json_of({"compile", model, "-o", chip, "--weights", "none"});
   expect_refusal(run(), "no weights");
+  expect_refusal({"tokenize", chip, "--text", "a"}, "compiled without a tokenizer");
   expect_refusal({"sim", chip, "--set", "clock_mhz=1"}, "already compiled");
   json_of(compile() + Words{"--set", "kv.tokens=64"});
   expect_refusal({"run", chip, "--prompt", std::string(100, '#')}, "kv.tokens");

@@ -52,6 +52,15 @@ std::vector<int> parse_users(const std::string& list) {
   return users;
 }
 
+int parse_cards(const std::string& text) {
+  if (text == "auto") return kAuto;
+  try {
+    return parse_count("--cards", text, 1, kMaxCards);
+  } catch (const InputError& error) {
+    throw InputError(std::string(error.what()) + ", or auto", error.hint());
+  }
+}
+
 Words serving_assignments() {
   Words all(serving_settings().size());
   std::ranges::transform(serving_settings(), all.begin(), [](const ServingSetting& one) { return one.key + "="; });
@@ -117,9 +126,7 @@ std::vector<Option> LoadOptions::options() {
       count("--arrivals", arrivals_, 1, kMaxArrivals, "How many arrive at that rate (default: 1000)"),
       seed(seed_, "Seeds the arrival times (default: 0)"),
       Option{"--cards", "N|auto", "Cards behind one host, or the fewest that meet the budget (default: 1)", kOne,
-             [this](const std::string& value) {
-               plan_.cards = value == "auto" ? kAuto : parse_count("--cards", value, 1, kMaxCards);
-             }}
+             [this](const std::string& value) { plan_.cards = parse_cards(value); }}
           .suggesting({"auto"}),
       flag("--edge-first", plan_.edge_first, "Send what is too long, or would wait too long, to a remote service"),
       {"--fail-card", "CARD@SECONDS", "Remove a card in mid-run; the first is 0", kOne,

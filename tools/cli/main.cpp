@@ -84,7 +84,10 @@ std::string overview() {
 }
 
 [[noreturn]] void refuse_first_word(const Words& words) {
-  const std::string nearest = nearest_name(words.front(), first_words());
+  std::string nearest = nearest_name(words.front(), first_words());
+  for (const Entry& entry : kCommands) {
+    if (words.front().starts_with(entry.usage.name)) nearest = entry.usage.name;  // As "simulate" does.
+  }
   const auto command = std::ranges::find_if(words, find_command);
   if (command != words.end() && find_command(nearest) == nullptr) {
     throw InputError(fmt::format("the command, {}, must come first", *command),
@@ -98,6 +101,15 @@ std::vector<Option> options_of(Command& command, bool& json) {
   std::vector<Option> options = command.options();
   options.push_back(flag("--json", json, "Print one JSON object"));
   return options;
+}
+
+Words commands_with(const std::string& option) {
+  Words names;
+  for (const Entry& entry : kCommands) {
+    const std::unique_ptr<Command> command = entry.make();
+    if (find_option(command->options(), option) != nullptr) names.push_back(entry.usage.name);
+  }
+  return names;
 }
 
 std::string complete(const Words& words) {
@@ -122,7 +134,7 @@ std::string run(const Words& words) {
 
   bool json = false;
   const std::unique_ptr<Command> command = entry->make();
-  if (const auto help = parse_options(entry->usage, options_of(*command, json), rest)) return *help;
+  if (const auto help = parse_options(entry->usage, options_of(*command, json), rest, commands_with)) return *help;
   const Result result = command->run(json);
   return json ? to_text(result.json()) : result.text();
 }

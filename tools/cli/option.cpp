@@ -22,8 +22,14 @@ namespace {
 namespace fs = std::filesystem;
 using enum Option::Takes;
 
-[[noreturn]] void refuse(const std::string& name, const std::string& text, const std::string& allowed) {
-  throw InputError(fmt::format("{} is {}, and must be {}", name, text.empty() ? "empty" : text, allowed));
+[[noreturn]] void refuse(const std::string& name, const std::string& text, const std::string& allowed,
+                         const std::string& hint = "") {
+  throw InputError(fmt::format("{} is {}, and must be {}", name, text.empty() ? "empty" : text, allowed), hint);
+}
+
+// The limits in a refusal have commas, which a number that is typed may not.
+std::string comma_hint(const std::string& text) {
+  return text.find(',') == std::string::npos ? "" : "one number, without commas";
 }
 
 std::string long_name(const std::string& name) { return split_list(name).back(); }
@@ -68,14 +74,16 @@ Words split_list(const std::string& list) {
 
 double parse_real(const std::string& name, const std::string& text, double min, double max) {
   const std::optional<double> value = parse_number(text);
-  if (!value || *value < min || *value > max) refuse(name, text, fmt::format("a number from {:g} to {:g}", min, max));
+  if (!value || *value < min || *value > max)
+    refuse(name, text, fmt::format("a number from {:g} to {:g}", min, max), comma_hint(text));
   return *value;
 }
 
 int parse_count(const std::string& name, const std::string& text, int min, int max) {
   const std::optional<double> value = parse_number(text);
   if (!value || *value != std::floor(*value) || *value < min || *value > max) {
-    refuse(name, text, fmt::format("a whole number from {} to {}", with_commas(min), with_commas(max)));
+    refuse(name, text, fmt::format("a whole number from {} to {}", with_commas(min), with_commas(max)),
+           comma_hint(text));
   }
   return static_cast<int>(*value);
 }
@@ -118,7 +126,7 @@ Option count(const std::string& name, int& value, int min, int max, const std::s
 Option real(const std::string& name, double& value, const std::string& help) {
   return {name, "X", help, kOne, [=, &value](const std::string& given) {
             const std::optional<double> number = parse_number(given);
-            if (!number) refuse(name, given, "a number");
+            if (!number) refuse(name, given, "a number", comma_hint(given));
             value = *number;
           }};
 }
@@ -131,7 +139,8 @@ Option seed(uint64_t& value, const std::string& help) {
   return {"--seed", "N", help, kOne, [&value](const std::string& given) {
             const char* end = given.data() + given.size();
             const auto [stop, error] = std::from_chars(given.data(), end, value);
-            if (error != std::errc() || stop != end) refuse("--seed", given, "a whole number from 0 to 2^64 - 1");
+            if (error != std::errc() || stop != end)
+              refuse("--seed", given, "a whole number from 0 to 2^64 - 1", comma_hint(given));
           }};
 }
 

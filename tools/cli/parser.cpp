@@ -56,26 +56,57 @@ Words for_cli11(const std::vector<Option>& options, const Words& words) {
   return result;
 }
 
-// A mistyped option comes first, as it explains the rest: its value is left over, or a required option is missing.
-void refuse_leftovers(const Usage& usage, const std::vector<Option>& options, Words leftovers) {
-  std::erase(leftovers, "--");
-  const std::string help = fmt::format("hardwire {} --help", usage.name);
-  for (const std::string& word : leftovers) {
-    if (!word.starts_with('-')) continue;
-    const std::string name = word.substr(0, word.find('='));
-    // Without their dashes, which would make any two short names look alike.
-    Words names = long_names(options);
-    for (std::string& known : names) known.erase(0, 2);
-    const std::string nearest = nearest_name(name.substr(std::min(name.find_first_not_of('-'), name.size())), names);
-    throw InputError(fmt::format("{} has no option {}", usage.name, name), nearest.empty() ? help : "--" + nearest);
+// A word's name: what stands between its dashes and its value.
+std::string bare_name(const std::string& word) {
+  const std::string name = word.substr(0, word.find('='));
+  return name.substr(std::min(name.find_first_not_of('-'), name.size()));
+}
+
+// How to write it, if the word names a key that an option assigns, such as a setting.
+std::optional<std::string> as_assignment(const std::vector<Option>& options, const std::string& word) {
+  const std::string start = bare_name(word) + "=";
+  for (const Option& option : options) {
+    if (std::ranges::count(option.suggestions, start) > 0) return fmt::format("{} {}VALUE", option.name, start);
   }
-  if (!leftovers.empty())
-    throw InputError(fmt::format("{} did not expect '{}'", usage.name, join(leftovers, " ")), help);
+  return std::nullopt;
+}
+
+[[noreturn]] void refuse_option(const Usage& usage, const std::vector<Option>& options, const std::string& word,
+                                const Owners& owners) {
+  const std::string name = word.substr(0, word.find('='));
+  const std::string finding = fmt::format("{} has no option {}", usage.name, name);
+  const std::string help = fmt::format("hardwire {} --help", usage.name);
+  if (const auto assignment = as_assignment(options, word)) throw InputError(finding, *assignment);
+  if (const Words others = owners(name); !others.empty()) {
+    throw InputError(fmt::format("{}, which belongs to {}", finding, join(others)), help);
+  }
+  // Without their dashes, which would make any two short names look alike.
+  Words names = long_names(options);
+  std::ranges::transform(names, names.begin(), bare_name);
+  const std::string nearest = nearest_name(bare_name(word), names);
+  throw InputError(finding, nearest.empty() ? help : "--" + nearest);
+}
+
+// A mistyped option comes first, as it explains the rest: its value is left over, or a required option is missing.
+void refuse_leftovers(const Usage& usage, const std::vector<Option>& options, const Words& words, Words leftovers,
+                      const Owners& owners) {
+  std::erase(leftovers, "--");
+  if (leftovers.empty()) return;
+  for (const std::string& word : leftovers) {
+    if (word.starts_with('-')) refuse_option(usage, options, word, owners);
+  }
+  // It may be an assignment that lacks its option, or the value of one that lacks its equals sign.
+  std::optional<std::string> hint = as_assignment(options, leftovers.front());
+  const auto stray = std::ranges::find(words, leftovers.front());
+  if (!hint && stray != words.begin() && stray[-1] == bare_name(stray[-1])) hint = as_assignment(options, stray[-1]);
+  throw InputError(fmt::format("{} did not expect '{}'", usage.name, join(leftovers, " ")),
+                   hint.value_or(fmt::format("hardwire {} {}", usage.name, usage.examples.front())));
 }
 
 }  // namespace
 
-std::optional<std::string> parse_options(const Usage& usage, const std::vector<Option>& options, const Words& words) {
+std::optional<std::string> parse_options(const Usage& usage, const std::vector<Option>& options, const Words& words,
+                                         const Owners& owners) {
   const std::string command = "hardwire " + usage.name;
   CLI::App app(usage.summary, command);
   std::string examples = "Examples:";
@@ -87,7 +118,7 @@ std::optional<std::string> parse_options(const Usage& usage, const std::vector<O
   } catch (const CLI::CallForHelp&) {
     return app.help();
   } catch (const CLI::ParseError& error) {
-    refuse_leftovers(usage, options, app.remaining());
+    refuse_leftovers(usage, options, words, app.remaining(), owners);
     throw InputError(error.what(), command + " " + usage.examples.front());
   }
   return std::nullopt;

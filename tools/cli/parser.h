@@ -1,6 +1,7 @@
 // Reads a command's words into its options. Only this sees CLI11.
 #pragma once
 
+#include <functional>
 #include <optional>
 #include <string>
 #include <vector>
@@ -15,7 +16,11 @@ struct Usage {
   Words examples;  // The words after the name. The first is the simplest, and a test runs them all.
 };
 
+// Gives the commands that have an option.
+using Owners = std::function<Words(const std::string& option)>;
+
 // Returns the command's help if the words ask for it. Bad usage is an InputError.
-std::optional<std::string> parse_options(const Usage& usage, const std::vector<Option>& options, const Words& words);
+std::optional<std::string> parse_options(const Usage& usage, const std::vector<Option>& options, const Words& words,
+                                         const Owners& owners);
 
 }  // namespace hardwire

@@ -12,7 +12,12 @@ namespace {
 
 // A folder needs only its tokenizer: its network may be absent, or one that Hardwire cannot compile.
 std::filesystem::path tokenizer_folder(const std::string& model) {
-  if (is_image(model)) return Image{.folder = model}.tokenizer_folder();
+  if (is_image(model)) {
+    const Image image{.folder = model};
+    if (!image.has_tokenizer())
+      throw InputError(model + " was compiled without a tokenizer", "its checkpoint in its place");
+    return image.tokenizer_folder();
+  }
   if (std::filesystem::is_directory(model)) return model;
   std::filesystem::path folder = open_model(model, Need::kTokenizer).folder;
   if (folder.empty())
