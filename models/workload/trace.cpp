@@ -114,7 +114,6 @@ void refuse_other_formats(std::string_view text, const std::string& source) {
 }  // namespace
 
 Trace parse_trace(std::string_view text, const std::string& source) {
-  if (text.starts_with("\xef\xbb\xbf")) text.remove_prefix(3);
   refuse_other_formats(text, source);
   TraceBuilder builder(source);
   if (const auto first_line = find_first_object(lines_of(text, source), 0)) {

@@ -102,12 +102,15 @@ void TraceBuilder::add(Cells cells, int line) {
   trace_.arrivals.push_back({time(), tokens(kInput), tokens(kOutput), line});
 }
 
+void TraceBuilder::Doubt::refuse_if_open(char mark) const {
+  if (finding.empty() || is_settled) return;
+  throw InputError(fmt::format("{}, in which {:c} could mark decimals or thousands", finding, mark),
+                   "write counts as plain digits, and times with decimal points in a comma-separated file");
+}
+
 Trace TraceBuilder::finish() && {
-  for (const Column& column : columns_) {
-    if (column.doubt.empty() || column.has_plain_fraction) continue;
-    throw InputError(fmt::format("{}, in which {:c} could mark decimals or thousands", column.doubt, other_mark_),
-                     "write numbers without thousands separators, in a comma-separated file with decimal points");
-  }
+  for (const Column& column : columns_) column.other_mark.refuse_if_open(other_mark_);
+  usual_mark_doubt_.refuse_if_open(usual_mark_);
   std::vector<Arrival>& arrivals = trace_.arrivals;
   if (arrivals.empty()) throw InputError(source_ + " holds no requests");
   std::ranges::sort(arrivals, {}, [](const Arrival& one) { return std::pair(one.time, one.line); });
@@ -125,16 +128,22 @@ std::string TraceBuilder::finding(Field field) const {
   return fmt::format("{}: {} is {}", where(line_), columns_[field].name, shown(cell(field)));
 }
 
+void TraceBuilder::weigh(Field field, char mark, Doubt& doubt) const {
+  if (cell(field).find(mark) == std::string_view::npos) return;
+  // A time is expected to have decimals, and a count is not.
+  const bool is_expected = field == kTime && mark == usual_mark_;
+  if (!may_be_thousands(cell(field), mark)) {
+    doubt.is_settled = true;
+  } else if (!is_expected && doubt.finding.empty()) {
+    doubt.finding = finding(field);
+  }
+}
+
 std::optional<double> TraceBuilder::number(Field field) {
   if (cell(field).size() > kMaxNumberBytes) return std::nullopt;
+  weigh(field, usual_mark_, usual_mark_doubt_);
+  weigh(field, other_mark_, columns_[field].other_mark);
   std::string text(cell(field));
-  if (Column& column = columns_[field]; text.find(other_mark_) != std::string::npos) {
-    if (!may_be_thousands(text, other_mark_)) {
-      column.has_plain_fraction = true;
-    } else if (column.doubt.empty()) {
-      column.doubt = finding(field);
-    }
-  }
   std::ranges::replace(text, ',', '.');
   return parse_number(text);
 }

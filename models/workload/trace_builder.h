@@ -24,7 +24,7 @@ class TraceBuilder {
   std::string where(int line) const;
 
   // The decimal mark that the file's separator suggests. The other is taken too, unless it could separate thousands.
-  void expect_decimal_commas() { other_mark_ = '.'; }
+  void expect_decimal_commas() { usual_mark_ = ',', other_mark_ = '.'; }
 
   void name_columns(Cells names, int line);
   bool has_token_counts(Cells cells) const;
@@ -32,17 +32,24 @@ class TraceBuilder {
   Trace finish() &&;
 
  private:
+  // Whether a mark separates thousands.
+  struct Doubt {
+    std::string finding;      // The first cell in which it could.
+    bool is_settled = false;  // Another cell shows that it does not.
+
+    void refuse_if_open(char mark) const;
+  };
   struct Column {
     size_t index = 0;
     std::string name;
-    std::string doubt;                // The first cell in which the other mark could separate thousands.
-    bool has_plain_fraction = false;  // Another cell shows that it does not.
+    Doubt other_mark;
 
     std::string_view in(Cells cells) const { return index < cells.size() ? cells[index] : ""; }
   };
 
   std::string_view cell(Field field) const { return columns_[field].in(cells_); }
   std::string finding(Field field) const;
+  void weigh(Field field, char mark, Doubt& doubt) const;
   std::optional<double> number(Field field);
   int tokens(Field field);
   LoadTime time();
@@ -50,7 +57,8 @@ class TraceBuilder {
   const std::string& source_;
   Trace trace_;
   std::array<Column, kFieldCount> columns_;
-  char other_mark_ = ',';
+  char usual_mark_ = '.', other_mark_ = ',';
+  Doubt usual_mark_doubt_;
   int ticks_per_s_ = 1;
   bool has_dates_ = false;
   Cells cells_;

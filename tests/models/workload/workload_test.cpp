@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 
+#include "models/support/file.h"
 #include "models/support/random.h"
 #include "models/workload/date_time.h"
 #include "models/workload/trace.h"
@@ -42,6 +43,7 @@ const std::string kSpellings[] = {
     "My timestamp, \"a title\"\n\n# note\n" + kHeader + "0,1000,7,\n,,\n  \n" + kHeader + "\"1,25\",20,3\n",
     "sep=;\narrived_at;input_tokens;output_tokens\n0,0;1000;7\n1,250;20;3\n",
     "arrived_at;input_tokens;output_tokens\n0.000;1000;7\n1.250;20;3\n",
+    kHeader + "0.000,1000.000,7.000\n1.250,20.000,3.000\n",
     "arrived_at\tinput_tokens\toutput_tokens\n0,000\t1000\t7\n1,250\t20\t3\n",
     ",note,timestamp,input_tokens,output_tokens\n0,\"a, \"\"b\"\",\nc\",1700000001.25,20,3\n1,,1700000000,1000,7\n",
 };
@@ -49,6 +51,14 @@ const std::string kSpellings[] = {
 TEST(Trace, EverySpellingGivesTheSameRequests) {
   for (const std::string& text : kSpellings) {
     EXPECT_EQ(without_lines(parse_trace(text, "t").arrivals), (Arrivals{{0s, 1000, 7}, {1250ms, 20, 3}})) << text;
+  }
+}
+
+TEST(Trace, AFileMayStartWithAByteOrderMark) {
+  const testing::TempFolder folder;
+  for (const std::string& text : {kSpellings[0], kSpellings[4]}) {
+    write_file(folder / "trace", "\xef\xbb\xbf" + text);
+    EXPECT_EQ(read_trace(folder / "trace").arrivals, parse_trace(text, "t").arrivals) << text;
   }
 }
 
@@ -81,6 +91,9 @@ TEST(Trace, RefusesWhatItCouldMisreadAndNamesTheLine) {
       {kHeader + "0,\"1,000\",1\n", "decimals or thousands"},
       {kHeader + "5,1,1\n\"37,274\",1,1\n", "t:3"},
       {"timestamp;input_tokens;output_tokens\n0;2.000;1\n", "decimals or thousands"},
+      {"timestamp;input_tokens;output_tokens\n0;2,000;1\n", R"(t:2: "input_tokens" is "2,000", in which , could mark)"},
+      {"timestamp\tinput_tokens\toutput_tokens\n0\t20\t1\n1.250\t20\t1.000\n",
+       R"(t:3: "output_tokens" is "1.000", in)"},
       {kHeader + "01/02/2024 10:00:00,1,1\n", "the year first"},
       {kHeader + "2023-02-29 10:00:00,1,1\n", "date and time"},
       {kHeader + "1700000000000,1,1\n", "seconds up to"},
