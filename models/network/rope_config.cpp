@@ -7,13 +7,21 @@
 namespace hardwire {
 namespace {
 
+// Versions of `transformers` differ in which place wins, so the two must agree.
+double read_trained_positions(const Fields& fields, const Fields& rope, int max_positions) {
+  constexpr char kKey[] = "original_max_position_embeddings";
+  const double inner = rope.positive(kKey, fields.positive(kKey, max_positions));
+  if (fields.positive(kKey, inner) != inner)
+    fields.refuse(kKey, fmt::format("the RoPE scaling gives {}", inner), "keep one of them");
+  return inner;
+}
+
 // Llama 3 slows the long waves by `factor`, keeps the short ones, and blends those between.
-void scale_like_llama3(const Fields& rope, int max_positions, std::vector<double>& frequencies) {
+void scale_like_llama3(const Fields& rope, double trained_positions, std::vector<double>& frequencies) {
   const double factor = rope.positive("factor");
   const double low = rope.positive("low_freq_factor");
   const double high = rope.positive("high_freq_factor");
   if (high <= low) rope.refuse("high_freq_factor", "it must be above low_freq_factor");
-  const double trained_positions = rope.positive("original_max_position_embeddings", max_positions);
   for (double& frequency : frequencies) {
     const double turns = trained_positions * frequency / (2 * std::numbers::pi);
     frequency = std::lerp(frequency / factor, frequency, std::clamp((turns - low) / (high - low), 0.0, 1.0));
@@ -22,8 +30,8 @@ void scale_like_llama3(const Fields& rope, int max_positions, std::vector<double
 
 // YaRN slows the pairs that turn less than `beta_slow` times over the trained context, keeps those that turn more than
 // `beta_fast` times, and blends by the pair's number between.
-void scale_like_yarn(const Fields& rope, double theta, int max_positions, std::vector<double>& frequencies) {
-  const double trained_positions = rope.positive("original_max_position_embeddings", max_positions);
+void scale_like_yarn(const Fields& rope, double theta, int max_positions, double trained_positions,
+                     std::vector<double>& frequencies) {
   const double factor = rope.positive("factor", max_positions / trained_positions);
   if (theta <= 1) rope.refuse("rope_theta", "YaRN needs a theta above 1");
   const auto pairs = static_cast<double>(frequencies.size());
@@ -65,9 +73,10 @@ std::vector<double> read_rope(const Fields& fields, double usual_theta, const Ne
     const double factor = rope.positive("factor");
     for (double& frequency : frequencies) frequency /= factor;
   } else if (type == "llama3") {
-    scale_like_llama3(rope, shape.max_positions, frequencies);
+    scale_like_llama3(rope, read_trained_positions(fields, rope, shape.max_positions), frequencies);
   } else if (type == "yarn" && !shape.is_dense()) {  // It also scales the logits, which matters only to values.
-    scale_like_yarn(rope, theta, shape.max_positions, frequencies);
+    scale_like_yarn(rope, theta, shape.max_positions, read_trained_positions(fields, rope, shape.max_positions),
+                    frequencies);
   } else if (type != "default") {
     rope.refuse(type_key, "only default, linear and llama3 RoPE are supported, and yarn in a mixture of experts",
                 "remove the scaling to use the model at the context length that it was trained on");

@@ -40,6 +40,16 @@ TEST(Config, EverySpellingOfRopeGivesTheSameTable) {
   EXPECT_DOUBLE_EQ(shape_of(R"({"rope_scaling": {"type": "linear", "factor": 4}})").rope_frequencies[4], 0.0025);
 }
 
+TEST(Config, TrainedContextMayStandBesideTheScaling) {
+  const std::string start = R"({"rope_theta": 5e5, "original_max_position_embeddings": 64,
+      "rope_scaling": {"rope_type": "llama3", "factor": 8, "low_freq_factor": 1, "high_freq_factor": 4)";
+  const auto table = shape_of("{}", "llama3").rope_frequencies;
+  EXPECT_EQ(shape_of(start + "}}").rope_frequencies, table);
+  EXPECT_EQ(shape_of(start + R"(, "original_max_position_embeddings": 64}})").rope_frequencies, table);
+  EXPECT_THAT(refusal([&] { shape_of(start + R"(, "original_max_position_embeddings": 32}})"); }),
+              HasSubstr("original_max_position_embeddings is 64; the RoPE scaling gives 32"));
+}
+
 TEST(Config, AbsentAndNullKeysReadAsInTransformers) {
   const NetworkShape nulls = shape_of(R"({"num_key_value_heads": null, "head_dim": null, "rope_theta": null,
       "quantization_config": null, "architectures": null, "prefix": null, "eos_token_id": null,
