@@ -54,7 +54,10 @@ const auto& once_for(const std::string& key, Make make) {
 Entries read_chain(const std::string& kind, const std::string& name, const std::optional<fs::path>& folder,
                    const std::string& asked_at, int depth = 0) {
   constexpr int kMaxDepth = 16;
-  if (depth > kMaxDepth) throw InputError(fmt::format("{}`extends` goes round in a circle through {}", asked_at, name));
+  if (depth > kMaxDepth) {
+    throw InputError(fmt::format("{}`extends` takes more than {} steps, or goes round in a circle, through {}",
+                                 asked_at, kMaxDepth, name));
+  }
   const bool is_file = is_file_in(folder, name);
   const auto preset = preset_text(kind, name);
   if (!is_file && !preset) {
@@ -90,7 +93,7 @@ Entries read_section(const std::string& section, const std::string& name, const 
 }
 
 void apply(Architecture& arch, const YamlEntry& entry) {
-  if (entry.key == "name") arch.name = entry.value;
+  if (entry.key == "name" && !entry.value.empty()) arch.name = entry.value;
   if (entry.key == "name" || entry.key == "description" || chooses_section(entry.key)) return;
   if (apply_to_setting(arch, entry)) return;
   std::vector<std::string> keys = {kNodeKey, kLinkKindKey};

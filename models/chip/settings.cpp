@@ -13,6 +13,14 @@
 #include "models/support/text.h"
 
 namespace hardwire {
+namespace {
+
+// The smallest value that may be given as a number.
+double least_number(const Setting& setting) {
+  return setting.min + (setting.is_whole() ? static_cast<double>(setting.names.size()) : 0);
+}
+
+}  // namespace
 
 const std::vector<Setting>& settings() {
   static const std::vector<Setting> all = [] {
@@ -31,11 +39,6 @@ const Setting* find_setting(const std::string& key) {
   }();
   const auto found = by_key.find(key);
   return found == by_key.end() ? nullptr : found->second;
-}
-
-// The smallest value that may be given as a number.
-static double least_number(const Setting& setting) {
-  return setting.min + (setting.is_whole() ? static_cast<double>(setting.names.size()) : 0);
 }
 
 bool Setting::is_named(const Architecture& arch) const { return !names.empty() && get(arch) < least_number(*this); }

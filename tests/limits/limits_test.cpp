@@ -103,10 +103,22 @@ TEST_F(Limits, EachSizeIsRefusedJustPastItsLargest) {
   const std::string deepseek = tiny_config("llama", R"({"model_type": "deepseek_v3", "num_key_value_heads": 4,
       "kv_lora_rank": 8, "qk_rope_head_dim": 8, "qk_nope_head_dim": 8, "v_head_dim": 8, "n_routed_experts": 4,
       "num_experts_per_tok": 2, "moe_intermediate_size": 8})");
-  const std::pair<const char*, int> sizes[] = {
-      {"num_hidden_layers", 1024}, {"num_attention_heads", 1024}, {"num_key_value_heads", 1024},
-      {"head_dim", 1024},          {"hidden_size", 131'072},      {"intermediate_size", 1'048'576},
-      {"vocab_size", 4'194'304},   {"n_routed_experts", 4096},    {"n_shared_experts", 64}};
+  const std::pair<const char*, int> sizes[] = {{"num_hidden_layers", 1024},
+                                               {"num_attention_heads", 1024},
+                                               {"num_key_value_heads", 1024},
+                                               {"head_dim", 1024},
+                                               {"hidden_size", 131'072},
+                                               {"intermediate_size", 1'048'576},
+                                               {"vocab_size", 4'194'304},
+                                               {"n_routed_experts", 4096},
+                                               {"n_shared_experts", 64},
+                                               {"moe_intermediate_size", 1'048'576},
+                                               {"max_position_embeddings", 1 << 30},
+                                               {"kv_lora_rank", 131'072},
+                                               {"q_lora_rank", 131'072},
+                                               {"qk_rope_head_dim", 1024},
+                                               {"qk_nope_head_dim", 1024},
+                                               {"v_head_dim", 1024}};
   for (const auto& [key, most] : sizes) {
     // The last of two equal keys wins.
     write_file(config, fmt::format(R"({}, "{}": {}}})", deepseek.substr(0, deepseek.rfind('}')), key, most + 1));
@@ -203,7 +215,7 @@ TEST_F(Limits, AChainOfExtends) {
   write_file(scratch / "0", "clock_mhz: 900");
   for (int i = 1; i <= 17; ++i) write_file(scratch / std::to_string(i), fmt::format("extends: {}", i - 1));
   EXPECT_EQ(capped_hardwire(sim({"--arch", scratch / "16"})).status, 0);
-  expect_refusal(sim({"--arch", scratch / "17"}), scratch / "1", "`extends`");
+  expect_refusal(sim({"--arch", scratch / "17"}), scratch / "1", "`extends` takes more than 16 steps");
 }
 
 TEST_F(Limits, Traces) {

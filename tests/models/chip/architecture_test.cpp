@@ -33,6 +33,7 @@ TEST_F(ArchitectureFile, NeedsOnlyWhatItChanges) {
   EXPECT_EQ(arch.kv.bits, 4);
   EXPECT_EQ(arch.fabric.lanes, default_architecture().fabric.lanes);
   EXPECT_EQ(load("").clock_mhz, default_architecture().clock_mhz);
+  EXPECT_EQ(load("name:").name, "chip");
 }
 
 TEST_F(ArchitectureFile, LaterSourcesWin) {
