@@ -36,8 +36,9 @@ class Completion : public ::testing::TestWithParam<std::string> {
     write_file(home_ / "line", "");
     // Ctrl-A goes back to put printf in front. `script` gives the shell a terminal of its own.
     write_file(home_ / "keys", shell.load + "\nhardwire " + keys + "\001printf '[%s]' >line \nexit\n");
+    // A quote that is left open swallows the `exit`, hence the deadline.
     const std::string type =
-        R"(cd "$0" && env -i HOME="$0" PATH="$1:$PATH" TERM=xterm script -qc "$2" /dev/null <keys)";
+        R"(cd "$0" && env -i HOME="$0" PATH="$1:$PATH" TERM=xterm timeout 100 script -qc "$2" /dev/null <keys)";
     const Outcome screen = run_program({"sh", "-c", type, home_.path(), binary_dir() / "bin", shell.start});
     const std::string line = read_text(home_ / "line");
     EXPECT_NE(line, "") << screen.out << screen.err;
