@@ -2,10 +2,10 @@
 
 #include <fmt/core.h>
 
+#include "models/support/temp_folder.h"
 #include "rtl/export/command.h"
 #include "sim/execute/executor.h"
 #include "sim/execute/operations.h"
-#include "sim/verilated/scratch_folder.h"
 
 namespace hardwire {
 namespace {
@@ -46,7 +46,7 @@ Lockstep::Lockstep(const Design& design, const Rom& rom, Executor& executor, con
   for (auto& [place, bench] : benches_) {
     const auto [stage, unit] = place;
     const RtlModule module = unit_module(design, stage, unit);
-    const ScratchFolder scratch;
+    const TempFolder scratch;
     RtlOptions own = options;
     if (options.rom_folder.empty()) write_unit_roms(design, rom, stage, unit, own.rom_folder = scratch.path());
     if (!options.waves.empty() && benches_.size() > 1) {

@@ -9,12 +9,12 @@
 #include "models/chip/dispatch.h"
 #include "models/support/error.h"
 #include "models/support/random.h"
+#include "models/support/temp_folder.h"
 #include "models/support/text.h"
 #include "rtl/export/chip.h"
 #include "sim/card/controller.h"
 #include "sim/card/core.h"
 #include "sim/pcie/kernel.h"
-#include "sim/verilated/scratch_folder.h"
 
 namespace hardwire {
 namespace {
@@ -182,7 +182,7 @@ RtlChip::RtlChip(const Design& design, const Rom& rom, const RtlOptions& options
     : design_(design), seed_(options.seed) {
   check_can_run(design);
   const RtlModule module{.name = kChipModule, .text = chip_top_level(design)};
-  const ScratchFolder scratch;
+  const TempFolder scratch;
   RtlOptions own = options;
   if (own.rom_folder.empty()) write_chip_roms(design, &rom, own.rom_folder = scratch.path());
   model_ = std::make_unique<RtlModel>(module, own);

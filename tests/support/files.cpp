@@ -1,23 +1,9 @@
 #include "tests/support/files.h"
 
-#include <cstdlib>
-#include <stdexcept>
-
 #include "models/support/environment.h"
 
 namespace hardwire::testing {
 namespace fs = std::filesystem;
-
-TempFolder::TempFolder() {
-  std::string name = fs::temp_directory_path() / "hardwire-test-XXXXXX";
-  if (mkdtemp(name.data()) == nullptr) throw std::runtime_error("cannot create " + name);
-  path_ = name;
-}
-
-TempFolder::~TempFolder() {
-  std::error_code ignored;
-  fs::remove_all(path_, ignored);
-}
 
 fs::path source_dir() { return HARDWIRE_SOURCE_DIR; }
 fs::path binary_dir() { return HARDWIRE_BINARY_DIR; }

@@ -5,22 +5,11 @@
 #include <optional>
 #include <string>
 
+#include "models/support/temp_folder.h"
+
 namespace hardwire::testing {
 
-// A fresh folder, removed with everything in it when the test ends.
-class TempFolder {
- public:
-  TempFolder();
-  ~TempFolder();
-  TempFolder(const TempFolder&) = delete;
-  TempFolder& operator=(const TempFolder&) = delete;
-
-  const std::filesystem::path& path() const { return path_; }
-  std::filesystem::path operator/(const std::filesystem::path& name) const { return path_ / name; }
-
- private:
-  std::filesystem::path path_;
-};
+using ::hardwire::TempFolder;
 
 std::filesystem::path source_dir();
 std::filesystem::path binary_dir();

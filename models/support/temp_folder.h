@@ -1,4 +1,4 @@
-// A temporary folder, for the ROM files that a model loads when it first runs.
+// A fresh folder in $TMPDIR, removed with everything in it at the end of its scope.
 #pragma once
 
 #include <cerrno>
@@ -12,25 +12,26 @@
 
 namespace hardwire {
 
-class ScratchFolder {
+class TempFolder {
  public:
-  ScratchFolder() {
+  TempFolder() {
     const std::filesystem::path parent = environment("TMPDIR", "/tmp");
     std::string name = parent / "hardwire-XXXXXX";
     if (mkdtemp(name.data()) == nullptr) {
-      throw InputError("cannot write the ROM files in " + parent.string() + ": " + std::strerror(errno),
+      throw InputError("cannot make a temporary folder in " + parent.string() + ": " + std::strerror(errno),
                        "set TMPDIR to a folder that you can write");
     }
     path_ = name;
   }
-  ~ScratchFolder() {
+  ~TempFolder() {
     std::error_code ignored;
     std::filesystem::remove_all(path_, ignored);
   }
-  ScratchFolder(const ScratchFolder&) = delete;
-  ScratchFolder& operator=(const ScratchFolder&) = delete;
+  TempFolder(const TempFolder&) = delete;
+  TempFolder& operator=(const TempFolder&) = delete;
 
   const std::filesystem::path& path() const { return path_; }
+  std::filesystem::path operator/(const std::filesystem::path& name) const { return path_ / name; }
 
  private:
   std::filesystem::path path_;
