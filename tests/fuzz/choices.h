@@ -1,10 +1,8 @@
-// For targets that read their input as a series of choices, and check what follows from them.
+// For targets that read their input as a series of choices.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
-#include <cstdio>
-#include <cstdlib>
 #include <span>
 #include <string>
 
@@ -41,11 +39,5 @@ class Choices {
  private:
   std::span<const uint8_t> rest_;
 };
-
-inline void expect(bool holds, const char* property) {
-  if (holds) return;
-  std::fprintf(stderr, "broken: %s\n", property);
-  std::abort();
-}
 
 }  // namespace hardwire::testing

@@ -1,8 +1,6 @@
 // An input is a template, or a tokenizer_config.json if it opens as a JSON object does.
 #include "models/tokenizer/chat_template.h"
 
-#include <stdexcept>
-
 #include "models/support/error.h"
 #include "models/support/file.h"
 #include "models/tokenizer/jinja.h"
@@ -14,10 +12,6 @@ namespace hardwire::testing {
 namespace {
 
 constexpr size_t kSteps = 20'000;  // The real limit would spend seconds on each endless template.
-
-void require(bool holds, const char* property) {
-  if (!holds) throw std::logic_error(property);
-}
 
 jinja::Fields variables() {
   const auto message = [](const std::string& role, const std::string& content) {
@@ -35,14 +29,14 @@ void check_template(std::string_view source) {
     text = jinja::Template(source, "template").render(given, kSteps);
   } catch (const Error& error) {
     const std::string_view message = error.what();
-    require(message.starts_with("template, line ") == is_utf8(source), "a refusal names the line");
-    require(is_utf8(message) && message.size() < 1000, "a refusal can be read");
+    expect(message.starts_with("template, line ") == is_utf8(source), "a refusal names the line");
+    expect(is_utf8(message) && message.size() < 1000, "a refusal can be read");
     return;
   }
-  require(is_utf8(text), "the text is valid UTF-8");
+  expect(is_utf8(text), "the text is valid UTF-8");
   if (source.find("strftime_now") != std::string_view::npos) return;
-  require(jinja::Template("{# A note. #}\n" + std::string(source), "template").render(given, kSteps) == text,
-          "neither a line of comment nor an earlier rendering changes the text");
+  expect(jinja::Template("{# A note. #}\n" + std::string(source), "template").render(given, kSteps) == text,
+         "neither a line of comment nor an earlier rendering changes the text");
 }
 
 void check_config(std::string_view config) {
@@ -50,9 +44,9 @@ void check_config(std::string_view config) {
   std::filesystem::remove(folder / "tokenizer_config.json");  // Renaming over a file would wait for the disk.
   write_file(folder / "tokenizer_config.json", config);
   try {
-    require(is_utf8(ChatTemplate(folder.path()).render({{"user", "Hé"}})), "the text is valid UTF-8");
+    expect(is_utf8(ChatTemplate(folder.path()).render({{"user", "Hé"}})), "the text is valid UTF-8");
   } catch (const Error& error) {
-    require(std::string_view(error.what()).starts_with(folder.path().string()), "a refusal names the file");
+    expect(std::string_view(error.what()).starts_with(folder.path().string()), "a refusal names the file");
   }
 }
 

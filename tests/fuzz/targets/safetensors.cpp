@@ -5,24 +5,19 @@
 #include <unistd.h>
 
 #include <algorithm>
-#include <cstdlib>
 #include <memory>
 
 #include "models/support/error.h"
 #include "tests/fuzz/fuzz.h"
 
-namespace hardwire {
+namespace hardwire::testing {
 namespace {
-
-void require(bool holds) {
-  if (!holds) std::abort();
-}
 
 // A file with no disk behind it.
 class MemoryFile {
  public:
   explicit MemoryFile(std::string_view bytes = "") : descriptor_(memfd_create("tensors", MFD_CLOEXEC)) {
-    require(write(descriptor_, bytes.data(), bytes.size()) == std::ssize(bytes));
+    expect(write(descriptor_, bytes.data(), bytes.size()) == std::ssize(bytes), "the input fits in memory");
   }
   ~MemoryFile() { close(descriptor_); }
   MemoryFile(const MemoryFile&) = delete;
@@ -55,29 +50,31 @@ void check(const std::string& bytes) {
   declared.reserve(file->tensors().size());
   int64_t total_bytes = 0;
   for (const auto& [name, tensor] : file->tensors()) {
-    require(tensor.name == name && std::ssize(tensor.bytes) == tensor.size_bytes());
+    expect(tensor.name == name && std::ssize(tensor.bytes) == tensor.size_bytes(), "a tensor has all its bytes");
     total_bytes += tensor.size_bytes();
     declared.push_back(tensor);
     file->release(tensor.bytes);
   }
-  require(total_bytes < std::ssize(bytes));
+  expect(total_bytes < std::ssize(bytes), "the tensors fit the file");
 
   const MemoryFile copy;
   SafetensorsWriter writer(copy.path(), declared, file->metadata());
   for (const auto& [name, tensor] : file->tensors()) writer.write(tensor.bytes);
   writer.finish();
   const SafetensorsFile again(copy.path());
-  require(again.metadata() == file->metadata() && again.tensors().size() == declared.size());
+  expect(again.metadata() == file->metadata() && again.tensors().size() == declared.size(),
+         "a copy has the same header");
   for (const auto& [name, tensor] : file->tensors()) {
     const StoredTensor& twin = again.tensors().at(name);
-    require(twin.dtype == tensor.dtype && twin.shape == tensor.shape && std::ranges::equal(twin.bytes, tensor.bytes));
+    expect(twin.dtype == tensor.dtype && twin.shape == tensor.shape && std::ranges::equal(twin.bytes, tensor.bytes),
+           "a copy has the same tensors");
   }
 }
 
 }  // namespace
-}  // namespace hardwire
+}  // namespace hardwire::testing
 
-extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  hardwire::check(hardwire::file_bytes(std::string(data, data + size)));
+int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  hardwire::testing::check(hardwire::testing::file_bytes(std::string(data, data + size)));
   return 0;
 }

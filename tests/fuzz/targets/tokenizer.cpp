@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <optional>
-#include <stdexcept>
 
 #include "models/support/error.h"
 #include "models/support/file.h"
@@ -16,10 +15,6 @@ namespace hardwire::testing {
 namespace {
 
 using Ids = std::vector<int32_t>;
-
-void require(bool holds, const char* property) {
-  if (!holds) throw std::logic_error(property);
-}
 
 template <typename Action>
 auto unless_refused(const Action& action) -> std::optional<decltype(action())> {
@@ -35,25 +30,25 @@ void check_stream(const Tokenizer& tokenizer, const Ids& ids) {
   std::string joined;
   for (size_t i = 0; i < ids.size(); ++i) {
     const std::string chunk = stream.push(ids[i]);
-    require(is_utf8(chunk), "a chunk is valid UTF-8");
+    expect(is_utf8(chunk), "a chunk is valid UTF-8");
     joined += chunk;
     if (i != ids.size() / 2) continue;
     const std::span all(ids);
     TextStream resumed(tokenizer, all.first(i + 1));
     std::string whole = joined;
     for (const int32_t id : all.subspan(i + 1)) whole += resumed.push(id);
-    require(whole + resumed.finish() == tokenizer.decode(ids), "a reply continues its prompt's text");
+    expect(whole + resumed.finish() == tokenizer.decode(ids), "a reply continues its prompt's text");
   }
-  require(joined + stream.finish() == tokenizer.decode(ids), "the chunks join to the whole");
+  expect(joined + stream.finish() == tokenizer.decode(ids), "the chunks join to the whole");
 }
 
 void check_text(const Tokenizer& tokenizer, std::string_view text) {
   const auto ids = unless_refused([&] { return tokenizer.encode(text); });
   if (!ids) return;
-  require(is_utf8(text), "only valid UTF-8 is encoded");
-  require(std::ranges::all_of(*ids, [&](int32_t id) { return id >= 0 && id < tokenizer.id_count(); }),
-          "ids are in the vocabulary");
-  require(!tokenizer.bos_id() || ids->front() == tokenizer.bos_id(), "the ids start with BOS");
+  expect(is_utf8(text), "only valid UTF-8 is encoded");
+  expect(std::ranges::all_of(*ids, [&](int32_t id) { return id >= 0 && id < tokenizer.id_count(); }),
+         "ids are in the vocabulary");
+  expect(!tokenizer.bos_id() || ids->front() == tokenizer.bos_id(), "the ids start with BOS");
   check_stream(tokenizer, *ids);
 }
 
@@ -65,8 +60,8 @@ void check_round_trip(std::string_view text) {
     return Tokenizer(folder.path());
   }();
   const auto ids = unless_refused([&] { return tokenizer.encode(text); });
-  require(ids.has_value() == is_utf8(text), "all valid UTF-8 is encoded");
-  if (ids && text.find("<|") == std::string_view::npos) require(tokenizer.decode(*ids) == text, "the text comes back");
+  expect(ids.has_value() == is_utf8(text), "all valid UTF-8 is encoded");
+  if (ids && text.find("<|") == std::string_view::npos) expect(tokenizer.decode(*ids) == text, "the text comes back");
 }
 
 void check(std::string_view input) {

@@ -4,17 +4,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cstdlib>
 
 #include "models/support/error.h"
 #include "tests/fuzz/fuzz.h"
 
-namespace hardwire {
+namespace hardwire::testing {
 namespace {
-
-void require(bool holds) {
-  if (!holds) std::abort();
-}
 
 std::vector<Arrival> arrivals_or_none(std::string_view text) try {
   return parse_trace(text, "trace").arrivals;
@@ -25,14 +20,15 @@ std::vector<Arrival> arrivals_or_none(std::string_view text) try {
 void check(const std::string& text) {
   std::vector<Arrival> arrivals = arrivals_or_none(text);
   if (arrivals.empty()) return;
-  require(arrivals.front().time == LoadTime(0) && arrivals.back().time <= kMaxLoadSpan);
-  require(std::ranges::is_sorted(arrivals, {}, [](const Arrival& one) { return std::pair(one.time, one.line); }));
-  require(arrivals_or_none(text + "\r\n\n") == arrivals);
+  expect(arrivals.front().time == LoadTime(0) && arrivals.back().time <= kMaxLoadSpan, "times are in range");
+  expect(std::ranges::is_sorted(arrivals, {}, [](const Arrival& one) { return std::pair(one.time, one.line); }),
+         "requests are in order");
+  expect(arrivals_or_none(text + "\r\n\n") == arrivals, "blank lines change nothing");
 
   // As dates, since a double does not hold every nanosecond of ten years.
   std::string table = "timestamp,input_tokens,output_tokens\n";
   for (int line = 2; Arrival & arrival : arrivals) {
-    require(arrival.input_tokens >= 0 && arrival.output_tokens >= 0);
+    expect(arrival.input_tokens >= 0 && arrival.output_tokens >= 0, "no count is negative");
     const auto days = std::chrono::floor<std::chrono::days>(arrival.time);
     const std::chrono::year_month_day date{std::chrono::sys_days(days)};
     const std::chrono::hh_mm_ss time(arrival.time - days);
@@ -41,13 +37,13 @@ void check(const std::string& text) {
                          time.subseconds().count(), arrival.input_tokens, arrival.output_tokens);
     arrival.line = line++;
   }
-  require(arrivals_or_none(table) == arrivals);
+  expect(arrivals_or_none(table) == arrivals, "the trace can be written and read again");
 }
 
 }  // namespace
-}  // namespace hardwire
+}  // namespace hardwire::testing
 
-extern "C" int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
-  hardwire::check(std::string(data, data + size));
+int LLVMFuzzerTestOneInput(const uint8_t* data, size_t size) {
+  hardwire::testing::check(std::string(data, data + size));
   return 0;
 }
