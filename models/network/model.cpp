@@ -84,7 +84,8 @@ Model from_hub(const std::string& id, Need need) {
   model.name = id;
   model.has_weights = hub.offline() || holds_weights(hub.files());  // The cache may hold only a part.
   if (need >= Need::kTokenizer) {
-    for (const char* name : {"chat_template.jinja", "tokenizer_config.json", "tokenizer.json"}) {
+    for (const char* name :
+         {"chat_template.jinja", "special_tokens_map.json", "tokenizer_config.json", "tokenizer.json"}) {
       fetch_if_listed(name, kMaxTokenizerBytes);
     }
   }

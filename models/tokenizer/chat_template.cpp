@@ -19,6 +19,11 @@ namespace {
 constexpr size_t kMaxConfigBytes = 64 * kMiB;
 constexpr size_t kMaxMessages = 65'536;
 
+Json config_or_empty(const fs::path& path) {
+  std::error_code ignored;
+  return fs::exists(path, ignored) ? parse_json(read_text(path, kMaxConfigBytes), path.string()) : Json::object();
+}
+
 // `chat_template` is a string, or a list of named templates of which a plain chat takes "default".
 jinja::Template template_in(const Json& config, const fs::path& config_path) {
   const std::string source = fmt::format("{}: chat_template", config_path.string());
@@ -36,7 +41,12 @@ jinja::Template template_in(const Json& config, const fs::path& config_path) {
 }
 
 // A special token is a string, or an object with its flags and `content`.
-jinja::Fields special_tokens_in(const Json& config) {
+jinja::Fields special_tokens_in(Json config, const fs::path& folder) {
+  if (!config.contains("added_tokens_decoder")) {  // An older checkpoint, whose own file of special tokens wins.
+    const Json named = config_or_empty(folder / kSpecialTokensFile);
+    if (!named.is_object()) throw InputError((folder / kSpecialTokensFile).string() + " is not a JSON object");
+    config.update(named);
+  }
   jinja::Fields tokens;
   for (const auto& [key, entry] : config.items()) {
     const Json& content = entry.contains("content") ? entry.at("content") : entry;
@@ -56,14 +66,12 @@ ChatTemplate::ChatTemplate(const fs::path& folder) {
   const fs::path config_path = folder / kTokenizerConfigFile, own_path = folder / kChatTemplateFile;
   std::error_code ignored;
   try {
-    const Json config = fs::exists(config_path, ignored)
-                            ? parse_json(read_text(config_path, kMaxConfigBytes), config_path.string())
-                            : Json::object();
+    const Json config = config_or_empty(config_path);
     parsed_ = std::make_shared<Parsed>(
         Parsed{fs::exists(own_path, ignored)
                    ? jinja::Template(read_text(own_path, jinja::kMaxTemplateBytes), own_path.string())
                    : template_in(config, config_path),
-               special_tokens_in(config)});
+               special_tokens_in(config, folder)});
   } catch (const Json::exception& error) {
     refuse_damaged(config_path, error);
   } catch (const jinja::Failure& failure) {

@@ -16,6 +16,7 @@ namespace hardwire {
 
 inline constexpr std::string_view kTokenizerFile = "tokenizer.json";
 inline constexpr std::string_view kTokenizerConfigFile = "tokenizer_config.json";
+inline constexpr std::string_view kSpecialTokensFile = "special_tokens_map.json";
 inline constexpr std::string_view kChatTemplateFile = "chat_template.jinja";
 
 struct TokenizerPipeline {

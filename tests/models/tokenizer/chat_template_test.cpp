@@ -52,6 +52,18 @@ TEST_F(Chat, FindsTheTemplateInEachOfItsPlaces) {
   EXPECT_EQ(render("own {{ eos_token }}"), "own </s>");
 }
 
+TEST_F(Chat, AnOlderCheckpointNamesItsSpecialTokensInAFileOfTheirOwn) {
+  const std::string source = "{{ bos_token }}{{ eos_token }}{{ pad_token }}";
+  write_file(folder_ / "special_tokens_map.json", R"({"bos_token": "<s>", "eos_token": {"content": "</s>"}})");
+  configure(R"({"bos_token": "", "pad_token": "_"})");
+  EXPECT_EQ(render(source), "<s></s>_");
+  EXPECT_THAT(Tokenizer::files_in(folder_.path()), ::testing::Contains(folder_ / "special_tokens_map.json"));
+  write_file(folder_ / "special_tokens_map.json", "[]");
+  EXPECT_THAT(refusal([&] { render(); }), HasSubstr("special_tokens_map.json is not a JSON object"));
+  configure(R"({"bos_token": "^", "added_tokens_decoder": {}})");
+  EXPECT_EQ(render(), "^");
+}
+
 TEST_F(Chat, IdsStartWithOneBos) {
   for (const char* source : {"{{ bos_token }}a", "a"}) {
     render(source);
