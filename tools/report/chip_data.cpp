@@ -106,10 +106,10 @@ Json token_data(const Design& design, const Workload& workload) {
   Timeline timeline;
   simulate(design, Workload{position, kShortReply}, {.timeline = &timeline});
   // Instructions may share a name, and those that do run in the program's order.
-  std::map<std::pair<std::string, double>, double> durations_us;
+  std::multimap<std::pair<std::string, double>, double> durations_us;
   double first_us = std::numeric_limits<double>::infinity();
   for (const Timeline::Span& span : timeline.spans()) {
-    if (span.position == position) durations_us[{span.name, span.start_us}] = span.duration_us;
+    if (span.position == position) durations_us.insert({{span.name, span.start_us}, span.duration_us});
   }
 
   Json steps = Json::array();

@@ -6,6 +6,7 @@
 #include "compiler/emit/compile.h"
 #include "models/support/file.h"
 #include "tests/support/json_of.h"
+#include "tools/report/chip_data.h"
 #include "tools/report/design_page.h"
 #include "tools/report/sweep_page.h"
 
@@ -152,6 +153,15 @@ TEST(Report, TimelineOfSeveralDiesHoldsTheTimeOnLinks) {
   const double hops = (charged_us - links_us) * 1e3 / arch.link.latency_ns;
   EXPECT_GE(hops, 1);
   EXPECT_LT(hops, 6);
+}
+
+TEST(Report, DrawsInstructionsThatShareANameAndAStart) {
+  Design design = open_image(source_dir() / "tests/end_to_end/version1.chip").design;
+  for (Instruction& instruction : design.program.instructions) {
+    instruction.name = "twin";
+    instruction.waits = false;
+  }
+  EXPECT_EQ(token_data(design, Workload{2, 2})["steps"].size(), design.program.instructions.size());
 }
 
 TEST(Report, RefusalsLeaveTheOldFile) {
