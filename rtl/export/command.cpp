@@ -11,14 +11,12 @@ namespace {
 
 constexpr int kOpcodeBits = 4, kConstantBits = 12, kWeightWidthBits = 4;
 
-// The distinct values of a member over a stage's instructions with these opcodes, in order of use.
+// The values of a member over a stage's instructions with these opcodes. No two share a constant or a cache.
 std::vector<int> used(const Design& design, int stage, std::initializer_list<Opcode> opcodes,
                       int Instruction::* member) {
   std::vector<int> values;
   for (const Instruction& instruction : stage_instructions(design, stage)) {
-    if (std::ranges::count(opcodes, instruction.opcode) > 0 && std::ranges::count(values, instruction.*member) == 0) {
-      values.push_back(instruction.*member);
-    }
+    if (std::ranges::count(opcodes, instruction.opcode) > 0) values.push_back(instruction.*member);
   }
   return values;
 }
