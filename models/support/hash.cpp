@@ -21,6 +21,8 @@ std::string to_hex(XXH64_hash_t hash) { return fmt::format("{:016x}", hash); }
 
 std::string hash_bytes(std::span<const std::byte> bytes) { return to_hex(XXH3_64bits(bytes.data(), bytes.size())); }
 
+uint64_t hash_number(std::string_view text) { return XXH3_64bits(text.data(), text.size()); }
+
 std::string hash_file(const std::filesystem::path& path) {
   const std::unique_ptr<XXH3_state_t, decltype(&XXH3_freeState)> state(XXH3_createState(), XXH3_freeState);
   if (!state) throw std::bad_alloc();

@@ -27,7 +27,7 @@ class RtlTest : public ::testing::Test {
   // With a new seed each time, and the ROM files of `folder`.
   RtlOptions options() { return {.rom_folder = folder.path(), .seed = random.next()}; }
 
-  Random random{std::stoull(hash_text(seed() + info().name()), nullptr, 16)};
+  Random random{hash_number(seed() + info().name())};
   TempFolder folder;
 
  private:

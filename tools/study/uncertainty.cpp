@@ -52,7 +52,7 @@ double quantile_of(const Swing& constant, double share) {
 // A column of a Latin hypercube: one draw from each of `count` equally likely slices, shuffled. It depends on the key,
 // and not on what other constants there are.
 std::vector<double> draws(const Swing& constant, int count, uint64_t seed) {
-  Random random(Random(seed).next() ^ std::stoull(hash_text(constant.key), nullptr, 16));
+  Random random(Random(seed).next() ^ hash_number(constant.key));
   std::vector<double> values(count);
   for (int i = 0; i < count; ++i) {
     values[i] = quantile_of(constant, (i + random.uniform()) / count);

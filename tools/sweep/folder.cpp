@@ -60,8 +60,6 @@ bool is_edited(const fs::path& architecture) {
 
 }  // namespace
 
-Key key_of(const std::string& text) { return std::stoull(hash_text(text), nullptr, 16); }
-
 fs::path FolderPaths::architecture(int64_t point) const {
   return architectures() / fmt::format("point-{}.yaml", point);
 }

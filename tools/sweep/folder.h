@@ -16,7 +16,6 @@ inline constexpr int kFolderVersion = 1;
 
 // A digest: 16 hexadecimal digits, as a number.
 using Key = uint64_t;
-Key key_of(const std::string& text);
 
 struct FolderPaths {
   std::filesystem::path root;

@@ -184,10 +184,10 @@ Architecture Points::draft(int64_t point) const {
 
 Key Points::key(int64_t point, Level level) const {
   const Architecture arch = draft(point);
-  if (level == Level::kAccuracy) return key_of(program_digest_ + source(point).accuracy->identity(arch));
+  if (level == Level::kAccuracy) return hash_number(program_digest_ + source(point).accuracy->identity(arch));
   const Workload load = workload(point);
-  return key_of(fmt::format("{} {} {} {} {} {} {}", program_digest_, static_cast<int>(level), load.input_tokens,
-                            load.output_tokens, load.users, source(point).digest, digest_of(arch)));
+  return hash_number(fmt::format("{} {} {} {} {} {} {}", program_digest_, static_cast<int>(level), load.input_tokens,
+                                 load.output_tokens, load.users, source(point).digest, digest_of(arch)));
 }
 
 Record Points::measure(int64_t point, Level level, const fs::path& scratch) const {
