@@ -7,6 +7,7 @@
 #include "models/support/file.h"
 #include "models/support/text.h"
 #include "tests/support/program.h"
+#include "tests/support/repeated.h"
 #include "tests/support/tokenizer.h"
 
 namespace hardwire::testing {
@@ -15,12 +16,6 @@ namespace {
 namespace fs = std::filesystem;
 using ::testing::AllOf;
 using ::testing::HasSubstr;
-
-std::string repeated(int count, std::string_view piece) {
-  std::string text;
-  for (int i = 0; i < count; ++i) text += piece;
-  return text;
-}
 
 // With each one's number in place of {}.
 std::string numbered(int count, std::string_view piece) {
@@ -76,9 +71,9 @@ TEST_F(Limits, Configs) {
   for (const fs::path& file : {model / "generation_config.json", config}) {
     expect_no_end_refused(sim(), file, "larger than 16 MiB");
     expect_refusals(sim(), file,
-                    {{repeated(1'000'000, "["), "more than 100 levels"},
-                     {"[" + repeated(1'000'001, "{},"), "more than 1,000,000 values"},
-                     {tiny_config("llama", R"({"eos_token_id": [)" + repeated(1024, "2,") + "2]}"), "1,024 ids"}});
+                    {{repeated("[", 1'000'000), "more than 100 levels"},
+                     {"[" + repeated("{},", 1'000'001), "more than 1,000,000 values"},
+                     {tiny_config("llama", R"({"eos_token_id": [)" + repeated("2,", 1024) + "2]}"), "1,024 ids"}});
   }
   expect_refusal({"sim", "/dev/zero"}, "/dev/zero", "larger than 16 MiB");
 }
@@ -169,10 +164,10 @@ TEST_F(Limits, Safetensors) {
   const std::string empty_tensor = R"("{}":{{"dtype":"U8","shape":[0],"data_offsets":[0,0]}},)";
   expect_no_end_refused(compile(), model / kWeightsFile, "a pipe or a device");
   expect_refusals(compile(), model / kWeightsFile,
-                  {{repeated(8, "\xff"), "the limit is 100,000,000"},
-                   {safetensors_of(repeated(4, "[")), "more than 3 levels"},
+                  {{repeated("\xff", 8), "the limit is 100,000,000"},
+                   {safetensors_of(repeated("[", 4)), "more than 3 levels"},
                    {safetensors_of("{" + numbered(300'000, empty_tensor)), "more than 2,000,000 values"},
-                   {safetensors_of(R"({"a":{"dtype":"U8","shape":[)" + repeated(64, "1,") + "1]}}"),
+                   {safetensors_of(R"({"a":{"dtype":"U8","shape":[)" + repeated("1,", 64) + "1]}}"),
                     "65 sizes, and the limit is 64"}});
 }
 
@@ -182,15 +177,15 @@ TEST_F(Limits, ArchitectureAndSweepFiles) {
     doubling += fmt::format("a{0}: &a{0} [*a{1}, *a{1}]\n", i, i - 1);
     merging += fmt::format("a{0}: &a{0} {{<<: [*a{1}, *a{1}]}}\n", i, i - 1);
   }
-  const std::string long_word = repeated(400'000, "x");
+  const std::string long_word = repeated("x", 400'000);
   for (const Words& words : {sim({"--arch", input}), Words{"sweep", input, "-o", scratch / "out"}}) {
     expect_no_end_refused(words, input, "larger than 1 MiB");
     expect_refusals(words, input,
                     {{doubling, "more than 100,000 values"},
                      {merging, "more than 100,000 values"},
-                     {"a: &a " + long_word + "\nb: [" + repeated(50'000, "*a, ") + "]", "more than 16 MiB"},
-                     {"? " + long_word + "\n: [" + repeated(50'000, "1, ") + "]", "more than 16 MiB"},
-                     {"a: " + repeated(100'000, "["), "more than 32 levels"},
+                     {"a: &a " + long_word + "\nb: [" + repeated("*a, ", 50'000) + "]", "more than 16 MiB"},
+                     {"? " + long_word + "\n: [" + repeated("1, ", 50'000) + "]", "more than 16 MiB"},
+                     {"a: " + repeated("[", 100'000), "more than 32 levels"},
                      {",", "a stray comma"}});
   }
 }
@@ -221,17 +216,17 @@ TEST_F(Limits, AChainOfExtends) {
 TEST_F(Limits, Traces) {
   const Words words = {"sim", model.path(), "--requests", input};
   const std::string header = "timestamp,input_tokens,output_tokens\n";
-  write_file(input, repeated(100, "title\n") + header + "0,1,1\n315360000,1,1\n");
+  write_file(input, repeated("title\n", 100) + header + "0,1,1\n315360000,1,1\n");
   EXPECT_EQ(capped_hardwire(words).status, 0);
   expect_no_end_refused(words, input, "larger than 1024 MiB");
   expect_refusals(words, input,
-                  {{header + repeated(10'000'001, "0,1,1\n"), ":10000002: a trace may hold 10,000,000 requests"},
+                  {{header + repeated("0,1,1\n", 10'000'001), ":10000002: a trace may hold 10,000,000 requests"},
                    {header + "0,1,1\n315360001,1,1\n", ":3: this request comes more than 3,650 days after"},
-                   {repeated(101, "title\n") + header + "0,1,1\n", "at most 100 title rows"},
-                   {header + repeated(65'536, ","), ":2 has more than 65,536 cells"},
+                   {repeated("title\n", 101) + header + "0,1,1\n", "at most 100 title rows"},
+                   {header + repeated(",", 65'536), ":2 has more than 65,536 cells"},
                    {"{" + std::string(16 * kMiB, 'x'), ":1 is longer than 16 MiB"},
-                   {R"({"hash_ids": [)" + repeated(1'000'001, "0,"), ":1 holds more than 1,000,000 values"},
-                   {R"({"hash_ids": )" + repeated(1000, "["), "more than 100 levels"}});
+                   {R"({"hash_ids": [)" + repeated("0,", 1'000'001), ":1 holds more than 1,000,000 values"},
+                   {R"({"hash_ids": )" + repeated("[", 1000), "more than 100 levels"}});
 }
 
 TEST_F(Limits, CalibrationAndEvalText) {

@@ -5,7 +5,7 @@
 #include "models/support/file.h"
 #include "models/tokenizer/jinja.h"
 #include "tests/fuzz/fuzz.h"
-#include "tests/models/tokenizer/utf8.h"
+#include "tests/fuzz/utf8.h"
 #include "tests/support/files.h"
 
 namespace hardwire::testing {

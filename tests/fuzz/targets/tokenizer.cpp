@@ -7,7 +7,7 @@
 #include "models/support/error.h"
 #include "models/support/file.h"
 #include "tests/fuzz/fuzz.h"
-#include "tests/models/tokenizer/utf8.h"
+#include "tests/fuzz/utf8.h"
 #include "tests/support/files.h"
 #include "tests/support/tokenizer.h"
 

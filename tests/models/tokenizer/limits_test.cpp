@@ -10,6 +10,7 @@
 #include "tests/support/cap.h"
 #include "tests/support/program.h"
 #include "tests/support/refusal.h"
+#include "tests/support/repeated.h"
 
 namespace hardwire::testing {
 namespace {
@@ -17,12 +18,6 @@ namespace {
 using ::testing::AllOf;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
-
-std::string repeated(std::string_view text, size_t times) {
-  std::string result;
-  while (times-- > 0) result += text;
-  return result;
-}
 
 void write_sparse_file(const std::filesystem::path& path, size_t bytes) {
   write_file(path, "");
