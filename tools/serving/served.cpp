@@ -2,7 +2,6 @@
 
 #include <fmt/core.h>
 
-#include <iterator>
 #include <numeric>
 
 #include "models/support/integers.h"
@@ -56,21 +55,21 @@ std::string to_csv(const Served& served) {
   constexpr const char* kStatusNames[] = {"completed", "rejected", "skipped", "unfinished"};
   std::string text =
       "line,arrival_s,input_tokens,output_tokens,status,card,moved,wait_ms,ttft_ms,tpot_us,reply_ms,within_budget\n";
-  const auto out = std::back_inserter(text);
   for (const RequestRecord& request : served.requests) {
     const Arrival& arrival = request.arrival;
-    fmt::format_to(out, "{},{:.9f},{},{},{},", arrival.line > 0 ? std::to_string(arrival.line) : "",
-                   to_seconds(arrival.time), arrival.input_tokens, arrival.output_tokens, kStatusNames[request.status]);
+    text += fmt::format("{},{:.9f},{},{},{},", arrival.line > 0 ? std::to_string(arrival.line) : "",
+                        to_seconds(arrival.time), arrival.input_tokens, arrival.output_tokens,
+                        kStatusNames[request.status]);
     if (request.status != RequestRecord::kCompleted) {
       text += request.status == RequestRecord::kSkipped ? ",,,,,,\n" : ",,,,,,false\n";
       continue;
     }
     const std::optional<double> tpot_us = request.tpot_us();
-    fmt::format_to(out, "{},{},{:.6f},{:.6f},{},{:.6f},{}\n",
-                   request.card == RequestRecord::kRemote ? "remote" : std::to_string(request.card), request.moved,
-                   request.wait_ms(), request.ttft_ms(), tpot_us ? fmt::format("{:.3f}", *tpot_us) : "",
-                   request.reply_ms(),
-                   meets_reply_budget(request, served.plan) && meets_token_budget(request, served.plan));
+    text += fmt::format("{},{},{:.6f},{:.6f},{},{:.6f},{}\n",
+                        request.card == RequestRecord::kRemote ? "remote" : std::to_string(request.card), request.moved,
+                        request.wait_ms(), request.ttft_ms(), tpot_us ? fmt::format("{:.3f}", *tpot_us) : "",
+                        request.reply_ms(),
+                        meets_reply_budget(request, served.plan) && meets_token_budget(request, served.plan));
   }
   return text;
 }
