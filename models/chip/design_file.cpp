@@ -53,7 +53,8 @@ class Reader {
   template <typename Item>
   void read(const Json& json, std::vector<Item>& items) {
     if (!json.is_array()) refuse(json, "a list");
-    if ((items_ += std::ssize(json)) > max_items_)
+    items_ += std::ssize(json);
+    if (items_ > max_items_)
       throw InputError(fmt::format("its lists have more than {} items", with_commas(max_items_)));
     items.resize(json.size());
     for (size_t i = 0; i < items.size(); ++i) read_at("." + std::to_string(i), json[i], items[i]);
