@@ -46,7 +46,8 @@ StepLimit::StepLimit(size_t steps) { meter = {.max_steps = steps}; }
 StepLimit::~StepLimit() { meter = {}; }
 
 void charge(size_t bytes) {
-  if ((meter.charged_bytes += bytes) / kItemBytes <= meter.max_steps) return;
+  meter.charged_bytes += bytes;
+  if (meter.charged_bytes / kItemBytes <= meter.max_steps) return;
   throw Failure(fmt::format("the template takes more than {} steps", meter.max_steps));
 }
 

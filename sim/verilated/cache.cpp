@@ -44,7 +44,7 @@ fs::path cached_folder(const std::string& name, const std::vector<std::string>& 
   std::error_code failure;
   fs::create_directories(draft, failure);
   const std::unique_ptr<FILE, int (*)(FILE*)> lock(std::fopen((draft / "lock").c_str(), "we"), std::fclose);
-  if (!failure && !(lock && flock(fileno(lock.get()), LOCK_EX) == 0)) failure = {errno, std::generic_category()};
+  if (!failure && (!lock || flock(fileno(lock.get()), LOCK_EX) != 0)) failure = {errno, std::generic_category()};
   if (fs::exists(folder, ignored)) return folder;
   if (failure) {
     throw InputError(fmt::format("cannot keep the RTL's builds in {}: {}", cache.string(), failure.message()), kHint);
