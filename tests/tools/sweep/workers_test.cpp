@@ -6,6 +6,7 @@
 #include <csignal>
 
 #include "tests/support/program.h"
+#include "tests/support/variable.h"
 #include "tests/tools/sweep/fixture.h"
 #include "tools/sweep/ranks.h"
 #include "tools/sweep/worker.h"
@@ -78,6 +79,8 @@ using OutsideSweeps = SweepTest;
 
 TEST_F(OutsideSweeps, TwoMpiRanksGiveTheSameTable) {
   if (!sweep::has_mpi() || !is_installed("mpirun")) GTEST_SKIP() << "needs OpenMPI";
+  // OpenMPI's plug-ins leak, and are unloaded before a suppression could name them.
+  const Variable leaks("LSAN_OPTIONS", "detect_leaks=0");
   // Both ranks run here, and talk through shared memory and the loopback interface alone.
   const auto two_ranks = [&](const std::string& first, const std::string& second, const std::string& output) {
     Words command = {"mpirun", "--allow-run-as-root", "--oversubscribe"};
