@@ -9,7 +9,7 @@
 #include "models/network/weight_files.h"
 #include "models/support/file.h"
 #include "models/support/hash.h"
-#include "tests/models/network/local_server.h"
+#include "tests/support/local_server.h"
 #include "tests/support/program.h"
 #include "tests/support/refusal.h"
 #include "tests/support/variable.h"
@@ -86,9 +86,9 @@ class Hub : public ::testing::Test {
     if (ignore_ranges_) const_cast<Request&>(request).ranges.clear();
     const std::string data = read_text(repository_ / fs::path(request.path).filename());
     response.set_content_provider(data.size(), "application/octet-stream",
-                                  [this, data](size_t offset, size_t length, httplib::DataSink& sink) {
-                                    if (offset >= break_at_) return false;
-                                    return sink.write(&data[offset], std::min(length, break_at_ - offset));
+                                  [data, end = break_at_](size_t offset, size_t length, httplib::DataSink& sink) {
+                                    if (offset >= end) return false;
+                                    return sink.write(&data[offset], std::min(length, end - offset));
                                   });
   }
 

@@ -14,6 +14,7 @@
 #include "sim/system/system.h"
 #include "tests/sim/system/timed_llama.h"
 #include "tests/support/files.h"
+#include "tests/support/local_server.h"
 #include "tests/support/tokenizer.h"
 
 namespace hardwire::testing {
@@ -51,6 +52,18 @@ struct Response {
 
 class Servers : public ::testing::Test {
  protected:
+  // ThreadSanitizer cannot see the guards of cpp-httplib's static constants, and reports their first uses as races
+  // unless one request has made them all.
+  static void SetUpTestSuite() {
+    const LocalServer first([](const httplib::Request&, httplib::Response& response) {
+      response.set_chunked_content_provider("text/plain", [](size_t, httplib::DataSink& sink) {
+        sink.done();
+        return true;
+      });
+    });
+    ASSERT_TRUE(httplib::Client(first.url()).Get("/"));
+  }
+
   static Design make_design() {
     Design made = timed_llama(300, 32'768);
     made.model = {.name = "tiny/llama", .max_positions = 50};
