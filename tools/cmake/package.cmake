@@ -50,6 +50,8 @@ set(CPACK_VERBATIM_VARIABLES ON)
 set(CPACK_DEBIAN_FILE_NAME DEB-DEFAULT)
 set(CPACK_DEBIAN_PACKAGE_SECTION electronics)
 set(CPACK_DEBIAN_PACKAGE_SHLIBDEPS ON)
+# dpkg-shlibdeps passes over this one, which it finds through a link that belongs to the -dev package.
+set(CPACK_DEBIAN_PACKAGE_DEPENDS libllvm${LLVM_VERSION_MAJOR})
 string(JOIN ", " CPACK_DEBIAN_PACKAGE_RECOMMENDS
   ca-certificates
   g++ verilator zlib1g-dev

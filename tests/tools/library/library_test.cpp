@@ -50,6 +50,21 @@ TEST(Install, WorksAfterAMoveFromAnyFolderAndTheExampleSaysWhatRunSays) {
   EXPECT_EQ(output_of({build / "ask", chip, "你好"}), reply);
 }
 
+TEST(OutsidePackage, DependsOnEveryLibraryThatItsProgramsLoad) {
+  if (!is_installed("dpkg-shlibdeps") || !is_installed("file")) GTEST_SKIP() << "needs dpkg-dev and file";
+  const TempFolder folder;
+  output_of({fs::path(HARDWIRE_CMAKE).replace_filename("cpack"), "--config", binary_dir() / "CPackConfig.cmake", "-B",
+             folder.path(), "-D", "CPACK_INSTALL_CMAKE_PROJECTS=" + binary_dir().string() + ";hardwire;Unspecified;/"});
+  const std::string each_library = R"sh(
+      dpkg-deb --field "$0"/*.deb Depends | tr , '\n' | awk '{print $1}' >"$0/depends"
+      for library in $(objdump -p "$1/hardwire" "$1/hardwire-opt" | awk '$1 == "NEEDED" {print $2}' | sort -u); do
+        dpkg-query --search "*/$library" | cut -d: -f1 | grep -qxFf "$0/depends" && echo "has $library" || echo "lacks $library"
+      done)sh";
+  const std::string found = output_of({"sh", "-c", each_library, folder.path(), binary_dir() / "bin"});
+  EXPECT_THAT(found, HasSubstr("has libLLVM"));
+  EXPECT_THAT(found, ::testing::Not(HasSubstr("lacks")));
+}
+
 TEST(Install, HoldsItsDataAndNamesNeitherTheCheckoutNorTheBuild) {
   const TempFolder folder;
   const fs::path prefix = install(folder);
