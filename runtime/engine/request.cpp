@@ -47,6 +47,17 @@ void check_lengths(const Design& design, int64_t prompt_tokens, int64_t max_toke
   }
 }
 
+void stop_at_context(const Design& design, Request& request) {
+  const int64_t room = design.model.max_positions - std::ssize(request.prompt);
+  if (room < 1) {
+    throw InputError(fmt::format("a prompt of {} tokens leaves no room for a reply: the context of {} is {} tokens",
+                                 with_commas(std::ssize(request.prompt)), design.model.name,
+                                 with_commas(design.model.max_positions)),
+                     "shorten the prompt");
+  }
+  request.max_tokens = static_cast<int>(std::min<int64_t>(request.max_tokens, room));
+}
+
 void check_request(const Design& design, const Request& request) {
   check_lengths(design, std::ssize(request.prompt), request.max_tokens);
   check_ids("prompt token", request.prompt, design.program.vocabulary);

@@ -25,6 +25,10 @@ int kv_capacity(const Design& design);
 // Throws InputError unless a request of this size can run on the design.
 void check_lengths(const Design& design, int64_t prompt_tokens, int64_t max_tokens);
 
+// Lowers `max_tokens` so that the reply stops at the end of the context that the model was trained for. Throws
+// InputError if the prompt leaves no room in it.
+void stop_at_context(const Design& design, Request& request);
+
 // Throws InputError unless the request can run on the design.
 void check_request(const Design& design, const Request& request);
 
