@@ -15,7 +15,9 @@ struct Model {
   bool has_weights = false;      // It has weights of some kind, here or on the hub. Checkpoint may yet refuse them.
   std::string quantization;      // The method, if the weights are already quantised. Only the shape is then of use.
   std::string description;       // Presets only.
-  std::string config;            // The text that the shape was read from.
+  std::string revision;          // The hub's commit. Empty for a model from anywhere else.
+  std::string adapter;  // The kind of adapter, such as "lora", that is merged into its weights as they are read.
+  std::string config;   // The text that the shape was read from.
 };
 
 // What the caller will read from Model::folder. Each includes those before it. Only those files are fetched from the
