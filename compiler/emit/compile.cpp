@@ -4,9 +4,9 @@
 #include <fmt/core.h>
 
 #include "models/numerics/format.h"
-#include "models/support/draft_folder.h"
 #include "models/support/error.h"
 #include "models/support/file.h"
+#include "models/support/output.h"
 #include "models/support/text.h"
 #include "models/tokenizer/tokenizer.h"
 
@@ -51,7 +51,7 @@ Compiled compile(Model model, const Architecture& arch, CompileOptions options, 
   // Whether it fits hardly depends on the weights, so say so before fetching them and the long work on them.
   Image image{.design = lower(model, arch), .provenance = provenance_of(options.weights)};
   if (options.weights) check_has_values(image.design);
-  DraftFolder draft(path, check_replaceable);
+  DraftOutput draft(path, image_output());
   image.folder = draft.path();
 
   Recipe recipe;

@@ -10,6 +10,7 @@
 #include "models/support/file.h"
 #include "models/support/hash.h"
 #include "models/support/json.h"
+#include "models/support/output.h"
 #include "models/support/text.h"
 
 namespace hardwire {
@@ -121,7 +122,7 @@ void check_listed(const Image& image, const Json& files) {
 
 Provenance provenance_of(const fs::path& folder, const Json& manifest) {
   Provenance provenance{manifest.at("weights"), manifest.at("method")};
-  const auto& [weights, method] = provenance;
+  const std::string &weights = provenance.weights, &method = provenance.method;
   const bool is_known = weights == "checkpoint" ? method == "nearest" || method == "calibrated"
                                                 : (weights == "random" || weights == "none") && method.empty();
   if (!is_known) {
@@ -196,19 +197,21 @@ uint64_t seal_image(const Image& image) {
 }
 
 // The manifest's names are only compared. What is removed is the folder itself, and no link in it is followed.
-void check_replaceable(const fs::path& path) {
-  const auto refuse = [&](const std::string& why) {
-    return InputError(fmt::format("will not replace {}: {}", path.string(), why), "another -o, or move it away first");
+OutputKind image_output() {
+  const auto objection = [](const fs::path& path) -> std::string {
+    Json manifest;
+    try {
+      manifest = read_manifest(path);
+    } catch (const InputError&) {
+      return "it is not a chip image";
+    }
+    std::string added;
+    for_each_file(path, [&](const std::string& name) {
+      if (!manifest["files"].contains(name)) added = name + " is not part of the chip image there";
+    });
+    return added;
   };
-  Json manifest;
-  try {
-    manifest = read_manifest(path);
-  } catch (const InputError&) {
-    throw refuse("it is not a chip image");
-  }
-  for_each_file(path, [&](const std::string& name) {
-    if (!manifest["files"].contains(name)) throw refuse(name + " is not part of the chip image there");
-  });
+  return {.objection = objection, .is_folder = true, .resumes = true};
 }
 
 }  // namespace hardwire

@@ -8,12 +8,16 @@
 
 namespace hardwire {
 
+struct OutputKind;
+
 inline constexpr int kImageVersion = 1;
 
 // Where the ROM's contents came from.
 struct Provenance {
-  std::string weights = "none";  // checkpoint, random or none.
-  std::string method;            // nearest or calibrated, for a checkpoint.
+  std::string weights = "none";   // checkpoint, random or none.
+  std::string method;             // nearest or calibrated, for a checkpoint.
+  std::string revision, adapter;  // As in Model.
+  std::string checkpoint;         // A checksum of the weights that were rounded, if the image records it.
 };
 
 struct Image {
@@ -39,7 +43,7 @@ Image open_image(const std::filesystem::path& folder);
 // identity.
 uint64_t seal_image(const Image& image);
 
-// For a DraftFolder: throws unless the folder is an image with nothing added to it.
-void check_replaceable(const std::filesystem::path& path);
+// An image with no file added to it.
+OutputKind image_output();
 
 }  // namespace hardwire

@@ -5,10 +5,9 @@
 
 #include <map>
 
-#include "models/support/draft_folder.h"
-#include "models/support/error.h"
 #include "models/support/file.h"
 #include "models/support/hash.h"
+#include "models/support/output.h"
 #include "rtl/export/hex_file.h"
 #include "rtl/export/sources.h"
 #include "rtl/export/stage_program.h"
@@ -54,16 +53,13 @@ std::map<std::string, std::string> manifest_lines(const fs::path& folder) {
   return lines;
 }
 
-void check_only_an_export(const fs::path& path) {
-  const auto refuse = [&](const std::string& why) {
-    return InputError(fmt::format("will not replace {}: {}", path.string(), why), "another -o, or move it away first");
-  };
+std::string objection(const fs::path& path) {
   const std::string manifest = fs::is_regular_file(path / kManifest) ? read_text(path / kManifest) : "";
-  if (!manifest.starts_with(kManifestTitle)) throw refuse("it is not an RTL export");
+  if (!manifest.starts_with(kManifestTitle)) return "it is not an RTL export";
   for (const auto& [name, line] : manifest_lines(path)) {
-    if (manifest.find("\n" + line) == std::string::npos)
-      throw refuse(name + " was added or changed since the export there");
+    if (manifest.find("\n" + line) == std::string::npos) return name + " was added or changed since the export there";
   }
+  return "";
 }
 
 }  // namespace
@@ -82,7 +78,7 @@ void write_chip_roms(const Design& design, const Rom* rom, const fs::path& folde
 
 void export_rtl(const Design& design, const Rom* rom, const fs::path& path) {
   const std::string top_level = chip_top_level(design);
-  DraftFolder draft(path, check_only_an_export);
+  DraftOutput draft(path, {.objection = objection, .is_folder = true});
 
   std::string file_list;
   const auto add_source = [&](const fs::path& name, std::string_view text) {

@@ -4,10 +4,9 @@
 #include <map>
 #include <tuple>
 
-#include "models/support/draft_folder.h"
-#include "models/support/error.h"
 #include "models/support/file.h"
 #include "models/support/hash.h"
+#include "models/support/output.h"
 #include "tools/layout/export.h"
 #include "tools/layout/placement.h"
 
@@ -31,13 +30,11 @@ bool is_sealed(const fs::directory_entry& entry) {
   return end != std::string_view::npos && file.text().starts_with(seal(entry.path(), file.text().substr(end + 1)));
 }
 
-void check_only_an_export(const fs::path& path) {
+std::string objection(const fs::path& path) {
   for (const fs::directory_entry& entry : fs::directory_iterator(path)) {
-    if (is_sealed(entry)) continue;
-    throw InputError(fmt::format("will not replace {}: {} is not from a DEF export, or was changed since",
-                                 path.string(), entry.path().filename().string()),
-                     "another -o, or move it away first");
+    if (!is_sealed(entry)) return entry.path().filename().string() + " is not from a DEF export, or was changed since";
   }
+  return "";
 }
 
 std::string microns(int32_t nm) { return fmt::format("{}.{:03}", nm / kNmPerUm, nm % kNmPerUm); }
@@ -82,7 +79,7 @@ std::string def_of(const Die& die, Library& library) {
 
 void export_def(const Design& design, const fs::path& path) {
   const std::vector<Die> dies = dies_of(design);
-  DraftFolder draft(path, check_only_an_export);
+  DraftOutput draft(path, {.objection = objection, .is_folder = true});
   Library library;
   for (const Die& die : dies) write_sealed(draft.path() / (die.name + ".def"), def_of(die, library));
   write_sealed(draft.path() / "macros.lef", library.lef());

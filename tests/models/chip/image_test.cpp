@@ -6,9 +6,9 @@
 
 #include <nlohmann/json.hpp>
 
-#include "models/support/draft_folder.h"
 #include "models/support/file.h"
 #include "models/support/hash.h"
+#include "models/support/output.h"
 #include "tests/support/files.h"
 #include "tests/support/refusal.h"
 
@@ -131,10 +131,11 @@ TEST_F(Images, AreNotSealedIfTheyCouldNotBeOpened) {
 
 TEST_F(Images, AreReplacedWithNoHarmToWhatTheirManifestPointsAt) {
   fs::create_symlink(folder / "outside", chip / "link");
-  EXPECT_THAT(testing::refusal([&] { check_replaceable(chip); }), HasSubstr("link is not part of the chip image"));
+  EXPECT_THAT(testing::refusal([&] { check_output(chip, image_output()); }),
+              HasSubstr("link is not part of the chip image"));
   for (const char* name : {"link", "link/file", "../outside/file"}) manifest["files"][name] = {};
   write_manifest();
-  DraftFolder(chip, check_replaceable).publish();
+  DraftOutput(chip, image_output()).publish();
   EXPECT_TRUE(fs::is_empty(chip));
   EXPECT_EQ(read_text(folder / "outside/file"), "text");
 }
