@@ -37,11 +37,21 @@ const AddedToken* AddedTokens::longest_opening(std::string_view text, EncodingBu
   return nullptr;
 }
 
-void AddedTokens::split(std::string_view text, EncodingBudget& budget,
+void AddedTokens::split(const TaintedText& source, bool splits_special, EncodingBudget& budget,
                         const std::function<void(const Segment&)>& take) const {
+  const std::string_view text = source.bytes();
   size_t done = 0;
   for (size_t at = 0; at < text.size();) {
     const AddedToken* token = longest_opening(text.substr(at), budget);
+    if (token && token->special && source.is_tainted(text.substr(at, token->content.size()))) {
+      // A shorter token may end before the taint starts, and the template's next token may start where the taint ends.
+      const std::string_view run = source.opening_run(text.substr(at, token->content.size()));
+      if (source.is_tainted(run)) {
+        at += run.size();
+        continue;
+      }
+      token = longest_opening(run, budget);
+    }
     if (!token) {
       ++at;
       continue;
@@ -49,6 +59,7 @@ void AddedTokens::split(std::string_view text, EncodingBudget& budget,
     std::string_view before = text.substr(0, at);
     at += token->content.size();
     std::string_view after = text.substr(at);
+    if (token->special && splits_special) continue;
     if (token->single_word &&
         (is_word_character(last_character(before)) || is_word_character(first_character(after)))) {
       continue;

@@ -10,15 +10,20 @@
 #include <string_view>
 
 #include "models/tokenizer/limits.h"
+#include "models/tokenizer/tainted_text.h"
 
 namespace hardwire {
 
 struct AddedToken {
   std::string content;
   int32_t id = 0;
+  bool special = false;      // Left out of a reply, and never taken from tainted text.
+  bool normalized = false;   // Sought after the normalizer has run.
   bool single_word = false;  // Not inside a word.
   bool lstrip = false;       // Swallows the white space before it.
   bool rstrip = false;       // Swallows the white space after it.
+
+  bool operator==(const AddedToken&) const = default;
 };
 
 class AddedTokens {
@@ -31,8 +36,10 @@ class AddedTokens {
 
   void add(const AddedToken& token);
 
-  // The leftmost token wins, and of those the longest.
-  void split(std::string_view text, EncodingBudget& budget, const std::function<void(const Segment&)>& take) const;
+  // The leftmost token wins, and of those the longest. A special token stays in the text where any byte of it is
+  // tainted, or everywhere if `splits_special`.
+  void split(const TaintedText& source, bool splits_special, EncodingBudget& budget,
+             const std::function<void(const Segment&)>& take) const;
 
  private:
   const AddedToken* longest_opening(std::string_view text, EncodingBudget& budget) const;

@@ -92,8 +92,9 @@ std::vector<int32_t> Bpe::character_ids(std::string_view word) const {
   return ids;
 }
 
-void Bpe::encode(std::string_view word, std::vector<int32_t>& ids) const {
-  if (const auto whole = options_.ignore_merges ? find(word) : std::nullopt) {
+void Bpe::encode(std::string_view word, const std::vector<bool>& barred, std::vector<int32_t>& ids) const {
+  const auto is_barred = [&](size_t id) { return id < barred.size() && barred[id]; };
+  if (const auto whole = options_.ignore_merges ? find(word) : std::nullopt; whole && !is_barred(*whole)) {
     ids.push_back(*whole);
     return;
   }
@@ -112,6 +113,7 @@ void Bpe::encode(std::string_view word, std::vector<int32_t>& ids) const {
   const auto consider = [&](int32_t at) {
     Symbol& symbol = symbols[at];
     symbol.rank = symbol.next == end ? HashIndex::kAbsent : rank_of(symbol.id, symbols[symbol.next].id);
+    if (symbol.rank != HashIndex::kAbsent && is_barred(merges_[symbol.rank].id)) symbol.rank = HashIndex::kAbsent;
     if (symbol.rank != HashIndex::kAbsent) candidates.push(pack(symbol.rank, at));
   };
   for (int32_t at = 0; at < end; ++at) consider(at);

@@ -33,7 +33,8 @@ class Bpe {
   std::optional<int32_t> find(std::string_view token) const;
 
   // Appends the ids of `word`, in O(n log n) time: without a pre-tokenizer, a whole book is one word.
-  void encode(std::string_view word, std::vector<int32_t>& ids) const;
+  // Characters are never joined into a token whose id is set in `barred`, which may be short or empty.
+  void encode(std::string_view word, const std::vector<bool>& barred, std::vector<int32_t>& ids) const;
 
  private:
   struct Merge {

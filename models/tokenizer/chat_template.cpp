@@ -2,37 +2,37 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+#include <cstdint>
 #include <nlohmann/json.hpp>
 
 #include "models/support/error.h"
 #include "models/support/file.h"
-#include "models/support/json.h"
+#include "models/tokenizer/files.h"
 #include "models/tokenizer/jinja.h"
+#include "models/tokenizer/jinja_lexer.h"
 #include "models/tokenizer/limits.h"
-#include "models/tokenizer/pipeline.h"
+#include "models/tokenizer/tokenizer_config.h"
 #include "models/tokenizer/unicode.h"
 
 namespace hardwire {
 namespace fs = std::filesystem;
 namespace {
 
-constexpr size_t kMaxConfigBytes = 64 * kMiB;
 constexpr size_t kMaxMessages = 65'536;
+constexpr size_t kMaxKwargs = 1024;
 
-Json config_or_empty(const fs::path& path) {
-  std::error_code ignored;
-  return fs::exists(path, ignored) ? parse_json(read_text(path, kMaxConfigBytes), path.string()) : Json::object();
-}
+// Marks the end of a message that is to be continued. Its last space shows whether the template trims the message.
+constexpr std::string_view kContinueTag = "CONTINUE_FINAL_MESSAGE_TAG ";
 
 // `chat_template` is a string, or a list of named templates of which a plain chat takes "default".
-jinja::Template template_in(const Json& config, const fs::path& config_path) {
+jinja::Template template_in(const Json& entry, const fs::path& config_path) {
   const std::string source = fmt::format("{}: chat_template", config_path.string());
-  if (!config.contains("chat_template") || config.at("chat_template").is_null()) {
+  if (entry.is_null()) {
     throw InputError(fmt::format("{} has no chat template, neither in {} nor in {}", config_path.parent_path().string(),
                                  kChatTemplateFile, kTokenizerConfigFile),
                      "give a plain prompt, or use the model's instruct version");
   }
-  const Json& entry = config.at("chat_template");
   if (!entry.is_array()) return {entry.get<std::string>(), source};
   for (const Json& named : entry) {
     if (named.at("name") == "default") return {named.at("template").get<std::string>(), source};
@@ -40,19 +40,69 @@ jinja::Template template_in(const Json& config, const fs::path& config_path) {
   throw InputError(source + " lists no template named `default`", "rename the one that a chat should use");
 }
 
-// A special token is a string, or an object with its flags and `content`.
-jinja::Fields special_tokens_in(Json config, const fs::path& folder) {
-  if (!config.contains("added_tokens_decoder")) {  // An older checkpoint, whose own file of special tokens wins.
-    const Json named = config_or_empty(folder / kSpecialTokensFile);
-    if (!named.is_object()) throw InputError((folder / kSpecialTokensFile).string() + " is not a JSON object");
-    config.update(named);
+TaintedText from_user(const std::string& text, const std::string& source) {
+  require_utf8(text, source);
+  return {text, true};
+}
+
+jinja::Value kwarg_value(const Json& json, const std::string& source) {
+  if (json.is_null()) return {};
+  if (json.is_boolean()) return json.get<bool>();
+  if (json.is_string()) return from_user(json.get<std::string>(), source);
+  if (json.is_array()) {
+    jinja::List items;
+    items.reserve(json.size());
+    for (const Json& item : json) items.push_back(kwarg_value(item, source));
+    return items;
   }
-  jinja::Fields tokens;
-  for (const auto& [key, entry] : config.items()) {
-    const Json& content = entry.contains("content") ? entry.at("content") : entry;
-    if (key.ends_with("_token") && content.is_string()) tokens.emplace_back(key, content.get<std::string>());
+  if (json.is_object()) {
+    jinja::Fields fields;
+    for (const auto& [key, item] : json.items()) fields.emplace_back(from_user(key, source), kwarg_value(item, source));
+    return fields;
   }
-  return tokens;
+  if (json.is_number_float() || json.get<double>() >= 0x1p63 || json.get<double>() <= -0x1p63) {
+    throw InputError(fmt::format("{} holds {}, and a template's numbers must be 64-bit integers", source, json.dump()),
+                     "give the number as a string");
+  }
+  return json.get<int64_t>();
+}
+
+void assign_kwargs(const Json& kwargs, jinja::Fields& variables) {
+  if (kwargs.is_null()) return;
+  if (!kwargs.is_object()) throw InputError("chat_template_kwargs is not a JSON object");
+  check_limit("chat_template_kwargs", kwargs.size(), "keys", kMaxKwargs);
+  for (const char* name : {"messages", "add_generation_prompt", "continue_final_message", "chat_template"}) {
+    if (kwargs.contains(name)) throw InputError(fmt::format("chat_template_kwargs cannot set `{}`", name));
+  }
+  for (const auto& [name, value] : kwargs.items()) {
+    jinja::assign(variables, name, kwarg_value(value, "chat_template_kwargs." + shortened(name)));
+  }
+}
+
+jinja::List message_values(const std::vector<ChatMessage>& messages, bool tags_last) {
+  jinja::List list;
+  list.reserve(messages.size());
+  for (const ChatMessage& message : messages) {
+    const std::string source = fmt::format("message {}", list.size() + 1);
+    require_utf8(message.role, "the role of " + source);
+    TaintedText content = from_user(message.content, source);
+    if (tags_last && &message == &messages.back()) content += std::string(kContinueTag);
+    jinja::Fields fields = {{"role", message.role}, {"content", std::move(content)}};
+    if (message.name) fields.emplace_back("name", from_user(*message.name, "the name of " + source));
+    list.emplace_back(std::move(fields));
+  }
+  return list;
+}
+
+TaintedText cut_at_tag(const TaintedText& chat, std::string_view last_content) {
+  const auto strip_end = [](std::string_view text) { return strip_back(text, jinja::is_python_space); };
+  const std::string_view text = chat.bytes(), content = strip_front(strip_end(last_content), jinja::is_python_space);
+  const size_t at = text.rfind(strip_end(kContinueTag));
+  if (at == std::string_view::npos || find_text(text, content) == std::string_view::npos) {
+    throw InputError("continue_final_message is set, but the chat template drops or rewrites the last message",
+                     "write the conversation out yourself and give it as a plain prompt");
+  }
+  return chat.slice(text.substr(at).starts_with(kContinueTag) ? text.substr(0, at) : strip_end(text.substr(0, at)));
 }
 
 }  // namespace
@@ -64,14 +114,14 @@ struct ChatTemplate::Parsed {
 
 ChatTemplate::ChatTemplate(const fs::path& folder) {
   const fs::path config_path = folder / kTokenizerConfigFile, own_path = folder / kChatTemplateFile;
-  std::error_code ignored;
+  const TokenizerConfig config(folder);
   try {
-    const Json config = config_or_empty(config_path);
+    jinja::Fields special_tokens;
+    for (const auto& [name, token] : config.named_tokens()) special_tokens.emplace_back(name, token.content);
     parsed_ = std::make_shared<Parsed>(
-        Parsed{fs::exists(own_path, ignored)
-                   ? jinja::Template(read_text(own_path, jinja::kMaxTemplateBytes), own_path.string())
-                   : template_in(config, config_path),
-               special_tokens_in(config, folder)});
+        Parsed{is_present(own_path) ? jinja::Template(read_text(own_path, jinja::kMaxTemplateBytes), own_path.string())
+                                    : template_in(config.chat_template(), config_path),
+               std::move(special_tokens)});
   } catch (const Json::exception& error) {
     refuse_damaged(config_path, error);
   } catch (const jinja::Failure& failure) {
@@ -79,30 +129,35 @@ ChatTemplate::ChatTemplate(const fs::path& folder) {
   }
 }
 
-std::string ChatTemplate::render(const std::vector<ChatMessage>& messages) const {
+TaintedText ChatTemplate::render_tainted(const std::vector<ChatMessage>& messages, const ChatOptions& options) const {
   if (messages.empty()) throw InputError("the conversation has no messages");
   check_limit("the conversation", messages.size(), "messages", kMaxMessages);
+  if (options.continue_final_message && options.add_generation_prompt) {
+    throw InputError("continue_final_message and add_generation_prompt are both true",
+                     "set add_generation_prompt to false");
+  }
   jinja::Fields variables = parsed_->special_tokens;
   try {
-    jinja::List list;
-    list.reserve(messages.size());
-    for (const auto& [role, content] : messages) {
-      require_utf8(role, fmt::format("the role of message {}", list.size() + 1));
-      require_utf8(content, fmt::format("message {}", list.size() + 1));
-      list.emplace_back(jinja::Fields{{"role", role}, {"content", content}});
-    }
-    variables.insert(variables.end(),
-                     {{"messages", list}, {"add_generation_prompt", true}, {"tools", {}}, {"documents", {}}});
+    variables.insert(variables.end(), {{"messages", message_values(messages, options.continue_final_message)},
+                                       {"add_generation_prompt", options.add_generation_prompt},
+                                       {"tools", {}},
+                                       {"documents", {}}});
+    if (options.chat_template_kwargs) assign_kwargs(*options.chat_template_kwargs, variables);
   } catch (const jinja::Failure& failure) {
     throw InputError(fmt::format("the conversation is too long: {}", failure.what()));
   }
-  return parsed_->program.render(variables);
+  TaintedText chat = parsed_->program.render(variables);
+  if (options.continue_final_message) chat = cut_at_tag(chat, messages.back().content);
+  return chat;
 }
 
-std::vector<int32_t> ChatTemplate::encode(const std::vector<ChatMessage>& messages, const Tokenizer& tokenizer) const {
-  std::vector<int32_t> ids = tokenizer.encode(render(messages), SpecialTokens::kOmit);
-  if (const auto bos = tokenizer.bos_id(); bos && (ids.empty() || ids.front() != *bos)) ids.insert(ids.begin(), *bos);
-  return ids;
+std::string ChatTemplate::render(const std::vector<ChatMessage>& messages, const ChatOptions& options) const {
+  return render_tainted(messages, options).bytes();
+}
+
+std::vector<int32_t> ChatTemplate::encode(const std::vector<ChatMessage>& messages, const Tokenizer& tokenizer,
+                                          const ChatOptions& options) const {
+  return tokenizer.encode_chat(render_tainted(messages, options));
 }
 
 }  // namespace hardwire

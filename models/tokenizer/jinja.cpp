@@ -25,7 +25,7 @@ Template::Template(std::string_view text, std::string source) : source_(std::mov
   }
 }
 
-std::string Template::render(const Fields& variables, size_t max_steps) const {
+TaintedText Template::render(const Fields& variables, size_t max_steps) const {
   try {
     return evaluate(*root_, variables, max_steps);
   } catch (const Failure& failure) {

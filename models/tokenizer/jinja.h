@@ -12,11 +12,12 @@ namespace hardwire::jinja {
 
 struct Node;
 
+// The text keeps the taint of the variables, whatever the template does with them.
 // Both steps throw an InputError that names `source`, the line, and the mistake or the unsupported construct.
 class Template {
  public:
   Template(std::string_view text, std::string source);
-  std::string render(const Fields& variables, size_t max_steps = kMaxSteps) const;
+  TaintedText render(const Fields& variables, size_t max_steps = kMaxSteps) const;
 
  private:
   std::string source_;

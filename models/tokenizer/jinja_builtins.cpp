@@ -35,7 +35,8 @@ Value range(const Call& call) {
   return numbers;
 }
 
-std::string strftime_now(const std::string& format) {
+TaintedText strftime_now(const TaintedText& source) {
+  const std::string& format = source.bytes();
   charge(kMaxDateBytes);
   const std::time_t now = std::time(nullptr);
   std::tm local{};
@@ -43,10 +44,11 @@ std::string strftime_now(const std::string& format) {
   std::array<char, kMaxDateBytes> text{};
   const size_t size = std::strftime(text.data(), text.size(), format.c_str(), &local);
   if (size == 0 && !format.empty()) unsupported(fmt::format("a date of over {} bytes", text.size()));
-  return {text.data(), size};
+  return {std::string(text.data(), size), source.is_tainted(format)};
 }
 
-std::string strip(std::string_view text, const Call& call) {
+TaintedText strip(const TaintedText& whole, const Call& call) {
+  std::string_view text = whole.bytes();
   const Value unwanted = call.bind({"chars"})[0];
   const auto is_unwanted = [&](std::string_view character) {
     charge(kCharacterCost);
@@ -54,11 +56,12 @@ std::string strip(std::string_view text, const Call& call) {
   };
   if (call.name != "rstrip") text = strip_front(text, is_unwanted);
   if (call.name != "lstrip") text = strip_back(text, is_unwanted);
-  return std::string(text);
+  return whole.slice(text);
 }
 
 // With no separator, runs of white space separate and no part is empty.
-List split(std::string_view text, const Value& separator, const Value& most_cuts) {
+List split(const TaintedText& whole, const Value& separator, const Value& most_cuts) {
+  std::string_view text = whole.bytes();
   const bool on_space = separator.is(kNone);
   if (!on_space && separator.string().empty()) throw Failure("the separator is empty");
   const auto is_solid = [](std::string_view character) { return !is_python_space(character); };
@@ -69,15 +72,15 @@ List split(std::string_view text, const Value& separator, const Value& most_cuts
     if (on_space && text.empty()) return parts;
     size_t end = on_space ? text.size() - strip_front(text, is_solid).size() : find_text(text, separator.string());
     if (most_cuts == Value(parts.size())) end = text.size();
-    parts.emplace_back(std::string(text.substr(0, end)));
+    parts.emplace_back(whole.slice(text.substr(0, end)));
     check_size(parts.size() * kItemBytes);
     if (end >= text.size()) return parts;
     text.remove_prefix(end + (on_space ? 0 : separator.string().size()));
   }
 }
 
-std::string join_printed(const std::string& separator, const List& items) {
-  std::string text;
+TaintedText join_printed(const TaintedText& separator, const List& items) {
+  TaintedText text;
   for (const Value& item : items) {
     if (&item != items.data()) text += separator;
     check_size((text += item.printed()).size());
@@ -85,20 +88,20 @@ std::string join_printed(const std::string& separator, const List& items) {
   return text;
 }
 
-std::string change_case(std::string text, const std::string& method) {
+TaintedText change_case(TaintedText text, const std::string& method) {
   charge(kCharacterCost * text.size());
-  bool in_word = false;
-  for (char& c : text) {
+  bool in_word = false, is_first = true;
+  text.transform([&](char c) {
     if (c & 0x80) unsupported(fmt::format("`{}` beyond ASCII", method));
-    const bool is_upper =
-        method == "upper" || (method == "title" && !in_word) || (method == "capitalize" && &c == &text[0]);
+    const bool is_upper = method == "upper" || (method == "title" && !in_word) || (method == "capitalize" && is_first);
     in_word = std::isalpha(c) != 0;
-    c = static_cast<char>(is_upper ? std::toupper(c) : std::tolower(c));
-  }
+    is_first = false;
+    return static_cast<char>(is_upper ? std::toupper(c) : std::tolower(c));
+  });
   return text;
 }
 
-Value call_string_method(const std::string& text, const Call& call) {
+Value call_string_method(const TaintedText& text, const Call& call) {
   const std::string& name = call.name;
   if (name == "strip" || name == "lstrip" || name == "rstrip") return strip(text, call);
   if (name == "join") return join_printed(text, call.bind({"iterable"})[0].items());
@@ -108,12 +111,12 @@ Value call_string_method(const std::string& text, const Call& call) {
   }
   if (name == "replace") {
     const List arguments = call.bind({"old", "new", "count"});
-    return join_printed(arguments[1].string(), split(text, arguments[0].string(), arguments[2]));
+    return join_printed(arguments[1].text(), split(text, arguments[0].string(), arguments[2]));
   }
   if (name == "startswith" || name == "endswith") {
     const Value affix = call.bind({"affix"})[0];
     return std::ranges::any_of(affix.is(kList) ? affix.items() : List(1, affix), [&](const Value& each) {
-      return name == "startswith" ? text.starts_with(each.string()) : text.ends_with(each.string());
+      return name == "startswith" ? text.bytes().starts_with(each.string()) : text.bytes().ends_with(each.string());
     });
   }
   if (name == "upper" || name == "lower" || name == "title" || name == "capitalize") {
@@ -149,8 +152,8 @@ List Call::bind(std::initializer_list<std::string_view> parameters) const {
   List arguments = positional;
   arguments.resize(parameters.size());
   for (const auto& [keyword, value] : keywords) {
-    const auto* parameter = std::ranges::find(parameters, keyword);
-    if (parameter == parameters.end()) unsupported(fmt::format("the argument `{}` of `{}`", keyword, name));
+    const auto* parameter = std::ranges::find(parameters, keyword.bytes());
+    if (parameter == parameters.end()) unsupported(fmt::format("the argument `{}` of `{}`", keyword.bytes(), name));
     arguments[parameter - parameters.begin()] = value;
   }
   return arguments;
@@ -162,16 +165,16 @@ bool is_function(std::string_view name) {
 
 Value call_function(const Call& call) {
   if (call.name == "range") return range(call);
-  if (call.name == "strftime_now") return strftime_now(call.bind({"format"})[0].string());
+  if (call.name == "strftime_now") return strftime_now(call.bind({"format"})[0].text());
   if (call.name == "raise_exception") {
-    throw Failure("the template rejects this conversation: " + call.bind({"message"})[0].printed());
+    throw Failure("the template rejects this conversation: " + call.bind({"message"})[0].printed().bytes());
   }
   if (!call.positional.empty()) unsupported("`namespace` with an unnamed argument");
   return {call.keywords, kNamespace};
 }
 
 Value call_method(const Value& object, const Call& call) {
-  if (object.is(kString)) return call_string_method(object.string(), call);
+  if (object.is(kString)) return call_string_method(object.text(), call);
   if (object.is(kMapping)) return call_mapping_method(object.fields(), call);
   object.fail_as(fmt::format("a string or a mapping for the method `{}`", call.name));
 }

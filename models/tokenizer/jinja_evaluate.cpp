@@ -32,7 +32,7 @@ class Evaluator {
  public:
   explicit Evaluator(const Fields& variables) : scopes_(1, variables) {}
 
-  std::string run(const Node& root) {
+  TaintedText run(const Node& root) {
     try {
       execute(root);
     } catch (const Failure& failure) {
@@ -60,6 +60,11 @@ class Evaluator {
         }
         break;
       case kFor: return loop(node);
+      case kScope:
+        scopes_.emplace_back();
+        execute(parts[0]);
+        scopes_.pop_back();
+        break;
       case kSet: bind(parts[0], value_of(parts[1])); break;
       default: return node.kind == kBreak ? Flow::kLeaveLoop : Flow::kLeaveItem;
     }
@@ -137,7 +142,7 @@ class Evaluator {
       case kList: return values;
       case kMapping: {
         Fields fields;
-        for (size_t i = 0; i < values.size(); i += 2) assign(fields, values[i].string(), values[i + 1]);
+        for (size_t i = 0; i < values.size(); i += 2) assign(fields, values[i].text(), values[i + 1]);
         return fields;
       }
       case kAttribute: return attribute(values[0], node.name);
@@ -165,13 +170,13 @@ class Evaluator {
   }
 
   std::vector<Fields> scopes_;
-  std::string output_;
+  TaintedText output_;
   int line_ = 1;
 };
 
 }  // namespace
 
-std::string evaluate(const Node& root, const Fields& variables, size_t max_steps) {
+TaintedText evaluate(const Node& root, const Fields& variables, size_t max_steps) {
   const StepLimit limit(max_steps);
   return Evaluator(variables).run(root);
 }

@@ -1,12 +1,10 @@
 // Runs a parsed template.
 #pragma once
 
-#include <string>
-
 #include "models/tokenizer/jinja_parser.h"
 
 namespace hardwire::jinja {
 
-std::string evaluate(const Node& root, const Fields& variables, size_t max_steps);
+TaintedText evaluate(const Node& root, const Fields& variables, size_t max_steps);
 
 }  // namespace hardwire::jinja

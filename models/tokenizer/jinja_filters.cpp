@@ -12,10 +12,9 @@ namespace {
 
 using enum Value::Type;
 
-void write_json_string(std::string_view text, std::string& out) {
+std::string json_escaped(std::string_view text) {
   constexpr std::string_view kEscaped = "\"\\\b\f\n\r\t", kLetters = "\"\\bfnrt";
-  charge(kCharacterCost * text.size());
-  out += '"';
+  std::string out;
   for (const char c : text) {
     if (const size_t known = kEscaped.find(c); known != std::string_view::npos) {
       out += {'\\', kLetters[known]};
@@ -25,13 +24,24 @@ void write_json_string(std::string_view text, std::string& out) {
       out += c;
     }
   }
-  out += '"';
+  return out;
+}
+
+void write_json_string(const TaintedText& text, TaintedText& out) {
+  charge(kCharacterCost * text.size());
+  out += "\"";
+  for (std::string_view rest = text.bytes(); !rest.empty();) {
+    const std::string_view run = text.opening_run(rest);
+    out += {json_escaped(run), text.is_tainted(run)};
+    rest.remove_prefix(run.size());
+  }
+  out += "\"";
 }
 
 // As Python's json.dumps writes it, with ensure_ascii off.
-void write_json(const Value& value, const Value& indent, size_t depth, std::string& out) {
+void write_json(const Value& value, const Value& indent, size_t depth, TaintedText& out) {
   charge();
-  if (value.is(kString)) return write_json_string(value.string(), out);
+  if (value.is(kString)) return write_json_string(value.text(), out);
   if (value.is(kNone) || value.is_number()) {
     out += value.is(kInteger) ? value.printed() : value.is(kNone) ? "null" : value.truthy() ? "true" : "false";
     return;
@@ -40,11 +50,11 @@ void write_json(const Value& value, const Value& indent, size_t depth, std::stri
     if (indent.is(kNone)) return;
     const size_t spaces = level * std::clamp<int64_t>(indent.integer(), 0, kMaxBytes);
     check_size(out.size() + spaces);
-    out.append("\n").append(spaces, ' ');
+    out += "\n" + std::string(spaces, ' ');
   };
   const bool is_mapping = value.is(kMapping);
   const size_t size = is_mapping ? value.fields().size() : value.list().size();
-  out += is_mapping ? '{' : '[';
+  out += is_mapping ? "{" : "[";
   for (size_t i = 0; i < size; ++i) {
     if (i > 0) out += indent.is(kNone) ? ", " : ",";
     new_line(depth + 1);
@@ -55,7 +65,7 @@ void write_json(const Value& value, const Value& indent, size_t depth, std::stri
     write_json(is_mapping ? value.fields()[i].second : value.list()[i], indent, depth + 1, out);
   }
   if (size > 0) new_line(depth);
-  out += is_mapping ? '}' : ']';
+  out += is_mapping ? "}" : "]";
 }
 
 size_t length(const Value& value) {
@@ -152,7 +162,7 @@ Value apply_filter(const Value& subject, const Call& call) {
   if (name == "tojson") {
     const List arguments = call.bind({"ensure_ascii", "indent"});
     if (arguments[0].truthy()) unsupported("`tojson` with ensure_ascii");
-    std::string text;
+    TaintedText text;
     write_json(subject, arguments[1], 0, text);
     return text;
   }

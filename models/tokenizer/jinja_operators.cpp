@@ -42,13 +42,12 @@ int64_t arithmetic(std::string_view symbol, int64_t left, int64_t right) {
   return result;
 }
 
-std::string repeat(const std::string& text, int64_t times) {
+TaintedText repeat(const TaintedText& text, int64_t times) {
   const size_t bytes = text.size() * std::clamp<int64_t>(times, 0, kMaxBytes + 1);
   check_size(bytes);
-  std::string result = text;
-  result.reserve(bytes);
-  while (result.size() < bytes) result.append(result, 0, bytes - result.size());
-  result.resize(bytes);
+  TaintedText result = bytes > 0 ? text : TaintedText();
+  while (result.size() < bytes)
+    result += result.slice(std::string_view(result.bytes()).substr(0, bytes - result.size()));
   return result;
 }
 
@@ -91,8 +90,8 @@ Value apply_operator(std::string_view symbol, const Value& left, const Value& ri
   if (symbol == "in") return contains(right, left);
   if (symbol == "~") return left.printed() + right.printed();
   if (symbol == "/" || symbol == "**") unsupported(fmt::format("the operator `{}`", symbol));
-  if (symbol == "+" && left.is(kString)) return left.string() + right.string();
-  if (symbol == "*" && left.is(kString)) return repeat(left.string(), right.integer());
+  if (symbol == "+" && left.is(kString)) return left.text() + right.text();
+  if (symbol == "*" && left.is(kString)) return repeat(left.text(), right.integer());
   if (symbol == "%" && left.is(kString)) unsupported("formatting with `%`");
   if (symbol == "+" && left.is(kList)) {
     List items = left.list();
@@ -114,17 +113,20 @@ Value element(const Value& object, const Value& index) {
   if (object.is(kList) && index.is_number()) {
     if (const Value* item = item_at(object.list(), index.integer())) return *item;
   } else if (object.is(kString) && index.is_number()) {
-    const auto characters = characters_of(object.string());
-    if (const std::string_view* character = item_at(characters, index.integer())) return std::string(*character);
+    const TaintedText& text = object.text();
+    const auto characters = characters_of(text.bytes());
+    if (const std::string_view* character = item_at(characters, index.integer())) return text.slice(*character);
   }
-  return undefined(fmt::format("item {}", index.printed()));
+  return undefined(fmt::format("item {}", index.printed().bytes()));
 }
 
 Value slice(const Value& object, const Value& start, const Value& stop, const Value& step) {
   if (object.is(kString)) {
-    const auto characters = characters_of(object.string());
-    std::string text;
-    for_each_position(std::ssize(characters), start, stop, step, [&](int64_t at) { text += characters[at]; });
+    const TaintedText& whole = object.text();
+    const auto characters = characters_of(whole.bytes());
+    TaintedText text;
+    for_each_position(std::ssize(characters), start, stop, step,
+                      [&](int64_t at) { text += whole.slice(characters[at]); });
     return text;
   }
   List items;

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <charconv>
 #include <initializer_list>
+#include <utility>
 
 namespace hardwire::jinja {
 namespace {
@@ -98,6 +99,7 @@ class Parser {
     if (word == "if") return if_statement();
     if (word == "for") return for_statement();
     if (word == "set") return set_statement();
+    if (word == "generation") return generation_statement();
     if ((word == "break" || word == "continue") && loops_ > 0) return node(word == "break" ? kBreak : kContinue);
     if (word.starts_with("end") || word == "else" || word == "elif" || word == "break" || word == "continue") {
       throw Failure(fmt::format("`{}` is out of place", word), line);
@@ -152,6 +154,15 @@ class Parser {
     if (at({"%}", "|"})) unsupported("`set` with a block", place.line);
     expect("=");
     return node(kSet, "", std::move(place), expression());
+  }
+
+  // `transformers` marks the assistant's text with this, for training. The body runs as a macro's would.
+  Node generation_statement() {
+    const int outer_loops = std::exchange(loops_, 0);
+    Node result = node(kScope, "", body({"endgeneration"}));
+    loops_ = outer_loops;
+    expect("endgeneration");
+    return result;
   }
 
   Node expression() {

@@ -17,6 +17,7 @@ struct Node {
     kIf,        // condition and block, for each branch; `else` has the condition true
     kFor,       // target (a kVariable or a kList of them), sequence, condition, body, else
     kSet,       // target (as for kFor, or a kAttribute), value
+    kScope,     // a block, whose variables end with it
     kBreak,     //
     kContinue,  //
 

@@ -22,6 +22,8 @@ thread_local Meter meter;
 // A search compares the size of every name, and the bytes of some.
 void charge_search(const Fields& fields, std::string_view name) { charge((fields.size() + 1) * (name.size() + 4)); }
 
+const std::string& name_of(const Fields::value_type& field) { return field.first.bytes(); }
+
 std::string_view type_name(Value::Type type) {
   constexpr std::array kNames = {"undefined", "none",        "a boolean", "an integer",  "a string",
                                  "a list",    "a generator", "a mapping", "a namespace", "a function"};
@@ -53,13 +55,13 @@ void charge(size_t bytes) {
 
 const Value* find(const Fields& fields, std::string_view name) {
   charge_search(fields, name);
-  const auto found = std::ranges::find(fields, name, &Fields::value_type::first);
+  const auto found = std::ranges::find(fields, name, name_of);
   return found == fields.end() ? nullptr : &found->second;
 }
 
-void assign(Fields& fields, const std::string& name, Value value) {
-  charge_search(fields, name);
-  const auto found = std::ranges::find(fields, name, &Fields::value_type::first);
+void assign(Fields& fields, const TaintedText& name, Value value) {
+  charge_search(fields, name.bytes());
+  const auto found = std::ranges::find(fields, name.bytes(), name_of);
   if (found == fields.end()) {
     fields.emplace_back(name, std::move(value));
   } else {
@@ -67,10 +69,10 @@ void assign(Fields& fields, const std::string& name, Value value) {
   }
 }
 
-Value::Value(std::string text, Type type) : type_(type), bytes_(text.size()) {
+Value::Value(TaintedText text, Type type) : type_(type), bytes_(text.size()) {
   check_size(bytes_);
   charge(kBuildCost * (kItemBytes + bytes_));
-  contents_ = std::make_shared<std::string>(std::move(text));
+  contents_ = std::make_shared<TaintedText>(std::move(text));
 }
 
 Value::Value(List items, Type type) : type_(type) {
@@ -96,7 +98,7 @@ void Value::hold(const Value& item) {
 }
 
 void Value::fail_as(std::string_view expected) const {
-  if (is(kUndefined)) throw Failure(fmt::format("`{}` is undefined", shared<std::string>()));
+  if (is(kUndefined)) throw Failure(fmt::format("`{}` is undefined", shared<TaintedText>().bytes()));
   throw Failure(fmt::format("expected {}, but found {}", expected, type_name(type_)));
 }
 
@@ -105,10 +107,10 @@ int64_t Value::integer() const {
   return std::get<int64_t>(contents_);
 }
 
-const std::string& Value::string() const {
+const TaintedText& Value::text() const {
   if (!is(kString)) fail_as("a string");
   charge(bytes_);
-  return shared<std::string>();
+  return shared<TaintedText>();
 }
 
 const List& Value::list() const {
@@ -122,9 +124,9 @@ const Fields& Value::fields() const {
 }
 
 const std::string& Value::function() const {
-  if (is(kUndefined)) unsupported(fmt::format("the function `{}`", shared<std::string>()));
+  if (is(kUndefined)) unsupported(fmt::format("the function `{}`", shared<TaintedText>().bytes()));
   if (!is(kFunction)) fail_as("a function");
-  return shared<std::string>();
+  return shared<TaintedText>().bytes();
 }
 
 void Value::set_field(const std::string& name, Value value) const {
@@ -139,13 +141,13 @@ bool Value::truthy() const {
   return !is(kUndefined) && !is(kNone);
 }
 
-std::string Value::printed() const {
+TaintedText Value::printed() const {
   switch (type_) {
     case kUndefined: return "";
     case kNone: return "None";
     case kBoolean: return truthy() ? "True" : "False";
     case kInteger: return std::to_string(integer());
-    case kString: return string();
+    case kString: return text();
     default: unsupported(fmt::format("printing {}", type_name(type_)));
   }
 }
@@ -159,7 +161,7 @@ List Value::items() const {
   if (is(kString)) {
     for_each_character(string(), [&](std::string_view character) {
       check_size(items.size() * kItemBytes);
-      items.emplace_back(std::string(character));
+      items.emplace_back(shared<TaintedText>().slice(character));
     });
   } else if (is(kMapping)) {
     for (const auto& field : fields()) items.emplace_back(field.first);
@@ -177,11 +179,11 @@ bool Value::operator==(const Value& other) const {
     case kUndefined:
     case kNone: return true;
     case kString: return bytes_ == other.bytes_ && string() == other.string();
-    case kFunction: return shared<std::string>() == other.shared<std::string>();
+    case kFunction: return shared<TaintedText>().bytes() == other.shared<TaintedText>().bytes();
     case kList: return list() == other.list();
     case kMapping:
       return fields().size() == other.fields().size() && std::ranges::all_of(fields(), [&](const auto& field) {
-               const Value* counterpart = find(other.fields(), field.first);
+               const Value* counterpart = find(other.fields(), name_of(field));
                return counterpart && *counterpart == field.second;
              });
     default: return contents_ == other.contents_;

@@ -11,6 +11,8 @@
 #include <variant>
 #include <vector>
 
+#include "models/tokenizer/tainted_text.h"
+
 namespace hardwire::jinja {
 
 // Templates come from strangers, so everything that one can grow has a bound.
@@ -45,11 +47,11 @@ void charge(size_t bytes = kItemBytes);
 
 class Value;
 using List = std::vector<Value>;
-using Fields = std::vector<std::pair<std::string, Value>>;  // In the order written.
+using Fields = std::vector<std::pair<TaintedText, Value>>;  // In the order written.
 
 // Null if there is no such field.
 const Value* find(const Fields& fields, std::string_view name);
-void assign(Fields& fields, const std::string& name, Value value);
+void assign(Fields& fields, const TaintedText& name, Value value);
 
 // Copies share their contents. Only a namespace can change, and nothing can hold one, so there are no cycles.
 class Value {
@@ -72,7 +74,8 @@ class Value {
   template <std::integral Number>
   Value(Number number)
       : type_(std::same_as<Number, bool> ? Type::kBoolean : Type::kInteger), contents_(static_cast<int64_t>(number)) {}
-  Value(std::string text, Type type = Type::kString);  // Or the name of a function, or of what is undefined.
+  Value(TaintedText text, Type type = Type::kString);  // Or the name of a function, or of what is undefined.
+  Value(std::string text, Type type = Type::kString) : Value(TaintedText(std::move(text)), type) {}
   Value(List items, Type type = Type::kList);
   Value(Fields fields, Type type = Type::kMapping);
 
@@ -83,7 +86,8 @@ class Value {
 
   // Each of these fails on a value of another type.
   int64_t integer() const;
-  const std::string& string() const;  // Charges for a pass over it.
+  const TaintedText& text() const;                              // Charges for a pass over it.
+  const std::string& string() const { return text().bytes(); }  // To look at: a value made from this has no taint.
   const List& list() const;
   const Fields& fields() const;
   const std::string& function() const;
@@ -91,7 +95,7 @@ class Value {
   [[noreturn]] void fail_as(std::string_view expected) const;
 
   bool truthy() const;
-  std::string printed() const;
+  TaintedText printed() const;
   List items() const;  // What a loop visits.
   bool operator==(const Value& other) const;
 
@@ -107,7 +111,7 @@ class Value {
   Type type_ = Type::kNone;
   int nesting_ = 0;
   size_t bytes_ = 0;
-  std::variant<int64_t, std::shared_ptr<std::string>, std::shared_ptr<List>, std::shared_ptr<Fields>> contents_;
+  std::variant<int64_t, std::shared_ptr<TaintedText>, std::shared_ptr<List>, std::shared_ptr<Fields>> contents_;
 };
 
 inline Value undefined(std::string name) { return {std::move(name), Value::Type::kUndefined}; }

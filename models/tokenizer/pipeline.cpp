@@ -4,13 +4,16 @@
 
 #include <algorithm>
 #include <iterator>
+#include <map>
 #include <nlohmann/json.hpp>
 #include <utility>
 
 #include "models/support/error.h"
 #include "models/support/file.h"
 #include "models/support/json.h"
+#include "models/tokenizer/files.h"
 #include "models/tokenizer/limits.h"
+#include "models/tokenizer/tokenizer_config.h"
 #include "models/tokenizer/unicode.h"
 
 namespace hardwire {
@@ -26,12 +29,6 @@ constexpr size_t kMaxTemplateIds = 256;
 
 [[noreturn]] void refuse(std::string_view setting, const Json& value, const std::string& hint) {
   throw InputError(fmt::format("{} {} is not supported", setting, shortened(value.dump(-1, ' ', true))), hint);
-}
-
-// Null if it is absent.
-const Json& field(const Json& object, const char* key) {
-  static const Json absent;
-  return object.contains(key) ? object.at(key) : absent;
 }
 
 bool flag(const Json& object, const char* key, bool otherwise = false) {
@@ -118,11 +115,11 @@ Rewriter read_replace(const Json& step) {
 }
 
 Rewriter read_normalizer(const std::string& type, const Json& step) {
-  if (type == "NFC") return to_nfc;
+  if (type == "NFC") return normalize_nfc;
   if (type == "Replace") return read_replace(step);
   if (type != "Prepend") refuse("the normalizer", type, "NFC, Prepend and Replace are implemented");
-  return [prefix = step_text(step.at("prepend"))](std::string_view text) {
-    return text.empty() ? "" : prefix + std::string(text);
+  return [prefix = step_text(step.at("prepend"))](const TaintedText& text) {
+    return text.size() == 0 ? text : prefix + text;
   };
 }
 
@@ -140,19 +137,36 @@ Splitter read_metaspace(const Json& step) {
   return metaspace_splitter(replacement, scheme, flag(step, "split", true));
 }
 
+SplitBehavior read_behavior(const Json& name) {
+  using enum SplitBehavior;
+  if (name == "Removed") return kRemoved;
+  if (name == "Isolated") return kIsolated;
+  if (name == "MergedWithPrevious") return kMergedWithPrevious;
+  if (name == "MergedWithNext") return kMergedWithNext;
+  if (name == "Contiguous") return kContiguous;
+  refuse("the behavior", name, "it must be Removed, Isolated, MergedWithPrevious, MergedWithNext or Contiguous");
+}
+
 Splitter read_splitter(const std::string& type, const Json& step) {
   if (type == "ByteLevel") {
     return byte_level_splitter(step.at("add_prefix_space").get<bool>(), step.value("use_regex", true));
   }
   if (type == "Digits") {
-    return isolating_splitter(Regex(step.at("individual_digits").get<bool>() ? "\\p{N}" : "\\p{N}+"));
+    return regex_splitter(Regex(step.at("individual_digits").get<bool>() ? "\\p{N}" : "\\p{N}+"),
+                          SplitBehavior::kIsolated);
+  }
+  if (type == "Punctuation") {  // Unicode's, and the symbols that ASCII counts as punctuation.
+    return regex_splitter(Regex("[\\p{P}$+<=>^`|~]"), read_behavior(step.value("behavior", "Isolated")));
   }
   if (type == "Metaspace") return read_metaspace(step);
-  if (type != "Split") refuse("the pre_tokenizer", type, "ByteLevel, Digits, Metaspace and Split are implemented");
-  if (step.at("behavior") != "Isolated") refuse("the Split behavior", step.at("behavior"), "Isolated is implemented");
+  if (type != "Split") {
+    refuse("the pre_tokenizer", type, "ByteLevel, Digits, Metaspace, Punctuation and Split are implemented");
+  }
+  const SplitBehavior behavior = read_behavior(step.at("behavior"));
   const Json& pattern = step.at("pattern");
-  return isolating_splitter(pattern.contains("Regex") ? Regex(pattern.at("Regex").get<std::string>())
-                                                      : Regex::literal(step_text(pattern.at("String"))));
+  return regex_splitter(pattern.contains("Regex") ? Regex(pattern.at("Regex").get<std::string>())
+                                                  : Regex::literal(step_text(pattern.at("String"))),
+                        behavior, flag(step, "invert"));
 }
 
 void read_post_processor(const std::string& type, const Json& step, TokenizerPipeline& pipeline) {
@@ -208,47 +222,82 @@ std::vector<Rewriter> read_decoder(const Json& decoder, TokenizerPipeline& pipel
   return steps;
 }
 
-void read_tokens(const Json& root, TokenizerPipeline& pipeline) {
-  const Bpe::Vocabulary& vocabulary = pipeline.bpe.vocabulary();
-  const std::vector<Rewriter> decoder = read_decoder(field(root, "decoder"), pipeline);
-  size_t spelled_bytes = 0, added_bytes = 0;
-  const auto spell = [&](size_t id, std::string_view token) {
-    check_limit("a token", token.size(), "bytes", kMaxTokenBytes);
-    if (id >= pipeline.bytes_of_id.size()) pipeline.bytes_of_id.resize(id + 1);
-    pipeline.bytes_of_id[id] = rewrite(decoder, token);
-    check_limit("the decoded vocabulary", spelled_bytes += pipeline.bytes_of_id[id].size(), "bytes or more",
-                kMaxFileBytes);
-  };
-  for (const auto& [token, id] : vocabulary) spell(id, token);
+// Gives added tokens their ids as the library does: a token that is new takes the next id.
+class Numbering {
+ public:
+  explicit Numbering(const Bpe& bpe) : bpe_(bpe), next_id_(static_cast<int32_t>(bpe.vocabulary().size())) {}
 
-  auto next_id = static_cast<int32_t>(vocabulary.size());
+  int32_t id_of(const std::string& content) {
+    const int32_t id = ids_.try_emplace(content, bpe_.find(content).value_or(next_id_)).first->second;
+    next_id_ = std::max(next_id_, id + 1);
+    return id;
+  }
+
+ private:
+  const Bpe& bpe_;
+  int32_t next_id_;
+  std::map<std::string, int32_t> ids_;
+};
+
+// The added tokens of tokenizer.json and of the files beside it, by id.
+std::map<int32_t, AddedToken> read_added_tokens(const Json& root, const TokenizerConfig& config, const Bpe& bpe) {
+  std::vector<AddedToken> in_file;
+  Numbering alone(bpe);
   for (const Json& entry : field(root, "added_tokens")) {
-    AddedToken token{entry.at("content").get<std::string>(), to_id(entry.at("id")), entry.value("single_word", false),
-                     entry.value("lstrip", false), entry.value("rstrip", false)};
+    AddedToken& token = in_file.emplace_back(read_added_token(entry));
+    token.id = to_id(entry.at("id"));
     // The library numbers these tokens itself, so a file that disagrees with it has two meanings.
-    const int32_t expected = pipeline.bpe.find(token.content).value_or(next_id);
-    if (token.id != expected) {
+    if (const int32_t expected = alone.id_of(token.content); token.id != expected) {
       throw InputError(fmt::format("the added token `{}` has id {}, but its place in the vocabulary gives it {}",
                                    shortened(token.content), token.id, expected));
     }
-    next_id = std::max(next_id, token.id + 1);
-    const bool special = entry.value("special", false);
-    const bool normalized = entry.value("normalized", !special);
-    const size_t written_bytes = token.content.size();
-    check_limit("a token", written_bytes, "bytes", kMaxTokenBytes);
-    if (normalized) token.content = rewrite(pipeline.normalizers, token.content);
-    check_limit("added_tokens", added_bytes += std::max(written_bytes, token.content.size()), "bytes or more",
+  }
+  std::map<int32_t, AddedToken> tokens;
+  Numbering together(bpe);
+  for (AddedToken& token : config.added_tokens(in_file)) {
+    if (token.content.empty()) continue;
+    token.id = to_id(static_cast<uint32_t>(together.id_of(token.content)));
+    token.special = token.special || tokens[token.id].special;
+    tokens[token.id] = token;
+  }
+  return tokens;
+}
+
+void read_tokens(const Json& root, const TokenizerConfig& config, TokenizerPipeline& pipeline) {
+  const std::vector<Rewriter> decoder = read_decoder(field(root, "decoder"), pipeline);
+  size_t spelled_bytes = 0, added_bytes = 0;
+  const auto spell = [&](size_t id, const std::string& token, const std::vector<Rewriter>& steps) {
+    check_limit("a token", token.size(), "bytes", kMaxTokenBytes);
+    if (id >= pipeline.bytes_of_id.size()) pipeline.bytes_of_id.resize(id + 1);
+    pipeline.bytes_of_id[id] = rewrite(steps, token).bytes();
+    check_limit("the decoded vocabulary", spelled_bytes += pipeline.bytes_of_id[id].size(), "bytes or more",
+                kMaxFileBytes);
+  };
+  for (const auto& [token, id] : pipeline.bpe.vocabulary()) spell(id, token, decoder);
+
+  const auto bos = config.named_token("bos_token"), eos = config.named_token("eos_token");
+  for (auto& [id, token] : read_added_tokens(root, config, pipeline.bpe)) {
+    const std::string written = token.content;
+    check_limit("a token", written.size(), "bytes", kMaxTokenBytes);
+    if (token.normalized) token.content = rewrite(pipeline.normalizers, written).bytes();
+    check_limit("added_tokens", added_bytes += std::max(written.size(), token.content.size()), "bytes or more",
                 kMaxAddedBytes);
-    spell(token.id, special ? "" : token.content);
-    (normalized ? pipeline.normalized_tokens : pipeline.raw_tokens).add(token);
+    if (token.special) {
+      spell(id, written, {});
+      pipeline.is_special.resize(id + 1);
+      pipeline.is_special[id] = true;
+    } else {
+      spell(id, token.content, decoder);
+    }
+    (token.normalized ? pipeline.normalized_tokens : pipeline.raw_tokens).add(token);
+    if (written == eos) pipeline.eos_id = id;
+    if (written == bos && config.always_adds_bos()) pipeline.ids_before = {id};
   }
 }
 
-TokenizerPipeline pipeline_of(const Json& root, const std::filesystem::path& path) {
-  for (const char* key : {"truncation", "padding"}) {
-    if (!field(root, key).is_null()) refuse(key, root.at(key), "set it to null");
-  }
-  TokenizerPipeline pipeline{.path = path};
+// `truncation` and `padding` are not read, because a plain call in `transformers` turns both off.
+TokenizerPipeline pipeline_of(const Json& root, const TokenizerConfig& config, const std::filesystem::path& path) {
+  TokenizerPipeline pipeline{.path = path, .splits_special_tokens = config.splits_special_tokens()};
   pipeline.bpe = read_model(root.at("model"));
   for_each_step(field(root, "normalizer"), "normalizers", [&](const std::string& type, const Json& step) {
     pipeline.normalizers.push_back(read_normalizer(type, step));
@@ -256,7 +305,8 @@ TokenizerPipeline pipeline_of(const Json& root, const std::filesystem::path& pat
   for_each_step(field(root, "pre_tokenizer"), "pretokenizers", [&](const std::string& type, const Json& step) {
     pipeline.splitters.push_back(read_splitter(type, step));
   });
-  read_tokens(root, pipeline);
+  read_tokens(root, config, pipeline);
+  if (config.always_adds_bos()) return pipeline;
   for_each_step(field(root, "post_processor"), "processors",
                 [&](const std::string& type, const Json& step) { read_post_processor(type, step, pipeline); });
   return pipeline;
@@ -264,25 +314,22 @@ TokenizerPipeline pipeline_of(const Json& root, const std::filesystem::path& pat
 
 }  // namespace
 
-TokenizerPipeline read_pipeline(const std::filesystem::path& path) {
+TokenizerPipeline read_pipeline(const std::filesystem::path& folder) {
+  const std::filesystem::path path = folder / kTokenizerFile;
   const std::string text = read_text(path, kMaxFileBytes);
   if (text.starts_with("version https://git-lfs")) {
     throw InputError(path.string() + " is a Git LFS pointer", "run git lfs pull");
   }
-  const Json root = parse_json(text, path.string());
+  Json root = parse_json(text, path.string());
+  const TokenizerConfig config(folder);
   try {
-    return pipeline_of(root, path);
+    config.rebuild(root);
+    return pipeline_of(root, config, path);
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", path.string(), error.what()), error.hint());
   } catch (const Json::exception& error) {
     refuse_damaged(path, error);
   }
-}
-
-void refuse_damaged(const std::filesystem::path& path, const std::exception& error) {
-  std::string_view cause = error.what();
-  if (cause.starts_with("[json.")) cause.remove_prefix(cause.find(' ') + 1);
-  throw InputError(fmt::format("{} is damaged: {}", path.string(), shortened(cause)), "download or export it again");
 }
 
 }  // namespace hardwire

@@ -1,11 +1,10 @@
-// What tokenizer.json describes, in the order that a text meets it.
+// What tokenizer.json and the files beside it describe, in the order that a text meets it.
 #pragma once
 
 #include <cstdint>
-#include <exception>
 #include <filesystem>
+#include <optional>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "models/tokenizer/added_tokens.h"
@@ -13,11 +12,6 @@
 #include "models/tokenizer/steps.h"
 
 namespace hardwire {
-
-inline constexpr std::string_view kTokenizerFile = "tokenizer.json";
-inline constexpr std::string_view kTokenizerConfigFile = "tokenizer_config.json";
-inline constexpr std::string_view kSpecialTokensFile = "special_tokens_map.json";
-inline constexpr std::string_view kChatTemplateFile = "chat_template.jinja";
 
 struct TokenizerPipeline {
   std::filesystem::path path;  // For messages.
@@ -28,15 +22,15 @@ struct TokenizerPipeline {
   std::vector<Splitter> splitters;
   Bpe bpe;
   std::vector<int32_t> ids_before, ids_after;
+  bool splits_special_tokens = false;  // They are text, wherever they are spelled.
 
-  std::vector<std::string> bytes_of_id;  // Empty for a special token.
+  std::vector<std::string> bytes_of_id;
+  std::vector<bool> is_special;  // By id, as far as the last special token.
+  std::optional<int32_t> eos_id;
   bool drops_opening_space = false;
 };
 
 // Refuses by name whatever would change the ids or the text and is not implemented.
-TokenizerPipeline read_pipeline(const std::filesystem::path& path);
-
-// Throws the InputError for a file whose JSON lacks what was asked of it.
-[[noreturn]] void refuse_damaged(const std::filesystem::path& path, const std::exception& error);
+TokenizerPipeline read_pipeline(const std::filesystem::path& folder);
 
 }  // namespace hardwire

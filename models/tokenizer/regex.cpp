@@ -126,21 +126,20 @@ Regex Regex::literal(std::string_view text) {
   return Regex(pattern);
 }
 
-void Regex::split(std::string_view text, EncodingBudget& budget, const TextSink& take) const {
+void Regex::split(std::string_view text, EncodingBudget& budget, const PartSink& take) const {
   size_t done = 0;
-  const auto cut_at = [&](size_t end) {
-    if (end > done) take(text.substr(done, end - done));
-    done = end;
-  };
   Search search(code_.get(), text, budget);
   for (size_t start = 0; start < text.size();) {
     const auto match = search.from(start);
     if (!match) break;
-    cut_at(match->data() - text.data());
-    cut_at(done + match->size());
+    const size_t at = match->data() - text.data();
+    if (at > done) take(text.substr(done, at - done), false);
+    // Oniguruma passes over an empty match at the end of the last match.
+    if (!match->empty() || at > done || start == 0) take(*match, true);
+    done = at + match->size();
     start = done + (match->empty() ? first_character(text.substr(done)).size() : 0);
   }
-  cut_at(text.size());
+  if (done < text.size()) take(text.substr(done), false);
 }
 
 bool Regex::occurs_in(std::string_view text) const {

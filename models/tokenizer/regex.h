@@ -11,16 +11,15 @@ struct pcre2_real_code_8;
 
 namespace hardwire {
 
-using TextSink = std::function<void(std::string_view)>;
-
 class Regex {
  public:
   // A mistake, or syntax that the two engines read differently, is an InputError.
   explicit Regex(std::string_view pattern);
   static Regex literal(std::string_view text);
 
-  // The matches in valid UTF-8 text and the gaps between them, in order. None is empty.
-  void split(std::string_view text, EncodingBudget& budget, const TextSink& take) const;
+  // The matches in valid UTF-8 text and the gaps between them, in order. Only a match can be empty.
+  using PartSink = std::function<void(std::string_view part, bool is_match)>;
+  void split(std::string_view text, EncodingBudget& budget, const PartSink& take) const;
 
   bool occurs_in(std::string_view text) const;
 

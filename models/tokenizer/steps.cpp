@@ -35,31 +35,73 @@ const ByteSpelling& byte_spelling() {
   return spelling;
 }
 
+// Whether two neighbouring parts of a split stay in one word.
+bool joins(SplitBehavior behavior, bool left_delimits, bool right_delimits) {
+  switch (behavior) {
+    case SplitBehavior::kMergedWithPrevious: return !left_delimits && right_delimits;
+    case SplitBehavior::kMergedWithNext: return left_delimits && !right_delimits;
+    case SplitBehavior::kContiguous: return left_delimits == right_delimits;
+    default: return false;
+  }
+}
+
 }  // namespace
 
 Rewriter replacing_rewriter(const std::string& from, const std::string& to) {
-  return [=](std::string_view text) {
-    size_t bytes = text.size();
-    for (size_t at = text.find(from); at != std::string_view::npos; at = text.find(from, at + from.size())) {
+  return [=](const TaintedText& text) {
+    std::string_view rest = text.bytes();
+    size_t bytes = rest.size();
+    for (size_t at = rest.find(from); at != std::string_view::npos; at = rest.find(from, at + from.size())) {
       bytes = bytes - from.size() + to.size();
     }
     check_growth(text.size(), bytes);
-    return replace_all(text, from, to);
+    TaintedText result;
+    for (size_t at = rest.find(from); at != std::string_view::npos; at = rest.find(from)) {
+      result += text.slice(rest.substr(0, at));
+      result += {to, text.is_tainted(rest.substr(at, from.size()))};
+      rest.remove_prefix(at + from.size());
+    }
+    return std::move(result) + text.slice(rest);
   };
 }
 
-std::string rewrite(const std::vector<Rewriter>& steps, std::string_view text) {
-  std::string result(text);
+TaintedText rewrite(const std::vector<Rewriter>& steps, TaintedText text) {
+  const size_t bytes_before = text.size();
   for (const Rewriter& step : steps) {
-    result = step(result);
-    check_growth(text.size(), result.size());
+    text = step(text);
+    check_growth(bytes_before, text.size());
+  }
+  return text;
+}
+
+// A run at a time, with the marks that follow it: nothing composes across such a cut.
+TaintedText normalize_nfc(const TaintedText& text) {
+  TaintedText result;
+  for (std::string_view rest = text.bytes(); !rest.empty();) {
+    const std::string_view run = text.opening_run(rest), after = strip_front(rest.substr(run.size()), is_combining);
+    result += {to_nfc(rest.substr(0, rest.size() - after.size())), text.is_tainted(run)};
+    rest = after;
   }
   return result;
 }
 
-Splitter isolating_splitter(Regex regex) {
-  return [regex = std::move(regex)](std::string_view piece, bool, EncodingBudget& budget, const TextSink& take) {
-    regex.split(piece, budget, take);
+Splitter regex_splitter(Regex regex, SplitBehavior behavior, bool invert) {
+  return [=, regex = std::move(regex)](std::string_view piece, bool, EncodingBudget& budget, const TextSink& take) {
+    std::string_view word = piece.substr(0, 0);
+    bool word_delimits = false;  // In its last part.
+    const auto finish_word = [&] {
+      if (!word.empty()) take(word_delimits && behavior == SplitBehavior::kRemoved ? "" : word);
+    };
+    regex.split(piece, budget, [&](std::string_view part, bool is_match) {
+      if (joins(behavior, word_delimits, is_match != invert)) {
+        word = {word.data(), word.size() + part.size()};
+      } else {
+        finish_word();
+        word = part;
+      }
+      word_delimits = is_match != invert;
+    });
+    finish_word();
   };
 }
 
@@ -67,20 +109,20 @@ Splitter byte_level_splitter(bool add_prefix_space, bool use_regex) {
   static const Regex gpt2_words(kGpt2Words);
   return [=](std::string_view piece, bool, EncodingBudget& budget, const TextSink& take) {
     const std::string text = (add_prefix_space && !piece.starts_with(' ') ? " " : "") + std::string(piece);
-    const auto spell = [&](std::string_view word) {
+    const auto spell = [&](std::string_view word, bool /*is_match*/) {
       const ByteSpelling& spelling = byte_spelling();
       std::string spelled;
       for (const char byte : word) spelled += spelling.character_of[static_cast<uint8_t>(byte)];
       take(spelled);
     };
-    use_regex ? gpt2_words.split(text, budget, spell) : spell(text);
+    use_regex ? gpt2_words.split(text, budget, spell) : spell(text, true);
   };
 }
 
 Splitter metaspace_splitter(const std::string& replacement, PrependScheme scheme, bool split) {
   return [=, replace_spaces = replacing_rewriter(" ", replacement)](std::string_view piece, bool opens_text,
                                                                     EncodingBudget&, const TextSink& take) {
-    std::string text = replace_spaces(piece);
+    std::string text = replace_spaces(std::string(piece)).bytes();
     const bool prepends = scheme == PrependScheme::kAlways || (scheme == PrependScheme::kFirst && opens_text);
     if (prepends && !text.starts_with(replacement)) text.insert(0, replacement);
     for (std::string_view rest = text; !rest.empty();) {
@@ -91,19 +133,20 @@ Splitter metaspace_splitter(const std::string& replacement, PrependScheme scheme
   };
 }
 
-std::string decode_byte_level(std::string_view token) {
+std::string decode_byte_level(const TaintedText& token) {
   const auto& byte_of = byte_spelling().byte_of;
   std::string bytes;
   bool is_spelled = true;
-  for_each_character(token, [&](std::string_view character) {
+  for_each_character(token.bytes(), [&](std::string_view character) {
     const char32_t code = code_point(character);
     is_spelled = is_spelled && code < byte_of.size() && byte_of[code] >= 0;
     if (is_spelled) bytes += static_cast<char>(byte_of[code]);
   });
-  return is_spelled ? bytes : std::string(token);
+  return is_spelled ? bytes : token.bytes();
 }
 
-std::string decode_byte_fallback(std::string_view token) {
+std::string decode_byte_fallback(const TaintedText& text) {
+  const std::string_view token = text.bytes();
   uint8_t byte = 0;
   const bool is_byte = token.size() == 6 && token.starts_with("<0x") && token.ends_with('>') &&
                        std::from_chars(&token[3], &token[5], byte, 16).ptr == &token[5];

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "models/support/error.h"
+#include "models/tokenizer/files.h"
 #include "models/tokenizer/limits.h"
 #include "models/tokenizer/pipeline.h"
 #include "models/tokenizer/unicode.h"
@@ -13,44 +14,45 @@ namespace hardwire {
 namespace fs = std::filesystem;
 namespace {
 
-bool is_present(const fs::path& path) {
-  std::error_code ignored;
-  return fs::exists(path, ignored);
-}
-
 // Takes one text through the pipeline a word at a time, so that only its ids pile up.
 class Encoder {
  public:
-  Encoder(const TokenizerPipeline& pipeline, std::string_view text, std::vector<int32_t>& ids)
+  Encoder(const TokenizerPipeline& pipeline, const TaintedText& text, std::vector<int32_t>& ids)
       : pipeline_(pipeline), text_(text), ids_(ids), budget_(text.size()) {}
 
   void run() {
-    around(pipeline_.raw_tokens, text_, true, [&](std::string_view raw, bool raw_opens) {
-      around(pipeline_.normalized_tokens, rewrite(pipeline_.normalizers, raw), raw_opens,
-             [&](std::string_view normalized, bool opens) { split_from(0, normalized, opens); });
+    around(pipeline_.raw_tokens, text_, true, [&](TaintedText raw, bool raw_opens) {
+      around(pipeline_.normalized_tokens, rewrite(pipeline_.normalizers, std::move(raw)), raw_opens,
+             [&](const TaintedText& normalized, bool opens) {
+               gap_is_tainted_ = normalized.is_tainted(normalized.bytes());
+               split_from(0, normalized.bytes(), opens);
+             });
     });
   }
 
  private:
   // Appends the ids of the added tokens in `text`, and leaves what lies between them to `encode_gap`.
   template <typename EncodeGap>
-  void around(const AddedTokens& tokens, std::string_view text, bool opens_text, const EncodeGap& encode_gap) {
-    tokens.split(text, budget_, [&](const AddedTokens::Segment& segment) {
+  void around(const AddedTokens& tokens, const TaintedText& text, bool opens_text, const EncodeGap& encode_gap) {
+    tokens.split(text, pipeline_.splits_special_tokens, budget_, [&](const AddedTokens::Segment& segment) {
       if (segment.id) {
         check_growth(text_.size(), ++encoded_bytes_);
         ids_.push_back(*segment.id);
       } else {
-        encode_gap(segment.text, opens_text);
+        encode_gap(text.slice(segment.text), opens_text);
       }
       opens_text = false;
     });
   }
 
   void split_from(size_t splitter, std::string_view piece, bool opens_text) {
+    if (piece.empty()) return;
     check_growth(text_.size(), encoded_bytes_ + piece.size());
     if (splitter == pipeline_.splitters.size()) {
       encoded_bytes_ += piece.size();
-      return pipeline_.bpe.encode(piece, ids_);
+      // A special token that is also in the vocabulary could come back through the merges.
+      static const std::vector<bool> none;
+      return pipeline_.bpe.encode(piece, gap_is_tainted_ ? pipeline_.is_special : none, ids_);
     }
     pipeline_.splitters[splitter](piece, opens_text, budget_, [&](std::string_view word) {
       split_from(splitter + 1, word, std::exchange(opens_text, false));
@@ -58,11 +60,21 @@ class Encoder {
   }
 
   const TokenizerPipeline& pipeline_;
-  std::string_view text_;
+  const TaintedText& text_;
   std::vector<int32_t>& ids_;
   EncodingBudget budget_;
   size_t encoded_bytes_ = 0;  // An added token counts as one.
+  bool gap_is_tainted_ = false;
 };
+
+void append_ids(const TokenizerPipeline& pipeline, const TaintedText& text, std::vector<int32_t>& ids) {
+  require_utf8(text.bytes(), "the text");
+  try {
+    Encoder(pipeline, text, ids).run();
+  } catch (const InputError& error) {
+    throw InputError(fmt::format("{} cannot encode this text: {}", pipeline.path.string(), error.what()), error.hint());
+  }
+}
 
 }  // namespace
 
@@ -72,14 +84,15 @@ Tokenizer::Tokenizer(const fs::path& folder) {
                      "copy the model's tokenizer.json there; `transformers` writes one from a tokenizer.model with "
                      "AutoTokenizer.from_pretrained(folder).save_pretrained(folder)");
   }
-  pipeline_ = std::make_shared<TokenizerPipeline>(read_pipeline(folder / kTokenizerFile));
+  pipeline_ = std::make_shared<TokenizerPipeline>(read_pipeline(folder));
 }
 
 bool Tokenizer::exists_in(const fs::path& folder) { return is_present(folder / kTokenizerFile); }
 
 std::vector<fs::path> Tokenizer::files_in(const fs::path& folder) {
   std::vector<fs::path> files;
-  for (const std::string_view name : {kTokenizerFile, kTokenizerConfigFile, kSpecialTokensFile, kChatTemplateFile}) {
+  for (const std::string_view name : {kTokenizerFile, kTokenizerConfigFile, kSpecialTokensFile, kAddedTokensFile,
+                                      kChatTemplateFile, kGenerationConfigFile, kModelConfigFile}) {
     if (is_present(folder / name)) files.push_back(folder / name);
   }
   return files;
@@ -87,16 +100,17 @@ std::vector<fs::path> Tokenizer::files_in(const fs::path& folder) {
 
 std::vector<int32_t> Tokenizer::encode(std::string_view text, SpecialTokens special) const {
   check_limit("the text", text.size(), "bytes", kMaxEncodedBytes);
-  require_utf8(text, "the text");
   const TokenizerPipeline& pipeline = *pipeline_;
   std::vector<int32_t> ids;
   if (special == SpecialTokens::kAdd) ids = pipeline.ids_before;
-  try {
-    Encoder(pipeline, text, ids).run();
-  } catch (const InputError& error) {
-    throw InputError(fmt::format("{} cannot encode this text: {}", pipeline.path.string(), error.what()), error.hint());
-  }
+  append_ids(pipeline, std::string(text), ids);
   if (special == SpecialTokens::kAdd) ids.insert(ids.end(), pipeline.ids_after.begin(), pipeline.ids_after.end());
+  return ids;
+}
+
+std::vector<int32_t> Tokenizer::encode_chat(const TaintedText& text) const {
+  std::vector<int32_t> ids;
+  append_ids(*pipeline_, text, ids);
   return ids;
 }
 
@@ -107,6 +121,17 @@ std::string Tokenizer::decode(std::span<const int32_t> ids) const {
   return text + stream.finish();
 }
 
+std::string_view Tokenizer::token_bytes(int32_t id) const {
+  if (id < 0 || id >= id_count()) return {};
+  return pipeline_->bytes_of_id[id];
+}
+
+std::string Tokenizer::token_text(int32_t id) const {
+  std::string bytes(token_bytes(id));
+  const std::string text = take_characters(bytes);
+  return bytes.empty() ? text : text + "\ufffd";
+}
+
 int32_t Tokenizer::id_count() const { return static_cast<int32_t>(pipeline_->bytes_of_id.size()); }
 
 std::optional<int32_t> Tokenizer::bos_id() const {
@@ -114,12 +139,15 @@ std::optional<int32_t> Tokenizer::bos_id() const {
   return pipeline_->ids_before.front();
 }
 
+std::optional<int32_t> Tokenizer::eos_id() const { return pipeline_->eos_id; }
+
 TextStream::TextStream(const Tokenizer& tokenizer, std::span<const int32_t> prompt) : pipeline_(tokenizer.pipeline_) {
   for (const int32_t id : prompt) push(id);
 }
 
 std::string TextStream::push(int32_t id) {
   if (id < 0 || id >= std::ssize(pipeline_->bytes_of_id)) return {};
+  if (id < std::ssize(pipeline_->is_special) && pipeline_->is_special[id]) return {};
   std::string_view bytes = pipeline_->bytes_of_id[id];
   if (bytes.empty()) return {};
   if (std::exchange(at_start_, false) && pipeline_->drops_opening_space && bytes[0] == ' ') bytes.remove_prefix(1);

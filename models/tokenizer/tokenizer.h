@@ -1,4 +1,4 @@
-// Text to token ids and back, as the `tokenizers` library does it. docs/text.md lists what is supported.
+// Text to token ids and back, as AutoTokenizer in `transformers` does it. docs/text.md lists what is supported.
 #pragma once
 
 #include <cstdint>
@@ -12,6 +12,7 @@
 
 namespace hardwire {
 
+class TaintedText;
 struct TokenizerPipeline;
 
 // Whether a text gets the special tokens that the tokenizer's post-processor puts around it, such as BOS.
@@ -20,25 +21,36 @@ enum class SpecialTokens { kAdd, kOmit };
 // Immutable: copies are cheap, and threads may share one.
 class Tokenizer {
  public:
-  // Reads the folder's tokenizer.json. One that is missing, damaged or unsupported is an InputError.
+  // Reads the folder's tokenizer.json and the files beside it. What is damaged or unsupported is an InputError.
   explicit Tokenizer(const std::filesystem::path& folder);
 
   static bool exists_in(const std::filesystem::path& folder);
 
-  // The files in `folder` that Tokenizer and ChatTemplate read, for a chip image to copy.
+  // The files in `folder` that Tokenizer, ChatTemplate and GenerationConfig read, for a chip image to copy.
   static std::vector<std::filesystem::path> files_in(const std::filesystem::path& folder);
 
   // Invalid UTF-8 is an InputError. A special token that is spelled in the text becomes its id either way.
   std::vector<int32_t> encode(std::string_view text, SpecialTokens special = SpecialTokens::kAdd) const;
 
+  // The ids of a rendered chat. Nothing is added, and a special token stays text if a user wrote any of it.
+  std::vector<int32_t> encode_chat(const TaintedText& text) const;
+
   // The text of `ids` without special tokens: all the chunks of a TextStream.
   std::string decode(std::span<const int32_t> ids) const;
+
+  // One token alone, as log-probabilities list it. A special token is spelled out, an opening space is kept, and a
+  // padding id gives nothing. The bytes may hold part of a character, for which the text has U+FFFD.
+  std::string_view token_bytes(int32_t id) const;
+  std::string token_text(int32_t id) const;
 
   // One more than the highest id. Embedding rows from here on are padding.
   int32_t id_count() const;
 
   // The token that `encode` puts before every text.
   std::optional<int32_t> bos_id() const;
+
+  // The token that the tokenizer's files name as `eos_token`.
+  std::optional<int32_t> eos_id() const;
 
  private:
   friend class TextStream;

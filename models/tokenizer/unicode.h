@@ -25,6 +25,10 @@ bool is_white_space(std::string_view character);
 
 std::string to_nfc(std::string_view text);
 
+// Whether NFC can join a character to the one before it, or move it there: a mark, or a later part of a Hangul
+// syllable.
+bool is_combining(std::string_view character);
+
 // The opening characters of any bytes, safe for a terminal. Unlike `excerpt`, it keeps a token such as `Ġa` legible.
 std::string shortened(std::string_view bytes);
 

@@ -26,7 +26,7 @@ void check_template(std::string_view source) {
   static const jinja::Fields given = variables();
   std::string text;
   try {
-    text = jinja::Template(source, "template").render(given, kSteps);
+    text = jinja::Template(source, "template").render(given, kSteps).bytes();
   } catch (const Error& error) {
     const std::string_view message = error.what();
     expect(message.starts_with("template, line ") == is_utf8(source), "a refusal names the line");
@@ -35,7 +35,7 @@ void check_template(std::string_view source) {
   }
   expect(is_utf8(text), "the text is valid UTF-8");
   if (source.find("strftime_now") != std::string_view::npos) return;
-  expect(jinja::Template("{# A note. #}\n" + std::string(source), "template").render(given, kSteps) == text,
+  expect(jinja::Template("{# A note. #}\n" + std::string(source), "template").render(given, kSteps).bytes() == text,
          "neither a line of comment nor an earlier rendering changes the text");
 }
 

@@ -22,7 +22,7 @@ class Chat : public ::testing::Test {
  protected:
   Chat() { write_tiny_tokenizer(folder_.path(), 260); }
 
-  std::string render() const { return ChatTemplate(folder_.path()).render(messages_); }
+  std::string render() const { return ChatTemplate(folder_.path()).render(messages_, options_); }
 
   std::string render(std::string_view source) const {
     write_file(folder_ / "chat_template.jinja", source);
@@ -36,6 +36,7 @@ class Chat : public ::testing::Test {
 
   TempFolder folder_;
   std::vector<ChatMessage> messages_ = {{"system", " Be brief. "}, {"user", "Hé"}};
+  ChatOptions options_;
 };
 
 TEST_F(Chat, RendersEachSnippetAsJinjaDoes) {
@@ -64,18 +65,56 @@ TEST_F(Chat, AnOlderCheckpointNamesItsSpecialTokensInAFileOfTheirOwn) {
   EXPECT_EQ(render(), "^");
 }
 
-TEST_F(Chat, IdsStartWithOneBos) {
-  for (const char* source : {"{{ bos_token }}a", "a"}) {
+TEST_F(Chat, OnlyTheTemplateWritesABos) {
+  const auto ids = [&](std::string_view source) {
     render(source);
-    EXPECT_THAT(ChatTemplate(folder_.path()).encode(messages_, Tokenizer(folder_.path())),
-                ElementsAre(kTinyBosId, 'a'));
+    return ChatTemplate(folder_.path()).encode(messages_, Tokenizer(folder_.path()));
+  };
+  EXPECT_THAT(ids("{{ bos_token }}a"), ElementsAre(kTinyBosId, 'a'));
+  EXPECT_THAT(ids("a"), ElementsAre('a'));
+}
+
+TEST_F(Chat, AMessageHasANameOnlyIfItIsGivenOne) {
+  messages_[1].name = "Ada";
+  EXPECT_EQ(render("{% for m in messages %}{{ m.name | default('-') }}{{ m | length }}{% endfor %}"), "-2Ada3");
+}
+
+TEST_F(Chat, KwargsAreVariables) {
+  const Json kwargs = Json::parse(R"({"think": false, "eos_token": "!", "tools": [{"a": -1, "b": [null, "é"]}]})");
+  options_.chat_template_kwargs = &kwargs;
+  EXPECT_EQ(render("{{ think }}{{ eos_token }}{{ tools | tojson }}"), R"(False![{"a": -1, "b": [null, "é"]}])");
+}
+
+TEST_F(Chat, RefusesBadKwargs) {
+  const std::vector<std::pair<std::string, std::string>> cases = {
+      {"[]", "not a JSON object"},
+      {R"({"messages": []})", "cannot set `messages`"},
+      {R"({"a": [0.5]})", "chat_template_kwargs.a holds 0.5"},
+      {R"({"a": 18446744073709551615})", "64-bit integers"}};
+  for (const auto& [text, message] : cases) {
+    const Json kwargs = Json::parse(text);
+    options_.chat_template_kwargs = &kwargs;
+    EXPECT_THAT(refusal([&] { render(); }), HasSubstr(message));
   }
 }
 
-TEST_F(Chat, BadConfigurationStopsOnlyTheChat) {
+TEST_F(Chat, EndsWhereItsOptionsSay) {
+  messages_ = {{"assistant", "Once "}};
+  options_.continue_final_message = true;
+  EXPECT_THAT(refusal([&] { render(); }), HasSubstr("set add_generation_prompt to false"));
+  options_.add_generation_prompt = false;
+  EXPECT_EQ(render(), "<|bos|><|turn|>assistant\nOnce ");
+  options_.continue_final_message = false;
+  EXPECT_EQ(render(), "<|bos|><|turn|>assistant\nOnce <|end|>");
+  options_.continue_final_message = true;
+  EXPECT_EQ(render("[{{ messages[0].content | trim }}]"), "[Once");
+  EXPECT_THAT(refusal([&] { render("{{ messages[0].content[1:] }}"); }), HasSubstr("drops or rewrites"));
+  EXPECT_THAT(refusal([&] { render("Once"); }), HasSubstr("drops or rewrites"));
+}
+
+TEST_F(Chat, ABadTemplateStopsOnlyTheChat) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"{}", "has no chat template"},
-      {"{", "not valid JSON"},
       {R"({"chat_template": 5})", "damaged"},
       {R"({"chat_template": [{"name": "rag", "template": ""}]})", "`default`"},
       {R"({"chat_template": "{% include 'a' %}"})", "chat_template, line 1: the statement `include`"}};
@@ -113,6 +152,7 @@ TEST_F(Chat, NamesTheFaultAndItsLine) {
       {"{{ 1 % 0 }}", "division by zero"},
       {"{% if true %}", "expected `endif`"},
       {"{% break %}", "out of place"},
+      {"{% for m in messages %}{% generation %}{% break %}{% endgeneration %}{% endfor %}", "out of place"},
       {"{{ 'a }}", "the string has no end"},
       {"{{ 9223372036854775807 + 1 }}", "64 bits"},
       {"{% set ns = namespace() %}{% set ns.x = ns %}", "a namespace inside"}};

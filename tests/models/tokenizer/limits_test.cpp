@@ -250,7 +250,7 @@ TEST_F(ChatLimits, ChargeForWorkInsideOneOperation) {
 TEST_F(ChatLimits, LeaveRoomForALongSearch) {
   const jinja::Template search(
       "{% set a = 'a' * 4000000 %}{{ a + 'b' in a + a }} {{ (a + a).split(a + 'b') | length }}", "chat");
-  EXPECT_EQ(search.render({}), "False 1");
+  EXPECT_EQ(search.render({}).bytes(), "False 1");
 }
 
 }  // namespace

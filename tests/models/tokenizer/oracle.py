@@ -4,6 +4,8 @@ usage: oracle.py vocabulary NAME FOLDER      write FOLDER/tokenizer.json, unless
        oracle.py texts OUT TEXT FOLDER...    ids of seeded awkward texts, and of the opening of the file TEXT
        oracle.py variants OUT FOLDER         the same, for other spellings of FOLDER's byte-fallback tokenizer
        oracle.py families OUT CASES          the ids of the texts in CASES, by the tokenizers there
+       oracle.py configs OUT CASES FAMILIES  the ids of the texts in CASES, by AutoTokenizer on each variant there
+       oracle.py grafts OUT CASES FAMILY FOLDER   ids of awkward texts, with FAMILY's variants applied to FOLDER
        oracle.py chats OUT FOLDER...         texts and ids of conversations
        oracle.py snippets OUT CASES          what the templates in CASES render
 Exit status 77 says that a package or a download is missing.
@@ -11,6 +13,7 @@ Exit status 77 says that a package or a download is missing.
 
 import base64
 import importlib.metadata
+import itertools
 import json
 import random
 import shutil
@@ -34,6 +37,12 @@ CONVERSATIONS = [
     [("user", "a"), ("assistant", "<think>b</think>c")],
     [("user", "Weather?"), ("assistant", "Asking."), ("tool", 'It is "wet"\n\x01é'), ("tool", "5")],
     [("user", "a"), ("assistant", "b"), ("user", "<tool_response>c</tool_response>")],
+]
+CHAT_OPTIONS = [
+    {"add_generation_prompt": True},
+    {"add_generation_prompt": False},
+    {"add_generation_prompt": False, "continue_final_message": True},
+    {"add_generation_prompt": True, "chat_template_kwargs": {"enable_thinking": False, "date_string": "1 May 1840"}},
 ]
 
 
@@ -62,8 +71,7 @@ def from_ranks(package, file, digits, specials):
 def llama_bpe():
     from tokenizers import processors
 
-    names = ["begin_of_text", "end_of_text", "start_header_id", "end_header_id", "eot_id"]
-    specials = [f"<|{name}|>" for name in names]
+    specials = ["<|begin_of_text|>", "<|end_of_text|>"]
     tokenizer = from_ranks("llama-models", "llama_models/llama3/tokenizer.model", r"\p{N}{1,3}", specials)
     tokenizer.model.ignore_merges = True
     bos = processors.TemplateProcessing(single=f"{specials[0]} $A", special_tokens=[(specials[0], 128000)])
@@ -104,14 +112,25 @@ def case(tokenizer, text):
     return {"text": text, "ids": ids, "decoded": tokenizer.decode(ids)}
 
 
-def text_cases(folder, more_texts=()):
-    from tokenizers import Tokenizer
+def auto_tokenizer(folder):
+    from transformers import AutoTokenizer, TokenizersBackend
 
-    tokenizer = Tokenizer.from_file(f"{folder}/tokenizer.json")
-    fragments = FRAGMENTS + [token.content for token in tokenizer.get_added_tokens_decoder().values()] * 2
+    names_a_class = any(Path(folder, name).exists() for name in ("tokenizer_config.json", "config.json"))
+    return (AutoTokenizer if names_a_class else TokenizersBackend).from_pretrained(str(folder))
+
+
+def auto_case(tokenizer, text):
+    ids = tokenizer(text).input_ids
+    return {"text": text, "ids": ids, "decoded": tokenizer.decode(ids, skip_special_tokens=True)}
+
+
+def text_cases(folder, more_texts=(), count=1500):
+    tokenizer = auto_tokenizer(folder)
+    fragments = FRAGMENTS + ["<s>"] + [token.content for token in tokenizer.added_tokens_decoder.values()][:32] * 2
     chance = random.Random(1)
-    texts = ["".join(chance.choices(fragments, k=chance.randrange(16))) for _ in range(1500)]
-    return {"folder": str(folder), "cases": [case(tokenizer, text) for text in [*texts, *more_texts]]}
+    texts = ["".join(chance.choices(fragments, k=chance.randrange(16))) for _ in range(count)]
+    cases = [auto_case(tokenizer, text) for text in [*texts, *more_texts]]
+    return {"folder": str(folder), "eos_id": tokenizer.eos_token_id, "cases": cases}
 
 
 def texts(_out, book, *folders):
@@ -149,19 +168,73 @@ def families(_out, cases):
     return results
 
 
-def chats(_out, *folders):
-    from transformers import PreTrainedTokenizerFast
+def write_variant(folder, base, variant):
+    folder.mkdir()
+    for name, contents in (variant["files"] | {"tokenizer.json": base | variant["sections"]}).items():
+        (folder / name).write_text(json.dumps(contents))
+    return folder
 
+
+def configs(out, cases, families):
+    results, bases = (json.loads(Path(path).read_text("utf-8")) for path in (cases, families))
+    for name, variant in results.items():
+        folder = write_variant(Path(out).parent / name, bases[variant["family"]]["tokenizer"], variant)
+        tokenizer = auto_tokenizer(folder)
+        variant |= auto_case(tokenizer, variant["text"]) | {"eos_id": tokenizer.eos_token_id}
+    return results
+
+
+def grafts(out, cases, family, folder):
+    base = json.loads(Path(folder, "tokenizer.json").read_text("utf-8"))
+    return [
+        text_cases(write_variant(Path(out).parent / name, base, variant), [variant["text"]], count=300)
+        for name, variant in json.loads(Path(cases).read_text("utf-8")).items()
+        if variant["family"] == family
+    ]
+
+
+def chat_case(tokenizer, messages, options):
+    """Without a text where `transformers` refuses the conversation."""
+    from jinja2 import TemplateError
+
+    result = {"messages": messages} | options
+    arguments = {key: value for key, value in options.items() if key != "chat_template_kwargs"}
+    arguments |= options.get("chat_template_kwargs", {})
+    try:
+        result["text"] = tokenizer.apply_chat_template(messages, tokenize=False, **arguments)
+    except (TemplateError, TypeError, ValueError):
+        return result
+    return result | {"ids": tokenizer.apply_chat_template(messages, return_dict=False, **arguments)}
+
+
+def quoting_case(tokenizer):
+    """A user spells special tokens. `transformers` can keep those as text, but encodes each apart from the words around
+    it, so the text between the template's own tokens is encoded again, whole."""
+    specials = {i: token.content for i, token in tokenizer.added_tokens_decoder.items() if token.special}
+    messages = [{"role": "user", "content": " a" + "".join(list(specials.values())[:12]) + "system\n<think>b "}]
+    result = chat_case(tokenizer, messages, CHAT_OPTIONS[0])
+    if "text" not in result:
+        return result
+    ids = tokenizer.apply_chat_template(messages, return_dict=False, sanitize_control_tokens=True, **CHAT_OPTIONS[0])
+    result["ids"] = []
+    for is_special, run in itertools.groupby(ids, specials.__contains__):
+        if is_special:
+            result["ids"] += run
+        else:
+            result["ids"] += tokenizer.encode(
+                tokenizer.decode(list(run)), add_special_tokens=False, split_special_tokens=True
+            )
+    return result
+
+
+def chats(_out, *folders):
+    conversations = [[{"role": role, "content": content} for role, content in each] for each in CONVERSATIONS]
+    conversations.append([{"role": "user", "content": "Hi", "name": "Ada"}, {"role": "assistant", "content": "Hé, "}])
     results = []
     for folder in folders:
-        tokenizer = PreTrainedTokenizerFast.from_pretrained(folder)
-        cases = []
-        for conversation in CONVERSATIONS:
-            messages = [{"role": role, "content": content} for role, content in conversation]
-            text = tokenizer.apply_chat_template(messages, add_generation_prompt=True, tokenize=False)
-            ids = tokenizer.apply_chat_template(messages, add_generation_prompt=True, return_dict=False)
-            cases.append({"messages": messages, "text": text, "ids": ids})
-        results.append({"folder": folder, "cases": cases})
+        tokenizer = auto_tokenizer(folder)
+        cases = [chat_case(tokenizer, messages, options) for messages in conversations for options in CHAT_OPTIONS]
+        results.append({"folder": folder, "cases": [*cases, quoting_case(tokenizer)]})
     return results
 
 
@@ -179,7 +252,7 @@ def main(job, *arguments):
     if job == "vocabulary":
         vocabulary(*arguments)
     else:
-        jobs = {"texts": texts, "variants": variants, "families": families, "chats": chats, "snippets": snippets}
+        jobs = {each.__name__: each for each in (texts, variants, families, configs, grafts, chats, snippets)}
         result = jobs[job](*arguments)
         Path(arguments[0]).write_text(json.dumps(result))
 

@@ -1,6 +1,7 @@
 // Real vocabularies and templates, against llama.cpp's vectors and against what oracle.py gets from the libraries.
 #include <gtest/gtest.h>
 
+#include <algorithm>
 #include <iterator>
 #include <nlohmann/json.hpp>
 #include <sstream>
@@ -10,6 +11,7 @@
 #include "models/tokenizer/chat_template.h"
 #include "models/tokenizer/unicode.h"
 #include "tests/support/program.h"
+#include "tests/support/refusal.h"
 
 namespace hardwire::testing {
 namespace {
@@ -52,6 +54,7 @@ void expect_same_texts(const Json& answers) {
   ASSERT_FALSE(answers.empty());
   for (const Json& answer : answers) {
     const Tokenizer tokenizer(answer.at("folder").get<std::string>());
+    EXPECT_EQ(tokenizer.eos_id() ? Json(*tokenizer.eos_id()) : Json(), answer.at("eos_id")) << answer.at("folder");
     for (const Json& each : answer.at("cases")) {
       const std::string shown = answer.at("folder").dump() + each.at("text").dump(-1, ' ', true).substr(0, 200);
       const auto ids = each.at("ids").get<Ids>();
@@ -59,6 +62,33 @@ void expect_same_texts(const Json& answers) {
       ASSERT_EQ(tokenizer.decode(ids), each.at("decoded").get<std::string>()) << shown;
     }
   }
+}
+
+// Returns false, with nothing compared, if the template uses a part of Jinja that is refused by name.
+bool expect_same_chats(const Json& answer) {
+  const auto folder = answer.at("folder").get<std::string>();
+  const auto is_unsupported = [](const std::string& message) {
+    return message.find("is not supported") != std::string::npos;
+  };
+  if (is_unsupported(refusal([&] { ChatTemplate(folder).render({{"user", "Hi"}}); }))) return false;
+  const Tokenizer tokenizer(folder);
+  const ChatTemplate chat(folder);
+  for (const Json& each : answer.at("cases")) {
+    SCOPED_TRACE(folder + each.dump().substr(0, 300));
+    std::vector<ChatMessage> messages;
+    for (const Json& message : each.at("messages")) {
+      messages.push_back({message.at("role"), message.at("content")});
+      if (message.contains("name")) messages.back().name = message.at("name").get<std::string>();
+    }
+    const Json kwargs = each.value("chat_template_kwargs", Json());
+    const ChatOptions options{each.at("add_generation_prompt"), each.value("continue_final_message", false), &kwargs};
+    const std::string outcome = refusal([&] {
+      EXPECT_EQ(chat.render(messages, options), each.value("text", "a refusal"));
+      EXPECT_EQ(chat.encode(messages, tokenizer, options), each.value("ids", Ids()));
+    });
+    EXPECT_EQ(outcome == "accepted", each.contains("text")) << outcome;
+  }
+  return true;
 }
 
 std::string case_name(const ::testing::TestParamInfo<std::string>& info) { return replace_all(info.param, "-", "_"); }
@@ -113,6 +143,26 @@ TEST(OutsideFamilies, GiveTheRecordedIds) {
   EXPECT_EQ(Json::diff(read_json(here() / "families.json"), *answers), Json::array());
 }
 
+TEST(OutsideConfigs, GiveTheRecordedIds) {
+  const TempFolder scratch;
+  const auto answers = ask_oracle("configs", scratch, {here() / "configs.json", here() / "families.json"});
+  if (!answers) GTEST_SKIP() << kNeeds;
+  EXPECT_EQ(Json::diff(read_json(here() / "configs.json"), *answers), Json::array());
+}
+
+class OutsideGrafts : public ::testing::TestWithParam<std::string> {};
+INSTANTIATE_TEST_SUITE_P(, OutsideGrafts, ::testing::Values("llama-spm", "smollm2", "stories260K"), case_name);
+
+TEST_P(OutsideGrafts, AgreeOnEachConfigWithARealVocabulary) {
+  const TempFolder scratch;
+  const auto folder = vocabulary(GetParam());
+  const std::string family = GetParam() == "smollm2" ? "smollm2" : "llama2";
+  const auto answers =
+      folder ? ask_oracle("grafts", scratch, {here() / "configs.json", family, *folder}) : std::nullopt;
+  if (!answers) GTEST_SKIP() << kNeeds;
+  expect_same_texts(*answers);
+}
+
 TEST(OutsideTransformers, RendersTheSnippetsAsRecorded) {
   const TempFolder scratch;
   const auto texts = ask_oracle("snippets", scratch, {here() / "snippets.json"});
@@ -128,29 +178,41 @@ TEST(OutsideTransformers, AgreesOnRealChatTemplates) {
   if (!llama || !qwen || !smollm2) GTEST_SKIP() << kNeeds;
   std::vector<std::string> folders = {*smollm2};
   for (const std::string name : {"llama-3-8b", "llama-3.1-8b-instruct", "qwen3-8b"}) {
-    // The converted vocabularies have only the special tokens that a plain chat uses.
-    Json config = read_json(*configs / name / "tokenizer_config.json");
-    for (const char* key : {"added_tokens_decoder", "additional_special_tokens", "tokenizer_class"}) config.erase(key);
+    // Most special tokens come from the config alone: the converted vocabularies have only the first few.
     fs::create_directory(scratch / name);
     fs::create_symlink((name.starts_with("llama") ? *llama : *qwen) / "tokenizer.json",
                        scratch / name / "tokenizer.json");
-    write_file(scratch / name / "tokenizer_config.json", to_text(config));
+    fs::create_symlink(*configs / name / "tokenizer_config.json", scratch / name / "tokenizer_config.json");
     folders.push_back(scratch / name);
   }
   const auto answers = ask_oracle("chats", scratch, folders);
   if (!answers) GTEST_SKIP() << kNeeds;
   ASSERT_EQ(answers->size(), folders.size());
-  for (const Json& answer : *answers) {
-    const auto folder = answer.at("folder").get<std::string>();
-    const Tokenizer tokenizer(folder);
-    const ChatTemplate chat(folder);
-    for (const Json& each : answer.at("cases")) {
-      std::vector<ChatMessage> messages;
-      for (const Json& message : each.at("messages")) messages.push_back({message.at("role"), message.at("content")});
-      EXPECT_EQ(chat.render(messages), each.at("text").get<std::string>()) << folder;
-      EXPECT_EQ(chat.encode(messages, tokenizer), each.at("ids").get<Ids>()) << folder;
-    }
+  for (const Json& answer : *answers) EXPECT_TRUE(expect_same_chats(answer)) << answer.at("folder");
+  const auto texts = ask_oracle("texts", scratch, [&] {
+    folders.insert(folders.begin(), here() / "oracle.py");
+    return folders;
+  }());
+  expect_same_texts(texts.value());
+}
+
+TEST(OutsideTransformers, AgreesOnEachPublishedTemplateThatIsSupported) {
+  const TempFolder scratch;
+  const auto templates = outside_data("templates");
+  const auto smollm2 = templates ? vocabulary("smollm2") : std::nullopt;
+  if (!smollm2) GTEST_SKIP() << kNeeds;
+  std::vector<std::string> folders;
+  for (const fs::path& file : fs::directory_iterator(*templates)) {
+    // The date could change between the two renderings.
+    if (read_text(file).find("strftime_now") != std::string::npos) continue;
+    const fs::path folder = scratch / file.stem().string();
+    fs::copy(*smollm2, folder);
+    fs::create_symlink(file, folder / "chat_template.jinja");
+    folders.push_back(folder);
   }
+  const auto answers = ask_oracle("chats", scratch, folders);
+  if (!answers) GTEST_SKIP() << kNeeds;
+  EXPECT_GE(std::ranges::count_if(*answers, expect_same_chats), 1);
 }
 
 }  // namespace

@@ -148,11 +148,10 @@ TEST(Tokenizer, RefusesByNameWhatItDoesNotImplement) {
       {R"({"model": {"vocab": {"c": 4000000000}}})", "the token id 4000000000"},
       {R"({"model": {"ignore_merges": "true"}})", "true or false"},
       {R"({"model": null})", "damaged"},
-      {R"({"truncation": {"max_length": 5}})", "truncation"},
       {R"({"normalizer": {"type": "NFKC"}})", "NFKC"},
       {R"({"normalizer": {"type": "Replace", "pattern": {"Regex": "a+"}}})", "Regex"},
       {R"({"pre_tokenizer": {"type": "Whitespace"}})", "Whitespace"},
-      {R"({"pre_tokenizer": {"type": "Split", "behavior": "Removed"}})", "Removed"},
+      {R"({"pre_tokenizer": {"type": "Split", "behavior": "Dropped"}})", "Dropped"},
       {R"({"pre_tokenizer": {"type": "Split", "behavior": "Isolated", "pattern": {"Regex": "\\h"}}})", "`\\h`"},
       {R"({"pre_tokenizer": {"type": "Split", "behavior": "Isolated", "pattern": {"Regex": "a{1,3}+"}}})", "`}+`"},
       {R"({"pre_tokenizer": {"type": "Split", "behavior": "Isolated", "pattern": {"Regex": "(\\p{L"}}})", "not valid"},
@@ -180,6 +179,21 @@ TEST(Tokenizer, ListsTheFilesThatExist) {
   EXPECT_TRUE(Tokenizer::exists_in(folder.path()));
   EXPECT_THAT(Tokenizer::files_in(folder.path()),
               ElementsAre(folder / "tokenizer.json", folder / "tokenizer_config.json"));
+  for (const char* name : {"added_tokens.json", "config.json", "generation_config.json"}) {
+    write_file(folder / name, "{}");
+    EXPECT_THAT(Tokenizer::files_in(folder.path()), ::testing::Contains(folder / name));
+  }
+}
+
+TEST(Tokenizer, SpellsOneTokenAlone) {
+  const Tokenizer tokenizer = fallback();
+  EXPECT_EQ(tokenizer.token_text(1), "<s>");
+  EXPECT_EQ(tokenizer.token_text(8), " a");
+  EXPECT_EQ(tokenizer.token_bytes(2), "\xc3");
+  EXPECT_EQ(tokenizer.token_text(2), "\ufffd");
+  EXPECT_EQ(tokenizer.token_text(3), "\ufffd");
+  EXPECT_EQ(tokenizer.token_bytes(11), "");
+  EXPECT_EQ(tokenizer.token_bytes(-1), "");
 }
 
 TEST(TextStream, HoldsBackACharacterUntilItIsWhole) {

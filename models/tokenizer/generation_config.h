@@ -1,0 +1,35 @@
+// How a model's makers ask for it to be sampled and stopped. docs/text.md compares this with `transformers` and vLLM.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "models/tokenizer/tokenizer.h"
+
+namespace hardwire {
+
+struct GenerationConfig {
+  // Defaults for what a request leaves out. The chip's own limits on them are not checked here.
+  std::optional<double> temperature;  // 0 is greedy, which `do_sample: false` asks for.
+  std::optional<double> top_p;        // Above 0, and at most 1.
+  std::optional<int> top_k;           // 0 keeps every token.
+  std::optional<int> max_new_tokens;
+
+  std::vector<std::string> stop_strings;  // None is empty.
+  std::vector<int> eos_ids;               // Those of `eos_token_id`, and the tokenizer's `eos_token`.
+
+  // The keys that would change the output of `transformers` and that the chip cannot apply, for a warning.
+  std::vector<std::string> not_applied;
+
+  // `eos_ids` and the model's own stop ids, ascending and each once. Ids that the model cannot give are left out.
+  std::vector<int> stop_ids(std::span<const int> model_stop_ids, int vocabulary) const;
+};
+
+// Reads the generation_config.json in the folder that `tokenizer` came from, or else the same keys in its config.json.
+// A folder with neither gives only the tokenizer's EOS. A bad value is an InputError.
+GenerationConfig read_generation_config(const std::filesystem::path& folder, const Tokenizer& tokenizer);
+
+}  // namespace hardwire
