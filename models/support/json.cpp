@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <deque>
+#include <limits>
 #include <nlohmann/json.hpp>
 #include <numeric>
 #include <tuple>
@@ -18,15 +20,49 @@
 namespace hardwire {
 namespace {
 
+// What each null that the parser meets stands for, in order: 0 for itself, or else a number that is not finite.
+using Nulls = std::deque<double>;
+
+// The parser knows only JSON's own words, so Python's three more become null.
+std::string hide_non_finite(std::string_view text, Nulls& nulls) {
+  using Limits = std::numeric_limits<double>;
+  using Word = std::pair<std::string_view, double>;
+  static constexpr Word kWords[] = {
+      {"null", 0}, {"NaN", Limits::quiet_NaN()}, {"Infinity", Limits::infinity()}, {"-Infinity", -Limits::infinity()}};
+  std::string plain;
+  for (bool in_string = false; !text.empty();) {
+    const Word* word =
+        std::ranges::find_if(kWords, [&](const Word& w) { return !in_string && text.starts_with(w.first); });
+    std::string_view piece = text.substr(0, text.front() == '\\' ? 2 : 1);
+    if (word == std::end(kWords)) {
+      plain += piece;
+      in_string = in_string != (piece == "\"");
+    } else {
+      piece = word->first;
+      plain += fmt::format("{:<{}}", "null", piece.size());
+      nulls.push_back(word->second);
+    }
+    text.remove_prefix(piece.size());
+  }
+  return plain;
+}
+
 // Builds a value from the parser's events. The library's own builders take quadratic time: one searches an ordered
 // object for each new key, and the one that can be stopped searches a container after each object in it.
 class Builder final : public Json::json_sax_t {
  public:
-  Builder(const std::string& source, const JsonRules& rules) : source_(source), rules_(rules) {}
+  Builder(const std::string& source, const JsonRules& rules, Nulls nulls)
+      : source_(source), rules_(rules), nulls_(std::move(nulls)) {}
 
   Json result() && { return std::move(open_.front().values.front()); }
 
-  bool null() override { return add(nullptr); }
+  bool null() override {
+    if (nulls_.empty()) return add(nullptr);
+    const double number = nulls_.front();
+    nulls_.pop_front();
+    return add(number == 0 ? Json() : Json(number));
+  }
+
   bool boolean(bool value) override { return add(value); }
   bool number_integer(int64_t value) override { return add(value); }
   bool number_unsigned(uint64_t value) override { return add(value); }
@@ -105,6 +141,7 @@ class Builder final : public Json::json_sax_t {
 
   const std::string& source_;
   JsonRules rules_;
+  Nulls nulls_;
   std::vector<Container> open_ = std::vector<Container>(1);  // The first takes the whole value.
   int64_t values_ = 0;
 };
@@ -117,8 +154,10 @@ Json parse_json(std::string_view text, const std::string& source, const JsonRule
   if (const size_t at = text.find('\0'); at != std::string_view::npos) {
     throw InputError(fmt::format("{} is not valid JSON: byte {} is zero", source, at));
   }
-  Builder builder(source, rules);
-  Json::sax_parse(text, &builder);
+  Nulls nulls;
+  const std::string plain = rules.non_finite ? hide_non_finite(text, nulls) : "";
+  Builder builder(source, rules, std::move(nulls));
+  Json::sax_parse(rules.non_finite ? std::string_view(plain) : text, &builder);
   return std::move(builder).result();
 }
 

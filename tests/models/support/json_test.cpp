@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 
+#include <cmath>
 #include <nlohmann/json.hpp>
 
 #include "models/support/json_rules.h"
@@ -29,6 +30,20 @@ TEST(Json, EachRuleHoldsAtItsLimit) {
   EXPECT_THAT(parsing("[1, [2]]", {.max_values = 3}), HasSubstr("f holds more than 3 values"));
   EXPECT_EQ(parsing(R"({"a": {"a": 1}})", {.unique_keys = true}), "accepted");
   EXPECT_THAT(parsing(R"({"a": 1, "b": 2, "a": 1})", {.unique_keys = true}), HasSubstr("f names a twice"));
+}
+
+TEST(Json, PythonsNumbersAreReadOnlyWhenAskedFor) {
+  const std::string text = R"([null, Infinity, "NaN \" null \\", -Infinity, {"Infinity": NaN}, null])";
+  const Json json = parse_json(text, "f", {.non_finite = true});
+  EXPECT_TRUE(json[0].is_null() && json[5].is_null());
+  EXPECT_EQ(json[1], INFINITY);
+  EXPECT_EQ(json[2], "NaN \" null \\");
+  EXPECT_EQ(json[3], -INFINITY);
+  EXPECT_TRUE(std::isnan(json[4].at("Infinity").get<double>()));
+  EXPECT_THAT(parsing(text), HasSubstr("not valid JSON"));
+  for (const char* bad : {"-NaN", "+Infinity", "infinity", "[1Infinity]", "NaNNaN", "{NaN: 1}", "\"\\"}) {
+    EXPECT_THAT(parsing(bad, {.non_finite = true}), HasSubstr("not valid JSON")) << bad;
+  }
 }
 
 TEST(Json, AMistakeIsNamed) {
