@@ -49,7 +49,7 @@ class Importer {
     }
     query = step<llm::RopeOp>(query);
     key = step<llm::RopeOp>(key);
-    const mlir::FloatAttr scale = steps_.getF64FloatAttr(1 / std::sqrt(shape_.head_dim));
+    const mlir::FloatAttr scale = steps_.getF64FloatAttr(shape_.score_factor / std::sqrt(shape_.head_dim));
     return project(step<llm::AttentionOp>(query, key, value, scale, count(shape_.window(layer))), Projection::kO);
   }
 

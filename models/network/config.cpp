@@ -3,10 +3,10 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "models/network/fields.h"
 #include "models/network/rope_config.h"
-#include "models/support/json_rules.h"
 
 namespace hardwire {
 namespace {
@@ -20,35 +20,42 @@ constexpr int kMaxFfnWidth = 1 << 20;
 constexpr int kMaxExperts = 4096;
 constexpr int kMaxSharedExperts = 64;
 constexpr int kMaxVocabulary = 1 << 22;
-constexpr int kMaxPositions = 1 << 30;
 constexpr int64_t kMaxWidthOfAllExperts = 1 << 26;  // In one layer.
 constexpr int64_t kMaxParameters = 10'000'000'000'000;
-constexpr JsonRules kConfigRules = {.max_values = 1'000'000};
 
 // What `transformers` assumes for a key that is absent. 0 means that it follows from other keys.
 struct Family {
-  std::string_view name, model_class;
+  std::string_view name, class_stem;
   int kv_heads, head_dim, max_positions, window;
   double rope_theta;
   bool llama_ids;  // BOS is 1 and EOS is 2.
   bool has_experts = false;
 };
-constexpr Family kFamilies[] = {{"llama", "LlamaForCausalLM", 0, 0, 2048, 0, 1e4, true},
-                                {"mistral", "MistralForCausalLM", 8, 0, 131072, 4096, 1e4, true},
-                                {"qwen2", "Qwen2ForCausalLM", 32, 0, 32768, 4096, 1e4, false},
-                                {"qwen3", "Qwen3ForCausalLM", 32, 128, 32768, 4096, 1e4, false},
-                                {"mixtral", "MixtralForCausalLM", 8, 0, 131072, 0, 1e6, true, true},
-                                {"qwen3_moe", "Qwen3MoeForCausalLM", 4, 0, 32768, 4096, 1e4, false, true},
-                                {"gpt_oss", "GptOssForCausalLM", 8, 64, 131072, 128, 1.5e5, false, true},
-                                {"deepseek_v3", "DeepseekV3ForCausalLM", 0, 64, 4096, 0, 1e4, false, true}};
+constexpr Family kFamilies[] = {{"llama", "Llama", 0, 0, 2048, 0, 1e4, true},
+                                {"mistral", "Mistral", 8, 0, 131072, 4096, 1e4, true},
+                                {"qwen2", "Qwen2", 32, 0, 32768, 4096, 1e4, false},
+                                {"qwen3", "Qwen3", 32, 128, 32768, 4096, 1e4, false},
+                                {"mixtral", "Mixtral", 8, 0, 131072, 0, 1e6, true, true},
+                                {"qwen3_moe", "Qwen3Moe", 4, 0, 32768, 4096, 1e4, false, true},
+                                {"gpt_oss", "GptOss", 8, 64, 131072, 128, 1.5e5, false, true},
+                                {"deepseek_v3", "DeepseekV3", 0, 64, 4096, 0, 1e4, false, true}};
 
 constexpr const char* kExpertCountKeys[] = {"n_routed_experts", "num_experts", "num_local_experts"};
 
-Json parse_object(std::string_view text, const std::string& source) {
-  Json json = parse_json(text, source, kConfigRules);
-  if (!json.is_object()) throw InputError(source + " is not a model's config: it must hold a JSON object");
-  return json;
-}
+// Keys that make `transformers` build another network, or read its sizes from somewhere else.
+constexpr std::pair<const char*, const char*> kRefusedKeys[] = {
+    {"per_layer_config", "layers that differ in their config are not supported"},
+    {"draft_vocab_size", "this is a draft for speculative decoding, which needs its target model's hidden states"},
+    {"attention_chunk_size", "chunked attention is not supported"},
+    {"kv_sharing_modes", "layers that share a KV cache are not supported"},
+    {"configuration_files", "a config for each version of transformers is not supported"},
+    {"fusion_config", "fused modules are not supported"},
+    {"is_encoder_decoder", "only a decoder is supported"},
+    {"text_config", "a nested config is not supported"},
+    {"text_encoder", "a nested config is not supported"},
+    {"decoder", "a nested config is not supported"},
+    {"generator", "a nested config is not supported"},
+    {"rope_interleaved", "interleaved RoPE is not supported"}};
 
 const Family& read_family(const Fields& fields) {
   const std::string supported = "use a model of a supported type, in Hugging Face layout";
@@ -61,16 +68,20 @@ const Family& read_family(const Fields& fields) {
   for (const char* key : kExpertCountKeys) {
     if (fields.find(key) && !family->has_experts) fields.refuse(key, fmt::format("{} has no experts", family->name));
   }
+  for (const auto& [key, reason] : kRefusedKeys) {
+    if (fields.is_set(key)) fields.refuse(key, reason, supported);
+  }
   if (const Json* classes = fields.find("architectures"); classes && classes->is_array() && !classes->empty()) {
-    // Early conversions spell it LLaMAForCausalLM.
-    if (classes->front() != Json(family->model_class) && classes->front() != "LLaMAForCausalLM") {
-      fields.refuse("architectures", fmt::format("only {} is supported", family->model_class), supported);
+    // A base model has the same layers. Early conversions spell it LLaMAForCausalLM.
+    const std::string stem(family->class_stem);
+    const std::string known[] = {stem + "ForCausalLM", stem + "Model", "LLaMAForCausalLM"};
+    if (std::ranges::none_of(known, [&](const std::string& name) { return classes->front() == name; })) {
+      fields.refuse("architectures", fmt::format("only {} and {} are supported", known[0], known[1]), supported);
     }
   }
   if (const std::string act = fields.text("hidden_act", "silu"); act != "silu" && act != "swish") {
     fields.refuse("hidden_act", "only silu is supported");
   }
-  if (fields.flag("rope_interleaved")) fields.refuse("rope_interleaved", "interleaved RoPE is not supported");
   if (fields.find("is_causal") && !fields.flag("is_causal")) fields.refuse("is_causal", "attention must be causal");
   return *family;
 }
@@ -168,10 +179,20 @@ Experts read_experts(const Fields& fields, const NetworkShape& shape) {
   return experts;
 }
 
+// In a family without windows, `transformers` attends to the whole prompt, and then its cache keeps only the window.
+void refuse_stray_window(const Fields& fields, const NetworkShape& shape) {
+  if (!fields.is_set("sliding_window") || !fields.flag("use_sliding_window", true)) return;
+  if (fields.integer("sliding_window", 1, kMaxPositions) >= shape.max_positions) return;
+  fields.refuse("sliding_window", shape.family + " has no window, and transformers applies this one to replies only",
+                "set it to null, or set model_type to mistral to have the window throughout");
+}
+
 std::vector<int> read_windows(const Fields& fields, const Family& family, const NetworkShape& shape) {
   const bool qwen = shape.family.starts_with("qwen");
   int window = 0;
-  if (fields.flag("use_sliding_window", !qwen) && shape.family != "llama" && shape.family != "deepseek_v3") {
+  if (shape.family == "llama" || shape.family == "deepseek_v3") {
+    refuse_stray_window(fields, shape);
+  } else if (!qwen || fields.flag("use_sliding_window")) {
     window = fields.integer("sliding_window", 1, kMaxPositions, fields.mentions("sliding_window") ? 0 : family.window);
   }
   std::vector<int> windows(shape.layers, window);
@@ -183,6 +204,9 @@ std::vector<int> read_windows(const Fields& fields, const Family& family, const 
     }
     for (int layer = 0; layer < shape.layers; ++layer) {
       if ((*types)[layer] == "full_attention") windows[layer] = 0;
+    }
+    if ((shape.family == "mixtral" || shape.family == "qwen3_moe") && std::ranges::min(windows) != window) {
+      fields.refuse("layer_types", shape.family + " has its sliding window in every layer");
     }
   } else if (shape.family == "gpt_oss") {
     for (int layer = 1; layer < shape.layers; layer += 2) windows[layer] = 0;
@@ -229,16 +253,23 @@ Config parse_config(std::string_view text, const std::string& source) {
                                  with_commas(shape.parameters()), with_commas(kMaxParameters)),
                      "check its sizes");
   }
+  read_rope(fields, family.rope_theta, shape);
   shape.windows = read_windows(fields, family, shape);
-  shape.rope_frequencies = read_rope(fields, family.rope_theta, shape);
   if (const auto ids = fields.token_ids("bos_token_id", shape.vocabulary); !ids.empty()) shape.bos_id = ids.front();
   merge_stop_ids(shape, fields);
 
   for (const char* key : {"quantization", "compression_config", "quantization_config"}) {
     if (fields.find(key)) config.quantization = fields.section(key).text("quant_method", "an unnamed method");
   }
+  config.weights_file = fields.text("transformers_weights");
   if (const Json* line = fields.find("description"); line && line->is_string()) config.description = *line;
   return config;
+}
+
+std::string with_untied_head(std::string_view text) {
+  Json json = parse_object(text, "the config");
+  json["tie_word_embeddings"] = false;
+  return to_text(json);
 }
 
 void add_stop_ids(NetworkShape& shape, std::string_view text, const std::string& source) {

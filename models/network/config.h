@@ -12,11 +12,15 @@ namespace hardwire {
 struct Config {
   NetworkShape shape;
   std::string quantization;  // The method, such as "gptq", if the weights are already quantised.
+  std::string weights_file;  // The file or index of weights, if the config names one.
   std::string description;   // A preset's one line about itself.
 };
 
 // Errors name `source`.
 Config parse_config(std::string_view text, const std::string& source);
+
+// The text of the same config, but for a head that is a matrix of its own.
+std::string with_untied_head(std::string_view text);
 
 // Adds the stop ids of a generation_config.json.
 void add_stop_ids(NetworkShape& shape, std::string_view text, const std::string& source);

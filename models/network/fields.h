@@ -13,10 +13,18 @@
 
 #include "models/support/error.h"
 #include "models/support/excerpt.h"
-#include "models/support/json.h"
+#include "models/support/json_rules.h"
 #include "models/support/text.h"
 
 namespace hardwire {
+
+// `kind` is what the file should be, such as "a model's config".
+inline Json parse_object(std::string_view text, const std::string& source,
+                         const std::string& kind = "a model's config") {
+  Json json = parse_json(text, source, {.max_values = 1'000'000, .non_finite = true});
+  if (!json.is_object()) throw InputError(fmt::format("{} is not {}: it must hold a JSON object", source, kind));
+  return json;
+}
 
 // Checked reads from a JSON object. A null value counts as none.
 class Fields {
@@ -25,6 +33,11 @@ class Fields {
   Fields(const Json& object, std::string where) : object_(object), where_(std::move(where)) {}
 
   bool mentions(const char* key) const { return object_.contains(key); }
+  // Whether Python would take the value for true: it is not null, false, zero or empty.
+  bool is_set(const char* key) const {
+    const Json* value = find(key);
+    return value != nullptr && *value != Json(value->type());
+  }
   const Json* find(const char* key) const {
     const size_t length = std::strlen(key);
     const Json* found = nullptr;
@@ -38,8 +51,8 @@ class Fields {
   }
 
   [[noreturn]] void refuse(const char* key, const std::string& reason, const std::string& hint = {}) const {
-    const std::string value = find(key) ? excerpt(find(key)->dump(-1, ' ', true), 80) : "missing";
-    throw InputError(fmt::format("{}{} is {}; {}", where_, key, value, reason), hint);
+    const std::string value = find(key) ? excerpt(spelling(*find(key)), 80) : "missing";
+    throw InputError(fmt::format("{}{} is {}; {}", where_, excerpt(key, 80), value, reason), hint);
   }
 
   int integer(const char* key, int low, int high, std::optional<int> fallback = {}) const {
@@ -52,7 +65,7 @@ class Fields {
 
   double positive(const char* key, std::optional<double> fallback = {}) const {
     if (!find(key) && fallback) return *fallback;
-    if (!find(key) || !find(key)->is_number() || find(key)->get<double>() < 1e-30 || find(key)->get<double>() > 1e30) {
+    if (!find(key) || !is_within(*find(key), 1e-30, 1e30)) {
       refuse(key, "it must be a positive number, from 1e-30 to 1e30");
     }
     return find(key)->get<double>();
@@ -90,11 +103,16 @@ class Fields {
   const Json& object() const { return object_; }
 
  private:
-  static bool is_whole(const Json& value) {
-    return value.is_number() && value.get<double>() == std::floor(value.get<double>());
+  static std::string spelling(const Json& value) {
+    if (!value.is_number() || std::isfinite(value.get<double>())) return value.dump(-1, ' ', true);
+    return value > 0 ? "Infinity" : value < 0 ? "-Infinity" : "NaN";
   }
+  static bool is_within(const Json& value, double low, double high) {
+    return value.is_number() && value.get<double>() >= low && value.get<double>() <= high;
+  }
+  static bool is_whole(const Json& value) { return value.is_number() && std::fmod(value.get<double>(), 1) == 0; }
   static bool is_integer(const Json& value, int low, int high) {
-    return is_whole(value) && value.get<double>() >= low && value.get<double>() <= high;
+    return is_whole(value) && is_within(value, low, high);
   }
 
   const Json& object_;

@@ -72,7 +72,7 @@ void attend(const NetworkShape& shape, int window, const Run& run, int head, con
 
     scores.resize(rows * seen);
     matmul({&queries[query_at], rows, shape.head_dim, shape.query_width()}, keys.transpose(), scores.data(), seen,
-           nullptr, 1 / std::sqrt(static_cast<float>(shape.head_dim)));
+           nullptr, static_cast<float>(shape.score_factor) / std::sqrt(static_cast<float>(shape.head_dim)));
     for (int64_t row = 0; row < rows; ++row) {
       softmax(Array(&scores[row * seen], seen), first_visible(position + row) - oldest, position + row + 1 - oldest);
     }

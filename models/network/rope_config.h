@@ -1,14 +1,15 @@
 // RoPE's frequencies, from any of the ways in which a config spells them.
 #pragma once
 
-#include <vector>
-
 #include "models/network/fields.h"
 #include "models/network/shape.h"
 
 namespace hardwire {
 
-// `shape` must have its sizes and its experts. `usual_theta` stands in if the config gives none.
-std::vector<double> read_rope(const Fields& fields, double usual_theta, const NetworkShape& shape);
+inline constexpr int kMaxPositions = 1 << 30;
+
+// Gives a shape that has its sizes its frequencies, and with YaRN its score factor and its longer context.
+// `usual_theta` stands in if the config gives none.
+void read_rope(const Fields& fields, double usual_theta, NetworkShape& shape);
 
 }  // namespace hardwire

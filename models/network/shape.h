@@ -57,6 +57,7 @@ struct NetworkShape {
   bool head_norms = false;
   std::vector<int> windows;              // For each layer, the latest positions that it sees, its own too; 0 for all.
   std::vector<double> rope_frequencies;  // Radians per position, for each of head_dim / 2 pairs.
+  double score_factor = 1;               // On attention's scores, besides the usual 1 / sqrt(head_dim).
   int bos_id = -1;                       // -1 if there is none.
   std::vector<int> stop_ids;             // Ascending.
   Experts experts;

@@ -77,11 +77,13 @@ TEST(Config, AbsentAndNullKeysReadAsInTransformers) {
 }
 
 TEST(Config, WindowCountsOnlyWhereItIsReal) {
-  for (const char* real : {"{}", R"({"use_sliding_window": null})"}) {
+  // Only Qwen has the switch.
+  for (const char* real : {"{}", R"({"use_sliding_window": null})", R"({"use_sliding_window": false})"}) {
     EXPECT_THAT(shape_of(real, "mistral").windows, ElementsAre(8, 8));
   }
-  for (const char* unreal : {R"({"sliding_window": null})", R"({"use_sliding_window": false})"}) {
-    EXPECT_THAT(shape_of(unreal, "mistral").windows, ElementsAre(0, 0));
+  EXPECT_THAT(shape_of(R"({"sliding_window": null})", "mistral").windows, ElementsAre(0, 0));
+  for (const char* unreal : {R"({"sliding_window": 4096})", R"({"sliding_window": 8, "use_sliding_window": false})"}) {
+    EXPECT_THAT(shape_of(unreal, "llama").windows, ElementsAre(0, 0));
   }
   // A context may be longer than the model was trained on.
   EXPECT_THAT(shape_of(R"({"max_position_embeddings": 8})", "mistral").windows, ElementsAre(8, 8));
@@ -99,7 +101,16 @@ TEST(Config, WhatIsWrongOrNotImplementedIsRefusedByName) {
       {R"({"num_local_experts": 8})", "num_local_experts is 8; llama has no experts"},
       {R"({"architectures": ["LlamaForSequenceClassification"]})", "LlamaForSequenceClassification"},
       {R"({"hidden_act": "gelu"})", "hidden_act is \"gelu\""},
-      {R"({"rope_scaling": {"type": "yarn", "factor": 4}})", "rope_scaling.type is \"yarn\""},
+      {R"({"rope_scaling": {"type": "dynamic", "factor": 4}})", "rope_scaling.type is \"dynamic\""},
+      {R"({"rope_scaling": {"type": "linear", "factor": 4}, "rope_parameters": {"rope_theta": 5e5}})",
+       "rope_parameters.rope_theta is 500000.0; rope_scaling replaces"},
+      {R"({"per_layer_config": {"0": {"intermediate_size": 64}}})", "per_layer_config is {"},
+      {R"({"draft_vocab_size": 128})", "draft_vocab_size is 128; this is a draft"},
+      {R"({"attention_chunk_size": 16})", "attention_chunk_size is 16"},
+      {R"({"kv_sharing_modes": ["own", "reuse"]})", "kv_sharing_modes"},
+      {R"({"configuration_files": ["config.4.0.0.json"]})", "configuration_files"},
+      {R"({"text_config": {"num_hidden_layers": 1}})", "text_config"},
+      {R"({"sliding_window": 8})", "sliding_window is 8; llama has no window"},
       {R"({"rope_scaling": {"factor": 4}})", "rope_scaling.rope_type is missing"},
       {R"({"rope_scaling": {"rope_type": "llama3", "factor": 8}})", "low_freq_factor is missing"},
       {R"({"rope_parameters": {"full_attention": {"rope_theta": 5}}})", "each type of layer"},
@@ -123,6 +134,35 @@ TEST(Config, WhatIsWrongOrNotImplementedIsRefusedByName) {
     EXPECT_THAT(refusal([&] { shape_of(bad.first); }), AllOf(HasSubstr("config.json: "), HasSubstr(bad.second)));
   }
   EXPECT_THAT(refusal([] { parse_config("[1]", "list.json"); }), HasSubstr("list.json is not a model's config"));
+}
+
+TEST(Config, InfinityAndNanAreReadAndRefusedOnlyWhereTheyWouldBeUsed) {
+  const auto reading = [](const std::string& keys) {
+    const std::string config = tiny_config();
+    return refusal([&] { parse_config(config.substr(0, config.rfind('}')) + "," + keys + "}", "config.json"); });
+  };
+  EXPECT_EQ(reading(R"("time_step_limit": [-Infinity, Infinity, NaN], "per_layer_config": {})"), "accepted");
+  for (const char* key : {"rms_norm_eps", "rope_theta", "max_position_embeddings", "eos_token_id"}) {
+    for (const char* value : {"Infinity", "-Infinity", "NaN"}) {
+      EXPECT_THAT(reading(fmt::format(R"("{}": {})", key, value)), HasSubstr(fmt::format("{} is {};", key, value)));
+    }
+  }
+}
+
+// OutsideReference.MatchesTransformers holds the logits to `transformers`.
+TEST(Config, YarnScalesTheFrequenciesTheScoresAndTheContext) {
+  const auto yarn = [](const std::string& more) {
+    return shape_of(R"({"max_position_embeddings": 128, "rope_scaling": {"type": "yarn", "factor": 4)" + more + "}}");
+  };
+  const NetworkShape shape = yarn("");
+  EXPECT_EQ(shape.rope_frequencies[0], 1);
+  EXPECT_DOUBLE_EQ(shape.rope_frequencies[1], std::pow(1e4, -1.0 / 8) * 0.75);  // A third of the way to a quarter.
+  EXPECT_DOUBLE_EQ(shape.rope_frequencies[4], 0.0025);
+  EXPECT_NEAR(shape.score_factor, 1.138629 * 1.138629, 1e-5);
+  EXPECT_EQ(shape.max_positions, 512);
+  EXPECT_EQ(yarn(R"(, "attention_factor": 1.5)").score_factor, 2.25);
+  EXPECT_EQ(yarn(R"(, "mscale": 0.7, "mscale_all_dim": 0.7)").score_factor, 1);
+  EXPECT_EQ(yarn(R"(, "mscale": 0.7, "mscale_all_dim": 0)").score_factor, shape.score_factor);
 }
 
 TEST(Model, PresetsCountThePublishedParameters) {
