@@ -1,7 +1,7 @@
-hardwire_library(PUBLIC models_support PRIVATE models_presets Eigen3::Eigen PkgConfig::curl)
+hardwire_library(PUBLIC models_support PRIVATE models_presets models_tokenizer Eigen3::Eigen PkgConfig::crypto PkgConfig::curl)
 
-# g++ vectorises the conversion loops only at -O3.
-set_source_files_properties(checkpoint.cpp seeded.cpp PROPERTIES COMPILE_OPTIONS -O3)
+# g++ vectorises the loops that convert and merge only at -O3.
+set_source_files_properties(adapter.cpp float_tensor.cpp seeded.cpp PROPERTIES COMPILE_OPTIONS -O3)
 
 # Optimised in every build type: an inline function left out of line here could stand in for its plain twin.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")

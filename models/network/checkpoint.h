@@ -1,19 +1,17 @@
-// A model's weights: safetensors in F32, F16 or BF16, in one file or in shards, read as float.
+// A model's weights: safetensors in one file or in shards, read as float, with any adapter beside them merged in.
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
-#include <map>
 #include <memory>
 #include <string>
 #include <vector>
 
+#include "models/network/float_tensor.h"
 #include "models/network/model.h"
 
 namespace hardwire {
 
-class SafetensorsFile;
-struct StoredTensor;
+class Adapter;
 
 // Copies are cheap. Reads may run on several threads at once, and leave none of the file resident.
 class Checkpoint {
@@ -31,17 +29,9 @@ class Checkpoint {
   void check_values() const;
 
  private:
-  struct Place {
-    std::shared_ptr<const SafetensorsFile> file;
-    const StoredTensor* tensor = nullptr;
-  };
-
-  void open_files(const std::filesystem::path& folder);
-  void merge_tied_head();
-  void check_tensors(const std::string& folder) const;
-
   NetworkShape shape_;
-  std::map<std::string, Place> places_;
+  FloatTensors tensors_;
+  std::shared_ptr<const Adapter> adapter_;
 };
 
 }  // namespace hardwire

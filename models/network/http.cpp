@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 
+#include <algorithm>
 #include <cctype>
 #include <exception>
 #include <memory>
@@ -14,8 +15,18 @@ namespace hardwire {
 namespace {
 
 constexpr long kConnectSeconds = 15;
-constexpr long kStallSeconds = 60;
 constexpr size_t kMaxCollectedBytes = 64 * kMiB;
+constexpr CURLcode kInterruptions[] = {CURLE_COULDNT_RESOLVE_PROXY,
+                                       CURLE_COULDNT_RESOLVE_HOST,
+                                       CURLE_COULDNT_CONNECT,
+                                       CURLE_SSL_CONNECT_ERROR,
+                                       CURLE_OPERATION_TIMEDOUT,
+                                       CURLE_SEND_ERROR,
+                                       CURLE_RECV_ERROR,
+                                       CURLE_GOT_NOTHING,
+                                       CURLE_PARTIAL_FILE,
+                                       CURLE_HTTP2,
+                                       CURLE_HTTP2_STREAM};
 
 struct Transfer {
   CURL* curl;
@@ -65,11 +76,11 @@ HttpResponse send(const HttpRequest& request) {
   char detail[CURL_ERROR_SIZE] = {};
   curl_easy_setopt(curl, CURLOPT_URL, request.url.c_str());
   curl_easy_setopt(curl, CURLOPT_PROTOCOLS_STR, "http,https");
-  curl_easy_setopt(curl, CURLOPT_USERAGENT, "hardwire");
+  curl_easy_setopt(curl, CURLOPT_USERAGENT, request.user_agent.c_str());
   curl_easy_setopt(curl, CURLOPT_NOBODY, request.head_only ? 1L : 0L);
-  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, kConnectSeconds);
+  curl_easy_setopt(curl, CURLOPT_CONNECTTIMEOUT, std::min<long>(kConnectSeconds, request.timeout_s));
   curl_easy_setopt(curl, CURLOPT_LOW_SPEED_LIMIT, 1L);
-  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, kStallSeconds);
+  curl_easy_setopt(curl, CURLOPT_LOW_SPEED_TIME, long{request.timeout_s});
   curl_easy_setopt(curl, CURLOPT_ERRORBUFFER, detail);
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
   curl_easy_setopt(curl, CURLOPT_WRITEDATA, &transfer);
@@ -86,6 +97,7 @@ HttpResponse send(const HttpRequest& request) {
   response.status = transfer.status();
   if (code != CURLE_OK && response.failure.empty()) {
     response.failure = detail[0] != '\0' ? detail : curl_easy_strerror(code);
+    response.interrupted = std::ranges::count(kInterruptions, code) > 0;
   }
   const char* redirect = nullptr;
   curl_easy_getinfo(curl, CURLINFO_REDIRECT_URL, &redirect);

@@ -12,6 +12,8 @@ namespace hardwire {
 struct HttpRequest {
   std::string url;
   std::string token;  // Sent as a bearer token.
+  std::string user_agent;
+  int timeout_s = 0;  // The longest silence of the server.
   bool head_only = false;
   int64_t first_byte = 0;  // Asks for the rest from here on.
   // Takes the pieces of a successful body, with the status. Without it they are collected in the response.
@@ -20,12 +22,14 @@ struct HttpRequest {
 
 struct HttpResponse {
   int status = 0;
-  std::string failure;   // Why there is no whole response; empty if there is one.
-  std::string redirect;  // An absolute URL. It is not followed, so that the caller decides who gets the token.
+  std::string failure;       // Why there is no whole response; empty if there is one.
+  bool interrupted = false;  // The failure is the connection's, so that another attempt may succeed.
+  std::string redirect;      // An absolute URL. It is not followed, so that the caller decides who gets the token.
   std::map<std::string, std::string> headers;  // Names are in lower case.
   std::string body;
 
   bool ok() const { return failure.empty() && status / 100 == 2; }
+  std::string cause() const { return failure.empty() ? "HTTP status " + std::to_string(status) : failure; }
   std::string header(const std::string& name) const { return headers.contains(name) ? headers.at(name) : ""; }
 };
 

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <fmt/core.h>
-#include <strings.h>
 #include <sys/file.h>
 #include <unistd.h>
 
@@ -14,7 +13,8 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "models/support/environment.h"
+#include "models/network/backoff.h"
+#include "models/network/blob_checksum.h"
 #include "models/support/error.h"
 #include "models/support/excerpt.h"
 #include "models/support/file.h"
@@ -27,7 +27,6 @@ namespace fs = std::filesystem;
 namespace {
 
 constexpr int kMaxRedirects = 10;
-constexpr int kMaxIdleAttempts = 3;  // Downloads in a row that bring nothing new.
 
 // Safe as a file name, and in a URL.
 bool is_plain_name(std::string_view text) {
@@ -42,23 +41,11 @@ std::string word_in(const fs::path& path) {
   return fs::is_regular_file(path, ignored) ? std::string(trimmed(read_text(path, kMiB))) : "";
 }
 
-fs::path path_from(const char* variable, const fs::path& fallback) {
-  const std::string value = environment(variable, fallback);
-  return value.starts_with("~/") ? environment("HOME", ".") + value.substr(1) : value;
-}
-
-bool offline_is_set() {
-  const std::string value = environment("HF_HUB_OFFLINE");
-  return std::ranges::any_of(std::array{"1", "on", "yes", "true"},
-                             [&](const char* yes) { return strcasecmp(value.c_str(), yes) == 0; });
-}
-
-bool may_pass(const HttpResponse& response) {
-  return !response.failure.empty() || response.status >= 500 || response.status == 429;
-}
-
-std::string cause_of(const HttpResponse& response) {
-  return response.failure.empty() ? fmt::format("HTTP status {}", response.status) : response.failure;
+// Git's rules for the name of a ref, as far as they make it safe as a path below refs/.
+bool is_revision(const std::string& text) {
+  const std::string path = "/" + text + "/";
+  return text.size() <= 255 && path.find("//") == std::string::npos && path.find("/.") == std::string::npos &&
+         std::ranges::none_of(text, [](unsigned char letter) { return letter <= ' '; });
 }
 
 [[noreturn]] void fail_to_write(const fs::path& path, const std::string& cause) {
@@ -85,37 +72,55 @@ class FileLock {
 
 }  // namespace
 
-bool is_hub_id(const std::string& text) {
-  const size_t slash = text.find('/');
-  return slash != std::string::npos && is_plain_name(text.substr(0, slash)) && is_plain_name(text.substr(slash + 1));
+std::optional<HubId> parse_hub_id(const std::string& text) {
+  const size_t at = text.find('@');
+  HubId id{text.substr(0, at), at == std::string::npos ? "" : text.substr(at + 1)};
+  const std::string& name = id.repository;
+  const size_t slash = name.find('/');
+  // The cache writes the slash as two dashes, so the hub allows those in no name.
+  if (slash == std::string::npos || name.find("--") != std::string::npos) return std::nullopt;
+  if (!is_plain_name(name.substr(0, slash)) || !is_plain_name(name.substr(slash + 1))) return std::nullopt;
+  if (at != std::string::npos && !is_revision(id.revision)) return std::nullopt;
+  return id;
 }
 
-HubRepository::HubRepository(std::string id)
-    : id_(std::move(id)), endpoint_(trimmed(environment("HF_ENDPOINT", "https://huggingface.co"), "/ ")) {
-  const fs::path home = path_from("HF_HOME", path_from("XDG_CACHE_HOME", "~/.cache") / "huggingface");
-  root_ = path_from("HF_HUB_CACHE", home / "hub") / ("models--" + std::string(id_).replace(id_.find('/'), 1, "--"));
-  if (offline_is_set()) {
-    if (open_cached()) return;
-    throw InputError(fmt::format("{} is not a path, nor in {}, and HF_HUB_OFFLINE is set", id_, root_.string()),
-                     "unset HF_HUB_OFFLINE to download it");
+HubRepository::HubRepository(const HubId& id)
+    : settings_(read_hub_settings()),
+      id_(id.repository),
+      revision_(id.revision.empty() ? "main" : id.revision),
+      root_(settings_.cache / ("models--" + std::string(id_).replace(id_.find('/'), 1, "--"))),
+      offline_(settings_.offline) {
+  const std::string spec = id.revision.empty() ? id_ : id_ + "@" + revision_;
+  const bool cached = find_cached();
+  if (offline_) {
+    if (cached) return;
+    throw InputError(fmt::format("{} is not a path, nor in {}, and HF_HUB_OFFLINE is set", spec, root_.string()),
+                     "unset HF_HUB_OFFLINE, and its older name TRANSFORMERS_OFFLINE, to download it");
   }
-  token_ = trimmed(environment("HF_TOKEN"));
-  if (token_.empty()) token_ = word_in(path_from("HF_TOKEN_PATH", home / "token"));
 
-  const HttpResponse response =
-      ask({.url = fmt::format("{}/api/models/{}/revision/main", endpoint_, id_)}, Redirects::kWithinHub);
-  if (response.ok()) {
+  // With a copy in the cache, only a hub that says when to come back is worth waiting for.
+  const std::string url = fmt::format("{}/api/models/{}/revision/{}", settings_.endpoint, id_, url_escape(revision_));
+  HttpResponse response;
+  Backoff backoff;
+  do {
+    response = ask({.url = url}, Redirects::kWithinHub);
+  } while ((!cached || requested_wait_s(response)) && backoff.wait(response));
+
+  offline_ = !response.ok();
+  if (!offline_) {
     read_listing(response.body);
-  } else if (open_cached()) {
-    warn(fmt::format("using the cached copy of {}, since {} gave: {}", id_, endpoint_, cause_of(response)));
+  } else if (cached) {
+    warn(fmt::format("using the cached commit {} of {}, since {} gave: {}", commit_, spec, settings_.endpoint,
+                     response.cause()));
   } else {
-    explain(response, id_);
+    explain(response, spec);
   }
 }
 
 void HubRepository::read_listing(const std::string& text) {
-  const std::string source = fmt::format("the answer of {} about {}", endpoint_, id_);
+  const std::string source = fmt::format("the answer of {} about {}", settings_.endpoint, id_);
   const Json listing = parse_json(text, source);
+  files_.clear();
   try {
     commit_ = listing.at("sha").get<std::string>();
     for (const Json& file : listing.at("siblings")) files_.insert(file.at("rfilename").get<std::string>());
@@ -123,12 +128,14 @@ void HubRepository::read_listing(const std::string& text) {
     commit_.clear();
   }
   if (!is_plain_name(commit_)) throw InputError(source + " lacks a commit and its files", "check HF_ENDPOINT");
+  if (is_checksum(revision_) && commit_ != revision_) {
+    throw InputError(fmt::format("{} is of the commit {}, not {}", source, commit_, revision_), "check HF_ENDPOINT");
+  }
   std::erase_if(files_, [](const std::string& name) { return name.find('/') != std::string::npos; });
 }
 
-bool HubRepository::open_cached() {
-  offline_ = true;
-  commit_ = word_in(root_ / "refs" / "main");
+bool HubRepository::find_cached() {
+  commit_ = is_checksum(revision_) ? revision_ : word_in(root_ / "refs" / revision_);
   std::error_code ignored;
   if (!is_plain_name(commit_) || !fs::is_directory(folder(), ignored)) return false;
   files_ = list_folder(folder());
@@ -136,9 +143,11 @@ bool HubRepository::open_cached() {
 }
 
 HttpResponse HubRepository::ask(HttpRequest request, Redirects redirects) const {
-  const auto on_hub = [&](const std::string& url) { return url.starts_with(endpoint_ + "/"); };
+  const auto on_hub = [&](const std::string& url) { return url.starts_with(settings_.endpoint + "/"); };
+  request.user_agent = settings_.user_agent;
+  request.timeout_s = request.receive ? settings_.download_timeout_s : settings_.metadata_timeout_s;
   for (int hop = 0;; ++hop) {
-    request.token = on_hub(request.url) ? token_ : "";
+    request.token = on_hub(request.url) ? settings_.token : "";
     HttpResponse response = send(request);
     if (response.redirect.empty() || (redirects == Redirects::kWithinHub && !on_hub(response.redirect))) {
       return response;
@@ -152,72 +161,125 @@ HttpResponse HubRepository::ask(HttpRequest request, Redirects redirects) const 
 }
 
 void HubRepository::explain(const HttpResponse& response, const std::string& what) const {
-  if (response.header("x-error-code") == "GatedRepo") {
+  const std::string& endpoint = settings_.endpoint;
+  const std::string code = response.header("x-error-code");
+  const std::string allow = settings_.withholds_token ? ", and unset HF_HUB_DISABLE_IMPLICIT_TOKEN" : "";
+  if (code == "GatedRepo") {
+    const char* no_token = settings_.withholds_token ? "no token may be sent" : "no token is set";
     throw InputError(
         fmt::format("{} is a gated model, and {}", id_,
-                    token_.empty() ? "no token is set" : "the token has no access to it"),
-        fmt::format("accept its licence at {}/{}, and set HF_TOKEN to that account's token", endpoint_, id_));
+                    settings_.token.empty() ? no_token : "the token has no access to it"),
+        fmt::format("accept its licence at {}/{}, and set HF_TOKEN to that account's token{}", endpoint, id_, allow));
+  }
+  if (code == "RevisionNotFound") {
+    throw InputError(fmt::format("{} has no revision {}", id_, revision_), "a branch, a tag, a commit or refs/pr/N");
   }
   if (response.status == 401 || response.status == 403 || response.status == 404) {
     throw InputError(fmt::format("{} is not a path here, and {} does not have it or does not allow access ({})", what,
-                                 endpoint_, cause_of(response)),
-                     "check the spelling; a private model needs a valid HF_TOKEN");
+                                 endpoint, response.cause()),
+                     "check the spelling; for a private model, set a valid HF_TOKEN" + allow);
   }
-  throw InputError(fmt::format("cannot fetch {} from {}: {}", what, endpoint_, cause_of(response)),
-                   "check the network and HF_ENDPOINT, and run again; a download goes on from where it stopped");
+  const int64_t wait_s = requested_wait_s(response).value_or(0);
+  const std::string remedy = wait_s > 0 ? fmt::format("run again in {} s, as the hub asks", with_commas(wait_s))
+                                        : "check the network and HF_ENDPOINT, and run again";
+  throw InputError(fmt::format("cannot fetch {} from {}: {}", what, endpoint, response.cause()),
+                   remedy + "; a download goes on from where it stopped");
+}
+
+bool HubRepository::lacks(const std::string& name) const {
+  const fs::path marker = root_ / ".no_exist" / commit_ / name;
+  std::error_code ignored;  // A cache that cannot be written is still of use.
+  if (files_.contains(name)) return false;
+  if (offline_) return fs::exists(marker, ignored);
+  fs::create_directories(marker.parent_path(), ignored);
+  std::ofstream(marker).close();
+  return true;
 }
 
 void HubRepository::fetch(const std::string& name, size_t max_bytes) const try {
-  const fs::path link = folder() / name;
-  if (!fs::exists(link)) {
+  if (!fs::exists(folder() / name)) {
     if (offline_ || !files_.contains(name)) {
       throw InputError(fmt::format("{} of {} is not {}", name, id_, offline_ ? "in the cache" : "on the hub"),
                        offline_ ? "run again when the hub can be reached, without HF_HUB_OFFLINE" : "");
     }
-    const std::string url = fmt::format("{}/{}/resolve/{}/{}", endpoint_, id_, commit_, url_escape(name));
-    const HttpResponse head = ask({.url = url, .head_only = true}, Redirects::kWithinHub);
-    if (!head.ok() && head.redirect.empty()) explain(head, id_ + "/" + name);
-
-    // The hub describes a large file in its redirect to the store that holds it.
-    const bool linked = !head.ok() || !head.header("x-linked-size").empty();
-    const std::string quoted_etag = head.header(linked ? "x-linked-etag" : "etag");
-    const std::string etag(trimmed(quoted_etag.substr(quoted_etag.starts_with("W/") ? 2 : 0), "\""));
-    const std::string length = head.header(linked ? "x-linked-size" : "content-length");
-    int64_t size = -1;
-    std::from_chars(length.data(), length.data() + length.size(), size);
-    if (!is_plain_name(etag) || size < 0) explain({.failure = "it gave no ETag and size"}, id_ + "/" + name);
-    if (std::cmp_greater(size, max_bytes)) {
+    const RemoteFile file = describe(name);
+    if (std::cmp_greater(file.size, max_bytes)) {
       throw InputError(fmt::format("{} of {} has {} bytes, and the limit for a file of its kind is {} MiB", name, id_,
-                                   with_commas(size), max_bytes / kMiB));
+                                   with_commas(file.size), max_bytes / kMiB));
     }
-
-    const fs::path locks = root_.parent_path() / ".locks" / root_.filename();
-    const fs::path blob = root_ / "blobs" / etag;
-    for (const fs::path& needed : {locks, blob.parent_path(), folder()}) fs::create_directories(needed);
-    const FileLock lock(locks / (etag + ".lock"));
-    if (!fs::exists(blob)) download(url, name, size, blob);
-    if (!fs::exists(link)) {
-      fs::remove(link);  // It may dangle.
-      fs::create_symlink(fs::path("../../blobs") / etag, link);
-    }
+    store(file);
   }
-  if (!offline_ && word_in(root_ / "refs" / "main") != commit_) {
-    fs::create_directories(root_ / "refs");
-    write_file(root_ / "refs" / "main", commit_);
+  const fs::path ref = root_ / "refs" / revision_;
+  if (!offline_ && revision_ != commit_ && word_in(ref) != commit_) {
+    fs::create_directories(ref.parent_path());
+    write_file(ref, commit_);
   }
 } catch (const fs::filesystem_error& error) {
   fail_to_write(error.path1(), error.code().message());
 }
 
-void HubRepository::download(const std::string& url, const std::string& name, int64_t size,
-                             const fs::path& blob) const {
-  const fs::path partial = blob.string() + ".incomplete";
+HubRepository::RemoteFile HubRepository::describe(const std::string& name) const {
+  RemoteFile file{name, fmt::format("{}/{}/resolve/{}/{}", settings_.endpoint, id_, commit_, url_escape(name))};
+  HttpResponse head;
+  Backoff backoff;
+  do {
+    head = ask({.url = file.url, .head_only = true}, Redirects::kWithinHub);
+  } while (backoff.wait(head));
+  if (!head.ok() && head.redirect.empty()) explain(head, id_ + "/" + name);
+
+  // The hub describes a large file in its redirect to the store that holds it.
+  const std::string etag = head.header(head.headers.contains("x-linked-etag") ? "x-linked-etag" : "etag");
+  const std::string size =
+      head.header(head.headers.contains("x-linked-size") || !head.ok() ? "x-linked-size" : "content-length");
+  file.etag = trimmed(etag, "W/\"");
+  std::from_chars(size.data(), size.data() + size.size(), file.size);
+  if (!is_checksum(file.etag) || file.size < 0) {
+    throw InputError(
+        fmt::format("cannot verify {}/{}: {} gave no ETag that is a checksum, or no size", id_, name,
+                    settings_.endpoint),
+        "use a mirror that passes on the hub's headers, or download the model into a folder and give that");
+  }
+  return file;
+}
+
+void HubRepository::store(const RemoteFile& file) const {
+  const fs::path locks = root_.parent_path() / ".locks" / root_.filename();
+  const fs::path blob = root_ / "blobs" / file.etag, partial = blob.string() + ".incomplete",
+                 link = folder() / file.name;
+  for (const fs::path& needed : {locks, blob.parent_path(), folder()}) fs::create_directories(needed);
+  const FileLock lock(locks / (file.etag + ".lock"));
+  if (fs::exists(link)) return;
+
+  // The damage may be in a part from an earlier run, so a second download starts afresh.
+  const bool is_new = !fs::exists(blob);
+  for (int attempt = 1; !fs::exists(blob); ++attempt) {
+    download(file, partial);
+    const std::string checksum = blob_checksum(partial, file.etag);
+    if (checksum == file.etag) {
+      fs::rename(partial, blob);
+      break;
+    }
+    fs::remove(partial);
+    if (attempt == 1) continue;
+    throw InputError(fmt::format("{}/{} arrived damaged twice: its checksum is {}, and {} announced {}", id_, file.name,
+                                 checksum, settings_.endpoint, file.etag),
+                     "check HF_ENDPOINT and any proxy, and run again");
+  }
+
+  fs::remove(link);  // It may dangle.
+  if (settings_.symlinks) return fs::create_symlink(fs::path("../../blobs") / file.etag, link);
+  if (!is_new) fs::copy_file(blob, partial, fs::copy_options::overwrite_existing);  // Other snapshots link to it.
+  fs::rename(is_new ? blob : partial, link);
+}
+
+void HubRepository::download(const RemoteFile& file, const fs::path& partial) const {
+  const int64_t size = file.size;
   int64_t have = fs::exists(partial) ? static_cast<int64_t>(fs::file_size(partial)) : 0;
   if (have > size) have = 0;
   std::ofstream out(partial, std::ios::binary | (have > 0 ? std::ios::app : std::ios::trunc));
-  Progress progress("downloading " + name, size, have);
+  Progress progress("downloading " + file.name, size, have);
 
-  for (int idle = 0; have < size;) {
+  for (Backoff backoff; have < size;) {
     const int64_t start = have;
     int64_t received = 0;
     const auto receive = [&](int status, std::string_view piece) {
@@ -226,21 +288,24 @@ void HubRepository::download(const std::string& url, const std::string& name, in
       piece.remove_prefix(std::min<int64_t>(have - offset, std::ssize(piece)));
       if (have + std::ssize(piece) > size) {
         fs::remove(partial);
-        explain({.failure = fmt::format("it sent more than the {} bytes that it announced", with_commas(size))}, name);
+        explain({.failure = fmt::format("it sent more than the {} bytes that it announced", with_commas(size))},
+                file.name);
       }
       if (!(out << piece)) fail_to_write(partial, std::strerror(errno));
       have += std::ssize(piece);
-      progress.advance(std::ssize(piece));
+      if (settings_.progress_bars) progress.advance(std::ssize(piece));
     };
-    HttpResponse response = ask({.url = url, .first_byte = start, .receive = receive}, Redirects::kAnywhere);
+    HttpResponse response = ask({.url = file.url, .first_byte = start, .receive = receive}, Redirects::kAnywhere);
     if (have == size) break;
-    if (response.ok()) response.failure = fmt::format("it sent {} of {} bytes", with_commas(have), with_commas(size));
-    idle = have > start ? 0 : idle + 1;
-    if (!may_pass(response) || idle == kMaxIdleAttempts) explain(response, id_ + "/" + name);
+    if (response.ok()) {
+      response.failure = fmt::format("it sent {} of {} bytes", with_commas(have), with_commas(size));
+      response.interrupted = true;
+    }
+    if (have > start) backoff = {};
+    if (!backoff.wait(response)) explain(response, id_ + "/" + file.name);
   }
   out.close();
   if (!out) fail_to_write(partial, std::strerror(errno));
-  fs::rename(partial, blob);
 }
 
 }  // namespace hardwire

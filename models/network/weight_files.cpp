@@ -38,6 +38,14 @@ const Format* format_of(std::string_view name) {
   return format == std::end(kFormats) ? nullptr : format;
 }
 
+// An index alone does not count: saving one file over shards can leave it behind.
+bool has_index_and_shards(const FileNames& files) {
+  const auto is_shard = [](const std::string& name) {
+    return name.ends_with(".safetensors") && name.find("-of-") != std::string::npos;
+  };
+  return files.contains(kIndexFile) && std::ranges::any_of(files, is_shard);
+}
+
 }  // namespace
 
 FileNames list_folder(const fs::path& folder) {
@@ -49,27 +57,38 @@ FileNames list_folder(const fs::path& folder) {
 }
 
 bool holds_weights(const FileNames& files) {
-  return files.contains(kIndexFile) ||
-         std::ranges::any_of(files, [](const std::string& name) { return format_of(name) != nullptr; });
+  return std::ranges::any_of(files,
+                             [](const std::string& name) { return is_index(name) || format_of(name) != nullptr; });
 }
 
-bool has_index_and_shards(const FileNames& files) {
-  const auto is_shard = [](const std::string& name) {
-    return name.ends_with(".safetensors") && name.find("-of-") != std::string::npos;
-  };
-  return files.contains(kIndexFile) && std::ranges::any_of(files, is_shard);
-}
+bool is_index(std::string_view name) { return name.ends_with(".safetensors.index.json"); }
 
-std::string weights_entry(const FileNames& files, const std::string& model) {
-  if (files.contains(kWeightsFile) && !has_index_and_shards(files)) return kWeightsFile;
+std::string weights_entry(const FileNames& files, const std::string& model, const std::string& named) {
+  if (!named.empty()) {
+    if ((is_index(named) || named.ends_with(".safetensors")) && files.contains(named)) return named;
+    throw InputError(fmt::format("{} has no safetensors file or index named {}, which is transformers_weights in {}",
+                                 model, excerpt(named, 255), kConfigFile),
+                     "put the file beside the config, or remove that key");
+  }
+  if (files.contains(kWeightsFile) && has_index_and_shards(files)) {
+    throw InputError(
+        fmt::format("{} has both {} and the shards of {}, and either may be left from an earlier save", model,
+                    kWeightsFile, kIndexFile),
+        fmt::format("remove the older, or name the one to read as transformers_weights in {}; transformers reads {}",
+                    kConfigFile, kWeightsFile));
+  }
+  if (files.contains(kWeightsFile)) return kWeightsFile;
   if (files.contains(kIndexFile)) return kIndexFile;
   for (const Format& format : kFormats) {
     for (const std::string& name : files) {
-      if (format_of(name) != &format) continue;
+      if (format_of(name) != &format || name.starts_with("adapter_model.")) continue;
       throw InputError(fmt::format("{} has no {} or {}; {} is {}", model, kWeightsFile, kIndexFile, excerpt(name, 255),
                                    format.description),
                        format.remedy);
     }
+  }
+  if (files.contains(kAdapterConfigFile)) {
+    throw InputError(model + " holds a PEFT adapter without the weights of its base model", kJoinAdapterAndBase);
   }
   throw InputError(model + " has a shape but no weights", "give a checkpoint folder or a hub id");
 }

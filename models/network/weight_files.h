@@ -5,14 +5,22 @@
 #include <map>
 #include <set>
 #include <string>
+#include <string_view>
 
 #include "models/support/file.h"
 
 namespace hardwire {
 
+inline constexpr char kConfigFile[] = "config.json";
 inline constexpr char kWeightsFile[] = "model.safetensors";
 inline constexpr char kIndexFile[] = "model.safetensors.index.json";
+inline constexpr char kAdapterConfigFile[] = "adapter_config.json";
+inline constexpr char kAdapterFile[] = "adapter_model.safetensors";
+inline constexpr size_t kMaxConfigBytes = 16 * kMiB;
 inline constexpr size_t kMaxIndexBytes = 64 * kMiB;
+
+inline constexpr char kJoinAdapterAndBase[] =
+    "put adapter_config.json and adapter_model.safetensors in a copy of the base model's folder, and give that folder";
 
 using FileNames = std::set<std::string>;
 
@@ -21,11 +29,11 @@ FileNames list_folder(const std::filesystem::path& folder);
 // In any format, usable or not.
 bool holds_weights(const FileNames& files);
 
-// Then the index wins over kWeightsFile. An index alone does not: saving one file over shards can leave it behind.
-bool has_index_and_shards(const FileNames& files);
+bool is_index(std::string_view name);
 
-// kWeightsFile or kIndexFile. If there is neither, the error says what `model` has instead, and what to use.
-std::string weights_entry(const FileNames& files, const std::string& model);
+// The file or index to read: the one that the config has `named`, or else kWeightsFile or kIndexFile. If there is
+// none, the error says what `model` has instead, and what to use.
+std::string weights_entry(const FileNames& files, const std::string& model, const std::string& named = {});
 
 // Refuses a file of weights that was given in place of a model.
 void refuse_weights_file(const std::filesystem::path& file);

@@ -176,18 +176,49 @@ TEST_F(CheckpointTest, ShardsComeFromTheIndexAloneAndMayBeLinks) {
   EXPECT_EQ(open().read(kHead), head);
 }
 
-TEST_F(CheckpointTest, IndexWinsOverAWholeFileUnlessItsShardsAreGone) {
+TEST_F(CheckpointTest, WholeFileBesideShardsIsAmbiguousUnlessTheConfigChooses) {
   start();
   const std::vector<float> head = open().read(kHead);
   start_sharded();
   tensors_[kHead].bytes[0] ^= 1;
-  for (const char* file : {"model.safetensors", "consolidated.safetensors"}) save(file);
-  ::testing::internal::CaptureStderr();
+  EXPECT_THAT(saving_and_opening(),
+              AllOf(HasSubstr("has both model.safetensors and the shards"), HasSubstr("transformers_weights")));
+  write_file(folder_ / "config.json",
+             tiny_config("llama", R"({"transformers_weights": "model.safetensors.index.json"})"));
   EXPECT_EQ(open().read(kHead), head);
-  EXPECT_THAT(::testing::internal::GetCapturedStderr(), HasSubstr("has both model.safetensors and shards"));
+  write_file(folder_ / "config.json", tiny_config());
   for (const std::string shard : {"1", "2", "3"})
     fs::remove(folder_ / ("model-0000" + shard + "-of-00003.safetensors"));
   EXPECT_NE(open().read(kHead), head);
+}
+
+TEST_F(CheckpointTest, ConfigMayNameTheFileOfWeights) {
+  start();
+  const std::vector<float> head = open().read(kHead);
+  save("final.safetensors");
+  tensors_[kHead].bytes[0] ^= 1;
+  save();
+  const auto name = [&](const std::string& file) {
+    write_file(folder_ / "config.json", tiny_config("llama", R"({"transformers_weights": ")" + file + "\"}"));
+  };
+  name("final.safetensors");
+  EXPECT_EQ(open().read(kHead), head);
+  for (const std::string& file :
+       std::vector<std::string>{"absent.safetensors", "config.json", folder_ / "final.safetensors"}) {
+    name(file);
+    EXPECT_THAT(opening(), HasSubstr(file + ", which is transformers_weights in config.json"));
+  }
+}
+
+TEST_F(CheckpointTest, BaseModelsTensorsNeedNoPrefix) {
+  start("llama3", R"({"architectures": ["LlamaModel"]})");
+  const auto logits = [&] { return Reference(open()).forward(std::vector{1, 50, 60}); };
+  const std::vector<float> prefixed = logits();
+  for (const auto& [name, tensor] : std::exchange(tensors_, {})) tensors_[name.substr(6)] = tensor;
+  save();
+  EXPECT_EQ(logits(), prefixed);
+  tensors_[kGain] = tensors_["norm.weight"];
+  EXPECT_THAT(saving_and_opening(), HasSubstr("tensor norm.weight, which nothing in config.json explains"));
 }
 
 TEST_F(CheckpointTest, DamagedShardsFailOnOpening) {

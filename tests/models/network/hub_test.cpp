@@ -2,115 +2,21 @@
 #include <gmock/gmock.h>
 
 #include <atomic>
-#include <map>
 
-#include "models/network/checkpoint.h"
-#include "models/network/seeded.h"
-#include "models/network/weight_files.h"
-#include "models/support/file.h"
-#include "models/support/hash.h"
-#include "tests/support/local_server.h"
+#include "tests/models/network/lora.h"
+#include "tests/models/network/mock_hub.h"
 #include "tests/support/program.h"
-#include "tests/support/refusal.h"
-#include "tests/support/variable.h"
 
 namespace hardwire::testing {
 namespace {
 
-namespace fs = std::filesystem;
-using httplib::Request;
-using httplib::Response;
 using ::testing::AllOf;
 using ::testing::Contains;
 using ::testing::Each;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
-
-// Changes the environment until it goes out of scope.
-class Variables {
- public:
-  void set(const char* name, const std::string& value) {
-    variables_.erase(name);
-    variables_.try_emplace(name, name, value);
-  }
-  void use_home(const fs::path& home) {
-    for (const char* name : {"HF_HUB_CACHE", "HF_HUB_OFFLINE", "HF_TOKEN", "HF_TOKEN_PATH"}) set(name, "");
-    set("HF_HOME", home);
-  }
-
- private:
-  std::map<std::string, Variable> variables_;
-};
-
-// Like the real hub, it serves small files itself and redirects to a store for the weights.
-class Hub : public ::testing::Test {
- protected:
-  Hub() {
-    write_seeded_checkpoint(repository_.path(), tiny_config());
-    for (const char* name : {"tokenizer.json", "README.md"}) write_file(repository_ / name, name);
-    write_file(repository_ / "generation_config.json", R"({"eos_token_id": 7})");
-    variables_.use_home(home_.path());
-    variables_.set("HF_ENDPOINT", hub_.url() + "/");
-    variables_.set("no_proxy", "127.0.0.1");
-  }
-
-  void serve_hub(const Request& request, Response& response) {
-    hub_tokens_.push_back(request.get_header_value("Authorization"));
-    const std::string name = fs::path(request.path).filename();
-    if (status_ != 200) {
-      response.status = status_;
-    } else if (request.path == "/api/models/owner/tiny/revision/main") {
-      std::string files = R"({"rfilename": ")" + stray_name_ + "\"}";
-      for (const std::string& file : list_folder(repository_.path())) files += R"(, {"rfilename": ")" + file + "\"}";
-      response.set_content(R"({"sha": ")" + commit_ + R"(", "siblings": [)" + files + "]}", "text/json");
-    } else if (gated_ && hub_tokens_.back() != "Bearer made-up") {
-      response.status = 401;
-      response.set_header("X-Error-Code", "GatedRepo");
-    } else if (request.path == "/small/" + name) {
-      response.set_header("ETag", "W/\"" + hash_file(repository_ / name) + '"');
-      response.set_content(read_text(repository_ / name), "application/octet-stream");
-    } else if (request.path != "/owner/tiny/resolve/" + commit_ + "/" + name) {
-      response.status = 404;
-    } else if (name.ends_with(".safetensors") || name == large_name_) {
-      response.set_header("X-Linked-Etag", '"' + etag_prefix_ + hash_file(repository_ / name) + '"');
-      response.set_header("X-Linked-Size", std::to_string(fs::file_size(repository_ / name) + size_error_));
-      response.set_redirect((store_url_.empty() ? store_.url() : store_url_) + "/" + name);
-    } else {
-      response.set_redirect("/small/" + name, 307);
-    }
-  }
-
-  void serve_store(const Request& request, Response& response) {
-    store_tokens_.push_back(request.get_header_value("Authorization"));
-    ranges_.push_back(request.get_header_value("Range"));
-    if (ignore_ranges_) const_cast<Request&>(request).ranges.clear();
-    const std::string data = read_text(repository_ / fs::path(request.path).filename());
-    response.set_content_provider(data.size(), "application/octet-stream",
-                                  [data, end = break_at_](size_t offset, size_t length, httplib::DataSink& sink) {
-                                    if (offset >= end) return false;
-                                    return sink.write(&data[offset], std::min(length, end - offset));
-                                  });
-  }
-
-  static std::string opening(const std::string& id = "owner/tiny") {
-    return refusal([&] { Checkpoint(open_model(id, Need::kWeights)); });
-  }
-  fs::path cache() const { return home_ / "hub/models--owner--tiny"; }
-  fs::path snapshot() const { return cache() / "snapshots" / commit_; }
-  bool has_whole_weights() const {
-    return hash_file(snapshot() / kWeightsFile) == hash_file(repository_ / kWeightsFile);
-  }
-
-  TempFolder repository_, home_;
-  Variables variables_;
-  std::string commit_ = "c0ffee", etag_prefix_, store_url_, large_name_, stray_name_ = "onnx/model.bin";
-  int status_ = 200, size_error_ = 0;
-  size_t break_at_ = SIZE_MAX;
-  bool gated_ = false, ignore_ranges_ = false;
-  std::vector<std::string> hub_tokens_, store_tokens_, ranges_;
-  LocalServer store_{[this](const Request& request, Response& response) { serve_store(request, response); }};
-  LocalServer hub_{[this](const Request& request, Response& response) { serve_hub(request, response); }};
-};
+using ::testing::Not;
+using OutsideHubClient = Hub;
 
 TEST_F(Hub, FetchesOnlyWhatIsNeededIntoTheStandardLayout) {
   const Model model = open_model("owner/tiny");
@@ -122,7 +28,8 @@ TEST_F(Hub, FetchesOnlyWhatIsNeededIntoTheStandardLayout) {
   EXPECT_THAT(list_folder(snapshot()), ElementsAre("config.json", "generation_config.json", "tokenizer.json"));
 
   EXPECT_EQ(opening(), "accepted");
-  EXPECT_EQ(fs::read_symlink(snapshot() / kWeightsFile), "../../blobs/" + hash_file(repository_ / kWeightsFile));
+  EXPECT_EQ(fs::read_symlink(snapshot() / kWeightsFile), "../../blobs/" + etag_of(kWeightsFile));
+  EXPECT_EQ(fs::read_symlink(snapshot() / "config.json"), "../../blobs/" + etag_of("config.json"));
   EXPECT_EQ(read_text(cache() / "refs/main"), commit_);
   EXPECT_EQ(open_model(snapshot()).name, "owner/tiny");
 }
@@ -131,10 +38,10 @@ TEST_F(Hub, NewCommitReusesUnchangedShards) {
   write_seeded_checkpoint(repository_.path(), tiny_config(), {.shard_bytes = 200'000});
   write_file(repository_ / "consolidated.safetensors", "stray");
   EXPECT_EQ(opening(), "accepted");
-  commit_ = "decade";
+  commit_ = kLaterCommit;
   EXPECT_EQ(opening(), "accepted");
   EXPECT_EQ(ranges_.size(), 3);
-  EXPECT_EQ(read_text(cache() / "refs/main"), "decade");
+  EXPECT_EQ(read_text(cache() / "refs/main"), kLaterCommit);
 }
 
 TEST_F(Hub, GatedModelNeedsATokenThatOnlyTheHubSees) {
@@ -158,7 +65,7 @@ TEST_F(Hub, TokenGoesToNoOtherHostHoweverAlikeItsAddress) {
     store_tokens_.clear();
     fs::remove_all(cache());
     EXPECT_EQ(opening(), "accepted") << url;
-    EXPECT_THAT(store_tokens_, ElementsAre(::testing::Not(HasSubstr("Bearer")))) << url;
+    EXPECT_THAT(store_tokens_, ElementsAre(Not(HasSubstr("Bearer")))) << url;
   }
   EXPECT_THAT(hub_tokens_, Each("Bearer made-up"));
 }
@@ -218,7 +125,7 @@ TEST_F(Hub, FileOfTheWrongSizeNeverEntersTheCache) {
   EXPECT_THAT(opening(), HasSubstr("more than the"));
   size_error_ = 1;
   EXPECT_THAT(opening(), HasSubstr("it sent"));
-  EXPECT_FALSE(fs::exists(cache() / "blobs" / hash_file(repository_ / kWeightsFile)));
+  EXPECT_FALSE(fs::exists(cache() / "blobs" / etag_of(kWeightsFile)));
 }
 
 TEST_F(Hub, NamesFromTheServerCannotLeadOutOfTheCache) {
@@ -282,7 +189,10 @@ TEST_F(Hub, CacheServesWhenOfflineOrTheHubIsDown) {
   EXPECT_EQ(opening(), "accepted");
   EXPECT_THAT(list_folder(home_ / "elsewhere"), Contains("models--owner--tiny"));
   status_ = 503;
+  retry_after_ = "";
+  hub_tokens_.clear();
   EXPECT_EQ(opening(), "accepted");
+  EXPECT_EQ(hub_tokens_.size(), 1);  // With a copy at hand, it does not wait for the hub.
 
   hub_tokens_.clear();
   variables_.set("HF_HUB_OFFLINE", "True");
@@ -302,11 +212,178 @@ TEST_F(Hub, UnusableModelsAreExplainedBeforeAnyLargeDownload) {
   EXPECT_THAT(opening("owner/absent"), HasSubstr("owner/absent is not a path here"));
   write_file(repository_ / "config.json", tiny_config("llama", R"({"quantization_config": {"quant_method": "awq"}})"));
   EXPECT_THAT(opening(), HasSubstr("already quantised, with awq"));
-  commit_ = "decade";
+  commit_ = kLaterCommit;
   write_file(repository_ / "config.json", tiny_config());
   fs::rename(repository_ / kWeightsFile, repository_ / "tiny.gguf");
   EXPECT_THAT(opening(), HasSubstr("tiny.gguf is a GGUF file"));
   EXPECT_TRUE(ranges_.empty());
+}
+
+TEST_F(Hub, DamagedFileOfTheRightSizeNeverEntersTheCache) {
+  for (const std::string name : {"config.json", kWeightsFile}) {
+    damaged_name_ = name;
+    EXPECT_THAT(opening(), AllOf(HasSubstr(name + " arrived damaged twice"), HasSubstr(etag_of(name))));
+    EXPECT_FALSE(fs::exists(fs::symlink_status(snapshot() / name)));
+    EXPECT_THAT(list_folder(cache() / "blobs"), Each(Not(HasSubstr(etag_of(name)))));
+  }
+  damaged_name_ = "";
+  EXPECT_EQ(opening(), "accepted");
+  EXPECT_TRUE(has_whole_weights());
+}
+
+TEST_F(Hub, DamagedPartFromAnEarlierRunIsFetchedAgain) {
+  fs::create_directories(cache() / "blobs");
+  write_file(cache() / "blobs" / (etag_of(kWeightsFile) + ".incomplete"), "not the start");
+  EXPECT_EQ(opening(), "accepted");
+  EXPECT_THAT(ranges_, ElementsAre("bytes=13-", ""));
+  EXPECT_TRUE(has_whole_weights());
+}
+
+TEST_F(Hub, FileWithoutAChecksumIsRefused) {
+  etag_prefix_ = "v1-";
+  EXPECT_THAT(opening(), HasSubstr("cannot verify owner/tiny/model.safetensors"));
+}
+
+TEST_F(Hub, BlobIsNamedByTheLinkedEtagWhereverThereIsOne) {
+  const LocalServer mirror([this](const Request& request, Response& response) {
+    if (!request.path.ends_with(kWeightsFile)) return serve_hub(request, response);
+    response.set_header("ETag", std::string(40, 'a'));
+    response.set_header("X-Linked-Etag", etag_of(kWeightsFile));
+    response.set_content(contents_of(kWeightsFile), "application/octet-stream");
+  });
+  variables_.set("HF_ENDPOINT", mirror.url());
+  EXPECT_EQ(opening(), "accepted");
+  EXPECT_EQ(fs::read_symlink(snapshot() / kWeightsFile).filename(), etag_of(kWeightsFile));
+}
+
+TEST_F(Hub, RevisionGivesItsOwnCommitOnlineAndOffline) {
+  const std::string first = commit_;
+  const std::string revisions[] = {"v1.0", "fix/rope", "refs/pr/7", first};
+  for (const std::string& revision : revisions) {
+    revision_ = revision;
+    const Model model = open_model("owner/tiny@" + revision, Need::kWeights);
+    EXPECT_EQ(model.name, "owner/tiny");
+    EXPECT_EQ(model.revision, first);
+  }
+  EXPECT_THAT(list_folder(cache() / "refs"), ElementsAre("fix", "refs", "v1.0"));
+  EXPECT_EQ(read_text(cache() / "refs/refs/pr/7"), first);
+  EXPECT_THAT(opening("owner/tiny@v2"), HasSubstr("owner/tiny has no revision v2"));
+  revision_ = kLaterCommit;
+  EXPECT_THAT(opening("owner/tiny@" + revision_), HasSubstr("is of the commit " + first));
+  revision_ = "main";
+  commit_ = kLaterCommit;
+  EXPECT_EQ(open_model("owner/tiny").revision, kLaterCommit);
+
+  variables_.set("HF_HUB_OFFLINE", "1");
+  for (const std::string& revision : revisions)
+    EXPECT_EQ(open_model("owner/tiny@" + revision, Need::kWeights).revision, first);
+  EXPECT_EQ(open_model("owner/tiny").revision, kLaterCommit);
+  EXPECT_THAT(opening("owner/tiny@v2"), HasSubstr("owner/tiny@v2 is not a path, nor in"));
+  EXPECT_EQ(open_model(cache() / "snapshots" / first).revision, first);
+  EXPECT_EQ(open_model(repository_.path()).revision, "");
+}
+
+TEST_F(Hub, MoreFilesComeFromTheSameCommitThoughTheBranchHasMoved) {
+  const Model model = open_model("owner/tiny");
+  head_ = kLaterCommit;
+  fetch_files(model, Need::kWeights);
+  EXPECT_EQ(model.revision, commit_);
+  EXPECT_TRUE(has_whole_weights());
+  EXPECT_THAT(list_folder(cache() / "snapshots"), ElementsAre(commit_));
+}
+
+TEST_F(Hub, MistypedPathIsNotSent) {
+  const fs::path before = fs::current_path();
+  fs::current_path(home_.path());
+  for (const char* folder : {"models/llama", "owner"}) fs::create_directories(folder);
+  EXPECT_THAT(opening("models/lama"), HasSubstr("is not a file or a folder\nmodels/llama, or models/lama@main"));
+  for (const char* spec :
+       {"owner/tiny", "out/tiny.chip", "q4/tiny.gguf", "a/b.json", "./a", "a--b/c", "a/b@", "a/b@../../c", "a/b@/c"}) {
+    EXPECT_THAT(opening(spec), HasSubstr("is not a file")) << spec;
+  }
+  EXPECT_TRUE(hub_tokens_.empty());
+  EXPECT_EQ(opening("owner/tiny@main"), "accepted");
+  fs::current_path(before);
+}
+
+TEST_F(Hub, FetchesEveryFileThatATokenizerReads) {
+  for (const char* name :
+       {"tokenizer_config.json", "special_tokens_map.json", "added_tokens.json", "chat_template.jinja"}) {
+    write_file(repository_ / name, name);
+  }
+  open_model("owner/tiny", Need::kTokenizer);
+  EXPECT_THAT(list_folder(snapshot()), ::testing::SizeIs(7));
+}
+
+TEST_F(Hub, OfflineATokenizerThatWasNeverFetchedIsNotTakenForNone) {
+  const auto tokenizing = [] { return refusal([] { open_model("owner/tiny", Need::kTokenizer); }); };
+  open_model("owner/tiny");
+  variables_.set("HF_HUB_OFFLINE", "1");
+  EXPECT_THAT(tokenizing(), HasSubstr("tokenizer.json of owner/tiny is not in the cache"));
+  variables_.set("HF_HUB_OFFLINE", "");
+  EXPECT_EQ(opening(), "accepted");
+  fs::remove(snapshot() / "tokenizer.json");
+  variables_.set("HF_HUB_OFFLINE", "1");
+  EXPECT_THAT(opening(), HasSubstr("tokenizer.json of owner/tiny is not in the cache"));
+
+  fs::remove(repository_ / "tokenizer.json");
+  commit_ = kLaterCommit;
+  for (const char* offline : {"", "1"}) {
+    variables_.set("HF_HUB_OFFLINE", offline);
+    EXPECT_EQ(opening(), "accepted");
+  }
+}
+
+TEST_F(Hub, ChoosesTheFileOfWeightsThatTransformersDoes) {
+  fs::rename(repository_ / kWeightsFile, repository_ / "final.safetensors");
+  write_seeded_checkpoint(repository_.path(), tiny_config(), {.seed = 2, .shard_bytes = 200'000});
+  fs::copy(repository_ / "final.safetensors", repository_ / kWeightsFile);
+  EXPECT_EQ(opening(), "accepted");
+  EXPECT_THAT(list_folder(snapshot()), AllOf(Contains(kWeightsFile), Not(Contains(kIndexFile))));
+  commit_ = kLaterCommit;
+  write_file(repository_ / "config.json", tiny_config("llama", R"({"transformers_weights": "final.safetensors"})"));
+  EXPECT_EQ(opening(), "accepted");
+  EXPECT_THAT(list_folder(snapshot()), AllOf(Contains("final.safetensors"), Not(Contains(kWeightsFile))));
+}
+
+TEST_F(Hub, AdapterIsFetchedAndMergedUnlessItIsForAnotherBase) {
+  const auto query = [](const Model& model) {
+    return Checkpoint(model).read("model.layers.0.self_attn.q_proj.weight");
+  };
+  const std::vector<float> base = query(open_model(repository_.path()));
+  write_adapter(repository_.path(), R"({"base_model_name_or_path": "owner/tiny"})");
+  EXPECT_EQ(open_model("owner/tiny").adapter, "lora");
+  EXPECT_THAT(query(open_model("owner/tiny", Need::kWeights)), AllOf(Not(base), query(open_model(repository_.path()))));
+
+  commit_ = kLaterCommit;
+  write_adapter(repository_.path(), R"({"base_model_name_or_path": "other/base"})");
+  EXPECT_THAT(opening(), HasSubstr("holds an adapter for other/base"));
+}
+
+// Each client, offline, finds what the other has fetched, and both give the blobs the same names.
+TEST_F(OutsideHubClient, SharesItsCache) {
+  const auto python = outside_python();
+  if (!python) GTEST_SKIP() << "HARDWIRE_TEST_PYTHON is not set";
+  const auto download = [&] {
+    const Outcome outcome =
+        run_program({*python, source_dir() / "tests/models/network/hub_client.py", "owner/tiny", revision_,
+                     "config.json", "generation_config.json", "tokenizer.json", "tokenizer_config.json", kWeightsFile});
+    EXPECT_EQ(outcome.status, 0) << outcome.err;
+    return outcome.out;
+  };
+  revision_ = "refs/pr/7";
+  ASSERT_EQ(opening("owner/tiny@refs/pr/7"), "accepted");
+  const FileNames our_blobs = list_folder(cache() / "blobs");
+  variables_.set("HF_HUB_OFFLINE", "1");
+  const std::string found_in_ours = download();
+  EXPECT_THAT(found_in_ours, AllOf(HasSubstr(snapshot() / kWeightsFile), HasSubstr("no tokenizer_config.json")));
+
+  fs::remove_all(home_ / "hub");
+  variables_.set("HF_HUB_OFFLINE", "0");
+  EXPECT_EQ(download(), found_in_ours);
+  EXPECT_EQ(list_folder(cache() / "blobs"), our_blobs);
+  variables_.set("HF_HUB_OFFLINE", "1");
+  EXPECT_EQ(opening("owner/tiny@refs/pr/7"), "accepted");
 }
 
 TEST(OutsideHub, DownloadsARealModel) {
@@ -320,6 +397,7 @@ TEST(OutsideHub, DownloadsARealModel) {
   EXPECT_EQ(model.shape.rope_frequencies, preset.rope_frequencies);
   EXPECT_THAT(list_folder(model.folder), Contains("tokenizer.json"));
   EXPECT_EQ(Checkpoint(model).read(preset.final_gain().name).size(), 576);
+  EXPECT_EQ(open_model(model.name + "@" + model.revision).folder, model.folder);
 }
 
 }  // namespace

@@ -203,13 +203,10 @@ TEST(OutsideReference, GivesAllGreedyIdsOfATrainedModel) {
   EXPECT_EQ(ids, greedy["greedy_ids"].get<std::vector<int>>());
 }
 
-// The script makes checkpoints of its own, and also evaluates two of ours.
-TEST(OutsideReference, MatchesTransformers) {
+// Runs a script, which makes checkpoints in `folder` and gives the logits of all that are there.
+void expect_logits_of(const std::string& script, const TempFolder& folder, size_t checkpoints) {
   const auto python = outside_python();
   if (!python) GTEST_SKIP() << "HARDWIRE_TEST_PYTHON is not set";
-  const TempFolder folder;
-  write_seeded_checkpoint(folder / "seeded-shards", tiny_config("qwen3"), {.dtype = "BF16", .shard_bytes = 100'000});
-  write_seeded_checkpoint(folder / "seeded-massive", tiny_config("llama3"), {.massive_activations = true});
   const std::vector<int> tokens = some_tokens(150);
   const int8_t odd = 5;  // Forces a filler tensor, which the Python library must accept.
   SafetensorsWriter writer(folder / "input.safetensors", {{"odd", "I8", {1}}, {"tokens", "I32", {1, 150}}});
@@ -217,19 +214,28 @@ TEST(OutsideReference, MatchesTransformers) {
   writer.write(std::as_bytes(std::span(tokens)));
   writer.finish();
 
-  const auto script = source_dir() / "tests/models/network/transformers_logits.py";
-  const Outcome outcome = run_program({*python, script, folder.path()});
+  const Outcome outcome = run_program({*python, "-B", source_dir() / "tests/models/network" / script, folder.path()});
+  if (outcome.status == 77) GTEST_SKIP() << "HARDWIRE_TEST_PYTHON lacks peft";
   ASSERT_EQ(outcome.status, 0) << outcome.err;
 
   const SafetensorsFile results(folder / "logits.safetensors");
-  EXPECT_EQ(results.tensors().size(), 12);
+  EXPECT_EQ(results.tensors().size(), checkpoints);
   for (const auto& [name, tensor] : results.tensors()) {
     const Floats ours = Reference(Checkpoint(open_model(folder / name))).forward(tokens);
     const float gap = worst_gap(ours, {reinterpret_cast<const float*>(tensor.bytes.data()), tensor.bytes.size() / 4});
-    std::printf("%-16s worst logit error %.1e, largest logit %.1f\n", name.c_str(), gap, std::ranges::max(ours));
+    std::printf("%-20s worst logit error %.1e, largest logit %.1f\n", name.c_str(), gap, std::ranges::max(ours));
     EXPECT_LT(gap, 2e-4) << name;
   }
 }
+
+TEST(OutsideReference, MatchesTransformers) {
+  const TempFolder folder;
+  write_seeded_checkpoint(folder / "seeded-shards", tiny_config("qwen3"), {.dtype = "BF16", .shard_bytes = 100'000});
+  write_seeded_checkpoint(folder / "seeded-massive", tiny_config("llama3"), {.massive_activations = true});
+  expect_logits_of("transformers_logits.py", folder, 17);
+}
+
+TEST(OutsideReference, MatchesTransformersWithAdapters) { expect_logits_of("peft_logits.py", TempFolder(), 16); }
 
 }  // namespace
 }  // namespace hardwire::testing

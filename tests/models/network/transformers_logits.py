@@ -28,7 +28,19 @@ LLAMA3_ROPE = {
     "original_max_position_embeddings": 64,
 }
 WINDOW = {"use_sliding_window": True, "sliding_window": 9, "max_window_layers": 1}
+YARN = {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 128}
 CASES = {
+    "yarn": ("qwen2", torch.float32, {"rope_parameters": YARN}),
+    "yarn-norms": ("qwen3", torch.float32, {"head_dim": 16, "rope_parameters": {**YARN, "attention_factor": 1.3}}),
+    "yarn-mscale": (
+        "llama",
+        torch.float32,
+        {
+            "head_dim": 32,
+            "rope_parameters": {**YARN, "mscale": 2.0, "mscale_all_dim": 0.5, "truncate": False, "beta_fast": 8.0},
+        },
+    ),
+    "mistral-switch": ("mistral", torch.float32, {"sliding_window": 20, "use_sliding_window": False}),
     "llama2": ("llama", torch.float16, {"num_key_value_heads": 6}),
     "llama3-untied": ("llama", torch.bfloat16, {"rope_parameters": LLAMA3_ROPE, "head_dim": 32}),
     "llama3-tied": ("llama", torch.float32, {"rope_parameters": LLAMA3_ROPE, "tie_word_embeddings": True}),
@@ -52,18 +64,27 @@ def save_checkpoint(folder, family, dtype, changes):
     model.to(dtype).save_pretrained(folder, max_shard_size="150KB")
 
 
-def main(root):
+def load(folder):
+    return transformers.AutoModelForCausalLM.from_pretrained(folder, dtype=torch.float32)
+
+
+def start(root):
+    """Makes the run quiet and repeatable, and gives the test's tokens."""
     transformers.logging.disable_progress_bar()
     torch.set_grad_enabled(False)
     torch.set_num_threads(1)
     torch.manual_seed(1)
+    return load_file(root / "input.safetensors")["tokens"].long()
+
+
+def main(root):
+    tokens = start(root)
     for name, case in CASES.items():
         save_checkpoint(root / name, *case)
-    tokens = load_file(root / "input.safetensors")["tokens"].long()
+    load(root / "qwen2").model.save_pretrained(root / "base-model")
     logits = {}
     for config in root.glob("*/config.json"):
-        model = transformers.AutoModelForCausalLM.from_pretrained(config.parent, dtype=torch.float32)
-        logits[config.parent.name] = model(tokens).logits
+        logits[config.parent.name] = load(config.parent)(tokens).logits
     save_file(logits, root / "logits.safetensors")
 
 
