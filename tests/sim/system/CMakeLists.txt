@@ -1,1 +1,1 @@
-hardwire_tests(runtime_engine sim_system)
+hardwire_tests(runtime_engine sim_system tests_heap)

@@ -2,7 +2,6 @@
 #include "sim/system/system.h"
 
 #include <gmock/gmock.h>
-#include <malloc.h>
 
 #include <numeric>
 
@@ -13,6 +12,7 @@
 #include "sim/card/timeline.h"
 #include "sim/execute/executor.h"
 #include "sim/pcie/host_latency.h"
+#include "tests/heap/live_bytes.h"
 #include "tests/support/files.h"
 #include "tests/support/tiny_design.h"
 
@@ -130,6 +130,7 @@ TEST(HostLatency, GivesTheShortestGapOnAnyLink) {
   Random random(3);
   for (int trial = 0; trial < 40; ++trial) {
     Design design = tiny_design(8200);
+    design.kv.page_tokens *= std::exchange(design.kv.pages, 1);  // So that the link carries only completions.
     design.arch.clock_mhz = 100'000;
     randomise_host_path(design.arch, random);
     const double gap_ns = shortest_token_gap_ns(design.arch);
@@ -155,10 +156,12 @@ TEST(System, ManyLiveSideBySideAndLeaveNothingBehind) {
     left_running.step();
     EXPECT_NEAR(first.simulated_s(), time_s + 1e-6, 1e-12);
   };
-  for (int i = 0; i < 200; ++i) use_two();  // Fills malloc's caches, which count as used.
-  const size_t before = mallinfo2().uordblks;
-  for (int i = 0; i < 200; ++i) use_two();
-  EXPECT_LT(mallinfo2().uordblks, before + 4096);
+  use_two();  // SystemC makes its own globals once.
+  const int64_t before = testing::live_bytes();
+  for (int i = 0; i < 20; ++i) use_two();
+  EXPECT_EQ(testing::live_bytes(), before);
+  const System kept(design);
+  EXPECT_GT(testing::live_bytes(), before) << "the count would not see a leak";
 }
 
 TEST(System, PutsPacketsAndInterruptsOnTheTimeline) {
