@@ -29,7 +29,7 @@ struct KvCache {
   int pages = 0;
   bool latent = false;  // The values are a part of the keys, and are stored once.
 
-  // What a request holds from its admission to its end.
+  // What a request holds when it reaches its limit.
   int pages_for(int64_t prompt_tokens, int64_t max_tokens) const {
     return static_cast<int>(ceil_div(prompt_tokens + max_tokens, page_tokens));
   }

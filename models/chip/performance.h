@@ -40,6 +40,7 @@ struct Performance {
   std::optional<double> undivided_tpot_us;  // In their place from the RTL, which does not count causes.
   double simulated_s = 0;
   int64_t cycles = 0;
+  double preemptions = 0;            // Of requests, for want of KV pages.
   std::optional<Activity> activity;  // The RTL counts none.
 
   bool has_tpot() const { return tpot_by_cause_us || undivided_tpot_us; }

@@ -36,6 +36,7 @@ package chip_pkg;
   typedef struct packed {
     count_t prompt_tokens;
     count_t max_tokens;
+    count_t pages;
     sampling_t sampling;
     logic [StopIds-1:0] stops;  // Which of the ids count.
     count_t [StopIds-1:0] stop_ids;

@@ -26,16 +26,18 @@ module descriptor_check
   assign positions = (LengthBits + 1)'(descriptor_i.prompt_tokens + descriptor_i.max_tokens);
   assign room = (LengthBits + 1)'(descriptor_i.pages[$clog2(Pages+1)-1:0] * PageTokens);
   assign bad_length = !is_length(descriptor_i.prompt_tokens) || !is_length(descriptor_i.max_tokens)
-      || descriptor_i.pages > Pages || positions > room || descriptor_i.stop_count > 8'(chip_pkg::StopIds);
+      || descriptor_i.pages > Pages || (LengthBits + 1)'(descriptor_i.prompt_tokens) > room
+      || positions > (LengthBits + 1)'(Pages * PageTokens) || descriptor_i.stop_count > 8'(chip_pkg::StopIds);
   assign bad_sampling = descriptor_i.top_k > 15'(Candidates) || descriptor_i.top_p == '0 || descriptor_i.top_p > One;
   assign unused_fields = ^{
     descriptor_i.stop_ids, descriptor_i.inverse_temperature, descriptor_i.seed, descriptor_i.payload_address[63:12]
   };
 
   always_comb begin
-    if (!(32'(descriptor_i.command) inside {CommandGenerate, CommandCancel})) fault_o = 3'(FaultBadCommand);
+    if (!(32'(descriptor_i.command) inside {CommandGenerate, CommandCancel, CommandAddPage})) fault_o = 3'(FaultBadCommand);
     else if (descriptor_i.slot >= 16'(Slots)) fault_o = 3'(FaultBadSlot);
     else if (descriptor_i.command == 8'(CommandCancel)) fault_o = '0;
+    else if (descriptor_i.command == 8'(CommandAddPage)) fault_o = descriptor_i.pages >= Pages ? 3'(FaultBadPage) : '0;
     else if (bad_length) fault_o = 3'(FaultBadLength);
     else if (bad_sampling) fault_o = 3'(FaultBadSampling);
     else if (descriptor_i.payload_address[11:0] != '0) fault_o = 3'(FaultBadAddress);

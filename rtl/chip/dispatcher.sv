@@ -9,7 +9,8 @@ module dispatcher
   import hardwire_registers_pkg::*;
 #(
   parameter int unsigned Slots      = 2,
-  parameter int unsigned Positions  = 16,
+  parameter int unsigned Pages      = 2,
+  parameter int unsigned PageTokens = 16,
   parameter int unsigned Vocabulary = 2,
   parameter int unsigned WaveTokens = 2,
   parameter int unsigned Stages     = 1
@@ -19,12 +20,17 @@ module dispatcher
   input  logic             enable_i,
   output logic             busy_o,
 
-  // These three are for the slot of `payload_i`.
+  // These are all for one slot.
+  input  slot_t            slot_i,
   input  logic             prompt_write_i,
   input  logic             begin_i,
+  input  logic             add_page_i,
   input  logic             cancel_i,
   input  payload_t         payload_i,
   input  job_t             job_i,
+  output logic             takes_page_o,  // It has a request, whose page table is not full.
+  output count_t           pages_o,
+
   output logic [Slots-1:0] taken_o,
 
   input  logic             core_idle_i,
@@ -42,6 +48,7 @@ module dispatcher
 
   logic [Slots-1:0] active, ready, in_prompt, in_flight, sampled, may_end;
   token_t tokens[Slots];
+  count_t pages[Slots];
   logic [1:0] outcomes[Slots];
 
   // Forming a wave.
@@ -88,7 +95,7 @@ module dispatcher
     from_prompt_q <= in_prompt[giver_q];
   end
 
-  slot_table #(.Slots(Slots), .Entries(Positions), .Values(Vocabulary)) u_prompts (
+  slot_table #(.Slots(Slots), .Entries(Pages * PageTokens), .Values(Vocabulary)) u_prompts (
     .clk_i, .write_i(prompt_write_i), .payload_i, .slot_i(token.slot), .index_i(token.position), .value_o(prompt_id)
   );
 
@@ -117,13 +124,14 @@ module dispatcher
 
   for (genvar slot = 0; slot < Slots; slot++) begin : g_slot
     logic addressed;
-    assign addressed = payload_i.slot == slot_t'(slot);
+    assign addressed = slot_i == slot_t'(slot);
 
     request_slot #(
-      .Slot(slot), .Positions(Positions), .Vocabulary(Vocabulary), .CoreTokens(Stages * WaveTokens)
+      .Slot(slot), .Pages(Pages), .PageTokens(PageTokens), .Vocabulary(Vocabulary), .CoreTokens(Stages * WaveTokens)
     ) u_slot (
       .clk_i, .rst_ni, .enable_i,
       .begin_i(begin_i && addressed), .job_i, .cancel_i(cancel_i && addressed), .active_o(active[slot]),
+      .add_page_i(add_page_i && addressed), .pages_o(pages[slot]),
       .ready_o(ready[slot]), .token_o(tokens[slot]), .in_prompt_o(in_prompt[slot]),
       .give_i(forming && giver_q == SlotBits'(slot)),
       .in_flight_o(in_flight[slot]), .back_i(beat_valid_i && beat_i.token.slot == slot_t'(slot)),
@@ -134,10 +142,12 @@ module dispatcher
     );
   end
 
+  assign pages_o = pages[SlotBits'(slot_i)];
+  assign takes_page_o = active[SlotBits'(slot_i)] && pages_o != count_t'(Pages);
   assign taken_o = active | in_flight | chosen_q;
   assign busy_o = |in_flight || forming;
 
-  assert property (@(posedge clk_i) begin_i |-> !taken_o[SlotBits'(payload_i.slot)])
+  assert property (@(posedge clk_i) begin_i |-> !taken_o[SlotBits'(slot_i)])
     else $error("a request began in a slot that was taken");
 
 endmodule

@@ -51,12 +51,13 @@ module front_end
   input  beat_t       beat_i
 );
 
-  logic enable, reading, computing, prompt_write, begin_job, cancel;
+  logic enable, reading, computing, prompt_write, begin_job, takes_page, add_page, cancel;
   logic rejection_valid, rejection_ready, report_valid, report_ready;
-  logic [15:0] ring_entries, submission_tail, submission_head, completion_tail, completion_head, rejection_slot;
+  logic [15:0] ring_entries, submission_tail, submission_head, completion_tail, completion_head, slot;
   logic [63:0] submission_address, completion_address;
   logic [2:0] rejection_fault;
   logic [Slots-1:0] taken;
+  count_t pages;
   job_t job;
   report_t report;
 
@@ -75,18 +76,21 @@ module front_end
     .ring_address_i(submission_address), .ring_entries_i(ring_entries), .tail_i(submission_tail),
     .head_o(submission_head),
     .read_valid_o, .read_ready_i, .read_address_o, .read_words_o, .answer_valid_i, .answer_refused_i, .answer_data_i,
-    .taken_i(taken), .page_write_o, .prompt_write_o(prompt_write), .payload_o,
-    .begin_o(begin_job), .job_o(job), .cancel_o(cancel),
+    .slot_o(slot), .taken_i(taken), .takes_page_i(takes_page), .pages_i(pages),
+    .page_write_o, .prompt_write_o(prompt_write), .payload_o,
+    .begin_o(begin_job), .job_o(job), .add_page_o(add_page), .cancel_o(cancel),
     .rejection_valid_o(rejection_valid), .rejection_ready_i(rejection_ready),
-    .rejection_slot_o(rejection_slot), .rejection_fault_o(rejection_fault)
+    .rejection_fault_o(rejection_fault)
   );
 
   dispatcher #(
-    .Slots(Slots), .Positions(Pages * PageTokens), .Vocabulary(Vocabulary), .WaveTokens(WaveTokens), .Stages(Stages)
+    .Slots(Slots), .Pages(Pages), .PageTokens(PageTokens), .Vocabulary(Vocabulary), .WaveTokens(WaveTokens),
+    .Stages(Stages)
   ) u_dispatcher (
     .clk_i, .rst_ni, .enable_i(enable), .busy_o(computing),
-    .prompt_write_i(prompt_write), .begin_i(begin_job), .cancel_i(cancel), .payload_i(payload_o), .job_i(job),
-    .taken_o(taken), .core_idle_i, .beat_valid_o, .beat_o, .beat_valid_i, .beat_i,
+    .slot_i(slot_t'(slot)), .prompt_write_i(prompt_write), .begin_i(begin_job), .add_page_i(add_page),
+    .cancel_i(cancel), .payload_i(payload_o), .job_i(job), .takes_page_o(takes_page), .pages_o(pages), .taken_o(taken),
+    .core_idle_i, .beat_valid_o, .beat_o, .beat_valid_i, .beat_i,
     .report_valid_o(report_valid), .report_ready_i(report_ready), .report_o(report)
   );
 
@@ -95,7 +99,7 @@ module front_end
     .ring_address_i(completion_address), .ring_entries_i(ring_entries), .head_i(completion_head),
     .tail_o(completion_tail),
     .rejection_valid_i(rejection_valid), .rejection_ready_o(rejection_ready),
-    .rejection_slot_i(rejection_slot), .rejection_fault_i(rejection_fault),
+    .rejection_slot_i(slot), .rejection_fault_i(rejection_fault),
     .report_valid_i(report_valid), .report_ready_o(report_ready), .report_i(report),
     .write_valid_o, .write_ready_i, .write_address_o, .write_data_o, .interrupt_o
   );

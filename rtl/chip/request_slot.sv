@@ -5,7 +5,8 @@ module request_slot
   import hardwire_registers_pkg::*;
 #(
   parameter int unsigned Slot       = 0,
-  parameter int unsigned Positions  = 16,
+  parameter int unsigned Pages      = 2,
+  parameter int unsigned PageTokens = 16,
   parameter int unsigned Vocabulary = 2,
   parameter int unsigned CoreTokens = 2    // The most that the stages hold together.
 ) (
@@ -18,7 +19,10 @@ module request_slot
   input  logic       cancel_i,
   output logic       active_o,
 
-  output logic       ready_o,  // It has a token to give, and room for the report.
+  input  logic       add_page_i,
+  output count_t     pages_o,  // How many KV pages it has.
+
+  output logic       ready_o,  // It has a token to give, and room for that token's KV and its report.
   output token_t     token_o,  // Its id holds only after the prompt.
   output logic       in_prompt_o,
   input  logic       give_i,
@@ -37,13 +41,15 @@ module request_slot
 
   // Room for two lets a token start while its own report is still on its way out.
   localparam logic [1:0] Reports = 2;
-  localparam int unsigned PositionBits = $clog2(Positions + 1);
+  localparam int unsigned PositionBits = $clog2(Pages * PageTokens + 1);
+  localparam int unsigned PageBits = $clog2(Pages + 1);
   localparam int unsigned IdBits = index_bits(Vocabulary);
 
-  logic cancelled_q, has_token_q, stops, unused_job_bits;
+  logic cancelled_q, has_token_q, pages_full, stops, unused_job_bits;
   logic [1:0] reports_q;
   logic [$clog2(CoreTokens+1)-1:0] in_flight_q;
   logic [PositionBits-1:0] position_q, prompt_left_q, reply_left_q;
+  logic [PageBits-1:0] pages_q;
   logic [IdBits-1:0] newest_q;
   logic [StopIds-1:0] stops_q;
   logic [StopIds-1:0][IdBits-1:0] stop_ids_q;
@@ -54,9 +60,11 @@ module request_slot
     for (int i = 0; i < StopIds; i++) stops |= stops_q[i] && count_t'(stop_ids_q[i]) == back_id_i;
   end
 
+  assign pages_o = count_t'(pages_q);
+  assign pages_full = position_q == PositionBits'(pages_q * PageTokens);
   assign in_prompt_o = prompt_left_q != '0;
   assign in_flight_o = in_flight_q != '0;
-  assign ready_o = active_o && !cancelled_q && has_token_q && reports_q != Reports;
+  assign ready_o = active_o && !cancelled_q && has_token_q && !pages_full && reports_q != Reports;
   assign may_end_o = active_o && cancelled_q && !in_flight_o && reports_q != Reports;
   assign sampled_o = back_i && back_samples_i && active_o && !cancelled_q;
   assign outcome_o = 2'(stops ? OutcomeStopId : reply_left_q == PositionBits'(1) ? OutcomeLimit : OutcomeToken);
@@ -82,6 +90,7 @@ module request_slot
   always_ff @(posedge clk_i) begin
     reports_q <= enable_i ? reports_q + 2'(sampled_o || end_i) - 2'(report_sent_i) : '0;  // Reset disables the card.
     if (cancel_i) cancelled_q <= 1'b1;
+    if (add_page_i) pages_q <= pages_q + 1'b1;
     if (give_i) begin
       position_q <= position_q + 1'b1;
       if (in_prompt_o) prompt_left_q <= prompt_left_q - 1'b1;
@@ -96,6 +105,7 @@ module request_slot
       cancelled_q <= 1'b0;
       has_token_q <= 1'b1;
       position_q <= '0;
+      pages_q <= PageBits'(job_i.pages);
       prompt_left_q <= PositionBits'(job_i.prompt_tokens);
       reply_left_q <= PositionBits'(job_i.max_tokens);
       sampling_q <= job_i.sampling;

@@ -1,6 +1,6 @@
 // Takes descriptors from the submission ring, one at a time: reads one, checks it, then reads and checks its payload.
 // It takes a word of an answer in any cycle. A payload goes straight to the tables of its slot, which is free, so a
-// request that is then rejected has had no effect.
+// request that is then rejected has had no effect. A page that is added later goes to the end of its slot's table.
 module submission_reader
   import hardwire_pkg::*;
   import chip_pkg::*;
@@ -30,17 +30,20 @@ module submission_reader
   input  logic             answer_refused_i,
   input  logic [31:0]      answer_data_i,
 
+  output logic [15:0]      slot_o,  // Of the descriptor in hand.
   input  logic [Slots-1:0] taken_i,
+  input  logic             takes_page_i,  // These two are of that slot.
+  input  count_t           pages_i,
   output logic             page_write_o,
   output logic             prompt_write_o,
   output payload_t         payload_o,
   output logic             begin_o,
   output job_t             job_o,
+  output logic             add_page_o,
   output logic             cancel_o,
 
   output logic             rejection_valid_o,
   input  logic             rejection_ready_i,
-  output logic [15:0]      rejection_slot_o,
   output logic [2:0]       rejection_fault_o
 );
 
@@ -52,7 +55,7 @@ module submission_reader
   step_e step_d, step_q;
   descriptor_t descriptor_q;
   count_t due_q, index_q;
-  logic refused_q, bad_page_q, bad_token_q, fetching, reading, last_page, dealt_with;
+  logic refused_q, bad_page_q, bad_token_q, fetching, reading, listed_page, last_page, dealt_with;
   logic [2:0] descriptor_fault, fault;
 
   descriptor_check #(.Slots(Slots), .Pages(Pages), .PageTokens(PageTokens), .Candidates(Candidates)) u_check (
@@ -60,7 +63,7 @@ module submission_reader
   );
 
   assign busy_o = due_q != '0;
-  assign last_page = page_write_o && index_q + 1'b1 == count_t'(descriptor_q.pages);
+  assign last_page = listed_page && index_q + 1'b1 == count_t'(descriptor_q.pages);
 
   always_comb begin
     if (refused_q) fault = 3'(FaultBadAddress);
@@ -73,7 +76,7 @@ module submission_reader
   // The answers to a read that was under way when the card was disabled are counted, and dropped.
   always_comb begin
     step_d = step_q;
-    {begin_o, cancel_o} = '0;
+    {begin_o, add_page_o, cancel_o} = '0;
     if (!enable_i) step_d = Idle;
     else if (step_q == Rejecting) step_d = rejection_ready_i ? Idle : Rejecting;
     else if (busy_o) step_d = last_page ? Prompt : step_q;
@@ -81,6 +84,7 @@ module submission_reader
     else if (fault != '0) step_d = Rejecting;
     else if (step_q == Prompt) {begin_o, step_d} = {1'b1, Idle};
     else if (descriptor_q.command == 8'(CommandCancel)) {cancel_o, step_d} = {1'b1, Idle};
+    else if (descriptor_q.command == 8'(CommandAddPage)) {add_page_o, step_d} = {takes_page_i, Idle};
     else step_d = PageList;
   end
 
@@ -116,21 +120,25 @@ module submission_reader
     if (answer_valid_i && step_q == Descriptor) begin
       descriptor_q <= {answer_refused_i ? 32'b0 : answer_data_i, descriptor_q[DescriptorBits-1:32]};
     end
-    if (page_write_o && answer_data_i >= Pages) bad_page_q <= 1'b1;
+    if (listed_page && answer_data_i >= Pages) bad_page_q <= 1'b1;
     if (prompt_write_o && answer_data_i >= Vocabulary) bad_token_q <= 1'b1;
     index_q <= reading || last_page ? '0 : index_q + count_t'(answer_valid_i);
     if (step_q != Rejecting) rejection_fault_o <= fault;
   end
 
-  assign page_write_o = answer_valid_i && step_q == PageList;
+  assign listed_page = answer_valid_i && step_q == PageList;
+  assign page_write_o = listed_page || add_page_o;
   assign prompt_write_o = answer_valid_i && step_q == Prompt;
-  assign payload_o = '{slot: slot_t'(descriptor_q.slot), index: index_q, value: count_t'(answer_data_i)};
+  assign payload_o.slot = slot_t'(descriptor_q.slot);
+  assign payload_o.index = step_q == Descriptor ? pages_i : index_q;
+  assign payload_o.value = count_t'(step_q == Descriptor ? descriptor_q.pages : answer_data_i);
   assign rejection_valid_o = step_q == Rejecting;
-  assign rejection_slot_o = descriptor_q.slot;
+  assign slot_o = descriptor_q.slot;
 
   always_comb begin
     job_o.prompt_tokens = count_t'(descriptor_q.prompt_tokens);
     job_o.max_tokens = count_t'(descriptor_q.max_tokens);
+    job_o.pages = count_t'(descriptor_q.pages);
     job_o.sampling = '{
         inverse_temperature: descriptor_q.inverse_temperature,
         top_p: 32'(descriptor_q.top_p),

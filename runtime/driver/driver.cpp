@@ -114,6 +114,10 @@ void Driver::forget(Prompt& prompt) {
   prompt_tokens_ -= std::exchange(prompt, {}).tokens;
 }
 
+void Driver::add_page(int slot, int page) {
+  submit({.command = registers::kAddPage, .slot = static_cast<uint32_t>(slot), .pages = static_cast<uint32_t>(page)});
+}
+
 // A cancellation goes through the ring, so it can neither overtake its request nor hit the slot's next one.
 void Driver::cancel(int slot) { submit({.command = registers::kCancel, .slot = static_cast<uint32_t>(slot)}); }
 

@@ -36,9 +36,11 @@ class Driver {
   Driver(const Driver&) = delete;
   Driver& operator=(const Driver&) = delete;
 
-  // Starts a request in a slot whose last request has ended.
+  // Starts a request in a slot whose last request has ended. The pages must hold the prompt. The request pauses
+  // whenever they are full, until it is given another.
   void generate(int slot, std::span<const int> pages, std::span<const int> prompt, int max_tokens,
                 std::span<const int> stop_ids, const Sampling& sampling);
+  void add_page(int slot, int page);
   void cancel(int slot);
   void submit(const registers::Descriptor& descriptor);
 

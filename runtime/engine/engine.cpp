@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <numeric>
+#include <ranges>
 #include <utility>
 
 namespace hardwire {
@@ -18,10 +19,20 @@ std::vector<int> all_free(int count) {
   return list;
 }
 
-// What the card must say of a request's next token.
-registers::Outcome outcome_of(const Request& request, int token) {
-  if (std::ranges::count(request.stop_ids, token) > 0) return registers::kStopId;
-  return request.max_tokens == 1 ? registers::kLimit : registers::kToken;
+// The card compares a few stop ids, from the reply's first token on. The engine watches for the others.
+std::vector<int> card_stop_ids(const Request& request) {
+  const size_t count = request.min_tokens > 0 ? 0 : registers::Descriptor{}.stop_ids.size();
+  return {request.stop_ids.data(), request.stop_ids.data() + std::min(count, request.stop_ids.size())};
+}
+
+// Moves a token from the reply to the prompt, and says whether it ends the reply.
+std::optional<Finish> append(Request& request, int token) {
+  const bool stops = request.min_tokens == 0 && std::ranges::count(request.stop_ids, token) > 0;
+  request.prompt.push_back(token);
+  request.min_tokens = std::max(request.min_tokens - 1, 0);
+  --request.max_tokens;
+  if (stops) return Finish::kStopId;
+  return request.max_tokens == 0 ? std::optional(Finish::kLimit) : std::nullopt;
 }
 
 }  // namespace
@@ -29,6 +40,7 @@ registers::Outcome outcome_of(const Request& request, int token) {
 Engine::Engine(Bus& bus, const Design& design, int log2_ring_entries)
     : bus_(bus),
       design_(design),
+      paging_(design),
       driver_(bus, design, log2_ring_entries),
       slots_(design.arch.host.slots),
       free_slots_(all_free(design.arch.host.slots)),
@@ -38,21 +50,21 @@ RequestId Engine::submit(Request request, Listener listener) {
   check_request(design_, request);
   const RequestId id = next_id_++;
   enqueue({id, std::move(request), std::move(listener)});
-  admit();
+  if (std::ssize(queue_) <= paging_.queue_window()) schedule();
   return id;
 }
 
 void Engine::cancel(RequestId id) {
   if (queue_.contains(id)) {
     const Unfinished queued = dequeue(id);
-    admit();
+    schedule();
     queued.listener({.request = id, .finish = Finish::kCancelled, .time = now()});
     return;
   }
   for (int slot = 0; slot < std::ssize(slots_); ++slot) {
-    if (!slots_[slot] || slots_[slot]->id != id || slots_[slot]->cancelled) continue;
-    slots_[slot]->cancelled = true;
-    use_driver([&] { driver_.cancel(slot); });
+    if (slots_[slot] && slots_[slot]->id == id && slots_[slot]->state != State::kFinished) {
+      end_on_card(slot, State::kCancelled);
+    }
   }
 }
 
@@ -84,12 +96,11 @@ void Engine::run_until(BusTime time) {
 
 Load Engine::load() const {
   return {static_cast<int>(queue_.size()), static_cast<int>(slots_.size() - free_slots_.size()), prompt_tokens_,
-          output_tokens_};
+          preemptions_};
 }
 
 void Engine::enqueue(Unfinished waiting) {
   prompt_tokens_ += std::ssize(waiting.request.prompt);
-  output_tokens_ += waiting.request.max_tokens;
   const RequestId id = waiting.id;
   queue_.emplace(id, std::move(waiting));
 }
@@ -97,27 +108,68 @@ void Engine::enqueue(Unfinished waiting) {
 Engine::Unfinished Engine::dequeue(RequestId id) {
   Unfinished waiting = std::move(queue_.extract(id).mapped());
   prompt_tokens_ -= std::ssize(waiting.request.prompt);
-  output_tokens_ -= waiting.request.max_tokens;
   return waiting;
 }
 
-// A request gets all its pages at once, so that none can stall for a page. Nothing overtakes, so none can starve.
-void Engine::admit() {
-  while (!queue_.empty() && !free_slots_.empty() && !trouble_) {
-    Unfinished& oldest = queue_.begin()->second;
-    const int needed = design_.kv.pages_for(std::ssize(oldest.request.prompt), oldest.request.max_tokens);
-    if (needed > free_pages()) return;
-    const int slot = free_slots_.back();
-    slots_[slot] = Running{std::move(oldest), {free_pages_.rbegin(), free_pages_.rbegin() + needed}};
-    queue_.erase(queue_.begin());
-    free_slots_.pop_back();
-    free_pages_.resize(free_pages() - needed);
-    const Request& request = slots_[slot]->request;
-    use_driver([&] {
-      driver_.generate(slot, slots_[slot]->pages, request.prompt, request.max_tokens, request.stop_ids,
-                       sampling_of(request));
-    });
+int Engine::pages_wanted(const Request& request) const {
+  return paging_.pages_wanted(std::ssize(request.prompt), request.max_tokens);
+}
+
+void Engine::schedule() {
+  if (trouble_) return;
+  std::vector<PageClaim> claims;
+  Vacancies vacant{static_cast<int>(free_slots_.size()), free_pages()};
+  for (int slot = 0; slot < std::ssize(slots_); ++slot) {
+    if (!slots_[slot]) continue;
+    const Running& running = *slots_[slot];
+    const auto held = static_cast<int>(running.pages.size());
+    if (running.state == State::kRunning) {
+      claims.push_back({running.id, held, pages_wanted(running.request), slot});
+    } else {
+      vacant.returning_pages += held;
+    }
   }
+  for (const auto& [id, waiting] : queue_ | std::views::take(paging_.queue_window())) {
+    claims.push_back({id, 0, pages_wanted(waiting.request)});
+  }
+
+  paging_.decide(claims, vacant);
+  for (const PageClaim& claim : claims) {
+    if (claim.verdict == PageClaim::kPreempt) end_on_card(claim.slot, State::kPreempted);
+    if (claim.verdict != PageClaim::kGrant) continue;
+    if (claim.held == 0) {
+      admit(claim.request, claim.wanted);
+      continue;
+    }
+    for (std::vector<int>& pages = slots_[claim.slot]->pages; std::ssize(pages) < claim.wanted;) {
+      pages.push_back(take_page());
+      use_driver([&] { driver_.add_page(claim.slot, pages.back()); });
+    }
+  }
+}
+
+void Engine::admit(RequestId id, int pages) {
+  const int slot = free_slots_.back();
+  free_slots_.pop_back();
+  Running& running =
+      slots_[slot].emplace(Running{std::move(queue_.extract(id).mapped()), now(), std::vector(pages, 0)});
+  std::ranges::generate(running.pages, [&] { return take_page(); });
+  const Request& request = running.request;
+  running.card_stop_ids = card_stop_ids(request);
+  use_driver([&] {
+    driver_.generate(slot, running.pages, request.prompt, request.max_tokens, running.card_stop_ids,
+                     sampling_of(request));
+  });
+}
+
+int Engine::take_page() {
+  const int page = free_pages_.back();
+  free_pages_.pop_back();
+  return page;
+}
+
+void Engine::end_on_card(int slot, State why) {
+  if (std::exchange(slots_[slot]->state, why) == State::kRunning) use_driver([&] { driver_.cancel(slot); });
 }
 
 Engine::Running Engine::release(int slot) {
@@ -125,7 +177,6 @@ Engine::Running Engine::release(int slot) {
   free_slots_.push_back(slot);
   free_pages_.insert(free_pages_.end(), ended.pages.rbegin(), ended.pages.rend());
   if (!ended.answered) prompt_tokens_ -= std::ssize(ended.request.prompt);
-  output_tokens_ -= ended.request.max_tokens;
   return ended;
 }
 
@@ -139,41 +190,68 @@ void Engine::check(const registers::Completion& completion) const {
     throw CardError(fmt::format("the card sent a completion for slot {}, which holds no request", completion.slot));
   }
   const Running& running = *slots_[completion.slot];
-  if (running.cancelled && completion.outcome == registers::kCancelled) return;
+  if (running.state != State::kRunning && completion.outcome == registers::kCancelled) return;
   if (int64_t{completion.value} >= design_.program.vocabulary) {
     throw CardError(fmt::format("the card sent token {}, and the vocabulary ends at {}", completion.value,
                                 design_.program.vocabulary - 1));
   }
-  const uint32_t due = outcome_of(running.request, static_cast<int>(completion.value));
+  const uint32_t due = std::ranges::count(running.card_stop_ids, completion.value) > 0 ? registers::kStopId
+                       : running.request.max_tokens == 1                               ? registers::kLimit
+                                                                                       : registers::kToken;
   if (completion.outcome != due) {
     throw CardError(fmt::format("the card sent outcome {} for slot {}, where {} was due", completion.outcome,
                                 completion.slot, due));
   }
 }
 
+// Listeners are called last, since they may submit and cancel.
 void Engine::deliver(const registers::Completion& completion) {
   check(completion);
-  Running& running = *slots_[completion.slot];
-  Output output{.request = running.id, .time = now()};
-  if (!running.cancelled) output.token = completion.value;
-  if (completion.outcome == registers::kToken) {
-    if (!std::exchange(running.answered, true)) prompt_tokens_ -= std::ssize(running.request.prompt);
-    running.request.prompt.push_back(static_cast<int>(completion.value));
-    --running.request.max_tokens;
-    --output_tokens_;
-    if (output.token) running.listener(output);
+  const auto slot = static_cast<int>(completion.slot);
+  if (completion.outcome == registers::kCancelled) return take_back(slot);
+
+  Running& running = *slots_[slot];
+  if (!std::exchange(running.answered, true)) prompt_tokens_ -= std::ssize(running.request.prompt);
+  const auto token = static_cast<int>(completion.value);
+  const Output output{running.id,
+                      token,
+                      append(running.request, token),
+                      now(),
+                      running.admitted,
+                      std::exchange(running.preempted, false)};
+  const bool is_last = completion.outcome != registers::kToken;
+  if (running.state == State::kCancelled || running.state == State::kFinished) {
+    if (is_last) take_back(slot);  // The card finished before the cancellation reached it.
     return;
   }
-
-  // The card may have finished before a cancellation reached it.
-  if (running.cancelled) {
-    output.finish = Finish::kCancelled;
-  } else {
-    output.finish = completion.outcome == registers::kStopId ? Finish::kStopId : Finish::kLimit;
+  if (is_last) {
+    const Running ended = release(slot);
+    schedule();
+    return ended.listener(output);
   }
-  const Running ended = release(static_cast<int>(completion.slot));
-  admit();
-  ended.listener(output);
+  if (output.finish) {
+    end_on_card(slot, State::kFinished);
+  } else if (pages_wanted(running.request) > std::ssize(running.pages)) {
+    schedule();
+  }
+  running.listener(output);
+}
+
+// Frees the slot of a request that the card no longer runs. A reply that is not over goes back into the queue, where
+// its id keeps its place.
+void Engine::take_back(int slot) {
+  Running ended = release(slot);
+  if (ended.state == State::kPreempted) {
+    ended.preempted = true;
+    ++preemptions_;
+  }
+  const State state = ended.state;
+  if (state == State::kRunning || state == State::kPreempted) {
+    enqueue(std::move(ended));
+    return schedule();
+  }
+  schedule();
+  if (state == State::kCancelled) ended.listener({.request = ended.id, .finish = Finish::kCancelled, .time = now()});
 }
 
 // Trouble is only noted here, so that submit() and cancel() always succeed. The next step() deals with it.
@@ -200,25 +278,15 @@ void Engine::recover() {
   }
   ++resets_in_a_row_;
   if (trouble_) return;
-  driver_.recoveries.resubmitted += std::ranges::count_if(slots_, [](auto& slot) { return slot && !slot->cancelled; });
-  take_back_running();
-  admit();
-}
 
-// Into the queue, where their ids put them first. Listeners hear of cancellations last, since they may submit.
-void Engine::take_back_running() {
-  std::vector<Running> cancelled;
+  trouble_ = cause;  // Nothing is admitted until every slot is free.
   for (int slot = 0; slot < std::ssize(slots_); ++slot) {
     if (!slots_[slot]) continue;
-    if (slots_[slot]->cancelled) {
-      cancelled.push_back(release(slot));
-    } else {
-      enqueue(release(slot));
-    }
+    if (slots_[slot]->state == State::kRunning) ++driver_.recoveries.resubmitted;
+    take_back(slot);
   }
-  for (const Running& ended : cancelled) {
-    ended.listener({.request = ended.id, .finish = Finish::kCancelled, .time = now()});
-  }
+  trouble_.reset();
+  schedule();
 }
 
 }  // namespace hardwire

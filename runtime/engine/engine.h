@@ -1,4 +1,4 @@
-// Runs requests on a card: admits them in order as slots and KV pages come free, and streams their tokens.
+// Runs requests on a card and streams their tokens. It hands out slots and KV pages by the PagingPolicy.
 //
 //   Engine engine(bus, design);
 //   engine.submit({.prompt = {1, 2, 3}, .max_tokens = 8}, [](const Output& output) { ... });
@@ -12,6 +12,7 @@
 #include <vector>
 
 #include "models/chip/design.h"
+#include "models/chip/paging.h"
 #include "runtime/bus/bus.h"
 #include "runtime/driver/driver.h"
 #include "runtime/engine/request.h"
@@ -27,6 +28,8 @@ struct Output {
   std::optional<int> token;      // Every output has one, stop ids included, except that of a cancellation.
   std::optional<Finish> finish;  // Set in a request's last output.
   BusTime time{};                // When the host saw it.
+  BusTime admitted{};            // When the request last got a slot.
+  bool resumed = false;          // The request has been pre-empted since its last token.
 };
 
 // Called from step(), and from cancel() to end a cancelled request. It may submit and cancel.
@@ -35,10 +38,11 @@ using Listener = std::function<void(const Output&)>;
 struct Load {
   int queued = 0, running = 0;  // Requests.
   int64_t prompt_tokens = 0;    // Of those that wait for the card's first answer.
-  int64_t output_tokens = 0;    // Still to come, if every request runs to its limit.
+  int64_t preemptions = 0;      // Since the engine was made.
 };
 
-// A card that misses a deadline is reset, and its requests are resubmitted. Listeners notice only the delay.
+// A card that misses a deadline is reset, and its requests are resubmitted. Of that, and of a pre-emption, listeners
+// notice only the delay.
 class Engine {
  public:
   // Opens the card, which takes time on the bus's clock. The bus and the design must outlive the engine.
@@ -63,44 +67,55 @@ class Engine {
   bool idle() const { return queue_.empty() && free_slots_.size() == slots_.size(); }
   int free_pages() const { return static_cast<int>(free_pages_.size()); }
   Load load() const;
+  const PagingPolicy& paging() const { return paging_; }
   const Recoveries& recoveries() const { return driver_.recoveries; }
   BusTime now() const { return bus_.now(); }
 
  private:
-  // The tokens delivered so far have moved from `max_tokens` to the end of its prompt, so after a reset it goes on
-  // exactly where it stopped.
+  // The tokens delivered so far have moved from `max_tokens` to the end of its prompt, so after a pre-emption or a
+  // reset it goes on exactly where it stopped.
   struct Unfinished {
     RequestId id = 0;
     Request request;
     Listener listener;
+    bool preempted = false;  // Since its last token.
   };
+  // In all but the first, the card has been told to end the request, and still has its pages.
+  enum class State { kRunning, kPreempted, kCancelled, kFinished };
   struct Running : Unfinished {
-    std::vector<int> pages;
-    bool answered = false, cancelled = false;
+    BusTime admitted{};
+    std::vector<int> pages, card_stop_ids;
+    State state = State::kRunning;
+    bool answered = false;
   };
 
   void enqueue(Unfinished waiting);
   Unfinished dequeue(RequestId id);
-  void admit();
+  int pages_wanted(const Request& request) const;
+  void schedule();
+  void admit(RequestId id, int pages);
+  int take_page();
+  void end_on_card(int slot, State why);
   Running release(int slot);
   void check(const registers::Completion& completion) const;
   void deliver(const registers::Completion& completion);
+  void take_back(int slot);
 
   template <typename Call>
   void use_driver(const Call& call);
   void recover();
-  void take_back_running();
 
   Bus& bus_;
   const Design& design_;
+  const PagingPolicy paging_;
   Driver driver_;
   RequestId next_id_ = 0;
   std::map<RequestId, Unfinished> queue_;  // Ids rise, so the first is the oldest.
   std::vector<std::optional<Running>> slots_;
   std::vector<int> free_slots_, free_pages_;
-  int64_t prompt_tokens_ = 0, output_tokens_ = 0;  // As in Load.
-  std::optional<CardError> trouble_;               // Until the card has been reset.
-  int resets_in_a_row_ = 0;                        // With no completion between them.
+  int64_t prompt_tokens_ = 0, preemptions_ = 0;  // As in Load.
+  std::optional<CardError> trouble_;             // Until the card has been reset.
+  int resets_in_a_row_ = 0;                      // With no completion between them.
 };
 
 }  // namespace hardwire

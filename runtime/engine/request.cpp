@@ -9,7 +9,6 @@
 
 #include "models/support/error.h"
 #include "models/support/text.h"
-#include "rtl/registers/registers.h"
 
 namespace hardwire {
 namespace {
@@ -48,6 +47,7 @@ void check_lengths(const Design& design, int64_t prompt_tokens, int64_t max_toke
 }
 
 void stop_at_context(const Design& design, Request& request) {
+  if (design.model.max_positions == 0) return;  // The image does not record it.
   const int64_t room = design.model.max_positions - std::ssize(request.prompt);
   if (room < 1) {
     throw InputError(fmt::format("a prompt of {} tokens leaves no room for a reply: the context of {} is {} tokens",
@@ -62,11 +62,7 @@ void check_request(const Design& design, const Request& request) {
   check_lengths(design, std::ssize(request.prompt), request.max_tokens);
   check_ids("prompt token", request.prompt, design.program.vocabulary);
   check_ids("stop id", request.stop_ids, design.program.vocabulary);
-  if (const size_t most = registers::Descriptor{}.stop_ids.size(); request.stop_ids.size() > most) {
-    throw InputError(
-        fmt::format("there are {} stop ids, and the card compares {}", request.stop_ids.size(), most),
-        "--ignore-eos (ignore_eos in a served request), or compile with fewer ids in the model's eos_token_id");
-  }
+  if (request.min_tokens < 0) throw InputError(fmt::format("min_tokens is {}; the least is 0", request.min_tokens));
   if (std::isnan(request.temperature) || request.temperature < 0 || request.temperature > kMaxTemperature) {
     throw InputError(fmt::format("temperature is {}; it must be from 0 to {}", request.temperature, kMaxTemperature));
   }

@@ -12,11 +12,12 @@ namespace hardwire {
 struct Request {
   std::vector<int> prompt;
   int max_tokens = 0;
-  std::vector<int> stop_ids;  // The card stops after giving one of these. Empty to run to the limit.
+  std::vector<int> stop_ids;  // The reply ends with one of these. Empty to run to the limit.
   double temperature = 0;     // 0 takes the best logit.
   int top_k = 0;              // 0 takes all of the sampler's candidates.
   double top_p = 1;
   uint64_t seed = 0;
+  int min_tokens = 0;  // Among the first so many tokens, a stop id is a token like any other.
 };
 
 // The most prompt and output tokens that one request can have.

@@ -34,6 +34,17 @@ void Dispatcher::begin(int slot, Job job) {
   wake();
 }
 
+void Dispatcher::add_page(int index, int page) {
+  Slot& slot = slots_[index];
+  if (!slot.job || std::ssize(slot.job->pages) == design_.kv.pages) return;
+  if (pages_are_full(slot)) wake();
+  slot.job->pages.push_back(page);
+}
+
+bool Dispatcher::pages_are_full(const Slot& slot) const {
+  return slot.next_position == std::ssize(slot.job->pages) * design_.kv.page_tokens;
+}
+
 // The host may reuse the pages as soon as it hears, so it hears only when the slot's tokens have left the core.
 void Dispatcher::cancel(int slot) {
   if (!slots_[slot].job) return;
@@ -66,7 +77,8 @@ void Dispatcher::dispatch_to(int pipeline) {
   for (int visit = 0, index = turn_; visit < count && replies_left > 0;
        ++visit, index = index + 1 < count ? index + 1 : 0) {
     const Slot& slot = slots_[index];
-    if (!slot.job || slot.cancelled || slot.moving_kv || slot.unsent >= kCompletionsPerSlot) continue;
+    if (!slot.job || slot.cancelled || slot.moving_kv || slot.unsent >= kCompletionsPerSlot || pages_are_full(slot))
+      continue;
     if (pipeline != (slot.next_position < slot.job->prompt_tokens ? core_.pipelines() - 1 : 0)) continue;
     while (slot.next_position < std::ssize(slot.job->tokens) && std::ssize(wave) < design_.arch.fabric.wave_tokens) {
       if (slot.next_position >= slot.job->prompt_tokens) --replies_left;

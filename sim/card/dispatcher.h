@@ -2,7 +2,7 @@
 //
 // Whenever the core is ready, it visits the slots round-robin, takes all that each has ready until the wave is full,
 // and hands it over, which takes dispatch_cycles. A slot has ready the rest of its prompt, or its newest token once
-// that is back. It has nothing ready while two of its completions wait for the host.
+// that is back. It has nothing ready while its KV pages are full, or two of its completions wait for the host.
 //
 // With a second pipeline for prompts, a request's first token waits until its KV has been handed over.
 #pragma once
@@ -31,6 +31,7 @@ class Dispatcher : public sc_core::sc_module {
 
   bool taken(int slot) const { return slots_[slot].job || slots_[slot].in_flight > 0; }
   void begin(int slot, Job job);
+  void add_page(int slot, int page);
   void cancel(int slot);
   void drop_all();  // With no completions.
   bool busy() const;
@@ -57,6 +58,7 @@ class Dispatcher : public sc_core::sc_module {
     int64_t throttled = 0;  // The throttle's count when it was released, then the cycles of that until it started.
   };
 
+  bool pages_are_full(const Slot& slot) const;
   void dispatch();
   void dispatch_to(int pipeline);
   void hand_over_kv(int index);

@@ -110,6 +110,10 @@ void Endpoint::take_descriptor() {
     dispatcher_.cancel(slot);
     return end_descriptor();
   }
+  if (descriptor_.command == registers::kAddPage) {
+    dispatcher_.add_page(slot, static_cast<int>(descriptor_.pages));
+    return end_descriptor();
+  }
   if (dispatcher_.taken(slot)) return reject(registers::kBadSlot);
   step_ = Step::kWantingPayload;
 }

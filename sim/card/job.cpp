@@ -16,13 +16,17 @@ Job::Job(const Descriptor& descriptor, std::span<const uint32_t> payload)
       sampling{descriptor.inverse_temperature, descriptor.top_p, descriptor.top_k, descriptor.seed} {}
 
 std::optional<Fault> descriptor_fault(const Design& design, const Descriptor& descriptor) {
-  if (descriptor.command != registers::kGenerate && descriptor.command != registers::kCancel) return Fault::kBadCommand;
+  if (descriptor.command < registers::kGenerate || descriptor.command > registers::kAddPage) return Fault::kBadCommand;
   if (int64_t{descriptor.slot} >= design.arch.host.slots) return Fault::kBadSlot;
   if (descriptor.command == registers::kCancel) return std::nullopt;
+  const KvCache& kv = design.kv;
+  const int64_t pages = descriptor.pages, prompt_tokens = descriptor.prompt_tokens;
+  if (descriptor.command == registers::kAddPage)
+    return pages < kv.pages ? std::nullopt : std::optional(Fault::kBadPage);
 
-  const int64_t pages = descriptor.pages, positions = int64_t{descriptor.prompt_tokens} + descriptor.max_tokens;
-  if (descriptor.prompt_tokens == 0 || descriptor.max_tokens == 0 || pages > design.kv.pages ||
-      positions > pages * design.kv.page_tokens || descriptor.stop_count > descriptor.stop_ids.size()) {
+  if (prompt_tokens == 0 || descriptor.max_tokens == 0 || pages > kv.pages || prompt_tokens > pages * kv.page_tokens ||
+      prompt_tokens + descriptor.max_tokens > int64_t{kv.pages} * kv.page_tokens ||
+      descriptor.stop_count > descriptor.stop_ids.size()) {
     return Fault::kBadLength;
   }
   if (int64_t{descriptor.top_k} > design.arch.sampler.candidates || descriptor.top_p == 0 ||

@@ -1,5 +1,6 @@
 #include "sim/estimate/activity.h"
 
+#include "models/chip/paging.h"
 #include "models/silicon/power_cap.h"
 #include "models/support/integers.h"
 #include "rtl/registers/registers.h"
@@ -8,23 +9,25 @@
 namespace hardwire {
 namespace {
 
-// A doorbell, then the card's reads of the descriptor and the payload. For each token, a completion, an interrupt and
-// the driver's doorbell, though a busy driver rings one for several.
-int64_t pcie_bytes(const Design& design, int input_tokens, int output_tokens, int64_t kv_pages) {
+// A doorbell, then the card's reads of the descriptor and the payload, and the first two again for each later KV page.
+// For each token, a completion, an interrupt and the driver's doorbell, though a busy driver rings one for several.
+int64_t pcie_bytes(const Design& design, int input_tokens, int output_tokens) {
+  const int first_pages = PagingPolicy(design).pages_wanted(input_tokens, output_tokens);
+  const int descriptors = 1 + design.kv.pages_for(input_tokens, output_tokens) - first_pages;
   const auto write = [](int64_t words) { return kMemoryPacketOverheadBytes + 4 * words; };
   const auto read = [&](int64_t words) {
     const int64_t packets = ceil_div(4 * words, design.arch.pcie.max_payload_bytes);
     return packets * (kMemoryPacketOverheadBytes + kOtherPacketOverheadBytes) + 4 * words;
   };
-  return write(1) + read(registers::Descriptor::kWords) + read(kv_pages + input_tokens) +
+  return descriptors * (write(1) + read(registers::Descriptor::kWords)) + read(first_pages + input_tokens) +
          output_tokens * (write(registers::Completion::kWords) + 2 * write(1));
 }
 
 }  // namespace
 
-Activity request_activity(const Design& design, int input_tokens, int output_tokens, int64_t kv_pages) {
+Activity request_activity(const Design& design, int input_tokens, int output_tokens) {
   const int tokens = input_tokens + output_tokens - 1;  // The last is not fed back.
-  Activity activity{.pcie_bytes = static_cast<double>(pcie_bytes(design, input_tokens, output_tokens, kv_pages))};
+  Activity activity{.pcie_bytes = static_cast<double>(pcie_bytes(design, input_tokens, output_tokens))};
   activity.instructions.reserve(design.program.instructions.size());
   for (const Instruction& instruction : design.program.instructions) {
     const int count = instruction.only_to_sample ? output_tokens : tokens;

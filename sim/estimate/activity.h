@@ -7,6 +7,6 @@
 namespace hardwire {
 
 // Of one request. Its waves depend on the others, and are left at none.
-Activity request_activity(const Design& design, int input_tokens, int output_tokens, int64_t kv_pages);
+Activity request_activity(const Design& design, int input_tokens, int output_tokens);
 
 }  // namespace hardwire

@@ -8,11 +8,13 @@
 #include <utility>
 
 #include "models/chip/dispatch.h"
+#include "models/chip/paging.h"
 #include "models/silicon/power_cap.h"
 #include "models/silicon/traffic.h"
 #include "models/support/integers.h"
 #include "sim/estimate/activity.h"
 #include "sim/estimate/flow.h"
+#include "sim/estimate/preemption.h"
 #include "sim/pcie/host_latency.h"
 
 namespace hardwire {
@@ -114,21 +116,18 @@ Gap decode(const Design& design, WaveTimer& timer, Flow& flow, const Workload& w
   return gap;
 }
 
-}  // namespace
-
-int users_at_once(const Design& design, const Workload& workload) {
-  const int pages = design.kv.pages_for(workload.input_tokens, workload.output_tokens);
-  return std::clamp(design.kv.pages / pages, 1, design.arch.host.slots);
+int users_holding(const Design& design, int pages_each) {
+  return std::clamp(design.kv.pages / pages_each, 1, design.arch.host.slots);
 }
 
-Performance estimate(const Design& design, const Workload& workload) {
+// The users take turns in groups of `at_once`, each of which runs to its end.
+Performance in_groups(const Design& design, const Workload& workload, int at_once) {
   const Architecture& arch = design.arch;
-  const int at_once = users_at_once(design, workload);
-  const int pages = design.kv.pages_for(workload.input_tokens, workload.output_tokens);
+  const int pages = PagingPolicy(design).pages_wanted(workload.input_tokens, workload.output_tokens);
   const double host_us = (submission_ns(arch, workload.input_tokens, pages) + delivery_ns(arch)) / 1e3;
   const double gaps = workload.output_tokens - 1;
 
-  Activity activity = request_activity(design, workload.input_tokens, workload.output_tokens, pages);
+  Activity activity = request_activity(design, workload.input_tokens, workload.output_tokens);
   WaveTimer timer(design);
   activity.link_bytes = timer.transfers().request_bytes(workload.input_tokens, workload.output_tokens);
   Toll toll{PowerCap(design)};
@@ -170,6 +169,48 @@ Performance estimate(const Design& design, const Workload& workload) {
   performance.simulated_s = now_us / 1e6;
   performance.cycles = std::llround(now_us * arch.clock_mhz);
   return performance;
+}
+
+// Each kind of work costs what it does in a group of the mean size.
+Performance with_preemption(const Design& design, const Workload& workload) {
+  const PagingReplay replay = replay_paging(design, workload);
+  const int users = static_cast<int>(std::lround(replay.decoding_users)), gaps = workload.output_tokens - 1;
+  const int resumed_tokens = std::max(static_cast<int>(replay.total.recomputed / std::max(replay.preemptions, 1.0)), 1);
+  const Performance whole = in_groups(design, {workload.input_tokens, workload.output_tokens, users}, users),
+                    prompts = in_groups(design, {workload.input_tokens, 1, users}, users),
+                    resumptions = in_groups(design, {resumed_tokens, 1, users}, users);
+  const auto seconds = [&](const WorkDone& work) {
+    return (work.prompts * prompts.simulated_s + work.recomputed * resumptions.simulated_s / resumed_tokens +
+            work.decoded * (whole.simulated_s - prompts.simulated_s) / gaps) /
+           users;
+  };
+
+  Performance performance = whole;
+  performance.ttft_ms = 1e3 * seconds(replay.before_first_token);
+  (*performance.tpot_by_cause_us)[kOtherTokens] +=
+      std::max(1e6 * seconds(replay.during_reply) / gaps - whole.tpot_us(), -(*whole.tpot_by_cause_us)[kOtherTokens]);
+  performance.simulated_s = seconds(replay.total);
+  performance.cycles = std::llround(performance.simulated_s * 1e6 * design.arch.clock_mhz);
+  performance.preemptions = replay.preemptions;
+  Activity again = *resumptions.activity;
+  (*performance.activity *= static_cast<double>(workload.users) / users) += again *= replay.preemptions / users;
+  return performance;
+}
+
+}  // namespace
+
+int users_at_once(const Design& design, const Workload& workload) {
+  return users_holding(design, design.kv.pages_for(workload.input_tokens, workload.output_tokens));
+}
+
+int users_admitted(const Design& design, const Workload& workload) {
+  return users_holding(design, PagingPolicy(design).pages_wanted(workload.input_tokens, workload.output_tokens));
+}
+
+Performance estimate(const Design& design, const Workload& workload) {
+  const int at_once = users_at_once(design, workload);
+  const bool outgrows_cache = std::min(workload.users, users_admitted(design, workload)) > at_once;
+  return outgrows_cache ? with_preemption(design, workload) : in_groups(design, workload, at_once);
 }
 
 }  // namespace hardwire

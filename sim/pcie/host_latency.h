@@ -8,7 +8,6 @@
 namespace hardwire {
 
 // From submission until the card holds the request. Its first wave starts at the next clock edge.
-// A request has ceil((prompt tokens + output tokens) / kv.page_tokens) pages.
 double submission_ns(const Architecture& arch, int64_t prompt_tokens, int64_t pages);
 
 // From the end of a token's wave until the host sees the token.

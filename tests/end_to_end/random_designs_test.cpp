@@ -83,6 +83,18 @@ TEST(Estimate, FollowsTheThroughputOfSeveralUsers) {
   }
 }
 
+TEST(Estimate, CountsTheWorkThatPreemptionRepeats) {
+  const Design design = lower(open_model("smollm2-135m"), default_architecture({"kv.tokens=1536"}));
+  for (const Workload& workload : {Workload{20, 300, 12}, {200, 400, 5}, {300, 200, 30}, {10, 100, 200}}) {
+    SCOPED_TRACE(workload.users);
+    const Performance cycle = simulate(design, workload), closed = estimate(design, workload);
+    EXPECT_GT(cycle.preemptions, 0);
+    EXPECT_NEAR(closed.simulated_s / cycle.simulated_s, 1, 0.1);
+    EXPECT_NEAR(closed.activity->instructions[0].tokens / cycle.activity->instructions[0].tokens, 1, 0.1);
+    EXPECT_LT((*cycle.tpot_by_cause_us)[kHost], 0.01 * cycle.tpot_us()) << "a pre-empted user waits for other users";
+  }
+}
+
 // Which waves merge depends on single cycles, so a few designs are far off.
 TEST(Estimate, FollowsSeveralUsersOnMostDesigns) {
   std::vector<double> errors;

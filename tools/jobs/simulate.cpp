@@ -27,6 +27,19 @@ void warn_of_length(const Design& design, int64_t tokens) {
   if (trained > 0 && tokens > trained) warn("the model was trained on at most " + with_commas(trained) + " positions");
 }
 
+void SeenTimes::add_first_token(double us) {
+  ++first_tokens;
+  first_tokens_us += us;
+}
+
+void SeenTimes::add_gap(double us, bool resumed) {
+  ++gaps;
+  gaps_us += us;
+  if (!resumed) return;
+  ++resumptions;
+  resumptions_us += us;
+}
+
 Performance performance_of(const Design& design, const SeenTimes& seen, const DecodeGaps& gaps) {
   Performance performance;
   if (seen.first_tokens > 0) performance.ttft_ms = seen.first_tokens_us / 1e3 / static_cast<double>(seen.first_tokens);
@@ -39,9 +52,12 @@ Performance performance_of(const Design& design, const SeenTimes& seen, const De
   auto& causes = performance.tpot_by_cause_us.emplace();
   // The simulated period is whole picoseconds.
   const double cycles_per_us = 1e6 / std::round(1e6 / design.arch.clock_mhz);
+  const double share_on_card = 1 - static_cast<double>(seen.resumptions) / static_cast<double>(seen.gaps);
   for (int cause = 0; cause < kCauseCount; ++cause) {
-    causes[cause] = static_cast<double>(gaps.cycles[cause]) / static_cast<double>(gaps.count) / cycles_per_us;
+    causes[cause] =
+        share_on_card * static_cast<double>(gaps.cycles[cause]) / static_cast<double>(gaps.count) / cycles_per_us;
   }
+  causes[kOtherTokens] += seen.resumptions_us / static_cast<double>(seen.gaps);
   // What the link adds to the gaps that the card saw, to the picosecond.
   causes[kHost] += std::round((tpot_us - performance.tpot_us()) * 1e6) / 1e6;
   return performance;
@@ -56,8 +72,8 @@ Performance simulate(const Design& design, std::span<const Request> requests, co
   SeenTimes seen;
   for (const Request& request : requests) {
     engine.submit(request, [&, previous = std::optional<BusTime>()](const Output& output) mutable {
-      (previous ? seen.gaps_us : seen.first_tokens_us) += microseconds(output.time - previous.value_or(start));
-      ++(previous ? seen.gaps : seen.first_tokens);
+      const double us = microseconds(output.time - previous.value_or(start));
+      previous ? seen.add_gap(us, output.resumed) : seen.add_first_token(us);
       previous = output.time;
       if (instruments.listener) instruments.listener(output);
     });
@@ -68,6 +84,7 @@ Performance simulate(const Design& design, std::span<const Request> requests, co
   Performance performance = performance_of(design, seen, system.decode_gaps());
   performance.simulated_s = system.simulated_s();
   performance.cycles = system.cycles();
+  performance.preemptions = static_cast<double>(engine.load().preemptions);
   performance.activity = system.activity();
   return performance;
 }

@@ -27,6 +27,11 @@ struct Instruments {
 struct SeenTimes {
   int64_t first_tokens = 0, gaps = 0;
   double first_tokens_us = 0, gaps_us = 0;
+  int64_t resumptions = 0;  // The gaps that span a pre-emption, of which a card keeps no account.
+  double resumptions_us = 0;
+
+  void add_first_token(double us);
+  void add_gap(double us, bool resumed);
 };
 
 // The time to the first token, and the time per token by cause. `gaps` is the cards' own account of the same gaps.

@@ -86,12 +86,24 @@ Cycles busiest_stage(const Design& design, const Workload& workload) {
   Cycles most{};
   for (const Positions& part : parts) {
     if (part.samples == 0) continue;
-    Demand demand(design, part, std::min(workload.users, users_at_once(design, workload)));
+    Demand demand(design, part, std::min(workload.users, users_admitted(design, workload)));
     for (const Stage& stage : design.stages) {
       std::ranges::transform(most, demand.on(stage), most.begin(), [](double a, double b) { return std::max(a, b); });
     }
   }
   return most;
+}
+
+// The most requests that the KV pages hold on average. Each holds at least the pages that its tokens fill. Its prompt
+// takes the first part of its time, and its later tokens are no faster than its earlier ones.
+double mean_requests_held(const KvCache& kv, const Workload& workload, const Performance& alone) {
+  const int first = workload.input_tokens;
+  if (2 * kv.pages_for(first, 1) > kv.pages) return 1;
+  double reply_pages = 0;
+  for (int made = 1; made < workload.output_tokens; ++made) reply_pages += kv.pages_for(first, made);
+  const double prompt_share = alone.ttft_ms / 1e3 / alone.simulated_s;
+  return kv.pages / (prompt_share * kv.pages_for(first, 1) +
+                     (1 - prompt_share) * reply_pages / std::max(workload.output_tokens - 1, 1));
 }
 
 // For each output token, on the busier of its threads.
@@ -102,13 +114,12 @@ double router_us(const ServingPlan& plan, double output_tokens) {
 }  // namespace
 
 std::vector<Bound> throughput_bounds(const Design& design, const Workload& workload, const ServingPlan& plan,
-                                     double alone_s, const Performance& run) {
+                                     const Performance& alone, const Performance& run) {
   const double cards = plan.cards, output_tokens = workload.output_tokens;
   // By Little's law: so many requests at once, and none faster than it is alone.
-  const double each_per_s = output_tokens / alone_s;
-  const int held = design.kv.pages / design.kv.pages_for(workload.input_tokens, workload.output_tokens);
+  const double each_per_s = output_tokens / alone.simulated_s;
   std::vector<Bound> bounds = {{"latency", workload.users * each_per_s},
-                               {"kv", cards * held * each_per_s},
+                               {"kv", cards * mean_requests_held(design.kv, workload, alone) * each_per_s},
                                {"slots", cards * design.arch.host.slots * each_per_s}};
 
   const Cycles cycles = busiest_stage(design, workload);
@@ -136,9 +147,9 @@ std::optional<int> cards_to_keep_up(const Design& design, Workload request, doub
   Design uncapped = design;
   uncapped.arch.power.cap_w = 0;
   request.users = 1;
-  const double alone_s = estimate(uncapped, request).simulated_s;
-  request.users = users_at_once(design, request);
-  const Bound card = throughput_bounds(design, request, {}, alone_s, estimate(design, request)).front();
+  const Performance alone = estimate(uncapped, request);
+  request.users = users_admitted(design, request);
+  const Bound card = throughput_bounds(design, request, {}, alone, estimate(design, request)).front();
   const double tokens_per_s = per_s * request.output_tokens;
   const double cards = std::ceil(tokens_per_s / card.tokens_per_s) + (plan.failure ? 1 : 0);
   const bool is_routed = cards > 1 || plan.cards > 1;

@@ -16,10 +16,10 @@ struct Bound {
   double tokens_per_s = 0;
 };
 
-// The lowest first, without those of resources that the design lacks. `alone_s` is one request's time on an idle card
+// The lowest first, without those of resources that the design lacks. `alone` is one request on an idle card
 // with no power cap, and `run` gives the energy of a token.
 std::vector<Bound> throughput_bounds(const Design& design, const Workload& workload, const ServingPlan& plan,
-                                     double alone_s, const Performance& run);
+                                     const Performance& alone, const Performance& run);
 
 // With fewer cards than this, the failed one included, the queue of such requests grows for as long as they come.
 // Nothing if the router, or the largest server, cannot keep up.

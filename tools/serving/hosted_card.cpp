@@ -29,7 +29,7 @@ HostedCard::HostedCard(const Design& design, const Faults& faults, std::vector<C
 void HostedCard::submit(const Work& work, LoadTime time) {
   wake(time);
   waiting_.push_back(work);
-  waiting_tokens_ += work.prompt_tokens + work.output_tokens;
+  waiting_tokens_ += work.prompt_tokens;
   ++use_.requests;
   feed();
 }
@@ -66,17 +66,13 @@ std::vector<int> HostedCard::unfinished() const {
   return requests;
 }
 
-bool HostedCard::can_admit(const Work& work) const {
-  return !offered_ && engine_.load().running < design_.arch.host.slots &&
-         design_.kv.pages_for(work.prompt_tokens, work.output_tokens) <= engine_.free_pages();
-}
-
-int64_t HostedCard::tokens_in_hand() const {
+bool HostedCard::can_admit(int prompt_tokens) const {
   const Load load = engine_.load();
-  return waiting_tokens_ + load.prompt_tokens + load.output_tokens;
+  return load.queued == 0 && load.running < design_.arch.host.slots &&
+         engine_.paging().pages_wanted(prompt_tokens, kv_capacity(design_) - prompt_tokens) <= engine_.free_pages();
 }
 
-LoadTime HostedCard::now() const { return woke_ + std::chrono::floor<LoadTime>(engine_.now() - bus_woke_); }
+LoadTime HostedCard::load_time(BusTime time) const { return woke_ + std::chrono::floor<LoadTime>(time - bus_woke_); }
 
 void HostedCard::wake(LoadTime time) {
   if (!idle()) return;
@@ -87,17 +83,14 @@ void HostedCard::wake(LoadTime time) {
 }
 
 void HostedCard::feed() {
-  while (engine_.load().queued == 0) {
-    if (offered_) events_.push_back({now(), *std::exchange(offered_, std::nullopt), CardEvent::kAdmitted});
-    if (waiting_.empty()) return;
+  while (!waiting_.empty() && engine_.load().queued < engine_.paging().queue_window()) {
     const Work work = waiting_.front();
     waiting_.pop_front();
-    waiting_tokens_ -= work.prompt_tokens + work.output_tokens;
-    offered_ = work.request;
+    waiting_tokens_ -= work.prompt_tokens;
     in_engine_.insert(work.request);
     engine_.submit({.prompt = std::vector<int>(work.prompt_tokens), .max_tokens = work.output_tokens},
                    [this, request = work.request](const Output& output) {
-                     events_.push_back({now(), request, CardEvent::kToken});
+                     events_.push_back({now(), load_time(output.admitted), request, output.resumed});
                      ++use_.output_tokens;
                      if (output.finish) in_engine_.erase(request);
                    });

@@ -15,11 +15,11 @@
 
 namespace hardwire {
 
+// A token, as the card's engine saw it.
 struct CardEvent {
-  enum Kind { kAdmitted, kToken };
-  LoadTime time{};
+  LoadTime time{}, admitted{};
   int request = 0;
-  Kind kind = kToken;
+  bool resumed = false;  // After a pre-emption.
 };
 
 // The card's own clock skips long idle spells, so it neither spends time on them nor overflows.
@@ -44,15 +44,19 @@ class HostedCard {
   const std::optional<LoadTime>& lost_at() const { return lost_at_; }
   std::vector<int> unfinished() const;
 
-  bool can_admit(const Work& work) const;
-  int64_t tokens_in_hand() const;  // A prompt counts until its reply begins.
+  // What a router can know. None of it depends on the length of a reply that has not ended.
+  bool can_admit(int prompt_tokens) const;
+  int64_t requests_in_hand() const { return std::ssize(waiting_) + std::ssize(in_engine_); }
+  int64_t prompt_tokens_in_hand() const { return waiting_tokens_ + engine_.load().prompt_tokens; }
+
   const CardUse& use() const { return use_; }
   const System& system() const { return system_; }
   const Engine& engine() const { return engine_; }
 
  private:
-  bool idle() const { return waiting_.empty() && in_engine_.empty(); }
-  LoadTime now() const;
+  bool idle() const { return waiting_.empty() && engine_.idle(); }
+  LoadTime load_time(BusTime time) const;
+  LoadTime now() const { return load_time(engine_.now()); }
   void wake(LoadTime time);
   void feed();
 
@@ -63,10 +67,9 @@ class HostedCard {
   // The two clocks when the card last woke.
   LoadTime woke_{};
   BusTime bus_woke_;
-  // The engine queues only the oldest, so that a long queue holds no prompts.
+  // The engine queues only as many as its policy looks at, so that a long queue holds no prompts.
   std::deque<Work> waiting_;
-  int64_t waiting_tokens_ = 0;
-  std::optional<int> offered_;
+  int64_t waiting_tokens_ = 0;  // Of their prompts.
   std::set<int> in_engine_;
   bool removed_ = false;
   std::optional<LoadTime> lost_at_;

@@ -172,7 +172,7 @@ Result users_curve(const Image& image, Workload workload, std::span<const int> u
   Design uncapped = image.design;
   uncapped.arch.power.cap_w = 0;
   workload.users = 1;
-  const double alone_s = perform(uncapped, workload, fidelity).simulated_s;
+  const Performance alone = perform(uncapped, workload, fidelity);
 
   Result curve;
   curve.add_chip(image.design, image.provenance);
@@ -195,7 +195,7 @@ Result users_curve(const Image& image, Workload workload, std::span<const int> u
                           : describe(image, workload, performance, fidelity, watch.seconds());
 
     const std::vector<Bound> bounds =
-        throughput_bounds(image.design, workload, plan.value_or(ServingPlan{}), alone_s, performance);
+        throughput_bounds(image.design, workload, plan.value_or(ServingPlan{}), alone, performance);
     Json& limit = point.json()["limit"] = {{"name", bounds.front().name}};
     for (const Bound& bound : bounds) limit["bounds_tokens_per_s"][std::string(bound.name)] = bound.tokens_per_s;
     say_point(curve, point.json());

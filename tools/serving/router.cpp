@@ -24,8 +24,8 @@ bool fits(const Design& design, const Arrival& arrival) {
   return !arrival.is_empty() && arrival.tokens() <= kv_capacity(design);
 }
 
-// The time that a full card takes for a token, in or out, of the load's mean request.
-double seconds_per_token(const Design& design, std::span<const Arrival> arrivals) {
+// Of the requests that fit. An operator knows these means, but not the length of any one reply before it ends.
+Workload mean_request(const Design& design, std::span<const Arrival> arrivals) {
   int64_t inputs = 0, outputs = 0, count = 0;
   for (const Arrival& arrival : arrivals) {
     if (!fits(design, arrival)) continue;
@@ -33,8 +33,11 @@ double seconds_per_token(const Design& design, std::span<const Arrival> arrivals
     outputs += arrival.output_tokens;
     ++count;
   }
-  if (count == 0) return 0;
-  Workload mean{static_cast<int>(inputs / count), static_cast<int>(outputs / count)};
+  return count == 0 ? Workload{1, 1} : Workload{static_cast<int>(inputs / count), static_cast<int>(outputs / count)};
+}
+
+// The time that a full card takes for a token, in or out.
+double seconds_per_token(const Design& design, Workload mean) {
   mean.users = users_at_once(design, mean);
   return estimate(design, mean).simulated_s / mean.users / (mean.input_tokens + mean.output_tokens);
 }
@@ -51,7 +54,8 @@ class LoadRouter {
   LoadRouter(const Design& design, std::span<const Arrival> arrivals, const ServingPlan& plan, Timeline* timeline)
       : design_(design),
         plan_(plan),
-        seconds_per_token_(plan.edge_first ? seconds_per_token(design, arrivals) : 0),
+        mean_(mean_request(design, arrivals)),
+        seconds_per_token_(plan.edge_first ? seconds_per_token(design, mean_) : 0),
         intake_{from_seconds(plan.has_router() ? plan.router.request_us / 1e6 : 0)},
         replies_{from_seconds(plan.has_router() ? plan.router.token_us / 1e6 : 0)},
         progress_("serving on " + counted(plan.cards, "card"), std::ssize(arrivals)),
@@ -86,33 +90,43 @@ class LoadRouter {
   }
 
   // A request that moves takes its tokens so far as part of its prompt.
+  HostedCard::Work rest_of(int id) const {
+    const RequestRecord& request = served_.requests[id];
+    return {id, request.arrival.input_tokens + request.delivered, request.arrival.output_tokens - request.delivered};
+  }
+
   void place(int id, LoadTime time) {
     RequestRecord& request = served_.requests[id];
-    const bool is_too_long = !fits(design_, request.arrival);
-    if (is_too_long && !plan_.edge_first) return finish(request, RequestRecord::kRejected);
-    const HostedCard::Work work{id, request.arrival.input_tokens + request.delivered,
-                                request.arrival.output_tokens - request.delivered};
+    if (!fits(design_, request.arrival) && !plan_.edge_first) return finish(request, RequestRecord::kRejected);
+    HostedCard::Work work = rest_of(id);
+    const int room = kv_capacity(design_) - work.prompt_tokens;
     const std::optional<int> card = least_loaded();
-    if (is_too_long || !card || (plan_.edge_first && would_wait_too_long(cards_[*card], work))) {
+    if (room < 1 || !card || (plan_.edge_first && would_wait_too_long(cards_[*card], work.prompt_tokens))) {
       return send_remote(work, time);
     }
+    work.output_tokens = std::min(work.output_tokens, room);
     request.card = static_cast<int16_t>(*card);
     cards_[*card].submit(work, time);
+  }
+
+  // Each reply counts as one of the mean length, and a prompt until its reply begins.
+  int64_t tokens_in_hand(const HostedCard& card) const {
+    return card.prompt_tokens_in_hand() + card.requests_in_hand() * mean_.output_tokens;
   }
 
   std::optional<int> least_loaded() const {
     std::optional<int> best;
     for (int card = 0; card < std::ssize(cards_); ++card) {
       if (served_.failure_noticed && card == plan_.failure->card) continue;
-      if (!best || cards_[card].tokens_in_hand() < cards_[*best].tokens_in_hand()) best = card;
+      if (!best || tokens_in_hand(cards_[card]) < tokens_in_hand(cards_[*best])) best = card;
     }
     return best;
   }
 
   // At worst it is admitted when the card has done all that it has in hand.
-  bool would_wait_too_long(const HostedCard& card, const HostedCard::Work& work) const {
-    const double wait_s = static_cast<double>(card.tokens_in_hand()) * seconds_per_token_;
-    return !card.can_admit(work) && 1e3 * wait_s > plan_.remote.max_wait_ms;
+  bool would_wait_too_long(const HostedCard& card, int prompt_tokens) const {
+    const double wait_s = static_cast<double>(tokens_in_hand(card)) * seconds_per_token_;
+    return !card.can_admit(prompt_tokens) && 1e3 * wait_s > plan_.remote.max_wait_ms;
   }
 
   void send_remote(const HostedCard::Work& work, LoadTime time) {
@@ -171,45 +185,47 @@ class LoadRouter {
   void forward_events(LoadTime until) {
     if (cards_.size() > 1) std::ranges::stable_sort(events_, {}, &CardEvent::time);
     const auto later = std::ranges::upper_bound(events_, until, {}, &CardEvent::time);
-    for (const CardEvent& event : std::span(events_.begin(), later)) {
-      RequestRecord& request = served_.requests[event.request];
-      if (event.kind == CardEvent::kToken) {
-        deliver(request, replies_.finish(event.time));
-      } else if (request.delivered == 0) {
-        request.admitted = event.time;
-      }
-    }
+    for (const CardEvent& event : std::span(events_.begin(), later)) deliver(event, replies_.finish(event.time));
     events_.erase(events_.begin(), later);
   }
 
-  void deliver(RequestRecord& request, LoadTime time) {
+  void deliver(const CardEvent& event, LoadTime time) {
+    RequestRecord& request = served_.requests[event.request];
     if (request.delivered++ == 0) {
+      request.admitted = event.admitted;
       request.first_token = time;
-      ++seen_.first_tokens;
-      seen_.first_tokens_us += 1e3 * request.ttft_ms();
+      seen_.add_first_token(1e3 * request.ttft_ms());
       input_tokens_ += request.arrival.input_tokens;
     } else {
-      ++seen_.gaps;
-      seen_.gaps_us += 1e6 * to_seconds(time - request.last_token);
+      seen_.add_gap(1e6 * to_seconds(time - request.last_token), event.resumed);
     }
     request.last_token = time;
-    if (request.delivered == request.arrival.output_tokens) finish(request, RequestRecord::kCompleted);
+    const HostedCard::Work rest = rest_of(event.request);
+    if (rest.output_tokens == 0) {
+      finish(request, RequestRecord::kCompleted);
+    } else if (rest.prompt_tokens == kv_capacity(design_)) {
+      request.moved = true;
+      send_remote(rest, time);
+    }
   }
 
   void sum_up() {
     DecodeGaps gaps;
     Activity activity;
+    int64_t preemptions = 0;
     for (const HostedCard& card : cards_) {
       served_.cards.push_back(card.use());
       const DecodeGaps& own = card.system().decode_gaps();
       gaps.count += own.count;
       std::ranges::transform(gaps.cycles, own.cycles, gaps.cycles.begin(), std::plus());
       activity += card.system().activity().value();
+      preemptions += card.engine().load().preemptions;
       served_.faults.add(card.system(), card.engine());
     }
     Performance& performance = served_.performance = performance_of(design_, seen_, gaps);
     performance.simulated_s = to_seconds(std::max(intake_.free_at, replies_.free_at));
     performance.cycles = std::llround(performance.simulated_s * 1e6 * design_.arch.clock_mhz);
+    performance.preemptions = static_cast<double>(preemptions);
     performance.activity = std::move(activity);
     served_.mean_input_tokens =
         static_cast<double>(input_tokens_) / static_cast<double>(std::max<int64_t>(seen_.first_tokens, 1));
@@ -217,6 +233,7 @@ class LoadRouter {
 
   const Design& design_;
   const ServingPlan& plan_;
+  const Workload mean_;
   const double seconds_per_token_;
   HostThread intake_, replies_;
   Progress progress_;

@@ -21,7 +21,7 @@ struct RequestRecord {
 
   Arrival arrival;
   Status status = kUnfinished;
-  bool moved = false;  // From a card that failed.
+  bool moved = false;  // From a card that failed, or whose KV cache it filled.
   int16_t card = 0;    // Where it finished.
   int delivered = 0;   // Tokens.
   LoadTime admitted{}, first_token{}, last_token{};

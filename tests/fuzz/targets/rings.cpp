@@ -88,7 +88,15 @@ class FaultyHost {
   void submit(const Descriptor& descriptor) {
     if (owed_ >= ring_entries_) drain();
     driver_.submit(descriptor);
-    if (descriptor.command != kCancel || int64_t{descriptor.slot} >= design_.arch.host.slots) ++owed_;
+    const bool has_slot = int64_t{descriptor.slot} < design_.arch.host.slots;
+    const bool adds_a_page = descriptor.command == kAddPage && int64_t{descriptor.pages} < design_.kv.pages;
+    if (has_slot && (descriptor.command == kCancel || adds_a_page)) return;
+    ++owed_;
+    // A request that is short of pages would wait for them for ever.
+    const bool is_short =
+        int64_t{descriptor.prompt_tokens} + descriptor.max_tokens > int64_t{descriptor.pages} * design_.kv.page_tokens;
+    if (!has_slot || descriptor.command != kGenerate || !is_short) return;
+    driver_.cancel(static_cast<int>(descriptor.slot));
   }
 
   void drain() {
@@ -211,7 +219,7 @@ void mislead_driver(const Design& design, Choices& choices) {
       expect(steps < kMostSteps, "the engine comes to an end");
       engine.step();
     }
-    expect(engine.free_pages() == design.kv.pages && engine.load().output_tokens == 0, "every page comes back");
+    expect(engine.free_pages() == design.kv.pages && engine.load().prompt_tokens == 0, "every page comes back");
   } catch (const CardError& error) {
     expect(bus.has_struck() || system.faults_struck() != ByFault<int64_t>{}, error.what());
   }

@@ -83,6 +83,20 @@ TEST_P(RtlChips, ServeMoreUsersThanSlotsOverAStallingBus) {
   expect_tokens(system.bus(), requests);
 }
 
+TEST(RtlChip, GivesTheSameTokensWhenRequestsArePreempted) {
+  const Chip chip(geometries()[1]);
+  const Design& design = chip.design;
+  std::vector<Request> requests(design.arch.host.slots);
+  for (int user = 0; user < std::ssize(requests); ++user) requests[user] = seeded_request(design, 21 + 2 * user, 2, 20);
+  ASSERT_GT(design.arch.host.slots * design.kv.pages_for(2, 20), design.kv.pages);
+  RtlChip rtl(design, chip.rom);
+  System system(design, rtl.card());
+  const std::vector<Reply> replies = serve(system.bus(), design, requests);
+  for (size_t i = 0; i < requests.size(); ++i) {
+    EXPECT_EQ(replies[i].tokens, serve_on_model(chip, {requests[i]})[0].tokens) << "request " << i;
+  }
+}
+
 TEST_P(RtlChips, StartAfreshAfterAResetInMidRequest) {
   for (const BusTime delay : {900ns, 1500ns, 2600ns}) {
     {

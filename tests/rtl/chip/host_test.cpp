@@ -161,6 +161,33 @@ TEST_F(RtlHost, PausesWhileTheCompletionRingIsFullAndLosesNothing) {
   EXPECT_EQ(driver.next_completion()->outcome, kCancelled);
 }
 
+TEST_F(RtlHost, PausesARequestWhosePagesAreFullUntilItGetsAnother) {
+  Driver driver(bus, design);
+  const Request request = seeded_request(design, 11, design.kv.page_tokens, 3);
+  start(driver, 2, request, {design.kv.pages - 1});
+  driver.add_page(1, 0);  // That slot has no request, so nothing comes of this.
+  sleep(1ms);
+  EXPECT_EQ(read(bar::kCompletionTail), 1);
+  EXPECT_EQ(read(bar::kStatus), 0);
+  driver.add_page(2, 3);
+  expect_reply(driver, request);
+}
+
+// One page too many would land in the next slot's table.
+TEST_F(RtlHost, IgnoresAPageForAFullTable) {
+  Driver driver(bus, design);
+  const Request neighbour = seeded_request(design, 13, 6, 6);
+  start(driver, 0, seeded_request(design, 12, 1, 1 + design.kv.page_tokens), std::vector(design.kv.pages - 1, 3));
+  start(driver, 1, neighbour);
+  for (int i = 0; i < 2; ++i) driver.add_page(0, 3);
+  std::vector<int> tokens;
+  while (tokens.size() < 6) {
+    const Completion completion = *driver.next_completion();
+    if (completion.slot == 1) tokens.push_back(static_cast<int>(completion.value));
+  }
+  EXPECT_EQ(tokens, serve_on_model(chip, {neighbour})[0].tokens);
+}
+
 TEST_F(RtlHost, GoesRoundBothRings) {
   Driver driver(bus, design, 1);
   for (uint32_t round = 0; round < 9; ++round) {
@@ -190,12 +217,14 @@ TEST_F(RtlHost, RejectsMalformedDescriptorsWithNoOtherEffect) {
                         .top_k = 64,
                         .stop_ids = {ids, ids, ids, ids, ids, ~0U}};
   const std::vector<std::pair<Fault, std::function<void(Descriptor&)>>> cases = {
-      {kBadCommand, [](Descriptor& d) { d.command = 3; }},
+      {kBadCommand, [](Descriptor& d) { d.command = 4; }},
       {kBadSlot, [](Descriptor& d) { d.slot = 4; }},
       {kBadSlot, [](Descriptor& d) { d = {.command = kCancel, .slot = 256}; }},
       {kBadLength, [](Descriptor& d) { d.prompt_tokens = 0; }},
       {kBadLength, [](Descriptor& d) { d.max_tokens = 0; }},
-      {kBadLength, [](Descriptor& d) { ++d.max_tokens; }},
+      {kBadLength, [&](Descriptor& d) { d.max_tokens = pages * design.kv.page_tokens; }},
+      {kBadLength, [&](Descriptor& d) { d.prompt_tokens = design.kv.page_tokens + 1; }},
+      {kBadLength, [](Descriptor& d) { d.pages = 0; }},
       {kBadLength, [](Descriptor& d) { d.max_tokens = ~0U; }},
       {kBadLength, [](Descriptor& d) { d.prompt_tokens = ~0U; }},
       {kBadLength, [](Descriptor& d) { d.max_tokens += 1 << 16; }},
@@ -209,6 +238,9 @@ TEST_F(RtlHost, RejectsMalformedDescriptorsWithNoOtherEffect) {
       {kBadSampling, [](Descriptor& d) { ++d.top_p; }},
       {kBadAddress, [](Descriptor& d) { d.payload_address += 4; }},
       {kBadAddress, [](Descriptor& d) { d.payload_address = ~uint64_t{0xfff}; }},
+      {kBadPage, [&](Descriptor& d) { d = {.command = kAddPage, .pages = pages}; }},
+      {kBadPage, [](Descriptor& d) { d = {.command = kAddPage, .pages = 1U << 31}; }},
+      {kBadSlot, [](Descriptor& d) { d = {.command = kAddPage, .slot = 4}; }},
       {kBadPage, [&](Descriptor& d) { d.payload_address = payload({pages, ids}); }},
       {kBadToken, [&](Descriptor& d) { d.payload_address = payload({0, ids}); }},
       {kBadToken, [&](Descriptor& d) {

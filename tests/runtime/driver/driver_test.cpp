@@ -176,6 +176,18 @@ TEST_F(Endpoints, StallWhileTheCompletionRingIsFullAndLoseNothing) {
   EXPECT_NEAR(system.decode_gaps().cycles[kHost], 1'000'000, 10'000);
 }
 
+TEST_F(Endpoints, PauseARequestWhosePagesAreFullUntilItGetsAnother) {
+  Driver driver(bus, design);
+  driver.add_page(0, 1);  // The slot has no request, so nothing comes of this.
+  driver.generate(0, std::vector{5}, kPrompt, 20, {}, {});
+  for (const uint32_t tokens : {6, 14, 20}) {
+    sleep(1ms);
+    EXPECT_EQ(read(bar::kCompletionTail), tokens);
+    driver.add_page(0, static_cast<int>(tokens % 16));
+  }
+  EXPECT_EQ(tokens_until_limit(driver), 20);
+}
+
 TEST_F(Endpoints, RejectMalformedDescriptorsAndCarryOn) {
   Driver driver(bus, design);
   const auto payload = [&](uint32_t page, uint32_t token) {
@@ -198,7 +210,9 @@ TEST_F(Endpoints, RejectMalformedDescriptorsAndCarryOn) {
       {kBadSlot, [](Descriptor& d) { d.slot = 4; }},
       {kBadLength, [](Descriptor& d) { d.prompt_tokens = 0; }},
       {kBadLength, [](Descriptor& d) { d.max_tokens = 0; }},
-      {kBadLength, [](Descriptor& d) { d.max_tokens = 8; }},
+      {kBadLength, [](Descriptor& d) { d.max_tokens = 128; }},
+      {kBadLength, [](Descriptor& d) { d.prompt_tokens = 9; }},
+      {kBadLength, [](Descriptor& d) { d.pages = 0; }},
       {kBadLength, [](Descriptor& d) { d.max_tokens = ~0U; }},
       {kBadLength, [](Descriptor& d) { d.pages = 17; }},
       {kBadLength, [](Descriptor& d) { d.stop_count = 7; }},
@@ -208,6 +222,7 @@ TEST_F(Endpoints, RejectMalformedDescriptorsAndCarryOn) {
       {kBadAddress, [](Descriptor& d) { d.payload_address += 4; }},
       {kBadAddress, [](Descriptor& d) { d.payload_address = 0; }},
       {kBadPage, [&](Descriptor& d) { d.payload_address = payload(16, 63); }},
+      {kBadPage, [](Descriptor& d) { d = {.command = kAddPage, .pages = 16}; }},
       {kBadToken, [&](Descriptor& d) { d.payload_address = payload(15, 64); }},
   };
   testing::expect_rejections(driver, good, cases);
@@ -233,7 +248,7 @@ TEST_F(Endpoints, FlagEachKindOfBadAccessAndIgnoreIt) {
 
 TEST_F(Endpoints, AnswerOnlyInsideAnEnabledBar) {
   const Device device(bus);
-  EXPECT_EQ(read(bar::kProtocol), 1);
+  EXPECT_EQ(read(bar::kProtocol), 2);
   EXPECT_EQ(read(bar::kBytes + bar::kProtocol), Bus::kNoAnswer);
   bus.write_config(config::kCommand, 0);
   EXPECT_EQ(read(bar::kProtocol), Bus::kNoAnswer);

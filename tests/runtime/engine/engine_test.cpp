@@ -51,7 +51,7 @@ TEST_F(Engines, RefuseRequestsThatCouldNeverRun) {
   EXPECT_THAT(refusal({{64}, 1}), HasSubstr("prompt token 64 is outside"));
   EXPECT_THAT(refusal({{-1}, 1}), HasSubstr("prompt token -1 is outside"));
   EXPECT_THAT(refusal({{1}, 1, {64}}), HasSubstr("stop id 64 is outside"));
-  EXPECT_THAT(refusal({{1}, 1, std::vector(7, 1)}), HasSubstr("7 stop ids"));
+  EXPECT_THAT(refusal({.prompt = {1}, .max_tokens = 1, .min_tokens = -1}), HasSubstr("min_tokens is -1"));
   for (const double bad : {-1.0, 1001.0, std::nan("")}) {
     EXPECT_THAT(refusal({.prompt = {1}, .max_tokens = 1, .temperature = bad}), HasSubstr("temperature is"));
   }
@@ -64,6 +64,20 @@ TEST_F(Engines, RefuseRequestsThatCouldNeverRun) {
   EXPECT_TRUE(engine.idle());
   EXPECT_EQ(refusal({{63}, 127, std::vector(6, 1), 1000, 8, 1e-9}), "accepted");
   engine.run();
+}
+
+TEST(Requests, StopAtTheModelsContext) {
+  Design design = testing::tiny_design();
+  design.model.max_positions = 10;
+  const auto limit = [&](int prompt_tokens, int max_tokens) {
+    Request request{std::vector(prompt_tokens, 1), max_tokens};
+    stop_at_context(design, request);
+    return request.max_tokens;
+  };
+  EXPECT_EQ(limit(4, 5), 5);
+  EXPECT_EQ(limit(4, 500), 6);
+  EXPECT_EQ(limit(9, 500), 1);
+  EXPECT_THAT(testing::refusal([&] { limit(10, 1); }), HasSubstr("10 tokens leaves no room"));
 }
 
 TEST(Requests, GiveTheirSamplingInFixedPoint) {
@@ -85,7 +99,7 @@ TEST_F(Engines, EndAtTheLimitOrAtAStopId) {
 
 TEST_F(Engines, QueueRequestsBeyondTheSlots) {
   for (int i = 0; i < 5; ++i) submit(1, 15);
-  EXPECT_EQ(engine.free_pages(), 16 - 4 * 2);
+  EXPECT_EQ(engine.load().running, 4);
   engine.run();
   EXPECT_LT(replies[3].first, replies[0].last);
   EXPECT_GT(replies[4].first, replies[0].last);
@@ -95,13 +109,13 @@ TEST_F(Engines, QueueRequestsBeyondTheSlots) {
 TEST_F(Engines, ShowTheirLoad) {
   const auto load = [&] {
     const Load now = engine.load();
-    return std::vector<int64_t>{now.queued, now.running, now.prompt_tokens, now.output_tokens};
+    return std::vector<int64_t>{now.queued, now.running, now.prompt_tokens};
   };
   submit(60, 12);
-  submit(50, 20);
-  EXPECT_THAT(load(), ::testing::ElementsAre(1, 1, 110, 32));
+  submit(70, 20);
+  EXPECT_THAT(load(), ::testing::ElementsAre(1, 1, 130));
   engine.step();
-  EXPECT_THAT(load(), ::testing::ElementsAre(1, 1, 50, 31));
+  EXPECT_THAT(load(), ::testing::ElementsAre(1, 1, 70));
 }
 
 TEST_F(Engines, RunUntilATimeBusyOrIdle) {
@@ -114,20 +128,22 @@ TEST_F(Engines, RunUntilATimeBusyOrIdle) {
   EXPECT_LT(replies[second].last, 24h + 1ms);
 }
 
-TEST_F(Engines, LetNothingOvertakeARequestThatWaitsForPages) {
-  const RequestId running = submit(60, 12), large = submit(60, 12), small = submit(1, 1);
-  EXPECT_EQ(engine.free_pages(), 7);
+// Of the 16 pages, the first two want 9 each, the third 6 and the last 1. A fair share is 4.
+TEST_F(Engines, LetOnlyARequestWithinItsFairShareOvertakeOneThatWaitsForPages) {
+  const RequestId running = submit(60, 12), large = submit(60, 12), medium = submit(44, 1), small = submit(1, 1);
   engine.run();
   EXPECT_GT(replies[large].first, replies[running].last);
-  EXPECT_GT(replies[small].first, replies[running].last);
+  EXPECT_GT(replies[medium].first, replies[running].last);
+  EXPECT_LT(replies[small].first, replies[running].last);
 }
 
 TEST_F(Engines, AdmitTheNextWhenAQueuedRequestIsCancelled) {
-  const RequestId running = submit(60, 12), large = submit(60, 12), small = submit(1, 1);
+  const RequestId running = submit(60, 12), large = submit(60, 12), medium = submit(44, 1);
+  EXPECT_EQ(engine.load().queued, 2);
   engine.cancel(large);
   EXPECT_EQ(replies[large].finish, Finish::kCancelled);
   engine.run();
-  EXPECT_LT(replies[small].first, replies[running].last);
+  EXPECT_LT(replies[medium].first, replies[running].last);
 }
 
 TEST_F(Engines, StopTheCardAndFreeThePagesOfACancelledRequest) {

@@ -48,8 +48,7 @@ struct Card {
   void expect_empty() const {
     const Load load = engine.load();
     EXPECT_EQ(engine.free_pages(), 16);
-    EXPECT_THAT((std::array<int64_t, 4>{load.queued, load.running, load.prompt_tokens, load.output_tokens}),
-                ::testing::Each(0));
+    EXPECT_THAT((std::array<int64_t, 3>{load.queued, load.running, load.prompt_tokens}), ::testing::Each(0));
   }
 
   Executor executor;
@@ -62,8 +61,8 @@ struct Faulty : ::testing::Test {
     Random random(1);
     for (size_t i = 0; i < requests.size(); ++i) {
       Request& request = requests[i];
-      request = {.prompt = std::vector(random.between(2, 20), 0),
-                 .max_tokens = static_cast<int>(random.between(4, 16)),
+      request = {.prompt = std::vector(random.between(2, 40), 0),
+                 .max_tokens = static_cast<int>(random.between(4, 32)),
                  .temperature = i % 4 == 0 ? 0.0 : 8.0,
                  .seed = random.next()};
       for (int& token : request.prompt) token = static_cast<int>(random.between(0, 99));
@@ -147,7 +146,7 @@ TEST_F(Faulty, ThousandSeededRunsLoseNoTokenRepeatNoneAndLeakNoPage) {
   constexpr ByFault<double> kMostChance = {0.3, 0.5, 0.15, 0.1, 0.02, 0.004};
   ByFault<int64_t> struck{};
   Recoveries did;
-  int64_t moved = 0, cancelled = 0, stopped = 0, tokens = 0;
+  int64_t moved = 0, cancelled = 0, stopped = 0, preemptions = 0, tokens = 0;
   for (uint64_t seed = 0; seed < 1000; ++seed) {
     SCOPED_TRACE(seed);
     Random random(seed);
@@ -208,6 +207,7 @@ TEST_F(Faulty, ThousandSeededRunsLoseNoTokenRepeatNoneAndLeakNoPage) {
     for (const Card& card : cards) {
       for (int kind = 0; kind < kFaultKindCount; ++kind) struck[kind] += card.system.faults_struck()[kind];
       did += card.engine.recoveries();
+      preemptions += card.engine.load().preemptions;
     }
   }
   EXPECT_THAT(struck, ::testing::Each(::testing::Gt(100)));
@@ -219,6 +219,7 @@ TEST_F(Faulty, ThousandSeededRunsLoseNoTokenRepeatNoneAndLeakNoPage) {
                              moved,
                              cancelled,
                              stopped,
+                             preemptions,
                              tokens};
   EXPECT_THAT(counts, ::testing::Each(::testing::Gt(100)));
   RecordProperty("struck", ::testing::PrintToString(struck));

@@ -103,10 +103,19 @@ TEST(Percentiles, AreByNearestRank) {
 
 TEST(Router, ChoosesTheCardWithTheFewestTokensInHand) {
   const Served served =
-      served_by({{0s, 20, 100}, {0s, 5, 5}, {0s, 5, 5}, {1s, 5, 5}}, {.cards = 2}, {"router.request_us=0"});
+      served_by({{0s, 80, 5}, {0s, 5, 5}, {0s, 5, 5}, {1s, 5, 5}}, {.cards = 2}, {"router.request_us=0"});
   std::vector<int> cards(4);
   std::ranges::transform(served.requests, cards.begin(), &RequestRecord::card);
   EXPECT_THAT(cards, ::testing::ElementsAre(0, 1, 1, 0));
+}
+
+TEST(Router, DoesNotKnowHowLongAReplyWillBe) {
+  const auto cards_for = [](int first_reply, int second_reply) {
+    const Served served = served_by({{0s, 5, first_reply}, {0s, 5, second_reply}, {0s, 5, 10}, {0s, 5, 10}},
+                                    {.cards = 2}, {"router.request_us=0"});
+    return std::pair(served.requests[2].card, served.requests[3].card);
+  };
+  EXPECT_EQ(cards_for(100, 2), cards_for(2, 100));
 }
 
 TEST(Router, TakesItsTimeForEachRequestAndEachToken) {
@@ -149,8 +158,15 @@ TEST(EdgeFirst, SendsAwayWhatIsTooLongOrWouldWaitTooLong) {
   EXPECT_DOUBLE_EQ(too_long.requests[0].reply_ms(), 50);
   EXPECT_DOUBLE_EQ(too_long.remote_usd, 233e-6);
 
-  // Each takes 0.104 ms and the whole KV cache, so the fourth would wait 0.31 ms.
-  const Served burst = served_by(arrivals_of({1, 100, 5}), {.edge_first = true}, remote);
+  // Nobody knows that a reply is too long until it has filled the cache.
+  const Served outgrown = served_by({{0s, 100, 39}}, {.edge_first = true}, remote);
+  EXPECT_EQ(outgrown.card_tokens(), 28);
+  EXPECT_TRUE(outgrown.requests[0].moved);
+  EXPECT_NEAR(outgrown.requests[0].reply_ms(), alone_ms(100, 28) + 50, 2e-6);
+  EXPECT_DOUBLE_EQ(outgrown.remote_usd, 161e-6);
+
+  // Each takes 0.104 ms and the only slot, so the fourth would wait 0.31 ms.
+  const Served burst = served_by(arrivals_of({1, 100, 5}), {.edge_first = true}, remote, with_one_slot());
   for (int i = 0; i < 5; ++i) EXPECT_EQ(burst.requests[i].card, i < 3 ? 0 : RequestRecord::kRemote) << i;
   EXPECT_EQ(burst.card_tokens(), 300);
 }

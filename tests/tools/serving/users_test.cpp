@@ -90,13 +90,17 @@ TEST(Users, NeverPassTheLaneKvOrPowerBound) {
     const Workload workload{pick(1, kv_tokens / 8), pick(20, 70), pick(1, 24)};
     const double in = workload.input_tokens, out = workload.output_tokens, macs_per_s = 1e6 * lanes * mhz;
     const double share = pick(0, 1) == 0 ? pick(20, 90) / 100.0 : 10;
-    const double uncapped = workload.users * out / simulate(image.design, workload).simulated_s;
+    const Performance free = simulate(image.design, workload);
     image.design.arch.power.cap_w = cap_for(image.design, workload, share);
+    double page_tokens = 0;  // The pages of 48 that a request fills, summed over its output tokens.
+    for (int made = 0; made < out; ++made) page_tokens += std::ceil((in + made) / 48);
 
     const std::array<double, 3> bounds = {
         macs_per_s * out / ((in + out - 1) * kLayerMacs + out * kHeadMacs),
-        // So many requests fit, and each token of one waits for the last, with one stage's lanes at a time.
-        std::floor(kv_tokens / (in + out)) * macs_per_s / stages / (kLayerMacs + kHeadMacs), share * uncapped};
+        // So many requests fit on average, and each token of one waits for the last, with one stage's lanes at a time.
+        kv_tokens / 48.0 * out / page_tokens * macs_per_s / stages / (kLayerMacs + kHeadMacs),
+        // What pre-emption makes the card compute again differs from run to run.
+        free.preemptions > 0 ? INFINITY : share * workload.users * out / free.simulated_s};
     const Json point = users_curve(image, workload, {&workload.users, 1}, Fidelity::kCycle).json()["points"][0];
     const double total = point["performance"]["tokens_per_s_total"];
     for (int kind = 0; kind < 3; ++kind) {
@@ -125,7 +129,7 @@ TEST(Users, AreLimitedByWhatIsScarce) {
   };
   expect_limit("latency", 1, {});
   expect_limit("lanes", 16, {});
-  expect_limit("kv", 16, {"kv.tokens=96"});
+  expect_limit("kv", 16, {"kv.tokens=96", "kv.banks=96"});  // One page.
   expect_limit("slots", 16, {"host.slots=1"});
   expect_limit("power", 16, {}, 0.5);
   expect_limit("links", 32, {"die.count=2", "die.group=2", "link.latency_ns=100000", "link.credits=4096"});
