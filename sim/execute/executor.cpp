@@ -31,6 +31,11 @@ std::vector<int> count_reads(const Program& program) {
 
 }  // namespace
 
+struct SequenceState {
+  KvStore cache;
+  int length = 0;
+};
+
 class Executor::Machine {
  public:
   Machine(const Design& chip, const Rom& rom, int threads, InstructionSet set)
@@ -158,18 +163,23 @@ std::span<const Wide> Executor::logits(const TokenValues& token) {
 }
 
 void Executor::run_sequence(std::span<const int> token_ids, const LogitsSink& sink) {
-  for (int64_t position = 0; position < std::ssize(token_ids); ++position) {
-    machine_->check_token(token_ids[position], position);
-  }
+  extend_sequence(*begin_sequence(), token_ids, sink);
+}
+
+std::shared_ptr<SequenceState> Executor::begin_sequence() const {
+  return std::make_shared<SequenceState>(SequenceState{machine_->new_cache()});
+}
+
+void Executor::extend_sequence(SequenceState& sequence, std::span<const int> token_ids, const LogitsSink& sink) {
+  for (int64_t i = 0; i < std::ssize(token_ids); ++i) machine_->check_token(token_ids[i], sequence.length + i);
   const Design& design = machine_->design;
-  KvStore cache = machine_->new_cache();
-  std::vector<int> pages(ceil_div(std::ssize(token_ids), design.kv.page_tokens));
+  std::vector<int> pages(ceil_div(sequence.length + std::ssize(token_ids), design.kv.page_tokens));
   std::iota(pages.begin(), pages.end(), 0);
   std::vector<float> reals(design.program.vocabulary);
   for (size_t first = 0; first < token_ids.size(); first += kBatchTokens) {
     std::vector<std::shared_ptr<TokenValues>> batch;
-    for (size_t position = first; position < std::min(token_ids.size(), first + kBatchTokens); ++position) {
-      batch.push_back(machine_->begin(token_ids[position], static_cast<int>(position), pages, cache));
+    for (size_t i = first; i < std::min(token_ids.size(), first + kBatchTokens); ++i) {
+      batch.push_back(machine_->begin(token_ids[i], sequence.length++, pages, sequence.cache));
       for (int index = 0; index < std::ssize(design.program.instructions); ++index) {
         machine_->enqueue(index, batch.back());
       }

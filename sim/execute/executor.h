@@ -18,6 +18,9 @@ namespace hardwire {
 // One token on its way through the program.
 struct TokenValues;
 
+// The keys and values of a text that runs with no card.
+struct SequenceState;
+
 // What an instruction wrote for one token. kHead shows all its logits as wide values; kSample shows nothing.
 struct Observation {
   int instruction = 0;
@@ -48,6 +51,10 @@ class Executor {
   // cache of its own, so it may be longer than the chip's.
   using LogitsSink = std::function<void(int position, std::span<const float> logits)>;
   void run_sequence(std::span<const int> token_ids, const LogitsSink& sink);
+
+  // The same in parts, so that sequences can take turns. How a sequence is divided changes no logit.
+  std::shared_ptr<SequenceState> begin_sequence() const;
+  void extend_sequence(SequenceState& sequence, std::span<const int> token_ids, const LogitsSink& sink);
 
   // Calls `observer` on the calling thread after each instruction, for each token in the order of issue.
   void observe(std::function<void(const Observation&)> observer);
