@@ -3,7 +3,9 @@
 
 #include <cstdint>
 #include <map>
+#include <memory>
 #include <string>
+#include <vector>
 
 #include "models/support/json.h"
 #include "runtime/server/card_loop.h"
@@ -11,28 +13,43 @@
 
 namespace hardwire {
 
-// Writes one query's reply.
+// Writes the response to one query.
 class Answer {
  public:
-  Answer(const Query& query, std::string model);
+  Answer(std::shared_ptr<const Query> query, std::string model, Tokenizer tokenizer);
 
-  std::string whole(const std::string& text, const Ending& ending) const;
+  // Returns what to send for the piece: a stream's server-sent events, or else the whole body with the last piece.
+  std::string add(const Piece& piece);
 
-  // Server-sent events. Those of a piece with an ending close the stream.
-  std::string opening_events() const;
-  std::string events(const Piece& piece) const;
+  bool finished() const { return unfinished_ == 0; }
+  std::string summary() const;  // For the log, once finished.
 
  private:
-  Json with(const Json& choices) const;
+  Json with(Json choices) const;
+  Json choice(const Piece& piece, const char* key, const Json& value);
+  std::string whole();
+  std::string chunk(const Piece& piece, const Json& value);
+  std::string events(const Piece& piece);
 
-  bool chat_, stream_, include_usage_;
+  std::shared_ptr<const Query> query_;
   std::string model_, id_;
+  Tokenizer tokenizer_;
   int64_t created_;
+  std::vector<Piece> replies_;  // These have an entry for each prompt. A stream leaves the first empty.
+  std::vector<Tally> tallies_;
+  std::vector<int64_t> text_offsets_;
+  size_t unfinished_;
+};
+
+struct HttpTotals {
+  std::map<int, int64_t> responses_by_status;
+  int connections = 0;
+  int64_t scored_tokens = 0;
 };
 
 std::string error_body(const ApiError& error);
 std::string error_event(const ApiError& error);
-std::string model_body(const std::string& model, int64_t created);
-std::string metrics_body(const ServedTotals& totals, const std::map<int, int64_t>& responses_by_status);
+std::string model_body(const std::string& model, int64_t created, int max_model_len);
+std::string metrics_body(const ServedTotals& totals, const HttpTotals& http);
 
 }  // namespace hardwire

@@ -15,40 +15,51 @@ constexpr std::chrono::microseconds kSlice(20);
 
 double seconds(BusTime time) { return std::chrono::duration<double>(time).count(); }
 
+Piece echo_of(const Query& query, int choice) {
+  const QueryPrompt& prompt = query.prompts[choice];
+  return {.choice = choice, .text = prompt.echo, .tally = {static_cast<int>(prompt.request.prompt.size())}};
+}
+
 }  // namespace
 
 struct CardLoop::Job {
-  Job(const Query& query, const Tokenizer& tokenizer)
-      : text(tokenizer, query.chat ? std::span<const int>() : query.request.prompt),
-        stops(query.stops),
-        so_far{.prompt_tokens = static_cast<int>(query.request.prompt.size())} {}
+  explicit Job(std::shared_ptr<const Query> asked) : query(std::move(asked)) {}
+
+  const std::shared_ptr<const Query> query;
 
   // The card's thread has these to itself.
-  TextStream text;
-  StopStrings stops;
-  Ending so_far;
-  RequestId id = 0;
+  std::vector<RequestId> ids;  // Of the prompts submitted so far.
+  bool dropped = false;
   BusTime submitted{};
   Stopwatch wall;
 
-  Piece piece;
+  std::vector<Piece> pieces;
   std::condition_variable grown;
+};
+
+struct CardLoop::Reply {
+  int choice;
+  TextStream text;
+  StopStrings stops;
+  Tally tally;
 };
 
 CardLoop::Ticket::~Ticket() {
   const std::lock_guard lock(loop_.mutex_);
   --loop_.tickets_;
-  loop_.orders_.emplace_back([&engine = loop_.engine_, job = job_] { engine.cancel(job->id); });
+  loop_.orders_.emplace_back([&engine = loop_.engine_, job = job_] {
+    job->dropped = true;
+    for (const RequestId id : job->ids) engine.cancel(id);
+  });
   loop_.ordered_.notify_one();
 }
 
-Piece CardLoop::Ticket::take(std::chrono::milliseconds wait) {
+std::vector<Piece> CardLoop::Ticket::take(std::chrono::milliseconds wait) {
   std::unique_lock lock(loop_.mutex_);
-  const auto has_news = [&] { return !job_->piece.text.empty() || job_->piece.ending; };
-  if (!job_->grown.wait_for(lock, wait, has_news) && loop_.failure_) {
+  if (!job_->grown.wait_for(lock, wait, [&] { return !job_->pieces.empty(); }) && loop_.failure_) {
     throw ApiError(503, *loop_.failure_, "card_failed");
   }
-  return std::exchange(job_->piece, {});
+  return std::exchange(job_->pieces, {});
 }
 
 CardLoop::CardLoop(Engine& engine, Tokenizer tokenizer, int most_tickets)
@@ -58,20 +69,43 @@ CardLoop::CardLoop(Engine& engine, Tokenizer tokenizer, int most_tickets)
       opened_(engine.now()),
       totals_{.free_pages = engine.free_pages()} {}
 
-std::shared_ptr<CardLoop::Ticket> CardLoop::start(const Query& query) {
-  const auto job = std::make_shared<Job>(query, tokenizer_);
+std::shared_ptr<CardLoop::Ticket> CardLoop::start(const std::shared_ptr<const Query>& query) {
+  const auto job = std::make_shared<Job>(query);
+  const bool only_echoes = query->prompts.front().request.max_tokens == 0;
+  for (int choice = 0; only_echoes && choice < std::ssize(query->prompts); ++choice) {
+    job->pieces.emplace_back(echo_of(*query, choice)).finish = FinishReason::kLength;
+  }
   const std::lock_guard lock(mutex_);
   if (stopping_) throw ApiError(503, "the server is shutting down", "shutting_down");
   if (tickets_ == most_tickets_) {
     throw ApiError(429, fmt::format("{} requests are running or queued, which is the limit", tickets_), "queue_full");
   }
   ++tickets_;
-  orders_.emplace_back([this, job, request = query.request] {
-    job->submitted = engine_.now();
-    job->id = engine_.submit(request, [this, job](const Output& output) { hear(*job, output); });
-  });
-  ordered_.notify_one();
+  if (!only_echoes) {
+    orders_.emplace_back([this, job] {
+      job->submitted = engine_.now();
+      for (int i = 0; i < job->query->prompts_at_once; ++i) submit_next(job);
+    });
+    ordered_.notify_one();
+  }
   return std::make_shared<Ticket>(*this, job);
+}
+
+// A prompt that ends makes way for the next, which joins the back of the engine's queue, behind other clients.
+void CardLoop::submit_next(const std::shared_ptr<Job>& job) {
+  const Query& query = *job->query;
+  const int choice = static_cast<int>(job->ids.size());
+  if (job->dropped || choice == std::ssize(query.prompts)) return;
+  const Request& request = query.prompts[choice].request;
+  const auto reply = std::make_shared<Reply>(
+      Reply{.choice = choice,
+            .text = TextStream(tokenizer_, query.chat ? std::span<const int>() : request.prompt),
+            .stops = StopStrings(query.stops),
+            .tally = {static_cast<int>(request.prompt.size())}});
+  job->ids.push_back(engine_.submit(request, [this, job, reply](const Output& output) {
+    hear(*job, *reply, output);
+    if (output.finish) submit_next(job);
+  }));
 }
 
 void CardLoop::run() {
@@ -101,37 +135,43 @@ bool CardLoop::take_orders() {
   return goes_on;
 }
 
-void CardLoop::hear(Job& job, const Output& output) {
-  if (job.stops.found()) return;
+void CardLoop::hear(Job& job, Reply& reply, const Output& output) {
+  if (reply.stops.found()) return;
   if (!output.token) {
     const std::lock_guard lock(mutex_);
     ++totals_.cancelled;
     return;
   }
-  Ending& so_far = job.so_far;
-  const bool first = ++so_far.output_tokens == 1;
-  so_far.simulated.last_token_s = seconds(output.time - job.submitted);
-  so_far.wall.last_token_s = job.wall.seconds();
+  Tally& tally = reply.tally;
+  const bool first = ++tally.output_tokens == 1;
+  tally.simulated.last_token_s = seconds(output.time - job.submitted);
+  tally.wall.last_token_s = job.wall.seconds();
   if (first) {
-    for (ReplyTimes* times : {&so_far.simulated, &so_far.wall}) times->first_token_s = times->last_token_s;
+    for (ReplyTimes* times : {&tally.simulated, &tally.wall}) times->first_token_s = times->last_token_s;
   }
 
-  std::string text = output.finish == Finish::kStopId ? "" : job.text.push(*output.token);
-  if (output.finish) text += job.text.finish();
-  text = job.stops.push(text);
-  if (output.finish) text += job.stops.finish();
-  if (job.stops.found()) engine_.cancel(job.id);
-  so_far.stopped = job.stops.found() || output.finish == Finish::kStopId;
+  Piece piece{.choice = reply.choice, .token = output.token, .tally = tally};
+  std::string text = output.finish == Finish::kStopId ? "" : reply.text.push(*output.token);
+  if (output.finish) text += reply.text.finish();
+  piece.text = reply.stops.push(text, tally.output_tokens > job.query->prompts[reply.choice].request.min_tokens);
+  if (output.finish) {
+    piece.text += reply.stops.finish();
+    piece.finish = output.finish == Finish::kStopId ? FinishReason::kStop : FinishReason::kLength;
+  }
+  if (reply.stops.found()) {
+    piece.finish = FinishReason::kStop;
+    engine_.cancel(output.request);
+  }
 
   const std::lock_guard lock(mutex_);
   ++totals_.output_tokens;
-  if (first) totals_.prompt_tokens += so_far.prompt_tokens;
-  job.piece.text += text;
-  if (so_far.stopped || output.finish) {
-    job.piece.ending = so_far;
-    ++(so_far.stopped ? totals_.stopped : totals_.limited);
-    totals_.simulated_first_tokens_s += so_far.simulated.first_token_s;
+  if (first) totals_.prompt_tokens += tally.prompt_tokens;
+  if (piece.finish) {
+    ++(piece.finish == FinishReason::kStop ? totals_.stopped : totals_.limited);
+    totals_.simulated_first_tokens_s += tally.simulated.first_token_s;
   }
+  if (first && job.query->echo) job.pieces.push_back(echo_of(*job.query, reply.choice));
+  job.pieces.push_back(std::move(piece));
   job.grown.notify_one();
 }
 

@@ -1,4 +1,4 @@
-// Lets many threads share an engine. One thread runs the card; the others hand it queries and take back text.
+// Lets many threads share an engine. One thread runs the card; the others hand it queries and take back pieces.
 #pragma once
 
 #include <chrono>
@@ -13,25 +13,10 @@
 
 #include "models/tokenizer/tokenizer.h"
 #include "runtime/engine/engine.h"
+#include "runtime/server/piece.h"
 #include "runtime/server/query.h"
 
 namespace hardwire {
-
-// From the submission.
-struct ReplyTimes {
-  double first_token_s = 0, last_token_s = 0;
-};
-
-struct Ending {
-  bool stopped = false;  // By a stop id or a stop string, not by the limit.
-  int prompt_tokens = 0, output_tokens = 0;
-  ReplyTimes simulated, wall;
-};
-
-struct Piece {
-  std::string text;
-  std::optional<Ending> ending;
-};
 
 struct ServedTotals {
   int64_t stopped = 0, limited = 0, cancelled = 0;  // Replies.
@@ -43,9 +28,10 @@ struct ServedTotals {
 
 class CardLoop {
   struct Job;
+  struct Reply;
 
  public:
-  // A reply on its way. Dropping the ticket cancels it on the card.
+  // A query's replies on their way. Dropping the ticket cancels them on the card.
   class Ticket {
    public:
     Ticket(CardLoop& loop, std::shared_ptr<Job> job) : loop_(loop), job_(std::move(job)) {}
@@ -54,7 +40,7 @@ class CardLoop {
     Ticket& operator=(const Ticket&) = delete;
 
     // All that has come since the last call, which is nothing after `wait`. Throws ApiError if the card has failed.
-    Piece take(std::chrono::milliseconds wait);
+    std::vector<Piece> take(std::chrono::milliseconds wait);
 
    private:
     CardLoop& loop_;
@@ -64,7 +50,7 @@ class CardLoop {
   CardLoop(Engine& engine, Tokenizer tokenizer, int most_tickets);
 
   // Throws ApiError if there are too many tickets, or after stop().
-  std::shared_ptr<Ticket> start(const Query& query);
+  std::shared_ptr<Ticket> start(const std::shared_ptr<const Query>& query);
 
   // Runs the card until stop() has been called and no ticket is left. If the card fails, it stops and then throws.
   void run();
@@ -75,14 +61,15 @@ class CardLoop {
 
  private:
   bool take_orders();
-  void hear(Job& job, const Output& output);
+  void submit_next(const std::shared_ptr<Job>& job);
+  void hear(Job& job, Reply& reply, const Output& output);
 
   Engine& engine_;
   const Tokenizer tokenizer_;
   const int most_tickets_;
   const BusTime opened_;
 
-  mutable std::mutex mutex_;  // Guards the rest, and each job's piece.
+  mutable std::mutex mutex_;  // Guards the rest, and each job's pieces.
   std::condition_variable ordered_;
   std::vector<std::function<void()>> orders_;  // For the card's thread.
   int tickets_ = 0;

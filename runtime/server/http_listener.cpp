@@ -15,21 +15,24 @@ namespace {
 
 constexpr size_t kMaxHeadBytes = 65'536;  // The request line and the headers.
 constexpr size_t kMaxFraming = 8;         // Bytes sent for each of the body's: a chunk of one byte takes six.
+constexpr size_t kLargestBodiesHeld = 32;
 constexpr int kSilenceMs = 5000;
 
-bool becomes_ready(int socket, short events, int timeout_ms) {
-  pollfd watched{.fd = socket, .events = events};
-  int ready = 0;
-  do {
-    ready = poll(&watched, 1, timeout_ms);
-  } while (ready < 0 && errno == EINTR);
-  return ready > 0;
-}
+// Accepted sockets come straight to process_and_close_socket(), which gives each its thread.
+class NoQueue : public httplib::TaskQueue {
+ public:
+  explicit NoQueue(Connections& connections) : connections_(connections) {}
+  void enqueue(std::function<void()> task) override { task(); }
+  void shutdown() override { connections_.finish(); }
+
+ private:
+  Connections& connections_;
+};
 
 // The library's own stream would read a request of any length, for any time.
 class BoundedStream : public httplib::Stream {
  public:
-  BoundedStream(HttpConnection& connection, double max_request_s)
+  BoundedStream(Connection& connection, double max_request_s)
       : connection_(connection), max_request_s_(max_request_s) {}
 
   // From here on, a read past `bytes` ends the request with `refusal`.
@@ -38,9 +41,9 @@ class BoundedStream : public httplib::Stream {
     too_large_ = std::move(refusal);
   }
 
-  socket_t socket() const override { return connection_.socket; }
-  bool is_readable() const override { return !unread_.empty() || becomes_ready(socket(), POLLIN, kSilenceMs); }
-  bool is_writable() const override { return becomes_ready(socket(), POLLOUT, kSilenceMs); }
+  socket_t socket() const override { return connection_.socket(); }
+  bool is_readable() const override { return !unread_.empty() || connection_.wait_for(POLLIN, kSilenceMs); }
+  bool is_writable() const override { return connection_.wait_for(POLLOUT, kSilenceMs); }
   void get_remote_ip_and_port(std::string& ip, int& port) const override { find_address(getpeername, ip, port); }
   void get_local_ip_and_port(std::string& ip, int& port) const override { find_address(getsockname, ip, port); }
 
@@ -68,7 +71,7 @@ class BoundedStream : public httplib::Stream {
   void drain() {
     shutdown(socket(), SHUT_WR);
     const Stopwatch linger;
-    while (1e3 * linger.seconds() < kSilenceMs && becomes_ready(socket(), POLLIN, 200)) {
+    while (1e3 * linger.seconds() < kSilenceMs && connection_.wait_for(POLLIN, 200)) {
       if (recv(socket(), buffer_.data(), buffer_.size(), 0) <= 0) break;
     }
   }
@@ -98,7 +101,7 @@ class BoundedStream : public httplib::Stream {
     port = std::stoi(service.data());
   }
 
-  HttpConnection& connection_;
+  Connection& connection_;
   double max_request_s_;
   size_t bytes_left_ = 0;
   std::optional<ApiError> too_large_;
@@ -108,16 +111,11 @@ class BoundedStream : public httplib::Stream {
 
 }  // namespace
 
-bool HttpConnection::client_left() const { return becomes_ready(socket, POLLRDHUP, 0); }
-
-HttpConnection& HttpListener::connection() {
-  thread_local HttpConnection current;
-  return current;
-}
-
-HttpListener::HttpListener(int threads, size_t max_body_bytes, double max_request_s)
-    : max_body_bytes_(max_body_bytes), max_request_s_(max_request_s) {
-  new_task_queue = [threads] { return new httplib::ThreadPool(threads); };
+HttpListener::HttpListener(int max_connections, size_t max_body_bytes, double max_request_s)
+    : connections_(max_connections, kLargestBodiesHeld * max_body_bytes),
+      max_body_bytes_(max_body_bytes),
+      max_request_s_(max_request_s) {
+  new_task_queue = [this] { return new NoQueue(connections_); };
   set_tcp_nodelay(true);
   // By default it would share a port with another server.
   set_socket_options([](int socket) {
@@ -141,19 +139,22 @@ int HttpListener::open(const std::string& host, int port) {
 }
 
 bool HttpListener::process_and_close_socket(int socket) {
-  BoundedStream stream(connection() = {.socket = socket}, max_request_s_);
+  connections_.serve(socket, [this](Connection& connection) { answer(connection); });
+  return true;
+}
+
+void HttpListener::answer(Connection& connection) {
+  BoundedStream stream(connection, max_request_s_);
   stream.allow(kMaxHeadBytes, {431, fmt::format("the request line and headers are larger than {} bytes", kMaxHeadBytes),
                                "headers_too_large"});
   bool closed = false;
-  const bool served = process_request(stream, true, closed, [&](httplib::Request& request) {
+  process_request(stream, true, closed, [&](httplib::Request& request) {
     const size_t bytes = kMaxFraming * max_body_bytes_;
     stream.allow(bytes, {413, fmt::format("the body is larger than {} bytes as sent", bytes), "body_too_large"});
     request.headers.erase("Accept-Encoding");
     request.ranges.clear();
   });
   stream.drain();
-  close(socket);
-  return served;
 }
 
 }  // namespace hardwire

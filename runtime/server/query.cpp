@@ -3,143 +3,36 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cmath>
 #include <limits>
 #include <nlohmann/json.hpp>
 #include <random>
-#include <set>
+#include <span>
+#include <utility>
 
-#include "models/support/error.h"
-#include "models/support/json.h"
+#include "models/support/progress.h"
+#include "models/support/text.h"
+#include "models/tokenizer/unicode.h"
+#include "runtime/server/fields.h"
 
 namespace hardwire {
 namespace {
 
-constexpr int kMostInt = std::numeric_limits<int>::max();
-constexpr int kDefaultCompletionTokens = 16;  // OpenAI's.
+constexpr int kDefaultCompletionTokens = 16, kMostLogprobs = 20;  // OpenAI's.
+constexpr size_t kMostPrompts = 1024;                             // vLLM's.
 constexpr size_t kMostStops = 16, kMostStopBytes = 1024;
 
-// These never change a reply.
-constexpr std::string_view kIgnored[] = {
-    "model",           "user", "metadata", "store", "service_tier", "parallel_tool_calls", "safety_identifier",
-    "prompt_cache_key"};
-
-// These are not implemented, and are accepted only with the values that ask for nothing.
-const Json& neutral_values() {
-  static const Json values = Json::parse(R"({
-    "n": [1], "best_of": [1], "echo": [false], "suffix": [""], "logprobs": [false], "top_logprobs": [0],
-    "frequency_penalty": [0], "presence_penalty": [0], "repetition_penalty": [1], "logit_bias": [{}],
-    "tools": [[]], "tool_choice": ["none", "auto"], "response_format": [{"type": "text"}], "modalities": [["text"]],
-    "tool_calls": [[]], "annotations": [[]], "include_obfuscation": [false]})");
-  return values;
-}
-
-std::string shown(const Json& value) {
-  if (value.is_structured()) return fmt::format("an {}", value.type_name());
-  std::string text = value.dump();
-  return text.size() <= 60 ? text : "a long string";
-}
-
-[[noreturn]] void refuse(const std::string& param, const Json& value, std::string_view allowed) {
-  throw ApiError(400, fmt::format("{} is {}, and must be {}", param, shown(value), allowed), "invalid_value", param);
-}
-
-int whole_number(const std::string& param, const Json& value, int least) {
-  const double number = value.is_number() ? value.get<double>() : std::nan("");
-  if (number != std::floor(number) || number < least || number > kMostInt) {
-    refuse(param, value, fmt::format("a whole number from {} to {}", least, kMostInt));
-  }
-  return static_cast<int>(number);
-}
-
-// An object whose every key must be read or be harmless. A null is as good as no key.
-class Fields {
- public:
-  Fields(const Json& object, const std::string& name) : object_(object), prefix_(name.empty() ? "" : name + ".") {
-    if (!object.is_object()) refuse(name.empty() ? "the body" : name, object, "an object");
-  }
-
-  std::string name(const std::string& key) const { return prefix_ + key; }
-
-  const Json* find(const std::string& key) {
-    read_.insert(key);
-    const auto found = object_.find(key);
-    return found == object_.end() || found->is_null() ? nullptr : &*found;
-  }
-
-  const Json& required(const std::string& key) {
-    if (const Json* value = find(key)) return *value;
-    throw ApiError(400, name(key) + " is missing", "missing_required_parameter", name(key));
-  }
-
-  std::string text(const std::string& key) {
-    const Json& value = required(key);
-    if (!value.is_string()) refuse(name(key), value, "a string");
-    return value.get<std::string>();
-  }
-
-  bool flag(const std::string& key) {
-    const Json* value = find(key);
-    if (value != nullptr && !value->is_boolean()) refuse(name(key), *value, "true or false");
-    return value != nullptr && value->get<bool>();
-  }
-
-  double real(const std::string& key, double otherwise) {
-    const Json* value = find(key);
-    if (value != nullptr && !value->is_number()) refuse(name(key), *value, "a number");
-    return value != nullptr ? value->get<double>() : otherwise;
-  }
-
-  std::optional<int> count(const std::string& key, int least) {
-    const Json* value = find(key);
-    return value != nullptr ? std::optional(whole_number(name(key), *value, least)) : std::nullopt;
-  }
-
-  void refuse_the_rest() const {
-    for (const auto& [key, value] : object_.get_ref<const Json::object_t&>()) {
-      if (value.is_null() || read_.contains(key) || std::ranges::count(kIgnored, key) > 0) continue;
-      const auto neutral = neutral_values().find(key);
-      const bool known = neutral != neutral_values().end();
-      if (known && std::find(neutral->begin(), neutral->end(), value) != neutral->end()) continue;
-      const std::string param = name(key.substr(0, 60));
-      const std::string remedy = known ? ", or give " + neutral->front().dump() : "";
-      throw ApiError(400, fmt::format("{} is not supported: leave it out{}", param, remedy), "unsupported_parameter",
-                     param);
-    }
-  }
-
- private:
-  const Json& object_;
-  std::string prefix_;
-  std::set<std::string> read_;
-};
-
-Json parse(std::string_view body) {
-  try {
-    return parse_json(body, "the body");
-  } catch (const InputError& error) {
-    throw ApiError(400, error.what(), "invalid_json");
-  }
-}
-
-// Tells the client of an InputError in `action` as a fault of `param`.
-template <typename Action>
-void blame(const std::string& param, const Action& action) {
-  try {
-    action();
-  } catch (const InputError& error) {
-    const std::string remedy = error.hint().empty() ? "" : "; try: " + error.hint();
-    throw ApiError(400, error.what() + remedy, "invalid_value", param);
-  }
+// One value, or each of a list.
+std::span<const Json> one_or_many(const Json& given, bool is_list) {
+  return is_list ? std::span(given.get_ref<const Json::array_t&>()) : std::span(&given, 1);
 }
 
 std::string content_of(const Json& content, const std::string& param) {
   if (content.is_string()) return content.get<std::string>();
-  if (!content.is_array()) refuse(param, content, "a string or a list of parts");
+  if (!content.is_array()) refuse_value(param, content, "a string or a list of parts");
   std::string text;
   for (size_t i = 0; i < content.size(); ++i) {
-    Fields part(content[i], fmt::format("{}[{}]", param, i));
-    if (part.text("type") != "text") refuse(part.name("type"), part.required("type"), "\"text\"");
+    RequestFields part(content[i], fmt::format("{}[{}]", param, i));
+    if (part.text("type") != "text") refuse_value(part.name("type"), part.required("type"), "\"text\"");
     text += part.text("text");
     part.refuse_the_rest();
   }
@@ -147,94 +40,103 @@ std::string content_of(const Json& content, const std::string& param) {
 }
 
 std::vector<ChatMessage> messages_of(const Json& list) {
-  if (!list.is_array() || list.empty()) refuse("messages", list, "a list of at least one message");
+  if (!list.is_array() || list.empty()) refuse_value("messages", list, "a list of at least one message");
   std::vector<ChatMessage> messages;
   messages.reserve(list.size());
   for (size_t i = 0; i < list.size(); ++i) {
-    Fields message(list[i], fmt::format("messages[{}]", i));
+    RequestFields message(list[i], fmt::format("messages[{}]", i));
     std::string role = message.text("role");
     if (role == "developer") role = "system";
     if (role != "system" && role != "user" && role != "assistant") {
-      refuse(message.name("role"), message.required("role"), "system, developer, user or assistant");
+      refuse_value(message.name("role"), message.required("role"), "system, developer, user or assistant");
     }
-    const std::string content = content_of(message.required("content"), message.name("content"));
+    messages.push_back({role, content_of(message.required("content"), message.name("content"))});
+    if (message.find("name") != nullptr) messages.back().name = message.text("name");
     message.refuse_the_rest();
-    messages.push_back({role, content});
   }
   return messages;
 }
 
-std::vector<int> prompt_of(const Json& given, const Tokenizer& tokenizer) {
-  const bool is_batch = given.is_array() && !given.empty() && !given.front().is_number();
-  if (is_batch && given.size() > 1) refuse("prompt", given, "one prompt: send a request for each");
-  const Json& prompt = is_batch ? given.front() : given;
-  if (prompt.is_string()) return tokenizer.encode(prompt.get_ref<const std::string&>());
-  if (!prompt.is_array()) refuse("prompt", prompt, "a string or a list of token ids");
+std::vector<int> ids_of(const std::string& param, const Json& list, int most = kMostInt) {
+  if (!list.is_array()) refuse_value(param, list, "a list of token ids");
   std::vector<int> ids;
-  ids.reserve(prompt.size());
-  for (const Json& id : prompt) ids.push_back(whole_number("prompt", id, 0));
+  ids.reserve(list.size());
+  for (const Json& id : list) ids.push_back(whole_number(param, id, 0, most));
   return ids;
 }
 
-std::vector<std::string> stops_of(const Json* given) {
-  if (given == nullptr) return {};
-  if (given->size() > kMostStops) refuse("stop", *given, fmt::format("at most {} strings", kMostStops));
+// Unlike a reply's text, it shows special tokens.
+std::string spelled_out(std::span<const int> ids, const Tokenizer& tokenizer) {
+  std::string bytes;
+  for (const int id : ids) bytes += tokenizer.token_bytes(id);
+  // Llama 2's decoder drops the space that opens a text.
+  if (bytes.starts_with(' ') && !tokenizer.decode(ids.first(1)).starts_with(' ')) bytes.erase(0, 1);
+  const std::string text = take_characters(bytes);
+  return bytes.empty() ? text : text + "\ufffd";
+}
+
+SpecialTokens special_tokens_of(RequestFields& fields) {
+  return fields.flag("add_special_tokens", true) ? SpecialTokens::kAdd : SpecialTokens::kOmit;
+}
+
+std::vector<std::string> stops_of(const Json& given) {
+  if (given.size() > kMostStops) refuse_value("stop", given, fmt::format("at most {} strings", kMostStops));
   std::vector<std::string> stops;
-  const auto add = [&](const Json& stop) {
-    stops.push_back(stop.is_string() ? stop.get<std::string>() : "");
-    if (stops.back().empty() || stops.back().size() > kMostStopBytes) {
-      refuse("stop", stop, fmt::format("a string of 1 to {} bytes", kMostStopBytes));
+  for (const Json& stop : one_or_many(given, given.is_array())) {
+    if (!stop.is_string() || stop.get_ref<const std::string&>().size() > kMostStopBytes) {
+      refuse_value("stop", stop, fmt::format("a string of at most {} bytes", kMostStopBytes));
     }
-  };
-  if (given->is_array()) {
-    std::for_each(given->begin(), given->end(), add);
-  } else {
-    add(*given);
+    if (stop != "") stops.push_back(stop.get<std::string>());
   }
   return stops;
 }
 
 uint64_t seed_of(const Json* given) {
   if (given == nullptr) return std::random_device()();
-  if (!given->is_number_integer()) refuse("seed", *given, "a whole number of 64 bits");
+  if (!given->is_number_integer()) refuse_value("seed", *given, "a whole number of 64 bits");
   return given->get<uint64_t>();
 }
 
-std::optional<int> limit_of(Fields& fields) {
-  const std::optional<int> older = fields.count("max_tokens", 1), newer = fields.count("max_completion_tokens", 1);
+std::optional<int> limit_of(RequestFields& fields, int least) {
+  const std::optional<int> older = fields.count("max_tokens", least),
+                           newer = fields.count("max_completion_tokens", least);
   if (older && newer && older != newer) {
     throw ApiError(400, "max_tokens and max_completion_tokens differ: give one", "invalid_value", "max_tokens");
   }
   return newer ? newer : older;
 }
 
-// All but the prompt and the limit, which are the least that pass. A check after each parameter tells which is at
-// fault.
-Request settings_of(Fields& fields, const Design& design) {
-  Request request{.prompt = {0}, .max_tokens = 1, .seed = seed_of(fields.find("seed"))};
-  const auto check = [&](const std::string& param) { blame(param, [&] { check_request(design, request); }); };
-  request.temperature = fields.real("temperature", 1);
-  check("temperature");
-  request.top_p = fields.real("top_p", 1);
-  if (request.top_p == 0) request.top_p = std::numeric_limits<double>::min();  // OpenAI's way to take the best token.
-  check("top_p");
-  request.top_k = fields.count("top_k", 0).value_or(0);
-  check("top_k");
-  if (!fields.flag("ignore_eos")) request.stop_ids = design.model.stop_ids;
-  check("ignore_eos");
-  return request;
+// A completion gives a count. A chat gives a flag, and the count beside it.
+std::optional<int> logprobs_of(RequestFields& fields, bool chat) {
+  if (!chat) {
+    const Json* given = fields.find("logprobs");
+    return given != nullptr && *given == false ? std::nullopt : fields.count("logprobs", 0, kMostLogprobs);
+  }
+  const int best = fields.count("top_logprobs", 0, kMostLogprobs).value_or(0);
+  if (fields.flag("logprobs")) return best;
+  if (best > 0) throw ApiError(400, "top_logprobs needs \"logprobs\": true", "invalid_value", "top_logprobs");
+  return std::nullopt;
 }
 
-// What the KV cache and the model's training leave for the reply.
-int room_after(const Design& design, int prompt_tokens) {
-  const int trained = design.model.max_positions > prompt_tokens ? design.model.max_positions : kMostInt;
-  return std::max(std::min(kv_capacity(design), trained) - prompt_tokens, 1);
+int prompts_at_once(const Design& design, std::span<const QueryPrompt> prompts) {
+  int longest = 1;
+  for (const auto& [request, echo] : prompts) {
+    longest = std::max(longest, static_cast<int>(request.prompt.size()) + request.max_tokens);
+  }
+  return std::max(std::min(design.arch.host.slots, kv_capacity(design) / longest) / 2, 1);
 }
 
 }  // namespace
 
 QueryReader::QueryReader(const Design& design, const std::filesystem::path& tokenizer_folder)
-    : design_(design), tokenizer_(tokenizer_folder) {
+    : design_(design), tokenizer_(tokenizer_folder), defaults_(read_generation_config(tokenizer_folder, tokenizer_)) {
+  if (!defaults_.not_applied.empty()) {
+    warn(fmt::format("the chip's sampler does not apply the model's {}", join(defaults_.not_applied)));
+  }
+  if (const int most = design.arch.sampler.candidates; defaults_.top_k > most) {
+    warn(fmt::format("the model's top_k is {}, and sampler.candidates limits it to {}", *defaults_.top_k, most));
+    defaults_.top_k = most;
+  }
   try {
     template_.emplace(tokenizer_folder);
   } catch (const InputError& error) {
@@ -242,35 +144,132 @@ QueryReader::QueryReader(const Design& design, const std::filesystem::path& toke
   }
 }
 
+int QueryReader::max_model_len() const {
+  const int context = design_.model.max_positions;  // 0 if the image does not record it.
+  return std::min(kv_capacity(design_), context > 0 ? context : kMostInt);
+}
+
 Query QueryReader::read(std::string_view body, bool chat) const {
-  if (chat && !template_) throw ApiError(400, why_no_chat_ + "; use /v1/completions", "no_chat_template");
-  const Json object = parse(body);
-  Fields fields(object, "");
-  Query query{.chat = chat, .stream = fields.flag("stream"), .stops = stops_of(fields.find("stop"))};
+  const Json object = parse_body(body);
+  RequestFields fields(object, "");
+  Query query{.chat = chat,
+              .echo = !chat && fields.flag("echo"),
+              .stream = fields.flag("stream"),
+              .logprobs = logprobs_of(fields, chat)};
+  if (!fields.flag("ignore_eos")) query.stops = defaults_.stop_strings;
+  if (const Json* given = fields.find("stop")) query.stops = stops_of(*given);
   if (const Json* given = fields.find("stream_options")) {
-    Fields options(*given, "stream_options");
+    RequestFields options(*given, "stream_options");
     query.include_usage = options.flag("include_usage");
+    query.continuous_usage = options.flag("continuous_usage_stats") && query.include_usage;
     options.refuse_the_rest();
   }
-  Request& request = query.request = settings_of(fields, design_);
-  const std::optional<int> limit = limit_of(fields);
-  const std::string param = chat ? "messages" : "prompt";
-  const Json& prompt = fields.required(param);
-  fields.refuse_the_rest();
-
-  blame(param, [&] {
-    request.prompt = chat ? template_->encode(messages_of(prompt), tokenizer_) : prompt_of(prompt, tokenizer_);
-  });
-  const int prompt_tokens = static_cast<int>(request.prompt.size()), room = room_after(design_, prompt_tokens);
-  request.max_tokens = limit.value_or(chat ? room : std::min(room, kDefaultCompletionTokens));
-  if (request.max_tokens > kv_capacity(design_) - prompt_tokens) {
-    throw ApiError(400,
-                   fmt::format("{} prompt and {} output tokens do not fit in the KV cache, which holds {}",
-                               prompt_tokens, request.max_tokens, kv_capacity(design_)),
-                   "context_length_exceeded", param);
+  Request settings = settings_of(fields);
+  const std::optional<int> limit = limit_of(fields, query.echo ? 0 : 1);
+  if (chat) {
+    settings.prompt = read_chat(fields);
+    query.prompts = {{settings}};
+  } else {
+    query.prompts = read_prompts(fields, settings, query.echo);
   }
-  blame(param, [&] { check_request(design_, request); });
+  fields.refuse_the_rest();
+  for (QueryPrompt& prompt : query.prompts) set_limit(prompt.request, limit, chat);
+  query.prompts_at_once = prompts_at_once(design_, query.prompts);
   return query;
+}
+
+// All but the prompt and the limit, which are the least that pass. A check after each parameter tells which is at
+// fault.
+Request QueryReader::settings_of(RequestFields& fields) const {
+  Request request{.prompt = {0}, .max_tokens = 1, .seed = seed_of(fields.find("seed"))};
+  const auto check = [&](const std::string& param) { blame(param, [&] { check_request(design_, request); }); };
+  request.temperature = fields.real("temperature", defaults_.temperature.value_or(1));
+  check("temperature");
+  request.top_p = fields.real("top_p", defaults_.top_p.value_or(1));
+  if (request.top_p == 0) request.top_p = std::numeric_limits<double>::min();  // OpenAI's way to take the best token.
+  check("top_p");
+  request.top_k = std::max(fields.count("top_k", -1).value_or(defaults_.top_k.value_or(0)), 0);
+  check("top_k");
+  if (!fields.flag("ignore_eos")) {
+    request.stop_ids = defaults_.stop_ids(design_.model.stop_ids, design_.program.vocabulary);
+  }
+  request.min_tokens = fields.count("min_tokens", 0).value_or(0);
+  return request;
+}
+
+std::vector<int> QueryReader::read_chat(RequestFields& fields) const {
+  if (!template_) throw ApiError(400, why_no_chat_ + "; use /v1/completions", "no_chat_template");
+  const std::vector<ChatMessage> messages = messages_of(fields.required("messages"));
+  const ChatOptions options{.add_generation_prompt = fields.flag("add_generation_prompt", true),
+                            .continue_final_message = fields.flag("continue_final_message"),
+                            .chat_template_kwargs = fields.find("chat_template_kwargs")};
+  if (const Json* kwargs = options.chat_template_kwargs; kwargs != nullptr && !kwargs->is_object()) {
+    refuse_value("chat_template_kwargs", *kwargs, "an object");
+  }
+  return blame("messages", [&] { return template_->encode(messages, tokenizer_, options); });
+}
+
+std::vector<QueryPrompt> QueryReader::read_prompts(RequestFields& fields, const Request& settings, bool echo) const {
+  const Json& given = fields.required("prompt");
+  const auto list = one_or_many(given, given.is_array() && !given.empty() && !given.front().is_number());
+  if (list.size() > kMostPrompts) refuse_value("prompt", given, fmt::format("at most {} prompts", kMostPrompts));
+  const SpecialTokens special = special_tokens_of(fields);
+  std::vector<QueryPrompt> prompts(list.size(), {settings});
+  for (size_t i = 0; i < list.size(); ++i) {
+    std::vector<int>& ids = prompts[i].request.prompt;
+    if (list[i].is_string()) {
+      const auto& text = list[i].get_ref<const std::string&>();
+      ids = blame("prompt", [&] { return tokenizer_.encode(text, special); });
+      if (echo) prompts[i].echo = text;
+    } else {
+      ids = ids_of("prompt", list[i]);
+      if (echo) prompts[i].echo = spelled_out(ids, tokenizer_);
+    }
+  }
+  return prompts;
+}
+
+void QueryReader::set_limit(Request& request, std::optional<int> limit, bool chat) const {
+  const std::string param = chat ? "messages" : "prompt";
+  const int length = static_cast<int>(request.prompt.size());
+  if (length == 0) throw ApiError(400, "the prompt is empty", "invalid_value", param);
+  const int room = std::max(kv_capacity(design_) - length, 1);
+  request.max_tokens =
+      limit.value_or(std::min(room, defaults_.max_new_tokens.value_or(chat ? room : kDefaultCompletionTokens)));
+  const auto fit = [&] {
+    if (request.max_tokens > 0) {
+      stop_at_context(design_, request);
+      check_lengths(design_, length, request.max_tokens);
+    } else if (length > max_model_len()) {
+      throw InputError(fmt::format("the prompt has {} tokens, and the limit is {}", length, max_model_len()));
+    }
+  };
+  blame(param, fit, "context_length_exceeded");
+  if (const int id = std::ranges::max(request.prompt); id >= design_.program.vocabulary) {
+    const std::string message = fmt::format("prompt token {} is outside the vocabulary, which runs from 0 to {}", id,
+                                            design_.program.vocabulary - 1);
+    throw ApiError(400, message, "invalid_value", param);
+  }
+  if (request.min_tokens > request.max_tokens) {
+    refuse_value("min_tokens", request.min_tokens, fmt::format("at most the reply's limit, {}", request.max_tokens));
+  }
+}
+
+std::string QueryReader::tokenize(std::string_view body) const {
+  const Json object = parse_body(body);
+  RequestFields fields(object, "");
+  const auto read_text = [&] { return tokenizer_.encode(fields.text("prompt"), special_tokens_of(fields)); };
+  const std::vector<int> ids = fields.find("messages") != nullptr ? read_chat(fields) : blame("prompt", read_text);
+  fields.refuse_the_rest();
+  return Json{{"count", ids.size()}, {"max_model_len", max_model_len()}, {"tokens", ids}}.dump();
+}
+
+std::string QueryReader::detokenize(std::string_view body) const {
+  const Json object = parse_body(body);
+  RequestFields fields(object, "");
+  const std::vector<int> ids = ids_of("tokens", fields.required("tokens"), design_.program.vocabulary - 1);
+  fields.refuse_the_rest();
+  return Json{{"prompt", spelled_out(ids, tokenizer_)}}.dump();
 }
 
 }  // namespace hardwire

@@ -1,4 +1,4 @@
-// Reads the body of an OpenAI completion request. docs/serve.md lists the parameters.
+// Reads the body of an OpenAI completion request, with vLLM's additions. docs/serve.md lists the parameters.
 #pragma once
 
 #include <filesystem>
@@ -9,31 +9,55 @@
 
 #include "models/chip/design.h"
 #include "models/tokenizer/chat_template.h"
+#include "models/tokenizer/generation_config.h"
 #include "runtime/engine/request.h"
 #include "runtime/server/api_error.h"
 
 namespace hardwire {
 
+class RequestFields;
+
+struct QueryPrompt {
+  Request request;   // Its `max_tokens` is 0 if the query only echoes.
+  std::string echo;  // The prompt's text, if the query echoes.
+};
+
 struct Query {
-  bool chat = false, stream = false, include_usage = false;
-  Request request;
+  bool chat = false, echo = false, stream = false, include_usage = false, continuous_usage = false;
+  std::optional<int> logprobs;  // How many of the likeliest tokens each score lists.
   std::vector<std::string> stops;
+  std::vector<QueryPrompt> prompts;
+  int prompts_at_once = 1;  // So many take at most half of the card's slots and KV cache.
 };
 
 // Threads may share one.
 class QueryReader {
  public:
   // The design must outlive it. A model whose chat template is missing or unsupported can still complete text.
+  // It warns of each default in the model's generation_config.json that the chip cannot apply.
   QueryReader(const Design& design, const std::filesystem::path& tokenizer_folder);
 
-  // Throws ApiError, unless the card can run the request just as it was asked for.
+  // Throws ApiError, unless the card can run every prompt.
   Query read(std::string_view body, bool chat) const;
+
+  // The responses of vLLM's /tokenize and /detokenize.
+  std::string tokenize(std::string_view body) const;
+  std::string detokenize(std::string_view body) const;
 
   const Tokenizer& tokenizer() const { return tokenizer_; }
 
+  // The most tokens of a prompt and its reply.
+  int max_model_len() const;
+
  private:
+  Request settings_of(RequestFields& fields) const;
+  std::vector<int> read_chat(RequestFields& fields) const;
+  std::vector<QueryPrompt> read_prompts(RequestFields& fields, const Request& settings, bool echo) const;
+  void set_limit(Request& request, std::optional<int> limit, bool chat) const;
+
   const Design& design_;
   Tokenizer tokenizer_;
+  GenerationConfig defaults_;
   std::optional<ChatTemplate> template_;
   std::string why_no_chat_;
 };

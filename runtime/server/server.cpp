@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <ctime>
 #include <future>
 #include <utility>
@@ -10,6 +11,7 @@
 #include "runtime/server/answers.h"
 #include "runtime/server/card_loop.h"
 #include "runtime/server/http_listener.h"
+#include "runtime/server/scoring.h"
 
 namespace hardwire {
 namespace {
@@ -19,7 +21,9 @@ using Handling = httplib::Server::HandlerResponse;
 
 constexpr const char* kJson = "application/json";
 constexpr const char *kChatPath = "/v1/chat/completions", *kTextPath = "/v1/completions";
-constexpr int kSpareThreads = 16;  // To refuse requests and answer /health when the queue is full.
+constexpr const char *kTokenizePath = "/tokenize", *kDetokenizePath = "/detokenize";
+constexpr std::array kPostPaths = {kChatPath, kTextPath, kTokenizePath, kDetokenizePath};
+constexpr int kScoredCaches = 4;  // The texts being scored hold about this many KV caches' worth of tokens.
 
 // Its time does not depend on where they differ.
 bool same_secret(std::string_view given, std::string_view secret) {
@@ -39,45 +43,64 @@ void refuse(httplib::Response& response, const ApiError& error) {
   response.status = error.status;
   if (error.status == 429) response.set_header("Retry-After", "1");
   response.set_content(error_body(error), kJson);
-  HttpListener::connection().note = error.code;
+  Connection::current().note = error.code;
 }
 
-// Hands on each piece of a reply. Returns its ending, or nothing if the client has left or `take` returns false.
-template <typename Take>
-std::optional<Ending> follow(CardLoop::Ticket& ticket, const Take& take) {
-  HttpConnection& connection = HttpListener::connection();
-  connection.note = "cancelled";
-  while (!connection.client_left()) {
-    const Piece piece = ticket.take(50ms);
-    if (!take(piece)) break;
-    if (!piece.ending) continue;
-    connection.note = fmt::format("{} + {} tokens, {:.3f} ms simulated", piece.ending->prompt_tokens,
-                                  piece.ending->output_tokens, 1e3 * piece.ending->simulated.last_token_s);
-    return piece.ending;
+ApiError as_api_error(const std::exception_ptr& thrown) {
+  try {
+    std::rethrow_exception(thrown);
+  } catch (const ApiError& error) {
+    return error;
+  } catch (const std::exception& error) {
+    return {500, error.what(), "internal_error"};
   }
-  return std::nullopt;
 }
 
-void send_whole(httplib::Response& response, CardLoop::Ticket& ticket, const Answer& answer) {
-  std::string text;
-  const std::optional<Ending> ending = follow(ticket, [&](const Piece& piece) {
-    text += piece.text;
+// A query, from its start on the card to the end of its response.
+class Exchange {
+ public:
+  Exchange(const std::shared_ptr<const Query>& query, Answer answer, CardLoop& loop, SharedScorer& scorer)
+      : answer_(std::move(answer)), ticket_(loop.start(query)), scoring_(scorer, *query) {}
+
+  // Hands the response's text to `send` as it comes. False if the client has left, or `send` returns false.
+  bool follow(const std::function<bool(const std::string&)>& send) {
+    Connection& connection = Connection::current();
+    connection.note = "cancelled";
+    while (!answer_.finished()) {
+      if (connection.client_left()) return false;
+      std::string text;
+      for (const Piece& piece : scoring_.advance(ticket_->take(scoring_.busy() ? 0ms : 200ms))) {
+        text += answer_.add(piece);
+      }
+      if (!text.empty() && !send(text)) return false;
+    }
+    connection.note = answer_.summary();
+    return true;
+  }
+
+ private:
+  Answer answer_;
+  std::shared_ptr<CardLoop::Ticket> ticket_;
+  QueryScoring scoring_;
+};
+
+void send_whole(httplib::Response& response, Exchange& exchange) {
+  const bool whole = exchange.follow([&](const std::string& body) {
+    response.set_content(body, kJson);
     return true;
   });
-  if (!ending) throw ApiError(499, "the client closed the connection", "cancelled");
-  response.set_content(answer.whole(text, *ending), kJson);
+  if (!whole) throw ApiError(499, "the client closed the connection", "cancelled");
 }
 
-void send_stream(httplib::Response& response, const std::shared_ptr<CardLoop::Ticket>& ticket, const Answer& answer) {
+void send_stream(httplib::Response& response, const std::shared_ptr<Exchange>& exchange) {
   response.set_header("Cache-Control", "no-cache");
-  response.set_chunked_content_provider("text/event-stream", [ticket, answer](size_t, httplib::DataSink& sink) {
-    // An empty write would end the stream.
-    const auto send = [&](const std::string& text) { return text.empty() || sink.write(text.data(), text.size()); };
+  response.set_chunked_content_provider("text/event-stream", [exchange](size_t, httplib::DataSink& sink) {
+    const auto send = [&](const std::string& text) { return sink.write(text.data(), text.size()); };
     try {
-      send(answer.opening_events());
-      if (!follow(*ticket, [&](const Piece& piece) { return send(answer.events(piece)); })) return false;
-    } catch (const ApiError& error) {
-      HttpListener::connection().note = error.code;
+      if (!exchange->follow(send)) return false;
+    } catch (const std::exception&) {
+      const ApiError error = as_api_error(std::current_exception());
+      Connection::current().note = error.code;
       send(error_event(error));
     }
     sink.done();
@@ -89,35 +112,33 @@ void send_stream(httplib::Response& response, const std::shared_ptr<CardLoop::Ti
 
 class HttpServer::Routes {
  public:
-  Routes(Engine& engine, const Design& design, const std::filesystem::path& tokenizer_folder, ServerOptions options)
+  Routes(Engine& engine, Scorer scorer, const Design& design, const std::filesystem::path& tokenizer_folder,
+         ServerOptions options)
       : options_(std::move(options)),
         model_(design.model.name),
         reader_(design, tokenizer_folder),
-        loop_(engine, reader_.tokenizer(), design.arch.host.slots + options_.max_queue),
-        http_(design.arch.host.slots + options_.max_queue + kSpareThreads, options_.max_body_bytes,
-              options_.max_request_s) {
-    if (options_.api_key == "") throw InputError("the API key is empty", "give a key, or leave the option out");
+        connections_(connections_allowed(options_.max_connections)),
+        loop_(engine, reader_.tokenizer(), std::min(design.arch.host.slots + options_.max_queue, connections_ * 3 / 4)),
+        scorer_(std::move(scorer), int64_t{kScoredCaches} * kv_capacity(design)),
+        http_(connections_, options_.max_body_bytes, options_.max_request_s) {
+    if (options_.api_key == "") {
+      throw InputError("the API key is empty", "give a key, or leave out both --api-key and HARDWIRE_API_KEY");
+    }
     if (options_.host.empty()) throw InputError("the host is empty", "127.0.0.1");
     http_.set_pre_routing_handler([this](auto& request, auto& response) { return route(request, response); });
-    for (const char* path : {kChatPath, kTextPath}) {
+    for (const char* path : kPostPaths) {
       http_.Post(path, [this](const httplib::Request& request, httplib::Response& response,
-                              const httplib::ContentReader& content) { complete(request, response, content); });
+                              const httplib::ContentReader& content) { post(request, response, content); });
     }
     http_.set_exception_handler([](auto&, httplib::Response& response, const std::exception_ptr& thrown) {
-      try {
-        std::rethrow_exception(thrown);
-      } catch (const ApiError& error) {
-        refuse(response, error);
-      } catch (const std::exception& error) {
-        refuse(response, ApiError(500, error.what(), "internal_error"));
-      }
+      refuse(response, as_api_error(thrown));
     });
     http_.set_error_handler(httplib::Server::HandlerWithResponse([](auto&, httplib::Response& response) {
       // The library does not say which.
       const ApiError malformed(
           response.status,
           fmt::format("the request is not valid HTTP, or has a line of over {} bytes", CPPHTTPLIB_HEADER_MAX_LENGTH));
-      if (response.body.empty()) refuse(response, HttpListener::connection().cut_off.value_or(malformed));
+      if (response.body.empty()) refuse(response, Connection::current().cut_off.value_or(malformed));
       return Handling::Handled;
     }));
     http_.set_logger([this](auto& request, auto& response) { log(request, response); });
@@ -152,28 +173,30 @@ class HttpServer::Routes {
   }
 
  private:
-  // Answers all but the completions, before any body is read.
+  // Answers all but the POSTs, before any body is read.
   Handling route(const httplib::Request& request, httplib::Response& response) {
     const std::string& path = request.path;
-    const bool generates = path == kChatPath || path == kTextPath;
+    const bool takes_body = std::ranges::count(kPostPaths, path) > 0;
     if (path != "/health" && path != "/metrics") check_key(request);
-    if (generates && request.method == "POST") return Handling::Unhandled;
+    if (takes_body && request.method == "POST") return Handling::Unhandled;
 
     if (path == "/health") {
       if (loop_.stopping()) throw ApiError(503, "the server is shutting down", "shutting_down");
       response.set_content(R"({"status":"ok"})", kJson);
     } else if (path == "/metrics") {
       const std::lock_guard lock(log_mutex_);
-      response.set_content(metrics_body(loop_.totals(), responses_by_status_), "text/plain; version=0.0.4");
+      const HttpTotals http{responses_by_status_, http_.connections().count(), scorer_.scored_tokens()};
+      response.set_content(metrics_body(loop_.totals(), http), "text/plain; version=0.0.4");
     } else if (path == "/v1/models") {
-      response.set_content(R"({"object":"list","data":[)" + model_body(model_, started_) + "]}", kJson);
+      response.set_content(
+          R"({"object":"list","data":[)" + model_body(model_, started_, reader_.max_model_len()) + "]}", kJson);
     } else if (path == "/v1/models/" + model_) {
-      response.set_content(model_body(model_, started_), kJson);
-    } else if (!generates) {
+      response.set_content(model_body(model_, started_, reader_.max_model_len()), kJson);
+    } else if (!takes_body) {
       throw ApiError(404, "there is nothing at " + printable(path), "not_found");
     }
-    if (generates || (request.method != "GET" && request.method != "HEAD")) {
-      response.set_header("Allow", generates ? "POST" : "GET, HEAD");
+    if (takes_body || (request.method != "GET" && request.method != "HEAD")) {
+      response.set_header("Allow", takes_body ? "POST" : "GET, HEAD");
       throw ApiError(405, fmt::format("{} does not take {}", path, request.method), "method_not_allowed");
     }
     return Handling::Handled;
@@ -186,29 +209,35 @@ class HttpServer::Routes {
   }
 
   // The limit is on the body as decoded, however it was sent.
-  std::string read_body(const httplib::Request& request, const httplib::ContentReader& content) const {
+  std::string read_body(const httplib::Request& request, const httplib::ContentReader& content) {
     if (request.is_multipart_form_data()) throw ApiError(400, "the body must be JSON, not a form", "invalid_json");
     std::string body;
     if (!request.has_header("Content-Length") && !request.has_header("Transfer-Encoding")) return body;
-    const bool whole = content(
-        [&](const char* data, size_t bytes) { return body.append(data, bytes).size() <= options_.max_body_bytes; });
+    bool has_room = true;
+    const bool whole = content([&](const char* data, size_t bytes) {
+      has_room = http_.connections().hold_body(Connection::current(), body.append(data, bytes).size());
+      return has_room && body.size() <= options_.max_body_bytes;
+    });
+    if (!has_room) throw ApiError(429, "other large requests hold all the memory for bodies", "queue_full");
     if (body.size() > options_.max_body_bytes) {
       throw ApiError(413, fmt::format("the body is larger than {} bytes", options_.max_body_bytes), "body_too_large");
     }
-    if (const auto& cut_off = HttpListener::connection().cut_off) throw ApiError(*cut_off);
+    if (const auto& cut_off = Connection::current().cut_off) throw ApiError(*cut_off);
     if (!whole) throw ApiError(400, "the body did not arrive whole", "invalid_json");
     return body;
   }
 
-  void complete(const httplib::Request& request, httplib::Response& response, const httplib::ContentReader& content) {
-    const Query query = reader_.read(read_body(request, content), request.path == kChatPath);
-    const Answer answer(query, model_);
-    const std::shared_ptr<CardLoop::Ticket> ticket = loop_.start(query);
-    query.stream ? send_stream(response, ticket, answer) : send_whole(response, *ticket, answer);
+  void post(const httplib::Request& request, httplib::Response& response, const httplib::ContentReader& content) {
+    const std::string body = read_body(request, content);
+    if (request.path == kTokenizePath) return response.set_content(reader_.tokenize(body), kJson);
+    if (request.path == kDetokenizePath) return response.set_content(reader_.detokenize(body), kJson);
+    const auto query = std::make_shared<const Query>(reader_.read(body, request.path == kChatPath));
+    const auto exchange = std::make_shared<Exchange>(query, Answer(query, model_, reader_.tokenizer()), loop_, scorer_);
+    query->stream ? send_stream(response, exchange) : send_whole(response, *exchange);
   }
 
   void log(const httplib::Request& request, const httplib::Response& response) {
-    const HttpConnection& connection = HttpListener::connection();
+    const Connection& connection = Connection::current();
     const std::lock_guard lock(log_mutex_);
     ++responses_by_status_[response.status];
     if (!options_.log) return;
@@ -221,16 +250,18 @@ class HttpServer::Routes {
   const std::string model_;
   const int64_t started_ = std::time(nullptr);
   const QueryReader reader_;
+  const int connections_;
   CardLoop loop_;
+  SharedScorer scorer_;
   HttpListener http_;
   int port_ = 0;
   std::mutex log_mutex_;
   std::map<int, int64_t> responses_by_status_;
 };
 
-HttpServer::HttpServer(Engine& engine, const Design& design, const std::filesystem::path& tokenizer_folder,
-                       ServerOptions options)
-    : routes_(std::make_unique<Routes>(engine, design, tokenizer_folder, std::move(options))) {}
+HttpServer::HttpServer(Engine& engine, Scorer scorer, const Design& design,
+                       const std::filesystem::path& tokenizer_folder, ServerOptions options)
+    : routes_(std::make_unique<Routes>(engine, std::move(scorer), design, tokenizer_folder, std::move(options))) {}
 
 HttpServer::~HttpServer() = default;
 

@@ -4,10 +4,13 @@
 
 namespace hardwire {
 
-std::string StopStrings::push(std::string_view chunk) {
+std::string StopStrings::push(std::string_view chunk, bool may_stop) {
+  const size_t old = held_.size();
   held_ += chunk;
   size_t cut = std::string::npos;
-  for (const std::string& stop : stops_) cut = std::min(cut, held_.find(stop));
+  for (const std::string& stop : stops_) {
+    if (may_stop) cut = std::min(cut, held_.find(stop, old - std::min(old, stop.size() - 1)));
+  }
   found_ = cut != std::string::npos;
   if (found_) return finish().substr(0, cut);
 

@@ -15,7 +15,8 @@ class StopStrings {
   explicit StopStrings(std::vector<std::string> stops) : stops_(std::move(stops)) {}
 
   // The text that can no longer be part of a stop string. Call it only until one is found.
-  std::string push(std::string_view chunk);
+  // Unless `may_stop`, a string that ends in this chunk is plain text.
+  std::string push(std::string_view chunk, bool may_stop = true);
   bool found() const { return found_; }
 
   // What was held back, for a stream that ends.

@@ -1,6 +1,7 @@
 // hardwire serve
 #include <fmt/core.h>
 #include <pthread.h>
+#include <sys/resource.h>
 
 #include <csignal>
 #include <cstdlib>
@@ -11,6 +12,7 @@
 #include "runtime/server/server.h"
 #include "tools/cli/command.h"
 #include "tools/cli/terminal.h"
+#include "tools/eval/chip_scorer.h"
 #include "tools/library/simulated_card.h"
 
 namespace hardwire {
@@ -37,6 +39,14 @@ void watch(const std::stop_token& done, const sigset_t& endings, HttpServer& ser
   }
 }
 
+// The usual soft limit of 1,024 is less than the connections that a benchmark opens at once.
+void allow_all_files() {
+  rlimit files{};
+  getrlimit(RLIMIT_NOFILE, &files);
+  files.rlim_cur = files.rlim_max;
+  setrlimit(RLIMIT_NOFILE, &files);
+}
+
 class ServeCommand : public Command {
  public:
   std::vector<Option> options() override {
@@ -44,7 +54,9 @@ class ServeCommand : public Command {
         argument("CHIP", chip_, "A chip image with weights and a tokenizer"),
         text("--host", "ADDRESS", host_, "Where to listen (default: 127.0.0.1)"),
         count("--port", options_.port, 0, 65'535, "The port to listen on; 0 takes any that is free (default: 8000)"),
-        text("--api-key", "KEY", options_.api_key, "Clients must send it as their bearer token"), threads(threads_)};
+        text("--api-key", "KEY", options_.api_key,
+             "Clients must send it as their bearer token (default: $HARDWIRE_API_KEY)"),
+        threads(threads_)};
   }
 
   Result run(bool /*json*/) override {
@@ -54,11 +66,15 @@ class ServeCommand : public Command {
     const Design& design = card.image.design;
     const std::string host = options_.host = host_.value_or(options_.host);
     options_.log = [](const std::string& line) { tell(line + "\n"); };
-    HttpServer server(card.engine, design, card.image.tokenizer_folder(), options_);
+    // An empty variable is refused like an empty option: a secret that failed to load must not open the server.
+    if (const char* key = std::getenv("HARDWIRE_API_KEY"); key != nullptr && !options_.api_key) options_.api_key = key;
+    allow_all_files();
+    HttpServer server(card.engine, chip_scorer(design, card.rom, threads_), design, card.image.tokenizer_folder(),
+                      options_);
 
     if (card.image.provenance.weights == "random") warn("this chip has RANDOM WEIGHTS, so what it says means nothing");
     if (!options_.api_key && !host.starts_with("127.") && host != "localhost" && host != "::1") {
-      warn("whoever can reach this machine can use the server; --api-key limits that");
+      warn("whoever can reach this machine can use the server; a key in HARDWIRE_API_KEY limits that");
     }
     const bool ipv6 = host.find(':') != std::string::npos;
     tell(fmt::format("serving {} at http://{}:{}/v1\n", design.model.name, ipv6 ? "[" + host + "]" : host,

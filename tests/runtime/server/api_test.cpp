@@ -78,6 +78,7 @@ TEST_F(Servers, StopAtAStopIdOrAStringThatSpansTokens) {
 }
 
 TEST_F(Servers, TakeOpenAisDefaults) {
+  design.model.max_positions = 50;
   start();
   const std::string chat = R"({"messages": [{"role": "user", "content": "hi"}]})";
   EXPECT_EQ(post(kChat, chat).json()["usage"]["total_tokens"], design.model.max_positions);
@@ -132,11 +133,16 @@ TEST_F(Servers, RefuseMalformedRequestsByNameAndDisturbNoOther) {
   refused(kText, R"({"prompt": []})", "prompt is empty");
   refused(kText, R"({"prompt": [300]})", "outside the vocabulary");
   refused(kText, R"({"prompt": [1, "a"]})", "prompt is \"a\"");
-  refused(kText, R"({"prompt": ["a", "b"]})", "one prompt");
+  refused(kText, R"({"prompt": ["a", 1]})", "prompt is 1");
+  refused(kText, R"({"prompt": ["a", []]})", "prompt is empty");
+  refused(kText, Json{{"prompt", std::vector<std::string>(1025, "a")}}.dump(), "at most 1024 prompts");
   const std::string nest = std::string(100'000, '[') + std::string(100'000, ']');
   const std::pair<std::string, std::string> extras[] = {
       {R"("n": 2)", "n is not supported"},
-      {R"("logprobs": 0)", "logprobs is not supported"},
+      {R"("logprobs": 21)", "from 0 to 20"},
+      {R"("min_tokens": 17)", "at most the reply's limit, 16"},
+      {R"("top_k": -2)", "top_k is -2"},
+      {R"("chat_template_kwargs": {"a": 1})", "chat_template_kwargs is not supported"},
       {R"("frequency_penalty": 0.5)", "frequency_penalty is not supported"},
       {R"("response_format": {"type": "json_object"})", "response_format is not supported"},
       {R"("min_p": 0.1)", "min_p is not supported"},
@@ -144,8 +150,7 @@ TEST_F(Servers, RefuseMalformedRequestsByNameAndDisturbNoOther) {
       {R"("metadata": )" + nest, "the body nests more than 100 levels"},
       {R"("stop": [[]])", "stop is an array"},
       {R"("stop": )" + Json(std::vector<std::string>(17, "a")).dump(), "at most 16 strings"},
-      {R"("stop": ")" + std::string(1025, 'a') + '"', "1 to 1024 bytes"},
-      {R"("stop": "")", "1 to 1024 bytes"},
+      {R"("stop": ")" + std::string(1025, 'a') + '"', "at most 1024 bytes"},
       {R"("stream": "yes")", "true or false"},
       {R"("max_tokens": 0)", "max_tokens is 0"},
       {R"("max_tokens": 1.5)", "max_tokens is 1.5"},
@@ -161,7 +166,7 @@ TEST_F(Servers, RefuseMalformedRequestsByNameAndDisturbNoOther) {
       {"1", "messages[0] is 1"},
       {R"({"role": "user"})", "messages[0].content is missing"},
       {R"({"role": "tool", "content": "a"})", "role is \"tool\""},
-      {R"({"role": "user", "content": "a", "name": "b"})", "messages[0].name is not supported"},
+      {R"({"role": "user", "content": "a", "name": 1})", "messages[0].name is 1"},
       {R"({"role": "user", "content": [{"type": "image_url"}]})", "content[0].type is \"image_url\""}};
   for (const auto& [message, reason] : messages) refused(kChat, R"({"messages": [)" + message + "]}", reason);
   EXPECT_EQ(get("/v1/embeddings").json()["error"]["code"], "not_found");

@@ -1,7 +1,6 @@
 // Connections: their limits, keys, queueing, cancellation and failure.
 #include <cstring>
 
-#include "models/support/file.h"
 #include "tests/runtime/server/live_bytes.h"
 #include "tests/runtime/server/servers.h"
 #include "tests/support/cap.h"
@@ -14,8 +13,6 @@ using ::testing::HasSubstr;
 
 class ServerLimits : public Servers {
  protected:
-  ServerLimits() { options.max_queue = 0; }  // Each thread's stack counts towards the cap.
-
   Cap cap;
 };
 
@@ -109,8 +106,8 @@ TEST_F(Servers, AskForTheKeyAndLogEachRequestWithoutIt) {
 }
 
 TEST_F(Servers, RefuseAPortThatIsInUse) {
-  server.emplace(engine, design, folder.path(), options);
-  EXPECT_THAT(refusal([&] { HttpServer(engine, design, folder.path(), {.port = server->port()}); }),
+  server.emplace(engine, scorer, design, folder.path(), options);
+  EXPECT_THAT(refusal([&] { HttpServer(engine, scorer, design, folder.path(), {.port = server->port()}); }),
               HasSubstr("cannot listen on port"));
 }
 

@@ -7,6 +7,7 @@
 #include <future>
 #include <nlohmann/json.hpp>
 
+#include "models/support/file.h"
 #include "models/support/json.h"
 #include "models/tokenizer/tokenizer.h"
 #include "runtime/server/server.h"
@@ -16,6 +17,7 @@
 #include "tests/support/files.h"
 #include "tests/support/local_server.h"
 #include "tests/support/tokenizer.h"
+#include "tools/eval/chip_scorer.h"
 
 namespace hardwire::testing {
 
@@ -66,16 +68,23 @@ class Servers : public ::testing::Test {
 
   static Design make_design() {
     Design made = timed_llama(300, 32'768);
-    made.model = {.name = "tiny/llama", .max_positions = 50};
+    made.model = {.name = "tiny/llama", .max_positions = 65'536};
     return made;
   }
+  static void configure_tokenizer(const TempFolder& folder, const Json& patch) {
+    Json config = read_json(folder / "tokenizer_config.json");
+    config.merge_patch(patch);
+    write_file(folder / "tokenizer_config.json", config.dump());
+  }
+  // It has no EOS, so that a reply runs to its limit.
   static std::filesystem::path with_tokenizer(const TempFolder& folder) {
     write_tiny_tokenizer(folder.path(), 300);
+    configure_tokenizer(folder, {{"eos_token", nullptr}});
     return folder.path();
   }
 
   void start() {
-    server.emplace(engine, design, folder.path(), options);
+    server.emplace(engine, scorer, design, folder.path(), options);
     running = std::async(std::launch::async, [&] { server->run(); });
   }
 
@@ -117,6 +126,11 @@ class Servers : public ::testing::Test {
     return of(client().Post(path, body, type));
   }
 
+  Json ask(const std::string& path, const Json& query) { return post(path, query.dump()).json(); }
+  std::future<Response> post_aside(const std::string& path, const Json& query) {
+    return std::async(std::launch::async, [this, path, body = query.dump()] { return post(path, body); });
+  }
+
   // Hangs up on a stream after some of it.
   void leave_early(const std::string& body, int reads) {
     httplib::Request request;
@@ -132,9 +146,15 @@ class Servers : public ::testing::Test {
     const size_t at = text.find(opening);
     return at == std::string::npos ? -1 : std::stoll(text.substr(at + opening.size()));
   }
+  static bool eventually(const std::function<bool()>& holds) {
+    for (int tries = 0; tries < 3000; ++tries) {
+      if (holds()) return true;
+      std::this_thread::sleep_for(10ms);
+    }
+    return false;
+  }
   bool reaches(const std::string& name, int64_t value) {
-    for (int tries = 0; tries < 3000 && metric(name) != value; ++tries) std::this_thread::sleep_for(10ms);
-    return metric(name) == value;
+    return eventually([&] { return metric(name) == value; });
   }
 
   Design design = make_design();
@@ -144,6 +164,7 @@ class Servers : public ::testing::Test {
   Executor executor{design, rom, 1};
   System system{design, &executor};
   Engine engine{system.bus(), design};
+  Scorer scorer = chip_scorer(design, rom, 1);
   ServerOptions options{.port = 0};
   std::atomic<bool> slow = true, remove = false;
   std::optional<HttpServer> server;

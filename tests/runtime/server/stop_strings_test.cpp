@@ -33,5 +33,14 @@ TEST(StopStrings, CutAtTheSamePlaceHoweverTheTextIsDivided) {
   EXPECT_THAT(found, ::testing::AllOf(::testing::Gt(500), ::testing::Lt(1500)));
 }
 
+TEST(StopStrings, PassOverThoseThatEndTooEarly) {
+  StopStrings stops({"ab"});
+  EXPECT_EQ(stops.push("xab", false), "x");
+  EXPECT_EQ(stops.push("a", true), "ab");
+  EXPECT_FALSE(stops.found());
+  EXPECT_EQ(stops.push("b"), "");
+  EXPECT_TRUE(stops.found());
+}
+
 }  // namespace
 }  // namespace hardwire

@@ -6,16 +6,14 @@ Replies are held to those of `hardwire run`.
 
 import json
 import re
-import signal
 import subprocess
 import sys
-import tempfile
-import time
 import warnings
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import openai
+from serving import serving
 
 HARDWIRE, CHIP, CASE = sys.argv[1:]
 warnings.simplefilter("ignore", DeprecationWarning)  # The client deprecates text completions.
@@ -99,23 +97,7 @@ def crowd(client, server):
     assert resident[-1] < 1.05 * resident[1]
 
 
-def main():
-    with tempfile.TemporaryDirectory() as folder:
-        log = Path(folder) / "log"
-        with log.open("w") as errors:
-            server = subprocess.Popen([HARDWIRE, "serve", CHIP, "--port", "0", "--api-key", "key"], stderr=errors)
-        try:
-            while not (url := re.search(r"(http://127\.0\.0\.1:\d+/v1)\n", log.read_text())):
-                assert server.poll() is None, log.read_text()
-                time.sleep(0.05)
-            direct = openai.DefaultHttpxClient(trust_env=False)
-            client = openai.OpenAI(base_url=url[1], api_key="key", max_retries=0, timeout=120, http_client=direct)
-            {"crowd": crowd, "languages": languages}[CASE](client, server)
-            server.send_signal(signal.SIGTERM)
-            assert server.wait(60) == 0
-            assert "POST /v1/chat/completions 200" in log.read_text()
-        finally:
-            server.kill()
-
-
-main()
+with serving(HARDWIRE, CHIP, "key") as (url, server):
+    direct = openai.DefaultHttpxClient(trust_env=False)
+    client = openai.OpenAI(base_url=url, api_key="key", max_retries=0, timeout=120, http_client=direct)
+    {"crowd": crowd, "languages": languages}[CASE](client, server)

@@ -1,0 +1,57 @@
+// Reads the JSON of a request strictly. Every fault is an ApiError that names its parameter.
+#pragma once
+
+#include <limits>
+#include <optional>
+#include <set>
+#include <string>
+#include <string_view>
+
+#include "models/support/error.h"
+#include "models/support/json.h"
+#include "runtime/server/api_error.h"
+
+namespace hardwire {
+
+inline constexpr int kMostInt = std::numeric_limits<int>::max();
+
+Json parse_body(std::string_view body);
+
+[[noreturn]] void refuse_value(const std::string& param, const Json& value, std::string_view allowed);
+
+int whole_number(const std::string& param, const Json& value, int least, int most = kMostInt);
+
+// Tells the client of an InputError in `action` as a fault of `param`.
+template <typename Action>
+auto blame(const std::string& param, const Action& action, const char* code = "invalid_value") {
+  try {
+    return action();
+  } catch (const InputError& error) {
+    const std::string remedy = error.hint().empty() ? "" : "; try: " + error.hint();
+    throw ApiError(400, error.what() + remedy, code, param);
+  }
+}
+
+// An object whose every key must be read or be harmless. A null is as good as no key.
+class RequestFields {
+ public:
+  RequestFields(const Json& object, const std::string& name);
+
+  std::string name(const std::string& key) const { return prefix_ + key; }
+
+  const Json* find(const std::string& key);
+  const Json& required(const std::string& key);
+  std::string text(const std::string& key);
+  bool flag(const std::string& key, bool otherwise = false);
+  double real(const std::string& key, double otherwise);
+  std::optional<int> count(const std::string& key, int least, int most = kMostInt);
+
+  void refuse_the_rest() const;
+
+ private:
+  const Json& object_;
+  std::string prefix_;
+  std::set<std::string> read_;
+};
+
+}  // namespace hardwire

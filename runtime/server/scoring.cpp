@@ -1,0 +1,115 @@
+#include "runtime/server/scoring.h"
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "models/support/progress.h"
+
+namespace hardwire {
+namespace {
+
+constexpr int kTurnTokens = 64;
+
+}  // namespace
+
+// A lock that is granted in the order of asking, which a mutex does not promise.
+class SharedScorer::Turn {
+ public:
+  explicit Turn(SharedScorer& shared) : shared_(shared) {
+    std::unique_lock lock(shared_.mutex_);
+    const int64_t mine = shared_.next_turn_++;
+    shared_.turn_ended_.wait(lock, [&] { return shared_.current_turn_ == mine; });
+  }
+  ~Turn() {
+    const std::lock_guard lock(shared_.mutex_);
+    ++shared_.current_turn_;
+    shared_.turn_ended_.notify_all();
+  }
+  Turn(const Turn&) = delete;
+  Turn& operator=(const Turn&) = delete;
+
+ private:
+  SharedScorer& shared_;
+};
+
+int64_t SharedScorer::scored_tokens() const {
+  const std::lock_guard lock(mutex_);
+  return scored_tokens_;
+}
+
+QueryScoring::~QueryScoring() {
+  for (auto& [choice, text] : texts_) give_back(text);
+}
+
+std::vector<Piece> QueryScoring::advance(std::vector<Piece> pieces) {
+  if (!query_.logprobs) return pieces;
+  for (Piece& piece : pieces) {
+    Text& text = texts_[piece.choice];
+    if (text.tokens.empty()) text.tokens = query_.prompts[piece.choice].request.prompt;
+    if (piece.token) text.tokens.push_back(*piece.token);
+    text.pieces.push_back(std::move(piece));
+  }
+
+  // The query's own texts take turns too.
+  const auto can_run = [&](auto& entry) { return !entry.second.pieces.empty() && make_room(entry.second); };
+  auto next = std::find_if(texts_.lower_bound(next_choice_), texts_.end(), can_run);
+  if (next == texts_.end()) next = std::ranges::find_if(texts_, can_run);
+  busy_ = next != texts_.end();
+  if (!busy_) return {};
+  next_choice_ = next->first + 1;
+  Text& text = next->second;
+  take_turn(text);
+
+  std::vector<Piece> ready;
+  while (!text.pieces.empty()) {
+    Piece& piece = text.pieces.front();
+    if (piece.tally.prompt_tokens + piece.tally.output_tokens > text.scored) break;
+    const auto end = text.scores.begin() + (piece.token ? 1 : piece.tally.prompt_tokens);
+    piece.scores.assign(std::move_iterator(text.scores.begin()), std::move_iterator(end));
+    text.scores.erase(text.scores.begin(), end);
+    piece.tally.scoring_s = text.seconds;
+    ready.push_back(std::move(piece));
+    text.pieces.pop_front();
+  }
+  if (!ready.empty() && ready.back().finish) {
+    give_back(text);
+    texts_.erase(next);
+  }
+  return ready;
+}
+
+// A text that has begun is never refused, so that each can end and give its room back.
+bool QueryScoring::make_room(Text& text) {
+  const bool begun = text.held > 0;
+  if (!begun && open_ == query_.prompts_at_once) return false;
+  const std::lock_guard lock(shared_.mutex_);
+  if (!begun && shared_.held_tokens_ >= shared_.most_tokens_) return false;
+  if (!begun) ++open_;
+  shared_.held_tokens_ += std::ssize(text.tokens) - text.held;
+  text.held = static_cast<int>(text.tokens.size());
+  return true;
+}
+
+void QueryScoring::take_turn(Text& text) {
+  const SharedScorer::Turn turn(shared_);
+  const Stopwatch watch;
+  if (!text.scorer) text.scorer = shared_.scorer_(query_.logprobs.value_or(0));
+  const int count = std::min(kTurnTokens, text.held - text.scored);
+  const int first_wanted = query_.echo ? 0 : text.pieces.front().tally.prompt_tokens;
+  for (TokenScore& score : text.scorer(std::span(text.tokens).subspan(text.scored, count))) {
+    if (text.scored++ >= first_wanted) text.scores.push_back(std::move(score));
+  }
+  text.seconds += watch.seconds();
+  const std::lock_guard lock(shared_.mutex_);
+  shared_.scored_tokens_ += count;
+}
+
+void QueryScoring::give_back(Text& text) {
+  text.scorer = nullptr;
+  if (text.held > 0) --open_;
+  const std::lock_guard lock(shared_.mutex_);
+  shared_.held_tokens_ -= std::exchange(text.held, 0);
+}
+
+}  // namespace hardwire

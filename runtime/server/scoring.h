@@ -1,0 +1,73 @@
+// Adds log-probabilities to replies, on the threads of their connections, so that the card never waits for a score.
+#pragma once
+
+#include <condition_variable>
+#include <cstdint>
+#include <deque>
+#include <map>
+#include <mutex>
+#include <utility>
+#include <vector>
+
+#include "runtime/server/piece.h"
+#include "runtime/server/query.h"
+#include "runtime/server/scorer.h"
+
+namespace hardwire {
+
+// Lets many threads share a scorer. Texts take turns of a few tokens, so a long text delays a short one but little.
+class SharedScorer {
+ public:
+  // A text keeps its keys and values until it ends. A new text waits while the others hold `most_tokens`.
+  SharedScorer(Scorer scorer, int64_t most_tokens) : scorer_(std::move(scorer)), most_tokens_(most_tokens) {}
+
+  int64_t scored_tokens() const;
+
+ private:
+  friend class QueryScoring;
+  class Turn;
+
+  const Scorer scorer_;
+  const int64_t most_tokens_;
+  mutable std::mutex mutex_;  // Guards the rest.
+  std::condition_variable turn_ended_;
+  int64_t next_turn_ = 0, current_turn_ = 0, held_tokens_ = 0, scored_tokens_ = 0;
+};
+
+// Holds back the pieces of one query's replies until they have their scores.
+class QueryScoring {
+ public:
+  // Both must outlive it.
+  QueryScoring(SharedScorer& shared, const Query& query) : shared_(shared), query_(query) {}
+  ~QueryScoring();
+  QueryScoring(const QueryScoring&) = delete;
+  QueryScoring& operator=(const QueryScoring&) = delete;
+
+  // Takes new pieces, scores for one turn, and gives the pieces that are ready, each reply's in order.
+  std::vector<Piece> advance(std::vector<Piece> pieces);
+
+  // Whether the last advance() scored anything, so that the next may have work without new pieces.
+  bool busy() const { return busy_; }
+
+ private:
+  struct Text {
+    std::vector<int> tokens;  // The prompt, and the reply so far.
+    std::deque<Piece> pieces;
+    TextScorer scorer;  // Empty until there is room for the text.
+    int scored = 0, held = 0;
+    std::deque<TokenScore> scores;  // Not yet in a piece.
+    double seconds = 0;
+  };
+
+  bool make_room(Text& text);
+  void take_turn(Text& text);
+  void give_back(Text& text);
+
+  SharedScorer& shared_;
+  const Query& query_;
+  std::map<int, Text> texts_;  // By choice.
+  int open_ = 0, next_choice_ = 0;
+  bool busy_ = false;
+};
+
+}  // namespace hardwire
