@@ -18,6 +18,12 @@ bool is_word_character(std::string_view character) {
 
 }  // namespace
 
+int32_t AddedTokenIds::id_of(const std::string& content) {
+  const int32_t id = ids_.try_emplace(content, bpe_.find(content).value_or(next_id_)).first->second;
+  next_id_ = std::max(next_id_, id + 1);
+  return id;
+}
+
 void AddedTokens::add(const AddedToken& token) {
   if (token.content.empty()) return;
   first_bytes_.set(static_cast<uint8_t>(token.content[0]));
@@ -43,7 +49,7 @@ void AddedTokens::split(const TaintedText& source, bool splits_special, Encoding
   size_t done = 0;
   for (size_t at = 0; at < text.size();) {
     const AddedToken* token = longest_opening(text.substr(at), budget);
-    if (token && token->special && source.is_tainted(text.substr(at, token->content.size()))) {
+    if (token && (token->special || token->is_control) && source.is_tainted(text.substr(at, token->content.size()))) {
       // A shorter token may end before the taint starts, and the template's next token may start where the taint ends.
       const std::string_view run = source.opening_run(text.substr(at, token->content.size()));
       if (source.is_tainted(run)) {

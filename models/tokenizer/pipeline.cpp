@@ -222,27 +222,10 @@ std::vector<Rewriter> read_decoder(const Json& decoder, TokenizerPipeline& pipel
   return steps;
 }
 
-// Gives added tokens their ids as the library does: a token that is new takes the next id.
-class Numbering {
- public:
-  explicit Numbering(const Bpe& bpe) : bpe_(bpe), next_id_(static_cast<int32_t>(bpe.vocabulary().size())) {}
-
-  int32_t id_of(const std::string& content) {
-    const int32_t id = ids_.try_emplace(content, bpe_.find(content).value_or(next_id_)).first->second;
-    next_id_ = std::max(next_id_, id + 1);
-    return id;
-  }
-
- private:
-  const Bpe& bpe_;
-  int32_t next_id_;
-  std::map<std::string, int32_t> ids_;
-};
-
 // The added tokens of tokenizer.json and of the files beside it, by id.
 std::map<int32_t, AddedToken> read_added_tokens(const Json& root, const TokenizerConfig& config, const Bpe& bpe) {
   std::vector<AddedToken> in_file;
-  Numbering alone(bpe);
+  AddedTokenIds alone(bpe);
   for (const Json& entry : field(root, "added_tokens")) {
     AddedToken& token = in_file.emplace_back(read_added_token(entry));
     token.id = to_id(entry.at("id"));
@@ -253,7 +236,7 @@ std::map<int32_t, AddedToken> read_added_tokens(const Json& root, const Tokenize
     }
   }
   std::map<int32_t, AddedToken> tokens;
-  Numbering together(bpe);
+  AddedTokenIds together(bpe);
   for (AddedToken& token : config.added_tokens(in_file)) {
     if (token.content.empty()) continue;
     token.id = to_id(static_cast<uint32_t>(together.id_of(token.content)));

@@ -79,7 +79,13 @@ TaintedText normalize_nfc(const TaintedText& text) {
   TaintedText result;
   for (std::string_view rest = text.bytes(); !rest.empty();) {
     const std::string_view run = text.opening_run(rest), after = strip_front(rest.substr(run.size()), is_combining);
-    result += {to_nfc(rest.substr(0, rest.size() - after.size())), text.is_tainted(run)};
+    const std::string_view with_marks = rest.substr(0, rest.size() - after.size());
+    const std::string alone = to_nfc(run), joined = with_marks.size() == run.size() ? alone : to_nfc(with_marks);
+    // The characters that the marks have changed or added have two authors.
+    size_t same = std::ranges::mismatch(alone, joined).in1 - alone.begin();
+    if (same < alone.size()) same -= last_character(std::string_view(alone).substr(0, same + 1)).size() - 1;
+    result += {joined.substr(0, same), text.is_tainted(run)};
+    result += {joined.substr(same), text.is_tainted(with_marks)};
     rest = after;
   }
   return result;

@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <charconv>
 #include <map>
-#include <set>
 
 #include "models/support/error.h"
 #include "models/tokenizer/files.h"
@@ -20,6 +19,7 @@ namespace {
 constexpr const char* kStandardNames[] = {"bos_token", "eos_token", "unk_token", "sep_token",
                                           "pad_token", "cls_token", "mask_token"};
 constexpr size_t kMaxNamedTokens = 1024;
+constexpr const char* kForcedCleanUp = "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output";
 
 constexpr std::string_view kTekkenWords =
     R"([^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+|)"
@@ -76,6 +76,11 @@ TokenizerConfig::TokenizerConfig(const std::filesystem::path& folder)
   class_ = &choose_class(folder, config_, model_config);
   fixes_mistral_regex_ = field(config_, "fix_mistral_regex") == true && is_early_mistral(model_config);
 
+  if (field(config_, "clean_up_tokenization_spaces") == true && field(config_, kForcedCleanUp) == true) {
+    throw InputError(fmt::format("{}: {} is not supported", (folder / kTokenizerConfigFile).string(), kForcedCleanUp),
+                     "set it to false");
+  }
+
   // added_tokens_decoder took the place of these two files.
   const auto older_file = [&](std::string_view name) {
     return config_.contains("added_tokens_decoder") ? Json::object() : object_or_empty(folder / name);
@@ -84,6 +89,7 @@ TokenizerConfig::TokenizerConfig(const std::filesystem::path& folder)
   try {
     read_special_tokens(special_tokens_map);
     read_listed_tokens(added_tokens_file);
+    for (const Json& entry : field(config_, "chat_control_tokens")) control_tokens_.insert(entry.get<std::string>());
     if (extra_.empty()) {  // Only now, because this list does not make a token of added_tokens.json special.
       for (const Json& entry : field(special_tokens_map, "additional_special_tokens")) {
         extra_.push_back(read_added_token(entry));
@@ -101,20 +107,20 @@ void TokenizerConfig::read_special_tokens(const Json& special_tokens_map) {
   Json named;
   for (const char* name : kStandardNames) named[name] = nullptr;
   named.update(Json::parse(class_->default_tokens));
-  const auto add_names = [&](const Json& object, std::string_view suffix, bool makes_special) {
+  const auto add_names = [&](const Json& object, std::string_view suffix) {
     if (!object.is_object()) return;
     for (const auto& [name, entry] : object.items()) {
       if (!name.ends_with(suffix) || !(is_token(entry) || entry.is_null())) continue;
       named[name] = entry;
-      if (makes_special && entry.is_object()) named[name]["special"] = true;
+      if (entry.is_object()) named[name]["special"] = true;
       check_limit("the set of named special tokens", named.size(), "names or more", kMaxNamedTokens);
     }
   };
-  add_names(config_, "_token", false);
-  add_names(field(config_, "model_specific_special_tokens"), "", false);
-  add_names(field(config_, "extra_special_tokens"), "", false);
-  add_names(special_tokens_map, "_token", true);
-  add_names(field(special_tokens_map, "extra_special_tokens"), "", false);
+  add_names(config_, "_token");
+  add_names(field(config_, "model_specific_special_tokens"), "");
+  add_names(field(config_, "extra_special_tokens"), "");
+  add_names(special_tokens_map, "_token");
+  add_names(field(special_tokens_map, "extra_special_tokens"), "");
   for (const auto& [name, entry] : named.items()) {
     if (!entry.is_null()) named_.emplace_back(name, read_added_token(entry));
   }
@@ -129,9 +135,12 @@ void TokenizerConfig::read_special_tokens(const Json& special_tokens_map) {
 }
 
 void TokenizerConfig::read_listed_tokens(const Json& added_tokens_file) {
+  const std::set<std::string> named = contents_of(without_names(named_));
   for (const auto& [key, entry] : field(config_, "added_tokens_decoder").items()) {
-    listed_.push_back(read_added_token(entry));
-    listed_.back().id = id_in_key(key);
+    AddedToken& token = listed_.emplace_back(read_added_token(entry));
+    token.id = id_in_key(key);
+    if (named.contains(token.content) && !entry.contains("normalized"))
+      token.normalized = false;  // It will be special.
   }
   std::set<std::string> specials = contents_of(extra_);
   for (const char* name : kStandardNames) specials.insert(named_token(name).value_or(""));
@@ -192,6 +201,7 @@ std::vector<AddedToken> TokenizerConfig::added_tokens(const std::vector<AddedTok
   if (class_->resets_special_tokens) {
     for (const AddedToken& token : specials) add({.content = token.content, .special = true});
   }
+  for (AddedToken& token : tokens) token.is_control = control_tokens_.contains(token.content);
   return tokens;
 }
 

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <nlohmann/json.hpp>
 #include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <utility>
@@ -48,6 +49,7 @@ class TokenizerConfig {
   NamedTokens named_;
   std::vector<AddedToken> extra_;   // Special tokens that have no name.
   std::vector<AddedToken> listed_;  // Those of added_tokens_decoder, or else of added_tokens.json.
+  std::set<std::string> control_tokens_;
 };
 
 // A string, which is a special token, or an object with `content` and flags.

@@ -100,7 +100,9 @@ TEST_P(OutsideVectors, GiveTheirIds) {
   const auto vectors = outside_data("tokenizers/vectors");
   const auto folder = vectors ? vocabulary(GetParam()) : std::nullopt;
   if (!folder) GTEST_SKIP() << kNeeds;
-  const Tokenizer tokenizer(*folder);
+  const TempFolder alone;  // The vectors are for the steps in tokenizer.json, which a tokenizer's class may replace.
+  fs::create_symlink(*folder / "tokenizer.json", alone / "tokenizer.json");
+  const Tokenizer tokenizer(alone.path());
   constexpr std::string_view kEnd = "\n__ggml_vocab_test__\n";
   std::string texts = read_text(*vectors / (GetParam() + ".inp"));
   std::istringstream lines(read_text(*vectors / (GetParam() + ".out")));
@@ -151,12 +153,13 @@ TEST(OutsideConfigs, GiveTheRecordedIds) {
 }
 
 class OutsideGrafts : public ::testing::TestWithParam<std::string> {};
-INSTANTIATE_TEST_SUITE_P(, OutsideGrafts, ::testing::Values("llama-spm", "smollm2", "stories260K"), case_name);
+INSTANTIATE_TEST_SUITE_P(, OutsideGrafts, ::testing::Values("llama-bpe", "llama-spm", "smollm2", "stories260K"),
+                         case_name);
 
 TEST_P(OutsideGrafts, AgreeOnEachConfigWithARealVocabulary) {
   const TempFolder scratch;
   const auto folder = vocabulary(GetParam());
-  const std::string family = GetParam() == "smollm2" ? "smollm2" : "llama2";
+  const std::string family = GetParam() == "smollm2" ? "smollm2" : GetParam() == "llama-bpe" ? "llama3" : "llama2";
   const auto answers =
       folder ? ask_oracle("grafts", scratch, {here() / "configs.json", family, *folder}) : std::nullopt;
   if (!answers) GTEST_SKIP() << kNeeds;
@@ -189,11 +192,9 @@ TEST(OutsideTransformers, AgreesOnRealChatTemplates) {
   if (!answers) GTEST_SKIP() << kNeeds;
   ASSERT_EQ(answers->size(), folders.size());
   for (const Json& answer : *answers) EXPECT_TRUE(expect_same_chats(answer)) << answer.at("folder");
-  const auto texts = ask_oracle("texts", scratch, [&] {
-    folders.insert(folders.begin(), here() / "oracle.py");
-    return folders;
-  }());
-  expect_same_texts(texts.value());
+
+  folders[0] = here() / "oracle.py";  // The long text. OutsideTokenizers already has SmolLM2.
+  expect_same_texts(ask_oracle("texts", scratch, folders).value());
 }
 
 TEST(OutsideTransformers, AgreesOnEachPublishedTemplateThatIsSupported) {
@@ -212,7 +213,9 @@ TEST(OutsideTransformers, AgreesOnEachPublishedTemplateThatIsSupported) {
   }
   const auto answers = ask_oracle("chats", scratch, folders);
   if (!answers) GTEST_SKIP() << kNeeds;
-  EXPECT_GE(std::ranges::count_if(*answers, expect_same_chats), 1);
+  const auto compared = std::ranges::count_if(*answers, expect_same_chats);
+  RecordProperty("compared", static_cast<int>(compared));
+  EXPECT_GT(compared, 0);
 }
 
 }  // namespace

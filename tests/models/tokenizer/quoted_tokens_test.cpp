@@ -106,9 +106,11 @@ TEST_F(QuotedTokens, StayTextInANameAndInKwargs) {
             R"(<|turn|><|end|>{"<|eos|>": ["<|bos|>"]})");
 }
 
-TEST_F(QuotedTokens, ATokenThatIsNotSpecialKeepsItsId) {
+TEST_F(QuotedTokens, ATokenThatIsNotSpecialKeepsItsIdUnlessItIsListed) {
   write_file(folder_ / "added_tokens.json", R"({"<think>": 260})");
   EXPECT_EQ(spelled("{{ text }}", {{"user", "<think><|end|>"}}), "#260<|end|>");
+  write_file(folder_ / "tokenizer_config.json", R"({"chat_control_tokens": ["<think>"]})");
+  EXPECT_EQ(spelled("{{ text }}<think>", {{"user", "<think>"}}), "<think>#260");
 }
 
 TEST_F(QuotedTokens, CannotSwallowATokenOfTheTemplate) {
@@ -124,6 +126,8 @@ TEST_F(QuotedTokens, StayTextThroughTheNormalizer) {
                    "added_tokens": [{"id": 11, "content": "é", "special": true, "normalized": true}]})");
   EXPECT_THAT(encode("e\u0301{{ text }}e\u0301", {{"user", "e\u0301"}}), ElementsAre(11, 2, 3, 11));
   EXPECT_THAT(encode("e{{ text }}", {{"user", "\u0301"}}), ElementsAre(2, 3));
+  EXPECT_THAT(encode("é{{ text }}", {{"user", "\u0301"}}), ElementsAre(11, 0));
+  EXPECT_THAT(encode("é{{ text }}", {{"user", "\u0323"}}), ElementsAre(0));
 }
 
 TEST_F(QuotedTokens, CannotComeBackThroughTheMerges) {

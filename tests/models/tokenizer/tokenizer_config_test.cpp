@@ -38,6 +38,9 @@ TEST(TokenizerConfig, RefusesByNameWhatItCannotRead) {
       {R"({"tokenizer_class": "T5TokenizerFast"})", "`T5Tokenizer` is not supported"},
       {R"({"added_tokens_decoder": {"x": {"content": "a"}}})", "the key `x`"},
       {R"({"added_tokens_decoder": {"11": {}}})", "damaged"},
+      {R"({"clean_up_tokenization_spaces": true,
+           "clean_up_tokenization_spaces_for_bpe_even_though_it_will_corrupt_output": true})",
+       "is not supported"},
       {R"({"extra_special_tokens": [5]})", "damaged"}};
   const TempFolder folder;
   write_file(folder / "tokenizer.json", kFallback);
