@@ -65,8 +65,8 @@ Entries read_chain(const std::string& kind, const std::string& name, const std::
                      "one of " + join(preset_names(kind)));
   }
   const fs::path path = folder.value_or("") / name;
-  Entries own =
-      is_file ? read_yaml(path) : once_for(kind + "/" + name, [&] { return parse_yaml(std::string(*preset), name); });
+  Entries own = is_file ? in_own_units(read_yaml(path), kind == "arch" ? "" : kind + ".")
+                        : once_for(kind + "/" + name, [&] { return parse_yaml(std::string(*preset), name); });
   const auto beside = is_file ? std::optional(path.parent_path()) : std::nullopt;
   for (YamlEntry& entry : own) {
     if (chooses_section(entry.key) && !preset_text(section_of(entry.key), entry.value) &&
@@ -198,7 +198,7 @@ Entries parse_overrides(const std::vector<std::string>& overrides) {
     if (equals >= text.size() - 1) throw InputError("--set " + text + " has no value", "--set KEY=VALUE");
     entries.push_back({text.substr(0, equals), text.substr(equals + 1), "--set"});
   }
-  return entries;
+  return in_own_units(std::move(entries));
 }
 
 Json::json_pointer pointer_to(std::string key) {

@@ -4,16 +4,19 @@
 
 #include <algorithm>
 #include <cmath>
+#include <map>
+#include <set>
 #include <utility>
 
 #include "models/chip/settings.h"
+#include "models/chip/units.h"
 #include "models/support/error.h"
 
 namespace hardwire {
 namespace {
 
-constexpr std::string_view kValue = ".value";
-constexpr std::string_view kParts[] = {kValue, ".unit", ".range.0", ".range.1", ".grade", ".source"};
+constexpr std::string_view kValue = ".value", kUnit = ".unit";
+constexpr std::string_view kParts[] = {kValue, kUnit, ".range.0", ".range.1", ".grade", ".source"};
 
 std::string_view part_of(const std::string& entry_key) {
   const auto* found = std::ranges::find_if(kParts, [&](std::string_view part) { return entry_key.ends_with(part); });
@@ -59,6 +62,31 @@ std::string setting_key(const std::string& entry_key) {
 
 bool is_evidence(const std::string& entry_key) { return !part_of(entry_key).empty() && part_of(entry_key) != kValue; }
 
+std::vector<YamlEntry> in_own_units(std::vector<YamlEntry> entries, const std::string& prefix) {
+  std::map<std::string, YamlEntry> units;
+  for (const YamlEntry& entry : entries) {
+    const std::string key = prefix + setting_key(entry.key);
+    if (part_of(entry.key) == kUnit && find_setting(key) != nullptr) units[key] = {key, entry.value, entry.where};
+  }
+  std::set<std::string> with_numbers;
+  for (YamlEntry& entry : entries) {
+    const std::string key = prefix + setting_key(entry.key);
+    if (find_setting(key) == nullptr || (is_evidence(entry.key) && !part_of(entry.key).starts_with(".range"))) continue;
+    with_numbers.insert(key);
+    const auto unit = units.find(key);
+    const double factor = unit == units.end() ? 1 : unit_factor(unit->second);
+    entry.value = in_own_unit({key, entry.value, entry.where}, factor);
+    if (factor != 1) entry.where += fmt::format(", converted from {} to {}", unit->second.value, unit_of(key));
+  }
+  for (const auto& [key, unit] : units) {
+    if (with_numbers.contains(key) || unit_factor(unit) == 1) continue;
+    throw InputError(fmt::format("{}: {} is in {}, and the unit {} has no value beside it to convert", unit.where, key,
+                                 unit_of(key), unit.value),
+                     "the value and its unit in one file, or both with --set");
+  }
+  return entries;
+}
+
 bool apply_to_setting(Architecture& arch, const YamlEntry& entry) {
   const Setting* setting = find_setting(setting_key(entry.key));
   if (setting == nullptr) {
@@ -67,7 +95,8 @@ bool apply_to_setting(Architecture& arch, const YamlEntry& entry) {
     if (owner == settings().end()) return false;
     throw InputError(
         fmt::format("{}: {} is a list or a mapping, and must be {}", entry.where, owner->key, owner->allowed()),
-        "a plain value, or only the keys value, unit, range: [low, high], grade and source");
+        "a plain value, or only the keys value, unit, range: [low, high], grade and source; a comma in a number "
+        "starts another item");
   }
   if (!is_evidence(entry.key)) {
     set_value(arch, *setting, entry);
@@ -75,7 +104,7 @@ bool apply_to_setting(Architecture& arch, const YamlEntry& entry) {
   }
   Evidence& evidence = arch.evidence.try_emplace(setting->key, users_word(setting->get(arch))).first->second;
   const std::string_view part = part_of(entry.key);
-  if (part == ".unit") evidence.unit = entry.value;
+  if (part == kUnit && !entry.value.empty()) evidence.unit = unit_of(setting->key);
   if (part == ".range.0") evidence.low = range_end(arch, *setting, entry);
   if (part == ".range.1") evidence.high = range_end(arch, *setting, entry);
   if (part == ".grade") evidence.grade = entry.value;

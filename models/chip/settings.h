@@ -46,7 +46,8 @@ const Setting* find_setting(const std::string& key);  // Or null.
 Json to_json(const Architecture& arch);
 // The same, but a setting with evidence is a mapping of value, unit, range, grade and source, as in a file.
 Json to_json_with_evidence(const Architecture& arch);
-// The inverse of both. A setting that is absent keeps its default. It reads no file.
+// The inverse of both. A setting that is absent keeps its default. It reads no file, and converts no unit: the
+// stored numbers are those that the chip was compiled with.
 Architecture architecture_from_json(const Json& json, const std::string& source);
 
 }  // namespace hardwire

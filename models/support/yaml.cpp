@@ -34,7 +34,7 @@ std::string place(const std::string& source, const YAML::Mark& mark) {
 
 class Flattener {
  public:
-  explicit Flattener(const std::string& source) : source_(source) {}
+  Flattener(const std::string& text, const std::string& source) : text_(text), source_(source) {}
 
   std::vector<YamlEntry> flatten(const YAML::Node& map) && {
     visit(map, {.mark = map.Mark()});
@@ -57,6 +57,12 @@ class Flattener {
 
   std::string where(const YAML::Mark& mark) const { return place(source_, mark); }
 
+  bool follows_bare_comma(const YAML::Node& node) const {
+    const int at = node.Mark().pos;
+    const auto is_digit = [&](int place) { return text_[place] >= '0' && text_[place] <= '9'; };
+    return at >= 2 && at < std::ssize(text_) && is_digit(at - 2) && text_[at - 1] == ',' && is_digit(at);
+  }
+
   void spend(const Position& at, int values, size_t bytes) {
     if (at.depth > kMaxDepth) refuse_depth(where(at.mark));
     values_ += values;
@@ -78,7 +84,7 @@ class Flattener {
         visit(node[i], {at.key_of(std::to_string(i)), at.mark, at.depth + 1, at.merges});
       }
     } else {
-      add({at.key, node.IsScalar() ? node.Scalar() : "", where(at.mark)}, at.merges);
+      add({at.key, node.IsScalar() ? node.Scalar() : "", where(at.mark), follows_bare_comma(node)}, at.merges);
     }
   }
 
@@ -132,6 +138,7 @@ class Flattener {
                      "keep one of them");
   }
 
+  const std::string& text_;
   const std::string& source_;
   std::vector<YamlEntry> entries_;
   std::map<std::string, Seen> seen_;
@@ -204,7 +211,7 @@ std::vector<YamlEntry> parse_yaml(const std::string& text, const std::string& so
       throw InputError(place(source, documents[1].Mark()) + ": a second YAML document", "remove the `---` above it");
     }
     if (!documents[0].IsMap()) throw InputError(source + " must hold `key: value` lines", advice_on_spaces(lines));
-    return Flattener(source).flatten(documents[0]);
+    return Flattener(lines, source).flatten(documents[0]);
   } catch (const YAML::DeepRecursion& error) {
     refuse_depth(place(source, error.mark));
   } catch (const YAML::Exception& error) {

@@ -8,6 +8,7 @@
 
 #include "models/support/error.h"
 #include "models/support/excerpt.h"
+#include "models/support/separators.h"
 #include "models/support/text.h"
 
 namespace hardwire::sweep {
@@ -22,6 +23,7 @@ Constraint parse_constraint(const YamlEntry& entry) {
     return Constraint{std::string(key), entry.where, std::string(text), low, high};
   };
   if (const std::optional<double> limit = parse_number(trimmed(text.substr(end))); limit && !key.empty()) {
+    refuse_ambiguous_point(fmt::format("{}: the limit of {}", entry.where, key), trimmed(text.substr(end)));
     if (relation == "<=") return between(-kInfinity, *limit);
     if (relation == "<") return between(-kInfinity, std::nextafter(*limit, -kInfinity));
     if (relation == ">=") return between(*limit, kInfinity);

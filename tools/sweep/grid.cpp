@@ -8,11 +8,11 @@
 #include <set>
 
 #include "models/chip/settings.h"
+#include "models/chip/units.h"
 #include "models/support/error.h"
-#include "models/support/progress.h"
+#include "models/support/separators.h"
 #include "models/support/text.h"
 #include "tools/jobs/measure.h"
-#include "tools/sweep/commas.h"
 #include "tools/sweep/record.h"
 
 namespace hardwire::sweep {
@@ -45,15 +45,16 @@ std::string checked_value(const YamlEntry& entry) {
   return setting->text(scratch);
 }
 
-std::vector<std::string> range_values(const Axis& axis, const Entries& entries) {
-  const std::vector<std::string> names = {"from", "to", "step", "times"};
+std::vector<std::string> range_values(const Axis& axis, const Entries& entries, double factor) {
+  const std::vector<std::string> names = {"from", "to", "step", "times", "unit"};
   std::map<std::string, double> given;
   for (const YamlEntry& entry : entries) {
     const std::string name = entry.key.substr(std::min(axis.key.size() + 1, entry.key.size()));
     if (std::ranges::find(names, name) == names.end()) {
       refuse_key({name, "", entry.where}, "a part of a range", names, "{from: 600, to: 1400, step: 200}");
     }
-    const std::optional<double> number = parse_number(entry.value);
+    const std::optional<double> number =
+        parse_number(name == "times" ? entry.value : in_own_unit({axis.key, entry.value, entry.where}, factor));
     if (!number) throw InputError(fmt::format("{}: {} is `{}`, not a number", entry.where, entry.key, entry.value));
     given[name] = *number;
   }
@@ -83,49 +84,71 @@ std::vector<std::string> range_values(const Axis& axis, const Entries& entries) 
   return values;
 }
 
-bool is_allowed(const Axis& axis, const std::string& value) {
+bool is_allowed(const Axis& axis, const std::string& text, double factor) {
   try {
-    checked_value({axis.key, value, axis.where});
-    return true;
+    return parse_number(text) && !checked_value({axis.key, in_own_unit({axis.key, text}, factor)}).empty();
   } catch (const InputError&) {
     return false;
   }
 }
 
-// YAML reads [262,144] as two values. Its author may have meant one, if the key takes that.
-void check_commas(const Axis& axis, const std::vector<std::string>& values, const Commas& commas) {
-  bool warned = false;
-  for (size_t index = 1; index < values.size(); ++index) {
-    const std::string &before = values[index - 1], &after = values[index];
-    if (!is_thousands_group(after)) continue;
-    const std::string finding =
-        fmt::format("{}: in the list of {}, {},{} is read as two values", axis.where, axis.key, before, after);
-    const std::string joined = before + after;
-    if (after.starts_with('0')) throw InputError(finding, joined);
-    if (warned || !commas.may_group(before, after) || !is_allowed(axis, joined)) continue;
-    warn(fmt::format("{}; write {} for one, or a space after the comma for two", finding, joined));
-    warned = true;
+// YAML reads [262,144] and [57,8] as two values each. Their author may have meant one, if the key takes that.
+void refuse_ambiguous_commas(const Axis& axis, const Entries& items, double factor) {
+  const auto is_joined = [&](size_t index) { return index < items.size() && items[index].follows_bare_comma; };
+  for (size_t index = 1; index < items.size(); ++index) {
+    if (!is_joined(index)) continue;
+    const std::string &before = items[index - 1].value, &after = items[index].value;
+    const std::string grouped = before + after, decimal = fmt::format("{}.{}", before, after);
+    // A number has one decimal comma, and [600,800] by itself is no way to write 600.8.
+    const bool may_be_decimal =
+        !is_joined(index - 1) && !is_joined(index + 1) && (items.size() > 2 || !after.ends_with('0'));
+    std::vector<std::string> readings;
+    if (may_group_thousands(before, after.substr(0, after.find('.'))) &&
+        (after.starts_with('0') || is_allowed(axis, grouped, factor))) {
+      readings.push_back(grouped);
+    }
+    // With an exponent, so that the point cannot be taken for a separator of thousands in its turn.
+    if (may_be_decimal && is_allowed(axis, decimal + "e0", factor)) readings.push_back(decimal);
+    if (readings.empty()) continue;
+    throw InputError(fmt::format("{}: in the list of {}, {},{} is ambiguous: it may be one value or two", axis.where,
+                                 axis.key, before, after),
+                     join(readings, " or ") + " for one, or a space after the comma for two");
   }
 }
 
-std::vector<std::string> listed_values(const Axis& axis, const Entries& entries, const Commas& commas) {
+std::vector<std::string> listed_values(const Axis& axis, const Entries& entries, double factor) {
+  refuse_ambiguous_commas(axis, entries, factor);
   std::vector<std::string> values;
   values.reserve(entries.size());
   for (const YamlEntry& entry : entries) {
     if (entries.size() > 1 && entry.key != fmt::format("{}.{}", axis.key, values.size())) {
       throw InputError(fmt::format("{}: {} takes one value, one list of values, or one range", entry.where, axis.key));
     }
-    values.push_back(entry.value);
+    values.push_back(in_own_unit({axis.key, entry.value, axis.where}, factor));
   }
-  check_commas(axis, values, commas);
   return values;
 }
 
-Axis parse_axis(const std::string& key, const Entries& entries, const Commas& commas) {
+// Turns {value: [1, 2], unit: GHz} into the plain list, or takes the unit out of a range. Returns the unit's factor.
+double take_unit(const std::string& key, Entries& entries) {
+  const std::string value_key = key + ".value";
+  for (YamlEntry& entry : entries) {
+    if ((entry.key + ".").starts_with(value_key + ".")) entry.key.replace(0, value_key.size(), key);
+  }
+  const auto unit = std::ranges::find(entries, key + ".unit", &YamlEntry::key);
+  if (unit == entries.end()) return 1;
+  if (entries.size() == 1) throw InputError(fmt::format("{}: {} has a unit, and no values", unit->where, key));
+  const double factor = unit_factor({key, unit->value, unit->where});
+  entries.erase(unit);
+  return factor;
+}
+
+Axis parse_axis(const std::string& key, Entries entries) {
   Axis axis{key, entries.front().where};
+  const double factor = take_unit(key, entries);
   const bool is_listed = entries.front().key == key || entries.front().key == key + ".0";
   std::set<std::string> seen;
-  for (const std::string& text : is_listed ? listed_values(axis, entries, commas) : range_values(axis, entries)) {
+  for (const std::string& text : (is_listed ? listed_values : range_values)(axis, entries, factor)) {
     axis.values.push_back(checked_value({key, text, axis.where}));
     if (!seen.insert(axis.values.back()).second) {
       throw InputError(fmt::format("{}: {} takes {} twice", axis.where, key, axis.values.back()), "keep one of them");
@@ -138,7 +161,7 @@ Axis parse_axis(const std::string& key, const Entries& entries, const Commas& co
 
 }  // namespace
 
-std::vector<Axis> parse_axes(const Entries& entries, std::string_view text) {
+std::vector<Axis> parse_axes(const Entries& entries) {
   const std::vector<std::string> known = axis_keys();
   std::vector<std::string> order;
   std::map<std::string, Entries> by_key;
@@ -146,7 +169,7 @@ std::vector<Axis> parse_axes(const Entries& entries, std::string_view text) {
     const auto key =
         std::ranges::find_if(known, [&](const auto& one) { return (entry.key + ".").starts_with(one + "."); });
     if (key == known.end()) {
-      for (const std::string tail : {".0", ".from", ".to", ".step", ".times"}) {
+      for (const std::string tail : {".0", ".value", ".unit", ".from", ".to", ".step", ".times"}) {
         if (entry.key.ends_with(tail)) entry.key.resize(entry.key.size() - tail.size());
       }
       refuse_key(entry, "a setting, `model`, `arch` or a key of the workload", known,
@@ -157,10 +180,9 @@ std::vector<Axis> parse_axes(const Entries& entries, std::string_view text) {
   }
   std::vector<Axis> axes;
   axes.reserve(order.size());
-  const Commas commas(text);
   double points = 1;
   for (const std::string& key : order) {
-    const Axis& axis = axes.emplace_back(parse_axis(key, by_key[key], commas));
+    const Axis& axis = axes.emplace_back(parse_axis(key, by_key[key]));
     points *= axis.size();
     if (points <= kMaxGridPoints) continue;
     throw InputError(fmt::format("{}: with {} the grid has {:.3g} points, and the limit is {}, or {:g} for a search",
@@ -171,6 +193,8 @@ std::vector<Axis> parse_axes(const Entries& entries, std::string_view text) {
 }
 
 int64_t whole_number(const YamlEntry& entry, int64_t min, int64_t max) {
+  refuse_ambiguous_point(entry.where + ": " + entry.key, entry.value,
+                         {.max = static_cast<double>(max), .has_thousandths = false});
   const std::optional<double> value = parse_number(entry.value);
   if (!value || *value != std::floor(*value) || *value < static_cast<double>(min) ||
       *value > static_cast<double>(max)) {
@@ -182,7 +206,7 @@ int64_t whole_number(const YamlEntry& entry, int64_t min, int64_t max) {
 
 void refuse_key(const YamlEntry& entry, const std::string& kind, const std::vector<std::string>& known,
                 const std::string& hint) {
-  if (is_thousands_group(entry.key.substr(entry.key.rfind('.') + 1))) {
+  if (parse_number(entry.key.substr(entry.key.rfind('.') + 1))) {
     throw InputError(
         fmt::format("{}: {} is not {}: between braces, a comma starts the next key", entry.where, entry.key, kind),
         "numbers without commas");

@@ -3,7 +3,6 @@
 
 #include <cstdint>
 #include <string>
-#include <string_view>
 #include <vector>
 
 #include "models/support/yaml.h"
@@ -28,8 +27,8 @@ struct Axis {
 };
 
 // From entries whose keys are a setting, `model`, `arch` or a key of the workload, with a value, a list, or `from`,
-// `to` and `step` or `times`. Every value is checked. `text` is the YAML itself, which shows how lists were spaced.
-std::vector<Axis> parse_axes(const std::vector<YamlEntry>& entries, std::string_view text = {});
+// `to` and `step` or `times`. A `unit` beside `value` or the range is converted. Every value is checked.
+std::vector<Axis> parse_axes(const std::vector<YamlEntry>& entries);
 
 // An entry's value, which must lie from `min` to `max`.
 int64_t whole_number(const YamlEntry& entry, int64_t min, int64_t max);

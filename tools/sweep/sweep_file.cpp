@@ -9,6 +9,7 @@
 #include "models/chip/performance.h"
 #include "models/support/error.h"
 #include "models/support/file.h"
+#include "models/support/separators.h"
 #include "models/support/text.h"
 
 namespace hardwire::sweep {
@@ -19,6 +20,7 @@ constexpr double kLeastTimeoutS = 0.001;
 constexpr int kMaxCount = std::numeric_limits<int>::max();
 
 double seconds(const YamlEntry& entry) {
+  refuse_ambiguous_point(entry.where + ": " + entry.key, entry.value);
   const std::optional<double> value = parse_number(entry.value);
   if (value && *value >= kLeastTimeoutS) return *value;
   throw InputError(fmt::format("{}: {} is `{}`, and must be a number from {} up", entry.where, entry.key, entry.value,
@@ -33,8 +35,8 @@ bool is_item(const YamlEntry& entry, const std::string& key) {
 
 class Reader {
  public:
-  explicit Reader(const std::filesystem::path& path) : text_(read_text(path, kMaxYamlBytes)), file_{.path = path} {
-    for (const YamlEntry& entry : parse_yaml(text_, path.string())) read(entry);
+  explicit Reader(const std::filesystem::path& path) : file_{.path = path} {
+    for (const YamlEntry& entry : parse_yaml(read_text(path, kMaxYamlBytes), path.string())) read(entry);
   }
 
   SweepFile finish() && {
@@ -57,7 +59,7 @@ class Reader {
   void read(const YamlEntry& entry) {
     const std::string& key = entry.key;
     if (key.starts_with("vary.")) {
-      varied_.push_back({key.substr(key.find('.') + 1), entry.value, entry.where});
+      varied_.push_back({key.substr(key.find('.') + 1), entry.value, entry.where, entry.follows_bare_comma});
     } else if (key == kModelKey || key == kArchKey || key == kInputTokensKey || key == kOutputTokensKey ||
                key == kUsersKey) {
       fixed_.push_back(entry);
@@ -133,7 +135,7 @@ class Reader {
   void make_grid() {
     Grid& grid = file_.grid;
     const std::string source = file_.path.string();
-    grid.axes = parse_axes(varied_, text_);
+    grid.axes = parse_axes(varied_);
     if (grid.axes.empty()) throw InputError(source + " varies nothing", "vary: {clock_mhz: [600, 800, 1000]}");
     const Workload usual;
     const std::vector<YamlEntry> defaults = {{kArchKey, kDefaultArchitecture, source},
@@ -160,7 +162,6 @@ class Reader {
                      "fewer values, or search: {points: 10000}");
   }
 
-  const std::string text_;
   SweepFile file_;
   std::vector<YamlEntry> varied_, fixed_;
   std::string search_where_;

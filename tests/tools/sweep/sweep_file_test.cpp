@@ -50,7 +50,7 @@ TEST_F(SweepFiles, MistakesAreRefusedWithTheirLineBeforeAnyWork) {
       {vary + "  kv.bits: [4, 99]", "sweep.yaml:6: kv.bits is 99, and must be"},
       {vary + "  kv.bits: [4, [5, 6]]", "sweep.yaml:6: kv.bits takes one value, one list"},
       {vary + "  kv.tokens: [1000, 1e3]", "sweep.yaml:6: kv.tokens takes 1000 twice"},
-      {vary + "  fabric.lanes: [262,144, 131,072]", "sweep.yaml:6: ", "\n131072"},
+      {vary + "  fabric.lanes: [65536, 131,072]", "sweep.yaml:6: ", "\n131072"},
       {vary + "  kv.tokens: {from: 1,024, to: 2048, step: 1}", "sweep.yaml:6: 024 is not",
        "a comma starts the next key"},
       {"vary: {clock_mhz: 1,200}", "sweep.yaml:4: 200 is not", "a comma starts the next key"},
@@ -91,24 +91,6 @@ TEST_F(SweepFiles, ValuesHaveOneSpelling) {
   EXPECT_THAT(values("workload.users"), ElementsAre("4"));
   EXPECT_THAT(values("workload.input_tokens"), ElementsAre("1024"));
   EXPECT_EQ(file.points(), 3 * 2 * 3 * 3 * 2 * 2);
-}
-
-TEST_F(SweepFiles, CommaThatMayBeOfThousandsGetsAWarning) {
-  const auto warning = [&](const std::string& line, int64_t points) {
-    ::testing::internal::CaptureStderr();
-    EXPECT_EQ(sweep::read_sweep_file(write_sweep("model: tiny.json\nvary:\n  " + line)).points(), points) << line;
-    return ::testing::internal::GetCapturedStderr();
-  };
-  EXPECT_THAT(warning("fabric.lanes: [262,144]", 2),
-              HasSubstr("sweep.yaml:3: in the list of fabric.lanes, 262,144 is read as two values; write 262144"));
-  EXPECT_THAT(warning("fabric.lanes: [65536, 262,144, 524,288]", 5), HasSubstr("262,144"));
-  EXPECT_THAT(warning("link.latency_ns: [1,234.5]", 2), HasSubstr("write 1234.5"));
-  EXPECT_THAT(warning("workload.input_tokens: [128,256,512]", 3), HasSubstr("128,256"));
-  EXPECT_EQ(warning("vector.width: [128,256,512]", 3), "");  // It cannot be 128,256.
-  EXPECT_EQ(warning("workload.users: [1,2,4]", 3), "");
-  for (const char* values : {"[262, 144]", "[1024,512]", "[0,100]", "[0.5,100]", "\n    - 262\n    - 144"}) {
-    EXPECT_EQ(warning(std::string("link.latency_ns: ") + values, 2), "") << values;
-  }
 }
 
 TEST_F(SweepFiles, CountsPastTheirLimitsAreRefusedQuickly) {
