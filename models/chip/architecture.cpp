@@ -209,7 +209,10 @@ Json::json_pointer pointer_to(std::string key) {
 }  // namespace
 
 Architecture settled(Architecture draft) {
-  draft.weights.high_bits = std::max(draft.weights.high_bits, draft.weights.bits);
+  if (draft.weights.high_bits < draft.weights.bits) {
+    const double raised = draft.weights.high_bits = draft.weights.bits;
+    draft.evidence["weights.high_bits"] = {"", raised, raised, "U", "Raised to weights.bits"};
+  }
   check_together(draft);
   return draft;
 }

@@ -2,11 +2,11 @@
 description: The fastest die found for one user of Llama 3.1 8B, within HC1's 815 mm² and 250 W
 clock_mhz: 900
 fabric:
-  lanes: 1048576
-  stages: 1
+  lanes: {value: 1048576, grade: A, source: Chosen by the sweep}
+  stages: {value: 1, grade: A, source: Chosen by the sweep}
   wave_tokens: 2
 vector:
-  width: 512
+  width: {value: 512, grade: A, source: Chosen by the sweep}
 kv:
   banks: 64
 sampler:

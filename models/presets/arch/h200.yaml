@@ -10,7 +10,7 @@ fabric:
 weights:
   memory: hbm
   bits: {value: 8, grade: V*, source: NVIDIA}
-  high_bits: 16  # assumed: the embedding and the head stay in BF16
+  high_bits: {value: 16, grade: A, source: The embedding and the head stay in BF16}
   high_share: {value: 0, grade: A, source: All layers are alike}
   code_bits: {value: 8, grade: A, source: BF16 runs at half the rate of FP8}
 vector:

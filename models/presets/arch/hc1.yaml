@@ -1,5 +1,5 @@
-# Every architecture starts from this one. HC1's insides are unpublished: grade F marks a choice made to meet its
-# published speed, `quoted` a published figure, and the rest are assumed.
+# Every architecture starts from this one. HC1's insides are unpublished: grade F marks a choice made to meet a
+# published figure, and settings without a grade are assumed.
 description: An HC1-class die, sized for Llama 3.1 8B
 clock_mhz: 1000
 technology:
@@ -11,15 +11,15 @@ fabric:
 tile:
   outputs: 64
 weights:
-  bits: 3  # quoted
-  high_bits: 6  # quoted
+  bits: {value: 3, grade: V*, source: Taalas}
+  high_bits: {value: 6, grade: V*, source: Taalas}
   high_share: 0.05
   code_bits: 3
   memory: rom
 vector:
   width: {value: 512, grade: F, source: For HC1's decode rate}
 kv:
-  tokens: 6144  # quoted: the public demo's context
+  tokens: {value: 6144, grade: M, source: The context of HC1's public demo}
   bits: 8
   banks: 48  # the most that keeps the macros at full depth
   multipliers: 16384
@@ -53,10 +53,10 @@ pcie:
   max_payload_bytes: 256
   header_credits: 128
   data_credits: 2048
-  latency_ns: 225
+  latency_ns: {value: 225, grade: F, source: "With host.memory_latency_ns, for the 547 ns that pcie-bench measured for a read"}
 host:
   slots: 32
-  memory_latency_ns: 85
+  memory_latency_ns: {value: 85, grade: F, source: "With pcie.latency_ns, for pcie-bench's read. The split between them is assumed"}
   interrupt_latency_ns: 2000
 power:
   cap_w: none
@@ -78,7 +78,7 @@ cost:
   lifetime_years: 3  # as HNLPU assumes
   utilization: 0.5
   spare_tiles: 0
-  cards_per_host: 10  # quoted
+  cards_per_host: {value: 10, grade: V*, source: Taalas's server}
   usd_per_kwh:
     value: 0.095
     unit: USD/kWh

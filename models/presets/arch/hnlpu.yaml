@@ -1,5 +1,5 @@
 # Our kind of chip with HNLPU's published figures (arXiv 2508.16151v2). Its weights are wired in metal, where ours are
-# ROM. Nothing is fitted, and what is not given here is assumed to be as in hc1.
+# ROM. Nothing is fitted to it, and what is not given here is assumed to be as in hc1.
 description: 16 dies like HNLPU's, for gpt-oss-120b
 clock_mhz: {value: 1000, grade: P, source: HNLPU}
 technology:
@@ -10,7 +10,7 @@ fabric:
   wave_tokens: {value: 6, grade: P, source: HNLPU has 6 tokens in each layer}
 weights:
   bits: {value: 4, grade: P, source: HNLPU}
-  high_bits: 4  # assumed
+  high_bits: {value: 4, grade: A, source: As wide as the other weights}
   code_bits: {value: 4, grade: A, source: A lane takes a whole weight each cycle}
 vector:
   width: {value: 128, grade: A, source: A 36th of a die needs less than hc1's whole one}
@@ -18,7 +18,7 @@ kv:
   tokens: {value: 69444, grade: D, source: "What HNLPU's 320 MB holds, with one 8-bit KV head on each die"}
   banks: {value: 288, grade: A, source: 8 a stage}
 die:
-  count: 16  # quoted
+  count: {value: 16, grade: P, source: HNLPU}
   group: 16  # assumed: every die works on every layer
   experts: {value: by_expert, grade: A, source: 8 whole experts on each die}
 link:

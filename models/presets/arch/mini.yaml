@@ -7,7 +7,7 @@ tile:
 vector:
   width: {value: 32, grade: A, source: One block a cycle}
 kv:
-  tokens: 512
+  tokens: {value: 512, grade: A, source: A short context}
   banks: 2
 sampler:
   width: 2

@@ -9,7 +9,7 @@ fabric:
   stages: {value: 1, grade: A, source: One array works on every layer}
 weights:
   bits: {value: 2, grade: P*, source: ROMA}
-  high_bits: 2  # assumed: 1.86 GB has no room for more
+  high_bits: {value: 2, grade: A, source: ROMA's 1.86 GB has no room for more}
 vector:
   width: {value: 1024, grade: F, source: "The narrowest that comes within 5% of ROMA's rate with no context"}
 kv:

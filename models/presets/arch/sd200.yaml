@@ -3,7 +3,7 @@
 description: Inspur's SD200, 64 accelerators with HBM, fitted to its time for a token of DeepSeek R1
 extends: h200
 die:
-  count: 64  # quoted
+  count: {value: 64, grade: V, source: Inspur}
   group: 32  # assumed: half prefill, and the other half all work on every layer
   experts: {value: by_expert, grade: A, source: 8 whole experts on each accelerator}
   separate_prefill: {value: true, grade: V, source: Inspur}

@@ -3,7 +3,7 @@
 description: Dies like HC1 with 4-bit weights, as many as DeepSeek R1 needs
 weights:
   bits: {value: 4, grade: V*, source: Taalas}
-  high_bits: 4  # assumed
+  high_bits: {value: 4, grade: A, source: As wide as the other weights}
   code_bits: {value: 4, grade: A, source: A lane takes a whole weight each cycle}
 kv:
   separate_dies: {value: true, grade: V*, source: Taalas}

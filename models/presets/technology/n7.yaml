@@ -1,5 +1,5 @@
 # Grades: V stated by the vendor, P a paper, M a third party's measurement, D derived from those, A an assumption,
-# S this project's RTL, synthesised on ASAP7 by tools/synthesize, U set by the user.
+# F fitted to a published figure, S this project's RTL, synthesised on ASAP7 by tools/synthesize, U set by the user.
 # An asterisk marks a figure read second-hand, not in the source named. A range is a judgement of what is plausible.
 description: TSMC N7
 logic_mtransistors_per_mm2:
@@ -108,14 +108,14 @@ threshold_v:
   value: 0.3
   unit: V
   range: [0.25, 0.35]
-  grade: A
-  source: With the exponent, it follows that card's 600, 700 and 800 MHz at 0.517, 0.568 and 0.618 V
+  grade: F
+  source: With the exponent, for an ET-SoC-1 card's 600, 700 and 800 MHz at 0.517, 0.568 and 0.618 V
 speed_exponent:
   value: 1.3
   unit: exponent
   range: [1.2, 1.5]
-  grade: A
-  source: The alpha-power law, likewise
+  grade: F
+  source: Of the alpha-power law. With the threshold, for the same three operating points
 rom_pj_per_bit:
   value: 0.036
   unit: pJ/bit

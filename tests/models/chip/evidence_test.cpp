@@ -43,6 +43,26 @@ TEST(Evidence, EveryConstantOfEveryNodeHasItsOwn) {
   }
 }
 
+TEST(Evidence, WhatTheManualCallsFittedOrQuotedIsGradedSo) {
+  const Architecture arch = default_architecture();
+  for (const char* key :
+       {"pcie.latency_ns", "host.memory_latency_ns", "technology.threshold_v", "technology.speed_exponent"}) {
+    EXPECT_EQ(arch.evidence.at(key).grade, "F") << key;
+  }
+  for (const char* key : {"weights.bits", "weights.high_bits", "kv.tokens", "cost.cards_per_host"}) {
+    EXPECT_THAT(arch.evidence.at(key).grade, ::testing::MatchesRegex("[VM]\\*?")) << key;
+  }
+  EXPECT_EQ(default_architecture({"weights.bits=8"}).evidence.at("weights.high_bits").grade, "U");
+}
+
+TEST(Evidence, NoPresetIsGradedAsTheUsers) {
+  for (const std::string& preset : preset_names("arch")) {
+    for (const auto& [key, evidence] : load_architecture(preset).evidence) {
+      EXPECT_TRUE(evidence.grade != "U" && evidence.source != "Set by the user") << preset << ": " << key;
+    }
+  }
+}
+
 TEST(Evidence, AnOverriddenValueTakesItsRangeAlongAsFarAsIsAllowed) {
   const Architecture arch =
       default_architecture({"technology.rom_mbit_per_mm2=115.6", "power.regulator_efficiency=0.99"});

@@ -119,7 +119,9 @@ TEST(Validate, FiguresAreWhatSimGivesAndClosingValuesCloseTheGaps) {
   for (const Json& choice : result["fitted"]) {
     if (choice["arch"] == "hc1") fitted.push_back(choice["setting"]);
   }
-  EXPECT_THAT(fitted, ::testing::UnorderedElementsAre("fabric.lanes", "fabric.stages", "vector.width"));
+  EXPECT_THAT(fitted, ::testing::UnorderedElementsAre("fabric.lanes", "fabric.stages", "vector.width",
+                                                      "pcie.latency_ns", "host.memory_latency_ns",
+                                                      "technology.threshold_v", "technology.speed_exponent"));
 }
 
 }  // namespace
