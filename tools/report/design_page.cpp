@@ -87,11 +87,15 @@ Json uncertainty_data(const Uncertainty& uncertainty) {
   return data;
 }
 
-void say_fit(Result& result, const Spread& spread, const Architecture& arch) {
+void say_fit(Result& result, const Uncertainty& uncertainty, const Architecture& arch) {
+  const Spread& spread = uncertainty.spread;
   const Interval& area = spread.intervals[kAreaMm2];
   result.say("Fit", fmt::format("fits{} in {:.0f}% of {} draws over the constants' ranges; 5 to 95%: {} to {} mm²",
                                 arch.power.cap_w > 0 ? ", and idles under the cap," : "", 100 * spread.fit_probability,
                                 spread.samples.size(), figure(area.p5), figure(area.p95)));
+  if (arch.cost.spare_tiles == 0) return;
+  result.say("", fmt::format("that is with the spare tiles, which make the die {} mm² at the stated values",
+                             figure(uncertainty.nominal[kAreaMm2])));
 }
 
 Json curve_data(const Design& design, const Json& result) {
@@ -174,7 +178,7 @@ std::string design_page(const Image& image, Workload workload, Fidelity fidelity
     const Uncertainty uncertainty = study_uncertainty(study);
     data["uncertainty"] = uncertainty_data(uncertainty);
     result.json()["uncertainty"] = to_json(uncertainty);
-    if (!design.arch.uses_hbm()) say_fit(result, uncertainty.spread, design.arch);
+    if (!design.arch.uses_hbm()) say_fit(result, uncertainty, design.arch);
     for (const std::string preset : {"h200", "sd200"}) {
       if (design.arch.uses_hbm() || (preset == "sd200" && design.arch.die.count == 1)) continue;
       try_to_add(data, preset + " baseline",

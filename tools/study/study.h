@@ -43,6 +43,7 @@ class Study {
 
   const Model& model() const { return model_; }
   const Architecture& arch() const { return arch_; }
+  const Workload& workload() const { return workload_; }
 
   Figures figures(const Architecture& arch) const;  // For a changed copy of arch().
   bool fits(const Figures& figures) const;          // Within die.max_area_mm2, and able to run under power.cap_w.

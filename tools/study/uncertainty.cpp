@@ -106,7 +106,8 @@ Spread sample_spread(const Study& study, const MonteCarlo& sampling) {
 }
 
 Uncertainty study_uncertainty(const Study& study, const MonteCarlo& sampling) {
-  Uncertainty result{.nominal = study.figures(study.arch()),
+  Uncertainty result{.workload = study.workload(),
+                     .nominal = study.figures(study.arch()),
                      .spread = sample_spread(study, sampling),
                      .swings = ranged_constants(study.arch())};
   ThreadPool(sampling.threads).parallel_for(std::ssize(result.swings), [&](int64_t index) {

@@ -38,7 +38,9 @@ struct Spread {
 };
 Spread sample_spread(const Study& study, const MonteCarlo& sampling = {});
 
+// Everything in it is at the estimate level. An interval belongs beside `nominal`, never beside a cycle-level figure.
 struct Uncertainty {
+  Workload workload;
   Figures nominal{};
   Spread spread;
   std::vector<Swing> swings;  // For each constant that has a range.

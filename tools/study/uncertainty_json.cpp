@@ -8,10 +8,15 @@ namespace hardwire {
 
 Json to_json(const Uncertainty& uncertainty) {
   const Spread& spread = uncertainty.spread;
-  Json json = {{"samples", spread.samples.size()},
-               {"fit_probability", spread.fit_probability},
-               {"full_speed_probability", spread.full_speed_probability},
-               {"break_even_rom_mbit_per_mm2", or_null(uncertainty.break_even_rom_mbit_per_mm2)}};
+  const Workload& workload = uncertainty.workload;
+  Json json = {
+      {"fidelity", "estimate"},
+      {"workload",
+       {{"input_tokens", workload.input_tokens}, {"output_tokens", workload.output_tokens}, {"users", workload.users}}},
+      {"samples", spread.samples.size()},
+      {"fit_probability", spread.fit_probability},
+      {"full_speed_probability", spread.full_speed_probability},
+      {"break_even_rom_mbit_per_mm2", or_null(uncertainty.break_even_rom_mbit_per_mm2)}};
   for (int metric = 0; metric < kMetricCount; ++metric) {
     Json tornado = Json::array();
     for (const Swing& swing : uncertainty.tornado(static_cast<StudyMetric>(metric))) {

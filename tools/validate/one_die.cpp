@@ -22,6 +22,7 @@ std::vector<Swing> least_certain(const Uncertainty& uncertainty, StudyMetric met
   return constants;
 }
 
+// `replica` is at the estimate level, as the interval and the closing values are.
 Check with_uncertainty(Replica& replica, const Study& study, const Uncertainty& uncertainty,
                        const std::string& published_key, StudyMetric metric, double scale = 1) {
   Check check = replica.check(published_key, kPredicted, std::string(kMetricKeys[metric]), scale);
@@ -37,13 +38,14 @@ Check with_uncertainty(Replica& replica, const Study& study, const Uncertainty& 
 
 Comparison compare_hc1() {
   Replica chip("llama-3.1-8b", "hc1", Fidelity::kCycle);
+  Replica estimated("llama-3.1-8b", "hc1", Fidelity::kEstimate);
   const Study study(chip.image(), published("hc1.power").workload);
   const Uncertainty uncertainty = study_uncertainty(study);
 
   Comparison hc1{"Taalas HC1 with Llama 3.1 8B (--arch hc1)", chip.arch()};
-  hc1.checks = {with_uncertainty(chip, study, uncertainty, "hc1.area", kAreaMm2),
-                with_uncertainty(chip, study, uncertainty, "hc1.transistors", kTransistors, 1e-9),
-                with_uncertainty(chip, study, uncertainty, "hc1.power", kCardW),
+  hc1.checks = {with_uncertainty(estimated, study, uncertainty, "hc1.area", kAreaMm2),
+                with_uncertainty(estimated, study, uncertainty, "hc1.transistors", kTransistors, 1e-9),
+                with_uncertainty(estimated, study, uncertainty, "hc1.power", kCardW),
                 chip.check("hc1.cost", kPredicted, "cost.usd_per_million_tokens"),
                 chip.check("hc1.decode", kFitted, "performance.tokens_per_s_per_user"),
                 chip.check("hc1.long_prefill", kFitted, "performance.prefill_tokens_per_s"),

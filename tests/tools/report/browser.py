@@ -141,6 +141,23 @@ def markup(browser):
         assert "For a user (tok/s): none" in tip_at(page, dot)
 
 
+def levels(browser):
+    result = json.loads((FOLDER / "result.json").read_text())
+    simulated = result["cost"]["usd_per_million_tokens"]
+    estimated = result["uncertainty"]["results"]["cost.usd_per_million_tokens"]
+    assert abs(estimated["nominal"] / simulated - 1) > 0.02, "The levels agree, so this design shows nothing"
+    with opened(browser, "report.html") as page:
+        assert "all at the estimate level, for 9 users" in page.inner_text("#verdict")
+        pay = page.locator(".answer").last
+        pattern = r"\$(\S+) .* stated values; .*: (\S+) to (\S+)\.\s+The cycle level gives \$(\S+) "
+        shown = map(float, re.search(pattern, pay.inner_text()).groups())
+        expected = estimated["nominal"], estimated["p5"], estimated["p95"], simulated
+        assert all(abs(text / value - 1) < 0.006 for text, value in zip(shown, expected, strict=True))
+        page.get_by_label("Limit in $").fill(str((simulated + estimated["nominal"]) / 2))
+        assert pay.locator("strong").inner_text().startswith("Uncertain")
+        assert "on the other side of the limit" in pay.inner_text()
+
+
 def load(browser):
     requests = json.loads((FOLDER / "result.json").read_text())["requests"]
     with opened(browser, "report.html") as page:

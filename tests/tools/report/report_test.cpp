@@ -6,6 +6,7 @@
 #include "compiler/emit/compile.h"
 #include "models/support/file.h"
 #include "tests/support/json_of.h"
+#include "tools/jobs/result_json.h"
 #include "tools/report/chip_data.h"
 #include "tools/report/design_page.h"
 #include "tools/report/sweep_page.h"
@@ -136,6 +137,20 @@ TEST(Report, AgreesWithSimAndWithItself) {
   EXPECT_TRUE(data["quoted_rates"].empty());
 }
 
+TEST(Report, IntervalsAreOfTheLevelAndWorkloadThatTheyName) {
+  const TempFolder folder;
+  for (const auto& [load, users] : {std::pair(Words{"--users", "4"}, 4), {{"--users", "4", "--cards", "2"}, 1}}) {
+    const Json uncertainty = report(folder, small_with(load))["uncertainty"];
+    EXPECT_EQ(uncertainty["workload"], Json({{"input_tokens", 40}, {"output_tokens", 20}, {"users", users}}));
+    Words same = small_with({"--users", std::to_string(users), "--fidelity", uncertainty.at("fidelity")});
+    same.insert(same.begin(), "sim");
+    const Json sim = json_of(same);
+    for (const auto& [key, figures] : uncertainty["results"].items()) {
+      EXPECT_DOUBLE_EQ(figures["nominal"], value_at(sim, key)) << key;
+    }
+  }
+}
+
 TEST(Report, TimelineOfSeveralDiesHoldsTheTimeOnLinks) {
   const Architecture arch = default_architecture({"die.count=6", "die.group=2"});
   Result result;
@@ -210,6 +225,12 @@ TEST_F(OutsideBrowser, MarkupStaysTextInTheBarestReport) {
   write_file(folder_ / "report.html", design_page(image, {8, 1}, Fidelity::kCycle, std::nullopt, result));
   EXPECT_TRUE(result.json().at("uncertainty").is_null());
   look("markup");
+}
+
+// The estimate is rough for several users in a pipeline.
+TEST_F(OutsideBrowser, VerdictPutsEachIntervalBesideAFigureOfItsOwnLevel) {
+  write_file(folder_ / "result.json", report(folder_, small_with({"--set", "fabric.stages=4", "--users", "9"})).dump());
+  look("levels");
 }
 
 TEST_F(OutsideBrowser, ReportOfPoissonArrivals) {

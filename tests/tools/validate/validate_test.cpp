@@ -78,7 +78,8 @@ TEST(Validate, FiguresAreWhatSimGivesAndClosingValuesCloseTheGaps) {
                                          {"hc1.power", "/power/card_w", 1}}) {
     const Json& check = rows.at(name);
     EXPECT_EQ(check["role"], "predicted");
-    EXPECT_DOUBLE_EQ(ours(name), sim({"llama-3.1-8b"}, path) / unit);
+    EXPECT_DOUBLE_EQ(ours(name), sim({"llama-3.1-8b", "--fidelity", "estimate"}, path) / unit);
+    EXPECT_NE(check["method"], "cycle") << "The interval is of estimates";
     EXPECT_LT(check["interval"][0], ours(name));
     EXPECT_GT(check["interval"][1], ours(name));
     const Json& first = check["closings"][0];

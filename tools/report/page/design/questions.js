@@ -11,7 +11,7 @@ const THROTTLING = "performance.tpot_by_cause_us.power_cap";
  * @property {string} metric
  * @property {string} name
  * @property {string} unit
- * @property {number} value As simulated.
+ * @property {number} value At the level of the report, which may not be that of the draws.
  * @property {number} limit NaN until the reader gives one.
  * @property {string} whence Where the limit comes from.
  * @property {boolean} open Whether the reader may change the limit.

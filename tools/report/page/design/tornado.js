@@ -76,7 +76,7 @@ function tornadoSection(data) {
                                 view((width) => tornadoPlot(data, uncertainty, label, metric, width))));
   return section(
     "Sensitivity",
-    note("Each bar is the design compiled and estimated again, ",
+    note("Each bar is the design compiled again and measured at the estimate level, ",
       "with one constant at an end of its range and the rest as stated."),
     legend([["low end of the range", BLUE], ["high end", ORANGE]]),
     columns(...figures.slice(0, 2)),

@@ -39,14 +39,22 @@ function flipText(data, uncertainty, question) {
 }
 
 /**
+ * The figure at the stated values, from the same level as the draws.
+ * @param {Uncertainty | undefined} uncertainty @param {Question} question
+ */
+function statedFigure(uncertainty, question) {
+  return uncertainty?.nominal[uncertainty.metrics.indexOf(question.metric)] ?? question.value;
+}
+
+/**
  * The samples, split at the limit.
  * @param {Uncertainty} uncertainty @param {Question} question @param {number} width
  */
 function histogram(uncertainty, question, width) {
   const at = uncertainty.metrics.indexOf(question.metric);
   const samples = uncertainty.samples.filter((sample) => sample[at] !== null);
-  const values =
-    [...samples.map((sample) => Number(sample[at])), question.value, question.limit].filter(Number.isFinite);
+  const values = [...samples.map((sample) => Number(sample[at])), statedFigure(uncertainty, question),
+    question.limit].filter(Number.isFinite);
   const axis = axisFor(
     `${question.name} (${question.unit})`, values, Math.max(...values) > 8 * Math.min(...values) ? "log" : "tight");
   const bins = Array.from({length: samples.length < 200 ? 16 : 32}, () => ({good: 0, all: 0}));
@@ -79,10 +87,14 @@ function answer(data, question, width) {
   const {uncertainty} = data;
   const decided = !Number.isNaN(question.limit);
   const chance = uncertainty ? chanceOf([question], uncertainty) : Number(question.value <= question.limit);
-  const [word, tone] = decided ? inWords(chance) : ["Give a limit", "maybe"];
+  const stated = statedFigure(uncertainty, question);
+  // Draws of estimates settle nothing if the simulation itself falls on the other side of the limit.
+  const disputed = (stated <= question.limit) !== (question.value <= question.limit);
+  const [word, tone] = !decided ? ["Give a limit", "maybe"] : disputed ? ["Uncertain", "maybe"] : inWords(chance);
   const [p5, p95] = uncertainty?.intervals[uncertainty.metrics.indexOf(question.metric)] ?? [];
   const range =
     typeof p5 === "number" && typeof p95 === "number" ? `; 5–\u206095%: ${rounded(p5)} to ${rounded(p95)}` : "";
+  const outlying = stated < (p5 ?? stated) || stated > (p95 ?? stated);
   const amount = (/** @type {number} */ value) => `${rounded(value)} ${question.unit}`.replace(/(.*) \$/, "$$$1");
   const remark = question.remarks().filter(Boolean).join(" ");
   const lost =
@@ -93,12 +105,24 @@ function answer(data, question, width) {
     html("div", {class: "caption"}, html("h3", {}, `Does it ${question.verb}?`), basis("simulated"), basis("assumed")),
     html("strong", {}, word, decided && uncertainty && ` · ${percent(chance)}`),
     uncertainty && html("div", {class: "view"}, histogram(uncertainty, question, width)),
-    html("p", {}, html("b", {}, amount(question.value)), ` at the stated values${range}.`),
+    html("p", {}, html("b", {}, amount(stated)), ` at the stated values${range}.`,
+      outlying && " Some constant is stated near an end of its range, so nearly all draws lie to one side."),
+    (disputed || amount(stated) !== amount(question.value)) &&
+      html("p", {}, `The ${data.result.simulation.fidelity} level gives ${amount(question.value)}`,
+        disputed && ", on the other side of the limit", "."),
     decided && uncertainty && html("p", {}, ...flipText(data, uncertainty, question)),
     remark && html("p", {}, remark),
     note(decided && `The limit of ${amount(question.limit)} is ${question.whence}. `, question.scope,
       !!lost && ` Failed, and left out of the interval: ${counted(lost, "draw")} idling above the cap.`),
   );
+}
+
+/** @param {DesignData} data */
+function levelNote({uncertainty, load, result: {simulation, workload}}) {
+  const level = uncertainty ? "estimate" : simulation.fidelity;
+  const whom = load ? "one card and a lone request of median length" : counted(workload.users, "user");
+  return note(`The answers' figures and intervals are all at the ${level} level, for ${whom}: `,
+    `${counted(workload.input_tokens, "token")} in and ${rounded(workload.output_tokens)} out.`);
 }
 
 /** @param {DesignData} data */
@@ -129,8 +153,9 @@ function verdictSection(data) {
     "Verdict",
     together.element,
     columns(...answers.map((each, at) => html("div", {class: "question"}, each.element, inputs[at]))),
+    levelNote(data),
     ...data.omissions.map((text) => note(`Note: ${text}.`)),
-    figure("At the stated values", speedBases(data), facts([
+    figure(`At the stated values, at the ${result.simulation.fidelity} level`, speedBases(data), facts([
       ["Speed for a user", speed.tokens_per_s_per_user ? rounded(speed.tokens_per_s_per_user) : "none", "tok/s"],
       ["In total, with prefill", rounded(speed.tokens_per_s_total), "tok/s"],
       ["First token", rounded(speed.ttft_ms), "ms"],
