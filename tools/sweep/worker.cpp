@@ -58,6 +58,12 @@ Record attempt(const Work& work, const std::string& task) {
   }
 }
 
+// From the status of waitpid.
+Record ending_of(int status) {
+  return {kFailed, WIFSIGNALED(status) ? fmt::format("crashed ({})", strsignal(WTERMSIG(status)))
+                                       : fmt::format("ended with status {}", WEXITSTATUS(status))};
+}
+
 class Keeper {
  public:
   Keeper(const Work& work, int socket) : work_(work), socket_(socket) {}
@@ -72,14 +78,15 @@ class Keeper {
 
  private:
   std::string run(const std::string& task, double timeout_s) {
-    if (!child_) {
+    // A child that was killed while it idled is no fault of this task.
+    if (!child_ || !send_message(child_->socket(), task)) {
       child_.emplace([&](int socket) {
         dup2(log_, STDERR_FILENO);
         mallopt(M_TRIM_THRESHOLD, kKeptHeapBytes);
         while (const auto next = receive_message(socket)) send_message(socket, encode(attempt(work_, *next)));
       });
+      send_message(child_->socket(), task);
     }
-    send_message(child_->socket(), task);
     const bool answered = await_answer(timeout_s);
     if (const auto line = answered ? receive_message(child_->socket()) : std::nullopt) return with_warnings(*line);
 
@@ -88,8 +95,7 @@ class Keeper {
     child_.reset();
     std::fputs(take_log().c_str(), stderr);  // Its last words may say what went wrong.
     if (!answered) return encode({kFailed, fmt::format("no result within {} s", timeout_s)});
-    return encode({kFailed, WIFSIGNALED(status) ? fmt::format("crashed ({})", strsignal(WTERMSIG(status)))
-                                                : fmt::format("ended with status {}", WEXITSTATUS(status))});
+    return encode(ending_of(status));
   }
 
   // The caller sends nothing in mid-task, so its socket stirs only if it has given up.
@@ -165,16 +171,28 @@ int Child::wait() {
   return status;
 }
 
-Worker::Worker(const Work& work) : keeper_([&](int socket) { Keeper(work, socket).serve(); }) {}
+Worker::Worker(Work work) : work_(std::move(work)) { replace_keeper(); }
+
+void Worker::replace_keeper() {
+  keeper_.emplace([&](int socket) { Keeper(work_, socket).serve(); });
+}
 
 std::string Worker::request(const std::string& task, double timeout_s) { return fmt::format("{} {}", timeout_s, task); }
 
-void Worker::start(const std::string& request) const { send_message(descriptor(), request); }
+void Worker::start(const std::string& request) {
+  is_busy_ = true;
+  if (send_message(descriptor(), request)) return;
+  replace_keeper();  // It was killed while it idled.
+  send_message(descriptor(), request);
+}
 
-std::string Worker::finish() const {
+std::string Worker::finish() {
   std::optional<std::string> line = receive_message(descriptor());
-  if (!line) throw Error("a worker was stopped from outside", "the same command, which goes on from here");
-  return std::move(*line);
+  is_busy_ = false;
+  if (line) return std::move(*line);
+  const Record failure = ending_of(keeper_->wait());
+  replace_keeper();
+  return encode(failure);
 }
 
 }  // namespace hardwire::sweep

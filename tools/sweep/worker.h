@@ -36,21 +36,25 @@ class Child {
 };
 
 // Two processes: a keeper, which watches the one that works and replaces it when it dies or overruns. So the caller
-// forks only here, and may afterwards start MPI, whose threads and pinned memory do not survive a fork.
+// may afterwards start MPI, with which a fork is unsafe on some networks: it forks again only if a keeper is killed.
 class Worker {
  public:
-  explicit Worker(const Work& work);
+  explicit Worker(Work work);
 
   // The text that start() takes.
   static std::string request(const std::string& task, double timeout_s);
 
-  // One task at a time. descriptor() becomes readable when finish() has its encoded record.
-  void start(const std::string& request) const;
-  int descriptor() const { return keeper_.socket(); }
-  std::string finish() const;
+  // One task at a time. descriptor() becomes readable when finish() has its encoded record. It is -1 while idle.
+  void start(const std::string& request);
+  int descriptor() const { return is_busy_ ? keeper_->socket() : -1; }
+  std::string finish();
 
  private:
-  Child keeper_;
+  void replace_keeper();
+
+  Work work_;
+  std::optional<Child> keeper_;
+  bool is_busy_ = false;
 };
 
 }  // namespace hardwire::sweep

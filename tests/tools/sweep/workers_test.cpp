@@ -1,5 +1,7 @@
 // A sweep's table is the same however its work is spread, and whatever befalls its workers.
+#include <poll.h>
 #include <sys/resource.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -64,6 +66,53 @@ TEST_F(SweepWorkers, CrashOrHangIsAFailedRowThatARerunTriesAgain) {
     EXPECT_EQ(rows[point].at("feasible"), point < 3 ? "false" : "true");
   EXPECT_EQ(tasks(text), 3);
   EXPECT_EQ(table("out"), run(text, "clean"));
+}
+
+// A worker is two processes, and a user or the kernel may kill either.
+TEST_F(SweepWorkers, KilledWorkerIsAFailedRowAndTheSweepGoesOn) {
+  const std::string text = kTiny + std::string("vary: {kv.bits: {from: 4, to: 9, step: 1}}\nminimize: chip.area_mm2\n");
+  const auto misbehave = [](const Cells& varied, Level) {
+    const int bits = std::stoi(varied[0].second);
+    if (bits > 6) return;
+    kill(bits == 4 ? getpid() : getppid(), bits == 6 ? SIGTERM : SIGKILL);
+    pause();
+  };
+  const std::string expected = run(text, "clean");
+  for (const int jobs : {1, 2, 8}) {
+    fs::remove_all(folder_ / "out");
+    const std::vector<Row> rows = parse_csv(run(text, "out", {.jobs = jobs, .before_task = misbehave}));
+    const Words reasons = {
+        "failed: crashed (Killed)", "failed: crashed (Killed)", "failed: crashed (Terminated)", "", "", ""};
+    for (size_t point = 0; point < reasons.size(); ++point) EXPECT_EQ(rows.at(point).at("reason"), reasons[point]);
+    EXPECT_EQ(tasks(text), 3);
+    EXPECT_EQ(table("out"), expected);
+  }
+}
+
+TEST(SweepWorker, KilledBetweenTasksCostsNoRecord) {
+  sweep::Worker worker([](const std::string& task) {
+    return sweep::Record{.reason = std::to_string(task == "keeper" ? getppid() : getpid())};
+  });
+  const auto ask = [&](const std::string& task) {
+    worker.start(sweep::Worker::request(task, 600));
+    const sweep::Record record = sweep::decode(worker.finish());
+    EXPECT_TRUE(record.done()) << record.reason;
+    return std::stoi(record.reason);
+  };
+  for (const char* victim : {"child", "keeper"}) {
+    const pid_t id = ask(victim);
+    // A process has closed its sockets by the time that its descriptor is readable. The child dies with its keeper.
+    std::vector<pollfd> ends;
+    for (const pid_t dying : {id, ask("child")})
+      ends.push_back({static_cast<int>(syscall(SYS_pidfd_open, dying, 0)), POLLIN, 0});
+    if (ends[0].fd < 0) GTEST_SKIP() << "needs pidfd_open";
+    kill(id, SIGKILL);
+    for (pollfd& end : ends) {
+      poll(&end, 1, -1);
+      close(end.fd);
+    }
+    EXPECT_NE(ask(victim), id);
+  }
 }
 
 TEST_F(SweepWorkers, RanksThatCannotBeJoinedAreRefused) {
