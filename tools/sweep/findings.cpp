@@ -163,7 +163,7 @@ class Publisher {
 
   bool depends_on_level(const std::string& name) const {
     return !name.starts_with("model.") && !name.starts_with("chip.") && !name.starts_with("accuracy.") &&
-           name != kWarningCell && file_.grid.find(name) == nullptr;
+           name != kWarningCell && name != kQueuedUsersCell && file_.grid.find(name) == nullptr;
   }
 
   void survey(const Cells& cells) {

@@ -44,6 +44,14 @@ std::vector<std::string> Goals::keys() const {
   return all;
 }
 
+void Goals::forbid_queues_behind_speed() {
+  const auto is_user_speed = [](const std::string& key) {
+    return key == "performance.tokens_per_s_per_user" || key.starts_with("performance.tpot");
+  };
+  if (std::ranges::none_of(keys(), is_user_speed)) return;
+  constraints.push_back(parse_constraint({.value = fmt::format("{} <= 0", kQueuedUsersCell)}));
+}
+
 Score Goals::score(const Record& record, std::string& reason) const {
   reason = (record.status == Record::Status::kFailed ? kFailedPrefix : "") + record.reason;
   if (!record.done()) return {};
@@ -62,6 +70,9 @@ Score Goals::score(const Record& record, std::string& reason) const {
     const double value = score.values[index++];
     if (value >= constraint.low && value <= constraint.high) continue;
     broken.push_back(fmt::format("breaks {} with {:.6g}", constraint.text, value));
+    if (constraint.key == kQueuedUsersCell) {
+      broken.back() += ": its KV pages or slots cannot hold all users at once, and a user's speed leaves out the wait";
+    }
   }
   reason = join(broken, "; ");
   score.feasible = broken.empty();

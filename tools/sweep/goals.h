@@ -27,6 +27,9 @@ Constraint parse_constraint(const YamlEntry& entry);
 // Starts the reason of a point that crashed, hung or met an internal error.
 inline constexpr const char* kFailedPrefix = "failed: ";
 
+// The cell that counts the users whom a design's KV pages and slots cannot hold at once, to the end of their replies.
+inline constexpr const char* kQueuedUsersCell = "queued_users";
+
 struct Score {
   std::vector<double> values;  // Of the objectives, then of the constraints. Empty if the point lacks any of them.
   bool feasible = false;
@@ -38,6 +41,10 @@ struct Goals {
 
   // The objectives' keys, then the constraints'.
   std::vector<std::string> keys() const;
+
+  // A user's speed leaves out the wait for KV pages or a slot, so the chip that serves one user at a time would win.
+  // If a goal names that speed, this adds the constraint that no user queues.
+  void forbid_queues_behind_speed();
 
   // `reason` says why the point is not feasible.
   Score score(const Record& record, std::string& reason) const;

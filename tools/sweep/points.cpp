@@ -14,6 +14,7 @@
 #include "models/support/error.h"
 #include "models/support/hash.h"
 #include "models/support/text.h"
+#include "sim/estimate/estimate.h"
 #include "tools/jobs/measure.h"
 #include "tools/jobs/simulate.h"
 #include "tools/sweep/json_forms.h"
@@ -86,6 +87,7 @@ Points::Points(const SweepFile& file) : file_(file), program_digest_(hash_file("
 
 void Points::check_goals() const {
   std::vector<std::string> known = result_keys();
+  known.emplace_back(kQueuedUsersCell);
   const std::vector<std::string> accuracy = AccuracyStudy::result_keys();
   known.insert(known.end(), accuracy.begin(), accuracy.end());
   for (const Axis& axis : file_.grid.axes) {
@@ -199,7 +201,9 @@ Record Points::measure(int64_t point, Level level, const fs::path& scratch) cons
   const Workload load = workload(point);
   warn_of_length(image.design, int64_t{load.input_tokens} + load.output_tokens);
   const Fidelity fidelity = level == Level::kCycle ? Fidelity::kCycle : Fidelity::kEstimate;
-  return {.cells = result_cells(hardwire::measure(image, load, fidelity))};
+  Cells cells = result_cells(hardwire::measure(image, load, fidelity));
+  cells.emplace_back(kQueuedUsersCell, std::to_string(std::max(load.users - users_at_once(image.design, load), 0)));
+  return {.cells = std::move(cells)};
 }
 
 }  // namespace hardwire::sweep

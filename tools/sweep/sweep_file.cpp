@@ -41,6 +41,8 @@ class Reader {
 
   SweepFile finish() && {
     make_grid();
+    // A lone user never queues, and a constraint that always holds would only slow a search.
+    if (file_.grid.find(kUsersKey)->values.back() != "1") file_.goals.forbid_queues_behind_speed();
     if (file_.accuracy && file_.accuracy->text.empty()) {
       throw InputError(file_.accuracy->where + ": accuracy needs a text to measure on", "accuracy: {text: FILE}");
     }

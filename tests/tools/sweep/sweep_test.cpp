@@ -109,6 +109,30 @@ TEST_F(Sweeps, PointThatBreaksAConstraintAtCycleLevelGivesWayToTheNext) {
   EXPECT_EQ(rows[rises ? 0 : 2].at("cycle.feasible"), "true");
 }
 
+// With room for one user, that user has the chip alone and is fastest, while the others wait.
+TEST_F(Sweeps, PointWhoseUsersQueueIsInfeasibleWhereAUsersSpeedIsAGoal) {
+  // Each user ends with 64 tokens, so 128 hold all four prompts and only two whole replies.
+  const std::string grid =
+      "model: tiny.json\narch: mini\nworkload: {input_tokens: 16, output_tokens: 48, users: 4}\n"
+      "vary: {kv.tokens: [64, 128, 256], host.slots: [3, 4]}\n";
+  const Words queued = {"3", "3", "2", "2", "1", "0"};
+  for (const Row& row : parse_csv(run(grid + "minimize: performance.ttft_ms"))) EXPECT_EQ(row.at("feasible"), "true");
+  for (const char* goal : {"maximize: performance.tokens_per_s_per_user", "minimize: performance.tpot_us",
+                           "minimize: performance.tpot_by_cause_us.attention",
+                           "minimize: chip.area_mm2\nrequire: performance.tokens_per_s_per_user > 1",
+                           "minimize: chip.area_mm2\nrequire: queued_users == 0"}) {
+    EXPECT_EQ(tasks(grid + goal), 0);  // Rows from the journal are judged by the new goals.
+    const std::vector<Row> rows = parse_csv(table("out"));
+    for (size_t point = 0; point < queued.size(); ++point) {
+      const bool all_run = queued[point] == "0";
+      EXPECT_EQ(rows[point].at("queued_users"), queued[point]);
+      EXPECT_EQ(rows[point].at("feasible") == "true", all_run) << goal;
+      EXPECT_EQ(rows[point].at("pareto") == "true", all_run) << goal;
+      EXPECT_EQ(rows[point].at("reason").find("cannot hold all users at once") == std::string::npos, all_run) << goal;
+    }
+  }
+}
+
 TEST_F(Sweeps, WarnsWhereTheCycleLevelIsFarFromTheEstimate) {
   const std::string key = "performance.tokens_per_s_total";
   const std::string file = write_sweep(kTiny + ("vary: {clock_mhz: 600}\nmaximize: " + key));
