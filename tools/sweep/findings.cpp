@@ -3,15 +3,12 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <cmath>
 #include <cstring>
-#include <fstream>
 #include <nlohmann/json.hpp>
 #include <set>
 
 #include "models/chip/draft.h"
-#include "models/support/file.h"
 #include "models/support/integers.h"
 #include "models/support/progress.h"
 #include "models/support/random.h"
@@ -22,7 +19,6 @@
 #include "tools/sweep/worker.h"
 
 namespace hardwire::sweep {
-namespace fs = std::filesystem;
 namespace {
 
 using Words = std::vector<std::string>;
@@ -62,7 +58,7 @@ struct Tally {
 
 class Publisher {
  public:
-  Publisher(const Findings& findings, const SweepFile& file, const Points& points, const Folder& folder)
+  Publisher(const Findings& findings, const SweepFile& file, const Points& points, Folder& folder)
       : findings_(findings), file_(file), points_(points), folder_(folder) {
     for (const Axis& axis : file.grid.axes) {
       if (axis.is_varied) varied_.push_back(axis.key);
@@ -72,32 +68,16 @@ class Publisher {
     for (const std::string& key : file.goals.keys()) columns_.add({{columns_.names().back(), ""}, {key, ""}});
   }
 
-  // The table comes last, so a folder that has one is finished.
+  // The table comes last, so a new one means that the rest is new too.
   void write() const {
+    folder_.check_results();
     for (const int64_t point : findings_.front) folder_.write_architecture(point, architecture_file(point));
-
-    fs::create_directories(folder_.scratch());
-    const fs::path draft = folder_.scratch() / folder_.table().filename();
-    std::ofstream table(draft, std::ios::binary);
-    table << csv_line(columns_.names());
-    Json page = page_heading();
-    const int64_t stride = ceil_div(std::ssize(findings_.points), kPageRows);
-    if (stride > 1)
-      page["notes"].push_back(
-          fmt::format("Shown and counted below: the front, and one in {} of the other rows.", stride));
-    Random random(1);  // Even steps could fall in time with an axis.
-    for (const int64_t point : findings_.points) {
-      const Words values = columns_.arrange(row(point));
-      table << csv_line(values);
-      if (random.between(1, stride) != 1 && !is_simulated(point)) continue;
-      Json& cells = page["rows"].emplace_back(Json::array());
-      for (const std::string& value : values) cells.push_back(cell_json(value));
-    }
-    table.close();
-    if (!table) throw fs::filesystem_error("", draft, {errno, std::generic_category()});
-    write_file(folder_.page(), sweep_page(page));
-    fs::rename(draft, folder_.table());
-    fs::remove_all(folder_.scratch());
+    folder_.remove_architectures_except(front_);
+    folder_.write_result(folder_.table(), [&](DraftOutput& table) {
+      const std::string page = sweep_page(fill(table));
+      folder_.write_result(folder_.page(), [&](DraftOutput& draft) { draft.append(page); });
+    });
+    folder_.clear_scratch();
   }
 
   Result summary() const {
@@ -134,6 +114,25 @@ class Publisher {
   }
 
  private:
+  // Returns the page's data, which comes from the same pass over the rows.
+  Json fill(DraftOutput& table) const {
+    table.append(csv_line(columns_.names()));
+    Json page = page_heading();
+    const int64_t stride = ceil_div(std::ssize(findings_.points), kPageRows);
+    if (stride > 1)
+      page["notes"].push_back(
+          fmt::format("Shown and counted below: the front, and one in {} of the other rows.", stride));
+    Random random(1);  // Even steps could fall in time with an axis.
+    for (const int64_t point : findings_.points) {
+      const Words values = columns_.arrange(row(point));
+      table.append(csv_line(values));
+      if (random.between(1, stride) != 1 && !is_simulated(point)) continue;
+      Json& cells = page["rows"].emplace_back(Json::array());
+      for (const std::string& value : values) cells.push_back(cell_json(value));
+    }
+    return page;
+  }
+
   bool is_simulated(int64_t point) const { return front_.contains(point) || findings_.dropped.contains(point); }
 
   Cells row(int64_t point) const {
@@ -244,7 +243,7 @@ class Publisher {
   const Findings& findings_;
   const SweepFile& file_;
   const Points& points_;
-  const Folder& folder_;
+  Folder& folder_;
   const std::set<int64_t> front_{findings_.front.begin(), findings_.front.end()};
   Words varied_;
   Columns columns_;
@@ -267,7 +266,7 @@ Record gather(const SweepFile& file, const Points& points, const Folder& folder,
   return record;
 }
 
-Result publish(const Findings& findings, const SweepFile& file, const Points& points, const Folder& folder) {
+Result publish(const Findings& findings, const SweepFile& file, const Points& points, Folder& folder) {
   const Publisher publisher(findings, file, points, folder);
   publisher.write();
   return publisher.summary();

@@ -21,6 +21,6 @@ struct Findings {
 // A point's varied settings, then its results at that level, then its accuracy.
 Record gather(const SweepFile& file, const Points& points, const Folder& folder, int64_t point, Level level);
 
-Result publish(const Findings& findings, const SweepFile& file, const Points& points, const Folder& folder);
+Result publish(const Findings& findings, const SweepFile& file, const Points& points, Folder& folder);
 
 }  // namespace hardwire::sweep

@@ -14,6 +14,8 @@
 #include "models/support/error.h"
 #include "models/support/file.h"
 #include "models/support/hash.h"
+#include "models/support/permissions.h"
+#include "models/support/progress.h"
 
 namespace hardwire::sweep {
 namespace fs = std::filesystem;
@@ -52,10 +54,32 @@ void check_header(std::string_view journal, const fs::path& folder) {
 
 std::string with_checksum(const std::string& text) { return fmt::format("# {}\n{}", hash_text(text), text); }
 
-bool is_edited(const fs::path& architecture) {
-  if (!fs::is_regular_file(architecture)) return true;
-  const std::string text = read_text(architecture);
-  return !text.empty() && text != with_checksum(text.substr(text.find('\n') + 1));
+// A checksum shows whether a user has added to a result.
+OutputKind kind_unless(const std::function<bool(const fs::path&)>& is_edited) {
+  return {[=](const fs::path& file) {
+    return is_edited(file) ? fmt::format("{} has been edited since a sweep wrote it", file.filename().string()) : "";
+  }};
+}
+
+OutputKind architecture_kind() {
+  return kind_unless([](const fs::path& file) {
+    const std::string text = read_text(file);
+    return text != with_checksum(text.substr(text.find('\n') + 1));
+  });
+}
+
+// The user named the folder and nothing in it, so a link there would lead the sweep to a place that nobody chose.
+void refuse_unless(fs::file_type type, const fs::path& path) {
+  const fs::file_status status = fs::symlink_status(path);
+  if (!fs::exists(status) || status.type() == type) return;
+  throw InputError(fmt::format("will not write {}: it is a link, or not an ordinary {}", path.string(),
+                               type == fs::file_type::directory ? "folder" : "file"),
+                   "another -o, or move it away first");
+}
+
+// The journal has a line under the name of each result that it vouches for, and one for each of its checksums.
+Key key_of(const fs::path& file, const std::string& checksum = "") {
+  return hash_number(file.filename().string() + checksum);
 }
 
 }  // namespace
@@ -63,6 +87,8 @@ bool is_edited(const fs::path& architecture) {
 fs::path FolderPaths::architecture(int64_t point) const {
   return architectures() / fmt::format("point-{}.yaml", point);
 }
+
+fs::path FolderPaths::scratch(Key key) const { return scratch() / fmt::format("{:016x}", key); }
 
 bool FolderPaths::is_architecture(const fs::path& file) const {
   const std::string name = file.filename();
@@ -80,7 +106,7 @@ Folder::Folder(const fs::path& path) : FolderPaths{path} {
   if (path.empty()) throw InputError("the name of the folder to write is empty");
   if (fs::exists(root) && !fs::is_directory(root)) throw InputError(root.string() + " is not a folder", "another -o");
   fs::create_directories(root);
-  if (fs::exists(fs::symlink_status(journal())) && !fs::is_regular_file(journal())) {
+  if (fs::exists(fs::symlink_status(journal())) && !fs::is_regular_file(fs::symlink_status(journal()))) {
     refuse_foreign(root, "its journal is not a regular file");
   }
   // A run may have been killed between making its journal and writing to it.
@@ -89,13 +115,14 @@ Folder::Folder(const fs::path& path) : FolderPaths{path} {
       if (entry.filename() != journal().filename()) refuse_foreign(root, "it has other files and no journal");
     }
   }
-  journal_.descriptor = open(journal().c_str(), O_RDWR | O_CREAT | O_CLOEXEC, 0666);
+  journal_.descriptor = open(journal().c_str(), O_RDWR | O_CREAT | O_NOFOLLOW | O_CLOEXEC, 0666);
   if (journal_.descriptor < 0) fail(journal());
   if (flock(journal_.descriptor, LOCK_EX | LOCK_NB) != 0 && errno == EWOULDBLOCK) {
     throw InputError("another sweep is writing " + root.string(), "wait for it, or choose another -o");
   }
   read_journal();
-  remove_results();
+  for (const fs::path& file : {table(), page()}) keep_copy_if_unrecorded(file);
+  check_results();
 }
 
 void Folder::read_journal() {
@@ -120,22 +147,75 @@ void Folder::index_line(std::string_view line, int64_t offset) {
   lines_[*key] = {offset + static_cast<int64_t>(2 * kDigestField), std::ssize(record)};
 }
 
-void Folder::remove_results() const {
-  std::vector<fs::path> results = {table(), page()};
+std::vector<fs::path> Folder::architecture_files() const {
+  std::vector<fs::path> files;
   std::error_code absent;
   for (const fs::path& file : fs::directory_iterator(architectures(), absent)) {
-    if (!is_architecture(file)) continue;
-    if (is_edited(file)) {
-      throw InputError(file.string() + " has been edited, and this sweep would remove it", "rename it, or delete it");
-    }
-    results.push_back(file);
+    if (is_architecture(file)) files.push_back(file);
   }
-  for (const fs::path& file : results) fs::remove(file);
+  return files;
+}
+
+OutputKind Folder::result_kind() const {
+  return kind_unless([this](const fs::path& file) { return !has(key_of(file, hash_file(file))); });
+}
+
+void Folder::record_checksum(const fs::path& file, const fs::path& contents) {
+  for (const Key key : {key_of(file, hash_file(contents)), key_of(file)}) {
+    if (!has(key)) write(key, {.reason = file.filename()});
+  }
+}
+
+// A journal without checksums cannot show whether the file holds notes, so a copy is kept in case it does.
+void Folder::keep_copy_if_unrecorded(const fs::path& file) {
+  if (has(key_of(file)) || !fs::is_regular_file(fs::symlink_status(file))) return;
+  fs::path copy = file;
+  for (int number = 1; fs::exists(fs::symlink_status(copy)); ++number) {
+    copy.replace_filename(fmt::format("{}.{}{}", file.stem().string(), number, file.extension().string()));
+  }
+  fs::copy_file(file, copy);
+  copy_permissions(file, copy);
+  record_checksum(file, copy);
+  warn(fmt::format("the journal cannot show whether {} was edited, so it is kept as {}", file.string(), copy.string()));
+}
+
+void Folder::check_results() const {
+  const auto check = [](const fs::path& file, const OutputKind& kind) {
+    refuse_unless(fs::file_type::regular, file);
+    check_output(file, kind);
+  };
+  for (const fs::path& folder : {architectures(), scratch()}) refuse_unless(fs::file_type::directory, folder);
+  for (const fs::path& file : {table(), page()}) check(file, result_kind());
+  for (const fs::path& file : architecture_files()) check(file, architecture_kind());
 }
 
 void Folder::write_architecture(int64_t point, const std::string& text) const {
   fs::create_directories(architectures());
-  write_file(architecture(point), with_checksum(text));
+  write_output(architecture(point), architecture_kind(), with_checksum(text));
+}
+
+void Folder::remove_architectures_except(const std::set<int64_t>& points) const {
+  std::set<fs::path> kept;
+  for (const int64_t point : points) kept.insert(architecture(point));
+  for (const fs::path& file : architecture_files()) {
+    if (!kept.contains(file)) fs::remove(file);
+  }
+}
+
+void Folder::write_result(const fs::path& file, const std::function<void(DraftOutput&)>& fill) {
+  DraftOutput draft(file, result_kind());
+  fill(draft);
+  record_checksum(file, draft.path());  // First, so that a kill leaves a file that the journal knows, old or new.
+  draft.publish();
+}
+
+void Folder::clear_scratch() const {
+  std::error_code ignored;
+  for (const fs::path& entry : fs::directory_iterator(scratch(), ignored)) {
+    const std::optional<Key> key = leading_number(entry.filename().string(), 16, '\0');
+    if (key && entry == scratch(*key)) fs::remove_all(entry);
+  }
+  fs::remove(scratch(), ignored);
 }
 
 Record Folder::read(Key key) const {

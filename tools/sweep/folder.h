@@ -4,10 +4,14 @@
 
 #include <cstdint>
 #include <filesystem>
+#include <functional>
+#include <set>
 #include <string>
 #include <string_view>
 #include <unordered_map>
+#include <vector>
 
+#include "models/support/output.h"
 #include "tools/sweep/record.h"
 
 namespace hardwire::sweep {
@@ -26,22 +30,31 @@ struct FolderPaths {
   std::filesystem::path architectures() const { return root / "pareto"; }
   std::filesystem::path architecture(int64_t point) const;
   std::filesystem::path scratch() const { return root / "sweep.scratch"; }
-  // Whether a sweep would remove this file.
+  std::filesystem::path scratch(Key key) const;  // One task's.
+  // Whether a sweep would replace or remove this file.
   bool is_architecture(const std::filesystem::path& file) const;
 };
 
 class Folder : public FolderPaths {
  public:
   // The folder must be free, empty or a sweep's, and one process holds it at a time. An earlier run's table, page and
-  // architecture files are removed, so that they cannot be taken for this run's. One that was edited is refused.
+  // architecture files stay until they are replaced. One that was edited, or that is a link, is refused.
   explicit Folder(const std::filesystem::path& path);
 
   // An earlier run's failures are left out, and so are tried again.
   bool has(Key key) const { return lines_.contains(key); }
   Record read(Key key) const;
   void write(Key key, const Record& record);
+
+  // The constructor's check again, since a user may edit a file while the sweep runs.
+  void check_results() const;
   // Under a comment with the text's checksum, by which a later run knows that it is still the sweep's.
   void write_architecture(int64_t point, const std::string& text) const;
+  void remove_architectures_except(const std::set<int64_t>& points) const;
+  // The table or the page, whose checksum goes into the journal. `fill` appends the contents.
+  void write_result(const std::filesystem::path& file, const std::function<void(DraftOutput&)>& fill);
+  // Removes the tasks' folders, and the scratch folder if it holds nothing else.
+  void clear_scratch() const;
 
  private:
   struct Extent {
@@ -55,7 +68,10 @@ class Folder : public FolderPaths {
   void read_journal();
   void index_line(std::string_view line, int64_t offset);  // Unless it is damaged, or a failure.
   void append(const std::string& text);
-  void remove_results() const;
+  std::vector<std::filesystem::path> architecture_files() const;
+  OutputKind result_kind() const;
+  void record_checksum(const std::filesystem::path& file, const std::filesystem::path& contents);
+  void keep_copy_if_unrecorded(const std::filesystem::path& file);
 
   File journal_;
   int64_t end_ = 0;

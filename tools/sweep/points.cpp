@@ -192,10 +192,10 @@ Key Points::key(int64_t point, Level level) const {
                                  load.output_tokens, load.users, source(point).digest, digest_of(arch)));
 }
 
-Record Points::measure(int64_t point, Level level, const fs::path& scratch) const {
+Record Points::measure(int64_t point, Level level, const FolderPaths& folder) const {
   const Architecture arch = settled(draft(point));
   if (level == Level::kAccuracy) {
-    return source(point).accuracy->measure(arch, scratch / fmt::format("{:016x}", key(point, level)));
+    return source(point).accuracy->measure(arch, folder.scratch(key(point, level)));
   }
   const Image image{.design = lower(source(point).model, arch)};
   const Workload load = workload(point);

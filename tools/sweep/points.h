@@ -31,7 +31,7 @@ class Points {
 
   // Equal for any two points, of any sweeps, that one record serves.
   Key key(int64_t point, Level level) const;
-  Record measure(int64_t point, Level level, const std::filesystem::path& scratch) const;
+  Record measure(int64_t point, Level level, const FolderPaths& folder) const;
 
  private:
   struct Source {

@@ -26,7 +26,7 @@ Record run_task(const std::string& task, const Points& points, const Options& op
   int level = 0;
   std::istringstream(task) >> point >> level;
   if (options.before_task) options.before_task(points.varied(point), static_cast<Level>(level));
-  return points.measure(point, static_cast<Level>(level), FolderPaths{options.folder}.scratch());
+  return points.measure(point, static_cast<Level>(level), FolderPaths{options.folder});
 }
 
 // A path wins over a preset, so a rerun would take the folder for the model.

@@ -77,7 +77,7 @@ TEST_F(SweepFolders, RerunLosesNoEditedArchitecture) {
 
   fs::remove(best);
   ASSERT_EQ(mkfifo(best.c_str(), 0600), 0);
-  EXPECT_THAT(refusal([&] { run(text); }), HasSubstr("point-0.yaml has been edited"));
+  EXPECT_THAT(refusal([&] { run(text); }), HasSubstr("point-0.yaml: it is a link, or not an ordinary file"));
   fs::remove(best);
   const Words copies = {"point-0.1.yaml", "point-00.yaml", "point--1.yaml", "point-1e3.yaml"};
   for (const std::string& name : copies) write_file(best.parent_path() / name, edited);
