@@ -156,7 +156,6 @@ Design parse_design(const std::string& text, const std::string& source) {
     Design design;
     Reader reader(std::max(kUsualItems, std::ssize(text) / kBytesPerItem));
     read_fields(reader, json, design);
-    if (json.contains("layout")) reader.field(json, "layout", design.layouts.emplace_back());
     check_design(design);
     return design;
   } catch (const InputError& error) {

@@ -101,14 +101,6 @@ TEST_F(RunCommand, RandomWeightsAreMarkedInEveryResult) {
   EXPECT_THAT(hardwire({"sim", chip}).out, HasSubstr("RANDOM WEIGHTS"));
 }
 
-// Never compile this image again: it stands for those that users keep.
-TEST(StoredChip, OfVersionOneGivesItsTokens) {
-  const Json result = json_of({"run", source_dir() / "tests/end_to_end/version1.chip", "--token-ids", "1,2,3",
-                               "--max-tokens", "16", "--ignore-eos", "--temperature", "1", "--seed", "3"});
-  EXPECT_EQ(result["output"]["token_ids"], Json({32, 15, 24, 14, 8, 62, 1, 7, 20, 15, 60, 37, 14, 28, 15, 9}));
-  EXPECT_GT(result["chip"]["area_mm2"], 0);
-}
-
 TEST(OutsideCommands, Stories260KAtEightBitsTellsItsStory) {
   const auto model = outside_data("stories260K");
   if (!model) GTEST_SKIP() << "needs stories260K in $HARDWIRE_TEST_DATA";

@@ -58,7 +58,7 @@ struct Images : ::testing::Test {
 
 TEST_F(Images, HaveTheIdentityThatTheManualDefines) {
   write_manifest();
-  EXPECT_EQ(open_image(chip).design.identity, 0xa10adfe9fbc1737c);
+  EXPECT_EQ(open_image(chip).design.identity, 0x1002946670cb6c32);
 }
 
 TEST_F(Images, OfANewerVersionAreRefusedByNameWhateverElseHasChanged) {
@@ -107,7 +107,7 @@ TEST_F(Images, WaitOnNoPipe) {
 }
 
 TEST_F(Images, ListWhatTheirWeightsNeed) {
-  EXPECT_THAT(opening_with("weights", "borrowed"), HasSubstr("'borrowed' by '' is no kind of weights"));
+  EXPECT_THAT(opening_with("weights", "borrowed"), HasSubstr("'borrowed' by 'nearest' is no kind of weights"));
   nlohmann::json files = manifest["files"];
   files.erase("rom.safetensors");
   EXPECT_THAT(opening_with("files", files), HasSubstr("rom.safetensors is not in its manifest"));

@@ -1,0 +1,51 @@
+// Images that the first release compiled from tiny models of seeded weights, with the tokens and cycles that it gave.
+// They stand for those that users keep, so never compile them again.
+#include <gmock/gmock.h>
+
+#include "tests/support/json_of.h"
+
+namespace hardwire::testing {
+namespace {
+
+Json run_stored(const std::string& name, const Words& options) {
+  Words words = {"run", source_dir() / "tests/end_to_end" / name, "--ignore-eos"};
+  words.insert(words.end(), options.begin(), options.end());
+  return json_of(words);
+}
+
+Json sample(const std::string& name, const std::string& max_tokens = "16") {
+  return run_stored(name, {"--token-ids", "1,2,3", "--max-tokens", max_tokens, "--temperature", "1", "--seed", "3"});
+}
+
+// Of a request that stays within one KV page, so that they depend on the image and not on when the host gives pages.
+Json cycles_of(const std::string& name) { return sample(name, "13")["simulation"]["cycles"]; }
+
+TEST(StoredChip, OfOneDieGivesItsTokensAndCycles) {
+  const Json result = sample("version1.chip");
+  EXPECT_EQ(result["output"]["token_ids"], Json({2, 24, 59, 25, 38, 22, 49, 32, 48, 21, 48, 27, 17, 37, 62, 25}));
+  EXPECT_EQ(cycles_of("version1.chip"), 11'793);
+  EXPECT_DOUBLE_EQ(result["chip"]["area_mm2"], 0.7656906920831571);
+}
+
+// One model with a tokenizer, on two dies. The second image's settings name units that its compiler passed over: a link
+// of 8 "Gbit/s", which it built at 8 GB/s, and "nanoseconds".
+TEST(StoredChip, OfSeveralDiesGivesItsTokensAndCycles) {
+  for (const auto& [name, group, cycles, chat_cycles] :
+       {std::tuple("version1_by_layer.chip", 1, 20'021, 19'761), {"version1_by_tensor.chip", 2, 32'736, 43'076}}) {
+    SCOPED_TRACE(name);
+    const Json result = sample(name);
+    EXPECT_EQ(result["chip"]["dies"], 2);
+    EXPECT_EQ(result["arch"]["die"]["group"], group);
+    EXPECT_EQ(result["output"]["token_ids"],
+              Json({248, 227, 100, 225, 250, 135, 222, 230, 250, 135, 225, 239, 186, 232, 22, 53}));
+    EXPECT_EQ(cycles_of(name), cycles);
+
+    const Json chat = run_stored(name, {"--chat", "--prompt", "the winter", "--max-tokens", "8", "--temperature", "0"});
+    EXPECT_EQ(chat["output"]["token_ids"], Json({17, 85, 106, 137, 244, 5, 234, 136}));
+    EXPECT_THAT(chat["output"]["text"].get<std::string>(), ::testing::StartsWith("\x11Uj"));
+    EXPECT_EQ(chat["simulation"]["cycles"], chat_cycles);
+  }
+}
+
+}  // namespace
+}  // namespace hardwire::testing
