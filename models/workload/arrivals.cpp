@@ -21,14 +21,18 @@ LoadTime within_span(double seconds, const char* hint) {
 
 }  // namespace
 
-std::vector<Arrival> poisson_arrivals(int count, double per_s, int input_tokens, int output_tokens, uint64_t seed) {
+void draw_times(std::span<Arrival> arrivals, double per_s, uint64_t seed) {
   Random random(seed);
-  std::vector<Arrival> arrivals(count, {.input_tokens = input_tokens, .output_tokens = output_tokens});
   double seconds = 0;
   for (Arrival& arrival : arrivals) {
-    arrival.time = within_span(seconds, "a higher --rate, or fewer --arrivals");
+    arrival.time = within_span(seconds, "a higher --rate, or fewer requests");
     seconds -= std::log(1 - random.uniform()) / per_s;
   }
+}
+
+std::vector<Arrival> poisson_arrivals(int count, double per_s, int input_tokens, int output_tokens, uint64_t seed) {
+  std::vector<Arrival> arrivals(count, {.input_tokens = input_tokens, .output_tokens = output_tokens});
+  draw_times(arrivals, per_s, seed);
   return arrivals;
 }
 

@@ -30,7 +30,10 @@ struct Arrival {
   bool operator==(const Arrival&) const = default;
 };
 
-// Equal requests, with exponential gaps between them.
+// Gives them new times, with exponential gaps between them.
+void draw_times(std::span<Arrival> arrivals, double per_s, uint64_t seed);
+
+// Equal requests at such times.
 std::vector<Arrival> poisson_arrivals(int count, double per_s, int input_tokens, int output_tokens, uint64_t seed);
 
 // Multiplies the times: 0.5 doubles the load, and 0 sends everything at once.

@@ -113,9 +113,9 @@ void refuse_other_formats(std::string_view text, const std::string& source) {
 
 }  // namespace
 
-Trace parse_trace(std::string_view text, const std::string& source) {
+Trace parse_trace(std::string_view text, const std::string& source, const TraceOptions& options) {
   refuse_other_formats(text, source);
-  TraceBuilder builder(source);
+  TraceBuilder builder(source, options);
   if (const auto first_line = find_first_object(lines_of(text, source), 0)) {
     read_json_lines(*first_line, builder);
   } else if (const auto header = find_header(text, source)) {
@@ -124,13 +124,15 @@ Trace parse_trace(std::string_view text, const std::string& source) {
     read_json_lines(*later_line, builder);
   } else if (!trimmed(text).empty()) {
     throw InputError(fmt::format("{}:1: no row near the top names the columns of a request trace", source),
-                     fmt::format("a row such as timestamp,input_tokens,output_tokens, or one JSON object on each line, "
+                     fmt::format("a row such as arrival_s,input_tokens,output_tokens, or one JSON object on each line, "
                                  "below at most {} title rows",
                                  kMaxTitleRows));
   }
   return std::move(builder).finish();
 }
 
-Trace read_trace(const std::filesystem::path& path) { return parse_trace(read_text(path, kMaxBytes), path.string()); }
+Trace read_trace(const std::filesystem::path& path, const TraceOptions& options) {
+  return parse_trace(read_text(path, kMaxBytes), path.string(), options);
+}
 
 }  // namespace hardwire

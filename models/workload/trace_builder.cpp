@@ -3,7 +3,6 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <cctype>
 #include <cmath>
 #include <limits>
 #include <map>
@@ -17,10 +16,10 @@
 namespace hardwire {
 namespace {
 
-constexpr size_t kMaxNameBytes = 1024, kMaxNumberBytes = 1024;
+constexpr size_t kMaxNumberBytes = 1024;
 constexpr double kMaxSeconds = 4e9;  // Two times can then be subtracted in nanoseconds.
 
-// Azure's, BurstGPT's, Mooncake's, Vidur's, and those of our own CSV.
+// Azure's, BurstGPT's, Mooncake's, Vidur's, and those of our own CSV. A time's name may also end in its unit.
 const std::array<std::vector<std::string>, TraceBuilder::kFieldCount> kNames = {{
     {"timestamp", "arrived_at", "arrival_s"},
     {"ContextTokens", "Request tokens", "input_length", "num_prefill_tokens", "input_tokens"},
@@ -28,15 +27,6 @@ const std::array<std::vector<std::string>, TraceBuilder::kFieldCount> kNames = {
 }};
 constexpr std::array<const char*, TraceBuilder::kFieldCount> kMeanings = {"the arrival time", "input tokens",
                                                                           "output tokens"};
-
-// A name without its case, spaces and punctuation.
-std::string folded(std::string_view name) {
-  std::string letters;
-  for (const unsigned char letter : name.substr(0, kMaxNameBytes)) {
-    if (std::isalnum(letter) != 0) letters += static_cast<char>(std::tolower(letter));
-  }
-  return letters;
-}
 
 std::string shown(std::string_view cell) { return cell.empty() ? "empty" : '"' + excerpt(cell, 40) + '"'; }
 
@@ -52,10 +42,13 @@ std::optional<TraceBuilder::Field> TraceBuilder::field_named(std::string_view na
   static const std::map<std::string, Field> kFields = [] {
     std::map<std::string, Field> fields;
     for (const Field field : {kTime, kInput, kOutput}) {
-      for (const std::string& known : kNames[field]) fields[folded(known)] = field;
+      for (const std::string& known : kNames[field]) {
+        if (!unit_in_name(known)) fields[folded(known)] = field;
+      }
     }
     return fields;
   }();
+  if (unit_in_name(name)) return kTime;
   const auto found = kFields.find(folded(name));
   return found == kFields.end() ? std::nullopt : std::optional(found->second);
 }
@@ -75,17 +68,52 @@ void TraceBuilder::name_columns(Cells names, int line) {
     }
     found[*field] = index;
   }
+  if (options_.lengths_alone && found[kTime]) {
+    throw InputError(
+        fmt::format("{}: {} gives the arrival times, so --rate cannot", where(line), shown(names[*found[kTime]])),
+        "--time-scale in place of --rate, or remove the column");
+  }
   for (const Field field : {kTime, kInput, kOutput}) {
+    if (field == kTime && options_.lengths_alone) continue;
     if (!found[field]) {
       throw InputError(fmt::format("{}: no column gives {}", where(line), kMeanings[field]),
-                       "name it one of " + join(kNames[field]));
+                       fmt::format("name it one of {}{}", join(kNames[field]),
+                                   field == kTime ? "; or --rate, to draw the times" : ""));
     }
     columns_[field].index = *found[field];
     columns_[field].name = shown(names[*found[field]]);
   }
-  const bool is_mooncake =
-      folded(columns_[kTime].name) == "timestamp" && folded(columns_[kInput].name) == "inputlength";
-  ticks_per_s_ = is_mooncake ? 1000 : 1;
+  if (!options_.lengths_alone) settle_unit(names, line);
+}
+
+// The user's unit overrules a format's, since a published trace may have been rescaled.
+void TraceBuilder::settle_unit(Cells names, int line) {
+  const std::optional<TimeUnit> named = unit_in_name(names[columns_[kTime].index]), given = options_.time_unit;
+  if (named && given && named != given) {
+    throw InputError(fmt::format("{}: {} is in {}, and --time-unit is {}", where(line), columns_[kTime].name,
+                                 name_of(*named), name_of(*given)),
+                     "no --time-unit, or rename the column");
+  }
+  const std::optional<TimeUnit> unit = named ? named : given ? given : unit_of_format(names);
+  if (unit && trace_.time_unit && unit != trace_.time_unit) {
+    throw InputError(fmt::format("{}: these keys mean times in {}, and those of earlier lines mean {}", where(line),
+                                 name_of(*unit), name_of(*trace_.time_unit)),
+                     "one format in a file");
+  }
+  unit_is_stated_ = named || given;
+  if (unit) trace_.time_unit = unit;
+}
+
+void TraceBuilder::check_unit(double ticks) const {
+  // Mooncake counts whole milliseconds from the start. A fraction, or what may be a Unix time, suggests seconds.
+  const bool is_doubtful = !unit_is_stated_ && trace_.time_unit == TimeUnit::kMilliseconds &&
+                           (ticks != std::floor(ticks) || (ticks >= 1e9 && ticks <= kMaxSeconds));
+  if (trace_.time_unit && !is_doubtful) return;
+  throw InputError(
+      fmt::format("{}, and {}", finding(kTime),
+                  is_doubtful ? "its unit is in doubt: the keys are Mooncake's, which counts whole ms from 0"
+                              : "neither its name nor a known format gives its unit"),
+      "--time-unit s, ms or us");
 }
 
 bool TraceBuilder::has_token_counts(Cells cells) const {
@@ -97,9 +125,16 @@ void TraceBuilder::add(Cells cells, int line) {
     throw InputError(fmt::format("{}: a trace may hold {} requests", where(line), with_commas(kMaxArrivals)),
                      "replay a part of it");
   }
+  // Without a column of times, nothing else sets a spreadsheet's last row apart.
+  constexpr std::string_view kSummaries[] = {"total", "grandtotal", "sum", "mean", "average"};
+  if (options_.lengths_alone && std::ranges::count(kSummaries, folded(cells.front())) > 0) {
+    throw InputError(
+        fmt::format("{} starts with {}, and looks like a summary of the other rows", where(line), shown(cells.front())),
+        "remove that row");
+  }
   cells_ = cells;
   line_ = line;
-  trace_.arrivals.push_back({time(), tokens(kInput), tokens(kOutput), line});
+  trace_.arrivals.push_back({options_.lengths_alone ? LoadTime() : time(), tokens(kInput), tokens(kOutput), line});
 }
 
 void TraceBuilder::Doubt::refuse_if_open(char mark) const {
@@ -114,6 +149,7 @@ Trace TraceBuilder::finish() && {
   std::vector<Arrival>& arrivals = trace_.arrivals;
   if (arrivals.empty()) throw InputError(source_ + " holds no requests");
   std::ranges::sort(arrivals, {}, [](const Arrival& one) { return std::pair(one.time, one.line); });
+  if (has_dates_) trace_.time_unit = TimeUnit::kSeconds;
   const LoadTime first = arrivals.front().time;
   for (Arrival& arrival : arrivals) arrival.time -= first;
   if (arrivals.back().time > kMaxLoadSpan) {
@@ -161,18 +197,27 @@ int TraceBuilder::tokens(Field field) {
 LoadTime TraceBuilder::time() {
   const std::optional<LoadTime> date = parse_date_time(cell(kTime));
   const std::optional<double> ticks = date ? std::nullopt : number(kTime);
-  const char* unit = ticks_per_s_ == 1 ? "seconds" : "milliseconds";
-  const bool in_range = ticks && std::abs(*ticks) / ticks_per_s_ <= kMaxSeconds;
-  if (!date && !in_range) {
-    throw InputError(fmt::format("{}, and must be a date and time, or {} up to {:.0e}", finding(kTime), unit,
-                                 kMaxSeconds * ticks_per_s_),
+  if (!date && !ticks) {
+    throw InputError(finding(kTime) + ", and must be a date and time, or a number",
                      "dates with the year first, as in 2023-11-16 18:15:46.68; numbers with no thousands separator");
   }
   if (trace_.arrivals.empty()) has_dates_ = date.has_value();
   if (has_dates_ != date.has_value()) {
-    throw InputError(fmt::format("{}, and earlier rows have {}", finding(kTime), has_dates_ ? "dates" : unit));
+    throw InputError(fmt::format("{}, and earlier rows have {}", finding(kTime), has_dates_ ? "dates" : "numbers"));
   }
-  return date ? *date : LoadTime(std::llround(*ticks * 1e9L / ticks_per_s_));
+  if (date) {
+    if (options_.time_unit.value_or(TimeUnit::kSeconds) == TimeUnit::kSeconds) return *date;
+    throw InputError(fmt::format("{}, a date, and --time-unit is {}", finding(kTime), name_of(*options_.time_unit)),
+                     "no --time-unit");
+  }
+  check_unit(*ticks);
+  const double ticks_per_s = std::pow(1000, static_cast<int>(*trace_.time_unit));
+  if (std::abs(*ticks) / ticks_per_s > kMaxSeconds) {
+    throw InputError(fmt::format("{}, and a time in {} may be up to {:.0e}", finding(kTime), name_of(*trace_.time_unit),
+                                 kMaxSeconds * ticks_per_s),
+                     "a smaller --time-unit");
+  }
+  return LoadTime(std::llround(*ticks * 1e9L / ticks_per_s));
 }
 
 }  // namespace hardwire

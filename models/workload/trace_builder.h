@@ -19,7 +19,7 @@ class TraceBuilder {
   // What a column of this name gives, in any known trace.
   static std::optional<Field> field_named(std::string_view name);
 
-  explicit TraceBuilder(const std::string& source) : source_(source) {}
+  TraceBuilder(const std::string& source, const TraceOptions& options) : source_(source), options_(options) {}
 
   std::string where(int line) const;
 
@@ -52,14 +52,17 @@ class TraceBuilder {
   void weigh(Field field, char mark, Doubt& doubt) const;
   std::optional<double> number(Field field);
   int tokens(Field field);
+  void settle_unit(Cells names, int line);
+  void check_unit(double ticks) const;
   LoadTime time();
 
   const std::string& source_;
+  TraceOptions options_;
   Trace trace_;
   std::array<Column, kFieldCount> columns_;
   char usual_mark_ = '.', other_mark_ = ',';
   Doubt usual_mark_doubt_;
-  int ticks_per_s_ = 1;
+  bool unit_is_stated_ = false;  // By the user or by the column's name, and not only by a format.
   bool has_dates_ = false;
   Cells cells_;
   int line_ = 0;

@@ -215,7 +215,7 @@ TEST_F(Limits, AChainOfExtends) {
 
 TEST_F(Limits, Traces) {
   const Words words = {"sim", model.path(), "--requests", input};
-  const std::string header = "timestamp,input_tokens,output_tokens\n";
+  const std::string header = "arrival_s,input_tokens,output_tokens\n";
   write_file(input, repeated("title\n", 100) + header + "0,1,1\n315360000,1,1\n");
   EXPECT_EQ(capped_hardwire(words).status, 0);
   expect_no_end_refused(words, input, "larger than 1024 MiB");

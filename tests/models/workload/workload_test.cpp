@@ -23,7 +23,7 @@ Arrivals without_lines(Arrivals arrivals) {
   return arrivals;
 }
 
-const std::string kHeader = "timestamp,input_tokens,output_tokens\n";
+const std::string kHeader = "arrival_s,input_tokens,output_tokens\n";
 
 // The same two requests, 1.25 s apart.
 const std::string kSpellings[] = {
@@ -35,17 +35,21 @@ const std::string kSpellings[] = {
      "\r\n\n"
      R"({"output_length": "3", "timestamp": 1350, "input_length": 20})"),
     (R"(# A title, and a note
-{"timestamp": 0, "input_length": "1_000", "output_length": 7, "more": {"a": 1}}
-{"timestamp": 1.25e3, "input_length": 20, "output_length": 3})"),
-    "timestamp,input_length,output_length\n0,1000,7\n1250,20,3\n",
+{"timestamp_ms": 0, "input_length": "1_000", "output_length": 7, "more": {"a": 1}}
+{"timestamp_ms": 1.25e3, "input_length": 20, "output_length": 3})"),
+    "timestamp,input_length,output_length,hash_ids\n0,1000,7,[]\n1250,20,3,[]\n",
+    (R"({"chat_id": 1, "parent_chat_id": -1, "timestamp": 3, "input_length": 1000, "output_length": 7, "hash_ids": []}
+{"chat_id": 2, "parent_chat_id": 1, "timestamp": 4.25, "input_length": 20, "output_length": 3, "hash_ids": []})"),
+    "Timestamp (µs),input_tokens,output_tokens\n0,1000,7\n1250000,20,3\n",
+    "arrivalTimeMs,input_tokens,output_tokens\n0,1000,7\n1250,20,3\n",
     "\xef\xbb\xbf" + kHeader + "0,1e3,7\n1.25,2_0,3.0\n\n\n",
-    "OUTPUT TOKENS , Input-Tokens,Arrived_At\r7, \"1000\" ,0\r3,20,1.25\r",
+    "OUTPUT TOKENS , Input-Tokens,Arrived_At [s]\r7, \"1000\" ,0\r3,20,1.25\r",
     "My timestamp, \"a title\"\n\n# note\n" + kHeader + "0,1000,7,\n,,\n  \n" + kHeader + "\"1,25\",20,3\n",
-    "sep=;\narrived_at;input_tokens;output_tokens\n0,0;1000;7\n1,250;20;3\n",
-    "arrived_at;input_tokens;output_tokens\n0.000;1000;7\n1.250;20;3\n",
+    "sep=;\narrival_s;input_tokens;output_tokens\n0,0;1000;7\n1,250;20;3\n",
+    "arrival_s;input_tokens;output_tokens\n0.000;1000;7\n1.250;20;3\n",
     kHeader + "0.000,1000.000,7.000\n1.250,20.000,3.000\n",
-    "arrived_at\tinput_tokens\toutput_tokens\n0,000\t1000\t7\n1,250\t20\t3\n",
-    ",note,timestamp,input_tokens,output_tokens\n0,\"a, \"\"b\"\",\nc\",1700000001.25,20,3\n1,,1700000000,1000,7\n",
+    "arrival_s\tinput_tokens\toutput_tokens\n0,000\t1000\t7\n1,250\t20\t3\n",
+    ",note,timestamp_s,input_tokens,output_tokens\n0,\"a, \"\"b\"\",\nc\",1700000001.25,20,3\n1,,1700000000,1000,7\n",
 };
 
 TEST(Trace, EverySpellingGivesTheSameRequests) {
@@ -71,7 +75,7 @@ TEST(Trace, KeepsEmptyRequestsLinesAndTheOrderOfTies) {
 }
 
 TEST(Trace, RefusesWhatItCouldMisreadAndNamesTheLine) {
-  const std::string json = R"({"timestamp": 0, "input_length": 1, "output_length": 1})"
+  const std::string json = R"({"timestamp": 0, "input_length": 1, "output_length": 1, "hash_ids": []})"
                            "\n";
   const std::pair<std::string, std::string> cases[] = {
       {"", "t holds no requests"},
@@ -82,7 +86,7 @@ TEST(Trace, RefusesWhatItCouldMisreadAndNamesTheLine) {
       {kHeader + "0,1,1\n0,-1,1\n", R"(t:3: "input_tokens" is "-1", and must be a whole number)"},
       {kHeader + "0,1.5,1\n", "whole number"},
       {kHeader + "0,nan,1\n", "whole number"},
-      {kHeader + "0,1,1\n#N/A,1,1\n", R"(t:3: "timestamp" is "#N/A")"},
+      {kHeader + "0,1,1\n#N/A,1,1\n", R"(t:3: "arrival_s" is "#N/A")"},
       {kHeader + "0,1,3e9\n", "2,147,483,647"},
       {kHeader + "0,1\n", R"(t:2: "output_tokens" is empty)"},
       {kHeader + "0,\x1b[2J,1\n", "\"?[2J\""},
@@ -90,13 +94,13 @@ TEST(Trace, RefusesWhatItCouldMisreadAndNamesTheLine) {
       {kHeader + "0,1,\"1\n1,1,1\n", "t:2: a quote is never closed"},
       {kHeader + "0,\"1,000\",1\n", "decimals or thousands"},
       {kHeader + "5,1,1\n\"37,274\",1,1\n", "t:3"},
-      {"timestamp;input_tokens;output_tokens\n0;2.000;1\n", "decimals or thousands"},
-      {"timestamp;input_tokens;output_tokens\n0;2,000;1\n", R"(t:2: "input_tokens" is "2,000", in which , could mark)"},
-      {"timestamp\tinput_tokens\toutput_tokens\n0\t20\t1\n1.250\t20\t1.000\n",
+      {"arrival_s;input_tokens;output_tokens\n0;2.000;1\n", "decimals or thousands"},
+      {"arrival_s;input_tokens;output_tokens\n0;2,000;1\n", R"(t:2: "input_tokens" is "2,000", in which , could mark)"},
+      {"arrival_s\tinput_tokens\toutput_tokens\n0\t20\t1\n1.250\t20\t1.000\n",
        R"(t:3: "output_tokens" is "1.000", in)"},
       {kHeader + "01/02/2024 10:00:00,1,1\n", "the year first"},
       {kHeader + "2023-02-29 10:00:00,1,1\n", "date and time"},
-      {kHeader + "1700000000000,1,1\n", "seconds up to"},
+      {kHeader + "1700000000000,1,1\n", "in s may be up to"},
       {kHeader + "2024-02-29 10:00:00,1,1\n5,1,1\n", "earlier rows have dates"},
       {kHeader + "0,1,1\n1e9,1,1\n", "t:3: this request comes more than 3,650 days after that of line 2"},
       {json + "{\"timestamp\": \n", "t:2 is not valid JSON"},
@@ -115,6 +119,41 @@ TEST(Trace, RefusesWhatItCouldMisreadAndNamesTheLine) {
     EXPECT_THAT(refusal([&] { parse_trace(trace, "t"); }), HasSubstr(reason));
   }
   EXPECT_THAT(refusal([] { read_trace("/no/such/trace.csv"); }), HasSubstr("/no/such/trace.csv"));
+}
+
+TEST(Trace, AsksForAUnitThatNothingSettles) {
+  const std::string mooncake = "timestamp,input_length,output_length,hash_ids\n";
+  const std::pair<std::string, const char*> cases[] = {
+      {"timestamp,input_tokens,output_tokens\n", "2000"},
+      {"timestamp,input_length,output_length\n", "2000"},
+      {"timestamp,input_length,output_length,hash_ids,session\n", "2000"},
+      {"TIMESTAMP,ContextTokens,GeneratedTokens\n", "2000"},
+      {"arrived_at,input_tokens,output_tokens\n", "2000"},
+      {mooncake, "2000.5"},
+      {mooncake, "1700000000"}};
+  for (const auto& [header, time] : cases) {
+    const std::string text = header + time + ",1,1\n";
+    EXPECT_THAT(refusal([&] { parse_trace(text, "t"); }), ::testing::AllOf(HasSubstr("t:2"), HasSubstr("--time-unit")));
+    EXPECT_EQ(parse_trace(text, "t", {TimeUnit::kSeconds}).time_unit, TimeUnit::kSeconds);
+  }
+  EXPECT_THAT(refusal([] { parse_trace("timestamps,input_tokens,output_tokens\n5,1,1", "t"); }),
+              HasSubstr("no column gives the arrival time"));
+}
+
+TEST(Trace, AGivenUnitOverrulesAFormatButNotANameOrADate) {
+  const TraceOptions in_us = {TimeUnit::kMicroseconds};
+  EXPECT_EQ(parse_trace(kSpellings[4], "t", in_us).arrivals.back().time, 1250us);
+  EXPECT_THAT(refusal([&] { parse_trace(kHeader, "t", in_us); }), HasSubstr("is in s, and --time-unit is us"));
+  EXPECT_THAT(refusal([&] { parse_trace(kSpellings[0], "t", in_us); }), HasSubstr("a date, and --time-unit is us"));
+  EXPECT_THAT(refusal([] { parse_trace(kSpellings[4] + "\n" + kSpellings[7], "t"); }),
+              HasSubstr("t:4: these keys mean times in s, and those of earlier lines mean ms"));
+}
+
+TEST(Trace, OfLengthsAloneKeepsItsOrderAndTakesNoTotalForARequest) {
+  const std::string text = "name,input_length,output_length\na,9,1\nb,2,3\n";
+  EXPECT_EQ(parse_trace(text, "t", {.lengths_alone = true}).arrivals, (Arrivals{{0s, 9, 1, 2}, {0s, 2, 3, 3}}));
+  EXPECT_THAT(refusal([&] { parse_trace(text + "Total,11,4\n", "t", {.lengths_alone = true}); }),
+              HasSubstr("t:4 starts with \"Total\""));
 }
 
 TEST(Trace, DamagedTextIsRefusedOrGivesOrderedArrivals) {

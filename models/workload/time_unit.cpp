@@ -1,0 +1,74 @@
+#include "models/workload/time_unit.h"
+
+#include <algorithm>
+#include <cctype>
+#include <set>
+
+#include "models/support/excerpt.h"
+
+namespace hardwire {
+namespace {
+
+using enum TimeUnit;
+
+constexpr size_t kMaxNameBytes = 1024;
+
+struct Format {
+  std::set<std::string> names;
+  TimeUnit unit;
+  bool takes_more_names = true;
+};
+
+// Other traces borrow Mooncake's names and not its unit, as Bailian's does, so only its very keys stand for it.
+const Format kFormats[] = {
+    {{"timestamp", "inputlength", "outputlength", "hashids"}, kMilliseconds, false},     // Mooncake.
+    {{"timestamp", "inputlength", "outputlength", "chatid", "parentchatid"}, kSeconds},  // Qwen-Bailian.
+    {{"timestamp", "requesttokens", "responsetokens"}, kSeconds},                        // BurstGPT.
+    {{"arrivedat", "numprefilltokens", "numdecodetokens"}, kSeconds},                    // Vidur.
+};
+
+constexpr std::pair<const char*, TimeUnit> kSuffixes[] = {{"s", kSeconds},
+                                                          {"sec", kSeconds},
+                                                          {"seconds", kSeconds},
+                                                          {"ms", kMilliseconds},
+                                                          {"milliseconds", kMilliseconds},
+                                                          {"us", kMicroseconds},
+                                                          {"microseconds", kMicroseconds}};
+
+}  // namespace
+
+std::string folded(std::string_view name) {
+  std::string letters;
+  for (name = name.substr(0, kMaxNameBytes); !name.empty(); name.remove_prefix(1)) {
+    const auto letter = static_cast<unsigned char>(name.front());
+    if (std::isalnum(letter) != 0) letters += static_cast<char>(std::tolower(letter));
+    if (name.starts_with("µ") || name.starts_with("μ")) letters += 'u';  // Or "µs" would fold to seconds.
+  }
+  return letters;
+}
+
+std::optional<TimeUnit> unit_in_name(std::string_view name) {
+  const std::string letters = folded(name);
+  // A lone s must stand apart: "timestamps" is a plural.
+  const std::string_view bare = trimmed(name, " )]");
+  const bool ends_apart = bare.size() > 1 && bare.find_last_of(" _-.([/") == bare.size() - 2;
+  for (const std::string stem : {"timestamp", "arrivedat", "arrival", "arrivaltime"}) {
+    for (const auto& [suffix, unit] : kSuffixes) {
+      if (letters == stem + suffix && (ends_apart || letters != stem + "s")) return unit;
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<TimeUnit> unit_of_format(std::span<const std::string_view> names) {
+  std::set<std::string> found;
+  for (const std::string_view name : names) found.insert(folded(name));
+  found.erase("");  // The index that pandas writes.
+  for (const Format& format : kFormats) {
+    if (format.takes_more_names ? std::ranges::includes(found, format.names) : found == format.names)
+      return format.unit;
+  }
+  return std::nullopt;
+}
+
+}  // namespace hardwire
