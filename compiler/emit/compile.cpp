@@ -3,21 +3,18 @@
 
 #include <fmt/core.h>
 
+#include "compiler/emit/replace.h"
 #include "models/numerics/format.h"
 #include "models/support/error.h"
 #include "models/support/file.h"
 #include "models/support/output.h"
+#include "models/support/progress.h"
 #include "models/support/text.h"
+#include "models/tokenizer/generation_config.h"
 #include "models/tokenizer/tokenizer.h"
 
 namespace hardwire {
 namespace {
-
-Provenance provenance_of(const std::optional<QuantizeOptions>& weights) {
-  if (!weights) return {"none", ""};
-  if (weights->method == QuantizeMethod::kRandom) return {"random", ""};
-  return {"checkpoint", weights->method == QuantizeMethod::kNearest ? "nearest" : "calibrated"};
-}
 
 void check_has_values(const Design& design) {
   const Architecture& arch = design.arch;
@@ -41,26 +38,46 @@ int copy_tokenizer(const Model& model, const std::filesystem::path& folder) {
   std::filesystem::create_directory(folder);
   for (const auto& file : Tokenizer::files_in(model.folder))
     write_file(folder / file.filename(), MappedFile(file).text());
-  return Tokenizer(model.folder).id_count();
+  const Tokenizer tokenizer(model.folder);
+  if (const auto keys = read_generation_config(model.folder, tokenizer).not_applied; !keys.empty()) {
+    warn(fmt::format("the chip's sampler does not apply the model's {}", join(keys)));
+  }
+  return tokenizer.id_count();
 }
 
 }  // namespace
 
+Provenance provenance_of(const Model& model, const std::optional<QuantizeOptions>& weights) {
+  Provenance provenance{.revision = model.revision, .adapter = model.adapter};
+  if (weights && weights->method == QuantizeMethod::kRandom) {
+    provenance.weights = "random";
+  } else if (weights) {
+    provenance.weights = "checkpoint";
+    provenance.method = weights->method == QuantizeMethod::kNearest ? "nearest" : "calibrated";
+  }
+  return provenance;
+}
+
 Compiled compile(Model model, const Architecture& arch, CompileOptions options, const std::filesystem::path& path) {
   if (options.weights) require_values(model.shape, model.name);
   // Whether it fits hardly depends on the weights, so say so before fetching them and the long work on them.
-  Image image{.design = lower(model, arch), .provenance = provenance_of(options.weights)};
+  Image image{
+      .design = lower(model, arch), .provenance = provenance_of(model, options.weights), .model_config = model.config};
   if (options.weights) check_has_values(image.design);
   DraftOutput draft(path, image_output());
   image.folder = draft.path();
+  std::optional<ReplacementGuard> guard;
+  if (!options.force) guard.emplace(path, draft.work_folder()).check_plan(image);
 
   Recipe recipe;
   int known_tokens = kAllTokens;
   if (options.weights) {
     const bool is_random = options.weights->method == QuantizeMethod::kRandom;
     if (options.fetch) model = options.fetch(is_random ? Need::kTokenizer : Need::kWeights);
-    known_tokens = copy_tokenizer(model, image.tokenizer_folder());
+    if (!is_random) image.provenance.checkpoint = checksum_of_weights(model);
     options.weights->work_folder = draft.work_folder();
+    if (guard) guard->check_weights(image, model, *options.weights);
+    known_tokens = copy_tokenizer(model, image.tokenizer_folder());
     recipe = choose_recipe(model, arch, *options.weights);
     image.design = lower(model, arch, recipe, known_tokens);
     write_rom(image.design, model, *options.weights, image.rom_file());

@@ -27,7 +27,11 @@ struct CompileOptions {
   std::optional<Dialect> emit;
   // For a model opened without the files that `weights` needs. It is called only if nothing else stands in the way.
   std::function<Model(Need)> fetch;
+  bool force = false;  // Lets it destroy what ReplacementGuard would keep. It still replaces only an image.
 };
+
+// All but the checksum of the weights, which takes reading them.
+Provenance provenance_of(const Model& model, const std::optional<QuantizeOptions>& weights = {});
 
 struct Compiled {
   Image image;

@@ -27,8 +27,22 @@ std::string digest_inputs(const Model& model, const QuantizeOptions& options) {
 
 }  // namespace
 
+std::string trial_record(const Architecture& arch) {
+  return fmt::format("trial.{}.{}.{}", arch.weights.bits, arch.weights.high_bits, arch.weights.code_bits);
+}
+
 WorkFolder::WorkFolder(const Model& model, const QuantizeOptions& options) {
   if (!options.work_folder.empty()) folder_ = options.work_folder / digest_inputs(model, options);
+}
+
+bool WorkFolder::resumes_all(const Architecture& arch) const {
+  const std::string own = trial_record(arch) + ".";
+  for (const auto& entry : fs::recursive_directory_iterator(folder_.parent_path())) {
+    if (entry.is_directory()) continue;
+    const std::string name = entry.path().filename().string() + ".";
+    if (entry.path().parent_path() != folder_ || (name.starts_with("trial.") && !name.starts_with(own))) return false;
+  }
+  return true;
 }
 
 void WorkFolder::write(const std::string& name, std::string& record) const {

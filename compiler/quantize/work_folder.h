@@ -11,12 +11,18 @@
 
 namespace hardwire {
 
+// The name of the first pass's record, with the settings that it depends on.
+std::string trial_record(const Architecture& arch);
+
 // Holds named records, each of some vectors of plain values. A record that is damaged, or that was made from another
 // model, seed or calibration text, is not there. The folder is made with its first record, and without
 // options.work_folder nothing is kept.
 class WorkFolder {
  public:
   WorkFolder(const Model& model, const QuantizeOptions& options);
+
+  // Whether a calibration for `arch` would take up all the work under options.work_folder.
+  bool resumes_all(const Architecture& arch) const;
 
   template <typename... T>
   void save(const std::string& name, const std::vector<T>&... parts) const {

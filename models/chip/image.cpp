@@ -28,6 +28,9 @@ constexpr size_t kMaxModelBytes = 32 * kMiB;
 constexpr size_t kMaxFiles = 64;
 constexpr size_t kMaxShownBytes = 200;
 
+constexpr std::pair<const char*, std::string Provenance::*> kOptionalKeys[] = {
+    {"revision", &Provenance::revision}, {"adapter", &Provenance::adapter}, {"checkpoint", &Provenance::checkpoint}};
+
 // Gives `visit` the name of all but the manifest and the folders. It follows no link.
 template <typename Visit>
 void for_each_file(const fs::path& folder, const Visit& visit) {
@@ -122,6 +125,12 @@ void check_listed(const Image& image, const Json& files) {
 
 Provenance provenance_of(const fs::path& folder, const Json& manifest) {
   Provenance provenance{manifest.at("weights"), manifest.at("method")};
+  for (const auto& [key, field] : kOptionalKeys) {
+    provenance.*field = manifest.value(key, "");
+    if (excerpt(provenance.*field, kMaxShownBytes) != provenance.*field) {
+      damaged(folder / kManifest, fmt::format("its {} is not a short, plain text", key));
+    }
+  }
   const std::string &weights = provenance.weights, &method = provenance.method;
   const bool is_known = weights == "checkpoint" ? method == "nearest" || method == "calibrated"
                                                 : (weights == "random" || weights == "none") && method.empty();
@@ -182,6 +191,9 @@ uint64_t seal_image(const Image& image) {
                    {"version", kImageVersion},
                    {"weights", image.provenance.weights},
                    {"method", image.provenance.method}};
+  for (const auto& [key, field] : kOptionalKeys) {
+    if (!(image.provenance.*field).empty()) manifest[key] = image.provenance.*field;
+  }
   std::vector<std::string> names;
   for_each_file(image.folder, [&](const std::string& name) { names.push_back(name); });
   std::ranges::sort(names);

@@ -61,18 +61,12 @@ std::string read_text(const fs::path& path, size_t max_bytes) {
 }
 
 void write_file(const fs::path& path, std::string_view contents) {
-  std::error_code error;
-  // Renaming over a pipe, a device or a link would replace it instead of writing through it.
-  const fs::file_status status = fs::symlink_status(path, error);
-  if (fs::exists(status) && !fs::is_regular_file(status)) {
-    if (const int cause = write_directly(path, contents)) fail("write", path, cause);
-    return;
-  }
   const fs::path draft = fmt::format("{}.{}.draft", path.string(), getpid());
   int cause = write_directly(draft, contents);
   if (cause == 0 && rename(draft.c_str(), path.c_str()) != 0) cause = errno;
   if (cause == 0) return;
-  fs::remove(draft, error);
+  std::error_code ignored;
+  fs::remove(draft, ignored);
   fail("write", path, cause);
 }
 

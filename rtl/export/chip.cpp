@@ -18,6 +18,7 @@ namespace {
 
 constexpr const char* kManifest = "manifest.txt";
 constexpr const char* kRomFolder = "rom";
+constexpr const char* kRomChecksums = "rom/checksums.txt";
 constexpr std::string_view kManifestTitle =
     "The files that hardwire export wrote here, and the XXH3 of all but the ROMs:\n";
 
@@ -29,7 +30,7 @@ constexpr std::string_view kReadme = R"(# A chip exported by Hardwire
 | `rtl/` | Every other source. These are the same for all designs. |
 | `files.f` | The sources, in an order that a tool can read. |
 | `rom/` | A `$readmemh` file for each ROM, named as its `rom_macro` is. A simulation finds them through `+rom=FOLDER`. |
-| `manifest.txt` | What was written, so that a later export replaces nothing of yours. |
+| `manifest.txt`, `rom/checksums.txt` | What was written, so that a later export replaces nothing of yours. |
 
     verilator --lint-only -Wall --top-module hardwire_chip -f files.f
 
@@ -53,10 +54,26 @@ std::map<std::string, std::string> manifest_lines(const fs::path& folder) {
   return lines;
 }
 
+// By the file's name. They lie beside the ROMs, for the same reason.
+std::map<std::string, std::string> rom_lines(const fs::path& folder) {
+  std::map<std::string, std::string> lines;
+  for (const fs::path& file : fs::directory_iterator(folder / kRomFolder)) {
+    const std::string name = file.lexically_relative(folder);
+    if (name != kRomChecksums && fs::is_regular_file(file)) lines[name] = fmt::format("{} {}\n", name, hash_file(file));
+  }
+  return lines;
+}
+
 std::string objection(const fs::path& path) {
-  const std::string manifest = fs::is_regular_file(path / kManifest) ? read_text(path / kManifest) : "";
+  std::string manifest = fs::is_regular_file(path / kManifest) ? read_text(path / kManifest) : "";
   if (!manifest.starts_with(kManifestTitle)) return "it is not an RTL export";
-  for (const auto& [name, line] : manifest_lines(path)) {
+  std::map<std::string, std::string> lines = manifest_lines(path);
+  // The first release's exports have no such file.
+  if (fs::is_regular_file(path / kRomChecksums)) {
+    manifest += read_text(path / kRomChecksums);
+    for (const auto& [name, line] : rom_lines(path)) lines[name] = line;
+  }
+  for (const auto& [name, line] : lines) {
     if (manifest.find("\n" + line) == std::string::npos) return name + " was added or changed since the export there";
   }
   return "";
@@ -93,6 +110,9 @@ void export_rtl(const Design& design, const Rom* rom, const fs::path& path) {
   fs::create_directory(draft.path() / kRomFolder);
   write_chip_roms(design, rom, draft.path() / kRomFolder);
 
+  std::string checksums;
+  for (const auto& [name, line] : rom_lines(draft.path())) checksums += line;
+  write_file(draft.path() / kRomChecksums, checksums);
   std::string manifest(kManifestTitle);
   for (const auto& [name, line] : manifest_lines(draft.path())) manifest += line;
   write_file(draft.path() / kManifest, manifest);

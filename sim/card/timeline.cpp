@@ -5,11 +5,23 @@
 #include <algorithm>
 #include <cmath>
 
-#include "models/support/file.h"
+#include "models/support/output.h"
 #include "models/support/progress.h"
 
 namespace hardwire {
 namespace {
+
+constexpr std::string_view kOpening = R"({"displayTimeUnit":"ns","traceEvents":[)", kClosing = "\n]}\n";
+
+// Each line between the two is a name or a span.
+bool is_timeline(std::string_view text) {
+  if (!text.starts_with(kOpening) || !text.ends_with(kClosing)) return false;
+  text = text.substr(kOpening.size(), text.size() - kOpening.size() - kClosing.size());
+  while (text.starts_with("\n{\"ph\":\"M\",\"name\":") || text.starts_with("\n{\"ph\":\"X\",\"name\":")) {
+    text.remove_prefix(std::min(text.find('\n', 1), text.size()));
+  }
+  return text.empty();
+}
 
 std::string json_string(std::string_view text) {
   std::string json = "\"";
@@ -21,6 +33,8 @@ std::string json_string(std::string_view text) {
 }
 
 }  // namespace
+
+OutputKind timeline_output() { return file_kind("a timeline", is_timeline); }
 
 int Timeline::track(const std::string& process, const std::string& thread) {
   tracks_.push_back({process, thread});
@@ -38,7 +52,7 @@ void Timeline::span(int track, std::string_view name, double start_us, double du
 }
 
 void Timeline::write(const std::filesystem::path& path) const {
-  std::string text = R"({"displayTimeUnit":"ns","traceEvents":[)";
+  std::string text(kOpening);
   const auto name_row = [&](const char* kind, size_t process, size_t thread, const std::string& name) {
     text += fmt::format("\n{{\"ph\":\"M\",\"name\":\"{}\",\"pid\":{},\"tid\":{},\"args\":{{\"name\":{}}}}},", kind,
                         process, thread, json_string(name));
@@ -71,7 +85,7 @@ void Timeline::write(const std::filesystem::path& path) const {
     write_span(id, id, {"omitted", from_us, std::max(to_us - from_us, 0.0), 0, -1, -1});
   }
   if (text.back() == ',') text.pop_back();
-  write_file(path, text + "\n]}\n");
+  write_output(path, timeline_output(), text.append(kClosing));
 }
 
 }  // namespace hardwire

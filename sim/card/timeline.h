@@ -9,6 +9,11 @@
 
 namespace hardwire {
 
+struct OutputKind;
+
+// A file that Timeline::write() wrote.
+OutputKind timeline_output();
+
 class Timeline {
  public:
   // A long run has millions of spans, more than a viewer takes. The trace keeps the first and the latest of them, so

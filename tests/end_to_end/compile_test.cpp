@@ -77,7 +77,7 @@ TEST_F(CompileCommand, AFailedCompileLeavesTheOldImageWhole) {
 TEST_F(CompileCommand, AKilledCompileLeavesTheOldImageWhole) {
   json_of(compile());
   const uint64_t identity = open_image(chip).design.identity;
-  Process compiling(hardwire_command({"compile", "llama-3.2-1b", "--weights", "random", "-o", chip}));
+  Process compiling(hardwire_command({"compile", "llama-3.2-1b", "--weights", "random", "-o", chip, "--force"}));
   const fs::path draft = folder / ".chip.unfinished/draft";
   std::error_code missing;
   for (int tries = 0; tries < 60'000 && (fs::is_empty(draft, missing) || missing); ++tries) {

@@ -95,12 +95,11 @@ TEST_F(Usage, AValueMayBeEmptyOrLookLikeAnOption) {
 TEST_F(Usage, AFileThatCannotOrMustNotBeWrittenIsRefusedAtOnce) {
   const std::string trace = folder / "trace.csv";
   write_file(trace, "mine");
-  expect_refusal({"report", "absent", "-o", model},
-                 "--output is " + model + ", and must be a file that can be written");
+  expect_refusal({"report", "absent", "-o", model}, "cannot write " + model + ": Is a directory");
   expect_refusal({"report", "absent", "-o", trace + "/a.html"}, "Not a directory");
   expect_refusal({"report", "absent", "-o", ""}, "--output is empty");
   for (const std::string option : {"--csv", "--timeline"}) {
-    expect_refusal({"sim", model, "--requests", trace, option, trace}, option + " would replace the trace");
+    expect_refusal({"sim", model, "--requests", trace, option, trace}, "will not replace " + trace);
   }
 }
 
@@ -133,7 +132,7 @@ TEST_F(Usage, BadValuesAreRefused) {
   expect_refusal({"compile", model, "--emit", "llm", "--method", "nearest"}, "reads no weights");
   expect_refusal({"sim", model, "--set", "lanes=1"}, "try: fabric.lanes");
   expect_refusal({"sim", model, "--set", "colour=1"}, "hardwire presets hc1");
-  expect_refusal({"sim", model, "--timeline", folder / "missing/trace.json"}, "a file that can be written");
+  expect_refusal({"sim", model, "--timeline", folder / "missing/trace.json"}, "No such file or directory");
   expect_refusal({"compile", "smollm2-135m", "-o", chip, "--weights", "checkpoint"}, "weights");
   expect_refusal(compile() + Words{"--calibration", "text"}, "--method calibrated");
   expect_refusal({"tokenize", "llama-3.1-8b", "--text", "a"}, "no tokenizer");

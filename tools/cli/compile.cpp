@@ -8,36 +8,30 @@
 #include "compiler/quantize/text.h"
 #include "models/support/error.h"
 #include "models/support/file.h"
+#include "models/support/output.h"
 #include "models/support/progress.h"
-#include "rtl/registers/registers.h"
 #include "tools/cli/design_options.h"
 #include "tools/cli/terminal.h"
 
 namespace hardwire {
 namespace {
 
-// The card refuses each request of such a model, which is better learnt before the long work on its weights.
-void warn_of_stop_ids(const Model& model) {
-  const size_t count = model.shape.stop_ids.size(), most = registers::Descriptor{}.stop_ids.size();
-  if (count <= most) return;
-  warn(
-      fmt::format("{0} has {1} stop ids, and the card compares {2}: its chip will run only with --ignore-eos, unless "
-                  "you keep at most {2} in the eos_token_id of config.json and generation_config.json together",
-                  model.name, count, most));
-}
-
 class CompileCommand : public Command {
  public:
   std::vector<Option> options() override {
     return {
         model_argument(model_),
-        text("-o,--output", "CHIP", output_, "The image folder to write. It replaces only an older image"),
+        text("-o,--output", "CHIP", output_, "The image folder to write. It replaces only an older image")
+            .output(image_output),
+        flag("--force", force_,
+             "Replace an image with better weights or of another model, or an unfinished calibration"),
         design_.arch_option(),
         design_.set_option(),
         choice("--weights", {"checkpoint", "random", "none"}, weights_,
                "What fills the ROM (default: the checkpoint, if there is one)"),
         choice("--method", {"nearest", "calibrated"}, method_, "How a checkpoint is rounded (default: calibrated)"),
-        text("--calibration", "FILE", calibration_, "Text to calibrate on (default: text that the model samples)"),
+        text("--calibration", "FILE", calibration_, "Text to calibrate on (default: text that the model samples)")
+            .input(),
         seed(quantize_.seed, "Seeds random weights, and sampled calibration text (default: 0)"),
         threads(quantize_.threads),
         choice("--emit", {"llm", "fabric"}, emit_, "Print the IR in this dialect; without -o, from the shape alone")};
@@ -56,15 +50,19 @@ class CompileCommand : public Command {
                        "-o CHIP");
     }
     const Model model = open_model(model_);
-    CompileOptions options{.weights = weights_of(model), .fetch = [&](Need need) { return open_model(model_, need); }};
+    const auto fetch = [&](Need need) -> const Model& {
+      fetch_files(model, need);
+      return model;
+    };
+    CompileOptions options{.weights = weights_of(model), .fetch = fetch, .force = force_};
     if (!emit_.empty()) options.emit = emit_ == "llm" ? Dialect::kLlm : Dialect::kFabric;
 
     Compiled compiled;
     if (output_) {
-      if (options.weights) warn_of_stop_ids(model);
       compiled = compile(model, arch, std::move(options), *output_);
     } else {
-      compiled = {{.design = lower(model, arch)}, lower_to_text(model, arch, *options.emit)};
+      compiled = {{.design = lower(model, arch), .provenance = provenance_of(model)},
+                  lower_to_text(model, arch, *options.emit)};
     }
 
     Result result;
@@ -100,6 +98,7 @@ class CompileCommand : public Command {
 
   std::string model_, weights_, method_, emit_;
   std::optional<std::string> output_, calibration_;
+  bool force_ = false;
   DesignOptions design_;
   QuantizeOptions quantize_;
 };

@@ -24,7 +24,7 @@ Words assignments() {
 }  // namespace
 
 Option model_argument(std::string& value) {
-  return argument("MODEL", value, "A preset, a checkpoint folder, a config.json, or a hub id (owner/name)")
+  return argument("MODEL", value, "A preset, a checkpoint folder, a config.json, or a hub id (owner/name[@revision])")
       .suggesting(preset_names("models"));
 }
 
@@ -40,7 +40,8 @@ void refuse_image(const std::string& model) {
 
 Option DesignOptions::arch_option() {
   return text("--arch", "NAME|FILE", arch_, "An architecture preset or YAML file (default: hc1)")
-      .suggesting(preset_names("arch"));
+      .suggesting(preset_names("arch"))
+      .input();
 }
 
 Option DesignOptions::set_option() {
@@ -57,7 +58,7 @@ Image DesignOptions::open(const std::string& design) const {
   if (!is_image(design)) {
     const Architecture arch = architecture();
     const Model model = open_model(design);
-    return {.design = lower(model, arch), .model_config = model.config};
+    return {.design = lower(model, arch), .provenance = provenance_of(model), .model_config = model.config};
   }
   if (arch_ || !overrides_.empty()) {
     throw InputError(design + " is already compiled, so --arch and --set cannot change it", "the model in its place");

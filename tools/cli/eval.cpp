@@ -79,10 +79,10 @@ class EvalCommand : public Command {
     const Image image = open_image(chip_);
     image.require_rom();
     refuse_image(*reference_);
-    const NetworkShape shape = open_model(*reference_).shape;
-    require_values(shape, *reference_);
-    check_same_shape(image.design, shape);
-    const Model model = open_model(*reference_, Need::kWeights);
+    const Model model = open_model(*reference_);
+    require_values(model.shape, *reference_);
+    check_same_shape(image.design, model.shape);
+    fetch_files(model, Need::kWeights);
     const Checkpoint checkpoint(model);
     const std::vector<Window> windows = choose_windows(image, model);
     if (image.provenance.weights == "random")

@@ -17,7 +17,7 @@ class ExportCommand : public Command {
             choice("--format", {"rtl", "def", "gds"}, format_,
                    "rtl is a folder of SystemVerilog and ROM contents, def a folder of LEF and DEF, and gds one file")
                 .required(),
-            text("-o,--output", "PATH", output_, "Where to write it").required(),
+            text("-o,--output", "PATH", output_, "Where to write it").required().output(),
             text("--tiles", "NAME,...|all", tiles_,
                  "With gds: draw the vias that hold these tiles' weights, as in stage0_tile0_0"),
             design_.arch_option(),
@@ -25,7 +25,6 @@ class ExportCommand : public Command {
   }
 
   Result run(bool /*json*/) override {
-    if (output_->empty()) throw InputError("-o needs a path");
     if (tiles_ && format_ != "gds")
       throw InputError("--format " + format_ + " has no vias to draw", "--format gds, or no --tiles");
     const Image image = design_.open(target_);

@@ -3,14 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
-#include <filesystem>
+#include <regex>
 #include <utility>
 
 #include "models/support/error.h"
-#include "models/support/file.h"
+#include "models/support/output.h"
 #include "models/support/progress.h"
 #include "models/support/text.h"
-#include "models/workload/trace.h"
 #include "sim/estimate/estimate.h"
 #include "tools/jobs/simulate.h"
 #include "tools/serving/bounds.h"
@@ -30,21 +29,44 @@ constexpr const char* kServerOptions[] = {"--requests",  "--rate",   "--cards", 
                                           "--fail-card", "--faults", "--serving", "--csv"};
 
 constexpr std::pair<const char*, const char*> kNeeds[] = {
-    {"--time-scale", "--requests"}, {"--arrivals", "--rate"}, {"--seed", "--rate"}};
+    {"--time-scale", "--requests"}, {"--time-unit", "--requests"}, {"--arrivals", "--rate"}, {"--seed", "--rate"}};
 
-constexpr std::pair<const char*, const char*> kExcludes[] = {
-    {"--requests", "--rate"},          {"--requests", "--users"},   {"--requests", "--input-tokens"},
-    {"--requests", "--output-tokens"}, {"--rate", "--users"},       {kUsersList, "--csv"},
-    {kUsersList, "--edge-first"},      {kUsersList, "--fail-card"}, {kUsersList, "--cards auto"},
-    {kUsersList, "--timeline"},        {"--cards", "--timeline"}};
+constexpr std::pair<const char*, const char*> kExcludes[] = {{"--requests", "--arrivals"},
+                                                             {"--rate", "--time-scale"},
+                                                             {"--rate", "--time-unit"},
+                                                             {"--requests", "--users"},
+                                                             {"--requests", "--input-tokens"},
+                                                             {"--requests", "--output-tokens"},
+                                                             {"--rate", "--users"},
+                                                             {kUsersList, "--csv"},
+                                                             {kUsersList, "--edge-first"},
+                                                             {kUsersList, "--fail-card"},
+                                                             {kUsersList, "--cards auto"},
+                                                             {kUsersList, "--timeline"},
+                                                             {"--cards", "--timeline"}};
+
+// A comma between one to three digits and three more could mark thousands. It does not if a space follows it, if the
+// number would be past the limit, or if the counts rise and would stop rising, as in 1,128,256.
+void refuse_thousands(const std::string& list) {
+  static const std::regex kLeadingZero(R"(\d,0\d\d(?![^,]))"), kThousands(R"((^|, *)(\d),(\d{3})(?![^,]))");
+  if (std::regex_search(list, kLeadingZero)) {
+    throw InputError(fmt::format("--users is {}, and its commas separate counts, not thousands", list));
+  }
+  const auto rises = [](const std::string& counts) {
+    return std::ranges::is_sorted(split_list(counts), {}, parse_number);
+  };
+  const std::string joined = std::regex_replace(list, kThousands, "$1$2$3");
+  if (joined == list || (rises(list) && !rises(joined))) return;
+  throw InputError(fmt::format("--users is {}, in which a comma could separate counts or thousands", list),
+                   fmt::format("--users {}, or --users \"{}\"", joined, join(split_list(list))));
+}
 
 std::vector<int> parse_users(const std::string& list) {
+  refuse_thousands(list);
   std::vector<int> users;
-  for (const std::string& item : split_list(list)) {
-    if (!users.empty() && item.size() == 3 && item.starts_with('0')) {
-      throw InputError(fmt::format("--users is {}, and its commas separate counts, not thousands", list));
-    }
-    users.push_back(parse_count("--users", item, 1, kMaxUsers));
+  for (const std::string& item : split_list(list)) users.push_back(parse_count("--users", item, 1, kMaxUsers));
+  if (static const std::regex kOneNumber(R"(\d{2,3},\d{3})"); std::regex_match(list, kOneNumber)) {
+    warn(fmt::format("--users {} is taken as two counts, since one may be at most {}", list, with_commas(kMaxUsers)));
   }
   if (users.size() > kMaxPoints) {
     throw InputError(fmt::format("--users lists {} counts, and may list {}", users.size(), kMaxPoints));
@@ -94,19 +116,31 @@ void warn_of_requests(const Design& design, const Served& served) {
   }
 }
 
-// A rate is meant to last, and a short run of it can end before its queue has grown. Returns the cards that it needs.
-int check_rate(const Design& design, const Workload& request, double per_s, const ServingPlan& plan) {
-  const std::optional<int> needed = cards_to_keep_up(design, request, per_s, plan);
+// A rate is meant to last, and a short run of it can end before its queue has grown. Returns the cards that it needs,
+// going by the mean of the requests that a card would run.
+int check_rate(const Design& design, const std::vector<Arrival>& arrivals, double per_s, const ServingPlan& plan) {
+  int64_t input_tokens = 0, output_tokens = 0, count = 0;
+  for (const Arrival& arrival : arrivals) {
+    if (arrival.is_empty() || arrival.tokens() > design.arch.kv.tokens) continue;
+    input_tokens += arrival.input_tokens;
+    output_tokens += arrival.output_tokens;
+    ++count;
+  }
+  if (count == 0) return 1;
+  const Workload mean{static_cast<int>(input_tokens / count), static_cast<int>(output_tokens / count)};
+  const double share = static_cast<double>(count) / static_cast<double>(arrivals.size());
+  const std::optional<int> needed = cards_to_keep_up(design, mean, share * per_s, plan);
   if (!needed) {
     const std::string finding =
         fmt::format("--rate is {:g}, which is more than the router or {} cards can keep up with", per_s, kMaxCards);
     if (plan.cards == kAuto) {
       throw InputError(finding, "a lower rate for each of several servers, or smaller --serving router times");
     }
-    warn(finding + ", so the times grow with --arrivals");
+    warn(finding + ", so the times grow with the number of requests");
   } else if (plan.cards != kAuto && plan.cards < *needed) {
-    warn(fmt::format("it takes at least {} cards to keep up with --rate {:g}, so the times grow with --arrivals",
-                     *needed, per_s));
+    warn(fmt::format(
+        "it takes at least {} cards to keep up with --rate {:g}, so the times grow with the number of requests",
+        *needed, per_s));
   }
   return needed.value_or(1);
 }
@@ -120,9 +154,11 @@ std::vector<Option> LoadOptions::options() {
       {"--users", "N[,N...]", "Requests, all submitted at time zero (default: 1). A list gives a curve", kOne,
        [this](const std::string& list) { users_ = parse_users(list); }},
       choice("--fidelity", {"cycle", "estimate"}, fidelity_, "SystemC through the driver (default), or closed form"),
-      text("--requests", "FILE", trace_file_, "Replay an Azure, BurstGPT, Mooncake or Vidur trace"),
+      text("--requests", "FILE", trace_file_, "Replay an Azure, BurstGPT, Mooncake, Bailian or Vidur trace").input(),
+      choice("--time-unit", Words(std::begin(kTimeUnitNames), std::end(kTimeUnitNames)), time_unit_,
+             "Of the trace's times, where its columns do not say"),
       real("--time-scale", time_scale_, 0, 1e9, "Multiplies the trace's times: 0.5 doubles the load (default: 1)"),
-      real("--rate", rate_, 1e-6, 1e9, "Poisson arrivals, in requests a second"),
+      real("--rate", rate_, 1e-6, 1e9, "Poisson arrivals, in requests a second. --requests may give their lengths"),
       count("--arrivals", arrivals_, 1, kMaxArrivals, "How many arrive at that rate (default: 1000)"),
       seed(seed_, "Seeds the arrival times (default: 0)"),
       Option{"--cards", "N|auto", "Cards behind one host, or the fewest that meet the budget (default: 1)", kOne,
@@ -136,7 +172,7 @@ std::vector<Option> LoadOptions::options() {
              "Change the budget, the router or the remote service, such as budget.reply_ms=250", kMany,
              [this](const std::string& assignment) { settings_.push_back(assignment); }}
           .suggesting(serving_assignments()),
-      output_file("--csv", csv_file_, "Write a row for each request")};
+      output_file("--csv", requests_csv_output, csv_file_, "Write a row for each request")};
   for (Option& option : all) {
     option.read = [this, name = option.name, read = option.read](const std::string& value) {
       read(value);
@@ -170,11 +206,6 @@ void LoadOptions::check(const std::optional<std::string>& timeline_file) const {
                        "--fidelity cycle");
     }
   }
-  for (const auto& [name, file] : {std::pair("--csv", csv_file_), std::pair("--timeline", timeline_file)}) {
-    if (std::error_code absent; file && trace_file_ && std::filesystem::equivalent(*file, *trace_file_, absent)) {
-      throw InputError(fmt::format("{} would replace the trace, {}", name, *trace_file_), "another name");
-    }
-  }
   with_settings(plan_, settings_);
 }
 
@@ -203,27 +234,37 @@ LoadOptions::Outcome LoadOptions::run(const Image& image, Timeline* timeline) co
   return {measure(image, equal, fidelity(), &instruments)};
 }
 
+Trace LoadOptions::read_requests() const {
+  TraceOptions options{.lengths_alone = given("--rate")};
+  if (given("--time-unit")) {
+    options.time_unit = static_cast<TimeUnit>(std::ranges::find(kTimeUnitNames, time_unit_) - kTimeUnitNames);
+  }
+  Trace trace = read_trace(*trace_file_, options);
+  if (trace.has_prefix_hashes) warn("the trace has prefix hashes, but prefixes are not shared: each prompt runs whole");
+  if (given("--rate")) draw_times(trace.arrivals, rate_, seed_);
+  if (given("--time-scale")) scale_times(trace.arrivals, time_scale_);
+  return trace;
+}
+
 LoadOptions::Outcome LoadOptions::serve(const Image& image, Timeline* timeline) const {
   std::vector<Arrival> arrivals;
   std::optional<Workload> equal;
   const ServingPlan plan = with_settings(plan_, settings_);
-  int least_cards = 1;
+  std::optional<TimeUnit> time_unit;
   if (trace_file_) {
-    Trace trace = read_trace(*trace_file_);
-    if (trace.has_prefix_hashes)
-      warn("the trace has prefix hashes, but prefixes are not shared: each prompt runs whole");
+    Trace trace = read_requests();
     arrivals = std::move(trace.arrivals);
-    if (given("--time-scale")) scale_times(arrivals, time_scale_);
+    time_unit = trace.time_unit;
   } else if (given("--rate")) {
     arrivals = poisson_arrivals(arrivals_, rate_, input_tokens_, output_tokens_, seed_);
-    if (!plan.edge_first) least_cards = check_rate(image.design, workload(), rate_, plan);
   } else {
     arrivals = arrivals_of(equal.emplace(workload()));
   }
+  const int least_cards = given("--rate") && !plan.edge_first ? check_rate(image.design, arrivals, rate_, plan) : 1;
   Served served = serve_load(image.design, arrivals, plan, timeline, least_cards);
   warn_of_requests(image.design, served);
-  if (csv_file_) write_file(*csv_file_, to_csv(served));
-  Result result = describe_load(image, served, equal);
+  if (csv_file_) write_output(*csv_file_, requests_csv_output(), to_csv(served));
+  Result result = describe_load(image, served, equal, time_unit);
   return {std::move(result), std::move(served)};
 }
 

@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "models/chip/image.h"
+#include "models/workload/trace.h"
 #include "tools/cli/command.h"
 #include "tools/jobs/measure.h"
 #include "tools/serving/served.h"
@@ -38,12 +39,13 @@ class LoadOptions {
  private:
   bool given(const std::string& name) const { return given_.contains(name); }
   bool uses_server() const;
+  Trace read_requests() const;
   Outcome serve(const Image& image, Timeline* timeline) const;
 
   std::set<std::string> given_;
   int input_tokens_ = Workload().input_tokens, output_tokens_ = Workload().output_tokens;
   std::vector<int> users_ = {1};
-  std::string fidelity_ = "cycle";
+  std::string fidelity_ = "cycle", time_unit_;
   std::optional<std::string> trace_file_, csv_file_;
   double time_scale_ = 1, rate_ = 0;
   int arrivals_ = 1000;

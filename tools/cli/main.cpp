@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <csignal>
 #include <filesystem>
 
 #include "models/support/error.h"
@@ -150,6 +151,7 @@ int fail(Status status, const std::string& message, const std::string& hint = ""
 int main(int argc, char** argv) {
   using namespace hardwire;
   reserve_standard_streams();
+  std::signal(SIGXFSZ, SIG_IGN);  // A limit on a file's size is then an error, as a full disk is.
   if (argc < 2) {
     tell(overview());
     return kBadInput;

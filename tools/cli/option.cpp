@@ -2,24 +2,21 @@
 #include "tools/cli/option.h"
 
 #include <fmt/core.h>
-#include <unistd.h>
 
 #include <algorithm>
-#include <cerrno>
 #include <charconv>
 #include <cmath>
-#include <cstring>
-#include <filesystem>
 #include <sstream>
 
 #include "models/support/error.h"
+#include "models/support/output.h"
 #include "models/support/text.h"
+#include "sim/card/timeline.h"
 #include "sim/pcie/faults.h"
 
 namespace hardwire {
 namespace {
 
-namespace fs = std::filesystem;
 using enum Option::Takes;
 
 [[noreturn]] void refuse(const std::string& name, const std::string& text, const std::string& allowed,
@@ -33,18 +30,6 @@ std::string comma_hint(const std::string& text) {
 }
 
 std::string long_name(const std::string& name) { return split_list(name).back(); }
-
-// The errno that write_file would meet, or 0. It makes a new file in the folder, unless the path is a link or a device.
-int write_failure(const fs::path& path) {
-  std::error_code ignored;
-  if (fs::is_directory(path, ignored)) return EISDIR;
-  if (access(path.c_str(), W_OK) != 0) {
-    if (errno != ENOENT || path.empty()) return errno;
-  } else if (!fs::is_regular_file(fs::symlink_status(path, ignored))) {
-    return 0;
-  }
-  return access((path.parent_path() / ".").c_str(), W_OK) == 0 ? 0 : errno;
-}
 
 }  // namespace
 
@@ -85,6 +70,10 @@ int parse_count(const std::string& name, const std::string& text, int min, int m
     refuse(name, text, fmt::format("a whole number from {} to {}", with_commas(min), with_commas(max)),
            comma_hint(text));
   }
+  if (text.ends_with(".000") && *value >= 1 && *value < 1000) {
+    throw InputError(fmt::format("{} is {}, in which the point could mark decimals or thousands", name, text),
+                     fmt::format("{0:g}, or {0:g}000", *value));
+  }
   return static_cast<int>(*value);
 }
 
@@ -97,18 +86,13 @@ Option text(const std::string& name, const std::string& value_name, std::optiona
   return {name, value_name, help, kOne, [&value](const std::string& given) { value = given; }};
 }
 
-// Checked at once, so that no long run ends in a file that cannot be written.
-Option output_file(const std::string& name, std::optional<std::string>& value, const std::string& help) {
-  return {name, "FILE", help, kOne, [=, &value](const std::string& given) {
-            if (const int cause = write_failure(given)) {
-              refuse(long_name(name), given, fmt::format("a file that can be written: {}", std::strerror(cause)));
-            }
-            value = given;
-          }};
+Option output_file(const std::string& name, OutputKind (*kind)(), std::optional<std::string>& value,
+                   const std::string& help) {
+  return text(name, "FILE", value, help).output(kind);
 }
 
 Option argument(const std::string& name, std::string& value, const std::string& help) {
-  return Option{name, "", help, kOne, [&value](const std::string& given) { value = given; }}.required();
+  return Option{name, "", help, kOne, [&value](const std::string& given) { value = given; }}.required().input();
 }
 
 Option choice(const std::string& name, const Words& choices, std::string& value, const std::string& help) {
@@ -158,7 +142,7 @@ Option faults(std::optional<Faults>& value) {
 }
 
 Option timeline_file(std::optional<std::string>& value) {
-  return output_file("--timeline", value, "Write a trace for ui.perfetto.dev");
+  return output_file("--timeline", timeline_output, value, "Write a trace for ui.perfetto.dev");
 }
 
 }  // namespace hardwire

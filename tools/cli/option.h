@@ -12,11 +12,14 @@
 namespace hardwire {
 
 struct Faults;
+struct OutputKind;
 
 using Words = std::vector<std::string>;
 
 struct Option {
   enum class Takes { kNothing, kOne, kMany };
+  // What the command does with the value, if that is a path. No output may replace an input, or another output.
+  enum class Use { kNone, kInput, kOutput };
 
   std::string name;  // "--seed", "-o,--output", or "MODEL" for an argument.
   std::string value_name;
@@ -25,9 +28,20 @@ struct Option {
   std::function<void(const std::string&)> read;
   bool is_required = false;
   Words suggestions;  // For completion. An assignment is "KEY=", and "KEY=VALUE" for each value that has a name.
+  Use use = Use::kNone;
+  OutputKind (*kind)() = nullptr;  // An output that has one is checked before the command runs.
 
   Option required() && {
     is_required = true;
+    return std::move(*this);
+  }
+  Option input() && {
+    use = Use::kInput;
+    return std::move(*this);
+  }
+  Option output(OutputKind (*its_kind)() = nullptr) && {
+    use = Use::kOutput;
+    kind = its_kind;
     return std::move(*this);
   }
   Option suggesting(Words values) && {
@@ -47,7 +61,8 @@ Words long_names(const std::vector<Option>& options);
 Option flag(const std::string& name, bool& value, const std::string& help);
 Option text(const std::string& name, const std::string& value_name, std::optional<std::string>& value,
             const std::string& help);
-Option output_file(const std::string& name, std::optional<std::string>& value, const std::string& help);
+Option output_file(const std::string& name, OutputKind (*kind)(), std::optional<std::string>& value,
+                   const std::string& help);
 Option argument(const std::string& name, std::string& value, const std::string& help);
 Option choice(const std::string& name, const Words& choices, std::string& value, const std::string& help);
 Option count(const std::string& name, int& value, int min, int max, const std::string& help);

@@ -83,6 +83,8 @@ Result show(const std::string& name) {
   } else if (const auto config = preset_text("models", name)) {
     const NetworkShape shape = open_model(name).shape;
     result.json()["model"] = {{"name", name},
+                              {"revision", nullptr},
+                              {"adapter", nullptr},
                               {"parameters", shape.parameters()},
                               {"macs_per_token", shape.macs_per_token()},
                               {"config", parse_json(*config, name)}};

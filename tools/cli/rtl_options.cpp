@@ -37,12 +37,14 @@ Option RtlChoice::rtl_option() {
       .suggesting(std::move(values));
 }
 
-Option RtlChoice::waves_option() { return output_file("--waves", waves_, "Write the RTL's signals as FST"); }
+Option RtlChoice::waves_option() {
+  return output_file("--waves", waves_output, waves_, "Write the RTL's signals as FST");
+}
 
 RunningRtl RtlChoice::start(const Design& design, const Rom& rom, Instruments& instruments) const {
   if (waves_ && !blocks_) throw InputError("--waves needs --rtl", "--timeline, for the simulated card");
-  const RtlOptions options{.rom_folder = exported_roms(), .waves = waves_.value_or("")};
   RunningRtl rtl;
+  const RtlOptions options{.rom_folder = exported_roms(), .waves = waves_ ? rtl.waves.begin(*waves_) : ""};
   if (blocks_ == "chip") {
     rtl.chip = std::make_unique<RtlChip>(design, rom, options);
     instruments.card = rtl.chip->card();
@@ -50,6 +52,7 @@ RunningRtl RtlChoice::start(const Design& design, const Rom& rom, Instruments& i
     rtl.lockstep = std::make_unique<Lockstep>(design, rom, *instruments.executor, parse_blocks(*blocks_), options);
     instruments.checker = rtl.lockstep.get();
   }
+  rtl.waves.check();
   return rtl;
 }
 

@@ -9,12 +9,14 @@
 #include "sim/verilated/lockstep.h"
 #include "sim/verilated/rtl_chip.h"
 #include "tools/cli/command.h"
+#include "tools/cli/wave_files.h"
 #include "tools/jobs/simulate.h"
 
 namespace hardwire {
 
 // What runs as RTL: some blocks, the whole chip, or nothing.
 struct RunningRtl {
+  WaveFiles waves;  // First, so that it outlives the models.
   std::unique_ptr<Lockstep> lockstep;
   std::unique_ptr<RtlChip> chip;
 };

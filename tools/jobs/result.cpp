@@ -16,6 +16,8 @@ namespace {
 
 constexpr int kSchema = 1;
 
+Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
+
 std::string dies_text(const Architecture& arch) {
   return fmt::format("{}{}, joined by {} links as a {}{}{}", with_commas(arch.die.count),
                      arch.die.group > 1 ? fmt::format(" in groups of {}", arch.die.group) : "", arch.link.kind,
@@ -78,11 +80,13 @@ void Result::add_chip(const Design& design, const Provenance& provenance) {
   }
   json()["arch"] = to_json(design.arch);
   json()["model"] = {{"name", design.model.name},
+                     {"revision", or_null(provenance.revision)},
+                     {"adapter", or_null(provenance.adapter)},
                      {"parameters", design.model.parameters},
                      {"macs_per_token", design.model.macs_per_token}};
   Json& chip = json()["chip"];
   chip = {{"weights", provenance.weights},
-          {"method", provenance.method.empty() ? Json() : Json(provenance.method)},
+          {"method", or_null(provenance.method)},
           {"dies", design.arch.die.count},
           {"area_mm2", design.largest_die().area_mm2()},
           {"width_mm", design.largest_die().width_mm},
@@ -98,6 +102,12 @@ void Result::add_chip(const Design& design, const Provenance& provenance) {
                                                               : provenance.method + " rounding";
   say("Model", fmt::format("{}: {} parameters, {:.2f} bits a weight ({})", design.model.name,
                            with_commas(design.model.parameters), bits_per_weight, origin));
+  if (!provenance.revision.empty()) say("Revision", provenance.revision);
+  if (!provenance.adapter.empty()) {
+    say("Adapter", provenance.adapter + (provenance.weights == "checkpoint"
+                                             ? ", merged into the weights"
+                                             : ", which merges into the weights and changes no size"));
+  }
   say("Chip", fmt::format("{}: {} in {} at {} MHz on {}, {} M transistors", design.arch.name, counted(lanes, "lane"),
                           counted(std::ssize(design.stages), "stage"), figure(design.arch.clock_mhz),
                           design.arch.technology.node, figure(static_cast<double>(contents.transistors()) / 1e6)));

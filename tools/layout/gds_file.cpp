@@ -1,14 +1,6 @@
 #include "tools/layout/gds_file.h"
 
-#include <fmt/core.h>
-#include <unistd.h>
-
-#include <cerrno>
 #include <cmath>
-#include <cstring>
-
-#include "models/support/error.h"
-#include "models/support/file.h"
 
 namespace hardwire {
 namespace fs = std::filesystem;
@@ -56,29 +48,16 @@ int64_t gds_real(double positive) {
 
 }  // namespace
 
-GdsFile::GdsFile(const fs::path& path) : path_(path) {
+GdsFile::GdsFile(const fs::path& path) {
   numbers(kHeader, {kRelease});
   numbers(kBeginLibrary, kDates);
   text(kLibraryName, "hardwire");
   numbers(kUnits, {gds_real(1e-3), gds_real(1e-9)});  // A nanometre, in microns and in metres.
 
-  const fs::file_status status = fs::status(path);
-  if (fs::is_regular_file(status)) {
-    // An editor that saves the file writes its own dates.
-    if (const MappedFile old(path); !old.text().empty() && !old.text().starts_with(pending_)) {
-      throw InputError(fmt::format("will not replace {}: it is not a GDS export, or was changed since", path.string()),
-                       "another -o, or move it away first");
-    }
-    path_ = fs::canonical(path);
-  }
-  if (fs::is_regular_file(status) || !fs::exists(status)) draft_ = fmt::format("{}.{}.draft", path_.string(), getpid());
-  stream_.open(draft_.empty() ? path_ : draft_, std::ios::binary);
-  if (!stream_) fail();
-}
-
-GdsFile::~GdsFile() {
-  std::error_code ignored;
-  fs::remove(draft_, ignored);
+  // An editor that saves the file writes its own dates.
+  draft_.emplace(path, file_kind("a GDS export", [start = pending_](std::string_view old) {
+                   return old.starts_with(start) && old.ends_with(std::string_view("\0\4\4\0", 4));  // kEndLibrary.
+                 }));
 }
 
 void GdsFile::begin_cell(std::string_view name) {
@@ -116,8 +95,7 @@ void GdsFile::end_cell() { header(kEndCell, 0); }
 void GdsFile::finish() {
   header(kEndLibrary, 0);
   flush();
-  stream_.close();
-  if (!stream_ || (!draft_.empty() && rename(draft_.c_str(), path_.c_str()) != 0)) fail();
+  draft_->publish();
 }
 
 void GdsFile::header(uint16_t type, size_t data_bytes) {
@@ -141,12 +119,8 @@ void GdsFile::text(uint16_t type, std::string_view text) {
 }
 
 void GdsFile::flush() {
-  if (!stream_.write(pending_.data(), static_cast<std::streamsize>(pending_.size()))) fail();
+  draft_->append(pending_);
   pending_.clear();
-}
-
-void GdsFile::fail() const {
-  throw InputError(fmt::format("cannot write {}: {}", path_.string(), std::strerror(errno)));
 }
 
 }  // namespace hardwire

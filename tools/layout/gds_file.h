@@ -3,23 +3,20 @@
 
 #include <cstdint>
 #include <filesystem>
-#include <fstream>
 #include <initializer_list>
+#include <optional>
 #include <string>
 #include <string_view>
 
+#include "models/support/output.h"
 #include "tools/layout/placement.h"
 
 namespace hardwire {
 
-// It goes under another name until finish(). A pipe or a device is written directly.
+// It is an output that takes its place at finish().
 class GdsFile {
  public:
-  // Refuses to replace a file that holds anything but an earlier export.
   explicit GdsFile(const std::filesystem::path& path);
-  ~GdsFile();
-  GdsFile(const GdsFile&) = delete;
-  GdsFile& operator=(const GdsFile&) = delete;
 
   void begin_cell(std::string_view name);
   void box(int layer, const Box& box);
@@ -34,11 +31,9 @@ class GdsFile {
   void numbers(uint16_t type, std::initializer_list<int64_t> values);
   void text(uint16_t type, std::string_view text);
   void flush();
-  [[noreturn]] void fail() const;
 
-  std::filesystem::path path_, draft_;  // There is no draft of a pipe or a device.
-  std::ofstream stream_;
   std::string pending_;
+  std::optional<DraftOutput> draft_;
 };
 
 }  // namespace hardwire

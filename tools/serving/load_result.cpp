@@ -5,8 +5,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 #include <numeric>
+#include <utility>
 
 #include "models/silicon/power.h"
+#include "models/support/output.h"
 #include "models/support/progress.h"
 #include "models/support/text.h"
 #include "tools/jobs/simulate.h"
@@ -135,9 +137,34 @@ void say_point(Result& curve, const Json& point) {
                             figure(point["cost"]["usd_per_million_tokens"]), name, 100 * total / bound, figure(bound)));
 }
 
+bool is_requests_csv(std::string_view text) {
+  const std::string header = to_csv({});
+  if (!text.starts_with(header) || !text.ends_with('\n')) return false;
+  constexpr std::string_view kStatuses[] = {"completed", "rejected", "skipped", "unfinished"};
+  const int64_t columns = 1 + std::ranges::count(header, ',');
+  int64_t cells = 0, statuses = 0;
+  for (text.remove_prefix(header.size()); !text.empty();) {
+    const size_t end = text.find_first_of(",\n");
+    const std::string_view cell = text.substr(0, end);
+    ++cells;
+    if (std::ranges::count(kStatuses, cell) > 0) {
+      ++statuses;
+    } else if (cell != "remote" && cell != "true" && cell != "false" &&
+               cell.find_first_not_of("0123456789.-") != std::string_view::npos) {
+      return false;
+    }
+    if (text[end] == '\n' && (std::exchange(cells, 0) != columns || std::exchange(statuses, 0) != 1)) return false;
+    text.remove_prefix(end + 1);
+  }
+  return true;
+}
+
 }  // namespace
 
-Result describe_load(const Image& image, const Served& served, const std::optional<Workload>& equal) {
+OutputKind requests_csv_output() { return file_kind("a table from --csv", is_requests_csv); }
+
+Result describe_load(const Image& image, const Served& served, const std::optional<Workload>& equal,
+                     std::optional<TimeUnit> time_unit) {
   const Performance& performance = served.performance;
   const auto tokens = static_cast<double>(served.card_tokens());
   Result result;
@@ -146,9 +173,12 @@ Result describe_load(const Image& image, const Served& served, const std::option
     result.add_workload(*equal);
   } else {
     const double span_s = to_seconds(served.requests.back().arrival.time);
-    result.json()["workload"] = {{"arrivals", served.requests.size()}, {"span_s", span_s}};
+    result.json()["workload"] = {{"arrivals", served.requests.size()},
+                                 {"span_s", span_s},
+                                 {"time_unit", time_unit ? Json(name_of(*time_unit)) : Json()}};
     result.say("Workload",
-               fmt::format("{} over {} s", counted(std::ssize(served.requests), "request"), figure(span_s)));
+               fmt::format("{} over {} s{}", counted(std::ssize(served.requests), "request"), figure(span_s),
+                           time_unit ? fmt::format(", from times in {}", name_of(*time_unit)) : ""));
   }
   result.add_speed(performance, served.mean_input_tokens, tokens, "cycle", served.wall_s);
   result.add_power_and_cost(image.design, performance.simulated_s > 0 ? performance.activity : std::nullopt,

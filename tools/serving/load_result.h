@@ -5,14 +5,19 @@
 #include <span>
 
 #include "models/chip/image.h"
+#include "models/workload/time_unit.h"
 #include "tools/jobs/measure.h"
 #include "tools/serving/served.h"
 
 namespace hardwire {
 
 // Chip, performance, power and cost, and the keys under `requests`, `server` and `serving`. `equal` is given if the
-// load was that workload.
-Result describe_load(const Image& image, const Served& served, const std::optional<Workload>& equal = {});
+// load was that workload, and `time_unit` if its times came from a trace.
+Result describe_load(const Image& image, const Served& served, const std::optional<Workload>& equal = {},
+                     std::optional<TimeUnit> time_unit = {});
+
+// A file that holds what to_csv() gave, with no column, row or note of the user's.
+OutputKind requests_csv_output();
 
 // Equal requests, all at time zero.
 std::vector<Arrival> arrivals_of(const Workload& workload);

@@ -53,7 +53,7 @@ TEST_F(Compile, FetchesWeightsOnlyForAnImageThatItCanWrite) {
   EXPECT_THAT(attempt({}, folder_ / "shape.json"), HasSubstr("will not replace"));
   EXPECT_THAT(fetched, IsEmpty());
   EXPECT_EQ(attempt({}, chip_), "accepted");
-  EXPECT_EQ(attempt({}, chip_, QuantizeMethod::kRandom), "accepted");
+  EXPECT_EQ(attempt({}, output_ / "random", QuantizeMethod::kRandom), "accepted");
   EXPECT_THAT(fetched, ElementsAre(Need::kWeights, Need::kTokenizer));
 }
 
@@ -89,16 +89,12 @@ TEST_F(Compile, CalibrationTextMayComeThroughAPipe) {
   EXPECT_EQ(open_image(output_ / "piped").design.identity, open_image(chip_).design.identity);
 }
 
-TEST_F(Compile, WarnsOfMoreStopIdsThanTheCardCompares) {
-  const auto messages = [&](const std::string& ids) {
-    const std::string model = checkpoint_with(R"({"vocab_size": 320, "eos_token_id": )" + ids + "}");
-    const Outcome outcome = hardwire({"compile", model, "-o", chip_, "--method", "nearest"});
-    EXPECT_EQ(outcome.status, 0);
-    return outcome.err;
-  };
-  EXPECT_THAT(messages("[1, 2, 3, 4, 5, 6]"), Not(HasSubstr("stop ids")));
-  EXPECT_THAT(messages("[1, 2, 3, 4, 5, 6, 7]"), HasSubstr("7 stop ids, and the card compares 6"));
-  EXPECT_EQ(hardwire({"run", chip_, "--token-ids", "9", "--max-tokens", "2", "--ignore-eos"}).status, 0);
+TEST_F(Compile, NamesTheGenerationSettingsThatTheChipCannotApply) {
+  const std::string model = checkpoint_with(R"({"vocab_size": 320})");
+  const Words words = {"compile", model, "-o", chip_, "--method", "nearest"};
+  EXPECT_THAT(hardwire(words).err, Not(HasSubstr("does not apply")));
+  write_file(model + "/generation_config.json", R"({"repetition_penalty": 1.1})");
+  EXPECT_THAT(hardwire(words).err, HasSubstr("does not apply the model's repetition_penalty"));
 }
 
 TEST_F(Compile, AMatrixTooWideForExactSumsCanOnlyBeTimed) {

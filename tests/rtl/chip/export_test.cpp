@@ -80,7 +80,7 @@ TEST(RtlExport, CommandWritesImagesAndShapes) {
   EXPECT_EQ(hardwire({"export", chip.folder / "model", "--arch", "mini", "--format", "rtl", "-o", shape}).status, 0);
   EXPECT_EQ(read_text(shape / "hardwire_chip.sv"), read_text(whole / "hardwire_chip.sv"));
   EXPECT_GT(contents(whole / "rom").size(), 5);
-  EXPECT_EQ(contents(shape / "rom").size(), 5);  // The identity, and four units' programs.
+  EXPECT_EQ(contents(shape / "rom").size(), 6);  // The identity, four units' programs, and their checksums.
 }
 
 }  // namespace

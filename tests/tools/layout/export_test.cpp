@@ -79,7 +79,7 @@ TEST_F(OutsideKlayout, OpensFullSizeDiesFromTheirShapes) {
   for (const auto& [model, settings] :
        {std::pair("llama-3.1-8b", Words{}),
         {"llama-3.2-1b", {"fabric.stages=4", "die.count=8", "die.group=2", "kv.separate_dies=true"}}}) {
-    const Image image = compile(open_model(model), default_architecture(settings), {}, folder / "chip").image;
+    const Image image = compile(open_model(model), default_architecture(settings), {}, folder / model).image;
     EXPECT_EQ(check(image, {}, image.folder),
               fmt::format("checked {} macros, and 0 weights in 0 tiles\n", parts_in(image.design)));
   }

@@ -49,8 +49,9 @@ TEST(SimCommand, AddsUpAServer) {
   EXPECT_NEAR(json["power"]["joules_per_token"].get<double>() * 1600,
               10 * json["power"]["card_w"].get<double>() * json["simulation"]["simulated_s"].get<double>(), 1e-9);
   // The CSV is itself a trace.
-  const Json replayed =
+  Json replayed =
       sim_json({"--requests", folder / "requests.csv", "--cards", "10", "--fail-card", "0@0.001", "--edge-first"});
+  EXPECT_EQ(std::exchange(replayed["workload"]["time_unit"], nullptr), "s");
   EXPECT_EQ(replayed, json);
 }
 
@@ -91,8 +92,54 @@ TEST(SimCommand, ReportsATraceOfWhichNothingRuns) {
   EXPECT_TRUE(json["cost"]["usd_per_million_tokens"].is_null());
   EXPECT_THAT(sim({"--requests", folder / "trace", "--cards", "auto"}).err,
               HasSubstr("1 of 1 requests are longer than kv.tokens"));
-  EXPECT_THAT(sim({"--requests", folder / "trace", "--csv", folder / "trace"}).err,
-              HasSubstr("would replace the trace"));
+}
+
+TEST(SimCommand, ReplaysBailianInSecondsAndMooncakeInMilliseconds) {
+  const TempFolder folder;
+  const auto workload = [&](const std::string& more_keys, Words words = {}) {
+    std::string text;
+    for (const int time : {0, 35}) {
+      text += fmt::format(R"({{{}"timestamp": {}, "input_length": 8, "output_length": 4, "hash_ids": [0]}})"
+                          "\n",
+                          more_keys, time);
+    }
+    write_file(folder / "trace", text);
+    words.insert(words.end(), {"--requests", folder / "trace"});
+    const Json json = sim_json(words)["workload"];
+    return fmt::format("{} from {}", json["span_s"].get<double>(), json["time_unit"].get<std::string>());
+  };
+  EXPECT_EQ(workload(R"("chat_id": 0, "parent_chat_id": -1, "type": "text", "turn": 1, )"), "35 from s");
+  EXPECT_EQ(workload(""), "0.035 from ms");
+  EXPECT_EQ(workload(R"("user": 1, )", {"--time-unit", "us"}), "3.5e-05 from us");
+  EXPECT_THAT(sim({"--requests", folder / "trace"}).err, HasSubstr("try: --time-unit s, ms or us"));
+}
+
+TEST(SimCommand, DrawsTheTimesOfATraceOfLengths) {
+  const TempFolder folder;
+  const std::string trace = folder / "lengths.csv";
+  write_file(trace, "input_length,output_length\n8,4\n8,4\n8,4\n");
+  EXPECT_EQ(
+      sim_json({"--requests", trace, "--rate", "50", "--seed", "3"}),
+      sim_json({"--input-tokens", "8", "--output-tokens", "4", "--arrivals", "3", "--rate", "50", "--seed", "3"}));
+  write_file(trace, "input_length,output_length\n90,4\n0,0\n2,9\n");
+  EXPECT_EQ(sim_json({"--requests", trace, "--rate", "50"})["server"]["by_card"][0]["output_tokens"], 13);
+  EXPECT_THAT(sim({"--requests", trace}).err, HasSubstr("or --rate, to draw the times"));
+  write_file(trace, "arrival_s,input_length,output_length\n0,8,4\n");
+  EXPECT_THAT(sim({"--requests", trace, "--rate", "50"}).err, HasSubstr("gives the arrival times, so --rate cannot"));
+}
+
+TEST(SimCommand, RefusesUsersWhoseCommaCouldMarkThousands) {
+  const auto with = [](const char* users) {
+    return Words{"--input-tokens", "2", "--output-tokens", "2", "--fidelity", "estimate", "--users", users};
+  };
+  EXPECT_THAT(sim(with("2,500")).err, HasSubstr(R"(try: --users 2500, or --users "2, 500")"));
+  for (const char* users : {"1,100", "500,2,500", "1,2,500", "1,500,2,500"}) {
+    EXPECT_THAT(sim(with(users)).err, HasSubstr("could separate counts or thousands")) << users;
+  }
+  for (const auto& [users, count] : {std::pair("2, 500", 2), {"1,128,256", 3}, {"1,16,128", 3}, {"64,128", 2}}) {
+    EXPECT_EQ(sim_json(with(users))["points"].size(), count) << users;
+  }
+  EXPECT_THAT(sim(with("12,500")).err, HasSubstr("taken as two counts"));
 }
 
 TEST(SimCommand, RefusesOptionsThatContradictEachOther) {
@@ -102,10 +149,13 @@ TEST(SimCommand, RefusesOptionsThatContradictEachOther) {
       {{"--users", "1,2", "--cards", "auto"}, "a list of --users cannot be combined with --cards auto"},
       {{"--cards", "2", "--timeline", "t"}, "--cards cannot be combined with --timeline"},
       {{"--time-scale", "2"}, "--time-scale needs --requests"},
+      {{"--time-unit", "s"}, "--time-unit needs --requests"},
+      {{"--requests", "t", "--rate", "1", "--arrivals", "2"}, "--requests cannot be combined with --arrivals"},
       {{"--seed", "2"}, "--seed needs --rate"},
       {{"--cards", "2", "--fidelity", "estimate"}, "cannot take --cards"},
       {{"--users", "1,,2"}, "--users is empty"},
       {{"--users", "1,024"}, "not thousands"},
+      {{"--users", "2.000"}, "decimals or thousands"},
       {{"--rate", "0"}, "--rate is 0"},
       {{"--cards", "0"}, "--cards is 0"},
       {{"--cards", "2", "--fail-card", "1"}, "CARD@SECONDS"},

@@ -1,0 +1,107 @@
+#include "compiler/emit/replace.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <utility>
+#include <vector>
+
+#include "compiler/quantize/work_folder.h"
+#include "models/network/checkpoint.h"
+#include "models/support/error.h"
+#include "models/support/excerpt.h"
+#include "models/support/hash.h"
+#include "models/support/progress.h"
+
+namespace hardwire {
+namespace fs = std::filesystem;
+namespace {
+
+// From the cheapest to make again to the dearest.
+enum Worth { kNone, kRandom, kNearest, kCalibrated };
+constexpr const char* kWorthNames[] = {"no weights", "random weights", "a checkpoint's weights, rounded to nearest",
+                                       "a checkpoint's weights, calibrated"};
+
+Worth worth_of(const Provenance& provenance) {
+  if (provenance.weights == "checkpoint") return provenance.method == "nearest" ? kNearest : kCalibrated;
+  return provenance.weights == "random" ? kRandom : kNone;
+}
+
+// An image may record neither.
+bool differ(const std::string& one, const std::string& other) { return !one.empty() && !other.empty() && one != other; }
+
+bool holds_anything(const fs::path& folder) {
+  std::error_code absent;
+  return !fs::is_empty(folder, absent) && !absent;
+}
+
+}  // namespace
+
+std::string checksum_of_weights(const Model& model) {
+  constexpr int64_t kRowsAtOnce = 256;
+  const Checkpoint checkpoint(model);
+  Progress progress("reading the weights", checkpoint.shape().parameters());
+  std::string checksums;
+  std::vector<float> values;
+  for (const TensorShape& tensor : checkpoint.shape().tensors()) {
+    for (int64_t row = 0; row < tensor.rows; row += kRowsAtOnce) {
+      const int64_t rows = std::min(kRowsAtOnce, tensor.rows - row);
+      values.resize(rows * tensor.columns);
+      checkpoint.read_rows(tensor.name, row, rows, values.data());
+      checksums += hash_bytes(std::as_bytes(std::span(values)));
+      progress.advance(std::ssize(values));
+    }
+  }
+  return hash_text(checksums);
+}
+
+ReplacementGuard::ReplacementGuard(const fs::path& path, fs::path work_folder)
+    : path_(path), work_folder_(std::move(work_folder)) {
+  // Resolved, as the draft's target is.
+  if (const fs::path folder = fs::weakly_canonical(fs::absolute(path)); holds_anything(folder)) {
+    try {
+      old_ = open_image(folder);
+    } catch (const InputError& error) {
+      refuse(error.what());
+    }
+  }
+}
+
+void ReplacementGuard::check_plan(const Image& image) const {
+  const Worth worth = worth_of(image.provenance);
+  if (worth != kCalibrated && holds_anything(work_folder_)) refuse_to_discard();
+  if (!old_) return;
+  const Provenance& was = old_->provenance;
+  if (worth < worth_of(was)) {
+    refuse(fmt::format("it holds {}, and the new image would hold {}", kWorthNames[worth_of(was)], kWorthNames[worth]));
+  }
+  // Where the weights can be compared they decide, since a model may be moved, or given other stop ids.
+  const bool is_named_alike =
+      old_->design.model.name == image.design.model.name && !differ(old_->model_config, image.model_config) &&
+      !differ(was.revision, image.provenance.revision) && was.adapter == image.provenance.adapter;
+  if (old_->design.model.parameters == image.design.model.parameters && (is_named_alike || !was.checkpoint.empty()))
+    return;
+  const bool has_same_name = old_->design.model.name == image.design.model.name;
+  refuse(fmt::format("it is the image of another model, {}{}", excerpt(old_->design.model.name, 200),
+                     has_same_name ? " with another config, revision or adapter" : ""));
+}
+
+void ReplacementGuard::check_weights(const Image& image, const Model& model, const QuantizeOptions& options) const {
+  if (old_ && differ(old_->provenance.checkpoint, image.provenance.checkpoint)) {
+    refuse(
+        fmt::format("it is the image of another model, {} with other weights", excerpt(old_->design.model.name, 200)));
+  }
+  if (holds_anything(work_folder_) && !WorkFolder(model, options).resumes_all(image.design.arch)) refuse_to_discard();
+}
+
+void ReplacementGuard::refuse(const std::string& why) const {
+  throw InputError(fmt::format("will not replace {}: {}", path_.string(), why), "another -o, or --force");
+}
+
+void ReplacementGuard::refuse_to_discard() const {
+  throw InputError(fmt::format("will not write {}: that would discard the calibration in progress in {}",
+                               path_.string(), work_folder_.parent_path().string()),
+                   "the command that began it, to finish it; another -o; or --force");
+}
+
+}  // namespace hardwire

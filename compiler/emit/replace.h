@@ -1,0 +1,35 @@
+// What a compile may not destroy unless it is forced to: weights, another model's image, or a calibration in progress.
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+
+#include "compiler/quantize/quantize.h"
+#include "models/chip/image.h"
+
+namespace hardwire {
+
+// Of the values, so it is the same however they are split over files. It tells fine-tunes of one shape apart.
+std::string checksum_of_weights(const Model& model);
+
+// Each check throws an InputError that names the loss.
+class ReplacementGuard {
+ public:
+  // `path` is free, an empty folder or an image. `work_folder` is that of its draft.
+  ReplacementGuard(const std::filesystem::path& path, std::filesystem::path work_folder);
+
+  // With the new image's design, config and kind of weights, so before any weights are fetched.
+  void check_plan(const Image& image) const;
+  // With its provenance complete.
+  void check_weights(const Image& image, const Model& model, const QuantizeOptions& options) const;
+
+ private:
+  [[noreturn]] void refuse(const std::string& why) const;
+  [[noreturn]] void refuse_to_discard() const;
+
+  std::filesystem::path path_, work_folder_;
+  std::optional<Image> old_;
+};
+
+}  // namespace hardwire
