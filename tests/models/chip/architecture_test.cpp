@@ -4,27 +4,13 @@
 #include "models/chip/settings.h"
 #include "models/presets/presets.h"
 #include "models/support/file.h"
-#include "tests/support/files.h"
-#include "tests/support/refusal.h"
+#include "tests/models/chip/architecture_file.h"
 
 namespace hardwire {
 namespace {
 
 using ::testing::AllOf;
 using ::testing::HasSubstr;
-
-class ArchitectureFile : public ::testing::Test {
- protected:
-  Architecture load(const std::string& text, const std::vector<std::string>& overrides = {}) {
-    write_file(folder / "chip.yaml", text);
-    return load_architecture(folder / "chip.yaml", overrides);
-  }
-  std::string refusal(const std::string& text, const std::vector<std::string>& overrides = {}) {
-    return testing::refusal([&] { load(text, overrides); });
-  }
-
-  testing::TempFolder folder;
-};
 
 TEST_F(ArchitectureFile, NeedsOnlyWhatItChanges) {
   const Architecture arch = load("fabric:\n  stages: 2\nkv.bits: 4\nvector:\n");

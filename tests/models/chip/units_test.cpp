@@ -9,8 +9,7 @@
 #include "models/chip/settings.h"
 #include "models/presets/presets.h"
 #include "models/support/file.h"
-#include "tests/support/files.h"
-#include "tests/support/refusal.h"
+#include "tests/models/chip/architecture_file.h"
 
 namespace hardwire {
 namespace {
@@ -18,18 +17,7 @@ namespace {
 using ::testing::FieldsAre;
 using ::testing::HasSubstr;
 
-class Units : public ::testing::Test {
- protected:
-  Architecture load(const std::string& text, const std::vector<std::string>& overrides = {}) {
-    write_file(folder / "chip.yaml", text);
-    return load_architecture(folder / "chip.yaml", overrides);
-  }
-  std::string refusal(const std::string& text, const std::vector<std::string>& overrides = {}) {
-    return testing::refusal([&] { load(text, overrides); });
-  }
-
-  testing::TempFolder folder;
-};
+using Units = ArchitectureFile;
 
 TEST_F(Units, ValueIsConvertedWithinItsDimension) {
   const std::tuple<const char*, const char*, const char*, double> cases[] = {
