@@ -1,6 +1,8 @@
 // Systems of many dies, and the baselines with their weights in HBM.
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "sim/estimate/estimate.h"
 #include "tools/validate/replica.h"
 #include "tools/validate/systems.h"
@@ -20,9 +22,15 @@ Replica estimated(const std::string& model, const std::string& arch, const std::
   return {model, arch, Fidelity::kEstimate, overrides};
 }
 
-// Of the users that the card holds at once, while they decode.
+// The users that the card holds at once. More would be pre-empted, and their waits would count as decoding.
+Workload held_by(const Replica& system, Workload workload) {
+  workload.users = std::min(workload.users, users_at_once(system.image().design, workload));
+  return workload;
+}
+
 double decode_tokens_per_s(Replica system, const Workload& workload) {
-  return users_at_once(system.image().design, workload) * system.number(kRate, workload);
+  const Workload held = held_by(system, workload);
+  return held.users * system.number(kRate, held);
 }
 
 // The least ROM density at which so many dies, each with its KV die, hold the model.
@@ -73,12 +81,17 @@ Comparison compare_hnlpu() {
   };
   Replica system = variant({});
   const Workload workload = published("hnlpu.throughput").workload;
-  const int at_once = users_at_once(system.image().design, workload);
+  const Workload held = held_by(system, workload);
+  const auto check_held = [&](const std::string& published_key, const std::string& key, double scale) {
+    Published figure = published(published_key);
+    figure.workload = held;
+    return system.check(figure, kPredicted, key, scale);
+  };
 
-  Check throughput = system.check("hnlpu.throughput", kPredicted, kRate, at_once);
+  Check throughput = check_held("hnlpu.throughput", kRate, held.users);
   throughput.parts += fmt::format(" The KV cache holds {} of the users at once, and sums cross the links with {} bits.",
-                                  at_once, system.arch().link.sum_bits);
-  const double to_percent = 100 / system.number(kTpot, workload);
+                                  held.users, system.arch().link.sum_bits);
+  const double to_percent = 100 / system.number(kTpot, held);
 
   const int64_t user_tokens =
       round_up(workload.input_tokens + workload.output_tokens, system.image().design.kv.page_tokens);
@@ -87,7 +100,7 @@ Comparison compare_hnlpu() {
                                           fmt::format("kv.tokens={}", workload.users * user_tokens)};
 
   Comparison hnlpu{"HNLPU with gpt-oss-120b (--arch hnlpu)", system.arch()};
-  hnlpu.checks = {throughput, system.check("hnlpu.link_share", kPredicted, kInLinks, to_percent),
+  hnlpu.checks = {throughput, check_held("hnlpu.link_share", kInLinks, to_percent),
                   system.check("hnlpu.area", kPredicted, "chip.area_mm2")};
   const Workload alone{workload.input_tokens, workload.output_tokens};
   hnlpu.findings = {{"hnlpu.lone_link_share", "Share in links for a lone user",

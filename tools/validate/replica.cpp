@@ -45,8 +45,8 @@ Replica::Replica(const std::string& model, const std::string& arch, Fidelity fid
 
 double Replica::number(const std::string& key, const Workload& workload) { return result_at(key, workload); }
 
-Check Replica::check(const std::string& published_key, Role role, const std::string& key, double scale) {
-  Check check{published(published_key), role};
+Check Replica::check(const Published& figure, Role role, const std::string& key, double scale) {
+  Check check{figure, role};
   check.ours = number(key, check.published.workload) * scale;
   check.method = key.starts_with("chip.") ? "compiler" : kFidelityNames[static_cast<int>(fidelity_)];
   check.parts = parts_of(key, check.published.workload);

@@ -22,7 +22,10 @@ class Replica {
   double number(const std::string& key, const Workload& workload);
 
   // That number, times `scale`, beside a published figure.
-  Check check(const std::string& published_key, Role role, const std::string& key, double scale = 1);
+  Check check(const Published& figure, Role role, const std::string& key, double scale = 1);
+  Check check(const std::string& published_key, Role role, const std::string& key, double scale = 1) {
+    return check(published(published_key), role, key, scale);
+  }
 
  private:
   const Json& result_at(const std::string& key, const Workload& workload);

@@ -115,7 +115,7 @@ speed_exponent:
   unit: exponent
   range: [1.2, 1.5]
   grade: F
-  source: Of the alpha-power law. With the threshold, for the same three operating points
+  source: Of the alpha-power law. With the threshold, for an ET-SoC-1 card's three operating points
 rom_pj_per_bit:
   value: 0.036
   unit: pJ/bit

@@ -97,6 +97,13 @@ TEST(Validate, FiguresAreWhatSimGivesAndClosingValuesCloseTheGaps) {
 
   EXPECT_DOUBLE_EQ(ours("taalas-r1.decode"), sim({"deepseek-r1", "--arch", "taalas-r1", "--fidelity", "estimate"},
                                                  "/performance/tokens_per_s_per_user"));
+  // HNLPU's rate is of the 33 users that our dies hold, with none pre-empted.
+  const Workload decoding = published("hnlpu.throughput").workload;
+  EXPECT_DOUBLE_EQ(
+      ours("hnlpu.throughput"),
+      33 * sim({"gpt-oss-120b", "--arch", "hnlpu", "--fidelity", "estimate", "--users", "33", "--input-tokens",
+                std::to_string(decoding.input_tokens), "--output-tokens", std::to_string(decoding.output_tokens)},
+               "/performance/tokens_per_s_per_user"));
   const auto thirty_dies_at = [](double density) {
     return hardwire({"sim", "deepseek-r1", "--arch", "taalas-r1", "--fidelity", "estimate", "--set", "die.count=60",
                      "--set", "technology.rom_mbit_per_mm2=" + std::to_string(density)})
