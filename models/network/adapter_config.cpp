@@ -6,8 +6,8 @@
 #include <utility>
 #include <vector>
 
-#include "models/network/fields.h"
 #include "models/network/weight_files.h"
+#include "models/support/fields.h"
 #include "models/tokenizer/regex.h"
 
 namespace hardwire {

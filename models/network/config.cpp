@@ -5,8 +5,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "models/network/fields.h"
 #include "models/network/rope_config.h"
+#include "models/support/fields.h"
 
 namespace hardwire {
 namespace {

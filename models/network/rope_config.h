@@ -1,8 +1,8 @@
 // RoPE's frequencies, from any of the ways in which a config spells them.
 #pragma once
 
-#include "models/network/fields.h"
 #include "models/network/shape.h"
+#include "models/support/fields.h"
 
 namespace hardwire {
 

@@ -4,7 +4,7 @@
 #include <limits>
 #include <nlohmann/json.hpp>
 
-#include "models/network/fields.h"
+#include "models/support/fields.h"
 #include "models/tokenizer/files.h"
 
 namespace hardwire {

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "models/support/progress.h"
-#include "runtime/server/stop_strings.h"
+#include "models/tokenizer/stop_strings.h"
 
 namespace hardwire {
 namespace {

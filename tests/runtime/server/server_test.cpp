@@ -1,7 +1,7 @@
 // Connections: their limits, keys, queueing, cancellation and failure.
 #include <cstring>
 
-#include "tests/runtime/server/live_bytes.h"
+#include "tests/heap/live_bytes.h"
 #include "tests/runtime/server/servers.h"
 #include "tests/support/cap.h"
 #include "tests/support/refusal.h"

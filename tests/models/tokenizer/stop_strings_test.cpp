@@ -1,4 +1,4 @@
-#include "runtime/server/stop_strings.h"
+#include "models/tokenizer/stop_strings.h"
 
 #include <gmock/gmock.h>
 
