@@ -165,8 +165,7 @@ Model open_model(const std::string& spec, Need need) {
 void fetch_files(const Model& model, Need need) {
   if (!model.hub || need == Need::kShape) return;
   const HubRepository& hub = *model.hub;
-  for (const std::string_view name :
-       {kAddedTokensFile, kChatTemplateFile, kSpecialTokensFile, kTokenizerConfigFile, kTokenizerFile}) {
+  for (const std::string_view name : kTokenizerFolderFiles) {
     fetch_if_present(hub, std::string(name), kMaxTokenizerBytes);
   }
   const bool usable = model.has_weights && model.quantization.empty() && model.shape.is_dense();

@@ -6,6 +6,7 @@
 
 #include "models/support/error.h"
 #include "models/support/file.h"
+#include "models/support/json_rules.h"
 #include "models/tokenizer/unicode.h"
 
 namespace hardwire {
@@ -18,7 +19,7 @@ bool is_present(const std::filesystem::path& path) {
 Json object_or_empty(const std::filesystem::path& path) {
   constexpr size_t kMaxBytes = 64 * kMiB;
   if (!is_present(path)) return Json::object();
-  Json json = parse_json(read_text(path, kMaxBytes), path.string());
+  Json json = parse_json(read_text(path, kMaxBytes), path.string(), {.non_finite = true});
   if (!json.is_object()) throw InputError(path.string() + " is not a JSON object");
   return json;
 }

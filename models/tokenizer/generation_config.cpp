@@ -1,10 +1,12 @@
 #include "models/tokenizer/generation_config.h"
 
 #include <algorithm>
+#include <cmath>
 #include <limits>
 #include <nlohmann/json.hpp>
 
 #include "models/support/fields.h"
+#include "models/support/progress.h"
 #include "models/tokenizer/files.h"
 
 namespace hardwire {
@@ -55,12 +57,14 @@ bool changes_output(const Fields& fields, const UnappliedKey& key, bool greedy) 
 
 void read_sampling(const Fields& fields, GenerationConfig& config) {
   if (const Json* temperature = fields.find("temperature")) {
-    if (!temperature->is_number() || *temperature < 0) fields.refuse("temperature", "it must be a number, 0 or more");
+    if (!temperature->is_number() || !std::isfinite(temperature->get<double>()) || *temperature < 0)
+      fields.refuse("temperature", "it must be a number, 0 or more");
     config.temperature = temperature->get<double>();
   }
   if (fields.find("do_sample")) config.temperature = fields.flag("do_sample") ? config.temperature.value_or(1) : 0;
   if (const Json* top_p = fields.find("top_p")) {
-    if (!top_p->is_number() || *top_p < 0 || *top_p > 1) fields.refuse("top_p", "it must be a number from 0 to 1");
+    if (!top_p->is_number() || std::isnan(top_p->get<double>()) || *top_p < 0 || *top_p > 1)
+      fields.refuse("top_p", "it must be a number from 0 to 1");
     config.top_p = std::max(top_p->get<double>(), std::numeric_limits<double>::min());  // 0 keeps the best token.
   }
   if (fields.find("top_k")) config.top_k = std::max(fields.integer("top_k", -1, kMaxInt), 0);  // vLLM's -1 is 0.
@@ -81,6 +85,10 @@ std::vector<std::string> read_stop_strings(const Fields& fields) {
 }
 
 }  // namespace
+
+void GenerationConfig::warn_of_not_applied() const {
+  if (!not_applied.empty()) warn("the chip's sampler does not apply the model's " + join(not_applied));
+}
 
 std::vector<int> GenerationConfig::stop_ids(std::span<const int> model_stop_ids, int vocabulary) const {
   std::vector<int> ids = eos_ids;

@@ -21,8 +21,9 @@ struct GenerationConfig {
   std::vector<std::string> stop_strings;  // None is empty.
   std::vector<int> eos_ids;               // Those of `eos_token_id`, and the tokenizer's `eos_token`.
 
-  // The keys that would change the output of `transformers` and that the chip cannot apply, for a warning.
+  // The keys that would change the output of `transformers` and that the chip cannot apply.
   std::vector<std::string> not_applied;
+  void warn_of_not_applied() const;
 
   // `eos_ids` and the model's own stop ids, ascending and each once. Ids that the model cannot give are left out.
   std::vector<int> stop_ids(std::span<const int> model_stop_ids, int vocabulary) const;

@@ -91,8 +91,7 @@ bool Tokenizer::exists_in(const fs::path& folder) { return is_present(folder / k
 
 std::vector<fs::path> Tokenizer::files_in(const fs::path& folder) {
   std::vector<fs::path> files;
-  for (const std::string_view name : {kTokenizerFile, kTokenizerConfigFile, kSpecialTokensFile, kAddedTokensFile,
-                                      kChatTemplateFile, kGenerationConfigFile, kModelConfigFile}) {
+  for (const std::string_view name : kTokenizerFolderFiles) {
     if (is_present(folder / name)) files.push_back(folder / name);
   }
   return files;

@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "models/support/progress.h"
-#include "models/tokenizer/stop_strings.h"
+#include "models/tokenizer/reply_text.h"
 
 namespace hardwire {
 namespace {
@@ -39,8 +39,7 @@ struct CardLoop::Job {
 
 struct CardLoop::Reply {
   int choice;
-  TextStream text;
-  StopStrings stops;
+  ReplyText text;
   Tally tally;
 };
 
@@ -99,8 +98,7 @@ void CardLoop::submit_next(const std::shared_ptr<Job>& job) {
   const Request& request = query.prompts[choice].request;
   const auto reply = std::make_shared<Reply>(
       Reply{.choice = choice,
-            .text = TextStream(tokenizer_, query.chat ? std::span<const int>() : request.prompt),
-            .stops = StopStrings(query.stops),
+            .text = {tokenizer_, query.chat ? std::span<const int>() : request.prompt, query.stops, request.min_tokens},
             .tally = {static_cast<int>(request.prompt.size())}});
   job->ids.push_back(engine_.submit(request, [this, job, reply](const Output& output) {
     hear(*job, *reply, output);
@@ -136,7 +134,7 @@ bool CardLoop::take_orders() {
 }
 
 void CardLoop::hear(Job& job, Reply& reply, const Output& output) {
-  if (reply.stops.found()) return;
+  if (reply.text.found_stop_string()) return;
   if (!output.token) {
     const std::lock_guard lock(mutex_);
     ++totals_.cancelled;
@@ -151,14 +149,10 @@ void CardLoop::hear(Job& job, Reply& reply, const Output& output) {
   }
 
   Piece piece{.choice = reply.choice, .token = output.token, .tally = tally};
-  std::string text = output.finish == Finish::kStopId ? "" : reply.text.push(*output.token);
-  if (output.finish) text += reply.text.finish();
-  piece.text = reply.stops.push(text, tally.output_tokens > job.query->prompts[reply.choice].request.min_tokens);
-  if (output.finish) {
-    piece.text += reply.stops.finish();
-    piece.finish = output.finish == Finish::kStopId ? FinishReason::kStop : FinishReason::kLength;
-  }
-  if (reply.stops.found()) {
+  const bool is_stop_id = output.finish == Finish::kStopId;
+  piece.text = reply.text.push(*output.token, is_stop_id, output.finish.has_value());
+  if (output.finish) piece.finish = is_stop_id ? FinishReason::kStop : FinishReason::kLength;
+  if (reply.text.found_stop_string()) {
     piece.finish = FinishReason::kStop;
     engine_.cancel(output.request);
   }

@@ -130,9 +130,7 @@ int prompts_at_once(const Design& design, std::span<const QueryPrompt> prompts) 
 
 QueryReader::QueryReader(const Design& design, const std::filesystem::path& tokenizer_folder)
     : design_(design), tokenizer_(tokenizer_folder), defaults_(read_generation_config(tokenizer_folder, tokenizer_)) {
-  if (!defaults_.not_applied.empty()) {
-    warn(fmt::format("the chip's sampler does not apply the model's {}", join(defaults_.not_applied)));
-  }
+  defaults_.warn_of_not_applied();
   if (const int most = design.arch.sampler.candidates; defaults_.top_k > most) {
     warn(fmt::format("the model's top_k is {}, and sampler.candidates limits it to {}", *defaults_.top_k, most));
     defaults_.top_k = most;

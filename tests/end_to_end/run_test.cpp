@@ -94,6 +94,41 @@ TEST_F(RunCommand, StopsAtAStopId) {
   EXPECT_EQ(result["output"]["finish"], "stop");
 }
 
+TEST_F(RunCommand, StopsAtTheTokenizersEosAndAtTheModelsStopStrings) {
+  const Words prompt = {"run", chip, "--prompt", "a tale of two cities", "--max-tokens", "40"};
+  json_of(compile());
+  Json whole = json_of(run())["output"];
+  const std::vector<int> ids = whole["token_ids"];
+  const auto letter = std::ranges::find_if(ids, [](int id) { return id > ' ' && id <= '~'; });
+  ASSERT_LT(letter, ids.end() - 1);
+  const std::string text = whole["text"], stop(1, static_cast<char>(*letter));
+
+  const fs::path generation = fs::path(model) / "generation_config.json";
+  write_file(generation, Json{{"stop_strings", stop}, {"repetition_penalty", 1.1}}.dump());
+  json_of(compile());
+  Json output = json_of(prompt)["output"];
+  EXPECT_EQ(output["text"], text.substr(0, text.find(stop)));
+  EXPECT_EQ(output["finish"], "stop");
+  EXPECT_THAT(hardwire(prompt).err, HasSubstr("does not apply the model's repetition_penalty"));
+  EXPECT_EQ(json_of(run())["output"], whole);
+
+  fs::remove(generation);
+  write_file(fs::path(model) / "tokenizer_config.json", Json{{"eos_token", stop}}.dump());
+  json_of(compile());
+  const std::string prompt_ids = json_of({"tokenize", chip, "--text", prompt[3]})["token_ids"].dump();
+  output = json_of({"run", chip, "--token-ids", prompt_ids.substr(1, prompt_ids.size() - 2)})["output"];
+  EXPECT_EQ(output["token_ids"], std::vector(ids.begin(), letter + 1));
+}
+
+TEST_F(RunCommand, StopsAtTheModelsContext) {
+  Json config = read_json(fs::path(model) / "config.json");
+  config["max_position_embeddings"] = 8;
+  write_file(fs::path(model) / "config.json", R"({"time_step_limit": [0, Infinity], )" + config.dump().substr(1));
+  json_of(compile());
+  EXPECT_EQ(json_of({"run", chip, "--token-ids", "1,2,3", "--ignore-eos"})["output"]["token_ids"].size(), 5);
+  expect_refusal({"run", chip, "--token-ids", "1,2,3,4,5,6,7,8"}, "leaves no room for a reply");
+}
+
 TEST_F(RunCommand, RandomWeightsAreMarkedInEveryResult) {
   EXPECT_EQ(json_of({"compile", model, "-o", chip, "--weights", "random"})["chip"]["weights"], "random");
   EXPECT_EQ(json_of(run())["chip"]["weights"], "random");

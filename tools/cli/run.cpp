@@ -8,6 +8,8 @@
 #include "models/support/progress.h"
 #include "models/support/text.h"
 #include "models/tokenizer/chat_template.h"
+#include "models/tokenizer/generation_config.h"
+#include "models/tokenizer/reply_text.h"
 #include "sim/card/timeline.h"
 #include "sim/execute/executor.h"
 #include "tools/cli/command.h"
@@ -31,7 +33,7 @@ std::vector<int> parse_ids(const std::string& list) {
 
 // The reply as it arrives: text, or ids for a chip without a tokenizer.
 struct Reply {
-  std::optional<TextStream> stream;
+  std::optional<ReplyText> stream;
   bool echo = false;
   std::vector<int> ids;
   std::string text;
@@ -42,12 +44,10 @@ struct Reply {
     stopped = output.finish == Finish::kStopId;
     std::string chunk = fmt::format("{} ", ids.back());
     if (stream) {
-      chunk = stopped ? "" : stream->push(ids.back());
-      if (output.finish) chunk += stream->finish();
-      text += chunk;
+      text += chunk = stream->push(ids.back(), stopped, output.finish.has_value());
+      stopped |= stream->found_stop_string();
     }
-    if (!echo) return;
-    print(output.finish ? chunk + "\n" : chunk);
+    if (echo) print(stopped || output.finish ? chunk + "\n" : chunk);
   }
 };
 
@@ -60,7 +60,7 @@ class RunCommand : public Command {
             flag("--chat", chat_, "Put the prompt in the model's chat template, as the user's turn"),
             count("--max-tokens", request_.max_tokens, 1, kNoLimit,
                   "The longest reply (default: 256, or what the KV capacity leaves)"),
-            flag("--ignore-eos", ignore_eos_, "Go on past a stop token"),
+            flag("--ignore-eos", ignore_eos_, "Go on past the model's stop tokens and stop strings"),
             real("--temperature", request_.temperature,
                  "Divides the logits before the draw; 0 takes the best one (default: 0)"),
             count("--top-k", request_.top_k, 0, kNoLimit,
@@ -100,6 +100,7 @@ class RunCommand : public Command {
       if (reply.ids.empty()) first_token_s = watch.seconds();
       reply.add(output);
     };
+    instruments.has_enough = [&] { return reply.stopped; };
     const Performance performance = simulate(design, {&request_, 1}, instruments);
     const double wall_s = watch.seconds();
     if (timeline_file_) timeline.write(*timeline_file_);
@@ -138,24 +139,32 @@ class RunCommand : public Command {
   void complete_request(const Image& image, Reply& reply) {
     const Design& design = image.design;
     if (token_ids_) request_.prompt = parse_ids(*token_ids_);
+    GenerationConfig generation;
     if (image.has_tokenizer()) {
       const Tokenizer tokenizer(image.tokenizer_folder());
       if (prompt_) {
         request_.prompt = chat_ ? ChatTemplate(image.tokenizer_folder()).encode({{"user", *prompt_}}, tokenizer)
                                 : tokenizer.encode(*prompt_);
       }
-      reply.stream.emplace(tokenizer, chat_ ? std::span<const int>() : request_.prompt);
+      generation = read_generation_config(image.tokenizer_folder(), tokenizer);
+      generation.warn_of_not_applied();
+      reply.stream.emplace(tokenizer, chat_ ? std::span<const int>() : request_.prompt,
+                           ignore_eos_ ? Words() : generation.stop_strings);
     } else if (prompt_) {
       throw InputError(chip_ + " has no tokenizer, as its model had no tokenizer.json", "--token-ids");
     }
 
     const auto prompt_tokens = static_cast<int>(request_.prompt.size());
-    if (request_.max_tokens == 0)
-      request_.max_tokens = std::clamp(design.arch.kv.tokens - prompt_tokens, 1, kDefaultMaxTokens);
-    if (!ignore_eos_) request_.stop_ids = design.model.stop_ids;
+    const int asked = request_.max_tokens;
+    if (asked == 0) request_.max_tokens = std::clamp(design.arch.kv.tokens - prompt_tokens, 1, kDefaultMaxTokens);
+    stop_at_context(design, request_);
+    if (!ignore_eos_) request_.stop_ids = generation.stop_ids(design.model.stop_ids, design.program.vocabulary);
     check_request(design, request_);
     if (image.provenance.weights == "random") warn("this chip has RANDOM WEIGHTS, so what it says means nothing");
-    warn_of_length(design, prompt_tokens + request_.max_tokens);
+    if (request_.max_tokens < asked) {
+      warn(fmt::format("the model's context of {} tokens leaves room for a reply of {}",
+                       with_commas(design.model.max_positions), with_commas(request_.max_tokens)));
+    }
   }
 
   std::string chip_;

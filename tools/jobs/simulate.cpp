@@ -72,10 +72,12 @@ Performance simulate(const Design& design, std::span<const Request> requests, co
   SeenTimes seen;
   for (const Request& request : requests) {
     engine.submit(request, [&, previous = std::optional<BusTime>()](const Output& output) mutable {
+      if (!output.token) return;
       const double us = microseconds(output.time - previous.value_or(start));
       previous ? seen.add_gap(us, output.resumed) : seen.add_first_token(us);
       previous = output.time;
       if (instruments.listener) instruments.listener(output);
+      if (instruments.has_enough && instruments.has_enough()) engine.cancel(output.request);
     });
   }
   engine.run();

@@ -16,8 +16,9 @@ struct FaultCounts;
 struct Instruments {
   Executor* executor = nullptr;  // Without one the times are the same, and every token is 0.
   Timeline* timeline = nullptr;
-  Listener listener;  // Sees every output as the host does.
-  CardMaker card;     // Takes the place of the SystemC card and the executor.
+  Listener listener;                 // Sees every output as the host does.
+  std::function<bool()> has_enough;  // Asked after each output. If true, that request is cancelled.
+  CardMaker card;                    // Takes the place of the SystemC card and the executor.
   UnitChecker* checker = nullptr;
   Faults faults;
   FaultCounts* fault_counts = nullptr;

@@ -3,12 +3,19 @@
 #include <utility>
 
 #include "models/tokenizer/chat_template.h"
+#include "models/tokenizer/generation_config.h"
+#include "models/tokenizer/reply_text.h"
 #include "tools/library/simulated_card.h"
 
 namespace hardwire {
 
 struct Runtime::State {
-  explicit State(const std::string& folder) : card(open_image(folder), 0), tokenizer(card.image.tokenizer_folder()) {}
+  explicit State(const std::string& folder)
+      : card(open_image(folder), 0),
+        tokenizer(card.image.tokenizer_folder()),
+        generation(read_generation_config(card.image.tokenizer_folder(), tokenizer)) {
+    generation.warn_of_not_applied();
+  }
 
   std::vector<int> encode(const Prompt& prompt) {
     if (!prompt.chat) return tokenizer.encode(prompt.text);
@@ -18,6 +25,7 @@ struct Runtime::State {
 
   SimulatedCard card;
   Tokenizer tokenizer;
+  GenerationConfig generation;
   std::optional<ChatTemplate> chat_template;
 };
 
@@ -30,24 +38,26 @@ Runtime::~Runtime() = default;
 
 void Runtime::submit(const Prompt& prompt, std::function<bool(const Token&)> on_token) {
   Engine& engine = state_->card.engine;
-  const Request request{.prompt = state_->encode(prompt),
-                        .max_tokens = prompt.max_tokens,
-                        .stop_ids = state_->card.image.design.model.stop_ids,
-                        .temperature = prompt.temperature,
-                        .top_k = prompt.top_k,
-                        .top_p = prompt.top_p,
-                        .seed = prompt.seed};
-  TextStream stream(state_->tokenizer, prompt.chat ? std::span<const int>() : request.prompt);
-  engine.submit(request,
-                [&engine, stream, start = engine.now(), on_token = std::move(on_token)](const Output& output) mutable {
-                  if (!output.token) return;
-                  Token token{.id = *output.token,
-                              .text = output.finish == Finish::kStopId ? "" : stream.push(*output.token),
-                              .seconds = std::chrono::duration<double>(output.time - start).count(),
-                              .last = output.finish.has_value()};
-                  if (token.last) token.text += stream.finish();
-                  if (!on_token(token)) engine.cancel(output.request);
-                });
+  const Design& design = state_->card.image.design;
+  Request request{.prompt = state_->encode(prompt),
+                  .max_tokens = prompt.max_tokens,
+                  .stop_ids = state_->generation.stop_ids(design.model.stop_ids, design.program.vocabulary),
+                  .temperature = prompt.temperature,
+                  .top_k = prompt.top_k,
+                  .top_p = prompt.top_p,
+                  .seed = prompt.seed};
+  stop_at_context(design, request);
+  ReplyText reply(state_->tokenizer, prompt.chat ? std::span<const int>() : request.prompt,
+                  state_->generation.stop_strings);
+  engine.submit(request, [&engine, reply, start = engine.now(),
+                          on_token = std::move(on_token)](const Output& output) mutable {
+    if (!output.token) return;
+    const Token token{.id = *output.token,
+                      .text = reply.push(*output.token, output.finish == Finish::kStopId, output.finish.has_value()),
+                      .seconds = std::chrono::duration<double>(output.time - start).count(),
+                      .last = output.finish || reply.found_stop_string()};
+    if (!on_token(token) || token.last) engine.cancel(output.request);
+  });
 }
 
 void Runtime::run() { state_->card.engine.run(); }

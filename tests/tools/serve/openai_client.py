@@ -1,6 +1,6 @@
 """Starts `hardwire serve` on a free loopback port, and uses it through the official client.
 
-usage: openai_client.py HARDWIRE CHIP crowd|languages
+usage: openai_client.py HARDWIRE CHIP crowd|languages|unlimited
 Replies are held to those of `hardwire run`.
 """
 
@@ -61,6 +61,35 @@ def languages(client, _server):
     assert joined(chat(client, question, max_tokens=24, temperature=0, stream=True)) == expected["output"]["text"]
 
 
+def unlimited(client, _server):
+    """Short chats come and go beside eight without limits, which outgrow the KV cache."""
+    topics = ["a dragon", "the sea", "a robot", "Rome", "a garden", "the moon", "a fox", "a train"]
+
+    def story(topic):
+        reply = chat(client, f"Write a long story about {topic}.", temperature=0.8, seed=len(topic))
+        return reply.choices[0].message.content
+
+    def short():
+        reply = chat(client, "Name some colours.", temperature=0, max_tokens=16, extra_body={"ignore_eos": True})
+        return reply.choices[0].message.content, reply.timings
+
+    text, alone = short()
+    with ThreadPoolExecutor(8) as pool:
+        stories = [pool.submit(story, topic) for topic in topics]
+        ratios = {"simulated": [], "wall": []}
+        while not all(each.done() for each in stories):
+            again, timings = short()
+            assert again == text
+            for clock, found in ratios.items():
+                found.append(round(timings[clock]["total_ms"] / alone[clock]["total_ms"], 1))
+    metrics = client.get(str(client.base_url.copy_with(path="/metrics")), cast_to=str)
+    preemptions = int(re.search(r"^\w+preemptions_total (\d+)", metrics, re.MULTILINE)[1])
+    print(f"{preemptions} pre-emptions; a short chat's time over its time alone: {ratios}")
+    assert preemptions > 0 and len(ratios["simulated"]) > 8
+    assert max(ratios["simulated"]) <= 10
+    assert [each.result() for each in stories] == [story(topic) for topic in topics]
+
+
 def resident_kib(server):
     return int(re.search(r"VmRSS:\s+(\d+)", Path(f"/proc/{server.pid}/status").read_text())[1])
 
@@ -100,4 +129,4 @@ def crowd(client, server):
 with serving(HARDWIRE, CHIP, "key") as (url, server):
     direct = openai.DefaultHttpxClient(trust_env=False)
     client = openai.OpenAI(base_url=url, api_key="key", max_retries=0, timeout=120, http_client=direct)
-    {"crowd": crowd, "languages": languages}[CASE](client, server)
+    {"crowd": crowd, "languages": languages, "unlimited": unlimited}[CASE](client, server)

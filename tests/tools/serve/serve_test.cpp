@@ -20,9 +20,11 @@ void expect_client_to_pass(const std::string& script, const std::string& chip, c
 
 constexpr const char* kRealModel = "HuggingFaceTB/SmolLM2-135M-Instruct";
 
-std::string compile_real_chip(const TempFolder& folder) {
-  const Outcome outcome = run_program(hardwire_command(
-      {"compile", kRealModel, "-o", folder / "chip", "--method", "nearest", "--set", "weights.bits=8"}, true));
+std::string compile_real_chip(const TempFolder& folder, const std::string& kv_tokens = "6144") {
+  const Outcome outcome =
+      run_program(hardwire_command({"compile", kRealModel, "-o", folder / "chip", "--method", "nearest", "--set",
+                                    "weights.bits=8", "--set", "kv.tokens=" + kv_tokens},
+                                   true));
   EXPECT_EQ(outcome.status, 0) << outcome.err;
   return folder / "chip";
 }
@@ -59,6 +61,12 @@ TEST(OutsideOpenAi, RealModelSpeaksChineseAndEmoji) {
   if (!outside_python() || !outside_hub()) GTEST_SKIP() << "needs HARDWIRE_TEST_PYTHON and HARDWIRE_TEST_HUB";
   const TempFolder folder;
   expect_client_to_pass("openai_client.py", compile_real_chip(folder), "languages");
+}
+
+TEST(OutsideOpenAi, ShortChatsPassEightWithoutLimits) {
+  if (!outside_python() || !outside_hub()) GTEST_SKIP() << "needs HARDWIRE_TEST_PYTHON and HARDWIRE_TEST_HUB";
+  const TempFolder folder;
+  expect_client_to_pass("openai_client.py", compile_real_chip(folder, "1536"), "unlimited");
 }
 
 TEST(OutsideLmEval, TotalAgreesWithEvalOnARealModel) {
