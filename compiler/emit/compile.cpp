@@ -39,9 +39,7 @@ int copy_tokenizer(const Model& model, const std::filesystem::path& folder) {
   for (const auto& file : Tokenizer::files_in(model.folder))
     write_file(folder / file.filename(), MappedFile(file).text());
   const Tokenizer tokenizer(model.folder);
-  if (const auto keys = read_generation_config(model.folder, tokenizer).not_applied; !keys.empty()) {
-    warn(fmt::format("the chip's sampler does not apply the model's {}", join(keys)));
-  }
+  read_generation_config(model.folder, tokenizer).warn_of_not_applied();
   return tokenizer.id_count();
 }
 

@@ -42,7 +42,7 @@ class Trial {
         runner_(calibration.runner),
         shape_(calibration.shape()),
         arch_(arch),
-        record_(fmt::format("trial.{}.{}.{}", arch.weights.bits, arch.weights.high_bits, arch.weights.code_bits)) {}
+        record_(trial_record(arch)) {}
 
   Recipe choose() {
     const WorkFolder& work = calibration_.work;

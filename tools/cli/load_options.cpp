@@ -221,8 +221,8 @@ LoadOptions::Outcome LoadOptions::run(const Image& image, Timeline* timeline) co
   }
   if (const int at_once = users_at_once(design, equal); int64_t{at_once} * plan_.cards < std::ranges::max(users_)) {
     warn(
-        fmt::format("a card's slots and KV pages hold {} of these requests at once, and the rest queue: a user's speed "
-                    "leaves that wait out, and the first token's time includes it",
+        fmt::format("a card's slots and KV pages hold {} of these requests to their ends. The rest queue, which delays "
+                    "their first tokens, or are pre-empted, which slows their replies",
                     at_once));
   }
   if (users_.size() > 1) {

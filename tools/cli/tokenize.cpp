@@ -28,7 +28,7 @@ std::filesystem::path tokenizer_folder(const std::string& model) {
 class TokenizeCommand : public Command {
  public:
   std::vector<Option> options() override {
-    return {argument("MODEL", model_, "A checkpoint folder, a hub id (owner/name), or a chip image"),
+    return {argument("MODEL", model_, "A checkpoint folder, a hub id (owner/name[@revision]), or a chip image"),
             text("--text", "TEXT", text_, "The text").required(),
             flag("--no-special", no_special_, "Leave out the tokens that the tokenizer adds, such as BOS")};
   }

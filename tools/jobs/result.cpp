@@ -143,6 +143,7 @@ void Result::add_speed(const Performance& performance, double input_tokens, doub
   Json& speed = json()["performance"];
   speed = {{"tpot_us", nullptr}, {"tokens_per_s_per_user", nullptr}, {"tokens_per_s_total", 0},
            {"ttft_ms", nullptr}, {"prefill_tokens_per_s", nullptr},  {"tpot_by_cause_us", nullptr}};
+  speed["preemptions"] = std::llround(performance.preemptions);
   if (output_tokens == 0) return;
 
   const double total_per_s = output_tokens / performance.simulated_s;
@@ -165,6 +166,10 @@ void Result::add_speed(const Performance& performance, double input_tokens, doub
   }
   say("Total", fmt::format("{} output tok/s over {} ms of chip time ({} level, computed in {} ms)", figure(total_per_s),
                            figure(performance.simulated_s * 1e3), fidelity, figure(wall_s * 1e3)));
+  if (const int64_t count = speed["preemptions"]; count > 0) {
+    say("KV cache",
+        fmt::format("ran out: {}, each of which computes a request's tokens again", counted(count, "pre-emption")));
+  }
 }
 
 }  // namespace hardwire

@@ -112,5 +112,24 @@ TEST(Library, RunsPromptsTogetherAndStopsOneWhenAsked) {
   EXPECT_THROW(Runtime::simulated(folder / "nothing"), std::runtime_error);
 }
 
+TEST(Library, StopsWhereTheModelStops) {
+  const TempFolder folder;
+  const auto reply_of = [](const std::string& chip) {
+    Runtime runtime = Runtime::simulated(chip);
+    std::string text;
+    runtime.submit({.text = "a tale", .max_tokens = 1000, .temperature = 2}, [&](const Runtime::Token& token) {
+      text += token.text + (token.last ? "\n" : "");
+      return true;
+    });
+    runtime.run();
+    return text;
+  };
+  const std::string whole = reply_of(compile_tiny_chip(folder));
+  const size_t letter = whole.find_first_of("abcdefghijklmnopqrstuvwxyz");
+  ASSERT_NE(letter, std::string::npos);
+  write_file(folder / "model/generation_config.json", R"({"stop_strings": ")" + whole.substr(letter, 1) + "\"}");
+  EXPECT_EQ(reply_of(compile_tiny_chip(folder)), whole.substr(0, letter) + "\n");
+}
+
 }  // namespace
 }  // namespace hardwire::testing

@@ -181,11 +181,12 @@ TEST(Report, DrawsInstructionsThatShareANameAndAStart) {
 
 TEST(Report, RefusalsLeaveTheOldFile) {
   const TempFolder folder;
-  write_file(folder / "report.html", "");
+  report(folder, small_with({}));
+  const std::string old = read_text(folder / "report.html");
   const Outcome outcome =
       hardwire({"report", "llama-3.1-8b", "--set", "die.max_area_mm2=400", "-o", folder / "report.html"});
   EXPECT_EQ(outcome.status, 3);
-  EXPECT_EQ(read_text(folder / "report.html"), "");
+  EXPECT_EQ(read_text(folder / "report.html"), old);
   EXPECT_EQ(hardwire({"report", "llama-3.1-8b", "-o", folder / "absent/report.html"}).status, 2);
   write_file(folder / "trace.csv", "old");
   EXPECT_EQ(hardwire({"report", "llama-3.1-8b", "-o", folder / "trace.csv"}).status, 2);

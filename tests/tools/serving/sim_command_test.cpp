@@ -142,6 +142,15 @@ TEST(SimCommand, RefusesUsersWhoseCommaCouldMarkThousands) {
   EXPECT_THAT(sim(with("12,500")).err, HasSubstr("taken as two counts"));
 }
 
+TEST(SimCommand, CountsPreemptions) {
+  const auto with = [](const char* users) {
+    return Words{"--set", "kv.tokens=480", "--input-tokens", "8", "--output-tokens", "200", "--users", users};
+  };
+  EXPECT_EQ(sim_json(with("2"))["performance"]["preemptions"], 0);
+  EXPECT_GT(sim_json(with("3"))["performance"]["preemptions"], 0);
+  EXPECT_THAT(sim(with("3")).out, HasSubstr("pre-emption"));
+}
+
 TEST(SimCommand, RefusesOptionsThatContradictEachOther) {
   const std::pair<Words, const char*> cases[] = {
       {{"--requests", "t", "--users", "2"}, "--requests cannot be combined with --users"},
