@@ -8,7 +8,6 @@
 #include "models/support/error.h"
 #include "models/support/file.h"
 #include "models/support/output.h"
-#include "models/support/progress.h"
 #include "models/support/text.h"
 #include "models/tokenizer/generation_config.h"
 #include "models/tokenizer/tokenizer.h"

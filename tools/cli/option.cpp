@@ -10,6 +10,7 @@
 
 #include "models/support/error.h"
 #include "models/support/output.h"
+#include "models/support/separators.h"
 #include "models/support/text.h"
 #include "sim/card/timeline.h"
 #include "sim/pcie/faults.h"
@@ -58,6 +59,7 @@ Words split_list(const std::string& list) {
 }
 
 double parse_real(const std::string& name, const std::string& text, double min, double max) {
+  refuse_ambiguous_point(name, text, {.max = max});
   const std::optional<double> value = parse_number(text);
   if (!value || *value < min || *value > max)
     refuse(name, text, fmt::format("a number from {:g} to {:g}", min, max), comma_hint(text));
@@ -65,6 +67,7 @@ double parse_real(const std::string& name, const std::string& text, double min, 
 }
 
 int parse_count(const std::string& name, const std::string& text, int min, int max) {
+  refuse_ambiguous_point(name, text, {.max = static_cast<double>(max), .has_thousandths = false});
   const std::optional<double> value = parse_number(text);
   if (!value || *value != std::floor(*value) || *value < min || *value > max) {
     refuse(name, text, fmt::format("a whole number from {} to {}", with_commas(min), with_commas(max)),

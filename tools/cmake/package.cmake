@@ -25,7 +25,7 @@ install(DIRECTORY rtl DESTINATION ${data_folder} FILES_MATCHING PATTERN *.sv PAT
 install(FILES ${PROJECT_BINARY_DIR}/rtl/registers/hardwire_registers_pkg.sv DESTINATION ${data_folder}/rtl/registers)
 install(DIRECTORY tools/library/example DESTINATION ${data_folder})
 
-install(FILES README.md LICENSE TYPE DOC)
+install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
 install(FILES LICENSE TYPE DOC RENAME copyright) # Debian's name for it, which even minimal systems keep.
 install(DIRECTORY docs TYPE DOC)
 

@@ -9,6 +9,7 @@
 #include "models/chip/architecture.h"
 #include "models/presets/presets.h"
 #include "models/support/error.h"
+#include "models/support/separators.h"
 #include "models/support/text.h"
 #include "models/support/yaml.h"
 
@@ -23,6 +24,7 @@ void set(ServingPlan& plan, const std::string& key, const std::string& text) {
     const std::string nearest = nearest_name(key, keys);
     throw InputError(fmt::format("--serving has no setting {}", key), nearest.empty() ? join(keys) : nearest);
   }
+  refuse_ambiguous_point("--serving " + key, text, {.max = setting->max});
   const std::optional<double> value = parse_number(text);
   if (!value || *value < 0 || *value > setting->max) {
     throw InputError(fmt::format("--serving {} is {}, and must be a number from 0 to {}", key,
