@@ -74,8 +74,9 @@ def unknown_names(page, program, root):
 def main():
     build, root = (Path(argument).resolve() for argument in sys.argv[1:])
     readme, *others = map(Page, [root / "README.md", *sorted(root.glob("docs/*.md"))])
+    changelog = map(Page, root.glob("CHANGELOG.md"))
     findings = []
-    for page in [readme, *others]:
+    for page in [readme, *changelog, *others]:
         found = [*broken_links(page), *unchecked_blocks(page), *unknown_names(page, build / "bin/hardwire", root)]
         findings += [f"{page.path}:{line}: {what}" for line, what in sorted(found)]
 
