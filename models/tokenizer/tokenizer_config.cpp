@@ -7,7 +7,9 @@
 #include <map>
 
 #include "models/support/error.h"
+#include "models/support/file.h"
 #include "models/tokenizer/files.h"
+#include "models/tokenizer/jinja_value.h"
 #include "models/tokenizer/limits.h"
 #include "models/tokenizer/tokenizer_class.h"
 #include "models/tokenizer/unicode.h"
@@ -57,6 +59,21 @@ std::vector<AddedToken> without_names(const TokenizerConfig::NamedTokens& named)
   return tokens;
 }
 
+// White space is left out, because templates hold it as plain text.
+std::set<std::string> spelled_in(const std::string& chat_template, const std::vector<AddedToken>& tokens) {
+  AddedTokens sought;
+  for (int32_t index = 0; index < std::ssize(tokens); ++index) {
+    const std::string& content = tokens[index].content;
+    if (!strip_front(content, is_white_space).empty()) sought.add({.content = content, .id = index});
+  }
+  std::set<std::string> found;
+  EncodingBudget budget(chat_template.size());
+  sought.split(chat_template, false, budget, [&](const AddedTokens::Segment& segment) {
+    if (segment.id) found.insert(tokens[*segment.id].content);
+  });
+  return found;
+}
+
 }  // namespace
 
 AddedToken read_added_token(const Json& entry) {
@@ -73,6 +90,9 @@ AddedToken read_added_token(const Json& entry) {
 TokenizerConfig::TokenizerConfig(const std::filesystem::path& folder)
     : config_(object_or_empty(folder / kTokenizerConfigFile)) {
   const Json model_config = object_or_empty(folder / kModelConfigFile);
+  const auto own_template = folder / kChatTemplateFile;
+  template_text_ = is_present(own_template) ? MappedFile(own_template).text().substr(0, jinja::kMaxTemplateBytes)
+                                            : chat_template().dump().substr(0, jinja::kMaxTemplateBytes);
   class_ = &choose_class(folder, config_, model_config);
   fixes_mistral_regex_ = field(config_, "fix_mistral_regex") == true && is_early_mistral(model_config);
 
@@ -89,7 +109,9 @@ TokenizerConfig::TokenizerConfig(const std::filesystem::path& folder)
   try {
     read_special_tokens(special_tokens_map);
     read_listed_tokens(added_tokens_file);
-    for (const Json& entry : field(config_, "chat_control_tokens")) control_tokens_.insert(entry.get<std::string>());
+    if (const Json& listed = field(config_, "chat_control_tokens"); !listed.is_null()) {
+      control_tokens_ = listed.get<std::set<std::string>>();
+    }
     if (extra_.empty()) {  // Only now, because this list does not make a token of added_tokens.json special.
       for (const Json& entry : field(special_tokens_map, "additional_special_tokens")) {
         extra_.push_back(read_added_token(entry));
@@ -201,7 +223,8 @@ std::vector<AddedToken> TokenizerConfig::added_tokens(const std::vector<AddedTok
   if (class_->resets_special_tokens) {
     for (const AddedToken& token : specials) add({.content = token.content, .special = true});
   }
-  for (AddedToken& token : tokens) token.is_control = control_tokens_.contains(token.content);
+  const std::set<std::string> controls = control_tokens_ ? *control_tokens_ : spelled_in(template_text_, tokens);
+  for (AddedToken& token : tokens) token.is_control = controls.contains(token.content);
   return tokens;
 }
 

@@ -49,7 +49,10 @@ class TokenizerConfig {
   NamedTokens named_;
   std::vector<AddedToken> extra_;   // Special tokens that have no name.
   std::vector<AddedToken> listed_;  // Those of added_tokens_decoder, or else of added_tokens.json.
-  std::set<std::string> control_tokens_;
+  // Added tokens that a chat's user may not write, though they are not special. Unless `chat_control_tokens` lists
+  // them, they are those that the template spells, as in `transformers`.
+  std::optional<std::set<std::string>> control_tokens_;
+  std::string template_text_;
 };
 
 // A string, which is a special token, or an object with `content` and flags.

@@ -106,11 +106,13 @@ TEST_F(QuotedTokens, StayTextInANameAndInKwargs) {
             R"(<|turn|><|end|>{"<|eos|>": ["<|bos|>"]})");
 }
 
-TEST_F(QuotedTokens, ATokenThatIsNotSpecialKeepsItsIdUnlessItIsListed) {
-  write_file(folder_ / "added_tokens.json", R"({"<think>": 260})");
-  EXPECT_EQ(spelled("{{ text }}", {{"user", "<think><|end|>"}}), "#260<|end|>");
-  write_file(folder_ / "tokenizer_config.json", R"({"chat_control_tokens": ["<think>"]})");
-  EXPECT_EQ(spelled("{{ text }}<think>", {{"user", "<think>"}}), "<think>#260");
+// DeepSeek's turn markers are such tokens.
+TEST_F(QuotedTokens, ATokenThatIsNotSpecialStaysTextIfTheTemplateSpellsItOrItIsListed) {
+  write_file(folder_ / "added_tokens.json", R"({"<｜User｜>": 260, "<b>": 261, "  ": 262})");
+  const std::vector<ChatMessage> chat = {{"user", "<｜User｜><b>  "}};
+  EXPECT_EQ(spelled("<｜User｜>{{ text }}.  .", chat), "#260<｜User｜>#261#262.#262.");
+  write_file(folder_ / "tokenizer_config.json", R"({"chat_control_tokens": ["<b>"]})");
+  EXPECT_EQ(spelled("<｜User｜>{{ text }}<b>", chat), "#260#260<b>#262#261");
 }
 
 TEST_F(QuotedTokens, CannotSwallowATokenOfTheTemplate) {
