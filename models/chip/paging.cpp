@@ -9,6 +9,12 @@
 namespace hardwire {
 namespace {
 
+constexpr int kRepliesRemembered = 32;
+
+// However long replies have been, the cache is expected to hold this many. Otherwise one very long reply would make the
+// next reserve it all.
+constexpr int kFewestRepliesHeld = 8;
+
 // A lower bound: instructions that wait for all before them cannot overlap each other.
 double fastest_token_ns(const Design& design) {
   int64_t cycles = dispatch_cycles(1);
@@ -31,14 +37,6 @@ int lookahead_of(const Design& design) {
   return static_cast<int>(std::min<double>(tokens, design.arch.kv.tokens));
 }
 
-void sort_by_priority(std::vector<PageClaim>& claims, int fair_share) {
-  const int64_t oldest = std::ranges::min(claims, {}, &PageClaim::request).request;
-  std::ranges::sort(claims, {}, [&](const PageClaim& claim) {
-    const int rank = claim.request == oldest ? 0 : (claim.wanted <= fair_share ? 1 : 3) + (claim.held == 0 ? 1 : 0);
-    return std::pair(rank, claim.request);
-  });
-}
-
 }  // namespace
 
 PagingPolicy::PagingPolicy(const Design& design) : design_(design), lookahead_tokens_(lookahead_of(design)) {}
@@ -47,21 +45,51 @@ int PagingPolicy::pages_wanted(int64_t seen_tokens, int64_t tokens_to_come) cons
   return design_.kv.pages_for(seen_tokens, std::min<int64_t>(tokens_to_come, lookahead_tokens_));
 }
 
+void PagingPolicy::note_reply(int tokens) {
+  replies_ = std::min(replies_ + 1, kRepliesRemembered);
+  typical_reply_ += (tokens - typical_reply_) / replies_;
+}
+
+int PagingPolicy::pages_expected(const PageClaim& claim) const {
+  const int typical = std::min(static_cast<int>(typical_reply_), design_.arch.kv.tokens / kFewestRepliesHeld);
+  const int to_come = std::clamp(typical - claim.reply_tokens, 0, claim.limit);
+  return std::max(claim.wanted, design_.kv.pages_for(claim.seen_tokens, to_come));
+}
+
+PagingPolicy::Priority PagingPolicy::priority_of(const PageClaim& claim, int fair_share) const {
+  const bool is_brief = claim.limit <= design_.kv.page_tokens - claim.reply_tokens;
+  if (claim.held > 0) return is_brief || claim.wanted <= fair_share ? kSmallAndRunning : kRunning;
+  return is_brief || pages_expected(claim) <= fair_share ? kSmallAndQueued : kQueued;
+}
+
 void PagingPolicy::decide(std::vector<PageClaim>& claims, Vacancies vacant) const {
   if (claims.empty()) return;
-  const int sharers = std::min(static_cast<int>(claims.size()), design_.arch.host.slots);
-  sort_by_priority(claims, design_.kv.pages / sharers);
+  const int fair_share = design_.kv.pages / std::min(static_cast<int>(claims.size()), design_.arch.host.slots);
+  const int64_t oldest = std::ranges::min(claims, {}, &PageClaim::request).request;
+  const auto priority = [&](const PageClaim& claim) {
+    return claim.request == oldest ? kOldest : priority_of(claim, fair_share);
+  };
+  std::ranges::sort(claims, {}, [&](const PageClaim& claim) { return std::pair(priority(claim), claim.request); });
 
   int held_below = 0;  // By the claims of lower priority that have not been pre-empted.
-  for (const PageClaim& claim : claims) held_below += claim.held;
+  bool is_one_resuming = false;
+  for (const PageClaim& claim : claims) {
+    held_below += claim.held;
+    is_one_resuming |= claim.held > 0 && claim.is_resuming;
+  }
+  int64_t expected = 0;  // By the claims so far that run, or are about to.
   auto victim = claims.rbegin();
   for (PageClaim& claim : claims) {
-    if (claim.verdict == PageClaim::kPreempt) continue;
-    held_below -= claim.held;
-    const int needed = claim.wanted - claim.held;
     const bool is_queued = claim.held == 0;
-    if (needed <= 0 || (is_queued && vacant.slots == 0)) continue;
-    if (needed > vacant.pages + vacant.returning_pages + held_below) {
+    if (claim.verdict == PageClaim::kPreempt || (is_queued && vacant.slots == 0)) continue;
+    held_below -= claim.held;
+    expected += pages_expected(claim);
+    const int needed = claim.wanted - claim.held;
+    if (needed <= 0) continue;
+    // Each long prompt takes whole waves, so resuming several at once would slow everybody's tokens.
+    const bool must_queue =
+        priority(claim) == kQueued && (expected > design_.kv.pages || (claim.is_resuming && is_one_resuming));
+    if (must_queue || needed > vacant.pages + vacant.returning_pages + held_below) {
       vacant.slots = 0;  // Nothing of lower priority is admitted ahead of it.
       continue;
     }
@@ -72,6 +100,7 @@ void PagingPolicy::decide(std::vector<PageClaim>& claims, Vacancies vacant) cons
       held_below -= victim->held;
     }
     if (is_queued) --vacant.slots;
+    is_one_resuming |= claim.is_resuming;
     vacant.pages -= needed;  // Below zero, it has a promise of returning pages.
     if (vacant.pages >= 0) claim.verdict = PageClaim::kGrant;
   }

@@ -1,14 +1,13 @@
-// Who gets the KV pages: the policy that the engine applies, and that the estimate replays.
+// Who gets the KV pages: the policy that the engine applies, and that the estimate replays. docs/host.md gives its
+// rules.
 //
 // A request takes pages as its tokens are made. When they run out, a request of lower priority is pre-empted: it gives
-// up its pages, and later runs again with its reply so far added to its prompt. The priorities are:
-//   1. The oldest request, so that none starves.
-//   2. Requests that want no more than their fair share of the cache, so that long replies cannot lock out short ones.
-//   3. The rest.
-// Within 2 and 3, running requests come before queued ones, and then older before younger.
+// up its pages, and later runs again with its reply so far added to its prompt. That work is wasted, so admission
+// leaves room for replies to reach the typical length.
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <vector>
 
 #include "models/chip/design.h"
@@ -22,7 +21,11 @@ struct PageClaim {
   int64_t request = 0;  // Rises with the time of arrival.
   int held = 0;         // Pages. A queued request has none.
   int wanted = 0;       // With those that it holds.
-  int slot = 0;         // For the caller.
+  int seen_tokens = 0;  // Its prompt, and its reply so far.
+  int reply_tokens = 0;
+  int limit = std::numeric_limits<int>::max();  // On the tokens to come, if its client set one.
+  bool is_resuming = false;                     // It was pre-empted, and has made no token since.
+  int slot = 0;                                 // For the caller.
   Verdict verdict = kWait;
 };
 
@@ -46,12 +49,22 @@ class PagingPolicy {
   // Only so many of the oldest queued requests have a claim.
   int queue_window() const { return design_.arch.host.slots; }
 
+  // Learns the typical length from each reply that ends.
+  void note_reply(int tokens);
+
   // Sorts the claims by priority, and gives each its verdict. A claim whose pages are still on their way back waits.
   void decide(std::vector<PageClaim>& claims, Vacancies vacant) const;
 
  private:
+  enum Priority { kOldest, kSmallAndRunning, kSmallAndQueued, kRunning, kQueued };
+
+  int pages_expected(const PageClaim& claim) const;
+  Priority priority_of(const PageClaim& claim, int fair_share) const;
+
   const Design& design_;
   int lookahead_tokens_;
+  int replies_ = 0;
+  double typical_reply_ = 0;
 };
 
 }  // namespace hardwire

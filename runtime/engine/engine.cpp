@@ -115,26 +115,48 @@ int Engine::pages_wanted(const Request& request) const {
   return paging_.pages_wanted(std::ssize(request.prompt), request.max_tokens);
 }
 
-void Engine::schedule() {
-  if (trouble_) return;
-  std::vector<PageClaim> claims;
+PageClaim Engine::claim_of(const Unfinished& unfinished) const {
+  const Request& request = unfinished.request;
+  PageClaim claim{.request = unfinished.id,
+                  .wanted = pages_wanted(request),
+                  .seen_tokens = static_cast<int>(request.prompt.size()),
+                  .reply_tokens = unfinished.reply_tokens,
+                  .is_resuming = unfinished.preempted};
+  if (!request.hides_limit) claim.limit = request.max_tokens;
+  return claim;
+}
+
+// Adds the claims of the requests in hand to those given, and has the policy decide on them all.
+std::vector<PageClaim> Engine::decide(std::vector<PageClaim> claims) const {
   Vacancies vacant{static_cast<int>(free_slots_.size()), free_pages()};
   for (int slot = 0; slot < std::ssize(slots_); ++slot) {
     if (!slots_[slot]) continue;
-    const Running& running = *slots_[slot];
-    const auto held = static_cast<int>(running.pages.size());
-    if (running.state == State::kRunning) {
-      claims.push_back({running.id, held, pages_wanted(running.request), slot});
+    const auto held = static_cast<int>(slots_[slot]->pages.size());
+    if (slots_[slot]->state == State::kRunning) {
+      PageClaim& claim = claims.emplace_back(claim_of(*slots_[slot]));
+      claim.held = held;
+      claim.slot = slot;
     } else {
       vacant.returning_pages += held;
     }
   }
   for (const auto& [id, waiting] : queue_ | std::views::take(paging_.queue_window())) {
-    claims.push_back({id, 0, pages_wanted(waiting.request)});
+    claims.push_back(claim_of(waiting));
   }
-
   paging_.decide(claims, vacant);
-  for (const PageClaim& claim : claims) {
+  return claims;
+}
+
+bool Engine::would_admit(int prompt_tokens) const {
+  if (std::ssize(queue_) >= paging_.queue_window()) return false;
+  const int wanted = paging_.pages_wanted(prompt_tokens, kv_capacity(design_) - prompt_tokens);
+  const std::vector<PageClaim> claims = decide({{.request = next_id_, .wanted = wanted, .seen_tokens = prompt_tokens}});
+  return std::ranges::find(claims, next_id_, &PageClaim::request)->verdict == PageClaim::kGrant;
+}
+
+void Engine::schedule() {
+  if (trouble_) return;
+  for (const PageClaim& claim : decide({})) {
     if (claim.verdict == PageClaim::kPreempt) end_on_card(claim.slot, State::kPreempted);
     if (claim.verdict != PageClaim::kGrant) continue;
     if (claim.held == 0) {
@@ -219,21 +241,20 @@ void Engine::deliver(const registers::Completion& completion) {
                       now(),
                       running.admitted,
                       std::exchange(running.preempted, false)};
+  ++running.reply_tokens;
   const bool is_last = completion.outcome != registers::kToken;
   if (running.state == State::kCancelled || running.state == State::kFinished) {
     if (is_last) take_back(slot);  // The card finished before the cancellation reached it.
     return;
   }
+  if (output.finish) paging_.note_reply(running.reply_tokens);
   if (is_last) {
     const Running ended = release(slot);
     schedule();
     return ended.listener(output);
   }
-  if (output.finish) {
-    end_on_card(slot, State::kFinished);
-  } else if (pages_wanted(running.request) > std::ssize(running.pages)) {
-    schedule();
-  }
+  if (output.finish) end_on_card(slot, State::kFinished);
+  if (output.resumed || pages_wanted(running.request) > std::ssize(running.pages)) schedule();
   running.listener(output);
 }
 
@@ -250,6 +271,7 @@ void Engine::take_back(int slot) {
     enqueue(std::move(ended));
     return schedule();
   }
+  if (state == State::kCancelled) paging_.note_reply(ended.reply_tokens);  // A stop string ends a reply this way.
   schedule();
   if (state == State::kCancelled) ended.listener({.request = ended.id, .finish = Finish::kCancelled, .time = now()});
 }

@@ -64,6 +64,9 @@ class Engine {
   // Steps until the bus's clock reaches `time`. Idle time costs nothing.
   void run_until(BusTime time);
 
+  // Whether a request with this prompt and no limit would start at once.
+  bool would_admit(int prompt_tokens) const;
+
   bool idle() const { return queue_.empty() && free_slots_.size() == slots_.size(); }
   int free_pages() const { return static_cast<int>(free_pages_.size()); }
   Load load() const;
@@ -78,6 +81,7 @@ class Engine {
     RequestId id = 0;
     Request request;
     Listener listener;
+    int reply_tokens = 0;
     bool preempted = false;  // Since its last token.
   };
   // In all but the first, the card has been told to end the request, and still has its pages.
@@ -92,6 +96,8 @@ class Engine {
   void enqueue(Unfinished waiting);
   Unfinished dequeue(RequestId id);
   int pages_wanted(const Request& request) const;
+  PageClaim claim_of(const Unfinished& unfinished) const;
+  std::vector<PageClaim> decide(std::vector<PageClaim> claims) const;
   void schedule();
   void admit(RequestId id, int pages);
   int take_page();
@@ -107,7 +113,7 @@ class Engine {
 
   Bus& bus_;
   const Design& design_;
-  const PagingPolicy paging_;
+  PagingPolicy paging_;
   Driver driver_;
   RequestId next_id_ = 0;
   std::map<RequestId, Unfinished> queue_;  // Ids rise, so the first is the oldest.

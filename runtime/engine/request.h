@@ -17,7 +17,8 @@ struct Request {
   int top_k = 0;              // 0 takes all of the sampler's candidates.
   double top_p = 1;
   uint64_t seed = 0;
-  int min_tokens = 0;  // Among the first so many tokens, a stop id is a token like any other.
+  bool hides_limit = false;  // `max_tokens` stands for where the model will stop, which no scheduler could know.
+  int min_tokens = 0;        // Among the first so many tokens, a stop id is a token like any other.
 };
 
 // The most prompt and output tokens that one request can have.

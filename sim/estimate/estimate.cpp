@@ -174,7 +174,8 @@ Performance in_groups(const Design& design, const Workload& workload, int at_onc
 // Each kind of work costs what it does in a group of the mean size.
 Performance with_preemption(const Design& design, const Workload& workload) {
   const PagingReplay replay = replay_paging(design, workload);
-  const int users = static_cast<int>(std::lround(replay.decoding_users)), gaps = workload.output_tokens - 1;
+  const int users = std::max(static_cast<int>(std::lround(replay.total.decoded / std::max(replay.rounds, 1.0))), 1),
+            gaps = workload.output_tokens - 1;
   const int resumed_tokens = std::max(static_cast<int>(replay.total.recomputed / std::max(replay.preemptions, 1.0)), 1);
   const Performance whole = in_groups(design, {workload.input_tokens, workload.output_tokens, users}, users),
                     prompts = in_groups(design, {workload.input_tokens, 1, users}, users),
@@ -186,9 +187,10 @@ Performance with_preemption(const Design& design, const Workload& workload) {
   };
 
   Performance performance = whole;
-  performance.ttft_ms = 1e3 * seconds(replay.before_first_token);
+  performance.ttft_ms = 1e3 * seconds(replay.before_first_token) / workload.users;
   (*performance.tpot_by_cause_us)[kOtherTokens] +=
-      std::max(1e6 * seconds(replay.during_reply) / gaps - whole.tpot_us(), -(*whole.tpot_by_cause_us)[kOtherTokens]);
+      std::max(1e6 * seconds(replay.during_reply) / workload.users / gaps - whole.tpot_us(),
+               -(*whole.tpot_by_cause_us)[kOtherTokens]);
   performance.simulated_s = seconds(replay.total);
   performance.cycles = std::llround(performance.simulated_s * 1e6 * design.arch.clock_mhz);
   performance.preemptions = replay.preemptions;

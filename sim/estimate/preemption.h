@@ -17,12 +17,12 @@ struct WorkDone {
 
 struct PagingReplay {
   WorkDone total;
-  WorkDone before_first_token, during_reply;  // Means over the users.
+  WorkDone before_first_token, during_reply;  // Sums over the users.
   double preemptions = 0;
-  double decoding_users = 1;  // Their mean number in a round of decoding.
+  double rounds = 0;  // Of decoding, in each of which every running request makes a token.
 };
 
-// Running requests decode in lockstep, and stand still during a prompt. Of many users, the first stand for all.
+// Running requests decode in lockstep, and stand still during a prompt. Many users are extrapolated.
 PagingReplay replay_paging(const Design& design, const Workload& workload);
 
 }  // namespace hardwire

@@ -98,7 +98,8 @@ Performance simulate(const Design& design, const Workload& workload, const Instr
                                  with_commas(workload.users), with_commas(tokens), with_commas(kMaxPromptTokens)),
                      "fewer users, shorter prompts, or --fidelity estimate");
   }
-  const Request request{.prompt = std::vector<int>(workload.input_tokens), .max_tokens = workload.output_tokens};
+  const Request request{
+      .prompt = std::vector<int>(workload.input_tokens), .max_tokens = workload.output_tokens, .hides_limit = true};
   return simulate(design, std::vector(workload.users, request), instruments);
 }
 

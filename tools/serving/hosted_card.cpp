@@ -66,12 +66,6 @@ std::vector<int> HostedCard::unfinished() const {
   return requests;
 }
 
-bool HostedCard::can_admit(int prompt_tokens) const {
-  const Load load = engine_.load();
-  return load.queued == 0 && load.running < design_.arch.host.slots &&
-         engine_.paging().pages_wanted(prompt_tokens, kv_capacity(design_) - prompt_tokens) <= engine_.free_pages();
-}
-
 LoadTime HostedCard::load_time(BusTime time) const { return woke_ + std::chrono::floor<LoadTime>(time - bus_woke_); }
 
 void HostedCard::wake(LoadTime time) {
@@ -88,12 +82,13 @@ void HostedCard::feed() {
     waiting_.pop_front();
     waiting_tokens_ -= work.prompt_tokens;
     in_engine_.insert(work.request);
-    engine_.submit({.prompt = std::vector<int>(work.prompt_tokens), .max_tokens = work.output_tokens},
-                   [this, request = work.request](const Output& output) {
-                     events_.push_back({now(), load_time(output.admitted), request, output.resumed});
-                     ++use_.output_tokens;
-                     if (output.finish) in_engine_.erase(request);
-                   });
+    engine_.submit(
+        {.prompt = std::vector<int>(work.prompt_tokens), .max_tokens = work.output_tokens, .hides_limit = true},
+        [this, request = work.request](const Output& output) {
+          events_.push_back({now(), load_time(output.admitted), request, output.resumed});
+          ++use_.output_tokens;
+          if (output.finish) in_engine_.erase(request);
+        });
   }
 }
 

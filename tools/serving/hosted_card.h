@@ -45,7 +45,6 @@ class HostedCard {
   std::vector<int> unfinished() const;
 
   // What a router can know. None of it depends on the length of a reply that has not ended.
-  bool can_admit(int prompt_tokens) const;
   int64_t requests_in_hand() const { return std::ssize(waiting_) + std::ssize(in_engine_); }
   int64_t prompt_tokens_in_hand() const { return waiting_tokens_ + engine_.load().prompt_tokens; }
 

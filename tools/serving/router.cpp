@@ -126,7 +126,7 @@ class LoadRouter {
   // At worst it is admitted when the card has done all that it has in hand.
   bool would_wait_too_long(const HostedCard& card, int prompt_tokens) const {
     const double wait_s = static_cast<double>(tokens_in_hand(card)) * seconds_per_token_;
-    return !card.can_admit(prompt_tokens) && 1e3 * wait_s > plan_.remote.max_wait_ms;
+    return !card.engine().would_admit(prompt_tokens) && 1e3 * wait_s > plan_.remote.max_wait_ms;
   }
 
   void send_remote(const HostedCard::Work& work, LoadTime time) {

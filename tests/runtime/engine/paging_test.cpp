@@ -18,7 +18,7 @@ using ::testing::ElementsAre;
 struct Reply {
   std::vector<int> tokens;
   std::optional<Finish> finish;
-  BusTime submitted{}, admitted{}, ended{};
+  BusTime submitted{}, ended{};
 };
 
 struct Card {
@@ -31,7 +31,6 @@ struct Card {
       EXPECT_FALSE(reply.finish) << "an output after the last";
       if (output.token) reply.tokens.push_back(*output.token);
       reply.finish = output.finish;
-      reply.admitted = output.admitted;
       reply.ended = output.time;
     });
     return reply;
@@ -99,14 +98,28 @@ TEST_F(Paging, ShortRequestsPassEightWithoutLimitsAndEveryReplyIsAsAlone) {
     card.finish(reply);
     EXPECT_EQ(reply.tokens, brief_alone.tokens);
     const BusTime time_alone = brief_alone.ended - brief_alone.submitted;
-    // Once the oldest has ended the others resume, and each of their prompts takes whole waves.
-    EXPECT_LT((card.replies[0].finish ? reply.admitted : reply.ended) - reply.submitted, 10 * time_alone);
+    EXPECT_LT(reply.ended - reply.submitted, 10 * time_alone);
   }
   card.engine.run();
   EXPECT_GT(passed_a_queue, 10);
   EXPECT_GE(card.engine.load().preemptions, 7);
   for (int seed = 0; seed < 8; ++seed) EXPECT_EQ(card.replies[seed].tokens, alone(without_limit(seed)).tokens) << seed;
   EXPECT_EQ(card.engine.free_pages(), design.kv.pages);
+}
+
+TEST_F(Paging, ABriefReplyToALongPromptPassesThemToo) {
+  Card card(design, rom);
+  for (int seed = 0; seed < 8; ++seed) card.submit(without_limit(seed));
+  while (card.engine.load().queued == 0) card.engine.step();
+  card.finish(card.submit(sampled(99, kCapacity / 3, 4)));
+  EXPECT_FALSE(card.replies[0].finish);
+}
+
+TEST_F(Paging, OneVeryLongReplyDoesNotMakeTheNextReserveTheCache) {
+  Card card(design, rom);
+  card.finish(card.submit(without_limit(0)));
+  for (int seed = 0; seed < 7; ++seed) card.submit(without_limit(seed));
+  EXPECT_EQ(card.engine.load().running, 7);
 }
 
 TEST_F(Paging, ALongRequestIsNotStarvedByAStreamOfShortOnes) {

@@ -64,6 +64,22 @@ TEST(Load, OnOneCardTakesTheTimeOfThePlainSimulation) {
   EXPECT_EQ(served.activity->waves, plain.activity->waves);
 }
 
+// If every newcomer pre-empted a longer reply, the work done again would keep the card overloaded for good.
+TEST(Load, RecoversFromABurstThatOverflowsTheKvCache) {
+  Design design = tiny_design(2048);
+  design.arch.host.slots = 32;
+  const Workload request{24, 150, 11};
+  const double full_load_s = simulate(design, request).simulated_s / request.users;
+  Arrivals arrivals = arrivals_of({request.input_tokens, request.output_tokens, 30});
+  for (int i = 0; i < 400; ++i) {
+    arrivals.push_back({from_seconds(i * full_load_s / 0.8), request.input_tokens, request.output_tokens});
+  }
+  const Served served = served_by(arrivals, {}, {}, design);
+  const Served calm = served_by({arrivals.begin() + 30, arrivals.end()}, {}, {}, design);
+  EXPECT_GT(served.performance.preemptions, 0);
+  EXPECT_LT(served.requests[420].reply_ms(), 1.1 * calm.requests[390].reply_ms());
+}
+
 TEST(Load, MayLastLongerThanPicosecondsCount) {
   const Served served = served_by({{0s, 9, 5}, {std::chrono::days(200), 9, 5}, {kMaxLoadSpan, 9, 5}});
   for (const RequestRecord& request : served.requests) EXPECT_NEAR(request.reply_ms(), alone_ms(9, 5), 2e-6);
