@@ -266,6 +266,13 @@ Config parse_config(std::string_view text, const std::string& source) {
   return config;
 }
 
+NetworkShape parse_stored_config(std::string_view text, const std::string& source) {
+  Json json = parse_object(text, source);
+  for (const auto& [key, reason] : kRefusedKeys) json.erase(key);
+  for (const char* key : {"sliding_window", "layer_types", "rope_parameters"}) json.erase(key);
+  return parse_config(to_text(json), source).shape;
+}
+
 std::string with_untied_head(std::string_view text) {
   Json json = parse_object(text, "the config");
   json["tie_word_embeddings"] = false;

@@ -19,6 +19,10 @@ struct Config {
 // Errors name `source`.
 Config parse_config(std::string_view text, const std::string& source);
 
+// The sizes in a chip image's copy of its config. The image's program has already settled the windows and RoPE, and
+// was compiled without any key that parse_config refuses, so those keys are not read.
+NetworkShape parse_stored_config(std::string_view text, const std::string& source);
+
 // The text of the same config, but for a head that is a matrix of its own.
 std::string with_untied_head(std::string_view text);
 

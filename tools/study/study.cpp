@@ -22,7 +22,12 @@ Model model_of(const Image& image) {
     throw InputError("this image does not hold its model's config, so it cannot be compiled under other constants",
                      "compile it again");
   }
-  return {.name = image.design.model.name, .shape = parse_config(image.model_config, "the image's model.json").shape};
+  NetworkShape shape = parse_stored_config(image.model_config, "the image's model.json");
+  for (const Instruction& instruction : image.design.program.instructions) {
+    const bool has_window = instruction.unit == Unit::kAttention && instruction.layer >= 0;
+    if (has_window && instruction.layer < shape.layers) shape.windows[instruction.layer] = instruction.window;
+  }
+  return {.name = image.design.model.name, .shape = std::move(shape)};
 }
 
 std::vector<std::string> high_width_matrices(const Design& design) {

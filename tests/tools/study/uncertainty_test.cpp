@@ -70,6 +70,19 @@ TEST_F(Studies, CalibratedImageKeepsItsMatricesOfHighWidth) {
   EXPECT_EQ(Study(image, kShort).figures(arch)[kTransistors], image.design.contents().transistors());
 }
 
+// The release passed over these keys, so they are in the configs of images that were built without them.
+TEST_F(Studies, AreOfTheImagesOwnNetworkWhateverItsConfigMeansToday) {
+  const Workload long_enough{200, 8, 1};
+  const Figures expected = Study(model, mini(), long_enough).figures(mini());
+  for (const char* keys : {R"("sliding_window": 4, "per_layer_config": {"0": {}})",
+                           R"("model_type": "mistral", "architectures": null, "sliding_window": 4)"}) {
+    Json config = Json::parse(model.config);
+    config.update(Json::parse(std::string("{") + keys + "}"));
+    const Image image{.design = lower(model, mini()), .model_config = config.dump()};
+    EXPECT_EQ(Study(image, long_enough).figures(mini()), expected) << keys;
+  }
+}
+
 TEST_F(Studies, ImageWithoutItsConfigOpensAndSaysWhyItHasNoIntervals) {
   model.config.clear();
   const Image image = open_image(compile(model, mini(), {}, folder / "chip").image.folder);
