@@ -53,12 +53,8 @@ std::string digest_of(const Architecture& arch) {
                      arch.link.kind);
 }
 
-// A preset is a part of the program.
-std::string digest_of(const Model& model, const std::string& spec) {
-  const fs::path config = model.folder.empty() ? fs::path(spec) : model.folder / "config.json";
-  std::error_code ignored;
-  if (fs::exists(config, ignored) && !fs::is_regular_file(config)) throw InputError(spec + " is not a regular file");
-  return model.name + " " + (fs::exists(config, ignored) ? hash_file(config) : "");
+std::string digest_of(const Model& model) {
+  return fmt::format("{} {} {} {}", model.name, hash_text(model.config), model.revision, model.adapter);
 }
 
 // Every design's result has the same keys, so a small one shows them.
@@ -146,7 +142,7 @@ void Points::open_models() {
       if (is_image(spec))
         throw InputError(name + " is a chip image, not a model", "the model that it was compiled from");
       source.model = open_model(spec, file_.accuracy ? Need::kWeights : Need::kShape);
-      source.digest = digest_of(source.model, spec);
+      source.digest = digest_of(source.model);
     });
     if (!file_.accuracy) continue;
     open_at(file_.accuracy->where, [&] { source.accuracy.emplace(source.model, *file_.accuracy, kv_bits); });
@@ -197,7 +193,7 @@ Record Points::measure(int64_t point, Level level, const FolderPaths& folder) co
   if (level == Level::kAccuracy) {
     return source(point).accuracy->measure(arch, folder.scratch(key(point, level)));
   }
-  const Image image{.design = lower(source(point).model, arch)};
+  const Image image{.design = lower(source(point).model, arch), .provenance = provenance_of(source(point).model)};
   const Workload load = workload(point);
   warn_of_length(image.design, int64_t{load.input_tokens} + load.output_tokens);
   const Fidelity fidelity = level == Level::kCycle ? Fidelity::kCycle : Fidelity::kEstimate;

@@ -174,7 +174,11 @@ class Reader {
 std::string SweepFile::locate(const std::string& name) const {
   std::error_code ignored;
   const std::filesystem::path beside = path.parent_path() / name;
-  return std::filesystem::exists(beside, ignored) ? beside.string() : name;
+  // A mistyped path must not be taken for a hub id.
+  const bool is_mistyped = std::filesystem::path(name).has_parent_path() && name.find('@') == std::string::npos &&
+                           !std::filesystem::exists(name, ignored) &&
+                           std::filesystem::is_directory(beside.parent_path(), ignored);
+  return std::filesystem::exists(beside, ignored) || is_mistyped ? beside.string() : name;
 }
 
 SweepFile read_sweep_file(const std::filesystem::path& path) { return Reader(path).finish(); }

@@ -2,6 +2,7 @@
 #include <sys/stat.h>
 
 #include "models/support/hash.h"
+#include "tests/models/network/lora.h"
 #include "tests/support/program.h"
 #include "tests/support/refusal.h"
 #include "tests/tools/sweep/fixture.h"
@@ -14,6 +15,23 @@ using sweep::Cells;
 using sweep::Level;
 using ::testing::HasSubstr;
 using SweepFolders = SweepTest;
+
+TEST_F(SweepFolders, RowsNameTheAdapterAndChangeWithIt) {
+  fs::create_directory(folder_ / "tuned");
+  write_file(folder_ / "tuned/config.json", tiny_config());
+  const std::string text =
+      "model: tuned\narch: mini\nworkload: {input_tokens: 4, output_tokens: 2}\nvary: {kv.bits: 8}\n";
+  EXPECT_EQ(parse_csv(run(text)).at(0).at("model.adapter"), "");
+  write_adapter(folder_ / "tuned");
+  EXPECT_EQ(parse_csv(run(text)).at(0).at("model.adapter"), "lora");
+}
+
+TEST_F(SweepFolders, AMistypedPathBesideTheFileIsNoHubId) {
+  fs::create_directories(folder_ / "runs/llama");
+  const Outcome outcome =
+      hardwire({"sweep", write_sweep("model: runs/lama\nvary: {kv.bits: 8}\n"), "-o", folder_ / "out"});
+  EXPECT_THAT(outcome.err, HasSubstr("runs/lama' is not a file or a folder"));
+}
 
 TEST_F(SweepFolders, ChangedInputsNeverMixInStaleRows) {
   const auto text = [](const std::string& clocks, const std::string& more = "") {
