@@ -75,6 +75,9 @@ void ReplacementGuard::check_plan(const Image& image) const {
   if (worth < worth_of(was)) {
     refuse(fmt::format("it holds {}, and the new image would hold {}", kWorthNames[worth_of(was)], kWorthNames[worth]));
   }
+  if (was.weights == "checkpoint" && was.checkpoint.empty()) {
+    refuse("it does not record which weights it holds, so it may be the image of another model");
+  }
   // Where the weights can be compared they decide, since a model may be moved, or given other stop ids.
   const bool is_named_alike =
       old_->design.model.name == image.design.model.name && !differ(old_->model_config, image.model_config) &&

@@ -13,7 +13,7 @@ namespace fs = std::filesystem;
 namespace {
 
 // Raise it with any change to what a record holds, or to how it is computed.
-constexpr int kRecordVersion = 1;
+constexpr int kRecordVersion = 2;
 
 std::string digest_inputs(const Model& model, const QuantizeOptions& options) {
   std::string inputs = fmt::format("{} {}", kRecordVersion, options.seed);

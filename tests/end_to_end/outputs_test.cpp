@@ -186,6 +186,12 @@ TEST_F(Force, IsNeededToReplaceAnotherModel) {
   expect_refusal({"compile", folder / "moved", "-o", chip, "--method", "nearest"}, "moved with other weights");
 }
 
+TEST_F(Force, IsNeededToReplaceWeightsThatAnImageDoesNotIdentify) {
+  fs::copy(source_dir() / "tests/end_to_end/version1.chip", chip);
+  expect_refusal(compile(), "does not record which weights it holds");
+  json_of(compile() + force);
+}
+
 TEST_F(Force, IsNeededToDiscardACalibrationInProgress) {
   leave_a_calibration();
   for (const Words& other : {Words{"--weights", "none"}, Words{"--method", "nearest"}, Words{"--seed", "1"},
