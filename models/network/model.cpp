@@ -3,6 +3,8 @@
 #include <fmt/core.h>
 #include <strings.h>
 
+#include <ranges>
+
 #include "models/network/adapter_config.h"
 #include "models/network/config.h"
 #include "models/network/hub.h"
@@ -18,7 +20,6 @@ namespace hardwire {
 namespace fs = std::filesystem;
 namespace {
 
-constexpr char kGenerationFile[] = "generation_config.json";
 constexpr size_t kMaxTokenizerBytes = 256 * kMiB;  // To download. Its readers have limits of their own.
 
 Model from_config(const std::string& name, std::string_view text, const std::string& source) {
@@ -65,8 +66,8 @@ Model from_folder(const fs::path& folder) {
   require_config(files, folder);
   const auto [name, commit] = identify(folder);
   Model model = from_config(name, read_text(folder / kConfigFile, kMaxConfigBytes), folder / kConfigFile);
-  if (files.contains(kGenerationFile)) {
-    add_stop_ids(model.shape, read_text(folder / kGenerationFile, kMaxConfigBytes), folder / kGenerationFile);
+  if (const fs::path path = folder / kGenerationConfigFile; files.contains(path.filename())) {
+    add_stop_ids(model.shape, read_text(path, kMaxConfigBytes), path);
   }
   model.folder = folder;
   model.revision = commit;
@@ -110,7 +111,9 @@ Model from_hub(const HubId& id) {
   const auto hub = std::make_shared<const HubRepository>(id);
   require_config(hub->files(), id.repository);
   // These come first, so that a cached config is never without them.
-  for (const char* name : {kGenerationFile, kAdapterConfigFile}) fetch_if_present(*hub, name, kMaxConfigBytes);
+  for (const std::string_view name : {kGenerationConfigFile, std::string_view(kAdapterConfigFile)}) {
+    fetch_if_present(*hub, std::string(name), kMaxConfigBytes);
+  }
   hub->fetch(kConfigFile, kMaxConfigBytes);
   Model model = from_folder(hub->folder());
   model.name = id.repository;
@@ -165,7 +168,8 @@ Model open_model(const std::string& spec, Need need) {
 void fetch_files(const Model& model, Need need) {
   if (!model.hub || need == Need::kShape) return;
   const HubRepository& hub = *model.hub;
-  for (const std::string_view name : kTokenizerFolderFiles) {
+  // tokenizer.json comes last, so that a cached one is never without the others.
+  for (const std::string_view name : kTokenizerFolderFiles | std::views::reverse) {
     fetch_if_present(hub, std::string(name), kMaxTokenizerBytes);
   }
   const bool usable = model.has_weights && model.quantization.empty() && model.shape.is_dense();

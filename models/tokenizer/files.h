@@ -17,8 +17,8 @@ inline constexpr std::string_view kChatTemplateFile = "chat_template.jinja";
 inline constexpr std::string_view kGenerationConfigFile = "generation_config.json";
 inline constexpr std::string_view kModelConfigFile = "config.json";  // Its model_type can choose the tokenizer's class.
 inline constexpr std::string_view kTokenizerFolderFiles[] = {
-    kAddedTokensFile, kChatTemplateFile,    kSpecialTokensFile, kGenerationConfigFile,
-    kModelConfigFile, kTokenizerConfigFile, kTokenizerFile};
+    kTokenizerFile,    kTokenizerConfigFile,  kSpecialTokensFile, kAddedTokensFile,
+    kChatTemplateFile, kGenerationConfigFile, kModelConfigFile};
 
 bool is_present(const std::filesystem::path& path);
 

@@ -10,6 +10,7 @@
 
 #include "models/support/error.h"
 #include "models/support/excerpt.h"
+#include "models/support/separators.h"
 #include "models/support/text.h"
 #include "models/workload/date_time.h"
 
@@ -33,7 +34,7 @@ std::string shown(std::string_view cell) { return cell.empty() ? "empty" : '"' +
 // Whether `mark` could separate thousands, as in 1,024.
 bool may_be_thousands(std::string_view cell, char mark) {
   const size_t at = cell.find(mark);
-  return at >= 1 && at <= 3 && cell.size() == at + 4 && cell.front() != '0';
+  return at != std::string_view::npos && may_group_thousands(cell.substr(0, at), cell.substr(at + 1));
 }
 
 }  // namespace

@@ -67,15 +67,11 @@ double parse_real(const std::string& name, const std::string& text, double min, 
 }
 
 int parse_count(const std::string& name, const std::string& text, int min, int max) {
-  refuse_ambiguous_point(name, text, {.max = static_cast<double>(max), .has_thousandths = false});
+  refuse_ambiguous_point(name, text, {.has_thousandths = false});
   const std::optional<double> value = parse_number(text);
   if (!value || *value != std::floor(*value) || *value < min || *value > max) {
     refuse(name, text, fmt::format("a whole number from {} to {}", with_commas(min), with_commas(max)),
            comma_hint(text));
-  }
-  if (text.ends_with(".000") && *value >= 1 && *value < 1000) {
-    throw InputError(fmt::format("{} is {}, in which the point could mark decimals or thousands", name, text),
-                     fmt::format("{0:g}, or {0:g}000", *value));
   }
   return static_cast<int>(*value);
 }

@@ -164,7 +164,7 @@ TEST(SimCommand, RefusesOptionsThatContradictEachOther) {
       {{"--cards", "2", "--fidelity", "estimate"}, "cannot take --cards"},
       {{"--users", "1,,2"}, "--users is empty"},
       {{"--users", "1,024"}, "not thousands"},
-      {{"--users", "2.000"}, "decimals or thousands"},
+      {{"--users", "20.000"}, "may mean 20000 or 20"},
       {{"--rate", "0"}, "--rate is 0"},
       {{"--cards", "0"}, "--cards is 0"},
       {{"--cards", "2", "--fail-card", "1"}, "CARD@SECONDS"},
