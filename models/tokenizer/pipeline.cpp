@@ -11,6 +11,7 @@
 #include "models/support/error.h"
 #include "models/support/file.h"
 #include "models/support/json.h"
+#include "models/tokenizer/chat_template.h"
 #include "models/tokenizer/files.h"
 #include "models/tokenizer/limits.h"
 #include "models/tokenizer/tokenizer_config.h"
@@ -222,8 +223,23 @@ std::vector<Rewriter> read_decoder(const Json& decoder, TokenizerPipeline& pipel
   return steps;
 }
 
+// What the chat template writes around plain turns, which shows its turn markers.
+std::string sample_turns(const std::filesystem::path& folder) {
+  const std::vector<ChatMessage> chat = {{"system", "."}, {"user", "."}, {"assistant", "."}, {"user", "."}};
+  for (const auto first : {chat.begin(), chat.begin() + 1}) {
+    try {
+      return ChatTemplate(folder).render({first, chat.end()}, {.add_generation_prompt = false});
+    } catch (const InputError&) {
+      continue;  // Some templates take no system message. One that takes no chat at all stops only a chat.
+    }
+  }
+  return "";
+}
+
 // The added tokens of tokenizer.json and of the files beside it, by id.
-std::map<int32_t, AddedToken> read_added_tokens(const Json& root, const TokenizerConfig& config, const Bpe& bpe) {
+std::map<int32_t, AddedToken> read_added_tokens(const Json& root, const TokenizerConfig& config,
+                                                const TokenizerPipeline& pipeline) {
+  const Bpe& bpe = pipeline.bpe;
   std::vector<AddedToken> in_file;
   AddedTokenIds alone(bpe);
   for (const Json& entry : field(root, "added_tokens")) {
@@ -237,7 +253,7 @@ std::map<int32_t, AddedToken> read_added_tokens(const Json& root, const Tokenize
   }
   std::map<int32_t, AddedToken> tokens;
   AddedTokenIds together(bpe);
-  for (AddedToken& token : config.added_tokens(in_file)) {
+  for (AddedToken& token : config.added_tokens(in_file, sample_turns(pipeline.path.parent_path()))) {
     if (token.content.empty()) continue;
     token.id = to_id(static_cast<uint32_t>(together.id_of(token.content)));
     token.special = token.special || tokens[token.id].special;
@@ -259,7 +275,7 @@ void read_tokens(const Json& root, const TokenizerConfig& config, TokenizerPipel
   for (const auto& [token, id] : pipeline.bpe.vocabulary()) spell(id, token, decoder);
 
   const auto bos = config.named_token("bos_token"), eos = config.named_token("eos_token");
-  for (auto& [id, token] : read_added_tokens(root, config, pipeline.bpe)) {
+  for (auto& [id, token] : read_added_tokens(root, config, pipeline)) {
     const std::string written = token.content;
     check_limit("a token", written.size(), "bytes", kMaxTokenBytes);
     if (token.normalized) token.content = rewrite(pipeline.normalizers, written).bytes();

@@ -7,9 +7,7 @@
 #include <map>
 
 #include "models/support/error.h"
-#include "models/support/file.h"
 #include "models/tokenizer/files.h"
-#include "models/tokenizer/jinja_value.h"
 #include "models/tokenizer/limits.h"
 #include "models/tokenizer/tokenizer_class.h"
 #include "models/tokenizer/unicode.h"
@@ -60,15 +58,15 @@ std::vector<AddedToken> without_names(const TokenizerConfig::NamedTokens& named)
 }
 
 // White space is left out, because templates hold it as plain text.
-std::set<std::string> spelled_in(const std::string& chat_template, const std::vector<AddedToken>& tokens) {
+std::set<std::string> spelled_in(const std::string& text, const std::vector<AddedToken>& tokens) {
   AddedTokens sought;
   for (int32_t index = 0; index < std::ssize(tokens); ++index) {
     const std::string& content = tokens[index].content;
     if (!strip_front(content, is_white_space).empty()) sought.add({.content = content, .id = index});
   }
   std::set<std::string> found;
-  EncodingBudget budget(chat_template.size());
-  sought.split(chat_template, false, budget, [&](const AddedTokens::Segment& segment) {
+  EncodingBudget budget(text.size());
+  sought.split(text, false, budget, [&](const AddedTokens::Segment& segment) {
     if (segment.id) found.insert(tokens[*segment.id].content);
   });
   return found;
@@ -90,9 +88,6 @@ AddedToken read_added_token(const Json& entry) {
 TokenizerConfig::TokenizerConfig(const std::filesystem::path& folder)
     : config_(object_or_empty(folder / kTokenizerConfigFile)) {
   const Json model_config = object_or_empty(folder / kModelConfigFile);
-  const auto own_template = folder / kChatTemplateFile;
-  template_text_ = is_present(own_template) ? MappedFile(own_template).text().substr(0, jinja::kMaxTemplateBytes)
-                                            : chat_template().dump().substr(0, jinja::kMaxTemplateBytes);
   class_ = &choose_class(folder, config_, model_config);
   fixes_mistral_regex_ = field(config_, "fix_mistral_regex") == true && is_early_mistral(model_config);
 
@@ -195,7 +190,8 @@ void TokenizerConfig::rebuild(Json& tokenizer) const {
   }
 }
 
-std::vector<AddedToken> TokenizerConfig::added_tokens(const std::vector<AddedToken>& in_tokenizer_file) const {
+std::vector<AddedToken> TokenizerConfig::added_tokens(const std::vector<AddedToken>& in_tokenizer_file,
+                                                      const std::string& sample_turns) const {
   std::map<int32_t, AddedToken> by_id;
   for (const AddedToken& token : listed_) by_id[token.id] = token;
   if (!config_.contains("added_tokens_decoder")) {
@@ -223,7 +219,7 @@ std::vector<AddedToken> TokenizerConfig::added_tokens(const std::vector<AddedTok
   if (class_->resets_special_tokens) {
     for (const AddedToken& token : specials) add({.content = token.content, .special = true});
   }
-  const std::set<std::string> controls = control_tokens_ ? *control_tokens_ : spelled_in(template_text_, tokens);
+  const std::set<std::string> controls = control_tokens_ ? *control_tokens_ : spelled_in(sample_turns, tokens);
   for (AddedToken& token : tokens) token.is_control = controls.contains(token.content);
   return tokens;
 }

@@ -37,7 +37,9 @@ class TokenizerConfig {
   void rebuild(Json& tokenizer) const;
 
   // All the added tokens, in the order that gives new ones their ids. A later one replaces the flags of an earlier.
-  std::vector<AddedToken> added_tokens(const std::vector<AddedToken>& in_tokenizer_file) const;
+  // Those in `sample_turns` are control tokens, unless `chat_control_tokens` lists others.
+  std::vector<AddedToken> added_tokens(const std::vector<AddedToken>& in_tokenizer_file,
+                                       const std::string& sample_turns) const;
 
  private:
   void read_special_tokens(const Json& special_tokens_map);
@@ -49,10 +51,7 @@ class TokenizerConfig {
   NamedTokens named_;
   std::vector<AddedToken> extra_;   // Special tokens that have no name.
   std::vector<AddedToken> listed_;  // Those of added_tokens_decoder, or else of added_tokens.json.
-  // Added tokens that a chat's user may not write, though they are not special. Unless `chat_control_tokens` lists
-  // them, they are those that the template spells, as in `transformers`.
   std::optional<std::set<std::string>> control_tokens_;
-  std::string template_text_;
 };
 
 // A string, which is a special token, or an object with `content` and flags.

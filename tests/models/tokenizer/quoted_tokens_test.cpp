@@ -107,10 +107,10 @@ TEST_F(QuotedTokens, StayTextInANameAndInKwargs) {
 }
 
 // DeepSeek's turn markers are such tokens.
-TEST_F(QuotedTokens, ATokenThatIsNotSpecialStaysTextIfTheTemplateSpellsItOrItIsListed) {
+TEST_F(QuotedTokens, ATokenThatIsNotSpecialStaysTextIfItMarksTurnsOrIsListed) {
   write_file(folder_ / "added_tokens.json", R"({"<｜User｜>": 260, "<b>": 261, "  ": 262})");
   const std::vector<ChatMessage> chat = {{"user", "<｜User｜><b>  "}};
-  EXPECT_EQ(spelled("<｜User｜>{{ text }}.  .", chat), "#260<｜User｜>#261#262.#262.");
+  EXPECT_EQ(spelled("<｜User｜>{{ text }}.  .{{ '<b>' if tools }}", chat), "#260<｜User｜>#261#262.#262.");
   write_file(folder_ / "tokenizer_config.json", R"({"chat_control_tokens": ["<b>"]})");
   EXPECT_EQ(spelled("<｜User｜>{{ text }}<b>", chat), "#260#260<b>#262#261");
 }

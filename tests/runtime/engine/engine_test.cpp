@@ -130,7 +130,7 @@ TEST_F(Engines, RunUntilATimeBusyOrIdle) {
 
 // Of the 16 pages, the first two want 9 each, the third 6 and the last 1. A fair share is 4.
 TEST_F(Engines, LetOnlyARequestWithinItsFairShareOvertakeOneThatWaitsForPages) {
-  const RequestId running = submit(60, 12), large = submit(60, 12), medium = submit(44, 1), small = submit(1, 1);
+  const RequestId running = submit(60, 12), large = submit(60, 12), medium = submit(40, 9), small = submit(1, 9);
   engine.run();
   EXPECT_GT(replies[large].first, replies[running].last);
   EXPECT_GT(replies[medium].first, replies[running].last);
@@ -138,7 +138,7 @@ TEST_F(Engines, LetOnlyARequestWithinItsFairShareOvertakeOneThatWaitsForPages) {
 }
 
 TEST_F(Engines, AdmitTheNextWhenAQueuedRequestIsCancelled) {
-  const RequestId running = submit(60, 12), large = submit(60, 12), medium = submit(44, 1);
+  const RequestId running = submit(60, 12), large = submit(60, 12), medium = submit(40, 9);
   EXPECT_EQ(engine.load().queued, 2);
   engine.cancel(large);
   EXPECT_EQ(replies[large].finish, Finish::kCancelled);

@@ -6,6 +6,7 @@ Replies are held to those of `hardwire run`.
 
 import json
 import re
+import statistics
 import subprocess
 import sys
 import warnings
@@ -84,7 +85,9 @@ def unlimited(client, _server):
                 found.append(round(timings[clock]["total_ms"] / alone[clock]["total_ms"], 1))
     metrics = client.get(str(client.base_url.copy_with(path="/metrics")), cast_to=str)
     preemptions = int(re.search(r"^\w+preemptions_total (\d+)", metrics, re.MULTILINE)[1])
-    print(f"{preemptions} pre-emptions; a short chat's time over its time alone: {ratios}")
+    print(f"{preemptions} pre-emptions. A short chat's time over its time alone:")
+    for clock, found in ratios.items():
+        print(f"  {clock}: {statistics.median(found)} at the median of {len(found)}, and {max(found)} at most")
     assert preemptions > 0 and len(ratios["simulated"]) > 8
     assert max(ratios["simulated"]) <= 10
     assert [each.result() for each in stories] == [story(topic) for topic in topics]

@@ -76,8 +76,8 @@ TEST(SimCommand, WarnsOfQueuedUsersAndUnusedCards) {
     words.insert(words.end(), {"--input-tokens", "8", "--output-tokens", "8", "--set", "host.slots=2"});
     return sim(words).err;
   };
-  EXPECT_THAT(warnings({"--users", "1,3"}), HasSubstr("hold 2 of these requests at once"));
-  EXPECT_THAT(warnings({"--users", "1,4", "--cards", "2"}), ::testing::Not(HasSubstr("at once")));
+  EXPECT_THAT(warnings({"--users", "1,3"}), HasSubstr("hold 2 of these requests to their ends"));
+  EXPECT_THAT(warnings({"--users", "1,4", "--cards", "2"}), ::testing::Not(HasSubstr("to their ends")));
   EXPECT_THAT(warnings({"--cards", "10"}), HasSubstr("9 of the 10 cards got no request"));
 }
 

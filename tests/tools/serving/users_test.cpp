@@ -81,24 +81,25 @@ TEST(Users, NeverPassTheLaneKvOrPowerBound) {
     Random random(seed);
     const auto pick = [&](int low, int high) { return static_cast<int>(random.between(low, high)); };
     const int stages = pick(0, 1) == 0 ? 1 : 3, lanes = 2048 * stages << pick(0, 3), mhz = pick(300, 1000),
-              kv_tokens = 96 << pick(0, 4);
-    Image image{.design = lower(three_layers(),
-                                default_architecture(
-                                    {fmt::format("fabric.stages={}", stages), fmt::format("fabric.lanes={}", lanes),
-                                     fmt::format("clock_mhz={}", mhz), fmt::format("kv.tokens={}", kv_tokens),
-                                     fmt::format("fabric.wave_tokens={}", pick(1, 12)), "weights.high_bits=3"}))};
+              kv_tokens = 96 << pick(0, 4), page = 48 << seed % 2;
+    Image image{.design = lower(
+                    three_layers(),
+                    default_architecture({fmt::format("fabric.stages={}", stages),
+                                          fmt::format("fabric.lanes={}", lanes), fmt::format("clock_mhz={}", mhz),
+                                          fmt::format("kv.tokens={}", kv_tokens), fmt::format("kv.banks={}", page),
+                                          fmt::format("fabric.wave_tokens={}", pick(1, 12)), "weights.high_bits=3"}))};
     const Workload workload{pick(1, kv_tokens / 8), pick(20, 70), pick(1, 24)};
     const double in = workload.input_tokens, out = workload.output_tokens, macs_per_s = 1e6 * lanes * mhz;
     const double share = pick(0, 1) == 0 ? pick(20, 90) / 100.0 : 10;
     const Performance free = simulate(image.design, workload);
     image.design.arch.power.cap_w = cap_for(image.design, workload, share);
-    double page_tokens = 0;  // The pages of 48 that a request fills, summed over its output tokens.
-    for (int made = 0; made < out; ++made) page_tokens += std::ceil((in + made) / 48);
+    double page_tokens = 0;  // The pages that a request fills, summed over its output tokens.
+    for (int made = 0; made < out; ++made) page_tokens += std::ceil((in + made) / page);
 
     const std::array<double, 3> bounds = {
         macs_per_s * out / ((in + out - 1) * kLayerMacs + out * kHeadMacs),
         // So many requests fit on average, and each token of one waits for the last, with one stage's lanes at a time.
-        kv_tokens / 48.0 * out / page_tokens * macs_per_s / stages / (kLayerMacs + kHeadMacs),
+        kv_tokens * out / page / page_tokens * macs_per_s / stages / (kLayerMacs + kHeadMacs),
         // What pre-emption makes the card compute again differs from run to run.
         free.preemptions > 0 ? INFINITY : share * workload.users * out / free.simulated_s};
     const Json point = users_curve(image, workload, {&workload.users, 1}, Fidelity::kCycle).json()["points"][0];

@@ -30,7 +30,7 @@ TEST_F(SweepFolders, AMistypedPathBesideTheFileIsNoHubId) {
   fs::create_directories(folder_ / "runs/llama");
   const Outcome outcome =
       hardwire({"sweep", write_sweep("model: runs/lama\nvary: {kv.bits: 8}\n"), "-o", folder_ / "out"});
-  EXPECT_THAT(outcome.err, HasSubstr("runs/lama' is not a file or a folder"));
+  EXPECT_THAT(outcome.err, HasSubstr((folder_ / "runs/lama").string() + "' is not a file"));
 }
 
 TEST_F(SweepFolders, ChangedInputsNeverMixInStaleRows) {
