@@ -18,11 +18,7 @@ constexpr std::chrono::days kLongestLife(60);
 }  // namespace
 
 HostedCard::HostedCard(const Design& design, const Faults& faults, std::vector<CardEvent>& events, Timeline* timeline)
-    : design_(design),
-      events_(events),
-      system_(design, nullptr, timeline),
-      engine_(system_.bus(), design),
-      bus_woke_(engine_.now()) {
+    : events_(events), system_(design, nullptr, timeline), engine_(system_.bus(), design), bus_woke_(engine_.now()) {
   system_.inject(faults);
 }
 

@@ -59,7 +59,6 @@ class HostedCard {
   void wake(LoadTime time);
   void feed();
 
-  const Design& design_;
   std::vector<CardEvent>& events_;
   System system_;
   Engine engine_;

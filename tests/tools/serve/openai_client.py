@@ -67,7 +67,7 @@ def unlimited(client, _server):
     topics = ["a dragon", "the sea", "a robot", "Rome", "a garden", "the moon", "a fox", "a train"]
 
     def story(topic):
-        reply = chat(client, f"Write a long story about {topic}.", temperature=0.8, seed=len(topic))
+        reply = chat(client, f"Write a long story about {topic}.", temperature=0.8, seed=len(topic), timeout=1500)
         return reply.choices[0].message.content
 
     def short():
