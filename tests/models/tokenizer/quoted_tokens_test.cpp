@@ -74,7 +74,7 @@ TEST_F(QuotedTokens, StayTextThroughEachOperation) {
       {"strftime_now(text)", " @ "},
       {"text if '<|end|>' in text and text == ' <|end|> ' and text | length == 9", " @ "}};
   for (const auto& [expression, pattern] : cases) {
-    const auto with = [&pattern = pattern](std::string_view token) {
+    const auto with = [&](std::string_view token) {
       std::string text;
       for (const char c : pattern) text += c == '@' ? token : std::string_view(&c, 1);
       return text;
