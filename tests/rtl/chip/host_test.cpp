@@ -163,13 +163,15 @@ TEST_F(RtlHost, PausesWhileTheCompletionRingIsFullAndLosesNothing) {
 
 TEST_F(RtlHost, PausesARequestWhosePagesAreFullUntilItGetsAnother) {
   Driver driver(bus, design);
-  const Request request = seeded_request(design, 11, design.kv.page_tokens, 3);
+  const Request request = seeded_request(design, 11, design.kv.page_tokens, design.kv.page_tokens + 3);
   start(driver, 2, request, {design.kv.pages - 1});
   driver.add_page(1, 0);  // That slot has no request, so nothing comes of this.
-  sleep(1ms);
-  EXPECT_EQ(read(bar::kCompletionTail), 1);
-  EXPECT_EQ(read(bar::kStatus), 0);
-  driver.add_page(2, 3);
+  for (const int page : {0, 1}) {
+    sleep(1ms);
+    EXPECT_EQ(read(bar::kCompletionTail), 1 + page * design.kv.page_tokens);
+    EXPECT_EQ(read(bar::kStatus), 0);
+    driver.add_page(2, 3 - page);
+  }
   expect_reply(driver, request);
 }
 
