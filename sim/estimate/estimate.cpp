@@ -188,14 +188,15 @@ Performance with_preemption(const Design& design, const Workload& workload) {
 
   Performance performance = whole;
   performance.ttft_ms = 1e3 * seconds(replay.before_first_token) / workload.users;
-  (*performance.tpot_by_cause_us)[kOtherTokens] +=
-      std::max(1e6 * seconds(replay.during_reply) / workload.users / gaps - whole.tpot_us(),
-               -(*whole.tpot_by_cause_us)[kOtherTokens]);
+  double& waiting_us = (*performance.tpot_by_cause_us)[kOtherTokens];
+  waiting_us += std::max(1e6 * seconds(replay.during_reply) / workload.users / gaps - whole.tpot_us(), -waiting_us);
   performance.simulated_s = seconds(replay.total);
   performance.cycles = std::llround(performance.simulated_s * 1e6 * design.arch.clock_mhz);
   performance.preemptions = replay.preemptions;
   Activity again = *resumptions.activity;
-  (*performance.activity *= static_cast<double>(workload.users) / users) += again *= replay.preemptions / users;
+  again *= replay.preemptions / users;
+  *performance.activity *= static_cast<double>(workload.users) / users;
+  *performance.activity += again;
   return performance;
 }
 
