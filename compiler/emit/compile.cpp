@@ -4,6 +4,7 @@
 #include <fmt/core.h>
 
 #include "compiler/emit/replace.h"
+#include "models/network/checkpoint.h"
 #include "models/numerics/format.h"
 #include "models/support/error.h"
 #include "models/support/file.h"
@@ -71,7 +72,7 @@ Compiled compile(Model model, const Architecture& arch, CompileOptions options, 
   if (options.weights) {
     const bool is_random = options.weights->method == QuantizeMethod::kRandom;
     if (options.fetch) model = options.fetch(is_random ? Need::kTokenizer : Need::kWeights);
-    if (!is_random) image.provenance.checkpoint = checksum_of_weights(model);
+    if (!is_random) image.provenance.checkpoint = Checkpoint(model).check_values();
     options.weights->work_folder = draft.work_folder();
     if (guard) guard->check_weights(image, model, *options.weights);
     known_tokens = copy_tokenizer(model, image.tokenizer_folder());

@@ -2,16 +2,11 @@
 
 #include <fmt/core.h>
 
-#include <algorithm>
 #include <utility>
-#include <vector>
 
 #include "compiler/quantize/work_folder.h"
-#include "models/network/checkpoint.h"
 #include "models/support/error.h"
 #include "models/support/excerpt.h"
-#include "models/support/hash.h"
-#include "models/support/progress.h"
 
 namespace hardwire {
 namespace fs = std::filesystem;
@@ -37,24 +32,6 @@ bool holds_anything(const fs::path& folder) {
 
 }  // namespace
 
-std::string checksum_of_weights(const Model& model) {
-  constexpr int64_t kRowsAtOnce = 256;
-  const Checkpoint checkpoint(model);
-  Progress progress("reading the weights", checkpoint.shape().parameters());
-  std::string checksums;
-  std::vector<float> values;
-  for (const TensorShape& tensor : checkpoint.shape().tensors()) {
-    for (int64_t row = 0; row < tensor.rows; row += kRowsAtOnce) {
-      const int64_t rows = std::min(kRowsAtOnce, tensor.rows - row);
-      values.resize(rows * tensor.columns);
-      checkpoint.read_rows(tensor.name, row, rows, values.data());
-      checksums += hash_bytes(std::as_bytes(std::span(values)));
-      progress.advance(std::ssize(values));
-    }
-  }
-  return hash_text(checksums);
-}
-
 ReplacementGuard::ReplacementGuard(const fs::path& path, fs::path work_folder)
     : path_(path), work_folder_(std::move(work_folder)) {
   // Resolved, as the draft's target is.
@@ -79,12 +56,12 @@ void ReplacementGuard::check_plan(const Image& image) const {
     refuse("it does not record which weights it holds, so it may be the image of another model");
   }
   // Where the weights can be compared they decide, since a model may be moved, or given other stop ids.
-  const bool is_named_alike =
-      old_->design.model.name == image.design.model.name && !differ(old_->model_config, image.model_config) &&
-      !differ(was.revision, image.provenance.revision) && was.adapter == image.provenance.adapter;
+  const bool has_same_name = old_->design.model.name == image.design.model.name;
+  const bool is_named_alike = has_same_name && !differ(old_->model_config, image.model_config) &&
+                              !differ(was.revision, image.provenance.revision) &&
+                              was.adapter == image.provenance.adapter;
   if (old_->design.model.parameters == image.design.model.parameters && (is_named_alike || !was.checkpoint.empty()))
     return;
-  const bool has_same_name = old_->design.model.name == image.design.model.name;
   refuse(fmt::format("it is the image of another model, {}{}", excerpt(old_->design.model.name, 200),
                      has_same_name ? " with another config, revision or adapter" : ""));
 }

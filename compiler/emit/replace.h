@@ -10,9 +10,6 @@
 
 namespace hardwire {
 
-// Of the values, so it is the same however they are split over files. It tells fine-tunes of one shape apart.
-std::string checksum_of_weights(const Model& model);
-
 // Each check throws an InputError that names the loss.
 class ReplacementGuard {
  public:

@@ -56,7 +56,6 @@ void write_quantized(const Program& program, const Model& model, const QuantizeO
 }  // namespace
 
 Recipe choose_recipe(const Model& model, const Architecture& arch, const QuantizeOptions& options) {
-  if (options.method != QuantizeMethod::kRandom) Checkpoint(model).check_values();
   if (options.method != QuantizeMethod::kCalibrated) return {};
   Calibration calibration(model, options);
   return try_recipes(calibration, arch);

@@ -8,6 +8,7 @@
 #include "models/network/weight_files.h"
 #include "models/support/error.h"
 #include "models/support/excerpt.h"
+#include "models/support/hash.h"
 #include "models/support/progress.h"
 
 namespace hardwire {
@@ -126,18 +127,21 @@ void Checkpoint::read_rows(const std::string& tensor, int64_t first_row, int64_t
   if (adapter_) adapter_->add_update(tensor, first_row, rows, out);
 }
 
-void Checkpoint::check_values() const {
+std::string Checkpoint::check_values() const {
+  constexpr int64_t kRowsAtOnce = 256;  // Images store the checksum, which depends on this.
   Progress progress("checking the weights", shape_.parameters());
+  std::string checksums;
   std::vector<float> piece;
   for (const TensorShape& tensor : shape_.tensors()) {
-    const int64_t step = rows_in_a_piece(tensor);
-    for (int64_t row = 0; row < tensor.rows; row += step) {
-      const int64_t rows = std::min(step, tensor.rows - row);
+    for (int64_t row = 0; row < tensor.rows; row += kRowsAtOnce) {
+      const int64_t rows = std::min(kRowsAtOnce, tensor.rows - row);
       piece.resize(rows * tensor.columns);
       read_rows(tensor.name, row, rows, piece.data());
+      checksums += hash_bytes(std::as_bytes(std::span(piece)));
       progress.advance(std::ssize(piece));
     }
   }
+  return hash_text(checksums);
 }
 
 }  // namespace hardwire

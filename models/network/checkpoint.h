@@ -25,8 +25,9 @@ class Checkpoint {
   std::vector<float> read(const std::string& tensor) const;
   void read_rows(const std::string& tensor, int64_t first_row, int64_t rows, float* out) const;
 
-  // Reads everything once, so that a long job fails at its start.
-  void check_values() const;
+  // Reads everything once, so that a long job fails at its start. Returns a checksum of the values, which tells
+  // fine-tunes of one shape apart, and is the same however they are split over files.
+  std::string check_values() const;
 
  private:
   NetworkShape shape_;
