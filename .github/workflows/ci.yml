@@ -72,7 +72,7 @@ jobs:
         run: |
           status=0
           for target in tests/fuzz/targets/*.cpp; do
-            tools/fuzz "$(basename "$target" .cpp)" || status=1
+            tools/dev/fuzz "$(basename "$target" .cpp)" || status=1
           done
           exit "$status"
       - if: failure() && matrix.preset == 'fuzz'

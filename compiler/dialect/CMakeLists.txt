@@ -1,4 +1,5 @@
-hardwire_library(PUBLIC models_silicon mlir_headers MLIRIR)
+hardwire_library(PUBLIC models_image models_isa models_support models_timing mlir_headers MLIRIR PRIVATE
+                 models_settings)
 
 foreach(half IN ITEMS h:decls cpp:defs)
   string(REGEX MATCH "(.*):(.*)" _ ${half})

@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "models/chip/settings.h"
+#include "models/settings/settings.h"
 
 namespace hardwire {
 namespace {

@@ -5,10 +5,10 @@
 #include <string>
 
 #include "compiler/dialect/fabric.h"
-#include "models/chip/design.h"
-#include "models/silicon/latency.h"
-#include "models/silicon/slicing.h"
+#include "models/image/design.h"
+#include "models/isa/slicing.h"
 #include "models/support/error.h"
+#include "models/timing/latency.h"
 
 namespace hardwire {
 

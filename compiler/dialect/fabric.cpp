@@ -3,7 +3,7 @@
 #include <llvm/ADT/TypeSwitch.h>
 #include <mlir/IR/DialectImplementation.h>
 
-#include "models/chip/layout.h"
+#include "models/image/layout.h"
 
 // clang-format off
 #include "compiler/dialect/fabric_dialect.cpp.inc"

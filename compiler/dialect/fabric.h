@@ -2,7 +2,7 @@
 #pragma once
 
 #include "compiler/dialect/llm.h"
-#include "models/chip/program.h"
+#include "models/isa/program.h"
 
 // clang-format off
 #include "compiler/dialect/fabric_dialect.h.inc"

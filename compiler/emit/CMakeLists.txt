@@ -1,1 +1,2 @@
-hardwire_library(PUBLIC models_chip models_network compiler_quantize PRIVATE models_silicon compiler_import compiler_passes models_tokenizer)
+hardwire_library(PUBLIC compiler_quantize models_image PRIVATE compiler_dialect compiler_import compiler_passes
+                 models_checkpoint models_isa models_physical models_support models_timing models_tokenizer)

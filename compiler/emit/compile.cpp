@@ -4,8 +4,8 @@
 #include <fmt/core.h>
 
 #include "compiler/emit/replace.h"
-#include "models/network/checkpoint.h"
-#include "models/numerics/format.h"
+#include "models/checkpoint/checkpoint.h"
+#include "models/isa/format.h"
 #include "models/support/error.h"
 #include "models/support/file.h"
 #include "models/support/output.h"

@@ -8,7 +8,7 @@
 #include <string>
 
 #include "compiler/quantize/quantize.h"
-#include "models/chip/image.h"
+#include "models/image/image.h"
 
 namespace hardwire {
 

@@ -1,7 +1,7 @@
 #include "compiler/emit/emit.h"
 
 #include "compiler/dialect/convert.h"
-#include "models/chip/design_check.h"
+#include "models/image/design_check.h"
 
 namespace hardwire {
 namespace {

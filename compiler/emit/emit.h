@@ -3,7 +3,7 @@
 
 #include <mlir/IR/BuiltinOps.h>
 
-#include "models/chip/design.h"
+#include "models/image/design.h"
 
 namespace hardwire {
 

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <cmath>
 
-#include "models/silicon/pipeline.h"
 #include "models/support/error.h"
 #include "models/support/text.h"
+#include "models/timing/pipeline.h"
 
 namespace hardwire {
 namespace {

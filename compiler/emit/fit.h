@@ -1,7 +1,7 @@
 // Whether a design keeps within the limits of its dies and its counters.
 #pragma once
 
-#include "models/chip/design.h"
+#include "models/image/design.h"
 
 namespace hardwire {
 

@@ -8,8 +8,8 @@
 #include "compiler/emit/fit.h"
 #include "compiler/import/import.h"
 #include "compiler/passes/passes.h"
-#include "models/chip/design_check.h"
-#include "models/silicon/power_cap.h"
+#include "models/image/design_check.h"
+#include "models/physical/power_cap.h"
 #include "models/support/hash.h"
 
 namespace hardwire {

@@ -5,7 +5,7 @@
 #include <span>
 #include <utility>
 
-#include "models/silicon/area.h"
+#include "models/physical/area.h"
 #include "models/support/error.h"
 
 namespace hardwire {

@@ -4,9 +4,9 @@
 #include <map>
 #include <vector>
 
-#include "models/chip/architecture.h"
-#include "models/chip/layout.h"
-#include "models/silicon/slicing.h"
+#include "models/image/layout.h"
+#include "models/isa/slicing.h"
+#include "models/settings/architecture.h"
 
 namespace hardwire {
 

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "models/silicon/area.h"
+#include "models/physical/area.h"
 
 namespace hardwire {
 

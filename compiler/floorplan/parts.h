@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "models/silicon/area.h"
+#include "models/physical/area.h"
 
 namespace hardwire {
 

@@ -1,1 +1,1 @@
-hardwire_library(PUBLIC compiler_dialect models_network)
+hardwire_library(PUBLIC models_checkpoint models_settings PRIVATE compiler_dialect models_isa models_support)

@@ -5,7 +5,7 @@
 #include <cmath>
 
 #include "compiler/dialect/convert.h"
-#include "models/chip/rules.h"
+#include "models/isa/rules.h"
 #include "models/support/text.h"
 
 namespace hardwire {

@@ -4,8 +4,8 @@
 #include <mlir/IR/BuiltinOps.h>
 #include <mlir/IR/OwningOpRef.h>
 
-#include "models/chip/architecture.h"
-#include "models/network/model.h"
+#include "models/checkpoint/model.h"
+#include "models/settings/architecture.h"
 
 namespace hardwire {
 

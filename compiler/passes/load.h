@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "compiler/dialect/convert.h"
-#include "models/silicon/area.h"
+#include "models/physical/area.h"
 
 namespace hardwire::passes {
 

@@ -3,7 +3,7 @@
 
 #include "compiler/floorplan/floorplan.h"
 #include "compiler/passes/passes.h"
-#include "models/silicon/group_timing.h"
+#include "models/timing/group_timing.h"
 
 namespace hardwire::passes {
 #define GEN_PASS_DEF_SCHEDULE

@@ -1,1 +1,2 @@
-hardwire_library(PUBLIC models_chip models_network models_numerics models_tokenizer PRIVATE Eigen3::Eigen)
+hardwire_library(PUBLIC compiler_interpret models_checkpoint models_image models_isa models_numerics models_support
+                 models_tokenizer PRIVATE Eigen3::Eigen)

@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "models/numerics/format.h"
+#include "models/isa/format.h"
 
 namespace hardwire {
 

@@ -5,8 +5,8 @@
 #include <vector>
 
 #include "compiler/quantize/rotation.h"
-#include "models/chip/program.h"
-#include "models/network/checkpoint.h"
+#include "models/checkpoint/checkpoint.h"
+#include "models/isa/program.h"
 
 namespace hardwire {
 

@@ -6,7 +6,7 @@
 #include <stdexcept>
 
 #include "compiler/quantize/rotation.h"
-#include "models/numerics/format.h"
+#include "models/isa/format.h"
 #include "models/support/error.h"
 #include "models/support/parallel.h"
 

@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "models/network/matmul.h"
+#include "compiler/interpret/matmul.h"
 
 namespace hardwire {
 

@@ -7,8 +7,8 @@
 #include <string>
 
 #include "compiler/quantize/recipe.h"
-#include "models/chip/design.h"
-#include "models/network/model.h"
+#include "models/checkpoint/model.h"
+#include "models/image/design.h"
 
 namespace hardwire {
 

@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <numeric>
 
+#include "compiler/interpret/reference.h"
 #include "compiler/quantize/distribution.h"
 #include "compiler/quantize/naming.h"
-#include "models/network/reference.h"
 
 namespace hardwire {
 namespace {

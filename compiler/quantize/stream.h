@@ -7,9 +7,9 @@
 #include <utility>
 #include <vector>
 
+#include "compiler/interpret/layer.h"
 #include "compiler/quantize/metric.h"
-#include "models/chip/program.h"
-#include "models/network/layer.h"
+#include "models/isa/program.h"
 #include "models/support/parallel.h"
 
 namespace hardwire {

@@ -5,9 +5,9 @@
 #include <algorithm>
 #include <optional>
 
+#include "compiler/interpret/reference.h"
 #include "compiler/quantize/distribution.h"
 #include "compiler/quantize/naming.h"
-#include "models/network/reference.h"
 #include "models/support/error.h"
 #include "models/support/integers.h"
 #include "models/support/progress.h"

@@ -9,13 +9,13 @@
 #include <array>
 #include <numeric>
 
+#include "compiler/interpret/reference.h"
 #include "compiler/quantize/activations.h"
 #include "compiler/quantize/calibration.h"
 #include "compiler/quantize/codebook.h"
 #include "compiler/quantize/rounding.h"
 #include "compiler/quantize/text.h"
-#include "models/network/reference.h"
-#include "models/silicon/slicing.h"
+#include "models/isa/slicing.h"
 #include "models/support/progress.h"
 
 namespace hardwire {

@@ -7,7 +7,7 @@
 #include <cstdlib>
 #include <span>
 
-#include "models/numerics/format.h"
+#include "models/isa/format.h"
 
 namespace hardwire {
 

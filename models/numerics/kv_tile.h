@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "models/numerics/format.h"
+#include "models/isa/format.h"
 
 namespace hardwire {
 

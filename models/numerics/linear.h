@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "models/numerics/format.h"
+#include "models/isa/format.h"
 #include "models/numerics/kernels.h"
 #include "models/numerics/rom.h"
 #include "models/support/parallel.h"

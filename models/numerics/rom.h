@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "models/chip/program.h"
-#include "models/numerics/format.h"
+#include "models/isa/format.h"
+#include "models/isa/program.h"
 
 namespace hardwire {
 

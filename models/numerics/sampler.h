@@ -5,8 +5,8 @@
 #include <span>
 #include <vector>
 
-#include "models/chip/sampling.h"
-#include "models/numerics/format.h"
+#include "models/isa/format.h"
+#include "models/isa/sampling.h"
 
 namespace hardwire {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <span>
 
-#include "models/numerics/format.h"
+#include "models/isa/format.h"
 #include "models/numerics/rom.h"
 
 namespace hardwire {

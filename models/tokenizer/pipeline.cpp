@@ -8,10 +8,10 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
+#include "models/chat/chat_template.h"
 #include "models/support/error.h"
 #include "models/support/file.h"
 #include "models/support/json.h"
-#include "models/tokenizer/chat_template.h"
 #include "models/tokenizer/files.h"
 #include "models/tokenizer/limits.h"
 #include "models/tokenizer/tokenizer_config.h"

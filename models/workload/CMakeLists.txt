@@ -1,1 +1,1 @@
-hardwire_library(PUBLIC models_support)
+hardwire_library(PRIVATE models_support)

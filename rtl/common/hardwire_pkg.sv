@@ -11,7 +11,7 @@ package hardwire_pkg;
     logic [BlockSize-1:0][7:0] mantissas;
   } block_t;
 
-  // In the order of Opcode in models/chip/program.h.
+  // In the order of Opcode in models/isa/program.h.
   typedef enum logic [3:0] {
     OpEmbed,
     OpNorm,

@@ -5,9 +5,9 @@
 #include <span>
 #include <vector>
 
-#include "models/chip/design.h"
+#include "models/image/design.h"
+#include "models/support/bits.h"
 #include "models/support/integers.h"
-#include "rtl/export/bits.h"
 
 namespace hardwire {
 

@@ -6,7 +6,7 @@
 #include <fstream>
 #include <string>
 
-#include "rtl/export/bits.h"
+#include "models/support/bits.h"
 
 namespace hardwire {
 

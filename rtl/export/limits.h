@@ -1,7 +1,7 @@
 // The designs that the RTL can build.
 #pragma once
 
-#include "models/chip/design.h"
+#include "models/image/design.h"
 
 namespace hardwire {
 

@@ -4,7 +4,7 @@
 #include <cstdint>
 #include <map>
 
-#include "models/chip/design.h"
+#include "models/image/design.h"
 
 namespace hardwire {
 

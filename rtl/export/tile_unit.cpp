@@ -3,12 +3,12 @@
 #include <string>
 #include <vector>
 
-#include "models/silicon/slicing.h"
+#include "models/image/tile_roms.h"
+#include "models/isa/slicing.h"
 #include "models/support/error.h"
 #include "models/support/parallel.h"
 #include "rtl/export/command.h"
 #include "rtl/export/hex_file.h"
-#include "rtl/export/tile_roms.h"
 #include "rtl/export/units.h"
 
 namespace hardwire {

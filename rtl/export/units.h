@@ -6,7 +6,7 @@
 #include <map>
 #include <string>
 
-#include "models/chip/design.h"
+#include "models/image/design.h"
 
 namespace hardwire {
 

@@ -5,8 +5,8 @@
 
 #include "models/numerics/rom.h"
 #include "models/numerics/vector_ops.h"
-#include "models/silicon/latency.h"
 #include "models/support/error.h"
+#include "models/timing/latency.h"
 #include "rtl/export/command.h"
 #include "rtl/export/hex_file.h"
 #include "rtl/export/limits.h"

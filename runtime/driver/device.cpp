@@ -2,7 +2,7 @@
 
 #include <fmt/core.h>
 
-#include "rtl/registers/registers.h"
+#include "rtl/spec/registers.h"
 
 namespace hardwire {
 

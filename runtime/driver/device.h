@@ -4,7 +4,7 @@
 #include <cstdint>
 
 #include "models/support/error.h"
-#include "rtl/registers/field.h"
+#include "rtl/spec/field.h"
 #include "runtime/bus/bus.h"
 
 namespace hardwire {

@@ -7,9 +7,9 @@
 #include <string_view>
 #include <vector>
 
-#include "models/chip/design.h"
-#include "models/chip/sampling.h"
-#include "rtl/registers/registers.h"
+#include "models/image/design.h"
+#include "models/isa/sampling.h"
+#include "rtl/spec/registers.h"
 #include "runtime/bus/bus.h"
 #include "runtime/driver/device.h"
 #include "runtime/driver/patience.h"

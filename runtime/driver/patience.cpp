@@ -4,10 +4,10 @@
 
 #include <algorithm>
 
-#include "models/chip/dispatch.h"
-#include "models/silicon/power_cap.h"
-#include "models/silicon/transfers.h"
+#include "models/physical/power_cap.h"
 #include "models/support/error.h"
+#include "models/timing/dispatch.h"
+#include "models/timing/transfers.h"
 
 namespace hardwire {
 namespace {

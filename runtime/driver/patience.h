@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "models/chip/design.h"
+#include "models/image/design.h"
 #include "runtime/bus/bus.h"
 
 namespace hardwire {

@@ -11,8 +11,8 @@
 #include <optional>
 #include <vector>
 
-#include "models/chip/design.h"
-#include "models/chip/paging.h"
+#include "models/image/design.h"
+#include "models/timing/paging.h"
 #include "runtime/bus/bus.h"
 #include "runtime/driver/driver.h"
 #include "runtime/engine/request.h"

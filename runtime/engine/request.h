@@ -4,8 +4,8 @@
 #include <cstdint>
 #include <vector>
 
-#include "models/chip/design.h"
-#include "models/chip/sampling.h"
+#include "models/image/design.h"
+#include "models/isa/sampling.h"
 
 namespace hardwire {
 

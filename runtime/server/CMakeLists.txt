@@ -1,1 +1,2 @@
-hardwire_library(PUBLIC runtime_engine models_tokenizer PRIVATE PkgConfig::httplib)
+hardwire_library(PUBLIC models_chat models_image models_support models_tokenizer runtime_engine PRIVATE
+                 PkgConfig::httplib)

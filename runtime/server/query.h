@@ -7,8 +7,8 @@
 #include <string_view>
 #include <vector>
 
-#include "models/chip/design.h"
-#include "models/tokenizer/chat_template.h"
+#include "models/chat/chat_template.h"
+#include "models/image/design.h"
 #include "models/tokenizer/generation_config.h"
 #include "runtime/engine/request.h"
 #include "runtime/server/api_error.h"

@@ -8,7 +8,7 @@
 #include <optional>
 #include <string>
 
-#include "models/chip/design.h"
+#include "models/image/design.h"
 #include "runtime/engine/engine.h"
 #include "runtime/server/scorer.h"
 

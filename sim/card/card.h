@@ -4,7 +4,7 @@
 #include <systemc>
 #include <utility>
 
-#include "models/chip/design.h"
+#include "models/image/design.h"
 #include "sim/card/core.h"
 #include "sim/card/dispatcher.h"
 #include "sim/card/endpoint.h"

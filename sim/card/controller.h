@@ -6,8 +6,8 @@
 #include <systemc>
 #include <vector>
 
-#include "models/chip/architecture.h"
-#include "rtl/registers/registers.h"
+#include "models/settings/architecture.h"
+#include "rtl/spec/registers.h"
 #include "sim/card/register_file.h"
 #include "sim/pcie/port.h"
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "models/silicon/traffic.h"
+#include "models/timing/traffic.h"
 #include "sim/card/stage.h"
 
 namespace hardwire {

@@ -7,9 +7,9 @@
 #include <systemc>
 #include <vector>
 
-#include "models/chip/design.h"
-#include "models/chip/performance.h"
-#include "models/chip/routing.h"
+#include "models/image/design.h"
+#include "models/timing/performance.h"
+#include "models/timing/routing.h"
 #include "sim/card/die_links.h"
 #include "sim/card/timeline.h"
 #include "sim/card/wave.h"

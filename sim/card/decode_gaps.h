@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "models/chip/causes.h"
+#include "models/timing/causes.h"
 
 namespace hardwire {
 

@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "models/silicon/traffic.h"
+#include "models/timing/traffic.h"
 #include "sim/execute/executor.h"
 #include "sim/execute/transfer.h"
 #include "sim/links/network.h"

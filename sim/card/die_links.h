@@ -5,8 +5,8 @@
 #include <map>
 #include <memory>
 
-#include "models/chip/design.h"
-#include "models/chip/performance.h"
+#include "models/image/design.h"
+#include "models/timing/performance.h"
 #include "sim/card/wave.h"
 
 namespace hardwire {

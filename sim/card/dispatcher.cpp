@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <utility>
 
-#include "models/chip/dispatch.h"
-#include "models/silicon/traffic.h"
+#include "models/timing/dispatch.h"
+#include "models/timing/traffic.h"
 #include "sim/execute/executor.h"
 
 namespace hardwire {

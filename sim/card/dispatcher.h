@@ -13,8 +13,8 @@
 #include <systemc>
 #include <vector>
 
-#include "models/chip/design.h"
-#include "rtl/registers/registers.h"
+#include "models/image/design.h"
+#include "rtl/spec/registers.h"
 #include "sim/card/core.h"
 #include "sim/card/decode_gaps.h"
 #include "sim/card/job.h"

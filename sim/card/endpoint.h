@@ -6,8 +6,8 @@
 #include <systemc>
 #include <vector>
 
-#include "models/chip/design.h"
-#include "rtl/registers/registers.h"
+#include "models/image/design.h"
+#include "rtl/spec/registers.h"
 #include "sim/card/controller.h"
 #include "sim/card/dispatcher.h"
 #include "sim/card/register_file.h"

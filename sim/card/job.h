@@ -6,9 +6,9 @@
 #include <span>
 #include <vector>
 
-#include "models/chip/design.h"
-#include "models/chip/sampling.h"
-#include "rtl/registers/registers.h"
+#include "models/image/design.h"
+#include "models/isa/sampling.h"
+#include "rtl/spec/registers.h"
 
 namespace hardwire {
 

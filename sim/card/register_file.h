@@ -1,4 +1,4 @@
-// The values of one block of the registers that rtl/registers describes.
+// The values of one block of the registers that rtl/spec describes.
 #pragma once
 
 #include <algorithm>
@@ -6,7 +6,7 @@
 #include <span>
 #include <vector>
 
-#include "rtl/registers/field.h"
+#include "rtl/spec/field.h"
 
 namespace hardwire {
 

@@ -4,9 +4,9 @@
 #include <string>
 #include <utility>
 
-#include "models/chip/dispatch.h"
+#include "models/timing/dispatch.h"
 #include "sim/card/die_links.h"
-#include "sim/pcie/kernel.h"
+#include "sim/kernel/kernel.h"
 
 namespace hardwire {
 

@@ -10,7 +10,7 @@
 #include <utility>
 #include <vector>
 
-#include "models/chip/routing.h"
+#include "models/timing/routing.h"
 #include "sim/card/core.h"
 #include "sim/card/unit.h"
 

@@ -8,8 +8,8 @@
 #include <cstdint>
 #include <optional>
 
-#include "models/chip/performance.h"
-#include "models/silicon/power_cap.h"
+#include "models/physical/power_cap.h"
+#include "models/timing/performance.h"
 #include "sim/card/wave.h"
 
 namespace hardwire {

@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "sim/execute/executor.h"
-#include "sim/pcie/kernel.h"
+#include "sim/kernel/kernel.h"
 
 namespace hardwire {
 

@@ -7,8 +7,8 @@
 #include <systemc>
 #include <tlm>
 
-#include "models/chip/design.h"
-#include "models/chip/performance.h"
+#include "models/image/design.h"
+#include "models/timing/performance.h"
 #include "sim/card/timeline.h"
 #include "sim/card/unit_checker.h"
 #include "sim/card/wave.h"

@@ -4,7 +4,7 @@
 #include <memory>
 #include <vector>
 
-#include "models/chip/causes.h"
+#include "models/timing/causes.h"
 
 namespace hardwire {
 

@@ -1,1 +1,1 @@
-hardwire_library(PUBLIC models_chip PRIVATE models_silicon sim_pcie)
+hardwire_library(PUBLIC models_image models_timing PRIVATE models_physical models_support rtl_spec sim_pcie)

@@ -1,9 +1,9 @@
 #include "sim/estimate/activity.h"
 
-#include "models/chip/paging.h"
-#include "models/silicon/power_cap.h"
+#include "models/physical/power_cap.h"
 #include "models/support/integers.h"
-#include "rtl/registers/registers.h"
+#include "models/timing/paging.h"
+#include "rtl/spec/registers.h"
 #include "sim/pcie/wire.h"
 
 namespace hardwire {

@@ -1,8 +1,8 @@
 // The work that a workload makes, in closed form.
 #pragma once
 
-#include "models/chip/design.h"
-#include "models/chip/performance.h"
+#include "models/image/design.h"
+#include "models/timing/performance.h"
 
 namespace hardwire {
 

@@ -7,11 +7,11 @@
 #include <numeric>
 #include <utility>
 
-#include "models/chip/dispatch.h"
-#include "models/chip/paging.h"
-#include "models/silicon/power_cap.h"
-#include "models/silicon/traffic.h"
+#include "models/physical/power_cap.h"
 #include "models/support/integers.h"
+#include "models/timing/dispatch.h"
+#include "models/timing/paging.h"
+#include "models/timing/traffic.h"
 #include "sim/estimate/activity.h"
 #include "sim/estimate/flow.h"
 #include "sim/estimate/preemption.h"

@@ -1,8 +1,8 @@
 // A workload's times in closed form, from the static schedule. It runs no events.
 #pragma once
 
-#include "models/chip/design.h"
-#include "models/chip/performance.h"
+#include "models/image/design.h"
+#include "models/timing/performance.h"
 
 namespace hardwire {
 

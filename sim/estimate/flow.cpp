@@ -4,7 +4,7 @@
 #include <numeric>
 #include <utility>
 
-#include "models/chip/dispatch.h"
+#include "models/timing/dispatch.h"
 
 namespace hardwire {
 

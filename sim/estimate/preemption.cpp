@@ -4,7 +4,7 @@
 #include <utility>
 #include <vector>
 
-#include "models/chip/paging.h"
+#include "models/timing/paging.h"
 
 namespace hardwire {
 namespace {

@@ -1,8 +1,8 @@
 // The work of equal requests that outgrow the KV cache, from a replay of the paging policy in tokens, with no clock.
 #pragma once
 
-#include "models/chip/design.h"
-#include "models/chip/performance.h"
+#include "models/image/design.h"
+#include "models/timing/performance.h"
 
 namespace hardwire {
 

@@ -4,10 +4,10 @@
 #include <array>
 #include <map>
 
-#include "models/chip/causes.h"
-#include "models/chip/design.h"
-#include "models/chip/routing.h"
-#include "models/silicon/transfers.h"
+#include "models/image/design.h"
+#include "models/timing/causes.h"
+#include "models/timing/routing.h"
+#include "models/timing/transfers.h"
 
 namespace hardwire {
 

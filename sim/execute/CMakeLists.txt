@@ -1,1 +1,1 @@
-hardwire_library(PUBLIC models_numerics PRIVATE models_chip)
+hardwire_library(PUBLIC models_image models_isa models_numerics models_support)

@@ -1,7 +1,7 @@
 #include "sim/execute/check.h"
 
-#include "models/chip/program_check.h"
-#include "models/chip/rules.h"
+#include "models/image/program_check.h"
+#include "models/isa/rules.h"
 
 namespace hardwire {
 namespace {

@@ -1,7 +1,7 @@
 // Whether a design's program can be run.
 #pragma once
 
-#include "models/chip/design.h"
+#include "models/image/design.h"
 
 namespace hardwire {
 

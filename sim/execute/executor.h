@@ -6,9 +6,9 @@
 #include <span>
 #include <vector>
 
-#include "models/chip/design.h"
-#include "models/chip/sampling.h"
-#include "models/numerics/format.h"
+#include "models/image/design.h"
+#include "models/isa/format.h"
+#include "models/isa/sampling.h"
 #include "models/numerics/instruction_set.h"
 #include "models/numerics/rom.h"
 #include "models/numerics/saturations.h"

@@ -6,7 +6,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "models/chip/design.h"
+#include "models/image/design.h"
 #include "models/numerics/kv_tile.h"
 
 namespace hardwire {

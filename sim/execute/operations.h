@@ -7,8 +7,8 @@
 #include <unordered_map>
 #include <vector>
 
-#include "models/chip/design.h"
-#include "models/chip/sampling.h"
+#include "models/image/design.h"
+#include "models/isa/sampling.h"
 #include "models/numerics/kernels.h"
 #include "models/numerics/rom.h"
 #include "models/numerics/sampler.h"

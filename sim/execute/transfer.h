@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "models/chip/design.h"
+#include "models/image/design.h"
 
 namespace hardwire {
 

@@ -1,1 +1,1 @@
-hardwire_library(PUBLIC models_silicon sim_pcie)
+hardwire_library(PUBLIC models_timing PRIVATE models_support sim_kernel)

@@ -2,8 +2,8 @@
 
 #include <utility>
 
+#include "sim/kernel/kernel.h"
 #include "sim/links/collective.h"
-#include "sim/pcie/kernel.h"
 
 namespace hardwire {
 namespace {

@@ -6,7 +6,7 @@
 #include <systemc>
 #include <vector>
 
-#include "models/silicon/interconnect.h"
+#include "models/timing/interconnect.h"
 #include "sim/links/transport.h"
 
 namespace hardwire {

@@ -12,7 +12,7 @@
 #include <unordered_map>
 #include <vector>
 
-#include "models/silicon/interconnect.h"
+#include "models/timing/interconnect.h"
 
 namespace hardwire {
 

@@ -1,1 +1,1 @@
-hardwire_library(PUBLIC models_support rtl_registers PkgConfig::systemc)
+hardwire_library(PUBLIC models_settings models_support sim_kernel PkgConfig::systemc PRIVATE rtl_spec)

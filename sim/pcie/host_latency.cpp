@@ -3,7 +3,7 @@
 #include <algorithm>
 
 #include "models/support/integers.h"
-#include "rtl/registers/registers.h"
+#include "rtl/spec/registers.h"
 #include "sim/pcie/wire.h"
 
 namespace hardwire {

@@ -3,7 +3,7 @@
 
 #include <cstdint>
 
-#include "models/chip/architecture.h"
+#include "models/settings/architecture.h"
 
 namespace hardwire {
 

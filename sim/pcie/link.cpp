@@ -5,7 +5,7 @@
 #include <utility>
 
 #include "models/support/integers.h"
-#include "sim/pcie/kernel.h"
+#include "sim/kernel/kernel.h"
 #include "sim/pcie/wire.h"
 
 namespace hardwire {

@@ -6,7 +6,7 @@
 #include <systemc>
 #include <vector>
 
-#include "models/chip/architecture.h"
+#include "models/settings/architecture.h"
 #include "sim/pcie/delay_line.h"
 #include "sim/pcie/faults.h"
 #include "sim/pcie/port.h"

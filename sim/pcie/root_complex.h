@@ -7,11 +7,11 @@
 #include <systemc>
 #include <vector>
 
-#include "models/chip/architecture.h"
+#include "models/settings/architecture.h"
 #include "runtime/bus/bus.h"
+#include "sim/kernel/kernel.h"
 #include "sim/pcie/delay_line.h"
 #include "sim/pcie/faults.h"
-#include "sim/pcie/kernel.h"
 #include "sim/pcie/port.h"
 
 namespace hardwire {

@@ -1,7 +1,7 @@
 // How long bytes take on a PCIe link.
 #pragma once
 
-#include "models/chip/architecture.h"
+#include "models/settings/architecture.h"
 
 namespace hardwire {
 

@@ -6,10 +6,10 @@
 #include <optional>
 #include <string_view>
 
-#include "rtl/registers/registers.h"
+#include "rtl/spec/registers.h"
 #include "sim/card/card.h"
 #include "sim/card/timeline.h"
-#include "sim/pcie/kernel.h"
+#include "sim/kernel/kernel.h"
 #include "sim/pcie/link.h"
 #include "sim/pcie/root_complex.h"
 #include "sim/pcie/wire.h"

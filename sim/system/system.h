@@ -9,8 +9,8 @@
 #include <memory>
 #include <optional>
 
-#include "models/chip/design.h"
-#include "models/chip/performance.h"
+#include "models/image/design.h"
+#include "models/timing/performance.h"
 #include "runtime/bus/bus.h"
 #include "sim/card/decode_gaps.h"
 #include "sim/pcie/faults.h"

@@ -10,8 +10,8 @@
 #include <string>
 #include <string_view>
 
+#include "models/support/bits.h"
 #include "models/support/error.h"
-#include "rtl/export/bits.h"
 #include "rtl/export/units.h"
 
 namespace hardwire {

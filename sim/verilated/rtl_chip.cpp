@@ -6,15 +6,15 @@
 #include <deque>
 #include <optional>
 
-#include "models/chip/dispatch.h"
 #include "models/support/error.h"
 #include "models/support/random.h"
 #include "models/support/temp_folder.h"
 #include "models/support/text.h"
+#include "models/timing/dispatch.h"
 #include "rtl/export/chip.h"
 #include "sim/card/controller.h"
 #include "sim/card/core.h"
-#include "sim/pcie/kernel.h"
+#include "sim/kernel/kernel.h"
 
 namespace hardwire {
 namespace {

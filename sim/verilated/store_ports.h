@@ -3,7 +3,7 @@
 
 #include <array>
 
-#include "models/numerics/format.h"
+#include "models/isa/format.h"
 #include "sim/verilated/bench_store.h"
 #include "sim/verilated/model.h"
 

@@ -6,7 +6,7 @@
 #include <deque>
 #include <optional>
 
-#include "models/silicon/pipeline.h"
+#include "models/timing/pipeline.h"
 #include "rtl/export/command.h"
 #include "sim/verilated/store_ports.h"
 

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "models/network/seeded.h"
+#include "models/checkpoint/seeded.h"
 #include "tests/support/tokenizer.h"
 
 namespace hardwire::testing {

@@ -6,8 +6,8 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "models/chip/image.h"
-#include "models/network/seeded.h"
+#include "models/checkpoint/seeded.h"
+#include "models/image/image.h"
 #include "models/support/file.h"
 #include "tests/end_to_end/commands.h"
 

@@ -4,10 +4,10 @@
 #include <nlohmann/json.hpp>
 
 #include "compiler/emit/compile.h"
-#include "models/network/seeded.h"
+#include "models/checkpoint/seeded.h"
 #include "models/support/file.h"
 #include "tests/end_to_end/commands.h"
-#include "tests/models/network/lora.h"
+#include "tests/models/checkpoint/lora.h"
 
 namespace hardwire::testing {
 namespace {

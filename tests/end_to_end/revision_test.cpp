@@ -1,7 +1,7 @@
 // A chip can be traced to the hub's commit that it came from.
 #include <nlohmann/json.hpp>
 
-#include "tests/models/network/mock_hub.h"
+#include "tests/models/checkpoint/mock_hub.h"
 #include "tests/support/program.h"
 
 namespace hardwire::testing {

@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "compiler/emit/compile.h"
-#include "models/network/seeded.h"
+#include "models/checkpoint/seeded.h"
 #include "sim/execute/executor.h"
 #include "tests/support/files.h"
 #include "tools/jobs/simulate.h"

@@ -1,2 +1,2 @@
-hardwire_tests(models_chip models_network)
+hardwire_tests(models_image models_network)
 add_dependencies(tests_limits hardwire)

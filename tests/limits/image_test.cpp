@@ -1,5 +1,5 @@
 // Images with right checksums and vast designs, given to the program under a cap on memory and time.
-#include "models/chip/image.h"
+#include "models/image/image.h"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>

@@ -2,8 +2,8 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "models/network/seeded.h"
-#include "models/network/weight_files.h"
+#include "models/checkpoint/seeded.h"
+#include "models/checkpoint/weight_files.h"
 #include "models/support/file.h"
 #include "models/support/text.h"
 #include "tests/support/program.h"

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "compiler/emit/compile.h"
-#include "models/network/seeded.h"
+#include "models/checkpoint/seeded.h"
 #include "sim/execute/executor.h"
 #include "tests/oracle/twins.h"
 #include "tests/support/files.h"

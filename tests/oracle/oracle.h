@@ -8,8 +8,8 @@
 #include <string>
 #include <vector>
 
-#include "models/chip/program.h"
-#include "models/chip/sampling.h"
+#include "models/isa/program.h"
+#include "models/isa/sampling.h"
 
 namespace hardwire::oracle {
 

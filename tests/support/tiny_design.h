@@ -1,7 +1,7 @@
 // A design made by hand, for tests of the host path.
 #pragma once
 
-#include "models/chip/design.h"
+#include "models/image/design.h"
 
 namespace hardwire::testing {
 

@@ -1,8 +1,8 @@
 #include "tools/cli/design_options.h"
 
 #include "compiler/emit/compile.h"
-#include "models/chip/settings.h"
 #include "models/presets/presets.h"
+#include "models/settings/settings.h"
 #include "models/support/error.h"
 
 namespace hardwire {

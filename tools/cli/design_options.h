@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "models/chip/image.h"
+#include "models/image/image.h"
 #include "tools/cli/command.h"
 
 namespace hardwire {

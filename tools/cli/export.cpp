@@ -1,11 +1,11 @@
 // hardwire export
 #include <nlohmann/json.hpp>
 
+#include "compiler/layout/export.h"
 #include "models/numerics/rom.h"
 #include "models/support/error.h"
 #include "rtl/export/chip.h"
 #include "tools/cli/design_options.h"
-#include "tools/layout/export.h"
 
 namespace hardwire {
 namespace {

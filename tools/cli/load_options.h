@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "models/chip/image.h"
+#include "models/image/image.h"
 #include "models/workload/trace.h"
 #include "tools/cli/command.h"
 #include "tools/jobs/measure.h"

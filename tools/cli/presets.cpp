@@ -6,8 +6,8 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
-#include "models/chip/settings.h"
-#include "models/network/model.h"
+#include "models/checkpoint/model.h"
+#include "models/settings/settings.h"
 #include "models/support/error.h"
 #include "models/support/text.h"
 #include "models/support/yaml.h"

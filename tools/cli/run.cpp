@@ -4,10 +4,10 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "models/chat/chat_template.h"
 #include "models/support/error.h"
 #include "models/support/progress.h"
 #include "models/support/text.h"
-#include "models/tokenizer/chat_template.h"
 #include "models/tokenizer/generation_config.h"
 #include "models/tokenizer/reply_text.h"
 #include "sim/card/timeline.h"

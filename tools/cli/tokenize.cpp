@@ -1,7 +1,7 @@
 // hardwire tokenize
 #include <nlohmann/json.hpp>
 
-#include "models/network/model.h"
+#include "models/checkpoint/model.h"
 #include "models/support/error.h"
 #include "models/support/text.h"
 #include "models/tokenizer/tokenizer.h"

@@ -1,1 +1,2 @@
-hardwire_library(PUBLIC models_chip models_network models_numerics PRIVATE compiler_quantize sim_execute)
+hardwire_library(PUBLIC models_checkpoint models_image models_numerics models_support runtime_server PRIVATE
+                 compiler_interpret compiler_quantize sim_execute)

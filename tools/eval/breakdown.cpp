@@ -3,10 +3,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/interpret/reference.h"
 #include "compiler/quantize/activations.h"
 #include "compiler/quantize/rotation.h"
 #include "compiler/quantize/stream.h"
-#include "models/network/reference.h"
 #include "models/support/progress.h"
 #include "sim/execute/executor.h"
 #include "tools/eval/shadow.h"

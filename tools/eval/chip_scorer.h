@@ -1,7 +1,7 @@
 // Log-probabilities from a chip's exact logits, which are those that `eval` measures.
 #pragma once
 
-#include "models/chip/design.h"
+#include "models/image/design.h"
 #include "models/numerics/rom.h"
 #include "runtime/server/scorer.h"
 

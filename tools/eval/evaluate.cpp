@@ -5,10 +5,10 @@
 #include <algorithm>
 #include <cmath>
 
+#include "compiler/interpret/reference.h"
 #include "compiler/quantize/distribution.h"
 #include "compiler/quantize/stream.h"
 #include "compiler/quantize/text.h"
-#include "models/network/reference.h"
 #include "models/support/error.h"
 #include "models/support/progress.h"
 #include "sim/execute/executor.h"

@@ -7,8 +7,8 @@
 #include <span>
 #include <vector>
 
-#include "models/chip/design.h"
-#include "models/network/checkpoint.h"
+#include "models/checkpoint/checkpoint.h"
+#include "models/image/design.h"
 #include "models/numerics/rom.h"
 #include "models/numerics/saturations.h"
 #include "tools/eval/statistics.h"

@@ -5,9 +5,9 @@
 #include <functional>
 #include <utility>
 
+#include "compiler/interpret/layer.h"
 #include "compiler/quantize/activations.h"
 #include "compiler/quantize/rounding.h"
-#include "models/network/layer.h"
 #include "models/numerics/attention.h"
 #include "models/numerics/vector_ops.h"
 

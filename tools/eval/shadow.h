@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "models/chip/design.h"
+#include "models/image/design.h"
 #include "models/numerics/rom.h"
 #include "models/support/parallel.h"
 

@@ -1,8 +1,8 @@
 // The whole result of `hardwire sim` for equal requests: chip, performance, power and cost.
 #pragma once
 
-#include "models/chip/image.h"
-#include "models/chip/performance.h"
+#include "models/image/image.h"
+#include "models/timing/performance.h"
 #include "tools/jobs/result.h"
 
 namespace hardwire {

@@ -3,8 +3,8 @@
 
 #include <nlohmann/json.hpp>
 
-#include "models/silicon/cost.h"
-#include "models/silicon/power.h"
+#include "models/physical/cost.h"
+#include "models/physical/power.h"
 #include "models/support/progress.h"
 #include "models/support/text.h"
 #include "tools/jobs/result.h"

@@ -5,10 +5,10 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "models/chip/settings.h"
-#include "models/silicon/traffic.h"
+#include "models/settings/settings.h"
 #include "models/support/progress.h"
 #include "models/support/text.h"
+#include "models/timing/traffic.h"
 #include "tools/jobs/result_json.h"
 
 namespace hardwire {

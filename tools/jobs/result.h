@@ -7,9 +7,9 @@
 #include <string>
 #include <string_view>
 
-#include "models/chip/image.h"
-#include "models/chip/performance.h"
+#include "models/image/image.h"
 #include "models/support/json.h"
+#include "models/timing/performance.h"
 
 namespace hardwire {
 

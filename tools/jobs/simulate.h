@@ -4,8 +4,8 @@
 #include <functional>
 #include <span>
 
-#include "models/chip/design.h"
-#include "models/chip/performance.h"
+#include "models/image/design.h"
+#include "models/timing/performance.h"
 #include "runtime/engine/engine.h"
 #include "sim/system/system.h"
 

@@ -2,7 +2,7 @@
 
 #include <utility>
 
-#include "models/tokenizer/chat_template.h"
+#include "models/chat/chat_template.h"
 #include "models/tokenizer/generation_config.h"
 #include "models/tokenizer/reply_text.h"
 #include "tools/library/simulated_card.h"

@@ -1,7 +1,7 @@
 // A chip image on a simulated card that computes its values, with an engine to drive it.
 #pragma once
 
-#include "models/chip/image.h"
+#include "models/image/image.h"
 #include "models/numerics/rom.h"
 #include "runtime/engine/engine.h"
 #include "sim/execute/executor.h"

@@ -7,9 +7,9 @@
 #include <set>
 #include <stdexcept>
 
-#include "models/chip/settings.h"
-#include "models/silicon/cost.h"
-#include "models/silicon/die_grid.h"
+#include "models/physical/cost.h"
+#include "models/settings/settings.h"
+#include "models/timing/die_grid.h"
 #include "runtime/engine/request.h"
 #include "sim/card/timeline.h"
 #include "tools/jobs/measure.h"

@@ -1,9 +1,9 @@
 // What the report draws of a design itself. page/design/data.d.ts gives each shape.
 #pragma once
 
-#include "models/chip/design.h"
-#include "models/chip/performance.h"
+#include "models/image/design.h"
 #include "models/support/json.h"
+#include "models/timing/performance.h"
 
 namespace hardwire {
 

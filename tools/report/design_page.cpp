@@ -6,9 +6,9 @@
 #include <nlohmann/json.hpp>
 
 #include "compiler/emit/compile.h"
-#include "models/chip/draft.h"
 #include "models/network/config.h"
 #include "models/presets/presets.h"
+#include "models/settings/draft.h"
 #include "models/support/error.h"
 #include "models/support/progress.h"
 #include "runtime/engine/request.h"
@@ -17,8 +17,8 @@
 #include "tools/report/chip_data.h"
 #include "tools/report/page.h"
 #include "tools/serving/load_result.h"
-#include "tools/study/published.h"
-#include "tools/study/uncertainty.h"
+#include "tools/uncertainty/published.h"
+#include "tools/uncertainty/uncertainty.h"
 
 namespace hardwire {
 namespace {

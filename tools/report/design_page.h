@@ -4,7 +4,7 @@
 #include <optional>
 #include <string>
 
-#include "models/chip/image.h"
+#include "models/image/image.h"
 #include "tools/jobs/measure.h"
 #include "tools/serving/served.h"
 

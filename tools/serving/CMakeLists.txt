@@ -1,1 +1,2 @@
-hardwire_library(PUBLIC models_workload tools_jobs PRIVATE models_presets models_silicon sim_estimate)
+hardwire_library(PUBLIC models_image models_timing models_workload runtime_engine sim_pcie sim_system tools_jobs PRIVATE
+                 models_physical models_presets models_settings models_support sim_estimate)

@@ -5,8 +5,8 @@
 #include <cmath>
 #include <map>
 
-#include "models/silicon/power.h"
-#include "models/silicon/transfers.h"
+#include "models/physical/power.h"
+#include "models/timing/transfers.h"
 #include "runtime/engine/request.h"
 #include "sim/estimate/estimate.h"
 #include "sim/pcie/host_latency.h"

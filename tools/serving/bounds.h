@@ -5,8 +5,8 @@
 #include <string_view>
 #include <vector>
 
-#include "models/chip/design.h"
-#include "models/chip/performance.h"
+#include "models/image/design.h"
+#include "models/timing/performance.h"
 #include "tools/serving/plan.h"
 
 namespace hardwire {

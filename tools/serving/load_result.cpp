@@ -7,7 +7,7 @@
 #include <numeric>
 #include <utility>
 
-#include "models/silicon/power.h"
+#include "models/physical/power.h"
 #include "models/support/output.h"
 #include "models/support/progress.h"
 #include "models/support/text.h"

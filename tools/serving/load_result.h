@@ -4,7 +4,7 @@
 #include <optional>
 #include <span>
 
-#include "models/chip/image.h"
+#include "models/image/image.h"
 #include "models/workload/time_unit.h"
 #include "tools/jobs/measure.h"
 #include "tools/serving/served.h"

@@ -6,8 +6,8 @@
 #include <set>
 #include <string_view>
 
-#include "models/chip/architecture.h"
 #include "models/presets/presets.h"
+#include "models/settings/architecture.h"
 #include "models/support/error.h"
 #include "models/support/separators.h"
 #include "models/support/text.h"

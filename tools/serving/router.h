@@ -3,7 +3,7 @@
 
 #include <span>
 
-#include "models/chip/design.h"
+#include "models/image/design.h"
 #include "models/workload/arrivals.h"
 #include "tools/serving/plan.h"
 #include "tools/serving/served.h"

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "models/chip/performance.h"
+#include "models/timing/performance.h"
 #include "models/workload/arrivals.h"
 #include "tools/jobs/fault_counts.h"
 #include "tools/serving/plan.h"

@@ -5,8 +5,8 @@
 #include <algorithm>
 
 #include "compiler/emit/compile.h"
-#include "models/chip/settings.h"
-#include "models/network/weight_files.h"
+#include "models/checkpoint/weight_files.h"
+#include "models/settings/settings.h"
 #include "models/support/error.h"
 #include "models/support/hash.h"
 #include "models/support/text.h"

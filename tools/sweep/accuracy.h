@@ -6,8 +6,8 @@
 #include <string>
 #include <vector>
 
-#include "models/chip/architecture.h"
-#include "models/network/model.h"
+#include "models/checkpoint/model.h"
+#include "models/settings/architecture.h"
 #include "tools/sweep/sweep_file.h"
 
 namespace hardwire::sweep {

@@ -8,7 +8,7 @@
 #include <nlohmann/json.hpp>
 #include <set>
 
-#include "models/chip/draft.h"
+#include "models/settings/draft.h"
 #include "models/support/integers.h"
 #include "models/support/progress.h"
 #include "models/support/random.h"

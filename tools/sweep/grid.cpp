@@ -7,8 +7,8 @@
 #include <map>
 #include <set>
 
-#include "models/chip/settings.h"
-#include "models/chip/units.h"
+#include "models/settings/settings.h"
+#include "models/settings/units.h"
 #include "models/support/error.h"
 #include "models/support/separators.h"
 #include "models/support/text.h"

@@ -6,8 +6,8 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "models/chip/evidence.h"
-#include "models/chip/settings.h"
+#include "models/settings/evidence.h"
+#include "models/settings/settings.h"
 #include "tools/jobs/result_json.h"
 
 namespace hardwire::sweep {

@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "models/chip/architecture.h"
+#include "models/settings/architecture.h"
 #include "tools/jobs/result.h"
 #include "tools/sweep/record.h"
 

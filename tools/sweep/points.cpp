@@ -6,11 +6,11 @@
 #include <functional>
 
 #include "compiler/emit/compile.h"
-#include "models/chip/draft.h"
-#include "models/chip/evidence.h"
-#include "models/chip/settings.h"
+#include "models/checkpoint/seeded.h"
 #include "models/network/config.h"
-#include "models/network/seeded.h"
+#include "models/settings/draft.h"
+#include "models/settings/evidence.h"
+#include "models/settings/settings.h"
 #include "models/support/error.h"
 #include "models/support/hash.h"
 #include "models/support/text.h"

@@ -7,7 +7,7 @@
 #include <string>
 #include <vector>
 
-#include "models/chip/performance.h"
+#include "models/timing/performance.h"
 #include "tools/sweep/accuracy.h"
 #include "tools/sweep/folder.h"
 

@@ -5,12 +5,12 @@
 #include <algorithm>
 #include <limits>
 
-#include "models/chip/architecture.h"
-#include "models/chip/performance.h"
+#include "models/settings/architecture.h"
 #include "models/support/error.h"
 #include "models/support/file.h"
 #include "models/support/separators.h"
 #include "models/support/text.h"
+#include "models/timing/performance.h"
 
 namespace hardwire::sweep {
 namespace {

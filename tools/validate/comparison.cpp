@@ -7,7 +7,7 @@
 #include <map>
 #include <nlohmann/json.hpp>
 
-#include "models/chip/settings.h"
+#include "models/settings/settings.h"
 #include "tools/jobs/result_json.h"
 
 namespace hardwire {

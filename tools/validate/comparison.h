@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "tools/jobs/result.h"
-#include "tools/study/published.h"
-#include "tools/study/uncertainty.h"
+#include "tools/uncertainty/published.h"
+#include "tools/uncertainty/uncertainty.h"
 
 namespace hardwire {
 

@@ -3,7 +3,7 @@
 
 #include <algorithm>
 
-#include "models/silicon/cost.h"
+#include "models/physical/cost.h"
 #include "tools/validate/replica.h"
 #include "tools/validate/systems.h"
 

@@ -7,9 +7,9 @@
 #include <tuple>
 
 #include "compiler/emit/compile.h"
-#include "models/chip/draft.h"
 #include "models/network/config.h"
 #include "models/presets/presets.h"
+#include "models/settings/draft.h"
 #include "models/support/text.h"
 #include "tools/jobs/result_json.h"
 

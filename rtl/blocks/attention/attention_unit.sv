@@ -1,5 +1,5 @@
 // Runs OpAttention: caches a token's key and value, then weighs the values that it sees. It holds one command at a
-// time, and is ready again in the cycle of done_o. models/silicon/attention_timing.cpp gives the cycles.
+// time, and is ready again in the cycle of done_o. models/timing/attention_timing.cpp gives the cycles.
 module attention_unit
   import attention_pkg::*;
   import hardwire_pkg::*;

@@ -1,6 +1,6 @@
 // Runs OpSample in a fixed time, with three passes over the candidates: one sums their terms, one makes the top-p cut
 // and one draws. It holds one command at a time, and is ready again in the cycle of done_o.
-// models/silicon/sampler_timing.cpp gives the cycles.
+// models/timing/sampler_timing.cpp gives the cycles.
 module sampler_unit
   import hardwire_pkg::*;
   import score_pkg::*;

@@ -1,5 +1,5 @@
 // A stage's vector unit: embed, norm, head norm, RoPE, quantize, SwiGLU and add, on Width values a cycle. It runs one
-// command at a time, and takes the next in the cycle of `done_o`. models/silicon/vector_timing.cpp counts the cycles.
+// command at a time, and takes the next in the cycle of `done_o`. models/timing/vector_timing.cpp counts the cycles.
 module vector_unit
   import hardwire_pkg::*;
 #(

@@ -11,7 +11,7 @@
 #include <thread>
 
 #include "compiler/emit/compile.h"
-#include "models/network/seeded.h"
+#include "models/checkpoint/seeded.h"
 #include "models/support/file.h"
 #include "models/support/hash.h"
 #include "models/support/random.h"

@@ -1,6 +1,6 @@
 // The parts of the quantiser, each against plain arithmetic.
 #include "compiler/quantize/rounding.h"
-#include "models/silicon/slicing.h"
+#include "models/isa/slicing.h"
 
 #include <gtest/gtest.h>
 
@@ -10,7 +10,7 @@
 
 #include "compiler/quantize/codebook.h"
 #include "compiler/quantize/distribution.h"
-#include "models/network/seeded.h"
+#include "models/checkpoint/seeded.h"
 #include "tests/support/files.h"
 
 namespace hardwire {

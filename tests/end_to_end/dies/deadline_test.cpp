@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "compiler/emit/compile.h"
-#include "models/silicon/power.h"
+#include "models/physical/power.h"
 #include "runtime/engine/engine.h"
 #include "sim/system/system.h"
 

@@ -4,9 +4,9 @@
 #include <set>
 
 #include "compiler/emit/compile.h"
-#include "models/chip/routing.h"
-#include "models/network/seeded.h"
+#include "models/checkpoint/seeded.h"
 #include "models/support/random.h"
+#include "models/timing/routing.h"
 #include "sim/estimate/estimate.h"
 #include "sim/execute/executor.h"
 #include "tests/support/files.h"

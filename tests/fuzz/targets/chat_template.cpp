@@ -1,9 +1,9 @@
 // An input is a template, or a tokenizer_config.json if it opens as a JSON object does.
-#include "models/tokenizer/chat_template.h"
+#include "models/chat/chat_template.h"
 
+#include "models/chat/jinja.h"
 #include "models/support/error.h"
 #include "models/support/file.h"
-#include "models/tokenizer/jinja.h"
 #include "tests/fuzz/fuzz.h"
 #include "tests/fuzz/utf8.h"
 #include "tests/support/files.h"

@@ -1,13 +1,13 @@
 // The input chooses a good image and changes to its files. The checksums are then made right. Whatever still opens is
 // estimated, priced and simulated, with values if it has a ROM.
-#include "models/chip/image.h"
+#include "models/image/image.h"
 
 #include <fmt/core.h>
 
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "models/silicon/cost.h"
+#include "models/physical/cost.h"
 #include "models/support/hash.h"
 #include "runtime/engine/engine.h"
 #include "sim/estimate/estimate.h"

@@ -1,1 +1,1 @@
-hardwire_tests(models_network PkgConfig::crypto PkgConfig::httplib)
+hardwire_tests(models_checkpoint)

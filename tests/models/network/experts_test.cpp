@@ -3,9 +3,9 @@
 
 #include <tuple>
 
-#include "models/network/checkpoint.h"
+#include "models/checkpoint/checkpoint.h"
+#include "models/checkpoint/seeded.h"
 #include "models/network/config.h"
-#include "models/network/seeded.h"
 #include "tests/support/files.h"
 #include "tests/support/refusal.h"
 

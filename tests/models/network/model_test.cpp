@@ -1,13 +1,13 @@
 // Configs, and what a MODEL argument names.
-#include "models/network/model.h"
+#include "models/checkpoint/model.h"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <cmath>
 
+#include "models/checkpoint/seeded.h"
 #include "models/network/config.h"
-#include "models/network/seeded.h"
 #include "models/support/file.h"
 #include "tests/support/files.h"
 #include "tests/support/refusal.h"

@@ -2,9 +2,9 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "models/tokenizer/chat_template.h"
+#include "models/chat/chat_template.h"
+#include "models/chat/jinja.h"
 #include "models/tokenizer/hash_index.h"
-#include "models/tokenizer/jinja.h"
 #include "models/tokenizer/limits.h"
 #include "tests/models/tokenizer/fallback.h"
 #include "tests/support/cap.h"

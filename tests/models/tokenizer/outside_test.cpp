@@ -6,9 +6,9 @@
 #include <nlohmann/json.hpp>
 #include <sstream>
 
+#include "models/chat/chat_template.h"
 #include "models/support/file.h"
 #include "models/support/json.h"
-#include "models/tokenizer/chat_template.h"
 #include "models/tokenizer/unicode.h"
 #include "tests/support/program.h"
 #include "tests/support/refusal.h"

@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "models/tokenizer/chat_template.h"
+#include "models/chat/chat_template.h"
 #include "tests/models/tokenizer/fallback.h"
 #include "tests/support/tokenizer.h"
 

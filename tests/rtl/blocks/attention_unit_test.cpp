@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "models/numerics/attention.h"
-#include "models/silicon/latency.h"
+#include "models/timing/latency.h"
 #include "rtl/export/command.h"
 #include "tests/rtl/blocks/fixture.h"
 

@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "models/numerics/format.h"
+#include "models/isa/format.h"
 
 namespace hardwire::testing {
 

@@ -7,10 +7,10 @@
 #include <string>
 #include <vector>
 
-#include "models/chip/design.h"
+#include "models/image/design.h"
 #include "models/numerics/rom.h"
-#include "models/silicon/latency.h"
 #include "models/support/random.h"
+#include "models/timing/latency.h"
 #include "rtl/export/units.h"
 
 namespace hardwire::testing {

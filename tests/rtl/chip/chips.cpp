@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "compiler/emit/compile.h"
-#include "models/network/seeded.h"
+#include "models/checkpoint/seeded.h"
 #include "models/support/random.h"
 #include "sim/execute/executor.h"
 #include "sim/system/system.h"

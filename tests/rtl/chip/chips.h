@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "models/chip/image.h"
+#include "models/image/image.h"
 #include "models/numerics/rom.h"
 #include "runtime/engine/engine.h"
 #include "tests/support/files.h"

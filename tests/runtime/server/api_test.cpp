@@ -1,5 +1,5 @@
 // What the server makes of a query, and what it answers.
-#include "models/tokenizer/chat_template.h"
+#include "models/chat/chat_template.h"
 #include "tests/runtime/server/servers.h"
 
 namespace hardwire::testing {

@@ -4,7 +4,7 @@
 #include <filesystem>
 #include <string>
 
-#include "models/chip/design.h"
+#include "models/image/design.h"
 #include "tests/models/numerics/random_values.h"
 
 namespace hardwire::testing {

@@ -10,7 +10,7 @@
 #include <utility>
 
 #include "models/support/random.h"
-#include "sim/pcie/kernel.h"
+#include "sim/kernel/kernel.h"
 
 namespace hardwire::testing {
 namespace {

@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "sim/pcie/kernel.h"
+#include "sim/kernel/kernel.h"
 #include "sim/pcie/root_complex.h"
 #include "tests/support/tiny_design.h"
 

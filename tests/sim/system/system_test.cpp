@@ -5,9 +5,9 @@
 
 #include <numeric>
 
-#include "models/chip/dispatch.h"
 #include "models/support/file.h"
 #include "models/support/random.h"
+#include "models/timing/dispatch.h"
 #include "runtime/engine/engine.h"
 #include "sim/card/timeline.h"
 #include "sim/execute/executor.h"

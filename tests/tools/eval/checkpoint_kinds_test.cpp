@@ -3,8 +3,8 @@
 
 #include "compiler/emit/compile.h"
 #include "compiler/quantize/text.h"
-#include "models/network/seeded.h"
-#include "tests/models/network/lora.h"
+#include "models/checkpoint/seeded.h"
+#include "tests/models/checkpoint/lora.h"
 #include "tests/support/files.h"
 #include "tools/eval/evaluate.h"
 

@@ -7,7 +7,7 @@
 #include <nlohmann/json.hpp>
 
 #include "compiler/emit/compile.h"
-#include "models/chip/settings.h"
+#include "models/settings/settings.h"
 #include "tools/jobs/measure.h"
 #include "tools/jobs/result_json.h"
 

@@ -1,5 +1,5 @@
 // A cap holds the card's power down, at both levels of time.
-#include "models/silicon/power_cap.h"
+#include "models/physical/power_cap.h"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>

@@ -1,5 +1,5 @@
 // Power follows from what the card counts.
-#include "models/silicon/power.h"
+#include "models/physical/power.h"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>

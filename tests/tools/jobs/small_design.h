@@ -7,8 +7,8 @@
 #include <vector>
 
 #include "compiler/emit/compile.h"
-#include "models/chip/performance.h"
-#include "models/silicon/power.h"
+#include "models/physical/power.h"
+#include "models/timing/performance.h"
 
 namespace hardwire {
 

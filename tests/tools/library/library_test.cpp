@@ -70,7 +70,7 @@ TEST(Install, HoldsItsDataAndNamesNeitherTheCheckoutNorTheBuild) {
   const fs::path prefix = install(folder);
   for (const char* file :
        {"hardwire/presets/arch/hc1.yaml", "hardwire/presets/models/llama-3.1-8b.json", "hardwire/rtl/chip/stage.sv",
-        "hardwire/rtl/registers/hardwire_registers_pkg.sv", "doc/hardwire/docs/install.md", "doc/hardwire/LICENSE",
+        "hardwire/rtl/spec/hardwire_registers_pkg.sv", "doc/hardwire/docs/install.md", "doc/hardwire/LICENSE",
         "bash-completion/completions/hardwire"}) {
     EXPECT_TRUE(fs::is_regular_file(prefix / "share" / file)) << file;
   }

@@ -3,7 +3,7 @@
 
 #include <gtest/gtest.h>
 
-#include "models/network/seeded.h"
+#include "models/checkpoint/seeded.h"
 #include "tests/support/program.h"
 #include "tests/support/tokenizer.h"
 

@@ -6,8 +6,8 @@
 #include <set>
 
 #include "compiler/emit/compile.h"
-#include "models/network/seeded.h"
-#include "models/silicon/power.h"
+#include "models/checkpoint/seeded.h"
+#include "models/physical/power.h"
 #include "models/support/random.h"
 #include "sim/execute/executor.h"
 #include "tests/support/files.h"

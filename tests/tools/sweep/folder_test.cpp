@@ -2,7 +2,7 @@
 #include <sys/stat.h>
 
 #include "models/support/hash.h"
-#include "tests/models/network/lora.h"
+#include "tests/models/checkpoint/lora.h"
 #include "tests/support/program.h"
 #include "tests/support/refusal.h"
 #include "tests/tools/sweep/fixture.h"

@@ -2,7 +2,7 @@
 #include <algorithm>
 #include <set>
 
-#include "models/chip/settings.h"
+#include "models/settings/settings.h"
 #include "models/support/random.h"
 #include "tests/support/program.h"
 #include "tests/support/refusal.h"

@@ -1,0 +1,21 @@
+// The vias that hold tiles' weights. docs/layout.md gives the pattern.
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "compiler/layout/gds_file.h"
+#include "models/numerics/rom.h"
+
+namespace hardwire {
+
+// A tile, and the part of it that its ROM takes.
+struct ViaTile {
+  const Macro* macro = nullptr;
+  Box rom;
+};
+
+// Writes a cell for each tile, under the tile's name and in the coordinates of its die, and the cells that those use.
+void write_vias(GdsFile& file, const Design& design, const Rom& rom, const std::vector<ViaTile>& tiles);
+
+}  // namespace hardwire

@@ -1,0 +1,37 @@
+// The weights of a LoRA adapter, as `peft` saves them beside a checkpoint.
+#pragma once
+
+#include <cstdint>
+#include <filesystem>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "models/checkpoint/float_tensor.h"
+
+namespace hardwire {
+
+class Adapter {
+ public:
+  // Checks that the file holds the tensors that the adapter's config implies for `shape`, and no others.
+  Adapter(const std::filesystem::path& folder, const NetworkShape& shape);
+
+  // Whole tensors that take the place of the checkpoint's, under the checkpoint's names.
+  const FloatTensors& replacements() const { return replacements_; }
+
+  // Adds to some rows of a tensor, if it is a target. A row gets the same bits whichever rows are read with it.
+  void add_update(const std::string& tensor, int64_t first_row, int64_t rows, float* values) const;
+
+ private:
+  // The update is left x right, of rows x rank and rank x columns. `left` includes the scale.
+  struct Update {
+    int64_t rank = 0, columns = 0;
+    std::vector<float> left, right;
+  };
+
+  std::string file_;
+  FloatTensors replacements_;
+  std::map<std::string, Update> updates_;
+};
+
+}  // namespace hardwire

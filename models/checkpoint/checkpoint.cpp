@@ -1,0 +1,147 @@
+#include "models/checkpoint/checkpoint.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "models/checkpoint/adapter.h"
+#include "models/checkpoint/weight_files.h"
+#include "models/support/error.h"
+#include "models/support/excerpt.h"
+#include "models/support/hash.h"
+#include "models/support/progress.h"
+
+namespace hardwire {
+namespace fs = std::filesystem;
+namespace {
+
+constexpr char kHead[] = "lm_head.weight";
+
+int64_t rows_in_a_piece(const TensorShape& tensor) { return std::max<int64_t>(1, kPieceValues / tensor.columns); }
+
+FloatTensors open_files(const Model& model) {
+  const fs::path entry = model.folder / weights_entry(list_folder(model.folder), model.folder, model.weights_file);
+  if (!is_index(entry.native())) return open_tensors(entry);
+  std::map<std::string, FloatTensors> shards;
+  FloatTensors tensors;
+  for (const auto& [name, shard] : read_index(entry)) {
+    const fs::path path = model.folder / shard;
+    if (!shards.contains(shard)) {
+      std::error_code ignored;
+      if (!fs::exists(path, ignored)) {
+        throw InputError(fmt::format("the shard {} is missing", path.string()), "finish the download");
+      }
+      shards[shard] = open_tensors(path);
+    }
+    if (!tensors.insert(shards[shard].extract(name)).inserted) {
+      throw InputError(fmt::format("{} lacks {}, which the index puts there", path.string(), excerpt(name, 255)),
+                       "download the index and the shards again, from one revision");
+    }
+  }
+  return tensors;
+}
+
+// A base model is saved without the "model." that a language model puts before its names.
+void restore_prefix(const NetworkShape& shape, FloatTensors& tensors) {
+  constexpr std::string_view kPrefix = "model.";
+  for (const TensorShape& wanted : shape.tensors()) {
+    if (!wanted.name.starts_with(kPrefix) || tensors.contains(wanted.name)) continue;
+    if (auto bare = tensors.extract(wanted.name.substr(kPrefix.size()))) tensors.emplace(wanted.name, bare.mapped());
+  }
+}
+
+// A tied matrix may be stored under either name, or both. This leaves it under the embedding's.
+void merge_tied_head(const TensorShape& embedding, FloatTensors& tensors) {
+  const auto head = tensors.extract(kHead);
+  if (!head || tensors.emplace(embedding.name, head.mapped()).second) return;
+  const FloatTensor& stored = tensors.at(embedding.name);
+  head.mapped().check(embedding, kConfigFile);
+  stored.check(embedding, kConfigFile);
+  const int64_t step = rows_in_a_piece(embedding);
+  for (int64_t row = 0; row < embedding.rows; row += step) {
+    const int64_t rows = std::min(step, embedding.rows - row);
+    std::vector<float> ours(rows * embedding.columns);
+    std::vector<float> theirs(ours.size());
+    stored.read_rows(row, rows, ours.data());
+    head.mapped().read_rows(row, rows, theirs.data());
+    if (ours == theirs) continue;
+    throw InputError(fmt::format("{}: {} differs from {}, to which config.json ties it", head.mapped().file_name(),
+                                 kHead, embedding.name),
+                     "set tie_word_embeddings to false to use both");
+  }
+}
+
+void check_tensors(const NetworkShape& shape, FloatTensors unexplained, const std::string& folder) {
+  for (const TensorShape& wanted : shape.tensors()) {
+    const auto found = unexplained.extract(wanted.name);
+    if (!found) {
+      throw InputError(fmt::format("{} lacks the tensor {}", folder, wanted.name),
+                       wanted.name == kHead
+                           ? "if the head is the embedding, set tie_word_embeddings to true in config.json"
+                           : "check that the config and the weights are of the same, unquantised model");
+    }
+    found.mapped().check(wanted, kConfigFile);
+  }
+  if (unexplained.empty()) return;
+  const auto& [name, tensor] = *unexplained.begin();
+  throw InputError(fmt::format("{} holds the tensor {}, which nothing in config.json explains", tensor.file_name(),
+                               excerpt(name, 255)),
+                   "leaving it out could change the model; check the config, and merge any adapter first");
+}
+
+}  // namespace
+
+Checkpoint::Checkpoint(const Model& model) : shape_(model.shape) {
+  require_values(shape_, model.name);
+  if (!model.quantization.empty()) {
+    throw InputError(fmt::format("{} is already quantised, with {}", model.name, model.quantization), kUseUnquantized);
+  }
+  if (model.folder.empty()) weights_entry({}, model.name);
+  tensors_ = open_files(model);
+  std::erase_if(tensors_, [](const auto& entry) { return entry.first.ends_with("rotary_emb.inv_freq"); });
+
+  NetworkShape stored = shape_;
+  stored.tied_head |= model.adapter_unties_head;
+  restore_prefix(stored, tensors_);
+  if (stored.tied_head) merge_tied_head(stored.embedding(), tensors_);
+  check_tensors(stored, tensors_, model.folder);
+  if (model.adapter_unties_head) tensors_.emplace(kHead, tensors_.at(stored.embedding().name));
+
+  if (model.adapter.empty()) return;
+  adapter_ = std::make_shared<const Adapter>(model.folder, shape_);
+  FloatTensors replacements = adapter_->replacements();
+  if (shape_.tied_head) merge_tied_head(shape_.embedding(), replacements);
+  for (const auto& [name, tensor] : replacements) tensors_.at(name) = tensor;
+}
+
+std::vector<float> Checkpoint::read(const std::string& tensor) const {
+  if (tensor.empty()) return {};
+  const FloatTensor& stored = tensors_.at(tensor);
+  std::vector<float> values(stored.rows() * stored.columns());
+  read_rows(tensor, 0, stored.rows(), values.data());
+  return values;
+}
+
+void Checkpoint::read_rows(const std::string& tensor, int64_t first_row, int64_t rows, float* out) const {
+  tensors_.at(tensor).read_rows(first_row, rows, out);
+  if (adapter_) adapter_->add_update(tensor, first_row, rows, out);
+}
+
+std::string Checkpoint::check_values() const {
+  constexpr int64_t kRowsAtOnce = 256;  // Images store the checksum, which depends on this.
+  Progress progress("checking the weights", shape_.parameters());
+  std::string checksums;
+  std::vector<float> piece;
+  for (const TensorShape& tensor : shape_.tensors()) {
+    for (int64_t row = 0; row < tensor.rows; row += kRowsAtOnce) {
+      const int64_t rows = std::min(kRowsAtOnce, tensor.rows - row);
+      piece.resize(rows * tensor.columns);
+      read_rows(tensor.name, row, rows, piece.data());
+      checksums += hash_bytes(std::as_bytes(std::span(piece)));
+      progress.advance(std::ssize(piece));
+    }
+  }
+  return hash_text(checksums);
+}
+
+}  // namespace hardwire

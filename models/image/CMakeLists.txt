@@ -1,0 +1,1 @@
+hardwire_library(PUBLIC models_isa models_numerics models_settings models_support)

@@ -1,0 +1,78 @@
+// Everything that the compiler decides about a chip, apart from the values in its ROM.
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <vector>
+
+#include "models/image/layout.h"
+#include "models/isa/program.h"
+#include "models/settings/architecture.h"
+
+namespace hardwire {
+
+struct ModelSummary {
+  std::string name;
+  int64_t parameters = 0;
+  int64_t macs_per_token = 0;
+  int max_positions = 0;  // The context that the model was trained for.
+  std::vector<int> stop_ids;
+};
+
+// Position p of a request lives in its page p / page_tokens, in bank p % banks. Attention reads a row of all banks
+// each cycle.
+struct KvCache {
+  int layers = 0;
+  int width = 0;  // Values in one key, and in one value.
+  int banks = 0;  // In each stage.
+  int page_tokens = 0;
+  int pages = 0;
+  bool latent = false;  // The values are a part of the keys, and are stored once.
+
+  // What a request holds when it reaches its limit.
+  int pages_for(int64_t prompt_tokens, int64_t max_tokens) const {
+    return static_cast<int>(ceil_div(prompt_tokens + max_tokens, page_tokens));
+  }
+  int rows_read(const Instruction& attention, int position) const {
+    return position / banks - attention.first_visible(position) / banks + 1;
+  }
+};
+
+// Consecutive instructions that share one set of units.
+struct Stage {
+  int first_instruction = 0, end_instruction = 0;
+  // Tile (r, c) holds the input blocks b with b % tile_rows == r, of the output groups g with g % tile_columns == c.
+  int tile_rows = 0, tile_columns = 0;
+  // Passing a finished wave on: to the next stage, or from the last back to the dispatcher. It starts when the
+  // receiver is idle, and holds both.
+  int send_cycles_per_token = 0;
+  int send_wire_cycles = 0;
+  // The first die of its group. Dies are numbered along the pipeline, and those that hold only KV are left out. With
+  // die.separate_prefill, a second pipeline follows the first.
+  int die = 0;
+  int send_link_bytes = 0;  // For each token, from each die of the group, if the receiver lies on another.
+
+  int64_t send_cycles(int64_t tokens) const { return send_cycles_per_token * tokens + send_wire_cycles; }
+};
+
+struct Design {
+  ModelSummary model;
+  Architecture arch;
+  Program program;
+  KvCache kv;
+  std::vector<Stage> stages;
+  std::vector<Layout> layouts;  // Along the pipeline.
+  uint64_t identity = 0;        // What the card's identity registers hold: a digest of the rest, and of the ROM.
+
+  const Layout& largest_die() const;
+  Contents contents() const;  // Of all the dies.
+  // The dies that one token passes through, without those that hold only KV.
+  int pipeline_dies() const { return stages.back().die + arch.die.group; }
+};
+
+// The design as an image stores it, without its identity.
+std::string to_text(const Design& design);
+// The inverse. It checks every index and width, so that readers need not.
+Design parse_design(const std::string& text, const std::string& source);
+
+}  // namespace hardwire

@@ -1,0 +1,14 @@
+// The rules that make a design safe to time, price, run and export.
+#pragma once
+
+#include "models/image/design.h"
+
+namespace hardwire {
+
+// The unit that runs it.
+Unit unit_for(Opcode opcode);
+
+// Throws an InputError that names the first rule broken.
+void check_design(const Design& design);
+
+}  // namespace hardwire

@@ -1,0 +1,49 @@
+// A chip image: the folder that the compiler writes and everything else reads. docs/image.md gives the format.
+#pragma once
+
+#include <filesystem>
+#include <string>
+
+#include "models/image/design.h"
+
+namespace hardwire {
+
+struct OutputKind;
+
+inline constexpr int kImageVersion = 1;
+
+// Where the ROM's contents came from.
+struct Provenance {
+  std::string weights = "none";   // checkpoint, random or none.
+  std::string method;             // nearest or calibrated, for a checkpoint.
+  std::string revision, adapter;  // As in Model.
+  std::string checkpoint;         // A checksum of the weights that were rounded, if the image records it.
+};
+
+struct Image {
+  std::filesystem::path folder;
+  Design design;
+  Provenance provenance;
+  std::string model_config;  // Lets a study compile the same network again. An older image has none.
+
+  // Throws an InputError if the chip can only be timed.
+  void require_rom() const;
+  bool has_tokenizer() const { return std::filesystem::exists(tokenizer_folder()); }
+  std::filesystem::path rom_file() const { return folder / "rom.safetensors"; }
+  std::filesystem::path tokenizer_folder() const { return folder / "tokenizer"; }
+};
+
+// Whether the folder holds an image, whole or not.
+bool is_image(const std::filesystem::path& folder);
+
+// Checks every file against the manifest.
+Image open_image(const std::filesystem::path& folder);
+
+// Writes the design and the config, and a manifest of them and of whatever else is in the image's folder. Returns its
+// identity.
+uint64_t seal_image(const Image& image);
+
+// An image with no file added to it.
+OutputKind image_output();
+
+}  // namespace hardwire

@@ -1,0 +1,71 @@
+#include "models/image/tile_roms.h"
+
+#include <algorithm>
+#include <bit>
+#include <vector>
+
+#include "models/numerics/packing.h"
+
+namespace hardwire {
+namespace {
+
+// One bit of each of a block's codes. The multiplication gathers a bit from each of eight bytes into the top one.
+uint32_t bit_slice(const std::array<uint8_t, kBlockSize>& codes, int bit) {
+  uint32_t slice = 0;
+  int first = 0;
+  for (const uint64_t eight : std::bit_cast<std::array<uint64_t, kBlockSize / 8>>(codes)) {
+    slice |= static_cast<uint32_t>((eight >> bit & 0x0101010101010101) * 0x0102040810204080 >> 56) << first;
+    first += 8;
+  }
+  return slice;
+}
+
+// One group of outputs on one block of inputs.
+void give_pair(const PackedMatrix& matrix, int first_row, int outputs, int block,
+               const std::function<void(int, const Bits&)>& take) {
+  Bits scales;
+  for (int row = first_row; row < first_row + outputs; ++row) {
+    scales.add(row < matrix.rows ? matrix.scales[scale_index(matrix.columns, row, block)] : 0, kGroupScaleBits);
+  }
+  take(0, scales);
+
+  std::vector<std::array<uint8_t, kBlockSize>> codes(outputs);
+  for (int i = 0; i < std::min(outputs, matrix.rows - first_row); ++i) {
+    codes[i] = unpack_codes(matrix, first_row + i, block);
+  }
+  int code_bit = 0;
+  for (const int bits : matrix.planes) {
+    for (int bit = 0; bit < bits; ++bit, ++code_bit) {
+      Bits word;
+      for (const auto& row : codes) word.add(bit_slice(row, code_bit), kBlockSize);
+      take(1 + bit, word);
+    }
+  }
+}
+
+}  // namespace
+
+std::string tile_name(int stage, int row, int column) {
+  return "stage" + std::to_string(stage) + "_tile" + std::to_string(row) + "_" + std::to_string(column);
+}
+
+std::string tile_rom_name(int rom) { return rom == 0 ? "scales" : "code" + std::to_string(rom - 1); }
+
+void add_tile_words(TileWords& words, const MatrixFormat& matrix, const TileGrid& grid, int row, int column) {
+  const int64_t pairs = pairs_on_tile(matrix, grid, row, column);
+  words[0] += pairs;
+  for (const int bits : matrix.planes) {
+    for (int bit = 0; bit < bits; ++bit) words[1 + bit] += pairs;
+  }
+}
+
+void for_each_tile_word(const PackedMatrix& matrix, const TileGrid& grid, int row, int column,
+                        const std::function<void(int, const Bits&)>& take) {
+  for (int group = column; group * grid.outputs < matrix.rows; group += grid.columns) {
+    for (int block = row; block < block_count(matrix.columns); block += grid.rows) {
+      give_pair(matrix, group * grid.outputs, grid.outputs, block, take);
+    }
+  }
+}
+
+}  // namespace hardwire

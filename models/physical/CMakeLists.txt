@@ -1,0 +1,1 @@
+hardwire_library(PUBLIC models_image models_isa models_settings models_support models_timing)

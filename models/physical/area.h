@@ -1,0 +1,48 @@
+// What each part of the chip is made of, and the area that this takes.
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <vector>
+
+#include "models/image/design.h"
+#include "models/isa/slicing.h"
+#include "models/settings/architecture.h"
+#include "models/timing/latency.h"
+
+namespace hardwire {
+
+// A memory that gives `width_bits` each cycle. The wider it is for the same bits, the shallower and less dense its
+// macros are.
+Contents rom(const Technology& technology, int64_t width_bits, int64_t words);
+Contents sram(const Technology& technology, int64_t width_bits, int64_t words);
+Contents logic(const Technology& technology, double gates);
+
+// What a stage holds for its instructions, on one die of its group.
+struct StageLoad {
+  std::map<MatrixFormat, int> matrices;  // How many of each format lie on its tiles.
+  std::vector<int> gain_widths;
+  std::map<int, Buffer> buffers;  // By number.
+  int kv_layers = 0;
+  AttentionShape attention;
+  std::optional<MatrixFormat> embedding, head;  // The head is also one of the matrices.
+
+  void hold(int number, Buffer buffer);
+  StageLoad& operator+=(const StageLoad& more);
+};
+
+// What one position adds to one layer's cache.
+int64_t position_bits(const Architecture& arch, const AttentionShape& shape);
+
+Contents tile_contents(const Architecture& arch, const StageLoad& load, const TileGrid& grid, int row, int column);
+Contents kv_bank_contents(const Architecture& arch, const StageLoad& load, const KvCache& kv);
+Contents vector_contents(const Architecture& arch, const StageLoad& load, const TileGrid& grid);
+Contents sampler_contents(const Architecture& arch);
+Contents embedding_contents(const Architecture& arch, const MatrixFormat& table);
+Contents host_contents(const Architecture& arch, const KvCache& kv);
+
+// The channels for a stage's long wires, if its parts cover `parts_mm2`.
+double wiring_mm2(const Architecture& arch, const TileGrid& grid, double parts_mm2);
+
+}  // namespace hardwire

@@ -1,0 +1,143 @@
+#include "models/physical/cost.h"
+
+#include <algorithm>
+#include <cmath>
+#include <numbers>
+#include <numeric>
+#include <set>
+
+namespace hardwire {
+namespace {
+
+constexpr double kHoursPerYear = 365.25 * 24;
+
+// The chances that 0, 1, ... `most` of `count` blocks have a defect, if each expects `defects`.
+std::vector<double> chances_of_bad(int count, double defects, int most) {
+  std::vector<double> chances(most + 1);
+  chances[0] = std::exp(-defects * count);
+  for (int bad = 1; bad <= std::min(most, count) && chances[bad - 1] > 0; ++bad)
+    chances[bad] = chances[bad - 1] * std::expm1(defects) * (count - bad + 1) / bad;
+  return chances;
+}
+
+// A die is good if its defects fall on no more tiles, spares included, than it has spares.
+struct SparedDie {
+  int tiles = 0, spares = 0;
+  double tiles_mm2 = 0, spare_mm2 = 0, rest_mm2 = 0;
+
+  double chance_good(double defects_per_mm2) const {
+    const std::vector<double> bad_tiles = chances_of_bad(tiles, defects_per_mm2 * tiles_mm2 / tiles, spares);
+    std::vector<double> bad_spares = chances_of_bad(spares, defects_per_mm2 * spare_mm2, spares);
+    std::partial_sum(bad_spares.begin(), bad_spares.end(), bad_spares.begin());
+    return std::exp(-defects_per_mm2 * rest_mm2) *
+           std::inner_product(bad_tiles.begin(), bad_tiles.end(), bad_spares.rbegin(), 0.0);
+  }
+
+  // Murphy's model: the density of defects varies between dies as a triangle from none to twice the mean.
+  double yield(const Technology& technology) const {
+    constexpr int kSteps = 128;  // Of Simpson's rule on each side. Both ends weigh nothing.
+    double sum = 0;
+    for (int step = 1; step < 2 * kSteps; ++step) {
+      const double times_mean = static_cast<double>(step) / kSteps;
+      sum += (step % 2 == 1 ? 4 : 2) * (1 - std::abs(times_mean - 1)) *
+             chance_good(times_mean * technology.defects_per_cm2 / 100);
+    }
+    return sum / (3 * kSteps);
+  }
+};
+
+// A spare must be able to hold any tile's weights, so it has SRAM where they have ROM.
+SparedDie with_spares(const Technology& technology, const Layout& layout, int spares) {
+  SparedDie die;
+  for (const Part& part : layout.parts) {
+    if (part.kind != Part::Kind::kTile) continue;
+    const Contents& tile = part.contents;
+    ++die.tiles;
+    die.tiles_mm2 += tile.area_mm2();
+    die.spare_mm2 = std::max(
+        die.spare_mm2, tile.logic_mm2 + tile.rom_mm2 * technology.rom_mbit_per_mm2 / technology.sram_mbit_per_mm2);
+  }
+  die.spares = die.tiles > 0 ? spares : 0;
+  die.rest_mm2 = layout.area_mm2() - die.tiles_mm2;
+  return die;
+}
+
+// What one copy of the design costs to make.
+struct Making {
+  double dies_usd = 0, packages_usd = 0, boards_usd = 0, masks_usd = 0, design_usd = 0, respin_usd = 0;
+
+  explicit Making(const Design& design) {
+    const Architecture& arch = design.arch;
+    const Technology& technology = arch.technology;
+    if (arch.uses_hbm()) {
+      dies_usd = arch.die.count * arch.hbm.module_usd;
+      return;
+    }
+    std::set<std::pair<double, size_t>> floorplans;  // Two masks cannot change a die's outline or its parts.
+    for (const Layout& layout : design.layouts) {
+      floorplans.emplace(layout.area_mm2(), layout.parts.size());
+      const DieCost die = die_cost(technology, layout, arch.cost.spare_tiles);
+      dies_usd += layout.dies * die.usd;
+      packages_usd += layout.dies * die.area_mm2 * arch.cost.package_usd_per_mm2;
+      respin_usd += layout.rom_patterns * technology.custom_masks * technology.custom_mask_usd;
+    }
+    boards_usd = arch.die.count * arch.cost.board_usd;
+    masks_usd = static_cast<double>(floorplans.size()) * technology.mask_set_usd + respin_usd;
+    design_usd = technology.design_usd;
+  }
+};
+
+}  // namespace
+
+// The wafer's area, less the dies that its edge cuts. The largest dies take a wafer each.
+int dies_per_wafer(const Technology& technology, double area_mm2) {
+  const double diameter = technology.wafer_diameter_mm;
+  const double dies = std::numbers::pi * diameter * (diameter / 4 / area_mm2 - 1 / std::sqrt(2 * area_mm2));
+  return static_cast<int>(std::clamp(dies, 1.0, 1e9));
+}
+
+double murphy_yield(const Technology& technology, double area_mm2) {
+  const double defects = technology.defects_per_cm2 * area_mm2 / 100;
+  return defects == 0 ? 1 : std::pow(std::expm1(-defects) / defects, 2);
+}
+
+DieCost die_cost(const Technology& technology, const Layout& layout, int spare_tiles) {
+  const SparedDie spared = with_spares(technology, layout, spare_tiles);
+  DieCost die{.area_mm2 = layout.area_mm2() + spared.spares * spared.spare_mm2};
+  die.per_wafer = dies_per_wafer(technology, die.area_mm2);
+  die.yield = spared.spares == 0 ? murphy_yield(technology, die.area_mm2) : spared.yield(technology);
+  die.usd = technology.wafer_usd / die.per_wafer / die.yield;
+  return die;
+}
+
+Cost cost_of(const Design& design, const Power& power, double tokens_per_s, int cards) {
+  const Architecture& arch = design.arch;
+  const auto& terms = arch.cost;
+  const Making making(design);
+  Cost cost{.die = arch.uses_hbm() ? DieCost{.usd = arch.hbm.module_usd}
+                                   : die_cost(arch.technology, design.largest_die(), terms.spare_tiles),
+            .card_usd = making.dies_usd + making.packages_usd + making.boards_usd,
+            .one_off_usd = making.masks_usd + making.design_usd,
+            .respin_usd = making.respin_usd};
+
+  const double all_hosts = static_cast<double>(cards) * arch.die.count / terms.cards_per_host;
+  const double hosts = cards == 1 ? all_hosts : std::ceil(all_hosts) / cards;
+  const double hours = terms.lifetime_years * kHoursPerYear;
+  const double watts = std::lerp(power.idle_w, power.card_w, terms.utilization) + hosts * terms.host_w;
+  const double million_tokens = tokens_per_s * terms.utilization * hours * 3600 / 1e6;
+  cost.by_item_usd = {{"dies", making.dies_usd},
+                      {"packages", making.packages_usd},
+                      {"boards", making.boards_usd},
+                      {"host", hosts * terms.host_usd},
+                      {"electricity", watts / 1e3 * hours * terms.pue * terms.usd_per_kwh},
+                      {"masks", making.masks_usd / terms.volume},
+                      {"design", making.design_usd / terms.volume}};
+  for (auto& [item, usd] : cost.by_item_usd) {
+    usd /= million_tokens;
+    cost.usd_per_million_tokens += usd;
+  }
+  cost.one_off_usd_per_million_tokens = cost.one_off_usd / terms.volume / million_tokens;
+  return cost;
+}
+
+}  // namespace hardwire

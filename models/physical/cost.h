@@ -1,0 +1,38 @@
+// What a design costs to make and to run. docs/power.md gives the method.
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "models/image/design.h"
+#include "models/physical/power.h"
+
+namespace hardwire {
+
+int dies_per_wafer(const Technology& technology, double area_mm2);
+double murphy_yield(const Technology& technology, double area_mm2);
+
+struct DieCost {
+  double area_mm2 = 0;  // With the spare tiles.
+  int per_wafer = 0;
+  double yield = 0;
+  double usd = 0;  // Of a good one.
+};
+DieCost die_cost(const Technology& technology, const Layout& layout, int spare_tiles);
+
+struct Cost {
+  DieCost die;             // The largest. With weights in HBM, only its `usd` is set: a module's price.
+  double card_usd = 0;     // One whole design: dies, packages and boards.
+  double one_off_usd = 0;  // Masks and design, for the whole volume.
+  double respin_usd = 0;   // The masks for a new model of the same shape.
+  double usd_per_million_tokens = 0;
+  double one_off_usd_per_million_tokens = 0;                // Its share of that.
+  std::vector<std::pair<std::string, double>> by_item_usd;  // Sums to usd_per_million_tokens.
+};
+
+// Of a card that makes `tokens_per_s` output tokens at this power, for cost.utilization of its life. A lone card pays
+// for its share of a full host, and several `cards` for the whole hosts that hold them.
+Cost cost_of(const Design& design, const Power& power, double tokens_per_s, int cards = 1);
+
+}  // namespace hardwire

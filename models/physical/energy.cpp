@@ -1,0 +1,194 @@
+#include "models/physical/energy.h"
+
+#include <algorithm>
+#include <cmath>
+
+#include "models/physical/stage_site.h"
+#include "models/physical/supply.h"
+#include "models/physical/widths.h"
+
+namespace hardwire {
+namespace {
+
+// Walks the program in order, and gives each instruction's energy on one die of its group at the nominal supply.
+class Meter {
+ public:
+  explicit Meter(const Design& design)
+      : design_(design), technology_(design.arch.technology), held_(design.program.buffers.size()) {}
+
+  InstructionEnergy measure(const Instruction& instruction, const Stage& stage, const StageSite& site) {
+    if (instruction.output >= 0) held_[instruction.output] = held_output(instruction);
+    InstructionEnergy energy;
+    switch (instruction.opcode) {
+      case Opcode::kEmbed: embed(instruction, site, energy.per_token); break;
+      case Opcode::kLinear:
+      case Opcode::kHead: multiply_matrix(instruction, stage, site, energy.per_token); break;
+      case Opcode::kAttention:
+      case Opcode::kLatentAttention: attend(instruction, site, energy); break;
+      case Opcode::kSample: sample(instruction, site, energy.per_token); break;
+      default: vector_operation(instruction, site, energy.per_token);
+    }
+    return energy;
+  }
+
+  // Of passing the instruction's output on to the next stage.
+  double send_pj(const Instruction& last, const StageSite& site) const {
+    return last.output < 0 ? 0 : wire(bits_in(last.output), site.send_mm);
+  }
+
+ private:
+  double rom(double bits) const { return bits * technology_.rom_pj_per_bit; }
+  double sram(double bits) const { return bits * technology_.sram_pj_per_bit; }
+  double wire(double bits, double mm) const { return bits * mm * technology_.wire_fj_per_bit_mm / 1e3; }
+  double add(int bits) const { return technology_.add_pj * bits / 32; }
+  double multiply(int bits, int other_bits) const { return technology_.multiply_pj * bits * other_bits / 64; }
+  // What running a part adds to the clock that it takes while idle.
+  double clock(double gates, double cycles) const {
+    return (1 - technology_.ungated_clock_share) * gates * technology_.flip_flops_per_gate * cycles *
+           technology_.flip_flop_fj / 1e3;
+  }
+
+  double held_output(const Instruction& instruction) const {
+    const double width = design_.program.buffers[instruction.output].width;
+    if (instruction.split == Split::kOutputs) return instruction.share * std::max(instruction.active_experts, 1);
+    return instruction.split == Split::kCopies ? width / design_.arch.die.group : width;
+  }
+
+  double bits_in(int buffer) const {
+    switch (design_.program.buffers[buffer].kind) {
+      case Buffer::Kind::kWide: return held_[buffer] * kWideBits;
+      case Buffer::Kind::kBlocks: return std::ceil(held_[buffer] / kBlockSize) * kBlockBits;
+      default: return design_.arch.sampler.candidates * kWideBits;
+    }
+  }
+
+  double input_bits(const Instruction& instruction) const {
+    double bits = 0;
+    for (const int input : instruction.inputs) bits += bits_in(input);
+    return bits;
+  }
+
+  void embed(const Instruction& instruction, const StageSite& site, Energy& energy) const {
+    const Matrix& table = design_.program.matrices[instruction.constant];
+    const double width = held_[instruction.output];
+    const int bits = weight_bits(table.planes);
+    const double row_bits = std::ceil(width / kBlockSize) * (kBlockSize * bits + kGroupScaleBits) + kFactorBits;
+    energy.pj[Energy::kEmbeddingRom] = rom(row_bits);
+    energy.pj[Energy::kWiring] = wire(row_bits, site.embedding_mm);
+    energy.pj[Energy::kVector] = width * technology_.vector_pj + sram(bits_in(instruction.output));
+    energy.pj[Energy::kVectorClock] = clock(site.vector_gates, instruction.timing.work);
+  }
+
+  // A tile works on one group of outputs and one block of inputs, a plane a cycle. Tiles with no such pair idle.
+  void multiply_matrix(const Instruction& instruction, const Stage& stage, const StageSite& site,
+                       Energy& energy) const {
+    const Architecture& arch = design_.arch;
+    const Matrix& matrix = design_.program.matrices[instruction.constant];
+    const int rows = instruction.split == Split::kOutputs ? instruction.share : matrix.rows;
+    const int columns = instruction.split == Split::kInputs ? instruction.share : matrix.columns;
+    const double runs = static_cast<double>(matrix.active) / (instruction.split == Split::kCopies ? arch.die.group : 1);
+    const double groups = std::ceil(static_cast<double>(rows) / arch.tile.outputs);
+    const double pairs = runs * groups * block_count(columns);
+    const int sum_bits = accumulator_bits(columns);
+
+    double rom_bits = pairs * arch.tile.outputs * kGroupScaleBits;
+    for (const int bits : matrix.planes) {
+      rom_bits += pairs * arch.tile_lanes() * bits;
+      const double products = kBlockSize * std::exp2(bits) * multiply(kActivationBits, kLevelBits);
+      const double scaling = arch.tile.outputs * (multiply(kDotBits, kGroupScaleBits) + add(sum_bits));
+      energy.pj[Energy::kLanes] += pairs * (products + arch.tile_lanes() * technology_.lane_pj + scaling);
+      energy.pj[Energy::kTileClock] += clock(site.tile_gates, pairs);
+    }
+    energy.pj[Energy::kWeightRom] = rom(rom_bits);
+
+    // Each pass reads the inputs again and sends them along the rows. The sums come down the columns.
+    const double sent_bits = runs * std::ceil(groups / stage.tile_columns) * block_count(columns) * kBlockBits;
+    const double outputs = runs * rows;
+    energy.pj[Energy::kLanes] += outputs * (stage.tile_rows - 1) * add(sum_bits);
+    energy.pj[Energy::kWiring] =
+        wire(rom_bits, site.in_tile_mm) + wire(sent_bits, site.row_mm) + wire(outputs * sum_bits, site.column_mm);
+    const int constant_bits = kFactorBits + (matrix.from.bias.empty() ? 0 : kBiasBits);
+    energy.pj[Energy::kVector] = sram(sent_bits) + outputs * (rom(constant_bits) + technology_.vector_pj);
+
+    if (instruction.opcode == Opcode::kLinear) {
+      energy.pj[Energy::kVector] += sram(outputs * kWideBits);
+    } else {  // Every entry of a sorter compares itself with each logit that comes to it.
+      energy.pj[Energy::kSampler] = outputs * arch.sampler.candidates * add(kWideBits);
+      energy.pj[Energy::kSamplerClock] = clock(site.sampler_gates, instruction.timing.work);
+      energy.pj[Energy::kWiring] += wire(outputs * kWideBits, site.sampler_mm);
+    }
+  }
+
+  // A position is read twice, for its score and for its value. A latent serves as both.
+  void attend(const Instruction& instruction, const StageSite& site, InstructionEnergy& energy) const {
+    const auto width = [&](int input) { return held_[instruction.inputs[input]]; };
+    const bool latent = instruction.opcode == Opcode::kLatentAttention;
+    const double query = latent ? width(0) + width(1) : width(0);
+    const double key = latent ? width(2) + width(3) : width(1);
+    const double head_dim = latent ? key : design_.program.head_dim;
+    const double heads = query / head_dim;
+    const int kv_bits = design_.arch.kv.bits;
+    const double word_bits = key * kv_bits + key / head_dim * kExponentBits;
+
+    Energy& position = energy.per_kv_position;
+    position.pj[Energy::kKvSram] = sram(2 * word_bits + 2 * heads * kScoreBits);
+    position.pj[Energy::kAttention] =
+        (query + held_[instruction.output]) * (multiply(kQueryBits, kv_bits) + add(kScoreBits)) +
+        heads * technology_.vector_pj;
+    position.pj[Energy::kBankClock] = clock(site.bank_gates, instruction.timing.per_kv_row);
+    position.pj[Energy::kWiring] = wire(2 * word_bits, site.in_bank_mm);
+
+    Energy& token = energy.per_token;
+    const double moved_bits = input_bits(instruction) + bits_in(instruction.output);
+    token.pj[Energy::kKvSram] = sram((latent ? 1 : 2) * word_bits);
+    token.pj[Energy::kAttention] = moved_bits / kWideBits * technology_.vector_pj;
+    token.pj[Energy::kVector] = sram(moved_bits);
+    token.pj[Energy::kWiring] = wire(moved_bits, site.banks_mm);
+  }
+
+  void sample(const Instruction& instruction, const StageSite& site, Energy& energy) const {
+    energy.pj[Energy::kSampler] = design_.arch.sampler.candidates * technology_.vector_pj;
+    energy.pj[Energy::kSamplerClock] = clock(site.sampler_gates, instruction.timing.work);
+  }
+
+  // A norm makes two passes, and reads a gain.
+  void vector_operation(const Instruction& instruction, const StageSite& site, Energy& energy) const {
+    const bool norm = instruction.opcode == Opcode::kNorm || instruction.opcode == Opcode::kHeadNorm;
+    const bool sorted = design_.program.buffers[instruction.output].kind == Buffer::Kind::kCandidates;
+    const double values = sorted ? design_.arch.sampler.candidates : held_[instruction.output];
+    const double pass = values * technology_.vector_pj + sram(input_bits(instruction));
+    energy.pj[Energy::kVector] =
+        (norm ? 2 * pass + rom(values * kFactorBits) : pass) + sram(bits_in(instruction.output));
+    energy.pj[Energy::kVectorClock] =
+        clock(site.vector_gates, std::ceil(values / design_.arch.vector.width) * (norm ? 2 : 1));
+    if (crosses_links(instruction.opcode) &&
+        instruction.opcode != Opcode::kExchange)  // Attention's bus has the latter.
+      energy.pj[Energy::kWiring] = wire(input_bits(instruction) + bits_in(instruction.output), site.ports_mm);
+  }
+
+  const Design& design_;
+  const Technology& technology_;
+  std::vector<double> held_;  // How many of each buffer's values a die holds.
+};
+
+}  // namespace
+
+std::vector<InstructionEnergy> instruction_energies(const Design& design) {
+  const std::vector<StageSite> sites = stage_sites(design);
+  const double scale = design.arch.die.group * switching_scale(design.arch);
+  std::vector<InstructionEnergy> energies(design.program.instructions.size());
+  Meter meter(design);
+  for (size_t s = 0; s < sites.size(); ++s) {
+    const Stage& stage = design.stages[s];
+    for (int index = stage.first_instruction; index < stage.end_instruction; ++index) {
+      const Instruction& instruction = design.program.instructions[index];
+      InstructionEnergy one = meter.measure(instruction, stage, sites[s]);
+      if (index + 1 == stage.end_instruction) one.per_token.pj[Energy::kWiring] += meter.send_pj(instruction, sites[s]);
+      energies[index].per_token.add(one.per_token, scale);
+      energies[index].per_kv_position.add(one.per_kv_position, scale);
+    }
+  }
+  return energies;
+}
+
+}  // namespace hardwire

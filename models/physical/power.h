@@ -1,0 +1,32 @@
+// The power that a design takes for the work that a run counted. docs/power.md gives the method.
+#pragma once
+
+#include <string>
+#include <utility>
+#include <vector>
+
+#include "models/image/design.h"
+#include "models/timing/performance.h"
+
+namespace hardwire {
+
+// The supply that the clock needs.
+double voltage_v(const Architecture& arch);
+
+// Means over a run, at the card's connector. A card is one whole design, with all its dies.
+struct Power {
+  double card_w = 0;
+  double idle_w = 0;
+  std::vector<std::pair<std::string, double>> by_block_w;  // Sums to card_w.
+};
+
+// For several cards that share the work, give all their activity and the sum of their seconds.
+Power power_of(const Design& design, const Activity& activity, double seconds);
+
+// For each part of each layout, on one die built to it. Wires, regulator and board belong to no part.
+std::vector<std::vector<double>> power_by_part_w(const Design& design, const Activity& activity, double seconds);
+
+// `cards` cards at `card_w` each, and the whole hosts that hold them.
+double server_w(const Design& design, double card_w, int cards);
+
+}  // namespace hardwire

@@ -1,0 +1,62 @@
+#include "models/physical/power_cap.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "models/physical/energy.h"
+#include "models/physical/power.h"
+#include "models/physical/supply.h"
+#include "models/support/error.h"
+
+namespace hardwire {
+
+double positions_read(int window, int first, int count) {
+  const auto before = [window](double end) {
+    const double growing = window == 0 ? end : std::min<double>(end, window);
+    return growing * (growing + 1) / 2 + (end - growing) * window;
+  };
+  return before(first + count) - before(first);
+}
+
+PowerCap::PowerCap(const Design& design) {
+  const Architecture& arch = design.arch;
+  if (arch.power.cap_w == 0) return;
+  const double idle_w = power_of(design, {}, 0).idle_w;
+  const auto refusal = [&](const char* problem) {
+    return DoesNotFit(fmt::format("power.cap_w is {}, {} the {:.4g} W that the card takes while idle", arch.power.cap_w,
+                                  problem, idle_w),
+                      arch.uses_hbm()
+                          ? fmt::format("a power.cap_w of {} or more, or a lower hbm.module_w", std::ceil(idle_w))
+                          : fmt::format("a power.cap_w of {} or more, or a lower clock_mhz or power.temperature_c",
+                                        std::ceil(idle_w * 1.01)));
+  };
+  if (arch.power.cap_w < idle_w) throw refusal("below");
+  if (arch.uses_hbm()) return;
+  // Any less, and a long run would pass the end of simulated time.
+  constexpr double kLeastHeadroom = 1e-4;
+  if (arch.power.cap_w < idle_w * (1 + kLeastHeadroom)) throw refusal("too near");
+
+  const double cycles_per_pj = arch.clock_mhz / 1e6 / arch.power.regulator_efficiency / (arch.power.cap_w - idle_w);
+  per_pcie_byte_ = pcie_pj_per_byte(arch) * cycles_per_pj;
+  per_link_byte_ = link_pj_per_byte(arch) * cycles_per_pj;
+  const std::vector<InstructionEnergy> energies = instruction_energies(design);
+  for (size_t i = 0; i < energies.size(); ++i) {
+    const Instruction& instruction = design.program.instructions[i];
+    (instruction.only_to_sample ? per_sample_ : per_token_) += energies[i].per_token.total_pj() * cycles_per_pj;
+    per_position_[instruction.window] += energies[i].per_kv_position.total_pj() * cycles_per_pj;
+  }
+}
+
+double PowerCap::token_cycles(int first, int count, int sampling) const {
+  double cycles = count * per_token_ + sampling * per_sample_;
+  for (const auto& [window, each] : per_position_) cycles += each * positions_read(window, first, count);
+  return cycles;
+}
+
+double slowest_token_under_cap_s(const Design& design) {
+  return PowerCap(design).token_cycles(design.arch.kv.tokens - 1, 1, 1) / (design.arch.clock_mhz * 1e6);
+}
+
+}  // namespace hardwire

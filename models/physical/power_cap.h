@@ -1,0 +1,35 @@
+// The price of work under power.cap_w: the cycles in which what the cap leaves above idle power pays for its energy.
+#pragma once
+
+#include <map>
+
+#include "models/image/design.h"
+
+namespace hardwire {
+
+// Without a cap, everything is free.
+class PowerCap {
+ public:
+  // Throws DoesNotFit if the cap leaves nothing to work with.
+  explicit PowerCap(const Design& design);
+
+  // For `count` tokens of a request from position `first` on, the last `sampling` of which go through the head.
+  double token_cycles(int first, int count, int sampling) const;
+  double byte_cycles(double pcie_bytes, double link_bytes) const {
+    return pcie_bytes * per_pcie_byte_ + link_bytes * per_link_byte_;
+  }
+
+ private:
+  double per_token_ = 0, per_sample_ = 0, per_pcie_byte_ = 0, per_link_byte_ = 0;
+  std::map<int, double> per_position_;  // By attention's window.
+};
+
+inline void check_power_cap(const Design& design) { static_cast<void>(PowerCap(design)); }
+
+// The longest that the cap makes one token take, or 0 without a cap.
+double slowest_token_under_cap_s(const Design& design);
+
+// The cached positions that attention reads for `count` tokens from position `first` on.
+double positions_read(int window, int first, int count);
+
+}  // namespace hardwire

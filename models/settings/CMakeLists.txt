@@ -1,0 +1,1 @@
+hardwire_library(PUBLIC models_isa models_support PRIVATE models_presets)

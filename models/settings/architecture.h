@@ -1,0 +1,108 @@
+// The settings that describe a chip. design_settings.cpp declares each one's key, range and meaning.
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "models/isa/format.h"
+#include "models/settings/technology.h"
+
+namespace hardwire {
+
+inline constexpr int kAuto = 0;  // A count that the compiler chooses. No compiled design has one.
+
+enum class WeightMemory { kRom, kHbm };
+enum class ExpertSplit { kByTensor, kByExpert };
+enum class Topology { kChain, kMesh2d, kMesh3d, kSwitch };
+
+// What joins the dies. Figures are for one link and one direction.
+struct LinkSettings {
+  std::string kind;  // The preset that gave the defaults.
+  Topology topology = Topology::kChain;
+  double latency_ns = 0, gbytes_per_s = 0;
+  int packet_bytes = 0, overhead_bytes = 0, credits = 0;
+  double bit_error_rate = 0, retry_ns = 0;
+  int sum_bits = 0;
+  double pj_per_bit = 0, port_mm2 = 0;
+};
+
+// How well a setting's value is known.
+struct Evidence {
+  std::string unit;
+  double low = 0, high = 0;  // What is plausible. It holds the value, and may hold nothing else.
+  std::string grade, source;
+};
+
+struct Architecture {
+  std::string name;  // The preset or file that it came from.
+  double clock_mhz = 0;
+  Technology technology;
+  struct {
+    int lanes = 0, stages = 0, wave_tokens = 0;
+  } fabric;
+  struct {
+    int outputs = 0;
+  } tile;
+  struct {
+    int bits = 0, high_bits = 0, code_bits = 0;
+    double high_share = 0;
+    WeightMemory memory = WeightMemory::kRom;
+  } weights;
+  struct {
+    int width = 0;
+  } vector;
+  struct {
+    int tokens = 0, bits = 0, banks = 0, multipliers = 0;
+    bool separate_dies = false;
+  } kv;
+  struct {
+    int candidates = 0, width = 0;
+  } sampler;
+  struct {
+    double max_area_mm2 = 0;
+    int count = 0, group = 0;
+    ExpertSplit experts = ExpertSplit::kByTensor;
+    bool separate_prefill = false;
+  } die;
+  LinkSettings link;
+  struct {
+    double gbytes = 0, gbytes_per_s = 0, launch_ns = 0, module_w = 0, module_usd = 0;
+  } hbm;
+  struct {
+    double skew = 0;
+  } routing;
+  int seed = 0;  // Of routing and link errors.
+  struct {
+    int generation = 0, lanes = 0, max_payload_bytes = 0, header_credits = 0, data_credits = 0;
+    double latency_ns = 0;  // One way, from the sender's transaction layer to the receiver's.
+  } pcie;
+  struct {
+    int slots = 0;  // Requests that the card holds at once.
+    double memory_latency_ns = 0, interrupt_latency_ns = 0;
+  } host;
+  struct {
+    double cap_w = 0;  // Of all the design's dies together, or 0 for none.
+    double temperature_c = 0, regulator_efficiency = 0, board_w = 0;
+  } power;
+  struct {
+    int volume = 0, spare_tiles = 0, cards_per_host = 0;
+    double lifetime_years = 0, utilization = 0;
+    double usd_per_kwh = 0, pue = 0;
+    double package_usd_per_mm2 = 0, board_usd = 0, host_usd = 0, host_w = 0;
+  } cost;
+  std::map<std::string, Evidence> evidence;  // By key, for the settings that have any.
+
+  bool uses_hbm() const { return weights.memory == WeightMemory::kHbm; }
+  int tile_lanes() const { return kBlockSize * tile.outputs; }
+};
+
+inline constexpr const char* kDefaultArchitecture = "hc1";
+
+// A preset or a YAML file, then each KEY=VALUE of `overrides`. Every setting is checked.
+Architecture load_architecture(const std::string& name_or_file, const std::vector<std::string>& overrides = {});
+
+// The same from the default preset, even if a file has its name.
+Architecture default_architecture(const std::vector<std::string>& overrides = {});
+
+}  // namespace hardwire

@@ -1,1 +1,0 @@
-hardwire_library(PUBLIC models_chip)

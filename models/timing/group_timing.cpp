@@ -1,0 +1,68 @@
+#include "models/timing/group_timing.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "models/physical/area.h"
+#include "models/support/error.h"
+#include "models/timing/pipeline.h"
+
+namespace hardwire {
+namespace {
+
+int cycles_in(const Architecture& arch, double ns) {
+  const double cycles = std::ceil(ns * arch.clock_mhz / 1e3);
+  if (cycles >= pipeline::kMaxCycles)
+    throw InputError("one instruction would wait over 2^30 cycles for HBM", "more hbm.gbytes_per_s");
+  return static_cast<int>(cycles);
+}
+
+// A die's stages divide its HBM, as they do its lanes.
+int streaming_cycles(const Architecture& arch, int64_t bits) {
+  return cycles_in(arch, static_cast<double>(bits) / 8 / arch.hbm.gbytes_per_s * arch.fabric.stages);
+}
+
+}  // namespace
+
+// The logits are read as an add reads them, and a tournament gives the best, one a cycle.
+Timing route_timing(const Architecture& arch, int experts, int active) {
+  Timing timing = vector_timing(arch, Opcode::kAdd, experts, 1);
+  timing.work += active;
+  timing.pipeline += ceil_log2(experts);
+  timing.busy += active + ceil_log2(experts);
+  return timing;
+}
+
+// A table gives each expert's weight, which multiplies its output, as in SwiGLU.
+Timing combine_timing(const Architecture& arch, int width) { return vector_timing(arch, Opcode::kSwiglu, width, 1); }
+
+// Candidates from the other dies are merged one a cycle.
+Timing port_timing(const Architecture& arch, const Buffer& vector, double reach_mm) {
+  const int work = vector.kind == Buffer::Kind::kCandidates ? arch.sampler.candidates : beats(arch, vector.width);
+  return {.work = work, .pipeline = pipeline::kIssue, .wires = 2 * wire_cycles(arch, reach_mm), .busy = work};
+}
+
+Timing for_each_expert(Timing timing) {
+  timing.per_kv_row = std::exchange(timing.work, 0);
+  timing.busy -= timing.per_kv_row;
+  return timing;
+}
+
+Timing with_hbm(const Architecture& arch, Timing timing) {
+  timing.pipeline += cycles_in(arch, arch.hbm.launch_ns);
+  return timing;
+}
+
+Timing with_hbm(const Architecture& arch, Timing timing, const MatrixFormat& matrix) {
+  const int64_t groups = int64_t{matrix.copies} * matrix.rows * block_count(matrix.columns);
+  timing.fetch = streaming_cycles(arch, groups * (kBlockSize * weight_bits(matrix.planes) + kGroupScaleBits));
+  return with_hbm(arch, timing);
+}
+
+Timing with_hbm(const Architecture& arch, Timing timing, const AttentionShape& shape) {
+  timing.per_kv_row = std::max(timing.per_kv_row, streaming_cycles(arch, shape.banks * position_bits(arch, shape)));
+  return with_hbm(arch, timing);
+}
+
+}  // namespace hardwire

@@ -1,0 +1,34 @@
+// The cycles that each kind of instruction takes, from the widths and depths of its unit and the distances on the die.
+#pragma once
+
+#include "models/isa/program.h"
+#include "models/isa/slicing.h"
+#include "models/settings/architecture.h"
+
+namespace hardwire {
+
+// Registers on a wire of this length.
+int wire_cycles(const Architecture& arch, double length_mm);
+
+// Cycles for a vector to pass through the vector unit or a bus.
+int beats(const Architecture& arch, int width);
+
+// `reach_mm` is the distance from the stage's vector unit to the farthest part that takes part.
+Timing linear_timing(const Architecture& arch, const TileGrid& grid, const Slicing& slicing, double reach_mm);
+Timing head_timing(const Architecture& arch, const TileGrid& grid, const Slicing& slicing, double reach_mm);
+Timing embed_timing(const Architecture& arch, int width, double reach_mm);
+Timing vector_timing(const Architecture& arch, Opcode opcode, int width, int head_dim);
+Timing sample_timing(const Architecture& arch);
+
+struct AttentionShape {
+  int query_width = 0, kv_width = 0, head_dim = 0;
+  int banks = 0;
+  bool latent = false;  // As in KvCache.
+
+  int multipliers(const Architecture& arch) const { return std::min(query_width, arch.kv.multipliers); }
+  int vectors_cached() const { return latent ? 1 : 2; }
+  bool operator==(const AttentionShape&) const = default;
+};
+Timing attention_timing(const Architecture& arch, const AttentionShape& shape, double reach_mm);
+
+}  // namespace hardwire

@@ -1,0 +1,109 @@
+#include "models/timing/paging.h"
+
+#include <algorithm>
+#include <cmath>
+#include <utility>
+
+#include "models/timing/dispatch.h"
+
+namespace hardwire {
+namespace {
+
+constexpr int kRepliesRemembered = 32;
+
+// However long replies have been, the cache is expected to hold this many. Otherwise one very long reply would make the
+// next reserve it all.
+constexpr int kFewestRepliesHeld = 8;
+
+// A lower bound: instructions that wait for all before them cannot overlap each other.
+double fastest_token_ns(const Design& design) {
+  int64_t cycles = dispatch_cycles(1);
+  for (const Instruction& instruction : design.program.instructions) {
+    if (instruction.waits) cycles += instruction.timing.latency(0);
+  }
+  for (const Stage& stage : design.stages) cycles += stage.send_cycles(1);
+  return 1e3 * static_cast<double>(cycles) / design.arch.clock_mhz;
+}
+
+// From a token's end until the card has the page that it prompted, if every slot asks for one at once. The completion
+// and the doorbell together take as long as one more read.
+double page_round_trip_ns(const Architecture& arch) {
+  const double read_ns = 2 * arch.pcie.latency_ns + arch.host.memory_latency_ns;
+  return arch.host.interrupt_latency_ns + (arch.host.slots + 1) * read_ns;
+}
+
+int lookahead_of(const Design& design) {
+  const double tokens = std::ceil(page_round_trip_ns(design.arch) / fastest_token_ns(design)) + 1;
+  return static_cast<int>(std::min<double>(tokens, design.arch.kv.tokens));
+}
+
+}  // namespace
+
+PagingPolicy::PagingPolicy(const Design& design) : design_(design), lookahead_tokens_(lookahead_of(design)) {}
+
+int PagingPolicy::pages_wanted(int64_t seen_tokens, int64_t tokens_to_come) const {
+  return design_.kv.pages_for(seen_tokens, std::min<int64_t>(tokens_to_come, lookahead_tokens_));
+}
+
+void PagingPolicy::note_reply(int tokens) {
+  replies_ = std::min(replies_ + 1, kRepliesRemembered);
+  typical_reply_ += (tokens - typical_reply_) / replies_;
+}
+
+int PagingPolicy::pages_expected(const PageClaim& claim) const {
+  const int typical = std::min(static_cast<int>(typical_reply_), design_.arch.kv.tokens / kFewestRepliesHeld);
+  const int to_come = std::clamp(typical - claim.reply_tokens, 0, claim.limit);
+  return std::max(claim.wanted, design_.kv.pages_for(claim.seen_tokens, to_come));
+}
+
+PagingPolicy::Priority PagingPolicy::priority_of(const PageClaim& claim, int fair_share) const {
+  const bool is_brief = claim.limit <= design_.kv.page_tokens - claim.reply_tokens;
+  if (claim.held > 0) return is_brief || claim.wanted <= fair_share ? kSmallAndRunning : kRunning;
+  return is_brief || pages_expected(claim) <= fair_share ? kSmallAndQueued : kQueued;
+}
+
+void PagingPolicy::decide(std::vector<PageClaim>& claims, Vacancies vacant) const {
+  if (claims.empty()) return;
+  const int fair_share = design_.kv.pages / std::min(static_cast<int>(claims.size()), design_.arch.host.slots);
+  const int64_t oldest = std::ranges::min(claims, {}, &PageClaim::request).request;
+  const auto priority = [&](const PageClaim& claim) {
+    return claim.request == oldest ? kOldest : priority_of(claim, fair_share);
+  };
+  std::ranges::sort(claims, {}, [&](const PageClaim& claim) { return std::pair(priority(claim), claim.request); });
+
+  int held_below = 0;  // By the claims of lower priority that have not been pre-empted.
+  bool is_one_resuming = false;
+  for (const PageClaim& claim : claims) {
+    held_below += claim.held;
+    is_one_resuming |= claim.held > 0 && claim.is_resuming;
+  }
+  int64_t expected = 0;  // By the claims so far that run, or are about to.
+  auto victim = claims.rbegin();
+  for (PageClaim& claim : claims) {
+    const bool is_queued = claim.held == 0;
+    if (claim.verdict == PageClaim::kPreempt || (is_queued && vacant.slots == 0)) continue;
+    held_below -= claim.held;
+    expected += pages_expected(claim);
+    const int needed = claim.wanted - claim.held;
+    if (needed <= 0) continue;
+    // Each long prompt takes whole waves, so resuming several at once would slow everybody's tokens.
+    const bool must_queue =
+        priority(claim) == kQueued && (expected > design_.kv.pages || (claim.is_resuming && is_one_resuming));
+    if (must_queue || needed > vacant.pages + vacant.returning_pages + held_below) {
+      vacant.slots = 0;  // Nothing of lower priority is admitted ahead of it.
+      continue;
+    }
+    for (; needed > vacant.pages + vacant.returning_pages; ++victim) {
+      if (victim->held == 0) continue;
+      victim->verdict = PageClaim::kPreempt;
+      vacant.returning_pages += victim->held;
+      held_below -= victim->held;
+    }
+    if (is_queued) --vacant.slots;
+    is_one_resuming |= claim.is_resuming;
+    vacant.pages -= needed;  // Below zero, it has a promise of returning pages.
+    if (vacant.pages >= 0) claim.verdict = PageClaim::kGrant;
+  }
+}
+
+}  // namespace hardwire

@@ -1,0 +1,27 @@
+#include "models/timing/performance.h"
+
+#include <algorithm>
+
+namespace hardwire {
+
+Activity& Activity::operator+=(const Activity& more) {
+  instructions.resize(std::max(instructions.size(), more.instructions.size()));
+  for (size_t i = 0; i < more.instructions.size(); ++i) {
+    instructions[i].tokens += more.instructions[i].tokens;
+    instructions[i].kv_positions += more.instructions[i].kv_positions;
+  }
+  waves += more.waves;
+  pcie_bytes += more.pcie_bytes;
+  link_bytes += more.link_bytes;
+  return *this;
+}
+
+Activity& Activity::operator*=(double times) {
+  for (Counts& counts : instructions) counts = {counts.tokens * times, counts.kv_positions * times};
+  waves *= times;
+  pcie_bytes *= times;
+  link_bytes *= times;
+  return *this;
+}
+
+}  // namespace hardwire

@@ -1,0 +1,52 @@
+// What a chip is asked to do, and how long that takes.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <numeric>
+#include <optional>
+#include <vector>
+
+#include "models/timing/causes.h"
+
+namespace hardwire {
+
+// Equal requests, all submitted at time zero.
+struct Workload {
+  int input_tokens = 1024;
+  int output_tokens = 1024;
+  int users = 1;
+};
+
+// The work done in a run, from which its energy follows. An estimate's counts need not be whole.
+struct Activity {
+  struct Counts {
+    double tokens = 0;
+    double kv_positions = 0;  // Cached positions that attention read, over all those tokens.
+  };
+  std::vector<Counts> instructions;  // As in the program. Empty if nothing ran.
+  double waves = 0;
+  double pcie_bytes = 0;  // In both directions, with the packets' overhead.
+  double link_bytes = 0;  // Between dies, likewise, counted at every hop.
+
+  Activity& operator+=(const Activity& more);
+  Activity& operator*=(double times);
+};
+
+// Times are as the host sees them, and are means over the users.
+struct Performance {
+  double ttft_ms = 0;
+  std::optional<std::array<double, kCauseCount>> tpot_by_cause_us;  // A reply of one token has no gaps.
+  std::optional<double> undivided_tpot_us;  // In their place from the RTL, which does not count causes.
+  double simulated_s = 0;
+  int64_t cycles = 0;
+  double preemptions = 0;            // Of requests, for want of KV pages.
+  std::optional<Activity> activity;  // The RTL counts none.
+
+  bool has_tpot() const { return tpot_by_cause_us || undivided_tpot_us; }
+  double tpot_us() const {
+    return tpot_by_cause_us ? std::reduce(tpot_by_cause_us->begin(), tpot_by_cause_us->end()) : *undivided_tpot_us;
+  }
+};
+
+}  // namespace hardwire

@@ -1,0 +1,22 @@
+// The timing of rtl/blocks/sampler.
+#include <algorithm>
+
+#include "models/timing/pipeline.h"
+
+namespace hardwire {
+namespace {
+
+constexpr int kTermCycles = 10;    // From the command to the first candidate's term.
+constexpr int kScaleCycles = 2;    // A sum times top-p, or times the random word.
+constexpr int kRandomCycles = 26;  // Threefry, from the command. Only a few candidates leave it time to matter.
+
+}  // namespace
+
+// Three passes over the candidates: their terms, the top-p cut, and the draw.
+Timing sample_timing(const Architecture& arch) {
+  const int pass = arch.sampler.candidates;
+  const int until_draw = std::max(kTermCycles + kScaleCycles, kRandomCycles - 2 * pass);
+  return pipeline::blocking({.work = 3 * pass, .pipeline = until_draw + kScaleCycles});
+}
+
+}  // namespace hardwire

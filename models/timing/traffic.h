@@ -1,0 +1,28 @@
+// What a design puts on the links between its dies.
+#pragma once
+
+#include <cstdint>
+#include <vector>
+
+#include "models/image/design.h"
+#include "models/timing/interconnect.h"
+
+namespace hardwire {
+
+// Decode runs on the first. With die.separate_prefill, prompts run on a second, whose dies follow the first's.
+inline int pipeline_count(const Design& design) { return design.arch.die.separate_prefill ? 2 : 1; }
+inline int pipeline_groups(const Design& design) { return design.pipeline_dies() / design.arch.die.group; }
+inline int networked_dies(const Design& design) { return pipeline_count(design) * design.pipeline_dies(); }
+
+// A KV die hangs from its own die by a link that nothing else uses.
+inline LinkSettings kv_link(LinkSettings link) {
+  link.topology = Topology::kChain;
+  return link;
+}
+
+Collective collective_of(Opcode opcode);
+
+// What each die of the pipeline caches for one position, if prefill is separate.
+std::vector<int64_t> kv_bytes_by_die(const Design& design);
+
+}  // namespace hardwire

@@ -1,0 +1,86 @@
+#include "models/timing/transfers.h"
+
+#include <algorithm>
+#include <cmath>
+#include <map>
+#include <utility>
+
+#include "models/timing/traffic.h"
+
+namespace hardwire {
+
+Transfers::Transfers(const Design& design)
+    : design_(design),
+      network_(design.arch.link, networked_dies(design), design.arch.die.group),
+      to_kv_die_(kv_link(design.arch.link), 2, 1) {}
+
+Transfers::Cost Transfers::in_cycles(const Interconnect::Cost& cost) const {
+  const double cycles_per_ns = design_.arch.clock_mhz / 1e3;
+  return {std::ceil(cost.ns * cycles_per_ns), cost.busy_ns * cycles_per_ns, cost.link_bytes};
+}
+
+// From consecutive dies to consecutive dies, all at once. A message waits for those before it on each link of its way.
+Transfers::Cost Transfers::side_by_side(int from, int to, const std::vector<int64_t>& sizes) const {
+  Interconnect::Cost all;
+  std::map<std::pair<int, int>, double> busy_ns;
+  for (const int64_t bytes : sizes) {
+    const Interconnect::Cost one = network_.send(from, to, bytes);
+    all.link_bytes += one.link_bytes;
+    for (int at = from, next = 0; at != to; at = next) {
+      next = network_.grid().next(at, to);
+      double& queued_ns = busy_ns[{at, next}];
+      all.ns = std::max(all.ns, queued_ns + one.ns);
+      queued_ns += one.busy_ns;
+    }
+    ++from, ++to;
+  }
+  return in_cycles(all);
+}
+
+Transfers::Cost Transfers::cross(const Stage& stage, const Instruction& instruction, int tokens) const {
+  const int64_t bytes = int64_t{instruction.link_bytes} * tokens;
+  if (instruction.opcode != Opcode::kExchange)
+    return in_cycles(network_.collective(collective_of(instruction.opcode), stage.die, bytes));
+  const Interconnect::Cost one = to_kv_die_.send(0, 1, bytes);  // It leaves the group's links free.
+  return in_cycles({.ns = one.ns, .link_bytes = one.link_bytes * design_.arch.die.group});
+}
+
+Transfers::Cost Transfers::send(const Stage& stage, int tokens) const {
+  if (stage.send_link_bytes == 0) return {};
+  const int to = &stage == &design_.stages.back() ? 0 : (&stage + 1)->die;
+  return side_by_side(stage.die, to, std::vector(design_.arch.die.group, int64_t{stage.send_link_bytes} * tokens));
+}
+
+Transfers::Cost Transfers::hand_over_kv(int positions) const {
+  if (!design_.arch.die.separate_prefill) return {};
+  std::vector<int64_t> sizes = kv_bytes_by_die(design_);
+  for (int64_t& bytes : sizes) bytes *= positions;
+  Cost cost = side_by_side(design_.pipeline_dies(), 0, sizes);
+  if (!design_.arch.kv.separate_dies) return cost;
+  cost.cycles += 2 * in_cycles(to_kv_die_.send(0, 1, std::ranges::max(sizes))).cycles;
+  for (const int64_t bytes : sizes) cost.link_bytes += 2 * to_kv_die_.send(0, 1, bytes).link_bytes;
+  return cost;
+}
+
+double Transfers::wave_bytes(int tokens, int sampling) const {
+  double bytes = 0;
+  for (const Stage& stage : design_.stages) {
+    bytes += send(stage, tokens).link_bytes;
+    for (int index = stage.first_instruction; index < stage.end_instruction; ++index) {
+      const Instruction& instruction = design_.program.instructions[index];
+      const int count = instruction.only_to_sample ? sampling : tokens;
+      if (crosses_links(instruction.opcode) && count > 0) bytes += cross(stage, instruction, count).link_bytes;
+    }
+  }
+  return bytes;
+}
+
+double Transfers::request_bytes(int input_tokens, int output_tokens) const {
+  if (design_.arch.die.count == 1) return 0;
+  const int size = design_.arch.fabric.wave_tokens;
+  const int full_waves = (input_tokens - 1) / size;
+  return full_waves * wave_bytes(size, 0) + wave_bytes(input_tokens - full_waves * size, 1) +
+         (output_tokens > 1 ? hand_over_kv(input_tokens).link_bytes + (output_tokens - 1) * wave_bytes(1, 1) : 0);
+}
+
+}  // namespace hardwire

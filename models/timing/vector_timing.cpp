@@ -1,0 +1,51 @@
+// The timing of the vector unit, which is that of rtl/blocks/vector to the cycle.
+#include <stdexcept>
+
+#include "models/timing/pipeline.h"
+
+namespace hardwire {
+namespace {
+
+// The registers that a row passes in each module.
+constexpr int kReader = 2;
+constexpr int kRequantizer = 2;
+constexpr int kAdder = 1;
+constexpr int kSwiglu = 8;
+constexpr int kRopeFetch = 4;  // The angles' lead over the reader.
+constexpr int kRotation = 3;
+constexpr int kSquares = 3;    // Without the adder trees.
+constexpr int kNormFetch = 3;  // The root's lead over the second pass's reader.
+constexpr int kNormScale = 6;
+constexpr int kEmbedding = 8;
+
+// Four values become one in each cycle.
+int adder_tree(int64_t leaves) { return (ceil_log2(leaves) + 1) / 2; }
+
+// A pass's last row starts in the last cycle of its work, so each pass hides one register.
+Timing passes(int count, int rows, int registers, int wires = 0) {
+  return pipeline::blocking({.work = count * rows, .pipeline = registers - count, .wires = wires});
+}
+
+}  // namespace
+
+Timing embed_timing(const Architecture& arch, int width, double reach_mm) {
+  return passes(1, beats(arch, width), kEmbedding, 2 * wire_cycles(arch, reach_mm));
+}
+
+Timing vector_timing(const Architecture& arch, Opcode opcode, int width, int head_dim) {
+  const int rows = beats(arch, width);
+  const int head_norm = kReader + kSquares + adder_tree(head_dim) + kNormFetch + kReader + kNormScale;
+  switch (opcode) {
+    case Opcode::kNorm:
+      return passes(2, rows, head_norm + adder_tree(ceil_div(arch.vector.width, head_dim)) + kRequantizer);
+    // The second pass follows the first by a head, not by the whole vector.
+    case Opcode::kHeadNorm: return passes(1, rows, head_norm + beats(arch, head_dim) - 1);
+    case Opcode::kRope: return passes(1, rows, kRopeFetch + kReader + kRotation);
+    case Opcode::kQuantize: return passes(1, rows, kReader + kRequantizer);
+    case Opcode::kSwiglu: return passes(1, rows, kReader + kSwiglu + kRequantizer);
+    case Opcode::kAdd: return passes(1, rows, kReader + kAdder);
+    default: throw std::logic_error("not an instruction of the vector unit");
+  }
+}
+
+}  // namespace hardwire

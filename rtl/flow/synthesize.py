@@ -1,0 +1,217 @@
+#!/usr/bin/env python3
+"""Synthesises the RTL with Yosys, times it with OpenSTA, and prints each block's area and critical path.
+
+A latch is an error. Without a module it looks for latches in all of the RTL, takes every block of
+rtl/flow/blocks.toml, and works out the technology's gate counts from them.
+$YOSYS and $STA name the programs, if they are not on PATH. Yosys needs read_slang, as 0.69 has.
+"""
+
+import argparse
+import gzip
+import os
+import re
+import shutil
+import subprocess
+import sys
+import tempfile
+import tomllib
+import zlib
+from collections import defaultdict
+from dataclasses import dataclass
+from pathlib import Path
+
+from sources import FILES, paths_for, roots, without_comments
+
+PERIOD_PS = 1000
+# For each goal, the options of `synth` that choose its adders, and ABC's mapping.
+GOALS = {"area": ("", "&get -n; &dch; &nf; &put"), "speed": ("-extra-map +/choices/sklansky.v", "balance; map -G 500")}
+# ABC's own script adds no buffers, so its delays mean nothing. Without a driver it takes a flip-flop's output to be
+# infinitely strong, and leaves it any number of loads.
+ABC_SCRIPT = "read_constr {folder}/driver.sdc; strash; {mapping}; topo; buffer -p -c -N 10; upsize -c; dnsize -c"
+
+
+class Failure(Exception):
+    pass
+
+
+@dataclass
+class Library:
+    files: list[Path]
+    flip_flops: Path
+    nand2_um2: float
+    inverter: str  # The first of the smallest.
+
+
+@dataclass
+class Netlist:
+    area_um2: float
+    path_ps: float
+    path_end: str
+    goal: str
+
+
+def read_liberty(file: Path) -> str:
+    data = file.read_bytes()
+    try:
+        return (gzip.decompress(data) if file.suffix == ".gz" else data).decode(errors="replace")
+    except (OSError, EOFError, zlib.error) as error:
+        raise Failure(f"cannot unpack {file}: {error}") from error
+
+
+def read_library(files: list[Path], folder: Path) -> Library:
+    """Unpacks the files into the folder."""
+    texts = {folder / f"cells{index}.lib": read_liberty(file) for index, file in enumerate(files)}
+    for copy, text in texts.items():
+        copy.write_text(text)
+    cell = re.compile(r"\bcell\s*\(\"?(\w+).*?\barea\s*:\s*([\d.]+)", re.DOTALL)
+    cells = sorted((float(area), name) for text in texts.values() for name, area in cell.findall(text))
+    nand2_areas = [area for area, name in cells if re.search("(NAND2|ND2)(?![0-9B])", name, re.IGNORECASE)]
+    inverters = [name for _, name in cells if re.search("(^|_)INV", name, re.IGNORECASE)]
+    sequential = [copy for copy, text in texts.items() if re.search(r"\bff\s*\(", text)]
+    if not (nand2_areas and inverters and sequential):
+        raise Failure("the Liberty files must hold a NAND2 gate, an inverter and a flip-flop")
+    return Library(list(texts), sequential[0], nand2_areas[0], inverters[0])
+
+
+def run(tool: str, options: list[str], script: list[str], folder: Path) -> str:
+    program = shutil.which(os.environ.get(tool.upper(), tool))
+    if program is None:
+        raise Failure(f"{tool} is not on PATH, and ${tool.upper()} does not name it")
+    (folder / f"{tool}.script").write_text("\n".join(script) + "\n")
+    result = subprocess.run(
+        [os.path.abspath(program), *options, f"{tool}.script"],
+        cwd=folder,
+        text=True,
+        stdin=subprocess.DEVNULL,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+    )
+    errors = re.findall(r"^(?:ERROR|Error|.*\berror:).*", result.stdout, re.MULTILINE)
+    if any("latch" in error for error in errors):
+        raise Failure("the module has a latch")
+    if errors or result.returncode != 0:  # OpenSTA exits with 0 after an error.
+        raise Failure("\n".join([f"{tool} failed:", *(errors or result.stdout.splitlines()[-5:])]))
+    return result.stdout
+
+
+def hollow(macro: Path, folder: Path) -> Path:
+    """A copy of a memory macro with its ports alone."""
+    text = without_comments(macro.read_text())
+    (folder / macro.name).write_text(text[: text.index("\n);")] + "\n);\nendmodule\n")
+    return folder / macro.name
+
+
+def elaboration(module: str, parameters: dict[str, int], folder: Path) -> list[str]:
+    """Yosys commands that read a module, turn its macros' pins into ports, and fail on a latch."""
+    files = [hollow(file, folder) if file.stem.endswith("_macro") else file for file in paths_for(module, folder)]
+    options = ["--ignore-assertions", "--keep-hierarchy", "--unroll-limit=10000000", "--top", module]
+    options += [f"-G{name}={value}" for name, value in parameters.items()]
+    return [
+        " ".join(["read_slang", *options, *map(str, files)]),
+        "blackbox *_macro$*",
+        f"hierarchy -top {module}",
+        "flatten",
+        "expose -evert t:*_macro$*",
+        "opt_clean",
+        "select -assert-none t:$*latch* t:$sr",
+    ]
+
+
+def synthesize(module: str, parameters: dict[str, int], goal: str, library: Library, folder: Path) -> Netlist:
+    adders, mapping = GOALS[goal]
+    cells = " ".join(f"-liberty {file}" for file in library.files)
+    (folder / "abc.script").write_text(ABC_SCRIPT.format(folder=folder, mapping=mapping).replace("; ", "\n") + "\n")
+    (folder / "driver.sdc").write_text(f"set_driving_cell {library.inverter}\nset_load 1\n")
+    log = run(
+        "yosys",
+        ["-s"],
+        [
+            *elaboration(module, parameters, folder),
+            f"synth -top {module} -noabc {adders}",
+            "rename -wire t:$_*DFF*",  # For the timing report.
+            f"dfflibmap -liberty {library.flip_flops}",
+            f"abc {cells} -script abc.script",
+            "splitnets",
+            "opt_clean -purge",
+            f"stat {cells}",
+            "write_verilog -noattr -noexpr -simple-lhs netlist.v",
+        ],
+        folder,
+    )
+    area_um2 = float(re.findall(r"Chip area for .*: ([\d.]+)", log)[-1])
+    netlist = folder / "netlist.v"
+    # OpenSTA knows neither the word `signed` nor an index in the middle of a port's name.
+    netlist.write_text(re.sub(r"\[(\d+)\]\.", r"_\1.", netlist.read_text().replace(" signed ", " ")))
+
+    report = run(
+        "sta",
+        ["-no_splash", "-exit"],
+        [
+            *(f"read_liberty {file}" for file in library.files),
+            "read_verilog netlist.v",
+            f"link_design {module}",
+            "set_cmd_units -time ps",
+            f"create_clock -name clock -period {PERIOD_PS} [get_ports -quiet clk_i]",
+            "set_input_delay 0 -clock clock [delete_from_list [all_inputs] [get_ports -quiet {clk_i rst_ni}]]",
+            "set_output_delay 0 -clock clock [all_outputs]",
+            "report_checks",
+        ],
+        folder,
+    )
+    paths = re.findall(r"Endpoint: ([^\s$]+).*?(-?[\d.]+)\s+slack", report, re.DOTALL)
+    if not paths:
+        raise Failure(f"OpenSTA found no path in {module}")
+    slack, end = min((float(slack), end) for end, slack in paths)
+    return Netlist(area_um2, PERIOD_PS - slack, end, goal)
+
+
+def parameter(text: str) -> tuple[str, int]:
+    name, value = text.split("=")
+    return name, int(value)
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("module", nargs="?", metavar="MODULE")
+    parser.add_argument("parameters", nargs="*", type=parameter, metavar="NAME=VALUE")
+    parser.add_argument("--liberty", nargs="+", type=Path, required=True, metavar="FILE", help="may be gzipped")
+    parser.add_argument("--speed", action="store_true", help="map MODULE for speed alone, which takes less time")
+    arguments = parser.parse_args()
+    if arguments.speed and arguments.module is None:
+        parser.error("--speed needs a MODULE")
+    blocks = [{"module": arguments.module, "parameters": dict(arguments.parameters)}]
+    if arguments.module is None:
+        blocks = tomllib.loads(Path(__file__).resolve().with_name("blocks.toml").read_text())["blocks"]
+    elif arguments.module not in FILES:
+        raise Failure(f"rtl/ has no module {arguments.module}")
+
+    figures: dict[str, float] = defaultdict(float)
+    with tempfile.TemporaryDirectory() as scratch:
+        library = read_library(arguments.liberty, Path(scratch))
+        for root in roots() if arguments.module is None else []:
+            run("yosys", ["-s"], elaboration(root, {}, Path(scratch)), Path(scratch))
+            print(f"{root} has no latch", file=sys.stderr)
+        print("| Module | Parameters | Mapped for | Area, µm² | NAND2 gates | Critical path, ps | Ends at |")
+        print("|---" * 7 + "|")
+        for block in blocks:
+            parameters = block.get("parameters", {})
+            netlist = synthesize(
+                block["module"], parameters, "speed" if arguments.speed else "area", library, Path(scratch)
+            )
+            for figure, divisor in block.get("figures", {}).items():
+                figures[figure] += netlist.area_um2 / library.nand2_um2 / divisor
+            if netlist.path_ps > PERIOD_PS and netlist.goal == "area":
+                netlist = synthesize(block["module"], parameters, "speed", library, Path(scratch))
+            gates = netlist.area_um2 / library.nand2_um2
+            settings = " ".join(f"{name}={value}" for name, value in parameters.items())
+            sizes = f"{netlist.goal} | {netlist.area_um2:,.0f} | {gates:,.0f} | {netlist.path_ps:,.0f}"
+            print(f"| `{block['module']}` | {settings} | {sizes} | `{netlist.path_end}` |", flush=True)
+    for figure, gates in figures.items():
+        print(f"{figure}: {gates:.0f}")
+
+
+if __name__ == "__main__":
+    try:
+        main()
+    except (Failure, OSError) as failure:
+        sys.exit(f"error: {failure}")

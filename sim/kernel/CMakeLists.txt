@@ -1,0 +1,1 @@
+hardwire_library(PUBLIC PkgConfig::systemc)

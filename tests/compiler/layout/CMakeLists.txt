@@ -1,0 +1,2 @@
+hardwire_tests(compiler_emit compiler_layout)
+add_dependencies(tests_compiler_layout hardwire)

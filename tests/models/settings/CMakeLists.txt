@@ -1,0 +1,1 @@
+hardwire_tests(models_settings models_presets)

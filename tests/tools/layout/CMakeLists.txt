@@ -1,2 +1,0 @@
-hardwire_tests(compiler_emit tools_layout)
-add_dependencies(tests_tools_layout hardwire)

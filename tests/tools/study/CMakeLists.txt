@@ -1,1 +1,0 @@
-hardwire_tests(compiler_emit models_presets tools_jobs tools_study)

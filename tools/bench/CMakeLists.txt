@@ -1,1 +1,0 @@
-hardwire_program(hardwire-bench models_network)

@@ -1,0 +1,1 @@
+hardwire_program(hardwire-bench models_checkpoint)

@@ -1,1 +1,0 @@
-hardwire_library(PUBLIC models_chip models_network PRIVATE compiler_emit models_presets models_silicon tools_jobs)

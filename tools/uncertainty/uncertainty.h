@@ -1,0 +1,58 @@
+// What the ranges of the technology's constants mean for a design. docs/trust.md gives the method.
+#pragma once
+
+#include <array>
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "models/support/json.h"
+#include "tools/uncertainty/study.h"
+
+namespace hardwire {
+
+struct Interval {
+  double p5 = 0, p50 = 0, p95 = 0;  // NaN if no sample has the figure.
+};
+
+// One constant at each end of its range, with all others at their values.
+struct Swing {
+  std::string key;  // "technology.rom_mbit_per_mm2"
+  double low = 0, value = 0, high = 0;
+  Figures at_low{}, at_high{};
+};
+
+struct MonteCarlo {
+  int samples = 0;  // 0 chooses by the number of dies.
+  uint64_t seed = 1;
+  int threads = 0;  // 0 takes all usable cores. They change no result.
+};
+
+// A seeded Monte Carlo over all the ranges at once.
+struct Spread {
+  std::vector<Figures> samples;
+  std::array<Interval, kMetricCount> intervals;  // Over all samples, whether they fit or not.
+  double fit_probability = 0;
+  double full_speed_probability = 0;  // That power.cap_w does not slow decoding.
+};
+Spread sample_spread(const Study& study, const MonteCarlo& sampling = {});
+
+// Everything in it is at the estimate level. An interval belongs beside `nominal`, never beside a cycle-level figure.
+struct Uncertainty {
+  Workload workload;
+  Figures nominal{};
+  Spread spread;
+  std::vector<Swing> swings;  // For each constant that has a range.
+  // The least ROM density at which the largest die is within its limit. Nothing if none is enough, or there is no ROM.
+  std::optional<double> break_even_rom_mbit_per_mm2;
+
+  // The swings that move the metric, the widest first.
+  std::vector<Swing> tornado(StudyMetric metric) const;
+};
+Uncertainty study_uncertainty(const Study& study, const MonteCarlo& sampling = {});
+
+// What a result holds under `uncertainty`.
+Json to_json(const Uncertainty& uncertainty);
+
+}  // namespace hardwire
