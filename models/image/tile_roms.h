@@ -1,4 +1,4 @@
-// The words in a tile's own ROMs, for the RTL and for the masks. docs/rtl-blocks.md gives their order.
+// The words in a tile's own ROMs, for the RTL and for the masks. docs/rtl-units.md gives their order.
 #pragma once
 
 #include <array>

@@ -1,4 +1,4 @@
-// The timing of rtl/blocks/attention.
+// The timing of rtl/units/attention.
 #include <algorithm>
 
 #include "models/timing/pipeline.h"

@@ -1,4 +1,4 @@
-// The timing of rtl/blocks/sampler.
+// The timing of rtl/units/sampler.
 #include <algorithm>
 
 #include "models/timing/pipeline.h"

@@ -1,4 +1,4 @@
-// The timing of the tile unit, as rtl/blocks/tiles has it.
+// The timing of the tile unit, as rtl/units/tiles has it.
 #include <algorithm>
 
 #include "models/timing/pipeline.h"

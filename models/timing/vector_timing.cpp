@@ -1,4 +1,4 @@
-// The timing of the vector unit, which is that of rtl/blocks/vector to the cycle.
+// The timing of the vector unit, which is that of rtl/units/vector to the cycle.
 #include <stdexcept>
 
 #include "models/timing/pipeline.h"

@@ -1,4 +1,4 @@
-// Fits rtl/blocks/attention to a design.
+// Fits rtl/units/attention to a design.
 #include <fmt/core.h>
 
 #include "models/support/error.h"

@@ -1,4 +1,4 @@
-// Fits rtl/blocks/sampler to a design.
+// Fits rtl/units/sampler to a design.
 #include "rtl/export/units.h"
 
 namespace hardwire {

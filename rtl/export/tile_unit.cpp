@@ -1,4 +1,4 @@
-// The parameters and ROM files of rtl/blocks/tiles. docs/rtl-blocks.md gives the files' layout.
+// The parameters and ROM files of rtl/units/tiles. docs/rtl-units.md gives the files' layout.
 #include <algorithm>
 #include <string>
 #include <vector>

@@ -1,4 +1,4 @@
-// What makes each of a stage's units in rtl/blocks fit a design: its parameters and its ROM files.
+// What makes each of a stage's units in rtl/units fit a design: its parameters and its ROM files.
 #pragma once
 
 #include <cstdint>

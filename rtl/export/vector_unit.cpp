@@ -1,4 +1,4 @@
-// The parameters and ROM files of rtl/blocks/vector.
+// The parameters and ROM files of rtl/units/vector.
 #include <fmt/core.h>
 
 #include <algorithm>

@@ -2,7 +2,7 @@
 """Synthesises the RTL with Yosys, times it with OpenSTA, and prints each block's area and critical path.
 
 A latch is an error. Without a module it looks for latches in all of the RTL, takes every block of
-rtl/flow/blocks.toml, and works out the technology's gate counts from them.
+rtl/flow/modules.toml, and works out the technology's gate counts from them.
 $YOSYS and $STA name the programs, if they are not on PATH. Yosys needs read_slang, as 0.69 has.
 """
 
@@ -181,7 +181,7 @@ def main() -> None:
         parser.error("--speed needs a MODULE")
     blocks = [{"module": arguments.module, "parameters": dict(arguments.parameters)}]
     if arguments.module is None:
-        blocks = tomllib.loads(Path(__file__).resolve().with_name("blocks.toml").read_text())["blocks"]
+        blocks = tomllib.loads(Path(__file__).resolve().with_name("modules.toml").read_text())["blocks"]
     elif arguments.module not in FILES:
         raise Failure(f"rtl/ has no module {arguments.module}")
 

@@ -79,7 +79,7 @@ TEST_F(RtlSources, AFoldersFilesReplaceTheBuiltInOnesAndMayBringMore) {
   write_file(folder / "mine.sv", "module mine import tile_pkg::*; ();\nendmodule\n");
   const auto path_is = [](const char* path) { return ::testing::Field(&SourceFile::path, path); };
   EXPECT_THAT(source_set({"saturate"}),
-              ::testing::ElementsAre(path_is("blocks/tiles/tile_pkg.sv"), path_is("mine.sv"), path_is("saturate.sv")));
+              ::testing::ElementsAre(path_is("units/tiles/tile_pkg.sv"), path_is("mine.sv"), path_is("saturate.sv")));
 }
 
 TEST_F(RtlSources, AFolderThatWouldChangeNothingIsRefused) {

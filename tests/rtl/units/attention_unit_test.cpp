@@ -7,7 +7,7 @@
 #include "models/numerics/attention.h"
 #include "models/timing/latency.h"
 #include "rtl/export/command.h"
-#include "tests/rtl/blocks/fixture.h"
+#include "tests/rtl/units/fixture.h"
 
 namespace hardwire::testing {
 namespace {

@@ -1,10 +1,10 @@
-// Reads the tile unit's ROM files as docs/rtl-blocks.md lays them out, sharing no code with their writer.
+// Reads the tile unit's ROM files as docs/rtl-units.md lays them out, sharing no code with their writer.
 #include <gmock/gmock.h>
 
 #include <deque>
 
-#include "tests/rtl/blocks/rom_file.h"
-#include "tests/rtl/blocks/tile_chip.h"
+#include "tests/rtl/units/rom_file.h"
+#include "tests/rtl/units/tile_chip.h"
 #include "tests/rtl/seed.h"
 #include "tests/support/refusal.h"
 

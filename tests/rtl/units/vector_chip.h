@@ -5,7 +5,7 @@
 #include <ostream>
 
 #include "tests/models/numerics/random_values.h"
-#include "tests/rtl/blocks/fixture.h"
+#include "tests/rtl/units/fixture.h"
 
 namespace hardwire::testing {
 

@@ -4,7 +4,7 @@
 #include <functional>
 
 #include "rtl/export/command.h"
-#include "tests/rtl/blocks/fixture.h"
+#include "tests/rtl/units/fixture.h"
 
 namespace hardwire::testing {
 namespace {

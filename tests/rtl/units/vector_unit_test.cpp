@@ -7,7 +7,7 @@
 #include "models/numerics/linear.h"
 #include "models/numerics/tables.h"
 #include "models/numerics/vector_ops.h"
-#include "tests/rtl/blocks/vector_chip.h"
+#include "tests/rtl/units/vector_chip.h"
 
 namespace hardwire::testing {
 namespace {

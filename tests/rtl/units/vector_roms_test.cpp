@@ -1,8 +1,8 @@
 // The vector unit's parameters, and its ROM files read back with no code of their writer's.
 #include <gmock/gmock.h>
 
-#include "tests/rtl/blocks/rom_file.h"
-#include "tests/rtl/blocks/vector_chip.h"
+#include "tests/rtl/units/rom_file.h"
+#include "tests/rtl/units/vector_chip.h"
 #include "tests/support/refusal.h"
 
 namespace hardwire::testing {

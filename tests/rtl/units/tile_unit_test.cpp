@@ -6,7 +6,7 @@
 #include "compiler/emit/compile.h"
 #include "models/numerics/linear.h"
 #include "sim/verilated/unit_bench.h"
-#include "tests/rtl/blocks/tile_chip.h"
+#include "tests/rtl/units/tile_chip.h"
 #include "tests/rtl/seed.h"
 
 namespace hardwire::testing {
