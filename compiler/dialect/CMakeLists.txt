@@ -1,5 +1,5 @@
-hardwire_library(PUBLIC models_image models_isa models_support models_timing mlir_headers MLIRIR PRIVATE
-                 models_settings)
+hardwire_library(PUBLIC compiler_floorplan models_image models_isa models_settings models_support models_timing
+                 mlir_headers MLIRIR)
 
 foreach(half IN ITEMS h:decls cpp:defs)
   string(REGEX MATCH "(.*):(.*)" _ ${half})
@@ -11,5 +11,5 @@ foreach(half IN ITEMS h:decls cpp:defs)
   endforeach()
   hardwire_tablegen(fabric.td fabric_types.${ending} -gen-typedef-${kind})
   hardwire_tablegen(fabric.td fabric_attributes.${ending} -gen-attrdef-${kind})
-  hardwire_tablegen(fabric.td fabric_interfaces.${ending} -gen-op-interface-${kind})
+  hardwire_tablegen(fabric_interfaces.td fabric_interfaces.${ending} -gen-op-interface-${kind})
 endforeach()

@@ -1,21 +1,10 @@
 #include "compiler/dialect/convert.h"
 
-#include <fmt/core.h>
-
-#include "models/settings/settings.h"
-
 namespace hardwire {
 namespace {
 
-constexpr const char* kArchAttribute = "hardwire.arch";
-
-std::string text_of(mlir::Attribute value) {
-  if (const auto text = mlir::dyn_cast<mlir::StringAttr>(value)) return text.str();
-  if (const auto whole = mlir::dyn_cast<mlir::IntegerAttr>(value))
-    return std::to_string(whole.getValue().getSExtValue());
-  if (const auto real = mlir::dyn_cast<mlir::FloatAttr>(value)) return fmt::format("{}", real.getValueAsDouble());
-  return "neither a number nor a string";
-}
+// The generated getters would make an attribute of each default.
+int int_or(mlir::IntegerAttr given, int absent) { return given ? static_cast<int>(given.getInt()) : absent; }
 
 Part part_of(fabric::PartOp op) {
   const llvm::ArrayRef<int64_t> holds = op.getHolds();
@@ -31,38 +20,12 @@ Part part_of(fabric::PartOp op) {
 
 }  // namespace
 
-// Every pass asks, so the last answer is kept.
-Architecture architecture_of(mlir::ModuleOp module) {
-  std::vector<std::string> overrides;
-  if (const auto given = module->getAttrOfType<mlir::DictionaryAttr>(kArchAttribute)) {
-    for (const mlir::NamedAttribute& item : given)
-      overrides.push_back(item.getName().str() + "=" + text_of(item.getValue()));
+std::string name_of(mlir::Operation* op) {
+  if (const auto named = mlir::dyn_cast<mlir::NameLoc>(op->getLoc())) return named.getName().str();
+  for (const char* key : {"label", "sym_name"}) {
+    if (const auto name = op->getAttrOfType<mlir::StringAttr>(key)) return name.str();
   }
-  thread_local std::optional<std::pair<std::vector<std::string>, Architecture>> last;
-  if (!last || last->first != overrides) {
-    last.emplace(overrides, default_architecture(overrides));
-    last->second.evidence.clear();  // The IR carries values alone.
-  }
-  return last->second;
-}
-
-void set_architecture(mlir::ModuleOp module, const Architecture& arch) {
-  mlir::Builder builder(module);
-  mlir::NamedAttrList items;
-  items.append("name", builder.getStringAttr(arch.name));
-  items.append(kNodeKey, builder.getStringAttr(arch.technology.node));
-  items.append(kLinkKindKey, builder.getStringAttr(arch.link.kind));
-  for (const Setting& setting : settings()) {
-    const double value = setting.get(arch);
-    if (!setting.names.empty()) {
-      items.append(setting.key, builder.getStringAttr(setting.text(arch)));
-    } else if (setting.is_whole()) {
-      items.append(setting.key, builder.getI64IntegerAttr(static_cast<int64_t>(value)));
-    } else {
-      items.append(setting.key, builder.getF64FloatAttr(value));
-    }
-  }
-  module->setAttr(kArchAttribute, items.getDictionary(module.getContext()));
+  return op->getName().getStringRef().str();
 }
 
 mlir::Operation* constant_of(mlir::Operation* instruction, const mlir::SymbolTable& symbols) {
@@ -70,16 +33,55 @@ mlir::Operation* constant_of(mlir::Operation* instruction, const mlir::SymbolTab
   return name ? symbols.lookup(name.getAttr()) : nullptr;
 }
 
+int gain_width(fabric::InstructionOp norm, const mlir::SymbolTable& symbols) {
+  return static_cast<int>(mlir::cast<llm::GainOp>(constant_of(norm, symbols)).getWidth());
+}
+
+Memory memory_in(mlir::StringAttr name, Memory absent) {
+  return name ? static_cast<Memory>(llvm::find(kMemoryNames, name.getValue()) - kMemoryNames) : absent;
+}
+
+void set_memory(mlir::Operation* op, Memory memory) {
+  op->setAttr("memory", mlir::StringAttr::get(op->getContext(), kMemoryNames[static_cast<int>(memory)]));
+}
+
+Matrix matrix_of(llm::MatrixOp matrix) {
+  return {.name = matrix.getSymName().str(),
+          .rows = static_cast<int>(matrix.getRows()),
+          .columns = static_cast<int>(matrix.getColumns()),
+          .planes = matrix.getPlanes().value_or(llvm::ArrayRef<int32_t>()).vec(),
+          .from = {.tensor = matrix.getTensor().str(),
+                   .scale = matrix.getScale().convertToDouble(),
+                   .bias = matrix.getBias().value_or("").str(),
+                   .input_gain = matrix.getInputGain().value_or("").str(),
+                   .rotate_inputs = matrix.getRotateInputs(),
+                   .rotate_outputs = matrix.getRotateOutputs(),
+                   .first_row = int_or(matrix.getFirstRowAttr(), 0),
+                   .first_column = int_or(matrix.getFirstColumnAttr(), 0)},
+          .copies = int_or(matrix.getCopiesAttr(), 1),
+          .active = int_or(matrix.getActiveAttr(), 1),
+          .memory = memory_in(matrix.getMemoryAttr(), Memory::kRom)};
+}
+
+Gain gain_of(llm::GainOp gain) {
+  return {.name = gain.getSymName().str(),
+          .width = static_cast<int>(gain.getWidth()),
+          .epsilon = gain.getEpsilon().convertToDouble(),
+          .from = {.tensor = gain.getTensor().value_or("").str(),
+                   .scale = gain.getScale().convertToDouble(),
+                   .first_column = int_or(gain.getFirstColumnAttr(), 0)},
+          .memory = memory_in(gain.getMemoryAttr(), Memory::kRom)};
+}
+
 MatrixFormat format_of(mlir::Operation* matrix) {
   auto op = mlir::cast<llm::MatrixOp>(matrix);
-  // The generated getters would make an attribute of each default.
-  const auto or_one = [](mlir::IntegerAttr count) { return count ? static_cast<int>(count.getInt()) : 1; };
   return {static_cast<int>(op.getRows()),
           static_cast<int>(op.getColumns()),
           written_by("llm-quantize", op.getPlanes()).vec(),
           op.getBias().has_value(),
-          or_one(op.getCopiesAttr()),
-          or_one(op.getActiveAttr())};
+          int_or(op.getCopiesAttr(), 1),
+          int_or(op.getActiveAttr(), 1),
+          memory_in(op.getMemoryAttr(), Memory::kRom)};
 }
 
 TileGrid grid_of(fabric::StageOp stage, const Architecture& arch) {
@@ -89,7 +91,7 @@ TileGrid grid_of(fabric::StageOp stage, const Architecture& arch) {
 
 KvCache kv_of(fabric::ChipOp chip) {
   const fabric::KvAttr kv = written_by("fabric-allocate", chip.getKv());
-  return {kv.getLayers(), kv.getWidth(), kv.getBanks(), kv.getPageTokens(), kv.getPages(), kv.getLatent()};
+  return {kv.getBanks(), kv.getPageTokens(), kv.getPages()};
 }
 
 std::vector<fabric::InstructionOp> instructions_of(fabric::ChipOp chip) {
@@ -98,13 +100,22 @@ std::vector<fabric::InstructionOp> instructions_of(fabric::ChipOp chip) {
   return all;
 }
 
+int head_dim_of(fabric::InstructionOp instruction) {
+  return int_or(instruction->getAttrOfType<mlir::IntegerAttr>("head_dim"), 0);
+}
+
 Split split_of(fabric::InstructionOp instruction) {
   const fabric::ShareAttr share = instruction.getShareAttr();
   if (!share) return Split::kNone;
   const auto* found = llvm::find(kSplitNames, share.getOf());
   if (found == std::end(kSplitNames) || share.getSize() < 1)
-    throw InputError("a share must be of outputs, inputs or copies");
+    throw OpError(instruction, "its share is of " + std::to_string(share.getSize()) + " " + share.getOf().str() +
+                                   ", and must be of one or more outputs, inputs or copies");
   return static_cast<Split>(found - kSplitNames);
+}
+
+bool is_routed(fabric::InstructionOp instruction) {
+  return instruction.getExpertsAttr() && split_of(instruction) == Split::kCopies;
 }
 
 void set_share(fabric::InstructionOp instruction, Split split, int size) {
@@ -117,20 +128,9 @@ MatrixFormat held_format(fabric::InstructionOp instruction, const mlir::SymbolTa
   MatrixFormat format = format_of(constant_of(instruction, symbols));
   const Split split = split_of(instruction);
   if (split == Split::kNone) return format;
-  const int size = instruction.getShareAttr().getSize();
-  if (split == Split::kCopies) {
-    format.copies = size;
-    format.active = instruction.getExpertsAttr() ? 1 : size;
-  } else {
-    (split == Split::kInputs || instruction.opcode() == Opcode::kEmbed ? format.columns : format.rows) = size;
-  }
+  format = held_format(std::move(format), instruction.opcode(), split, instruction.getShareAttr().getSize());
+  if (split == Split::kCopies) format.active = is_routed(instruction) ? 1 : format.copies;
   return format;
-}
-
-AttentionShape held_shape(fabric::InstructionOp attention, int head_dim, int banks) {
-  const auto width = [&](int operand) { return held_width(attention->getOperand(operand)); };
-  if (attention.opcode() == Opcode::kAttention) return {width(0), width(1), head_dim, banks};
-  return {width(0) + width(1), width(2) + width(3), width(2) + width(3), banks, /*latent=*/true};
 }
 
 int held_width(mlir::Value value) {
@@ -144,9 +144,8 @@ int held_width(mlir::Value value) {
   return static_cast<int>(int64_t{width} * held_width(input) / fabric::width_of(input));
 }
 
-void add_die(mlir::OpBuilder& builder, const Layout& layout) {
+void add_die(mlir::OpBuilder& builder, mlir::Location at, const Layout& layout) {
   const mlir::OpBuilder::InsertionGuard guard(builder);
-  const mlir::Location at = builder.getUnknownLoc();
   builder.createBlock(&builder.create<fabric::DieOp>(at, layout.dies, layout.rom_patterns, nullptr).getParts());
   for (const Part& part : layout.parts) {
     const Contents& in = part.contents;

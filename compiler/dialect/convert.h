@@ -5,16 +5,13 @@
 #include <string>
 
 #include "compiler/dialect/fabric.h"
+#include "compiler/dialect/op_error.h"
 #include "models/image/design.h"
 #include "models/isa/slicing.h"
 #include "models/support/error.h"
 #include "models/timing/latency.h"
 
 namespace hardwire {
-
-// The module's `hardwire.arch` dictionary holds settings by their keys. Those that it lacks keep their defaults.
-Architecture architecture_of(mlir::ModuleOp module);
-void set_architecture(mlir::ModuleOp module, const Architecture& arch);
 
 template <typename Op>
 Op only_op(mlir::ModuleOp module) {
@@ -30,25 +27,34 @@ Value written_by(const char* pass, const std::optional<Value>& value) {
   return *value;
 }
 
-// The llm.matrix or llm.gain that an instruction reads, or null.
+// The matrix, gain or RoPE table that an instruction reads, or null.
 mlir::Operation* constant_of(mlir::Operation* instruction, const mlir::SymbolTable& symbols);
+int gain_width(fabric::InstructionOp norm, const mlir::SymbolTable& symbols);
+
+// The `memory` attribute of a constant or of a stateful instruction.
+Memory memory_in(mlir::StringAttr name, Memory absent);
+void set_memory(mlir::Operation* op, Memory memory);
+
+// A matrix has no planes until llm-quantize has run.
+Matrix matrix_of(llm::MatrixOp matrix);
+Gain gain_of(llm::GainOp gain);
 
 MatrixFormat format_of(mlir::Operation* matrix);
 TileGrid grid_of(fabric::StageOp stage, const Architecture& arch);
 KvCache kv_of(fabric::ChipOp chip);
 
 std::vector<fabric::InstructionOp> instructions_of(fabric::ChipOp chip);
-inline bool attends(mlir::Operation* op) { return mlir::isa<fabric::AttentionOp, fabric::LatentAttentionOp>(op); }
+int head_dim_of(fabric::InstructionOp instruction);  // 0 if it has no heads of its own.
 
-// What one die of a group takes of an instruction: of its matrix, of its attention, and of a vector that it writes.
+// What one die of a group takes of an instruction: of its matrix, and of a vector that it writes.
 Split split_of(fabric::InstructionOp instruction);
+bool is_routed(fabric::InstructionOp instruction);  // It runs whole experts, so its work differs from die to die.
 void set_share(fabric::InstructionOp instruction, Split split, int size);
 MatrixFormat held_format(fabric::InstructionOp instruction, const mlir::SymbolTable& symbols);
-AttentionShape held_shape(fabric::InstructionOp attention, int head_dim, int banks);
 int held_width(mlir::Value value);
 
 // Its size and its parts' places are zero until fabric-place has run.
-void add_die(mlir::OpBuilder& builder, const Layout& layout);
+void add_die(mlir::OpBuilder& builder, mlir::Location at, const Layout& layout);
 Layout layout_of(fabric::DieOp die);
 std::vector<Layout> placed_layouts(fabric::ChipOp chip);
 

@@ -3,7 +3,9 @@
 #include <llvm/ADT/TypeSwitch.h>
 #include <mlir/IR/DialectImplementation.h>
 
-#include "models/image/layout.h"
+#include "compiler/dialect/convert.h"
+#include "compiler/dialect/fabric_sharding.h"
+#include "compiler/dialect/fabric_timing.h"
 
 // clang-format off
 #include "compiler/dialect/fabric_dialect.cpp.inc"
@@ -30,7 +32,7 @@ LogicalResult verify_counts(StageOp stage) {
   for (InstructionOp instruction : stage.getOps<InstructionOp>()) {
     const ExpertsAttr experts = instruction.getExpertsAttr();
     const bool is_sound = experts ? experts.getActive() >= 1 && experts.getActive() <= experts.getCount()
-                                  : instruction.opcode() != Opcode::kRoute;
+                                  : !mlir::isa<RouteOp>(*instruction);
     if (!is_sound) return instruction.emitOpError() << "must have experts, and use from one to all of them";
   }
   return success();
@@ -52,6 +54,17 @@ Buffer buffer_for(mlir::Value value) {
   if (const auto blocks = mlir::dyn_cast<BlocksType>(value.getType()))
     return {Buffer::Kind::kBlocks, blocks.getWidth()};
   return {Buffer::Kind::kCandidates, mlir::cast<CandidatesType>(value.getType()).getWidth()};
+}
+
+bool has_one_width(mlir::Operation* op) {
+  const int width = width_of(op->getResult(0));
+  return llvm::all_of(op->getOperands(), [&](mlir::Value input) { return width_of(input) == width; });
+}
+
+mlir::Type type_for(mlir::MLIRContext* context, OperandKind kind, int width) {
+  if (kind == OperandKind::kBlocks) return BlocksType::get(context, width);
+  if (kind == OperandKind::kCandidates) return CandidatesType::get(context, width);
+  return WideType::get(context, width);
 }
 
 InstructionOp writer_of(mlir::Value value) {
@@ -103,6 +116,40 @@ LogicalResult NormOp::verifySymbolUses(mlir::SymbolTableCollection& symbols) {
 
 LogicalResult HeadNormOp::verifySymbolUses(mlir::SymbolTableCollection& symbols) {
   return llm::verify_gain(*this, getConstantAttr(), width_of(getInput()), /*per_head=*/true, symbols);
+}
+
+LogicalResult RopeOp::verifySymbolUses(mlir::SymbolTableCollection& symbols) {
+  return llm::verify_rope_table(*this, getConstantAttr(), width_of(getInput()), static_cast<int>(getHeadDim()),
+                                symbols);
+}
+
+LogicalResult AttentionOp::verify() {
+  return llm::verify_heads(*this, width_of(getQuery()), width_of(getKey()), static_cast<int>(getHeadDim()));
+}
+
+State AttentionOp::wholeState() {
+  return {State::Kind::kKeyValue, width_of(getKey()), memory_in(getMemoryAttr(), Memory::kSram)};
+}
+
+AttentionShape AttentionOp::heldShape(int banks) {
+  return {held_width(getQuery()), held_width(getKey()), static_cast<int>(getHeadDim()), banks,
+          /*latent=*/false,       wholeState().memory};
+}
+
+State LatentAttentionOp::wholeState() {
+  return {State::Kind::kLatent, width_of(getLatent()) + width_of(getRotatedKey()),
+          memory_in(getMemoryAttr(), Memory::kSram)};
+}
+
+// The latent and the rotated key are cached as one head.
+AttentionShape LatentAttentionOp::heldShape(int banks) {
+  const State state = wholeState();
+  return {held_width(getQuery()) + held_width(getRotatedQuery()),
+          state.width,
+          state.width,
+          banks,
+          /*latent=*/true,
+          state.memory};
 }
 
 }  // namespace hardwire::fabric

@@ -1,6 +1,6 @@
 #include "compiler/dialect/llm.h"
 
-#include <numeric>
+#include "models/isa/format.h"
 
 #include "compiler/dialect/llm_dialect.cpp.inc"
 #define GET_OP_CLASSES
@@ -15,6 +15,13 @@ void LlmDialect::initialize() {
 #define GET_OP_LIST
 #include "compiler/dialect/llm_ops.cpp.inc"
       >();
+}
+
+mlir::FlatSymbolRefAttr constant_symbol(mlir::Operation* step) {
+  for (const char* name : {"matrix", "gain", "table"}) {
+    if (const auto symbol = step->getAttrOfType<mlir::FlatSymbolRefAttr>(name)) return symbol;
+  }
+  return nullptr;
 }
 
 LogicalResult verify_matrix(mlir::Operation* user, mlir::FlatSymbolRefAttr name, int rows, int columns,
@@ -40,11 +47,33 @@ LogicalResult verify_gain(mlir::Operation* user, mlir::FlatSymbolRefAttr name, i
   return user->emitOpError() << "has " << width << " channels, but " << name << " has " << channels;
 }
 
+LogicalResult verify_rope_table(mlir::Operation* user, mlir::FlatSymbolRefAttr name, int width, int head_dim,
+                                mlir::SymbolTableCollection& symbols) {
+  auto table = symbols.lookupNearestSymbolFrom<RopeTableOp>(user, name);
+  if (!table) return user->emitOpError() << name << " is not an llm.rope_table";
+  const int64_t rotated = 2 * std::ssize(table.getFrequencies());
+  if (rotated != head_dim)
+    return user->emitOpError() << "has a head_dim of " << head_dim << ", but " << name << " rotates " << rotated
+                               << " channels";
+  if (width % head_dim == 0) return success();
+  return user->emitOpError() << "has " << width << " channels, which are not a whole number of heads of " << head_dim;
+}
+
+LogicalResult verify_heads(mlir::Operation* attention, int query_width, int key_width, int head_dim) {
+  if (key_width == 0 || query_width % key_width != 0) {
+    return attention->emitOpError() << "must have a whole number of query heads for each key, but the query is "
+                                    << query_width << " wide and the key " << key_width;
+  }
+  if (key_width % head_dim == 0) return success();
+  return attention->emitOpError() << "has a key of " << key_width
+                                  << " channels, which are not a whole number of heads of " << head_dim;
+}
+
 LogicalResult MatrixOp::verify() {
   if (getActive() > getCopies()) return emitOpError() << "cannot use more copies than it has";
   if (!getPlanes()) return success();
   const llvm::ArrayRef<int32_t> planes = *getPlanes();
-  const int bits = std::reduce(planes.begin(), planes.end());
+  const int bits = weight_bits(planes);
   if (bits >= 2 && bits <= 16 && llvm::all_of(planes, [](int plane) { return plane >= 1 && plane <= 8; }))
     return success();
   return emitOpError() << "must have 2 to 16 bits, in planes of 1 to 8";
@@ -62,9 +91,12 @@ LogicalResult NormOp::verifySymbolUses(mlir::SymbolTableCollection& symbols) {
   return verify_gain(*this, getGainAttr(), width_of(getInput()), getPerHead(), symbols);
 }
 
+LogicalResult RopeOp::verifySymbolUses(mlir::SymbolTableCollection& symbols) {
+  return verify_rope_table(*this, getTableAttr(), width_of(getInput()), static_cast<int>(getHeadDim()), symbols);
+}
+
 LogicalResult AttentionOp::verify() {
-  if (width_of(getKey()) > 0 && width_of(getQuery()) % width_of(getKey()) == 0) return success();
-  return emitOpError() << "must have a whole number of query heads for each key";
+  return verify_heads(*this, width_of(getQuery()), width_of(getKey()), static_cast<int>(getHeadDim()));
 }
 
 LogicalResult SampleOp::verify() {

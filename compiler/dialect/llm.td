@@ -1,6 +1,7 @@
 // The network: what the model computes for one token, in real numbers.
 include "mlir/IR/OpBase.td"
 include "mlir/IR/SymbolInterfaces.td"
+include "memory.td"
 
 def Llm_Dialect : Dialect {
   let name = "llm";
@@ -13,15 +14,15 @@ class Llm_Step<string mnemonic, list<Trait> traits = []> : Llm_Op<mnemonic, !lis
 
 defvar Llm_Vector = StaticShapeTensorOf<[F32]>;
 defvar Llm_Count = ConfinedAttr<I32Attr, [IntPositive]>;
+defvar Llm_Offset = DefaultValuedOptionalAttr<ConfinedAttr<I32Attr, [IntNonNegative]>, "0">;
 defvar Llm_Layer = OptionalAttr<ConfinedAttr<I32Attr, [IntNonNegative]>>;
 defvar Llm_UsesSymbols = DeclareOpInterfaceMethods<SymbolUserOpInterface>;
 
 def Llm_ModelOp : Llm_Op<"model", [HasParent<"::mlir::ModuleOp">]> {
   let summary = "Facts about the whole model.";
   let arguments = (ins StrAttr:$title, I64Attr:$parameters, I64Attr:$macs_per_token, Llm_Count:$vocabulary,
-                       I32Attr:$max_positions, DenseI32ArrayAttr:$stop_ids, DenseF64ArrayAttr:$rope_frequencies);
+                       I32Attr:$max_positions, DenseI32ArrayAttr:$stop_ids);
   let assemblyFormat = "$title attr-dict";
-  let extraClassDeclaration = "int headDim() { return 2 * static_cast<int>(getRopeFrequencies().size()); }";
 }
 
 def Llm_MatrixOp : Llm_Op<"matrix", [Symbol]> {
@@ -31,7 +32,8 @@ def Llm_MatrixOp : Llm_Op<"matrix", [Symbol]> {
                        OptionalAttr<StrAttr>:$bias, DefaultValuedOptionalAttr<F64Attr, "1.0">:$scale,
                        OptionalAttr<StrAttr>:$input_gain, UnitAttr:$rotate_inputs, UnitAttr:$rotate_outputs,
                        OptionalAttr<DenseI32ArrayAttr>:$planes, DefaultValuedOptionalAttr<Llm_Count, "1">:$copies,
-                       DefaultValuedOptionalAttr<Llm_Count, "1">:$active);
+                       DefaultValuedOptionalAttr<Llm_Count, "1">:$active, Llm_Offset:$first_row,
+                       Llm_Offset:$first_column, OptionalAttr<Memory>:$memory);
   let assemblyFormat = "$sym_name $rows `by` $columns `from` $tensor (`planes` $planes^)? attr-dict";
   let hasVerifier = 1;
 }
@@ -39,8 +41,15 @@ def Llm_MatrixOp : Llm_Op<"matrix", [Symbol]> {
 def Llm_GainOp : Llm_Op<"gain", [Symbol]> {
   let summary = "A norm's gain for each channel, and its epsilon. Without a tensor it is all ones.";
   let arguments = (ins SymbolNameAttr:$sym_name, Llm_Count:$width, F64Attr:$epsilon, OptionalAttr<StrAttr>:$tensor,
-                       DefaultValuedOptionalAttr<F64Attr, "1.0">:$scale);
+                       DefaultValuedOptionalAttr<F64Attr, "1.0">:$scale, Llm_Offset:$first_column,
+                       OptionalAttr<Memory>:$memory);
   let assemblyFormat = "$sym_name $width (`from` $tensor^)? `epsilon` $epsilon attr-dict";
+}
+
+def Llm_RopeTableOp : Llm_Op<"rope_table", [Symbol]> {
+  let summary = "Radians per position, for each pair of a head's channels.";
+  let arguments = (ins SymbolNameAttr:$sym_name, DenseF64ArrayAttr:$frequencies);
+  let assemblyFormat = "$sym_name $frequencies attr-dict";
 }
 
 def Llm_NetworkOp : Llm_Op<"network", [HasParent<"::mlir::ModuleOp">, SingleBlock, NoRegionArguments]> {
@@ -70,17 +79,17 @@ def Llm_LinearOp : Llm_Step<"linear", [Llm_UsesSymbols]> {
   let assemblyFormat = "$input `by` $matrix attr-dict `:` type($input) `->` type($result)";
 }
 
-def Llm_RopeOp : Llm_Step<"rope", [AllTypesMatch<["input", "result"]>]> {
+def Llm_RopeOp : Llm_Step<"rope", [Llm_UsesSymbols, AllTypesMatch<["input", "result"]>]> {
   let summary = "Rotates each head's pairs of channels by the token's position.";
-  let arguments = (ins Llm_Vector:$input, Llm_Layer:$layer);
+  let arguments = (ins Llm_Vector:$input, FlatSymbolRefAttr:$table, Llm_Count:$head_dim, Llm_Layer:$layer);
   let results = (outs Llm_Vector:$result);
-  let assemblyFormat = "$input attr-dict `:` type($result)";
+  let assemblyFormat = "$input `by` $table attr-dict `:` type($result)";
 }
 
 def Llm_AttentionOp : Llm_Step<"attention", [AllTypesMatch<["query", "result"]>, AllTypesMatch<["key", "value"]>]> {
   let summary = "Caches the key and value, then averages cached values by e^(scale q.k), or without a scale by 2^(q.k).";
-  let arguments = (ins Llm_Vector:$query, Llm_Vector:$key, Llm_Vector:$value, OptionalAttr<F64Attr>:$scale,
-                       OptionalAttr<Llm_Count>:$window, Llm_Layer:$layer);
+  let arguments = (ins Llm_Vector:$query, Llm_Vector:$key, Llm_Vector:$value, Llm_Count:$head_dim,
+                       OptionalAttr<F64Attr>:$scale, OptionalAttr<Llm_Count>:$window, Llm_Layer:$layer);
   let results = (outs Llm_Vector:$result);
   let assemblyFormat = "$query `,` $key `,` $value attr-dict `:` type($query) `,` type($key)";
   let hasVerifier = 1;

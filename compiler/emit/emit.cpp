@@ -1,46 +1,41 @@
 #include "compiler/emit/emit.h"
 
 #include "compiler/dialect/convert.h"
-#include "models/image/design_check.h"
+#include "compiler/dialect/settings.h"
 
 namespace hardwire {
 namespace {
 
-// Constants are numbered in the order of use, which is their order in ROM.
-int add_constant(Program& program, mlir::Operation* constant) {
-  if (auto gain = mlir::dyn_cast<llm::GainOp>(constant)) {
-    program.gains.push_back(
-        {gain.getSymName().str(),
-         static_cast<int>(gain.getWidth()),
-         gain.getEpsilon().convertToDouble(),
-         {.tensor = gain.getTensor().value_or("").str(), .scale = gain.getScale().convertToDouble()}});
-    return static_cast<int>(program.gains.size()) - 1;
-  }
-  auto matrix = mlir::cast<llm::MatrixOp>(constant);
-  const MatrixFormat format = format_of(matrix);
-  const Derivation from{matrix.getTensor().str(),
-                        matrix.getScale().convertToDouble(),
-                        matrix.getBias().value_or("").str(),
-                        matrix.getInputGain().value_or("").str(),
-                        matrix.getRotateInputs(),
-                        matrix.getRotateOutputs()};
-  program.matrices.push_back(
-      {matrix.getSymName().str(), format.rows, format.columns, format.planes, from, format.copies, format.active});
-  return static_cast<int>(program.matrices.size()) - 1;
+template <typename Item>
+int append(std::vector<Item>& items, Item item) {
+  items.push_back(std::move(item));
+  return static_cast<int>(items.size()) - 1;
 }
 
-void add_instruction(Program& program, fabric::InstructionOp op, const mlir::SymbolTable& symbols) {
+// Constants are numbered in the order of their first use, which is their order in ROM.
+using ConstantNumbers = llvm::DenseMap<mlir::Operation*, int>;
+
+int add_constant(Program& program, mlir::Operation* constant) {
+  if (auto table = mlir::dyn_cast<llm::RopeTableOp>(constant))
+    return append(program.rope_tables, {table.getFrequencies().vec()});
+  if (const auto gain = mlir::dyn_cast<llm::GainOp>(constant)) return append(program.gains, gain_of(gain));
+  return append(program.matrices, matrix_of(mlir::cast<llm::MatrixOp>(constant)));
+}
+
+void add_instruction(Program& program, fabric::InstructionOp op, const mlir::SymbolTable& symbols,
+                     ConstantNumbers& numbers) {
   const bool follows_layers = !program.instructions.empty() &&
                               (program.instructions.back().layer >= 0 || program.instructions.back().only_to_sample);
   Instruction instruction{.opcode = op.opcode(),
-                          .unit = unit_for(op.opcode()),
+                          .unit = op_info(op.opcode()).unit,
                           .name = op.getLabel().str(),
                           .layer = op.getLayer() ? static_cast<int>(*op.getLayer()) : -1,
                           .waits = !op.getOverlaps(),
                           .only_to_sample = !op.getLayer() && follows_layers,
                           .timing = timing_of(op.getTimingAttr()),
                           .split = split_of(op),
-                          .link_bytes = static_cast<int>(op.getLinkBytes().value_or(0))};
+                          .link_bytes = static_cast<int>(op.getLinkBytes().value_or(0)),
+                          .head_dim = head_dim_of(op)};
   if (const fabric::ShareAttr share = op.getShareAttr()) instruction.share = share.getSize();
   if (const fabric::ExpertsAttr experts = op.getExpertsAttr()) {
     instruction.experts = experts.getCount();
@@ -54,11 +49,15 @@ void add_instruction(Program& program, fabric::InstructionOp op, const mlir::Sym
     program.buffers.resize(std::max<size_t>(program.buffers.size(), instruction.output + 1));
     program.buffers[instruction.output] = fabric::buffer_for(result);
   }
-  if (mlir::Operation* constant = constant_of(op, symbols)) instruction.constant = add_constant(program, constant);
-  if (attends(op)) instruction.kv_layer = static_cast<int>(op->getAttrOfType<mlir::IntegerAttr>("kv_layer").getInt());
-  if (auto attention = mlir::dyn_cast<fabric::AttentionOp>(*op)) {
-    instruction.window = static_cast<int>(attention.getWindow().value_or(0));
+  if (mlir::Operation* constant = constant_of(op, symbols)) {
+    const auto [number, is_new] = numbers.try_emplace(constant);
+    if (is_new) number->second = add_constant(program, constant);
+    instruction.constant = number->second;
   }
+  if (auto stateful = mlir::dyn_cast<fabric::StatefulOp>(*op))
+    instruction.state = append(program.states, stateful.wholeState());
+  if (const auto window = op->getAttrOfType<mlir::IntegerAttr>("window"))
+    instruction.window = static_cast<int>(window.getInt());
   program.instructions.push_back(std::move(instruction));
 }
 
@@ -74,14 +73,13 @@ Design emit_design(mlir::ModuleOp module) {
                 .kv = kv_of(chip),
                 .layouts = placed_layouts(chip)};
   Program& program = design.program;
-  program.head_dim = model.headDim();
-  program.rope_frequencies = model.getRopeFrequencies().vec();
   program.vocabulary = static_cast<int>(model.getVocabulary());
 
   const mlir::SymbolTable symbols(module);
+  ConstantNumbers numbers;
   for (auto stage : chip.getOps<fabric::StageOp>()) {
     const auto first = static_cast<int>(program.instructions.size());
-    for (const auto op : stage.getOps<fabric::InstructionOp>()) add_instruction(program, op, symbols);
+    for (const auto op : stage.getOps<fabric::InstructionOp>()) add_instruction(program, op, symbols, numbers);
     const TileGrid grid = grid_of(stage, design.arch);
     auto send = mlir::cast<fabric::SendOp>(stage.getBody()->getTerminator());
     const Timing timing = timing_of(send.getTimingAttr());

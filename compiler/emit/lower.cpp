@@ -33,8 +33,10 @@ class Compilation {
     context_.printOpOnDiagnostic(false);
     const mlir::ScopedDiagnosticHandler handler(&context_, [&](mlir::Diagnostic& diagnostic) {
       // A pass attaches a hint to what the user can mend. A verifier's complaint about imported IR is our fault.
+      const auto named = mlir::dyn_cast<mlir::NameLoc>(diagnostic.getLocation());
+      const std::string where = named ? named.getName().str() + ": " : "";
       const auto notes = diagnostic.getNotes();
-      failure = notes.empty() ? std::make_exception_ptr(std::logic_error(diagnostic.str()))
+      failure = notes.empty() ? std::make_exception_ptr(std::logic_error(where + diagnostic.str()))
                               : std::make_exception_ptr(InputError(diagnostic.str(), notes.begin()->str()));
     });
     mlir::PassManager manager(&context_);

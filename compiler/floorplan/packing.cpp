@@ -77,8 +77,8 @@ double Packer::weigh(int first, int end) {
   std::map<int, TileGrid> grids;
   for (int layer = first; const int stage_end : stage_ends(arch_, first, end)) {
     StagePlan& stage = stages.emplace_back(StagePlan{.index = layer});
-    while (layer < stage_end) stage.load += layers_[layer++];
-    grids[stage.index] = stage.grid = best_grid(arch_, stage.load);
+    while (layer < stage_end) stage.resources += layers_[layer++];
+    grids[stage.index] = stage.grid = best_grid(arch_, stage.resources);
   }
   for (Layout& layout : list_parts(arch_, kv_, stages)) {
     place(arch_, layout, grids);

@@ -19,7 +19,7 @@ std::vector<int> stage_ends(const Architecture& arch, int first, int end);
 // Packs runs of layers onto groups of one size. It weighs a run by building and placing its die.
 class Packer {
  public:
-  Packer(Architecture arch, KvCache kv, std::vector<StageLoad> layers)
+  Packer(Architecture arch, KvCache kv, std::vector<StageResources> layers)
       : arch_(std::move(arch)), kv_(kv), layers_(std::move(layers)) {}
 
   // Runs are given by where each ends. These are the fewest that are no fuller than `limit`, but for single layers.
@@ -34,7 +34,7 @@ class Packer {
 
   Architecture arch_;
   KvCache kv_;
-  std::vector<StageLoad> layers_;
+  std::vector<StageResources> layers_;
   std::map<std::pair<int, int>, double> weighed_;
 };
 

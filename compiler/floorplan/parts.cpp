@@ -7,11 +7,11 @@
 namespace hardwire {
 namespace {
 
-int64_t cycles_on(const TileGrid& grid, const StageLoad& load, const Architecture& arch) {
+int64_t cycles_on(const TileGrid& grid, const StageResources& resources, const Architecture& arch) {
   int64_t cycles = 0;
-  for (const auto& [matrix, count] : load.matrices) {
+  for (const auto& [matrix, count] : resources.matrices) {
     const Slicing slicing = slice(matrix, grid);
-    const int heads = matrix == load.head ? 1 : 0;
+    const int heads = matrix == resources.head ? 1 : 0;
     if (count > heads) cycles += (count - heads) * linear_timing(arch, grid, slicing, 0).latency(0);
     if (heads > 0) cycles += head_timing(arch, grid, slicing, 0).latency(0);
   }
@@ -24,8 +24,9 @@ int ports_for(Topology topology) {
     case Topology::kChain: return 2;
     case Topology::kMesh2d: return 4;
     case Topology::kMesh3d: return 6;
-    default: return 1;
+    case Topology::kSwitch: break;
   }
+  return 1;
 }
 
 // Its column counts the PHYs that it keeps powered, among them a switch's end of its link.
@@ -39,19 +40,19 @@ Part ports_part(const Architecture& arch, int stage, int ports, int in_switch) {
 
 }  // namespace
 
-TileGrid best_grid(const Architecture& arch, const StageLoad& load) {
+TileGrid best_grid(const Architecture& arch, const StageResources& resources) {
   const int tiles = arch.fabric.lanes / arch.fabric.stages / arch.tile_lanes();
   TileGrid best{.outputs = arch.tile.outputs};
   int blocks = 1;
   int groups = 1;
-  for (const auto& [matrix, count] : load.matrices) {
+  for (const auto& [matrix, count] : resources.matrices) {
     blocks = std::max(blocks, block_count(matrix.columns));
     groups = std::max(groups, group_count(matrix, best));
   }
-  std::pair best_cost(cycles_on(best, load, arch), 1);
+  std::pair best_cost(cycles_on(best, resources, arch), 1);
   for (TileGrid grid = best; grid.rows <= std::min(tiles, blocks); ++grid.rows) {
     for (grid.columns = 1; grid.columns <= std::min(tiles / grid.rows, groups); ++grid.columns) {
-      const std::pair cost(cycles_on(grid, load, arch), grid.tiles());
+      const std::pair cost(cycles_on(grid, resources, arch), grid.tiles());
       if (cost < best_cost) std::tie(best, best_cost) = std::tie(grid, cost);
     }
   }
@@ -62,31 +63,32 @@ std::vector<Layout> list_parts(const Architecture& arch, const KvCache& kv, std:
   using enum Part::Kind;
   const int group = std::max(arch.die.group, 1);
   const int dies = arch.die.separate_prefill ? 2 * group : group;
-  std::vector<Layout> layouts = {{.dies = dies, .rom_patterns = arch.uses_hbm() ? 0 : group}};
+  std::vector<Layout> layouts = {{.dies = dies, .rom_patterns = arch.constant_memory() == Memory::kRom ? group : 0}};
   if (arch.kv.separate_dies) layouts.push_back({.dies = dies, .rom_patterns = 0});
   std::vector<Part>& parts = layouts.front().parts;
   std::vector<Part>& kv_parts = layouts.back().parts;
 
   const int first = stages.front().index;
   if (first == 0) parts.push_back({kHost, 0, 0, 0, host_contents(arch, kv)});
-  const bool alone = dies == 1 && first == 0 && stages.back().load.head;
+  const bool alone = dies == 1 && first == 0 && stages.back().resources.head;
   const int ports = (alone ? 0 : ports_for(arch.link.topology)) + (arch.kv.separate_dies ? 1 : 0);
   if (ports > 0)
     parts.push_back(ports_part(arch, first, ports, !alone && arch.link.topology == Topology::kSwitch ? 1 : 0));
   if (arch.kv.separate_dies) kv_parts.push_back(ports_part(arch, first, 1, 0));
 
-  for (const auto& [index, load, grid] : stages) {
-    if (load.embedding) parts.push_back({kEmbedding, index, 0, 0, embedding_contents(arch, *load.embedding)});
+  for (const auto& [index, resources, grid] : stages) {
+    if (resources.embedding) parts.push_back({kEmbedding, index, 0, 0, embedding_contents(arch, *resources.embedding)});
     for (int row = 0; row < grid.rows; ++row) {
       for (int column = 0; column < grid.columns; ++column) {
-        parts.push_back({kTile, index, row, column, tile_contents(arch, load, grid, row, column)});
+        parts.push_back({kTile, index, row, column, tile_contents(arch, resources, grid, row, column)});
       }
     }
-    const Contents bank_contents = load.kv_layers > 0 ? kv_bank_contents(arch, load, kv) : Contents{};
-    for (int bank = 0; load.kv_layers > 0 && bank < kv.banks; ++bank)
-      kv_parts.push_back({kKvBank, index, 0, bank, bank_contents});
-    parts.push_back({kVector, index, 0, 0, vector_contents(arch, load, grid)});
-    if (load.head) parts.push_back({kSampler, index, 0, 0, sampler_contents(arch)});
+    if (!resources.caches.empty()) {
+      const Contents bank_contents = kv_bank_contents(arch, resources, kv);
+      for (int bank = 0; bank < kv.banks; ++bank) kv_parts.push_back({kKvBank, index, 0, bank, bank_contents});
+    }
+    parts.push_back({kVector, index, 0, 0, vector_contents(arch, resources, grid)});
+    if (resources.head) parts.push_back({kSampler, index, 0, 0, sampler_contents(arch)});
   }
   return layouts;
 }

@@ -10,11 +10,11 @@ namespace hardwire {
 
 // The grid that runs the stage's matrices soonest. Of equally quick ones it takes the smallest, so a small model leaves
 // lanes unbuilt.
-TileGrid best_grid(const Architecture& arch, const StageLoad& load);
+TileGrid best_grid(const Architecture& arch, const StageResources& resources);
 
 struct StagePlan {
   int index = 0;
-  StageLoad load;
+  StageResources resources;
   TileGrid grid;
 };
 

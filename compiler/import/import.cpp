@@ -5,6 +5,7 @@
 #include <cmath>
 
 #include "compiler/dialect/convert.h"
+#include "compiler/dialect/settings.h"
 #include "models/isa/rules.h"
 #include "models/support/text.h"
 
@@ -19,6 +20,7 @@ class Importer {
   }
 
   void add_network() {
+    rope_ = mlir::FlatSymbolRefAttr::get(constants_.create<llm::RopeTableOp>(at_, "rope", shape_.rope_frequencies));
     mlir::Value x = steps_.create<llm::EmbedOp>(at_, vector(shape_.width), matrix("embed", shape_.embedding(), {}));
     for (int layer = 0; layer < shape_.layers; ++layer) x = add_layer(x, layer);
     layer_ = nullptr;
@@ -47,10 +49,12 @@ class Importer {
       query = norm(query, named("q_norm"), shape_.gain(layer, Norm::kQ), /*per_head=*/true);
       key = norm(key, named("k_norm"), shape_.gain(layer, Norm::kK), /*per_head=*/true);
     }
-    query = step<llm::RopeOp>(query);
-    key = step<llm::RopeOp>(key);
+    query = step<llm::RopeOp>(query, rope_, count(shape_.head_dim));
+    key = step<llm::RopeOp>(key, rope_, count(shape_.head_dim));
     const mlir::FloatAttr scale = steps_.getF64FloatAttr(shape_.score_factor / std::sqrt(shape_.head_dim));
-    return project(step<llm::AttentionOp>(query, key, value, scale, count(shape_.window(layer))), Projection::kO);
+    return project(
+        step<llm::AttentionOp>(query, key, value, count(shape_.head_dim), scale, count(shape_.window(layer))),
+        Projection::kO);
   }
 
   // The matrix that would expand each cached latent acts on the query and on the result instead, a head at a time.
@@ -65,8 +69,8 @@ class Importer {
     mlir::Value query = shaped(source, "q", heads * latent.key_dim);
     mlir::Value rotated_query = shaped(source, "q_rope", heads * shape_.head_dim);
     cached = norm(cached, named("latent_norm"), {.columns = latent.kv_rank}, /*per_head=*/true);
-    rotated_key = step<llm::RopeOp>(rotated_key);
-    rotated_query = step<llm::RopeOp>(rotated_query);
+    rotated_key = step<llm::RopeOp>(rotated_key, rope_, count(shape_.head_dim));
+    rotated_query = step<llm::RopeOp>(rotated_query, rope_, count(shape_.head_dim));
     query = shaped(query, "k_up", latent.kv_rank, latent.key_dim, {heads, heads});
     const mlir::Value mean = step<llm::LatentAttentionOp>(query, rotated_query, cached, rotated_key);
     return shaped(shaped(mean, "v_up", latent.value_dim, latent.kv_rank, {heads, heads}), "o", shape_.width);
@@ -125,17 +129,17 @@ class Importer {
   }
 
   mlir::Value norm(mlir::Value input, const std::string& name, const TensorShape& gain, bool per_head = false) {
-    auto constant =
-        constants_.create<llm::GainOp>(at_, text(name), count(gain.columns),
-                                       constants_.getF64FloatAttr(shape_.norm_epsilon), text(gain.name), nullptr);
+    auto constant = constants_.create<llm::GainOp>(at_, text(name), count(gain.columns),
+                                                   constants_.getF64FloatAttr(shape_.norm_epsilon), text(gain.name),
+                                                   nullptr, nullptr, nullptr);
     return step<llm::NormOp>(input, mlir::FlatSymbolRefAttr::get(constant), per_head ? steps_.getUnitAttr() : nullptr);
   }
 
   mlir::FlatSymbolRefAttr matrix(const std::string& name, const TensorShape& weights, const TensorShape& bias,
                                  Copies copies = {}) {
-    auto constant = constants_.create<llm::MatrixOp>(at_, text(name), count(weights.rows), count(weights.columns),
-                                                     text(weights.name), text(bias.name), nullptr, nullptr, nullptr,
-                                                     nullptr, nullptr, count(copies.stored), count(copies.active));
+    auto constant = constants_.create<llm::MatrixOp>(
+        at_, text(name), count(weights.rows), count(weights.columns), text(weights.name), text(bias.name), nullptr,
+        nullptr, nullptr, nullptr, nullptr, count(copies.stored), count(copies.active), nullptr, nullptr, nullptr);
     return mlir::FlatSymbolRefAttr::get(constant);
   }
 
@@ -149,6 +153,7 @@ class Importer {
   mlir::OpBuilder steps_;
   mlir::Location at_;
   mlir::IntegerAttr layer_;
+  mlir::FlatSymbolRefAttr rope_;
 };
 
 }  // namespace
@@ -163,8 +168,7 @@ mlir::OwningOpRef<mlir::ModuleOp> import_model(mlir::MLIRContext& context, const
   const NetworkShape& shape = model.shape;
   auto builder = mlir::OpBuilder::atBlockEnd(module->getBody());
   builder.create<llm::ModelOp>(at, model.name, shape.parameters(), shape.macs_per_token(),
-                               std::min(known_tokens, shape.vocabulary), shape.max_positions, shape.stop_ids,
-                               shape.rope_frequencies);
+                               std::min(known_tokens, shape.vocabulary), shape.max_positions, shape.stop_ids);
   Importer(builder.create<llm::NetworkOp>(at), shape).add_network();
   return module;
 }

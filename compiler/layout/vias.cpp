@@ -9,7 +9,6 @@
 #include "models/image/tile_roms.h"
 #include "models/support/error.h"
 #include "models/support/progress.h"
-#include "rtl/export/command.h"
 
 namespace hardwire {
 namespace {
@@ -32,15 +31,18 @@ struct Arrays {
   bool fit = false;
 };
 
-TileGrid grid_of(const Design& design, int stage) {
-  return {design.stages[stage].tile_rows, design.stages[stage].tile_columns, design.arch.tile.outputs};
+// The matrices on a stage's tiles whose weights are vias.
+std::vector<int> etched_matrices(const Design& design, int stage) {
+  std::vector<int> matrices = design.constants_of(stage, ConstantKind::kMatrix);
+  std::erase_if(matrices, [&](int index) { return design.program.matrices[index].memory != Memory::kRom; });
+  return matrices;
 }
 
 Arrays arrange(const Design& design, const ViaTile& tile, int pitch) {
   const Part& part = tile.macro->part;
-  const TileGrid grid = grid_of(design, part.stage);
+  const TileGrid grid = design.grid_of(part.stage);
   TileWords words{};
-  for (const int index : tile_matrices(design, part.stage)) {
+  for (const int index : etched_matrices(design, part.stage)) {
     const Matrix& matrix = design.program.matrices[index];
     add_tile_words(words, {matrix.rows, matrix.columns, matrix.planes}, grid, part.row, part.column);
   }
@@ -150,15 +152,15 @@ class ViaWriter {
 void write_vias(GdsFile& file, const Design& design, const Rom& rom, const std::vector<ViaTile>& tiles) {
   const int pitch = site_pitch(design, tiles);
   int64_t matrices = 0;
-  for (const ViaTile& tile : tiles) matrices += std::ssize(tile_matrices(design, tile.macro->part.stage));
+  for (const ViaTile& tile : tiles) matrices += std::ssize(etched_matrices(design, tile.macro->part.stage));
   Progress progress("drawing vias", matrices);
 
   ViaWriter writer(file, pitch);
   for (const ViaTile& tile : tiles) {
     const Part& part = tile.macro->part;
     writer.begin(tile, arrange(design, tile, pitch));
-    for (const int index : tile_matrices(design, part.stage)) {
-      for_each_tile_word(rom.matrix(index), grid_of(design, part.stage), part.row, part.column,
+    for (const int index : etched_matrices(design, part.stage)) {
+      for_each_tile_word(rom.matrix(index), design.grid_of(part.stage), part.row, part.column,
                          [&](int which, const Bits& word) { writer.add(which, word); });
       progress.advance();
     }

@@ -75,7 +75,7 @@ void rotate_writers(llm::NetworkOp network, const mlir::SymbolTable& symbols) {
 struct Fold : Throwing<impl::FoldBase<Fold>> {
   using Throwing::Throwing;
 
-  void run(mlir::ModuleOp module) override {
+  void run(mlir::ModuleOp module, Architecture& /*arch*/) override {
     if (rotate && !gains) throw InputError("the residual stream can be rotated only with its gains folded");
     const mlir::SymbolTable symbols(module);
     auto network = only_op<llm::NetworkOp>(module);

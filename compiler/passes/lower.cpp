@@ -1,6 +1,8 @@
-// llm-to-fabric: turns each step of the network into an instruction, and chooses the format of each vector.
-#include <llvm/ADT/TypeSwitch.h>
+// llm-to-fabric: turns each step of the network into the instruction of the same name, with the operand kinds that the
+// op table gives it.
+#include <fmt/core.h>
 #include <mlir/IR/IRMapping.h>
+#include <mlir/Transforms/GreedyPatternRewriteDriver.h>
 
 #include "compiler/passes/passes.h"
 
@@ -10,106 +12,138 @@ namespace hardwire::passes {
 
 namespace {
 
+// An instruction that can quantise its result on the way out does so, if nothing reads the wide form.
+struct FuseQuantize : mlir::OpRewritePattern<fabric::QuantizeOp> {
+  using OpRewritePattern::OpRewritePattern;
+
+  mlir::LogicalResult matchAndRewrite(fabric::QuantizeOp quantize, mlir::PatternRewriter& rewriter) const override {
+    mlir::Value input = quantize.getInput();
+    auto writer = input.getDefiningOp<fabric::InstructionOp>();
+    if (!writer || !op_info(writer.opcode()).fuses_quantize || !input.hasOneUse()) return mlir::failure();
+    rewriter.modifyOpInPlace(writer, [&] { input.setType(quantize.getType()); });
+    rewriter.replaceOp(quantize, input);
+    return mlir::success();
+  }
+};
+
+Opcode opcode_for(mlir::Operation* step) {
+  if (auto norm = mlir::dyn_cast<llm::NormOp>(step); norm && norm.getPerHead()) return Opcode::kHeadNorm;
+  if (llvm::any_of(step->getUsers(), llvm::IsaPred<llm::SampleOp>)) return Opcode::kHead;
+  if (auto attention = mlir::dyn_cast<llm::AttentionOp>(step); attention && attention.getScale())
+    throw OpError(step, "llm-fold must run first, since the chip's attention has no scale");
+  const std::optional<Opcode> opcode = opcode_named(step->getName().stripDialect());
+  if (!opcode) throw OpError(step, "the op table has no instruction for " + step->getName().getStringRef().str());
+  return *opcode;
+}
+
 class Lowering {
  public:
-  explicit Lowering(mlir::OpBuilder& builder) : builder_(builder) {}
+  Lowering(mlir::OpBuilder& builder, const Architecture& arch) : builder_(builder), arch_(arch) {}
 
   void lower(mlir::Operation* step) {
-    step_ = step;
-    using namespace fabric;
-    llvm::TypeSwitch<mlir::Operation*>(step)
-        .Case([&](llm::EmbedOp op) { emit<EmbedOp, WideType>({}, op.getMatrixAttr()); })
-        .Case([&](llm::NormOp op) {
-          if (op.getPerHead()) return emit<HeadNormOp, WideType>(wide_operands(), op.getGainAttr());
-          emit<NormOp, BlocksType>(wide_operands(), op.getGainAttr());
-        })
-        .Case([&](llm::LinearOp op) {
-          const bool is_head = llvm::any_of(op->getUsers(), llvm::IsaPred<llm::SampleOp>);
-          if (is_head) return emit<HeadOp, CandidatesType>(as_blocks(op.getInput()), op.getMatrixAttr());
-          emit<LinearOp, WideType>(as_blocks(op.getInput()), op.getMatrixAttr());
-        })
-        .Case([&](llm::AttentionOp op) {
-          if (op.getScale()) throw InputError("llm-fold must run first");
-          emit<AttentionOp, WideType>(wide_operands());
-          lowered_.lookup(op.getResult()).getDefiningOp<AttentionOp>().setWindow(op.getWindow());
-        })
-        .Case([&](llm::LatentAttentionOp) { emit<LatentAttentionOp, WideType>(wide_operands()); })
-        .Case([&](llm::RouteOp op) {
-          emit<RouteOp, BlocksType>({as_blocks(op.getInput()), lowered_.lookup(op.getLogits())});
-          lowered_.lookup(op.getResult())
-              .getDefiningOp<RouteOp>()
-              .setExpertsAttr(
-                  builder_.getAttr<ExpertsAttr>(llm::width_of(op.getLogits()), static_cast<int>(op.getActive())));
-        })
-        .Case([&](llm::CombineOp) { emit<CombineOp, WideType>(wide_operands()); })
-        .Case([&](llm::RopeOp) { emit<RopeOp, WideType>(wide_operands()); })
-        .Case([&](llm::SwigluOp) { emit<SwigluOp, BlocksType>(wide_operands()); })
-        .Case([&](llm::AddOp) { emit<AddOp, WideType>(wide_operands()); })
-        .Case([&](llm::SampleOp op) { create(SampleOp::getOperationName(), lowered_.lookup(op.getLogits()), {}); })
-        .Default(
-            [](mlir::Operation* op) { throw InputError("the chip cannot run " + op->getName().getStringRef().str()); });
+    const Opcode opcode = opcode_for(step);
+    const OpInfo& info = op_info(opcode);
+    llvm::SmallVector<mlir::Value> inputs;
+    for (mlir::OpOperand& operand : step->getOpOperands())
+      inputs.push_back(input_for(operand, info.inputs[operand.getOperandNumber()]));
+
+    mlir::OperationState state = start(step, opcode, inputs, step->getNumResults() > 0 ? step->getResult(0) : nullptr);
+    for (const char* name : {"head_dim", "window"}) {
+      if (const mlir::Attribute value = step->getAttr(name)) state.addAttribute(name, value);
+    }
+    if (auto route = mlir::dyn_cast<llm::RouteOp>(step)) {
+      state.attributes.set("experts", builder_.getAttr<fabric::ExpertsAttr>(llm::width_of(route.getLogits()),
+                                                                            static_cast<int>(route.getActive())));
+    }
+    mlir::Operation* instruction = builder_.create(state);
+    if (info.has_state && arch_.state_memory() != Memory::kSram) set_memory(instruction, arch_.state_memory());
+    lowered_.map(step->getResults(), instruction->getResults());
   }
 
+  llvm::ArrayRef<mlir::Operation*> quantizes() const { return quantizes_; }
+
  private:
-  // An instruction is labelled by its constant, or else by its layer and kind. It serves the same experts as its first
-  // input, up to their combining.
-  mlir::Operation* create(llvm::StringRef name, mlir::ValueRange inputs, mlir::TypeRange results,
-                          mlir::FlatSymbolRefAttr constant = {}) {
-    mlir::OperationState state(step_->getLoc(), name, inputs, results);
-    std::string label = name.split('.').second.str();
-    if (const auto layer = step_->getAttrOfType<mlir::IntegerAttr>("layer")) {
+  // An instruction is labelled by its matrix or gain, or else by its layer and kind. It serves the same experts as its
+  // first input, up to their combining.
+  mlir::OperationState start(mlir::Operation* step, Opcode opcode, mlir::ValueRange inputs, mlir::Value like) {
+    const OpInfo& info = op_info(opcode);
+    mlir::OperationState state(step->getLoc(), fabric::op_name(opcode), inputs, {});
+    if (like) state.addTypes(fabric::type_for(builder_.getContext(), info.result, llm::width_of(like)));
+    std::string label = info.name;
+    if (const auto layer = step->getAttrOfType<mlir::IntegerAttr>("layer")) {
       state.addAttribute("layer", layer);
-      label = "layers." + std::to_string(layer.getInt()) + "." + label;
+      label = fmt::format("layers.{}.{}", layer.getInt(), label);
     }
     if (!inputs.empty() && !inputs[0].getDefiningOp<fabric::CombineOp>()) {
       if (const auto experts = fabric::writer_of(inputs[0]).getExpertsAttr()) state.addAttribute("experts", experts);
     }
-    if (constant) state.addAttribute("constant", constant);
-    state.addAttribute("label", constant ? constant.getAttr() : builder_.getStringAttr(label));
-    return builder_.create(state);
-  }
-
-  template <typename Op, typename Result>
-  void emit(mlir::ValueRange inputs, mlir::FlatSymbolRefAttr constant = {}) {
-    const mlir::Value result = step_->getResult(0);
-    const mlir::Type type = builder_.getType<Result>(llm::width_of(result));
-    lowered_.map(result, create(Op::getOperationName(), inputs, type, constant)->getResult(0));
-  }
-
-  llvm::SmallVector<mlir::Value> wide_operands() {
-    auto operands =
-        llvm::map_to_vector(step_->getOperands(), [&](mlir::Value value) { return lowered_.lookup(value); });
-    if (!llvm::all_of(mlir::ValueRange(operands).getTypes(), llvm::IsaPred<fabric::WideType>)) {
-      throw InputError("only a matrix can read what a norm or a swiglu gives, not " +
-                       step_->getName().getStringRef().str());
+    if (info.constant != ConstantKind::kNone) {
+      const mlir::FlatSymbolRefAttr constant = llm::constant_symbol(step);
+      state.addAttribute("constant", constant);
+      if (info.constant != ConstantKind::kRopeTable) label = constant.getValue();
     }
-    return operands;
+    state.addAttribute("label", builder_.getStringAttr(label));
+    return state;
   }
 
-  // Norm and SwiGLU quantise as they go. Anything else needs an instruction of its own.
-  mlir::Value as_blocks(mlir::Value value) {
-    const mlir::Value input = lowered_.lookup(value);
-    if (mlir::isa<fabric::BlocksType>(input.getType())) return input;
-    const mlir::Type type = builder_.getType<fabric::BlocksType>(llm::width_of(value));
-    return create(fabric::QuantizeOp::getOperationName(), input, type)->getResult(0);
+  // A wide vector is quantised once, however many instructions want its blocks.
+  mlir::Value input_for(mlir::OpOperand& operand, OperandKind kind) {
+    const mlir::Value input = lowered_.lookup(operand.get());
+    const bool is_blocks = mlir::isa<fabric::BlocksType>(input.getType());
+    if (is_blocks == (kind == OperandKind::kBlocks)) return input;
+    if (is_blocks) {
+      throw OpError(
+          operand.getOwner(),
+          fmt::format("operand {} comes from {}, whose result is quantised to 8-bit blocks; {} needs a wide vector",
+                      operand.getOperandNumber(), operand.get().getDefiningOp()->getName().getStringRef().str(),
+                      operand.getOwner()->getName().getStringRef().str()));
+    }
+    mlir::Value& blocks = quantized_[input];
+    if (!blocks) {
+      quantizes_.push_back(builder_.create(start(operand.getOwner(), Opcode::kQuantize, input, operand.get())));
+      blocks = quantizes_.back()->getResult(0);
+    }
+    return blocks;
   }
 
   mlir::OpBuilder& builder_;
-  mlir::Operation* step_ = nullptr;
+  const Architecture& arch_;
   mlir::IRMapping lowered_;
+  llvm::DenseMap<mlir::Value, mlir::Value> quantized_;
+  std::vector<mlir::Operation*> quantizes_;
 };
 
+// A constant lies in ROM unless it says otherwise.
+void place_constants(mlir::ModuleOp module, Memory memory) {
+  if (memory == Memory::kRom) return;
+  for (mlir::Operation& op : module.getOps()) {
+    if (mlir::isa<llm::MatrixOp, llm::GainOp>(op) && !op.getAttr("memory")) set_memory(&op, memory);
+  }
+}
+
+void fuse(llvm::ArrayRef<mlir::Operation*> quantizes, fabric::StageOp stage) {
+  mlir::RewritePatternSet patterns(stage.getContext());
+  patterns.add<FuseQuantize>(stage.getContext());
+  mlir::GreedyRewriteConfig config;
+  config.scope = &stage.getInstructions();
+  config.strictMode = mlir::GreedyRewriteStrictness::ExistingOps;
+  if (mlir::failed(mlir::applyOpPatternsAndFold(quantizes, std::move(patterns), config)))
+    throw std::logic_error("fusing fabric.quantize did not converge");
+}
+
 struct Lower : Throwing<impl::LowerBase<Lower>> {
-  void run(mlir::ModuleOp module) override {
+  void run(mlir::ModuleOp module, Architecture& arch) override {
     auto network = only_op<llm::NetworkOp>(module);
+    place_constants(module, arch.constant_memory());
     mlir::OpBuilder builder(network);
     builder.createBlock(&builder.create<fabric::ChipOp>(network.getLoc(), nullptr).getContents());
-    builder.createBlock(
-        &builder.create<fabric::StageOp>(network.getLoc(), mlir::Type(), nullptr, nullptr).getInstructions());
-    Lowering lowering(builder);
+    auto stage = builder.create<fabric::StageOp>(network.getLoc(), mlir::Type(), nullptr, nullptr);
+    builder.createBlock(&stage.getInstructions());
+    Lowering lowering(builder, arch);
     for (mlir::Operation& step : network.getOps()) lowering.lower(&step);
     builder.create<fabric::SendOp>(network.getLoc(), nullptr, nullptr, nullptr);
     network.erase();
+    fuse(lowering.quantizes(), stage);
   }
 };
 

@@ -1,10 +1,11 @@
 // fabric-partition: chooses the dies, divides the layers among them and their stages, and adds what joins them.
 #include <fmt/core.h>
 
+#include "compiler/dialect/fabric_sharding.h"
 #include "compiler/floorplan/packing.h"
 #include "compiler/passes/collectives.h"
-#include "compiler/passes/load.h"
 #include "compiler/passes/passes.h"
+#include "compiler/passes/resources.h"
 
 namespace hardwire::passes {
 #define GEN_PASS_DEF_PARTITION
@@ -12,7 +13,7 @@ namespace hardwire::passes {
 
 namespace {
 
-constexpr int kTokenIdBytes = 4;
+constexpr int kTokenIdBytes = kTokenIdBits / 8;
 
 // Moves the instructions before `layer` into a new stage in front, and returns that.
 fabric::StageOp split_before(fabric::StageOp rest, int layer) {
@@ -21,7 +22,7 @@ fabric::StageOp split_before(fabric::StageOp rest, int layer) {
     auto instruction = mlir::dyn_cast<fabric::InstructionOp>(op);
     return instruction && instruction.getLayer() == static_cast<uint32_t>(layer);
   });
-  if (cut == from.end()) throw InputError(fmt::format("layer {} has no instructions", layer));
+  if (cut == from.end()) throw OpError(rest, fmt::format("layer {} has no instructions", layer));
 
   llvm::SmallVector<mlir::Value> crossing;
   const auto after_cut = [&](mlir::Operation* user) {
@@ -31,7 +32,10 @@ fabric::StageOp split_before(fabric::StageOp rest, int layer) {
     if (llvm::any_of(op.getUsers(), after_cut)) crossing.push_back(op.getResult(0));
   }
   if (crossing.size() != 1 || !mlir::isa<fabric::WideType>(crossing[0].getType())) {
-    throw InputError(fmt::format("one wide vector must enter layer {}, and no other", layer));
+    throw OpError(&*cut,
+                  fmt::format("a stage starts at layer {}, so one wide vector must enter it and no other, but {} enter",
+                              layer, crossing.size()),
+                  "fewer fabric.stages or dies");
   }
 
   mlir::OpBuilder builder(rest);
@@ -45,16 +49,19 @@ fabric::StageOp split_before(fabric::StageOp rest, int layer) {
 }
 
 // What each layer asks of one die of a group. The first also embeds, and the last also samples.
-Packer packer_for(fabric::ChipOp chip, const Architecture& arch, const mlir::SymbolTable& symbols, int head_dim) {
+Packer packer_for(fabric::ChipOp chip, const Architecture& arch, const mlir::SymbolTable& symbols) {
   const mlir::OwningOpRef<fabric::ChipOp> trial = chip.clone();
-  add_collectives(*trial, arch, symbols, head_dim);
+  add_collectives(*trial, arch, symbols);
   allocate_buffers(*trial);
-  const KvCache kv = plan_kv(*trial, arch, head_dim);
-  std::vector<StageLoad> layers(1);
+  const KvCache kv = plan_kv(*trial, arch);
+  std::vector<std::vector<fabric::InstructionOp>> by_layer(1);
   for (fabric::InstructionOp instruction : instructions_of(*trial)) {
-    layers.resize(std::max<size_t>(layers.size(), instruction.getLayer().value_or(0) + 1));
-    add_load(layers.back(), instruction, symbols, head_dim, kv.banks);
+    by_layer.resize(std::max<size_t>(by_layer.size(), instruction.getLayer().value_or(0) + 1));
+    by_layer.back().push_back(instruction);
   }
+  std::vector<StageResources> layers;
+  layers.reserve(by_layer.size());
+  for (const auto& instructions : by_layer) layers.push_back(resources_of(instructions, symbols, kv.banks));
   return {arch, kv, std::move(layers)};
 }
 
@@ -63,7 +70,8 @@ void cut_into_stages(fabric::StageOp whole, const Architecture& arch, const std:
   const auto leave_die = [&](fabric::StageOp stage) {
     auto send = mlir::cast<fabric::SendOp>(stage.getBody()->getTerminator());
     if (ends.size() > 1)
-      send.setLinkBytes(send.getStream() ? value_bytes(arch, fabric::width_of(send.getStream())) : kTokenIdBytes);
+      send.setLinkBytes(send.getStream() ? fabric::value_bytes(arch, fabric::width_of(send.getStream()))
+                                         : kTokenIdBytes);
   };
   int first = 0;
   int die = 0;
@@ -84,12 +92,10 @@ void cut_into_stages(fabric::StageOp whole, const Architecture& arch, const std:
 }
 
 struct Partition : Throwing<impl::PartitionBase<Partition>> {
-  void run(mlir::ModuleOp module) override {
-    Architecture arch = architecture_of(module);
+  void run(mlir::ModuleOp module, Architecture& arch) override {
     const mlir::SymbolTable symbols(module);
-    const int head_dim = only_op<llm::ModelOp>(module).headDim();
     auto chip = only_op<fabric::ChipOp>(module);
-    if (!llvm::hasSingleElement(chip.getOps<fabric::StageOp>())) throw InputError("the chip is already partitioned");
+    if (!llvm::hasSingleElement(chip.getOps<fabric::StageOp>())) throw OpError(chip, "the chip is already partitioned");
     fabric::StageOp whole = *chip.getOps<fabric::StageOp>().begin();
 
     int layers = 1;
@@ -101,12 +107,12 @@ struct Partition : Throwing<impl::PartitionBase<Partition>> {
           fmt::format("fabric.stages is {}, and can be at most the model's {} layers", arch.fabric.stages, layers),
           fmt::format("--set fabric.stages={}", layers));
     }
-    const Packing packing = choose_packing(
-        arch, layers, [&](const Architecture& grouped) { return packer_for(chip, grouped, symbols, head_dim); });
+    const Packing packing =
+        choose_packing(arch, layers, [&](const Architecture& grouped) { return packer_for(chip, grouped, symbols); });
     arch.die.count = packing.dies;
     arch.die.group = packing.group;
     set_architecture(module, arch);
-    add_collectives(chip, arch, symbols, head_dim);
+    add_collectives(chip, arch, symbols);
     cut_into_stages(whole, arch, packing.ends);
   }
 };

@@ -4,6 +4,7 @@
 #include <mlir/Pass/Pass.h>
 
 #include "compiler/dialect/convert.h"
+#include "compiler/dialect/settings.h"
 #include "compiler/quantize/recipe.h"
 
 namespace hardwire::passes {
@@ -22,14 +23,23 @@ void register_passes();
 // hint. Returns whether it went well.
 bool report_errors(mlir::ModuleOp module, llvm::function_ref<void()> work);
 
-// A pass whose `run` may throw an Error.
+// The module's settings, read once for a whole pipeline.
+struct SettingsAnalysis {
+  explicit SettingsAnalysis(mlir::ModuleOp module) : arch(architecture_of(module)) {}
+  Architecture arch;
+};
+
+// A pass whose `run` may throw an Error. One that changes `arch` also calls set_architecture.
 template <typename Base>
 struct Throwing : Base {
   using Base::Base;
-  virtual void run(mlir::ModuleOp module) = 0;
+  virtual void run(mlir::ModuleOp module, Architecture& arch) = 0;
 
   void runOnOperation() final {
-    if (!report_errors(this->getOperation(), [this] { run(this->getOperation()); })) this->signalPassFailure();
+    const mlir::ModuleOp module = this->getOperation();
+    if (!report_errors(module, [&] { run(module, this->template getAnalysis<SettingsAnalysis>().arch); }))
+      this->signalPassFailure();
+    this->template markAnalysesPreserved<SettingsAnalysis>();
   }
 };
 

@@ -1,7 +1,17 @@
+// The passes, in the order of pipeline.cpp. A test finds each example in what hardwire-opt prints.
 include "mlir/Pass/PassBase.td"
 
 def Fold : Pass<"llm-fold", "::mlir::ModuleOp"> {
-  let summary = "Moves constant factors into the weights, where they cost no silicon";
+  let summary = "Fold constant factors into the weights";
+  let description = [{
+    A factor inside a matrix costs no silicon. Attention's scale, times log₂ e, always goes into the query's matrix or
+    gain, because the chip's softmax is in base 2 and has no scale. The pass only records the factors; the quantiser
+    applies them as it reads each tensor. [Calibration](accuracy.md#calibration) chooses both options.
+
+    ```mlir
+    llm.matrix @layers.0.q 64 by 64 from "q0" {scale = 0.72134752044448169 : f64}
+    ```
+  }];
   let options = [
     Option<"gains", "gains", "bool", "false", "Fold each residual norm's gain into the matrices that follow it">,
     Option<"rotate", "rotate", "bool", "false", "Rotate the residual stream; needs the gains folded">,
@@ -9,33 +19,96 @@ def Fold : Pass<"llm-fold", "::mlir::ModuleOp"> {
 }
 
 def Quantize : Pass<"llm-quantize", "::mlir::ModuleOp"> {
-  let summary = "Gives each matrix its width, as planes that the lanes can take";
+  let summary = "Assign a bit width to each weight matrix";
+  let description = [{
+    A lane decodes `weights.code_bits` bits a cycle, so wider weights are split into planes: 8 bits on 3-bit lanes become
+    `[3, 3, 2]`. The values are rounded later. The embedding and the head get `weights.high_bits`, and so does
+    `weights.high_share` of the other weights. That share goes to the most sensitive matrices, skipping any that no longer
+    fits. Without a measured list, the order is routers, every `v`, then `k`, `down`, `o`, `q`, `up`, `gate` and experts,
+    each from the first layer on.
+
+    ```mlir
+    llm.matrix @head 48 by 64 from "embed" planes [3, 3]
+    ```
+  }];
   let options = [
     ListOption<"most_sensitive", "most-sensitive", "std::string", "Matrices in order of their claim to the high width">,
   ];
 }
 
 def Lower : Pass<"llm-to-fabric", "::mlir::ModuleOp"> {
-  let summary = "Turns the network into the instructions of a chip with one stage";
+  let summary = "Lower the network to the instructions of a chip with one stage";
+  let description = [{
+    Each step becomes the instruction of the same name, with the operand kinds that the op table gives. A
+    `fabric.quantize` is added where a matrix reads a wide vector. A rewrite pattern then fuses it into the norm or SwiGLU
+    before it, unless another instruction needs the wide result. The pass also gives constants and states the memory that
+    `weights.memory` implies.
+
+    ```mlir
+    %n = fabric.norm "final_norm"(%x) {constant = @final_norm} : (!fabric.wide<64>) -> !fabric.blocks<64>
+    ```
+  }];
   let dependentDialects = ["::hardwire::fabric::FabricDialect"];
 }
 
 def Partition : Pass<"fabric-partition", "::mlir::ModuleOp"> {
-  let summary = "Divides the layers among dies and stages, and their matrices among the dies of a group";
+  let summary = "Divide the layers among dies and stages, and shard each layer over a group of dies";
+  let description = [{
+    Resolves `auto` in [`die.count` and `die.group`](dies.md). It asks each instruction how a group divides it, and adds
+    the collectives, exchanges and sends that this takes. A stage starts at a layer, which exactly one wide vector must
+    enter.
+
+    ```mlir
+    %o = fabric.linear "layers.0.o"(%a) {constant = @layers.0.o, layer = 0 : i32, share = #fabric.share<of = "inputs", size = 32>} ...
+    %y = fabric.all_reduce "layers.0.o.all_reduce"(%o) ...
+    ```
+  }];
 }
 
 def Slice : Pass<"fabric-slice", "::mlir::ModuleOp"> {
-  let summary = "Chooses each stage's grid of tiles, and slices its matrices onto it";
+  let summary = "Choose each stage's grid of tiles, and slice its matrices onto the grid";
+  let description = [{
+    Takes the quickest grid that the stage's lanes allow and, of equally quick grids, the smallest. A small model therefore
+    leaves lanes unbuilt.
+
+    ```mlir
+    %q = fabric.linear "layers.0.q"(%n) {constant = @layers.0.q, layer = 0 : i32, slices = #fabric.slices<passes = 4, steps = 2>} ...
+    ```
+  }];
 }
 
 def Allocate : Pass<"fabric-allocate", "::mlir::ModuleOp"> {
-  let summary = "Allocates buffers, KV banks and ROM, and lists the parts of each die";
+  let summary = "Allocate buffers, states and KV banks, and list the parts of each die";
+  let description = [{
+    A buffer is reused after its last reader. Each attention gets a state of its own, and a stage's banks hold all of the
+    stage's states, whatever their head sizes. A constant that several instructions of a stage share is stored once.
+
+    ```mlir
+    %a = fabric.attention "layers.0.attention"(%q, %k, %v) {buffer = ..., state = 0 : i32, ...
+    ```
+  }];
 }
 
 def Place : Pass<"fabric-place", "::mlir::ModuleOp"> {
-  let summary = "Gives each die its size, and each part its coordinates";
+  let summary = "Floorplan each die";
+  let description = [{
+    Gives each die its size, in a reticle's proportions, and each part its coordinates. A stage has its vector unit in the
+    middle, KV banks to the sides, and tiles above and below.
+
+    ```mlir
+    fabric.die attributes {count = 1 : i32, rom_patterns = 1 : i32, size_mm = array<f64: ...>} {
+    ```
+  }];
 }
 
 def Schedule : Pass<"fabric-schedule", "::mlir::ModuleOp"> {
-  let summary = "Times each instruction from the placed distances, and finds those that may overlap";
+  let summary = "Time each instruction, and mark those that may overlap";
+  let description = [{
+    Asks each instruction for its cycles, given the placed distances. An instruction overlaps those since the last wait if
+    it shares no buffer with them, except to read it. For example, `k` follows `q` through the tiles without waiting.
+
+    ```mlir
+    %k = fabric.linear "layers.0.k"(%n) {..., overlaps, ..., timing = #fabric.timing<work = ...
+    ```
+  }];
 }

@@ -36,7 +36,8 @@ bool report_errors(mlir::ModuleOp module, llvm::function_ref<void()> work) {
     work();
     return true;
   } catch (const Error& error) {
-    mlir::emitError(module.getLoc(), error.what()).attachNote() << error.hint();
+    const auto* of_op = dynamic_cast<const OpError*>(&error);
+    mlir::emitError(of_op != nullptr ? of_op->location() : module.getLoc(), error.what()).attachNote() << error.hint();
     return false;
   }
 }

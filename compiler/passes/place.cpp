@@ -9,8 +9,7 @@ namespace hardwire::passes {
 namespace {
 
 struct Place : Throwing<impl::PlaceBase<Place>> {
-  void run(mlir::ModuleOp module) override {
-    const Architecture arch = architecture_of(module);
+  void run(mlir::ModuleOp module, Architecture& arch) override {
     auto chip = only_op<fabric::ChipOp>(module);
     written_by("fabric-allocate", chip.getKv());
     std::map<int, TileGrid> grids;
@@ -20,7 +19,8 @@ struct Place : Throwing<impl::PlaceBase<Place>> {
       Layout layout = layout_of(die);
       for (const Part& part : layout.parts) {
         if (!grids.contains(part.stage) || part.row < 0 || part.row >= grids[part.stage].rows) {
-          throw InputError("a part lies outside the chip's stages and grids");
+          throw OpError(die, "a part lies outside the chip's stages and grids, at row " + std::to_string(part.row) +
+                                 " of stage " + std::to_string(part.stage));
         }
       }
       place(arch, layout, grids);

@@ -36,8 +36,8 @@ std::vector<llm::MatrixOp> in_fixed_order(std::vector<llm::MatrixOp> matrices) {
 struct Quantize : Throwing<impl::QuantizeBase<Quantize>> {
   using Throwing::Throwing;
 
-  void run(mlir::ModuleOp module) override {
-    const auto weights = architecture_of(module).weights;
+  void run(mlir::ModuleOp module, Architecture& arch) override {
+    const auto& weights = arch.weights;
     const mlir::SymbolTable symbols(module);
     for (const auto matrix : module.getOps<llm::MatrixOp>()) set_bits(matrix, weights.high_bits, weights.code_bits);
 

@@ -1,7 +1,7 @@
 // fabric-schedule: times each instruction and each stream, and marks the instructions that need not wait.
 #include <set>
 
-#include "compiler/floorplan/floorplan.h"
+#include "compiler/dialect/fabric_timing.h"
 #include "compiler/passes/passes.h"
 #include "models/timing/group_timing.h"
 
@@ -29,70 +29,35 @@ void mark_overlaps(fabric::StageOp stage) {
   }
 }
 
-struct StageTimer {
-  const Architecture& arch;
-  const mlir::SymbolTable& symbols;
-  int head_dim, banks;
-  TileGrid grid;
-  Reach reach;
+Timing time(fabric::InstructionOp instruction, const fabric::StageContext& stage) {
+  Timing timing = mlir::cast<fabric::TimedOp>(*instruction).time(stage);
+  if (is_routed(instruction)) timing = for_each_expert(timing);
+  timing.pipeline += launch_cycles(stage.arch);
+  return timing;
+}
 
-  Timing time(fabric::InstructionOp instruction) const {
-    const fabric::ExpertsAttr experts = instruction.getExpertsAttr();
-    const bool routed = experts && split_of(instruction) == Split::kCopies;
-    Timing timing = on_rom(instruction, routed ? experts.getActive() : 1);
-    if (routed) timing = for_each_expert(timing);
-    if (!arch.uses_hbm()) return timing;
-    if (attends(instruction)) return with_hbm(arch, timing, held_shape(instruction, head_dim, banks));
-    if (!mlir::isa<fabric::LinearOp, fabric::HeadOp>(*instruction)) return with_hbm(arch, timing);
-    MatrixFormat fetched = held_format(instruction, symbols);
-    if (experts) fetched.copies = 1;
-    return with_hbm(arch, timing, fetched);
-  }
-
-  // With `parts` above one, the time of one expert's part of the vector.
-  Timing on_rom(fabric::InstructionOp instruction, int parts) const {
-    const auto slicing = [&](auto op) {
-      const fabric::SlicesAttr slices = written_by("fabric-slice", mlir::cast<decltype(op)>(*instruction).getSlices());
-      return Slicing{slices.getPasses(), slices.getSteps()};
-    };
-    const auto width = [&](int operand = 0) { return held_width(instruction->getOperand(operand)) / parts; };
-    switch (const Opcode opcode = instruction.opcode()) {
-      case Opcode::kEmbed: return embed_timing(arch, held_width(instruction->getResult(0)), reach.embedding_mm);
-      case Opcode::kLinear: return linear_timing(arch, grid, slicing(fabric::LinearOp()), reach.tiles_mm);
-      case Opcode::kHead: return head_timing(arch, grid, slicing(fabric::HeadOp()), reach.tiles_mm);
-      case Opcode::kAttention:
-      case Opcode::kLatentAttention:
-        return attention_timing(arch, held_shape(instruction, head_dim, banks), reach.banks_mm);
-      case Opcode::kSample: return sample_timing(arch);
-      case Opcode::kHeadNorm:
-        return vector_timing(arch, opcode, width(),
-                             static_cast<int>(mlir::cast<llm::GainOp>(constant_of(instruction, symbols)).getWidth()));
-      case Opcode::kRoute:
-        return route_timing(arch, instruction.getExpertsAttr().getCount(), instruction.getExpertsAttr().getActive());
-      case Opcode::kCombine: return combine_timing(arch, width());
-      default:
-        if (!crosses_links(opcode)) return vector_timing(arch, opcode, width(), head_dim);
-        return port_timing(arch,
-                           {fabric::buffer_for(instruction->getResult(0)).kind, held_width(instruction->getResult(0))},
-                           reach.ports_mm);
-    }
-  }
-};
+// As Program::largest_head_dim. With no heads to tell apart, the whole row is one.
+int vector_unit_head_dim(fabric::ChipOp chip, const Architecture& arch) {
+  int largest = 0;
+  for (const fabric::InstructionOp instruction : instructions_of(chip))
+    largest = std::max(largest, head_dim_of(instruction));
+  return largest > 0 ? largest : arch.vector.width;
+}
 
 struct Schedule : Throwing<impl::ScheduleBase<Schedule>> {
-  void run(mlir::ModuleOp module) override {
-    const Architecture arch = architecture_of(module);
+  void run(mlir::ModuleOp module, Architecture& arch) override {
     const mlir::SymbolTable symbols(module);
     auto chip = only_op<fabric::ChipOp>(module);
     const std::vector<Reach> reaches = reach_of_stages(placed_layouts(chip));
-    const int head_dim = only_op<llm::ModelOp>(module).headDim();
+    const int head_dim = vector_unit_head_dim(chip, arch);
     const auto stages = llvm::to_vector(chip.getOps<fabric::StageOp>());
-    if (reaches.size() != stages.size()) throw InputError("every stage must have a vector unit");
+    if (reaches.size() != stages.size()) throw OpError(chip, "every stage must have a vector unit");
     for (size_t index = 0; index < stages.size(); ++index) {
       fabric::StageOp stage = stages[index];
-      const StageTimer timer{arch, symbols, head_dim, kv_of(chip).banks, grid_of(stage, arch), reaches[index]};
+      const fabric::StageContext context{arch,          symbols, head_dim, kv_of(chip).banks, grid_of(stage, arch),
+                                         reaches[index]};
       for (auto instruction : stage.getOps<fabric::InstructionOp>()) {
-        instruction.setTimingAttr(to_attribute(&getContext(), timer.time(instruction)));
+        instruction.setTimingAttr(to_attribute(&getContext(), time(instruction, context)));
       }
       mark_overlaps(stage);
 

@@ -1,6 +1,7 @@
 #include "models/image/design.h"
 
 #include <algorithm>
+#include <unordered_set>
 
 namespace hardwire {
 
@@ -13,6 +14,26 @@ Contents Design::contents() const {
     for (int die = 0; die < layout.dies; ++die) total += one;
   }
   return total;
+}
+
+std::span<const Instruction> Design::instructions_of(int stage) const {
+  const Stage& range = stages[stage];
+  return std::span(program.instructions)
+      .subspan(range.first_instruction, range.end_instruction - range.first_instruction);
+}
+
+std::vector<int> Design::constants_of(int stage, ConstantKind kind) const {
+  std::vector<int> used;
+  std::unordered_set<int> seen;
+  for (const Instruction& instruction : instructions_of(stage)) {
+    if (op_info(instruction.opcode).constant != kind || instruction.opcode == Opcode::kEmbed) continue;
+    if (seen.insert(instruction.constant).second) used.push_back(instruction.constant);
+  }
+  return used;
+}
+
+TileGrid Design::grid_of(int stage) const {
+  return {stages[stage].tile_rows, stages[stage].tile_columns, arch.tile.outputs};
 }
 
 }  // namespace hardwire

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <span>
 #include <string>
 #include <vector>
 
@@ -19,15 +20,12 @@ struct ModelSummary {
   std::vector<int> stop_ids;
 };
 
-// Position p of a request lives in its page p / page_tokens, in bank p % banks. Attention reads a row of all banks
-// each cycle.
+// How the program's states are paged. Position p of a request lives in its page p / page_tokens, in bank p % banks.
+// Attention reads a row of all banks each cycle.
 struct KvCache {
-  int layers = 0;
-  int width = 0;  // Values in one key, and in one value.
   int banks = 0;  // In each stage.
   int page_tokens = 0;
   int pages = 0;
-  bool latent = false;  // The values are a part of the keys, and are stored once.
 
   // What a request holds when it reaches its limit.
   int pages_for(int64_t prompt_tokens, int64_t max_tokens) const {
@@ -66,13 +64,20 @@ struct Design {
 
   const Layout& largest_die() const;
   Contents contents() const;  // Of all the dies.
+  std::span<const Instruction> instructions_of(int stage) const;
+  // What a stage's instructions use of one kind of constant, each once and in order of use. Matrices are those on the
+  // stage's tiles, so the embedding is left out.
+  std::vector<int> constants_of(int stage, ConstantKind kind) const;
+  TileGrid grid_of(int stage) const;
   // The dies that one token passes through, without those that hold only KV.
   int pipeline_dies() const { return stages.back().die + arch.die.group; }
 };
 
+inline constexpr int kImageVersion = 2;
+
 // The design as an image stores it, without its identity.
 std::string to_text(const Design& design);
-// The inverse. It checks every index and width, so that readers need not.
-Design parse_design(const std::string& text, const std::string& source);
+// The inverse, for the text of any image version. It checks every index and width, so that readers need not.
+Design parse_design(const std::string& text, const std::string& source, int version = kImageVersion);
 
 }  // namespace hardwire

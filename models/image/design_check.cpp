@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "models/image/program_check.h"
+#include "models/isa/program_check.h"
 #include "models/isa/rules.h"
 
 namespace hardwire {
@@ -16,6 +16,7 @@ constexpr int kMaxStages = 1 << 12;
 constexpr int kMaxParts = 1 << 22;
 constexpr int kMaxPageTokens = 1 << 16;
 constexpr int kMaxLinkBytes = 8 * kMaxVectorWidth;  // For one token.
+constexpr int kMaxOffDieWeightBits = 16;
 constexpr int kMaxPorts = 1 << 12;
 constexpr double kMinSideMm = 1e-6, kMaxSideMm = 1e6;
 constexpr double kMaxDevices = 1e18;  // Bits and gates of all dies, whose transistors must fit 63 bits.
@@ -23,11 +24,19 @@ constexpr double kRounding = 1e-6;    // Of a die's side or area.
 
 void check_memories(const Design& design) {
   const Architecture& arch = design.arch;
+  // Memory off the die has no energy or price of its own yet: only a GPU's quoted module pays for it.
+  const auto check_place = [&](std::string_view owner, Memory memory) {
+    require((memory == Memory::kOffDie) == arch.is_gpu(), owner,
+            "must lie off the die if weights.memory is hbm, and only then");
+  };
   for (const Matrix& matrix : design.program.matrices) {
     for (const int bits : matrix.planes) require_within(matrix.name, "a plane", bits, 1, arch.weights.code_bits);
-    require_within(matrix.name, "the sum of its planes", weight_bits(matrix.planes), 2,
-                   arch.uses_hbm() ? 16 : kMaxWeightBits);
+    require_within(matrix.name, "the sum of its planes", matrix.bits(), 2,
+                   matrix.memory == Memory::kOffDie ? kMaxOffDieWeightBits : kMaxWeightBits);
+    check_place(matrix.name, matrix.memory);
   }
+  for (const Gain& gain : design.program.gains) check_place(gain.name, gain.memory);
+  for (const State& state : design.program.states) check_place("a state", state.memory);
   const KvCache& kv = design.kv;
   require_within("the KV cache", "banks", kv.banks, 1, arch.kv.banks);
   require_within("the KV cache", "page_tokens", kv.page_tokens, 1, kMaxPageTokens);
@@ -36,7 +45,7 @@ void check_memories(const Design& design) {
 }
 
 void check_timing(const Instruction& step) {
-  require(step.unit == unit_for(step.opcode), step.name, "must run on its opcode's unit");
+  require(step.unit == op_info(step.opcode).unit, step.name, "must run on its opcode's unit");
   const Timing& timing = step.timing;
   require(std::min(timing.work, timing.busy) >= (step.routed() ? 0 : 1) &&
               std::min({timing.per_kv_row, timing.pipeline, timing.wires, timing.fetch}) >= 0,
@@ -60,25 +69,37 @@ void check_division(const Design& design, const Instruction& step) {
           step.name, "must divide all the columns of a matrix");
 }
 
-// In a dense network, what a group divides by inputs is added up at once, and what it gathers was just made in shares.
+// Partial sums are added up before anything but a `combine` reads them, and what a group gathers was just made in
+// shares.
 void check_collectives(const Design& design) {
   const Program& program = design.program;
-  if (std::ranges::count(program.instructions, Opcode::kCombine, &Instruction::opcode) > 0) return;
-  std::vector<bool> holds_sums(program.buffers.size());
-  for (size_t index = 1; index < program.instructions.size(); ++index) {
-    const Instruction &before = program.instructions[index - 1], &step = program.instructions[index];
-    holds_sums[before.output] = before.split == Split::kInputs;
-    const bool reads_before = !step.inputs.empty() && step.inputs[0] == before.output;
-    if (step.opcode == Opcode::kAllReduce) {
-      require(reads_before && holds_sums[before.output], step.name, "must add the partial sums made just before it");
-    } else {
-      require(!holds_sums[before.output], before.name, "must be followed by an all_reduce");
-      for (const int input : step.inputs) require(!holds_sums[input], step.name, "must not read partial sums");
+  std::vector<bool> holds_partial_sums(program.buffers.size());
+  const auto is_partial = [&](int buffer) -> bool { return holds_partial_sums[buffer]; };
+  const Instruction* before = nullptr;
+  for (const Instruction& step : program.instructions) {
+    const bool reads_before = before != nullptr && !step.inputs.empty() && step.inputs[0] == before->output;
+    const bool adds_up = step.opcode == Opcode::kAllReduce || step.opcode == Opcode::kAllToAll;
+    const bool combines = step.opcode == Opcode::kCombine;
+    if (adds_up) {
+      require(reads_before && is_partial(before->output), step.name, "must add the partial sums made just before it");
+    } else if (!combines) {
+      require(std::ranges::none_of(step.inputs, is_partial), step.name, "must not read partial sums");
     }
-    require(step.opcode != Opcode::kAllGather ||
-                (reads_before && program.buffers[before.output].kind != Buffer::Kind::kBlocks &&
-                 covers(design, before, program.buffers[before.output].width)),
-            step.name, "must gather the shares made just before it");
+    if (step.opcode == Opcode::kAllGather) {
+      require(
+          reads_before && program.buffers[before->output].kind != Buffer::Kind::kBlocks &&
+              (before->opcode == Opcode::kAllToAll || covers(design, *before, program.buffers[before->output].width)),
+          step.name, "must gather the shares made just before it");
+    }
+    const bool makes_partial =
+        step.split == Split::kInputs || (combines && (step.routed() || is_partial(step.inputs[0])));
+    if (combines) {
+      // The group would add a whole term once for each of its dies, or leave a partial one unsummed.
+      require(!is_partial(step.inputs[1]) && (step.inputs.size() < 3 || is_partial(step.inputs[2]) == makes_partial),
+              step.name, "must take whole logits, and shared experts that are split as the routed ones are");
+    }
+    if (step.output >= 0) holds_partial_sums[step.output] = makes_partial;
+    before = &step;
   }
 }
 
@@ -105,6 +126,7 @@ void check_stream(const Program& program, const Stage& stage) {
     require(
         program.buffers[stream].kind == Buffer::Kind::kWide && !crosses_links(first.opcode) && !first.inputs.empty(),
         first.name, "must read a wide buffer on its own die, as it starts a stage");
+    require((&first - 1)->split != Split::kInputs, first.name, "must not get partial sums from the stage before");
   }
   for (int index = stage.first_instruction; index < stage.end_instruction; ++index) {
     const Instruction& step = program.instructions[index];
@@ -204,21 +226,10 @@ void check_tiles(const Design& design) {
 
 }  // namespace
 
-Unit unit_for(Opcode opcode) {
-  switch (opcode) {
-    case Opcode::kLinear:
-    case Opcode::kHead: return Unit::kTiles;
-    case Opcode::kAttention:
-    case Opcode::kLatentAttention: return Unit::kAttention;
-    case Opcode::kSample: return Unit::kSampler;
-    default: return Unit::kVector;
-  }
-}
-
 void check_design(const Design& design) {
   require(design.model.parameters >= 0 && design.model.macs_per_token >= 0 && design.model.max_positions >= 0,
           "the model", "must have no negative count");
-  check_program(design);
+  check_program(design.program);
   check_memories(design);
   check_instructions(design);
   check_stages(design);

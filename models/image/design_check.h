@@ -5,9 +5,6 @@
 
 namespace hardwire {
 
-// The unit that runs it.
-Unit unit_for(Opcode opcode);
-
 // Throws an InputError that names the first rule broken.
 void check_design(const Design& design);
 

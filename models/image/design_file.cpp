@@ -2,12 +2,14 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <nlohmann/json.hpp>
 #include <span>
 #include <utility>
 
 #include "models/image/design.h"
 #include "models/image/design_check.h"
+#include "models/image/migrate.h"
 #include "models/settings/settings.h"
 #include "models/support/error.h"
 #include "models/support/excerpt.h"
@@ -22,9 +24,15 @@ namespace {
 constexpr int64_t kUsualItems = 1'000'000;  // In all lists together.
 constexpr int64_t kBytesPerItem = 256, kBytesPerValue = 16;
 
-constexpr const char* kBufferKindNames[] = {"wide", "blocks", "candidates"};
+constexpr auto kOpcodeNames = [] {
+  std::array<const char*, std::size(kOps)> names{};
+  std::ranges::transform(kOps, names.begin(), &OpInfo::name);
+  return names;
+}();
 
-std::span<const char* const> names_of(Buffer::Kind) { return kBufferKindNames; }
+std::span<const char* const> names_of(Buffer::Kind) { return Buffer::kKindNames; }
+std::span<const char* const> names_of(State::Kind) { return State::kKindNames; }
+std::span<const char* const> names_of(Memory) { return kMemoryNames; }
 std::span<const char* const> names_of(Opcode) { return kOpcodeNames; }
 std::span<const char* const> names_of(Split) { return kSplitNames; }
 std::span<const char* const> names_of(Unit) { return kUnitNames; }
@@ -63,7 +71,6 @@ class Reader {
   void read(const Json& json, Architecture& arch) {
     if (!json.is_object()) refuse(json, "an object");
     arch = architecture_from_json(json, "arch");
-    arch.die.group = std::max(arch.die.group, 1);
   }
 
   template <typename Value>
@@ -125,16 +132,18 @@ nlohmann::json written(const Value& value) {
   void read_fields(Reader& reader, const Json& json, Type& value) { NLOHMANN_JSON_PASTE(READ_FIELD, __VA_ARGS__) } \
   }
 // NOLINTEND(bugprone-macro-parentheses)
-FIELDS(Derivation, tensor, scale, bias, input_gain, rotate_inputs, rotate_outputs)
-FIELDS(Matrix, name, rows, columns, planes, from, copies, active)
-FIELDS(Gain, name, width, epsilon, from)
+FIELDS(Derivation, tensor, scale, bias, input_gain, rotate_inputs, rotate_outputs, first_row, first_column)
+FIELDS(Matrix, name, rows, columns, planes, from, copies, active, memory)
+FIELDS(Gain, name, width, epsilon, from, memory)
+FIELDS(RopeTable, frequencies)
+FIELDS(State, kind, width, memory)
 FIELDS(Buffer, kind, width)
 FIELDS(Timing, work, per_kv_row, pipeline, wires, busy, fetch)
-FIELDS(Instruction, opcode, unit, name, layer, inputs, output, constant, kv_layer, window, waits, only_to_sample,
-       timing, split, share, experts, active_experts, link_bytes)
-FIELDS(Program, instructions, buffers, matrices, gains, head_dim, rope_frequencies, vocabulary)
+FIELDS(Instruction, opcode, unit, name, layer, inputs, output, constant, state, window, waits, only_to_sample, timing,
+       split, share, experts, active_experts, link_bytes, head_dim)
+FIELDS(Program, instructions, buffers, matrices, gains, rope_tables, states, vocabulary)
 FIELDS(ModelSummary, name, parameters, macs_per_token, max_positions, stop_ids)
-FIELDS(KvCache, layers, width, banks, page_tokens, pages, latent)
+FIELDS(KvCache, banks, page_tokens, pages)
 FIELDS(Stage, first_instruction, end_instruction, tile_rows, tile_columns, send_cycles_per_token, send_wire_cycles, die,
        send_link_bytes)
 FIELDS(Rect, x_mm, y_mm, width_mm, height_mm)
@@ -147,12 +156,13 @@ std::string to_text(const Design& design) {
   return nlohmann::json(design).dump(1, ' ', false, nlohmann::json::error_handler_t::replace) + "\n";
 }
 
-Design parse_design(const std::string& text, const std::string& source) {
+Design parse_design(const std::string& text, const std::string& source, int version) {
   JsonRules rules;
   rules.max_values = std::max(rules.max_values, std::ssize(text) / kBytesPerValue);
-  const Json json = parse_json(text, source, rules);
+  Json json = parse_json(text, source, rules);
   try {
     if (!json.contains("arch")) throw InputError("it has no arch");
+    migrate_design(json, version);
     Design design;
     Reader reader(std::max(kUsualItems, std::ssize(text) / kBytesPerItem));
     read_fields(reader, json, design);

@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "models/image/features.h"
 #include "models/support/error.h"
 #include "models/support/excerpt.h"
 #include "models/support/file.h"
@@ -88,6 +89,18 @@ void check_version(const fs::path& folder, const Json& version) {
                    "a newer Hardwire");
 }
 
+void check_features(const fs::path& folder, const Json& manifest) {
+  const std::set<std::string> supported = supported_features();
+  std::vector<std::string> lacking;
+  for (const std::string& feature : manifest.value("features", std::vector<std::string>())) {
+    if (!supported.contains(feature)) lacking.push_back(feature);
+  }
+  if (lacking.empty()) return;
+  throw InputError(fmt::format("{} needs features that this Hardwire lacks: {}", folder.string(),
+                               excerpt(join(lacking), kMaxShownBytes)),
+                   "a newer Hardwire");
+}
+
 void check_size(const fs::path& folder, const std::string& name, size_t bytes) {
   const size_t most = name == kDesign ? kMaxDesignBytes : name == kModel ? kMaxModelBytes : SIZE_MAX;
   if (bytes <= most) return;
@@ -165,6 +178,7 @@ Image open_image(const fs::path& folder) {
   const Json manifest = read_manifest(folder);
   try {
     check_version(folder, manifest.at("version"));
+    check_features(folder, manifest);
     const Json& files = manifest.at("files");
     if (files.size() > kMaxFiles) {
       damaged(folder / kManifest, fmt::format("it lists {} files, and the limit is {}", files.size(), kMaxFiles));
@@ -175,7 +189,8 @@ Image open_image(const fs::path& folder) {
 
     Image image{.folder = folder, .provenance = provenance_of(folder, manifest)};
     check_listed(image, files);
-    image.design = parse_design(read_text(folder / kDesign, kMaxDesignBytes), (folder / kDesign).string());
+    image.design =
+        parse_design(read_text(folder / kDesign, kMaxDesignBytes), (folder / kDesign).string(), manifest["version"]);
     if (files.contains(kModel)) image.model_config = read_text(folder / kModel, kMaxModelBytes);
     image.design.identity = std::stoull(identity, nullptr, 16);
     return image;
@@ -189,6 +204,7 @@ uint64_t seal_image(const Image& image) {
   if (!image.model_config.empty()) write_file(image.folder / kModel, image.model_config);
   Json manifest = {{"format", kFormat},
                    {"version", kImageVersion},
+                   {"features", required_features(image.design.program)},
                    {"weights", image.provenance.weights},
                    {"method", image.provenance.method}};
   for (const auto& [key, field] : kOptionalKeys) {

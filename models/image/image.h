@@ -10,8 +10,6 @@ namespace hardwire {
 
 struct OutputKind;
 
-inline constexpr int kImageVersion = 1;
-
 // Where the ROM's contents came from.
 struct Provenance {
   std::string weights = "none";   // checkpoint, random or none.

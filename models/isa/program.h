@@ -1,14 +1,20 @@
-// What the chip runs for each token, and the constants that it reads from ROM.
+// What the chip runs for each token, the constants that it reads, and the states that it keeps between tokens.
 #pragma once
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <string>
+#include <string_view>
 #include <vector>
+
+#include "models/isa/format.h"
+#include "models/isa/memory.h"
+#include "models/isa/slicing.h"
 
 namespace hardwire {
 
-// How a ROM constant comes from the checkpoint. The fold pass writes it, and the quantiser follows it.
+// How a constant comes from the checkpoint. The fold pass writes it, and the quantiser follows it.
 struct Derivation {
   std::string tensor;  // Empty for a gain that was folded away, which is all ones.
   double scale = 1;    // Multiplies the tensor and its bias.
@@ -16,10 +22,13 @@ struct Derivation {
   std::string bias;             // A tensor, or empty.
   std::string input_gain;       // A norm's gain that multiplies the columns, or empty.
   bool rotate_inputs = false;   // The columns meet the rotated residual stream (also an embedding's columns).
-  bool rotate_outputs = false;  // The rows feed it.
+  bool rotate_outputs = false;  // The rows feed the rotated residual stream.
+  // Where the constant starts in its tensor, if it is a slice of one, such as `k` in a fused `qkv`. A bias is sliced
+  // with the rows, and a gain is one row.
+  int first_row = 0, first_column = 0;
 };
 
-// Weights in ROM: a row for each output. An embedding has a row for each token.
+// Weights, with a row for each output. An embedding has a row for each token.
 struct Matrix {
   std::string name;
   int rows = 0, columns = 0;
@@ -27,7 +36,10 @@ struct Matrix {
   Derivation from;
   // A layer's experts, or a matrix for each head, are several of this size. A token uses `active` of them.
   int copies = 1, active = 1;
+  Memory memory = Memory::kRom;
 
+  int bits() const { return weight_bits(planes); }
+  MatrixFormat format() const { return {rows, columns, planes, !from.bias.empty(), copies, active, memory}; }
   int64_t weights() const { return int64_t{rows} * columns * copies; }
 };
 
@@ -37,6 +49,26 @@ struct Gain {
   int width = 0;
   double epsilon = 0;
   Derivation from;
+  Memory memory = Memory::kRom;
+};
+
+struct RopeTable {
+  std::vector<double> frequencies;  // Radians per position, for each pair of a head's channels.
+
+  bool operator==(const RopeTable&) const = default;
+};
+
+// What one instruction keeps of a request from token to token.
+struct State {
+  enum class Kind {
+    kKeyValue,  // A key and a value for each position.
+    kLatent,    // One vector for each position, which serves as both.
+  };
+  static constexpr const char* kKindNames[] = {"key_value", "latent"};
+
+  Kind kind = Kind::kKeyValue;
+  int width = 0;  // Values in one position's key, over all heads.
+  Memory memory = Memory::kSram;
 };
 
 // A vector that a token carries between instructions.
@@ -46,37 +78,20 @@ struct Buffer {
     kBlocks,      // 8-bit activations with an exponent for each block, as tiles take them.
     kCandidates,  // The best of `width` logits.
   };
+  static constexpr const char* kKindNames[] = {"wide", "blocks", "candidates"};
+
   Kind kind = Kind::kWide;
   int width = 0;
+
+  bool operator==(const Buffer&) const = default;
 };
 
-enum class Opcode {
-  kEmbed,      // () -> wide: the token's row of a matrix.
-  kNorm,       // wide -> blocks: RMS norm and gain.
-  kHeadNorm,   // wide -> wide: RMS norm and gain on each head.
-  kLinear,     // blocks -> wide: a matrix and its bias.
-  kRope,       // wide -> wide: in each head, rotates channels i and i + head_dim / 2 by the position.
-  kAttention,  // query, key, value (wide) -> wide: caches key and value, then weighs by 2^(query . key).
-  kQuantize,   // wide -> blocks.
-  kSwiglu,     // gate, up (wide) -> blocks.
-  kAdd,        // wide, wide -> wide.
-  kHead,       // blocks -> candidates: a matrix whose outputs stream into the sampler's sorters.
-  kSample,     // candidates -> the next token.
-  // These are timed, and have no values:
-  kLatentAttention,  // query, rotated query, latent, rotated key (wide) -> wide: all heads attend to one cached latent.
-  kRoute,            // blocks, logits (wide) -> blocks: chooses the token's experts.
-  kCombine,          // the experts' outputs, logits (wide) -> wide: their weighted sum.
-  // These cross links, for the whole wave at once, and give a buffer like the one that they take:
-  kAllReduce,  // Adds the sums that a group's dies made of a matrix, and rounds once.
-  kAllGather,  // Gives each die of the group all the others' shares.
-  kAllToAll,   // Gives each die of the group the others' terms of its own share, and adds them.
-  kExchange,   // To or from the die that holds the KV cache.
-};
-inline constexpr const char* kOpcodeNames[] = {
-    "embed", "norm",   "head_norm",        "linear", "rope",    "attention",  "quantize",   "swiglu",     "add",
-    "head",  "sample", "latent_attention", "route",  "combine", "all_reduce", "all_gather", "all_to_all", "exchange"};
+constexpr std::optional<Opcode> opcode_named(std::string_view name) {
+  const auto* found = std::ranges::find(kOps, name, &OpInfo::name);
+  return found == std::end(kOps) ? std::nullopt : std::optional(static_cast<Opcode>(found - kOps));
+}
 
-constexpr bool crosses_links(Opcode opcode) { return opcode >= Opcode::kAllReduce; }
+constexpr bool crosses_links(Opcode opcode) { return op_info(opcode).crosses_links; }
 
 // How the dies of a group divide an instruction.
 enum class Split {
@@ -87,20 +102,15 @@ enum class Split {
 };
 inline constexpr const char* kSplitNames[] = {"none", "outputs", "inputs", "copies"};
 
-// A stage has one of each. A unit takes its instructions in program order, each for every token of the wave in turn.
-enum class Unit { kTiles, kVector, kAttention, kSampler };
-inline constexpr int kUnitCount = 4;
-inline constexpr const char* kUnitNames[kUnitCount] = {"tiles", "vector", "attention", "sampler"};
-
 // Clock cycles of one instruction for one token. `kv_rows` is the number of KV bank rows that attention reads,
 // or for a routed instruction the number of the token's experts on the busiest die.
 struct Timing {
   int work = 0;        // Data streams through the unit.
-  int per_kv_row = 0;  // More of the same, for each row.
+  int per_kv_row = 0;  // Extra cycles for each KV row that attention reads, or each expert that it runs if routed.
   int pipeline = 0;    // Logic registers on the way.
   int wires = 0;       // Wire registers on the way, from placed distances.
   int busy = 0;        // Until the unit can start again, not counting rows.
-  int fetch = 0;       // One copy of a matrix streams from HBM, once for the whole wave.
+  int fetch = 0;       // One copy of a matrix streams from off the die, once for the whole wave.
 
   int64_t latency(int64_t kv_rows) const { return work + per_kv_row * kv_rows + pipeline + wires; }
   int64_t occupancy(int64_t kv_rows) const { return busy + per_kv_row * kv_rows; }
@@ -113,8 +123,8 @@ struct Instruction {
   int layer = -1;               // -1 before and after the layers.
   std::vector<int> inputs;      // Buffers.
   int output = -1;              // A buffer that is none of the inputs; -1 for kSample.
-  int constant = -1;            // A matrix (kEmbed, kLinear, kHead) or a gain (kNorm, kHeadNorm).
-  int kv_layer = -1;            // kAttention: which cache.
+  int constant = -1;            // A matrix, gain or RoPE table, as the op table says. Instructions may share one.
+  int state = -1;               // If the op has one.
   int window = 0;               // kAttention: how many of the latest positions it sees, its own included; 0 for all.
   bool waits = true;            // It starts only when all earlier instructions have finished for this token.
   bool only_to_sample = false;  // Prompt tokens before the last skip it.
@@ -123,19 +133,27 @@ struct Instruction {
   int share = 0;
   int experts = 0, active_experts = 0;  // Set between a layer's kRoute and its kCombine.
   int link_bytes = 0;                   // If it crosses links: the size of one token's whole vector.
+  int head_dim = 0;                     // kRope and kAttention.
 
   bool routed() const { return experts > 0 && split == Split::kCopies; }
   int first_visible(int position) const { return window == 0 ? 0 : std::max(0, position + 1 - window); }
 };
+
+// The part of a matrix that one die of a group holds. An embedding's outputs are its columns.
+MatrixFormat held_format(MatrixFormat whole, Opcode opcode, Split split, int share);
 
 struct Program {
   std::vector<Instruction> instructions;  // In order, over all stages.
   std::vector<Buffer> buffers;
   std::vector<Matrix> matrices;
   std::vector<Gain> gains;
-  int head_dim = 0;
-  std::vector<double> rope_frequencies;  // Radians per position, for each of head_dim / 2 pairs.
-  int vocabulary = 0;                    // Ids below this may be sampled. Matrices may have padding rows beyond.
+  std::vector<RopeTable> rope_tables;
+  std::vector<State> states;
+  int vocabulary = 0;  // Ids below this may be sampled. Matrices may have padding rows beyond.
+
+  int layers() const;
+  // The head size that the vector unit's adder trees are built for.
+  int largest_head_dim() const;
 };
 
 }  // namespace hardwire

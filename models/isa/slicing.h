@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "models/isa/format.h"
+#include "models/isa/memory.h"
 #include "models/support/integers.h"
 
 namespace hardwire {
@@ -26,7 +27,9 @@ struct MatrixFormat {
   bool has_bias = false;
   int copies = 1;  // Each lies on the tiles in the same way.
   int active = 1;  // Those that a token runs, one after another.
+  Memory memory = Memory::kRom;
 
+  int bits() const { return weight_bits(planes); }
   auto operator<=>(const MatrixFormat&) const = default;
 };
 

@@ -1,6 +1,7 @@
 #include "models/physical/area.h"
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "models/physical/widths.h"
@@ -26,31 +27,71 @@ int64_t level_count(const MatrixFormat& matrix) {
   return levels;
 }
 
-Contents constants(const Architecture& arch, int64_t width_bits, int64_t words) {
-  return arch.uses_hbm() ? Contents{.hbm_bits = width_bits * words} : rom(arch.technology, width_bits, words);
+constexpr Memory kMemories[] = {Memory::kRom, Memory::kSram, Memory::kOffDie};
+
+Contents stored_in(Memory memory, const Technology& technology, int64_t width_bits, int64_t words) {
+  if (words == 0) return {};
+  if (memory == Memory::kOffDie) return {.hbm_bits = width_bits * words};
+  return memory == Memory::kRom ? rom(technology, width_bits, words) : sram(technology, width_bits, words);
+}
+
+// One array for each bit of the lanes' codes, so that a narrow plane stores no padding, and one for the group scales.
+void add_tile_weights(Contents& contents, const Architecture& arch, const StageResources& resources, Memory memory,
+                      const TileGrid& grid, int row, int column) {
+  std::array<int64_t, kMaxWeightBits> code_words{};
+  int64_t scale_words = 0;
+  for (const auto& [matrix, count] : resources.matrices) {
+    if (matrix.memory != memory) continue;
+    const int64_t pairs = count * pairs_on_tile(matrix, grid, row, column);
+    scale_words += pairs;
+    for (const int bits : matrix.planes) {
+      for (int bit = 0; bit < bits; ++bit) code_words[bit] += pairs;
+    }
+  }
+  if (scale_words == 0) return;
+  contents += stored_in(memory, arch.technology, int64_t{grid.outputs} * kGroupScaleBits, scale_words);
+  for (int bit = 0; bit < arch.weights.code_bits; ++bit)
+    contents += stored_in(memory, arch.technology, arch.tile_lanes(), code_words[bit]);
+}
+
+// The constants that act on whole vectors: rows' factors and biases, gains and levels.
+void add_vector_constants(Contents& contents, const Architecture& arch, const StageResources& resources,
+                          Memory memory) {
+  int64_t factors = 0, biases = 0, levels = 0, epsilons = 0;
+  for (const auto& [matrix, count] : resources.matrices) {
+    if (matrix.memory != memory) continue;
+    const int64_t rows = int64_t{count} * matrix.copies * matrix.rows;
+    factors += rows;
+    biases += matrix.has_bias ? rows : 0;
+    levels += count * level_count(matrix);
+  }
+  for (const GainFormat& gain : resources.gains) {
+    if (gain.memory != memory) continue;
+    factors += gain.width;
+    ++epsilons;
+  }
+  const int64_t width = arch.vector.width;
+  contents += stored_in(memory, arch.technology, width * kFactorBits, ceil_div(factors, width));
+  contents += stored_in(memory, arch.technology, width * kBiasBits, ceil_div(biases, width));
+  contents += stored_in(memory, arch.technology, kLevelBits, levels);
+  contents += stored_in(memory, arch.technology, kEpsilonBits, epsilons);
 }
 
 }  // namespace
 
-void StageLoad::hold(int number, Buffer buffer) {
+void StageResources::hold(int number, Buffer buffer) {
   Buffer& held = buffers.try_emplace(number, buffer).first->second;
   held.width = std::max(held.width, buffer.width);
 }
 
-StageLoad& StageLoad::operator+=(const StageLoad& more) {
+StageResources& StageResources::operator+=(const StageResources& more) {
   for (const auto& [matrix, count] : more.matrices) matrices[matrix] += count;
-  gain_widths.insert(gain_widths.end(), more.gain_widths.begin(), more.gain_widths.end());
+  gains.insert(gains.end(), more.gains.begin(), more.gains.end());
   for (const auto& [number, buffer] : more.buffers) hold(number, buffer);
-  kv_layers += more.kv_layers;
-  if (more.kv_layers > 0) attention = more.attention;
+  for (const auto& [shape, count] : more.caches) caches[shape] += count;
   if (more.embedding) embedding = more.embedding;
   if (more.head) head = more.head;
   return *this;
-}
-
-int64_t position_bits(const Architecture& arch, const AttentionShape& shape) {
-  return shape.vectors_cached() *
-         (int64_t{shape.kv_width} * arch.kv.bits + shape.kv_width / shape.head_dim * kExponentBits);
 }
 
 Contents rom(const Technology& technology, int64_t width_bits, int64_t words) {
@@ -71,43 +112,37 @@ Contents logic(const Technology& technology, double gates) {
   return contents;
 }
 
-// A ROM for each bit of the lanes' codes, so that a narrow plane stores no padding, and one for the group scales.
-Contents tile_contents(const Architecture& arch, const StageLoad& load, const TileGrid& grid, int row, int column) {
-  std::vector<int64_t> code_words(arch.weights.code_bits);
-  int64_t scale_words = 0;
-  for (const auto& [matrix, count] : load.matrices) {
-    const int64_t pairs = count * pairs_on_tile(matrix, grid, row, column);
-    scale_words += pairs;
-    for (const int bits : matrix.planes) {
-      for (int bit = 0; bit < bits; ++bit) code_words[bit] += pairs;
-    }
-  }
+Contents tile_contents(const Architecture& arch, const StageResources& resources, const TileGrid& grid, int row,
+                       int column) {
   Contents contents =
       logic(arch.technology, arch.technology.product_bank_gates + arch.tile_lanes() * arch.technology.lane_gates);
-  contents += constants(arch, int64_t{grid.outputs} * kGroupScaleBits, scale_words);
-  for (const int64_t words : code_words) contents += constants(arch, arch.tile_lanes(), words);
+  for (const Memory memory : kMemories) add_tile_weights(contents, arch, resources, memory, grid, row, column);
   return contents;
 }
 
-// A word is one token's keys, or its values, in one layer. Scores wait between the two passes.
-Contents kv_bank_contents(const Architecture& arch, const StageLoad& load, const KvCache& kv) {
-  const AttentionShape& shape = load.attention;
+// A word is one token's keys, or its values, in one cache. The caches take turns, so they share the multipliers and the
+// SRAM in which scores wait between the two passes.
+Contents kv_bank_contents(const Architecture& arch, const StageResources& resources, const KvCache& kv) {
   const int64_t rows = int64_t{kv.pages} * kv.page_tokens / kv.banks;
-  const int64_t word_bits = position_bits(arch, shape) / shape.vectors_cached();
-  const int64_t words = shape.vectors_cached() * rows * load.kv_layers;
-  Contents contents = logic(arch.technology, shape.multipliers(arch) * arch.technology.multiplier_gates);
-  if (arch.uses_hbm()) return contents += {.hbm_bits = word_bits * words};
-  contents += sram(arch.technology, word_bits, words);
-  contents += sram(arch.technology, shape.query_width / shape.head_dim * kScoreBits, rows);
-  return contents;
+  int multipliers = 0, heads_on_die = 0;
+  for (const auto& [shape, count] : resources.caches) {
+    multipliers = std::max(multipliers, shape.multipliers(arch));
+    if (shape.memory == Memory::kSram) heads_on_die = std::max(heads_on_die, shape.query_width / shape.head_dim);
+  }
+  Contents contents = logic(arch.technology, multipliers * arch.technology.multiplier_gates);
+  for (const auto& [shape, count] : resources.caches) {
+    contents += stored_in(shape.memory, arch.technology, shape.position_bits(arch) / shape.vectors_cached(),
+                          shape.vectors_cached() * rows * count);
+  }
+  return contents += sram(arch.technology, int64_t{heads_on_die} * kScoreBits, rows);
 }
 
-// With the wave's buffers, and the constants that act on whole vectors: rows' factors and biases, gains and levels.
-Contents vector_contents(const Architecture& arch, const StageLoad& load, const TileGrid& grid) {
+// With the wave's buffers.
+Contents vector_contents(const Architecture& arch, const StageResources& resources, const TileGrid& grid) {
   const Technology& technology = arch.technology;
   const int64_t width = arch.vector.width;
   Contents contents = logic(technology, static_cast<double>(width) * technology.vector_lane_gates);
-  for (const auto& [number, buffer] : load.buffers) {
+  for (const auto& [number, buffer] : resources.buffers) {
     const int64_t copies = arch.fabric.wave_tokens;
     if (buffer.kind == Buffer::Kind::kWide) {
       contents +=
@@ -121,20 +156,7 @@ Contents vector_contents(const Architecture& arch, const StageLoad& load, const 
       contents += sram(technology, kWideBits + kTokenIdBits, copies * arch.sampler.candidates);
     }
   }
-  int64_t factors = 0;
-  int64_t biases = 0;
-  int64_t levels = 0;
-  for (const auto& [matrix, count] : load.matrices) {
-    const int64_t rows = int64_t{count} * matrix.copies * matrix.rows;
-    factors += rows;
-    biases += matrix.has_bias ? rows : 0;
-    levels += count * level_count(matrix);
-  }
-  for (const int gain_width : load.gain_widths) factors += gain_width;
-  contents += constants(arch, width * kFactorBits, ceil_div(factors, width));
-  contents += constants(arch, width * kBiasBits, ceil_div(biases, width));
-  contents += constants(arch, kLevelBits, levels);
-  contents += constants(arch, kEpsilonBits, std::ssize(load.gain_widths));
+  for (const Memory memory : kMemories) add_vector_constants(contents, arch, resources, memory);
   return contents;
 }
 
@@ -147,10 +169,11 @@ Contents sampler_contents(const Architecture& arch) {
 
 Contents embedding_contents(const Architecture& arch, const MatrixFormat& table) {
   const int64_t blocks_at_once = std::min(arch.vector.width / kBlockSize, block_count(table.columns));
-  Contents contents = constants(arch, blocks_at_once * (kBlockSize * weight_bits(table.planes) + kGroupScaleBits),
-                                ceil_div(int64_t{table.rows} * block_count(table.columns), blocks_at_once));
-  contents += constants(arch, kFactorBits, table.rows);
-  contents += constants(arch, kLevelBits, level_count(table));
+  Contents contents =
+      stored_in(table.memory, arch.technology, blocks_at_once * (kBlockSize * table.bits() + kGroupScaleBits),
+                ceil_div(int64_t{table.rows} * block_count(table.columns), blocks_at_once));
+  contents += stored_in(table.memory, arch.technology, kFactorBits, table.rows);
+  contents += stored_in(table.memory, arch.technology, kLevelBits, level_count(table));
   return contents;
 }
 

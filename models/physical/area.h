@@ -19,25 +19,27 @@ Contents rom(const Technology& technology, int64_t width_bits, int64_t words);
 Contents sram(const Technology& technology, int64_t width_bits, int64_t words);
 Contents logic(const Technology& technology, double gates);
 
+struct GainFormat {
+  int width = 0;
+  Memory memory = Memory::kRom;
+};
+
 // What a stage holds for its instructions, on one die of its group.
-struct StageLoad {
+struct StageResources {
   std::map<MatrixFormat, int> matrices;  // How many of each format lie on its tiles.
-  std::vector<int> gain_widths;
-  std::map<int, Buffer> buffers;  // By number.
-  int kv_layers = 0;
-  AttentionShape attention;
+  std::vector<GainFormat> gains;
+  std::map<int, Buffer> buffers;                // By number.
+  std::map<AttentionShape, int> caches;         // How many of each shape lie in its KV banks.
   std::optional<MatrixFormat> embedding, head;  // The head is also one of the matrices.
 
   void hold(int number, Buffer buffer);
-  StageLoad& operator+=(const StageLoad& more);
+  StageResources& operator+=(const StageResources& more);
 };
 
-// What one position adds to one layer's cache.
-int64_t position_bits(const Architecture& arch, const AttentionShape& shape);
-
-Contents tile_contents(const Architecture& arch, const StageLoad& load, const TileGrid& grid, int row, int column);
-Contents kv_bank_contents(const Architecture& arch, const StageLoad& load, const KvCache& kv);
-Contents vector_contents(const Architecture& arch, const StageLoad& load, const TileGrid& grid);
+Contents tile_contents(const Architecture& arch, const StageResources& resources, const TileGrid& grid, int row,
+                       int column);
+Contents kv_bank_contents(const Architecture& arch, const StageResources& resources, const KvCache& kv);
+Contents vector_contents(const Architecture& arch, const StageResources& resources, const TileGrid& grid);
 Contents sampler_contents(const Architecture& arch);
 Contents embedding_contents(const Architecture& arch, const MatrixFormat& table);
 Contents host_contents(const Architecture& arch, const KvCache& kv);

@@ -69,7 +69,7 @@ struct Making {
   explicit Making(const Design& design) {
     const Architecture& arch = design.arch;
     const Technology& technology = arch.technology;
-    if (arch.uses_hbm()) {
+    if (arch.is_gpu()) {
       dies_usd = arch.die.count * arch.hbm.module_usd;
       return;
     }
@@ -114,8 +114,8 @@ Cost cost_of(const Design& design, const Power& power, double tokens_per_s, int 
   const Architecture& arch = design.arch;
   const auto& terms = arch.cost;
   const Making making(design);
-  Cost cost{.die = arch.uses_hbm() ? DieCost{.usd = arch.hbm.module_usd}
-                                   : die_cost(arch.technology, design.largest_die(), terms.spare_tiles),
+  Cost cost{.die = arch.is_gpu() ? DieCost{.usd = arch.hbm.module_usd}
+                                 : die_cost(arch.technology, design.largest_die(), terms.spare_tiles),
             .card_usd = making.dies_usd + making.packages_usd + making.boards_usd,
             .one_off_usd = making.masks_usd + making.design_usd,
             .respin_usd = making.respin_usd};

@@ -26,7 +26,24 @@ class Meter {
       case Opcode::kAttention:
       case Opcode::kLatentAttention: attend(instruction, site, energy); break;
       case Opcode::kSample: sample(instruction, site, energy.per_token); break;
-      default: vector_operation(instruction, site, energy.per_token);
+      case Opcode::kNorm:
+      case Opcode::kHeadNorm: vector_operation(instruction, site, /*passes=*/2, energy.per_token); break;
+      case Opcode::kRope:
+      case Opcode::kQuantize:
+      case Opcode::kSwiglu:
+      case Opcode::kAdd:
+      case Opcode::kRoute:
+      case Opcode::kCombine:
+      case Opcode::kExchange:  // Attention's bus carries its vectors.
+        vector_operation(instruction, site, /*passes=*/1, energy.per_token);
+        break;
+      case Opcode::kAllReduce:
+      case Opcode::kAllGather:
+      case Opcode::kAllToAll:
+        vector_operation(instruction, site, /*passes=*/1, energy.per_token);
+        energy.per_token.pj[Energy::kWiring] =
+            wire(input_bits(instruction) + bits_in(instruction.output), site.ports_mm);
+        break;
     }
     return energy;
   }
@@ -37,7 +54,10 @@ class Meter {
   }
 
  private:
-  double rom(double bits) const { return bits * technology_.rom_pj_per_bit; }
+  // Only a GPU has constants off the die, and its power is quoted, so this model never prices them.
+  double read(Memory memory, double bits) const {
+    return memory == Memory::kSram ? sram(bits) : bits * technology_.rom_pj_per_bit;
+  }
   double sram(double bits) const { return bits * technology_.sram_pj_per_bit; }
   double wire(double bits, double mm) const { return bits * mm * technology_.wire_fj_per_bit_mm / 1e3; }
   double add(int bits) const { return technology_.add_pj * bits / 32; }
@@ -58,8 +78,9 @@ class Meter {
     switch (design_.program.buffers[buffer].kind) {
       case Buffer::Kind::kWide: return held_[buffer] * kWideBits;
       case Buffer::Kind::kBlocks: return std::ceil(held_[buffer] / kBlockSize) * kBlockBits;
-      default: return design_.arch.sampler.candidates * kWideBits;
+      case Buffer::Kind::kCandidates: break;
     }
+    return design_.arch.sampler.candidates * kWideBits;
   }
 
   double input_bits(const Instruction& instruction) const {
@@ -71,9 +92,9 @@ class Meter {
   void embed(const Instruction& instruction, const StageSite& site, Energy& energy) const {
     const Matrix& table = design_.program.matrices[instruction.constant];
     const double width = held_[instruction.output];
-    const int bits = weight_bits(table.planes);
+    const int bits = table.bits();
     const double row_bits = std::ceil(width / kBlockSize) * (kBlockSize * bits + kGroupScaleBits) + kFactorBits;
-    energy.pj[Energy::kEmbeddingRom] = rom(row_bits);
+    energy.pj[Energy::kEmbeddingRom] = read(table.memory, row_bits);
     energy.pj[Energy::kWiring] = wire(row_bits, site.embedding_mm);
     energy.pj[Energy::kVector] = width * technology_.vector_pj + sram(bits_in(instruction.output));
     energy.pj[Energy::kVectorClock] = clock(site.vector_gates, instruction.timing.work);
@@ -84,8 +105,9 @@ class Meter {
                        Energy& energy) const {
     const Architecture& arch = design_.arch;
     const Matrix& matrix = design_.program.matrices[instruction.constant];
-    const int rows = instruction.split == Split::kOutputs ? instruction.share : matrix.rows;
-    const int columns = instruction.split == Split::kInputs ? instruction.share : matrix.columns;
+    const MatrixFormat held = held_format(matrix.format(), instruction.opcode, instruction.split, instruction.share);
+    const int rows = held.rows, columns = held.columns;
+    // Whole copies spread evenly over the group, on average.
     const double runs = static_cast<double>(matrix.active) / (instruction.split == Split::kCopies ? arch.die.group : 1);
     const double groups = std::ceil(static_cast<double>(rows) / arch.tile.outputs);
     const double pairs = runs * groups * block_count(columns);
@@ -99,7 +121,7 @@ class Meter {
       energy.pj[Energy::kLanes] += pairs * (products + arch.tile_lanes() * technology_.lane_pj + scaling);
       energy.pj[Energy::kTileClock] += clock(site.tile_gates, pairs);
     }
-    energy.pj[Energy::kWeightRom] = rom(rom_bits);
+    energy.pj[Energy::kWeightRom] = read(matrix.memory, rom_bits);
 
     // Each pass reads the inputs again and sends them along the rows. The sums come down the columns.
     const double sent_bits = runs * std::ceil(groups / stage.tile_columns) * block_count(columns) * kBlockBits;
@@ -108,7 +130,8 @@ class Meter {
     energy.pj[Energy::kWiring] =
         wire(rom_bits, site.in_tile_mm) + wire(sent_bits, site.row_mm) + wire(outputs * sum_bits, site.column_mm);
     const int constant_bits = kFactorBits + (matrix.from.bias.empty() ? 0 : kBiasBits);
-    energy.pj[Energy::kVector] = sram(sent_bits) + outputs * (rom(constant_bits) + technology_.vector_pj);
+    energy.pj[Energy::kVector] =
+        sram(sent_bits) + outputs * (read(matrix.memory, constant_bits) + technology_.vector_pj);
 
     if (instruction.opcode == Opcode::kLinear) {
       energy.pj[Energy::kVector] += sram(outputs * kWideBits);
@@ -125,7 +148,7 @@ class Meter {
     const bool latent = instruction.opcode == Opcode::kLatentAttention;
     const double query = latent ? width(0) + width(1) : width(0);
     const double key = latent ? width(2) + width(3) : width(1);
-    const double head_dim = latent ? key : design_.program.head_dim;
+    const double head_dim = latent ? key : instruction.head_dim;
     const double heads = query / head_dim;
     const int kv_bits = design_.arch.kv.bits;
     const double word_bits = key * kv_bits + key / head_dim * kExponentBits;
@@ -151,19 +174,15 @@ class Meter {
     energy.pj[Energy::kSamplerClock] = clock(site.sampler_gates, instruction.timing.work);
   }
 
-  // A norm makes two passes, and reads a gain.
-  void vector_operation(const Instruction& instruction, const StageSite& site, Energy& energy) const {
-    const bool norm = instruction.opcode == Opcode::kNorm || instruction.opcode == Opcode::kHeadNorm;
+  void vector_operation(const Instruction& instruction, const StageSite& site, int passes, Energy& energy) const {
     const bool sorted = design_.program.buffers[instruction.output].kind == Buffer::Kind::kCandidates;
     const double values = sorted ? design_.arch.sampler.candidates : held_[instruction.output];
     const double pass = values * technology_.vector_pj + sram(input_bits(instruction));
-    energy.pj[Energy::kVector] =
-        (norm ? 2 * pass + rom(values * kFactorBits) : pass) + sram(bits_in(instruction.output));
-    energy.pj[Energy::kVectorClock] =
-        clock(site.vector_gates, std::ceil(values / design_.arch.vector.width) * (norm ? 2 : 1));
-    if (crosses_links(instruction.opcode) &&
-        instruction.opcode != Opcode::kExchange)  // Attention's bus has the latter.
-      energy.pj[Energy::kWiring] = wire(input_bits(instruction) + bits_in(instruction.output), site.ports_mm);
+    const double gain = op_info(instruction.opcode).constant == ConstantKind::kGain
+                            ? read(design_.program.gains[instruction.constant].memory, values * kFactorBits)
+                            : 0;
+    energy.pj[Energy::kVector] = passes * pass + gain + sram(bits_in(instruction.output));
+    energy.pj[Energy::kVectorClock] = clock(site.vector_gates, std::ceil(values / design_.arch.vector.width) * passes);
   }
 
   const Design& design_;

@@ -22,7 +22,7 @@ struct WorkingPower {
   double pcie_w = 0, links_w = 0;
 
   WorkingPower(const Design& design, const Activity& activity, double seconds) : by_stage(design.stages.size()) {
-    if (design.arch.uses_hbm() || seconds <= 0) return;
+    if (design.arch.is_gpu() || seconds <= 0) return;
     pcie_w = activity.pcie_bytes * pcie_pj_per_byte(design.arch) / 1e12 / seconds;
     links_w = activity.link_bytes * link_pj_per_byte(design.arch) / 1e12 / seconds;
     if (activity.instructions.empty()) return;
@@ -47,7 +47,7 @@ std::vector<std::pair<std::string, double>> blocks_of(const Design& design, cons
   const IdleRates idle(arch);
   double leakage_w = 0, clock_w = 0, pcie_w = working.pcie_w, links_w = working.links_w;
   for (const Layout& layout : design.layouts) {
-    if (arch.uses_hbm()) break;
+    if (arch.is_gpu()) break;
     leakage_w += layout.dies * layout.area_mm2() * idle.leakage_w_per_mm2;
     for (const Part& part : layout.parts) {
       clock_w += layout.dies * static_cast<double>(part.contents.gates) * idle.clock_w_per_gate;
@@ -71,8 +71,8 @@ std::vector<std::pair<std::string, double>> blocks_of(const Design& design, cons
       {"clock", clock_w + watts(Energy::kTileClock, Energy::kBankClock, Energy::kVectorClock, Energy::kSamplerClock)},
       {"leakage", leakage_w}};
   blocks.emplace_back("regulator", total_w(blocks) * (1 / arch.power.regulator_efficiency - 1));
-  blocks.emplace_back("board", arch.uses_hbm() ? 0 : arch.die.count * arch.power.board_w);
-  blocks.emplace_back("hbm_modules", arch.uses_hbm() ? arch.die.count * arch.hbm.module_w : 0);
+  blocks.emplace_back("board", arch.is_gpu() ? 0 : arch.die.count * arch.power.board_w);
+  blocks.emplace_back("hbm_modules", arch.is_gpu() ? arch.die.count * arch.hbm.module_w : 0);
   return blocks;
 }
 
@@ -121,7 +121,7 @@ std::vector<std::vector<double>> power_by_part_w(const Design& design, const Act
       const double idle_w = mm2 * idle.leakage_w_per_mm2 +
                             static_cast<double>(part.contents.gates) * idle.clock_w_per_gate + idle.phy_w(part);
       const double working_w = team.weight > 0 ? team.watts * weight_of(part) / team.weight : 0;
-      parts.push_back(design.arch.uses_hbm() ? design.arch.hbm.module_w * mm2 / layout.area_mm2() : idle_w + working_w);
+      parts.push_back(design.arch.is_gpu() ? design.arch.hbm.module_w * mm2 / layout.area_mm2() : idle_w + working_w);
     }
   }
   return watts;

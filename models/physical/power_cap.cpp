@@ -27,13 +27,13 @@ PowerCap::PowerCap(const Design& design) {
   const auto refusal = [&](const char* problem) {
     return DoesNotFit(fmt::format("power.cap_w is {}, {} the {:.4g} W that the card takes while idle", arch.power.cap_w,
                                   problem, idle_w),
-                      arch.uses_hbm()
+                      arch.is_gpu()
                           ? fmt::format("a power.cap_w of {} or more, or a lower hbm.module_w", std::ceil(idle_w))
                           : fmt::format("a power.cap_w of {} or more, or a lower clock_mhz or power.temperature_c",
                                         std::ceil(idle_w * 1.01)));
   };
   if (arch.power.cap_w < idle_w) throw refusal("below");
-  if (arch.uses_hbm()) return;
+  if (arch.is_gpu()) return;
   // Any less, and a long run would pass the end of simulated time.
   constexpr double kLeastHeadroom = 1e-4;
   if (arch.power.cap_w < idle_w * (1 + kLeastHeadroom)) throw refusal("too near");

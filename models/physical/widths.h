@@ -8,6 +8,5 @@ namespace hardwire {
 
 inline constexpr int kBlockBits = kBlockSize * kActivationBits + kExponentBits;
 inline constexpr int kDotBits = kLevelBits + kActivationBits + ceil_log2(kBlockSize);  // A block times its levels.
-inline constexpr int kTokenIdBits = 32;
 
 }  // namespace hardwire

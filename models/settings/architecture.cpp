@@ -7,6 +7,7 @@
 #include <filesystem>
 #include <mutex>
 #include <nlohmann/json.hpp>
+#include <set>
 
 #include "models/presets/presets.h"
 #include "models/settings/draft.h"
@@ -92,15 +93,19 @@ Entries read_section(const std::string& section, const std::string& name, const 
   return entries;
 }
 
+std::vector<std::string> all_keys() {
+  std::vector<std::string> keys = {kNodeKey, kLinkKindKey};
+  for (const Setting& setting : settings()) keys.push_back(setting.key);
+  return keys;
+}
+
 void apply(Architecture& arch, const YamlEntry& entry) {
   if (entry.key == "name" && !entry.value.empty()) arch.name = entry.value;
   if (entry.key == "name" || entry.key == "description" || chooses_section(entry.key)) return;
   if (apply_to_setting(arch, entry)) return;
-  std::vector<std::string> keys = {kNodeKey, kLinkKindKey};
-  for (const Setting& setting : settings()) {
-    if (setting.key.starts_with(entry.key + ".") && entry.value.empty()) return;  // A section with nothing in it.
-    keys.push_back(setting.key);
-  }
+  const std::vector<std::string> keys = all_keys();
+  const auto is_below = [&](const std::string& key) { return key.starts_with(entry.key + "."); };
+  if (entry.value.empty() && std::ranges::any_of(keys, is_below)) return;  // A section with nothing in it.
   const auto in_section =
       std::ranges::find_if(keys, [&](const std::string& key) { return key.ends_with("." + entry.key); });
   const std::string nearest = in_section != keys.end() ? *in_section : nearest_name(entry.key, keys);
@@ -154,7 +159,7 @@ void check_together(const Architecture& arch) {
   for (const auto& [key, bits, most] : {std::tuple("bits", arch.weights.bits, 8),
                                         {"high_bits", arch.weights.high_bits, 8},
                                         {"code_bits", arch.weights.code_bits, kMaxCodeBits}}) {
-    if (!arch.uses_hbm() && bits > most)
+    if (arch.constant_memory() == Memory::kRom && bits > most)
       throw InputError(fmt::format("weights.{} is {}, and ROM takes at most {}", key, bits, most),
                        "fewer bits, or --set weights.memory=hbm");
   }
@@ -268,7 +273,19 @@ Architecture architecture_from_json(const Json& json, const std::string& source)
     throw InputError(fmt::format("{} is larger than {} MiB", source, kMaxYamlBytes / kMiB));
   Entries entries = parse_yaml(text, source);
   put_values_first(entries);
-  return settled(resolve(source, entries, std::nullopt));
+  Architecture arch;
+  std::set<std::string> given;
+  for (const YamlEntry& entry : entries) {
+    if (entry.key == kNodeKey) arch.technology.node = entry.value;
+    if (entry.key == kLinkKindKey) arch.link.kind = entry.value;
+    if (!is_evidence(entry.key)) given.insert(setting_key(entry.key));
+    apply(arch, entry);
+  }
+  for (const std::string& key : all_keys()) {
+    if (!given.contains(key)) throw InputError(fmt::format("{} lacks the setting {}", source, key));
+  }
+  check_evidence(arch);
+  return settled(arch);
 }
 
 }  // namespace hardwire

@@ -6,6 +6,7 @@
 #include <vector>
 
 #include "models/isa/format.h"
+#include "models/isa/memory.h"
 #include "models/settings/technology.h"
 
 namespace hardwire {
@@ -93,7 +94,12 @@ struct Architecture {
   } cost;
   std::map<std::string, Evidence> evidence;  // By key, for the settings that have any.
 
-  bool uses_hbm() const { return weights.memory == WeightMemory::kHbm; }
+  // A GPU is bought, not built: its power and price are quoted for the whole module, and it launches each instruction
+  // as a kernel. Where a design's data lies is another question, which each of its constants and states answers.
+  bool is_gpu() const { return weights.memory == WeightMemory::kHbm; }
+  // What the compiler gives a constant and a state.
+  Memory constant_memory() const { return weights.memory == WeightMemory::kHbm ? Memory::kOffDie : Memory::kRom; }
+  Memory state_memory() const { return is_gpu() ? Memory::kOffDie : Memory::kSram; }
   int tile_lanes() const { return kBlockSize * tile.outputs; }
 };
 

@@ -20,6 +20,16 @@ double least_number(const Setting& setting) {
   return setting.min + (setting.is_whole() ? static_cast<double>(setting.names.size()) : 0);
 }
 
+bool accepts(const Setting& setting, double value) {
+  return value >= least_number(setting) && value <= setting.max &&
+         (!setting.is_whole() || value == std::floor(value)) &&
+         (setting.step == Setting::Step::kAny || std::has_single_bit(static_cast<unsigned>(value)));
+}
+
+[[noreturn]] void refuse(const Setting& setting, const std::string& text, const std::string& where) {
+  throw InputError(fmt::format("{}: {} is {}, and must be {}", where, setting.key, text, setting.allowed()));
+}
+
 }  // namespace
 
 const std::vector<Setting>& settings() {
@@ -53,13 +63,13 @@ void Setting::set(Architecture& arch, const std::string& text, const std::string
     return field.put(arch, static_cast<double>(named - names.begin()));
   }
   const std::optional<double> value = parse_number(text);
-  const bool valid = value && *value >= least_number(*this) && *value <= max &&
-                     (!is_whole() || *value == std::floor(*value)) &&
-                     (step == Step::kAny || std::has_single_bit(static_cast<unsigned>(*value)));
-  if (!valid) {
-    throw InputError(fmt::format("{}: {} is {}, and must be {}", where, key, text.empty() ? "empty" : text, allowed()));
-  }
+  if (!value || !accepts(*this, *value)) refuse(*this, text.empty() ? "empty" : text, where);
   field.put(arch, *value);
+}
+
+void Setting::set(Architecture& arch, double value, const std::string& where) const {
+  if (!accepts(*this, value)) refuse(*this, fmt::format("{}", value), where);
+  field.put(arch, value);
 }
 
 std::string Setting::allowed() const {

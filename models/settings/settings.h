@@ -31,6 +31,7 @@ struct Setting {
   std::string text(const Architecture& arch) const;  // As set() takes it.
   // `where` names the file and line, or the flag, for an error.
   void set(Architecture& arch, const std::string& text, const std::string& where) const;
+  void set(Architecture& arch, double value, const std::string& where) const;
   // "a whole number from 2 to 8"
   std::string allowed() const;
 };
@@ -46,8 +47,8 @@ const Setting* find_setting(const std::string& key);  // Or null.
 Json to_json(const Architecture& arch);
 // The same, but a setting with evidence is a mapping of value, unit, range, grade and source, as in a file.
 Json to_json_with_evidence(const Architecture& arch);
-// The inverse of both. A setting that is absent keeps its default. It reads no file, and converts no unit: the
-// stored numbers are those that the chip was compiled with.
+// The inverse of both. Every setting must be there. It reads no file and no preset, and converts no unit, so the
+// numbers are always those that the chip was compiled with.
 Architecture architecture_from_json(const Json& json, const std::string& source);
 
 }  // namespace hardwire

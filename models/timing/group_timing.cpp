@@ -4,7 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "models/physical/area.h"
 #include "models/support/error.h"
 #include "models/timing/pipeline.h"
 
@@ -27,7 +26,7 @@ int streaming_cycles(const Architecture& arch, int64_t bits) {
 
 // The logits are read as an add reads them, and a tournament gives the best, one a cycle.
 Timing route_timing(const Architecture& arch, int experts, int active) {
-  Timing timing = vector_timing(arch, Opcode::kAdd, experts, 1);
+  Timing timing = vector_timing(arch, Opcode::kAdd, experts, 1, /*to_blocks=*/false);
   timing.work += active;
   timing.pipeline += ceil_log2(experts);
   timing.busy += active + ceil_log2(experts);
@@ -35,7 +34,9 @@ Timing route_timing(const Architecture& arch, int experts, int active) {
 }
 
 // A table gives each expert's weight, which multiplies its output, as in SwiGLU.
-Timing combine_timing(const Architecture& arch, int width) { return vector_timing(arch, Opcode::kSwiglu, width, 1); }
+Timing combine_timing(const Architecture& arch, int width) {
+  return vector_timing(arch, Opcode::kSwiglu, width, 1, /*to_blocks=*/true);
+}
 
 // Candidates from the other dies are merged one a cycle.
 Timing port_timing(const Architecture& arch, const Buffer& vector, double reach_mm) {
@@ -49,20 +50,16 @@ Timing for_each_expert(Timing timing) {
   return timing;
 }
 
-Timing with_hbm(const Architecture& arch, Timing timing) {
-  timing.pipeline += cycles_in(arch, arch.hbm.launch_ns);
-  return timing;
-}
+int launch_cycles(const Architecture& arch) { return arch.is_gpu() ? cycles_in(arch, arch.hbm.launch_ns) : 0; }
 
-Timing with_hbm(const Architecture& arch, Timing timing, const MatrixFormat& matrix) {
+int fetch_cycles(const Architecture& arch, const MatrixFormat& matrix) {
   const int64_t groups = int64_t{matrix.copies} * matrix.rows * block_count(matrix.columns);
-  timing.fetch = streaming_cycles(arch, groups * (kBlockSize * weight_bits(matrix.planes) + kGroupScaleBits));
-  return with_hbm(arch, timing);
+  return streaming_cycles(arch, groups * (kBlockSize * matrix.bits() + kGroupScaleBits));
 }
 
-Timing with_hbm(const Architecture& arch, Timing timing, const AttentionShape& shape) {
-  timing.per_kv_row = std::max(timing.per_kv_row, streaming_cycles(arch, shape.banks * position_bits(arch, shape)));
-  return with_hbm(arch, timing);
+Timing with_cache_off_die(const Architecture& arch, Timing timing, const AttentionShape& shape) {
+  timing.per_kv_row = std::max(timing.per_kv_row, streaming_cycles(arch, shape.banks * shape.position_bits(arch)));
+  return timing;
 }
 
 }  // namespace hardwire

@@ -1,5 +1,5 @@
 // The cycles of what only experts, groups of dies and HBM need. There is no RTL for these, so each borrows the depths
-// of the nearest block that has some.
+// of the nearest unit that has some.
 #pragma once
 
 #include "models/timing/latency.h"
@@ -15,9 +15,11 @@ Timing port_timing(const Architecture& arch, const Buffer& vector, double reach_
 // The same work, once for each of a token's experts on the busiest die.
 Timing for_each_expert(Timing timing);
 
-// On a die with HBM every instruction is launched, a matrix streams in once for the wave, and KV for each token.
-Timing with_hbm(const Architecture& arch, Timing timing);
-Timing with_hbm(const Architecture& arch, Timing timing, const MatrixFormat& matrix);
-Timing with_hbm(const Architecture& arch, Timing timing, const AttentionShape& shape);
+// A GPU launches every instruction as a kernel. Any other design takes no time for this.
+int launch_cycles(const Architecture& arch);
+
+// From off the die, a matrix streams in once for the whole wave, and a KV cache once for each token.
+int fetch_cycles(const Architecture& arch, const MatrixFormat& matrix);
+Timing with_cache_off_die(const Architecture& arch, Timing timing, const AttentionShape& shape);
 
 }  // namespace hardwire

@@ -17,17 +17,23 @@ int beats(const Architecture& arch, int width);
 Timing linear_timing(const Architecture& arch, const TileGrid& grid, const Slicing& slicing, double reach_mm);
 Timing head_timing(const Architecture& arch, const TileGrid& grid, const Slicing& slicing, double reach_mm);
 Timing embed_timing(const Architecture& arch, int width, double reach_mm);
-Timing vector_timing(const Architecture& arch, Opcode opcode, int width, int head_dim);
+// With `to_blocks`, the result leaves through the quantiser.
+Timing vector_timing(const Architecture& arch, Opcode opcode, int width, int head_dim, bool to_blocks);
 Timing sample_timing(const Architecture& arch);
 
 struct AttentionShape {
   int query_width = 0, kv_width = 0, head_dim = 0;
   int banks = 0;
-  bool latent = false;  // As in KvCache.
+  bool latent = false;  // The values are a part of the keys, and are stored once.
+  Memory memory = Memory::kSram;
 
   int multipliers(const Architecture& arch) const { return std::min(query_width, arch.kv.multipliers); }
   int vectors_cached() const { return latent ? 1 : 2; }
-  bool operator==(const AttentionShape&) const = default;
+  // What one position adds to the cache.
+  int64_t position_bits(const Architecture& arch) const {
+    return vectors_cached() * (int64_t{kv_width} * arch.kv.bits + kv_width / head_dim * kExponentBits);
+  }
+  auto operator<=>(const AttentionShape&) const = default;
 };
 Timing attention_timing(const Architecture& arch, const AttentionShape& shape, double reach_mm);
 

@@ -32,20 +32,33 @@ Timing embed_timing(const Architecture& arch, int width, double reach_mm) {
   return passes(1, beats(arch, width), kEmbedding, 2 * wire_cycles(arch, reach_mm));
 }
 
-Timing vector_timing(const Architecture& arch, Opcode opcode, int width, int head_dim) {
+Timing vector_timing(const Architecture& arch, Opcode opcode, int width, int head_dim, bool to_blocks) {
   const int rows = beats(arch, width);
   const int head_norm = kReader + kSquares + adder_tree(head_dim) + kNormFetch + kReader + kNormScale;
+  const int leaving = to_blocks ? kRequantizer : 0;
   switch (opcode) {
-    case Opcode::kNorm:
-      return passes(2, rows, head_norm + adder_tree(ceil_div(arch.vector.width, head_dim)) + kRequantizer);
+    case Opcode::kNorm: return passes(2, rows, head_norm + adder_tree(ceil_div(arch.vector.width, head_dim)) + leaving);
     // The second pass follows the first by a head, not by the whole vector.
     case Opcode::kHeadNorm: return passes(1, rows, head_norm + beats(arch, head_dim) - 1);
     case Opcode::kRope: return passes(1, rows, kRopeFetch + kReader + kRotation);
-    case Opcode::kQuantize: return passes(1, rows, kReader + kRequantizer);
-    case Opcode::kSwiglu: return passes(1, rows, kReader + kSwiglu + kRequantizer);
+    case Opcode::kQuantize: return passes(1, rows, kReader + leaving);
+    case Opcode::kSwiglu: return passes(1, rows, kReader + kSwiglu + leaving);
     case Opcode::kAdd: return passes(1, rows, kReader + kAdder);
-    default: throw std::logic_error("not an instruction of the vector unit");
+    // These have timings of their own.
+    case Opcode::kEmbed:
+    case Opcode::kLinear:
+    case Opcode::kHead:
+    case Opcode::kAttention:
+    case Opcode::kLatentAttention:
+    case Opcode::kSample:
+    case Opcode::kRoute:
+    case Opcode::kCombine:
+    case Opcode::kAllReduce:
+    case Opcode::kAllGather:
+    case Opcode::kAllToAll:
+    case Opcode::kExchange: break;
   }
+  throw std::logic_error(std::string(op_info(opcode).name) + " is not one pass through the vector unit");
 }
 
 }  // namespace hardwire

@@ -1,7 +1,6 @@
 #include "rtl/export/command.h"
 
 #include <algorithm>
-#include <initializer_list>
 #include <string>
 
 #include "models/support/error.h"
@@ -11,28 +10,14 @@ namespace {
 
 constexpr int kOpcodeBits = 4, kConstantBits = 12, kWeightWidthBits = 4;
 
-// The values of a member over a stage's instructions with these opcodes. No two share a constant or a cache.
-std::vector<int> used(const Design& design, int stage, std::initializer_list<Opcode> opcodes,
-                      int Instruction::* member) {
-  std::vector<int> values;
-  for (const Instruction& instruction : stage_instructions(design, stage)) {
-    if (std::ranges::count(opcodes, instruction.opcode) > 0) values.push_back(instruction.*member);
-  }
-  return values;
-}
-
 int constant_of(const Design& design, int stage, const Instruction& instruction) {
   const auto place = [](const std::vector<int>& values, int value) {
     return static_cast<int>(std::ranges::find(values, value) - values.begin());
   };
-  switch (instruction.opcode) {
-    case Opcode::kLinear:
-    case Opcode::kHead: return place(tile_matrices(design, stage), instruction.constant);
-    case Opcode::kNorm:
-    case Opcode::kHeadNorm: return place(stage_gains(design, stage), instruction.constant);
-    case Opcode::kAttention: return place(stage_kv_layers(design, stage), instruction.kv_layer);
-    default: return 0;
-  }
+  const OpInfo& op = op_info(instruction.opcode);
+  if (op.has_state) return place(stage_states(design, stage), instruction.state);
+  if (op.constant == ConstantKind::kNone || instruction.opcode == Opcode::kEmbed) return 0;
+  return place(design.constants_of(stage, op.constant), instruction.constant);
 }
 
 }  // namespace
@@ -58,7 +43,7 @@ RtlOperation rtl_operation(const Design& design, int instruction) {
                      "a larger fabric.stages");
   }
   if (source.unit == Unit::kTiles || source.opcode == Opcode::kEmbed) {
-    operation.bits = weight_bits(program.matrices[source.constant].planes);
+    operation.bits = program.matrices[source.constant].bits();
   }
   if (!source.inputs.empty()) operation.inputs = program.buffers[source.inputs[0]].width;
   if (source.output >= 0) operation.outputs = program.buffers[source.output].width;
@@ -72,28 +57,18 @@ int stage_of(const Design& design, int instruction) {
       std::ranges::count_if(design.stages, [&](const Stage& stage) { return stage.end_instruction <= instruction; }));
 }
 
-std::span<const Instruction> stage_instructions(const Design& design, int stage) {
-  const Stage& range = design.stages[stage];
-  return std::span(design.program.instructions)
-      .subspan(range.first_instruction, range.end_instruction - range.first_instruction);
-}
-
 const Instruction* first_with(const Design& design, int stage, Opcode opcode) {
-  const auto instructions = stage_instructions(design, stage);
+  const auto instructions = design.instructions_of(stage);
   const auto found = std::ranges::find(instructions, opcode, &Instruction::opcode);
   return found == instructions.end() ? nullptr : &*found;
 }
 
-std::vector<int> tile_matrices(const Design& design, int stage) {
-  return used(design, stage, {Opcode::kLinear, Opcode::kHead}, &Instruction::constant);
-}
-
-std::vector<int> stage_gains(const Design& design, int stage) {
-  return used(design, stage, {Opcode::kNorm, Opcode::kHeadNorm}, &Instruction::constant);
-}
-
-std::vector<int> stage_kv_layers(const Design& design, int stage) {
-  return used(design, stage, {Opcode::kAttention}, &Instruction::kv_layer);
+std::vector<int> stage_states(const Design& design, int stage) {
+  std::vector<int> states;
+  for (const Instruction& instruction : design.instructions_of(stage)) {
+    if (instruction.state >= 0) states.push_back(instruction.state);
+  }
+  return states;
 }
 
 int candidate_count(const Design& design) {

@@ -28,14 +28,11 @@ struct RtlOperation {
 RtlOperation rtl_operation(const Design& design, int instruction);
 int stage_of(const Design& design, int instruction);
 
-std::span<const Instruction> stage_instructions(const Design& design, int stage);
-// The first of those with an opcode, or null.
+// The first of a stage's instructions with an opcode, or null.
 const Instruction* first_with(const Design& design, int stage, Opcode opcode);
 
-// What `constant` counts in a stage, as indices into Program::matrices, Program::gains and the KV layers.
-std::vector<int> tile_matrices(const Design& design, int stage);
-std::vector<int> stage_gains(const Design& design, int stage);
-std::vector<int> stage_kv_layers(const Design& design, int stage);
+// A stage's indices into Program::states, in order.
+std::vector<int> stage_states(const Design& design, int stage);
 
 // How many logits reach the sampler.
 int candidate_count(const Design& design);

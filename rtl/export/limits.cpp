@@ -17,11 +17,11 @@ void check_has_rtl(const Design& design) {
   };
   const Architecture& arch = design.arch;
   refuse_if(arch.die.count > 1, "links between dies", "--set die.count=1");
-  refuse_if(arch.uses_hbm(), "weights in HBM", "--set weights.memory=rom");
-  refuse_if(design.kv.latent, "latent attention");
+  refuse_if(arch.constant_memory() == Memory::kOffDie, "weights in HBM", "--set weights.memory=rom");
   refuse_if(arch.fabric.wave_tokens > kMaxWaveTokens, "so long a wave",
             "--set fabric.wave_tokens=" + std::to_string(kMaxWaveTokens));
   for (const Instruction& instruction : design.program.instructions) {
+    refuse_if(instruction.opcode == Opcode::kLatentAttention, "latent attention");
     refuse_if(instruction.experts > 0, "experts");
     if (instruction.opcode != Opcode::kAttention) continue;
     const int width = design.program.buffers[instruction.output].width;
@@ -31,7 +31,7 @@ void check_has_rtl(const Design& design) {
 }
 
 void check_heads_tile_a_row(const Design& design) {
-  const int head_dim = design.program.head_dim, width = design.arch.vector.width;
+  const int head_dim = design.program.largest_head_dim(), width = design.arch.vector.width;
   if (head_dim < 2 || !std::has_single_bit(static_cast<unsigned>(head_dim))) {
     throw InputError(fmt::format("the model's head_dim is {}, and the RTL needs a power of two from 2 up", head_dim));
   }

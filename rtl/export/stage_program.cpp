@@ -35,7 +35,7 @@ void add_word(HexFile& file, const StageStores& stores, const Instruction& instr
 }  // namespace
 
 RtlParameters stage_parameters(const Design& design, int stage) {
-  const std::span<const Instruction> instructions = stage_instructions(design, stage);
+  const std::span<const Instruction> instructions = design.instructions_of(stage);
   if (std::ssize(instructions) >= kNever) {
     throw InputError(fmt::format("stage {} has {} instructions, and the RTL's sequencer takes fewer than {}", stage,
                                  instructions.size(), kNever),
@@ -71,7 +71,7 @@ RtlParameters stage_parameters(const Design& design, int stage) {
 }
 
 void write_stage_programs(const Design& design, int stage, const std::filesystem::path& folder) {
-  const std::span<const Instruction> instructions = stage_instructions(design, stage);
+  const std::span<const Instruction> instructions = design.instructions_of(stage);
   const StageStores stores(design, stage);
   for (int unit = 0; unit < unit_count(design, stage); ++unit) {
     HexFile file(folder, fmt::format("stage{}_program{}", stage, unit));

@@ -26,7 +26,7 @@ StageStores::StageStores(const Design& design, int stage) {
     }
     return true;
   };
-  for (const Instruction& instruction : stage_instructions(design, stage)) {
+  for (const Instruction& instruction : design.instructions_of(stage)) {
     for (const int input : instruction.inputs) {
       if (place(input)) received = input;
     }

@@ -37,7 +37,8 @@ struct TileLoad {
         lanes(std::min(sums, design.arch.vector.width)),
         max_blocks(grid.rows),
         max_groups(grid.columns) {
-    for (const int index : tile_matrices(design, stage)) add(index, design.program.matrices[index]);
+    for (const int index : design.constants_of(stage, ConstantKind::kMatrix))
+      add(index, design.program.matrices[index]);
     for (const Entry& entry : matrices) {
       const std::vector<int>& planes = entry.format.planes;
       if (std::any_of(planes.begin(), planes.end() - 1, [&](int bits) { return bits != code_bits; })) {
@@ -148,7 +149,7 @@ RtlParameters tile_unit_parameters(const Design& design, int stage) {
   const TileLoad load(design, stage);
   const bool has_head = first_with(design, stage, Opcode::kHead) != nullptr;
   int wires = 0;
-  for (const Instruction& instruction : stage_instructions(design, stage)) {
+  for (const Instruction& instruction : design.instructions_of(stage)) {
     if (instruction.unit == Unit::kTiles) wires = instruction.timing.wires / 2;
   }
   return {{"Stage", stage},

@@ -19,7 +19,8 @@ constexpr int kRowsAtOnce = 256;  // Of the embedding, which is too large to unp
 
 int gain_words(const Design& design, int stage) {
   int words = 0;
-  for (const int gain : stage_gains(design, stage)) words += beats(design.arch, design.program.gains[gain].width);
+  for (const int gain : design.constants_of(stage, ConstantKind::kGain))
+    words += beats(design.arch, design.program.gains[gain].width);
   return words;
 }
 
@@ -33,7 +34,7 @@ void write_gains(const Design& design, const Rom& rom, int stage, const std::fil
   HexFile gains(folder, fmt::format("stage{}_gains", stage));
   const int width = design.arch.vector.width, address_bits = index_bits(gain_words(design, stage));
   int word = 0;
-  for (const int index : stage_gains(design, stage)) {
+  for (const int index : design.constants_of(stage, ConstantKind::kGain)) {
     const QuantizedGain& gain = rom.gain(index);
     const int channels = static_cast<int>(gain.factors.size());
     directory.add(gain.epsilon, kEpsilonBits).add(word, address_bits).end_word();
@@ -48,7 +49,7 @@ void write_gains(const Design& design, const Rom& rom, int stage, const std::fil
 
 void write_frequencies(const Program& program, int stage, const std::filesystem::path& folder) {
   HexFile file(folder, fmt::format("stage{}_frequencies", stage));
-  for (const double frequency : program.rope_frequencies) file.add(frequency_word(frequency), kPhaseBits);
+  for (const double frequency : program.rope_tables.at(0).frequencies) file.add(frequency_word(frequency), kPhaseBits);
   file.end_word();
   file.finish();
 }
@@ -95,12 +96,12 @@ void write_embedding(const PackedMatrix& embedding, int width, const std::filesy
 RtlParameters vector_unit_parameters(const Design& design, int stage) {
   check_heads_tile_a_row(design);
   const Program& program = design.program;
-  const std::vector<int> gains = stage_gains(design, stage);
+  const std::vector<int> gains = design.constants_of(stage, ConstantKind::kGain);
   int channels = 0;
   for (const int gain : gains) channels = std::max(channels, program.gains[gain].width);
   RtlParameters parameters{{"Stage", stage},
                            {"Width", design.arch.vector.width},
-                           {"HeadDim", program.head_dim},
+                           {"HeadDim", program.largest_head_dim()},
                            {"HeadNorms", first_with(design, stage, Opcode::kHeadNorm) != nullptr},
                            {"Gains", std::ssize(gains)},
                            {"GainWords", gain_words(design, stage)},

@@ -61,7 +61,7 @@ void StageModule::run() {
       state_ = State::kGathering;
       break;
     }
-    if (instruction.waits && context_.design.arch.uses_hbm()) line_up(instruction);
+    if (instruction.waits && context_.design.arch.is_gpu()) line_up(instruction);
     issue_for_wave(next_instruction_);
   }
   const int64_t end = std::ranges::max(paths_, {}, &Path::done).done;

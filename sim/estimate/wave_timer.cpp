@@ -58,7 +58,7 @@ WaveTime WaveTimer::time(const Stage& stage, WaveShape wave) {
       result.link_cycles += cost.busy_cycles;
       first.ready = first.done = last.ready = last.done += cost.cycles;
     }
-    if (instruction.waits && design_.arch.uses_hbm()) first.done = last.done;
+    if (instruction.waits && design_.arch.is_gpu()) first.done = last.done;
     if (instruction.waits) first.ready = first.done, last.ready = last.done;
 
     const Experts experts = Router::matters_to(instruction) ? mean_experts(tokens) : Experts{.distinct = 1};

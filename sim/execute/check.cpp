@@ -1,6 +1,6 @@
 #include "sim/execute/check.h"
 
-#include "models/image/program_check.h"
+#include "models/isa/program_check.h"
 #include "models/isa/rules.h"
 
 namespace hardwire {
@@ -9,17 +9,13 @@ namespace {
 // Each token in flight holds its buffers, and each cached position its keys and values.
 constexpr int64_t kMaxTokenValues = 1 << 24;
 
-bool has_values(Opcode opcode) {
-  return opcode != Opcode::kLatentAttention && opcode != Opcode::kRoute && opcode != Opcode::kCombine &&
-         opcode != Opcode::kAllToAll;
-}
-
 }  // namespace
 
 void check_executable(const Design& design) {
-  check_program(design);
+  check_program(design.program);
   const Program& program = design.program;
-  for (const Instruction& step : program.instructions) require(has_values(step.opcode), step.name, "can only be timed");
+  for (const Instruction& step : program.instructions)
+    require(!op_info(step.opcode).timed_only, step.name, "can only be timed");
   for (const Matrix& matrix : program.matrices) require(matrix.copies == 1, matrix.name, "can only be timed");
 
   constexpr const char* kOwner = "for exact values";
@@ -29,8 +25,9 @@ void check_executable(const Design& design) {
   int64_t values = 0;
   for (const Buffer& buffer : program.buffers) values += buffer.width;
   require_within(kOwner, "the width of all buffers", values, 1, kMaxTokenValues);
-  require_within(kOwner, "the width of all layers' keys", int64_t{design.kv.layers} * design.kv.width, 1,
-                 kMaxTokenValues);
+  int64_t keys = 0;
+  for (const State& state : program.states) keys += state.width;
+  require_within(kOwner, "the width of all states", keys, 1, kMaxTokenValues);
 }
 
 }  // namespace hardwire

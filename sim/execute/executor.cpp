@@ -49,7 +49,7 @@ class Executor::Machine {
     }
   }
 
-  KvStore new_cache() const { return {design.kv, design.program.head_dim, design.arch.kv.bits}; }
+  KvStore new_cache() const { return KvStore(design); }
 
   void check_token(int id, int64_t position) const {
     if (id < 0 || id >= id_limit_) {

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 #include <atomic>
+#include <iterator>
+#include <stdexcept>
 #include <utility>
 
 #include "models/numerics/attention.h"
@@ -12,38 +14,65 @@ namespace hardwire {
 
 Operations::Operations(const Design& design, const Rom& rom, int threads, InstructionSet set)
     : design_(design), rom_(rom), kernels_(kernels_for(set)), pool_(threads) {
-  for (const double frequency : design.program.rope_frequencies) frequency_words_.push_back(frequency_word(frequency));
+  for (const RopeTable& table : design.program.rope_tables) {
+    std::ranges::transform(table.frequencies, std::back_inserter(frequency_words_.emplace_back()), frequency_word);
+  }
 }
 
 void Operations::run(const Instruction& instruction, Batch tokens) {
-  const auto output = [&](TokenValues* token) -> BufferValue& { return token->buffers[instruction.output]; };
-  if (instruction.opcode == Opcode::kSample) {
-    for (TokenValues* token : tokens) {
-      token->sampled = sample(token->buffers[instruction.inputs[0]].candidates, token->sampling, token->position);
-    }
-    return;
-  }
-  if (instruction.opcode == Opcode::kHead) {
-    for (TokenValues* token : tokens) token->logits.resize(design_.program.vocabulary);
-    multiply(instruction, tokens);
-    for_each(std::ssize(tokens), design_.program.vocabulary, [&](int64_t i) {
-      output(tokens[i]).candidates = best_candidates(tokens[i]->logits, design_.arch.sampler.candidates);
-    });
-    return;
-  }
-  if (instruction.split == Split::kInputs) return multiply_in_shares(instruction, tokens);
-  if (crosses_links(instruction.opcode)) {
-    for (TokenValues* token : tokens) cross(instruction, *token);
-    return;
-  }
-
-  const Buffer& buffer = design_.program.buffers[instruction.output];
-  for (TokenValues* token : tokens) output(token).wide = allocate(buffer.width);
-  if (instruction.opcode == Opcode::kLinear) return multiply(instruction, tokens);
-  if (instruction.opcode == Opcode::kAttention) return attend_in_order(instruction, tokens);
-  for_each(std::ssize(tokens), buffer.width, [&](int64_t i) { run_vector_unit(instruction, *tokens[i]); });
-  if (buffer.kind == Buffer::Kind::kBlocks) {
-    for (TokenValues* token : tokens) spare_[buffer.width].push_back(std::exchange(output(token).wide, {}));
+  const auto input = [&](const TokenValues& token, int index) -> std::span<const Wide> {
+    return token.buffers[instruction.inputs[index]].wide;
+  };
+  // `operation` writes a token's wide result, and returns how many values saturated.
+  const auto on_vector_unit = [&](Saturations::Kind kind, const auto& operation) {
+    run_vector_unit(instruction, tokens,
+                    [&](const TokenValues& token, std::span<Wide> result) { count(kind, operation(token, result)); });
+  };
+  switch (instruction.opcode) {
+    case Opcode::kEmbed:
+      return on_vector_unit(Saturations::kMatrix, [&](const auto& token, auto result) {
+        return embed(rom_.matrix(instruction.constant), token.id, result);
+      });
+    case Opcode::kNorm:
+    case Opcode::kHeadNorm:
+      return on_vector_unit(Saturations::kNorm, [&](const auto& token, auto result) {
+        return norm(input(token, 0), rom_.gain(instruction.constant), result);
+      });
+    case Opcode::kRope:
+      return on_vector_unit(Saturations::kRope, [&](const auto& token, auto result) {
+        return rope(input(token, 0), frequency_words_[instruction.constant], token.position, result);
+      });
+    case Opcode::kSwiglu:
+      return on_vector_unit(Saturations::kSwiglu, [&](const auto& token, auto result) {
+        return swiglu(input(token, 0), input(token, 1), result);
+      });
+    case Opcode::kAdd:
+      return on_vector_unit(Saturations::kAdd, [&](const auto& token, auto result) {
+        return add(input(token, 0), input(token, 1), result);
+      });
+    case Opcode::kQuantize:
+      return run_vector_unit(instruction, tokens, [&](const TokenValues& token, std::span<Wide> result) {
+        std::ranges::copy(input(token, 0), result.begin());
+      });
+    case Opcode::kLinear:
+      if (instruction.split == Split::kInputs) return multiply_in_shares(instruction, tokens);
+      allocate_outputs(instruction, tokens);
+      return multiply(instruction, tokens);
+    case Opcode::kAttention: allocate_outputs(instruction, tokens); return attend_in_order(instruction, tokens);
+    case Opcode::kHead: return run_head(instruction, tokens);
+    case Opcode::kSample:
+      for (TokenValues* token : tokens)
+        token->sampled = sample(token->buffers[instruction.inputs[0]].candidates, token->sampling, token->position);
+      return;
+    case Opcode::kAllReduce:
+    case Opcode::kAllGather:
+    case Opcode::kExchange:
+      for (TokenValues* token : tokens) cross(instruction, *token);
+      return;
+    case Opcode::kLatentAttention:
+    case Opcode::kRoute:
+    case Opcode::kCombine:
+    case Opcode::kAllToAll: throw std::logic_error(instruction.name + " can only be timed");
   }
 }
 
@@ -60,24 +89,34 @@ std::vector<Wide> Operations::allocate(int width) {
   return values;
 }
 
-void Operations::run_vector_unit(const Instruction& instruction, TokenValues& token) {
-  const auto input = [&](int index) -> std::span<const Wide> { return token.buffers[instruction.inputs[index]].wide; };
-  BufferValue& output = token.buffers[instruction.output];
-  const std::span<Wide> result = output.wide;
-  switch (instruction.opcode) {
-    case Opcode::kEmbed: count(Saturations::kMatrix, embed(rom_.matrix(instruction.constant), token.id, result)); break;
-    case Opcode::kNorm:
-    case Opcode::kHeadNorm: count(Saturations::kNorm, norm(input(0), rom_.gain(instruction.constant), result)); break;
-    case Opcode::kRope: count(Saturations::kRope, rope(input(0), frequency_words_, token.position, result)); break;
-    case Opcode::kSwiglu: count(Saturations::kSwiglu, swiglu(input(0), input(1), result)); break;
-    case Opcode::kAdd: count(Saturations::kAdd, add(input(0), input(1), result)); break;
-    default: std::ranges::copy(input(0), result.begin());  // kQuantize
-  }
+void Operations::allocate_outputs(const Instruction& instruction, Batch tokens) {
+  for (TokenValues* token : tokens)
+    token->buffers[instruction.output].wide = allocate(design_.program.buffers[instruction.output].width);
+}
+
+void Operations::run_vector_unit(const Instruction& instruction, Batch tokens, const VectorOperation& operation) {
   const Buffer& buffer = design_.program.buffers[instruction.output];
-  if (buffer.kind == Buffer::Kind::kBlocks) {
+  const bool to_blocks = buffer.kind == Buffer::Kind::kBlocks;
+  allocate_outputs(instruction, tokens);
+  for_each(std::ssize(tokens), buffer.width, [&](int64_t i) {
+    BufferValue& output = tokens[i]->buffers[instruction.output];
+    operation(*tokens[i], output.wide);
+    if (!to_blocks) return;
     output.blocks.resize(block_count(buffer.width));
-    quantize(result, output.blocks);
-  }
+    quantize(output.wide, output.blocks);
+  });
+  if (!to_blocks) return;
+  for (TokenValues* token : tokens)
+    spare_[buffer.width].push_back(std::exchange(token->buffers[instruction.output].wide, {}));
+}
+
+void Operations::run_head(const Instruction& instruction, Batch tokens) {
+  for (TokenValues* token : tokens) token->logits.resize(design_.program.vocabulary);
+  multiply(instruction, tokens);
+  for_each(std::ssize(tokens), design_.program.vocabulary, [&](int64_t i) {
+    tokens[i]->buffers[instruction.output].candidates =
+        best_candidates(tokens[i]->logits, design_.arch.sampler.candidates);
+  });
 }
 
 void Operations::multiply(const Instruction& instruction, Batch tokens) {
@@ -132,10 +171,10 @@ void Operations::attend_in_order(const Instruction& instruction, Batch tokens) {
 }
 
 void Operations::attend_together(const Instruction& instruction, Batch tokens) {
-  const int head_dim = design_.program.head_dim, width = design_.program.buffers[instruction.output].width;
-  const int kv_heads = design_.kv.width / head_dim, shared_width = width / kv_heads;
+  const int head_dim = instruction.head_dim, width = design_.program.buffers[instruction.output].width;
+  const int kv_heads = design_.program.states[instruction.state].width / head_dim, shared_width = width / kv_heads;
   for (TokenValues* token : tokens) {
-    token->cache->store(instruction.kv_layer, token->pages, token->position, token->buffers[instruction.inputs[1]].wide,
+    token->cache->store(instruction.state, token->pages, token->position, token->buffers[instruction.inputs[1]].wide,
                         token->buffers[instruction.inputs[2]].wide);
   }
   // One KV head at a time, so that its keys and values stay in the processor's cache.
@@ -143,7 +182,7 @@ void Operations::attend_together(const Instruction& instruction, Batch tokens) {
   for_each(kv_heads * std::ssize(tokens), elements, [&](int64_t item) {
     const int kv_head = static_cast<int>(item / std::ssize(tokens));
     TokenValues& token = *tokens[item % std::ssize(tokens)];
-    const std::vector<KvRun> context = token.cache->context(instruction.kv_layer, kv_head, token.pages,
+    const std::vector<KvRun> context = token.cache->context(instruction.state, kv_head, token.pages,
                                                             instruction.first_visible(token.position), token.position);
     const std::span<const Wide> query = token.buffers[instruction.inputs[0]].wide;
     const std::span<Wide> output = token.buffers[instruction.output].wide;

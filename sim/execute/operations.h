@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
 #include <optional>
 #include <span>
 #include <unordered_map>
@@ -53,7 +54,11 @@ class Operations {
   const Saturations& saturations() const { return saturations_; }
 
  private:
-  void run_vector_unit(const Instruction& instruction, TokenValues& token);
+  using VectorOperation = std::function<void(const TokenValues& token, std::span<Wide> result)>;
+
+  void allocate_outputs(const Instruction& instruction, Batch tokens);
+  void run_vector_unit(const Instruction& instruction, Batch tokens, const VectorOperation& operation);
+  void run_head(const Instruction& instruction, Batch tokens);
   void multiply(const Instruction& instruction, Batch tokens);
   void multiply_in_shares(const Instruction& instruction, Batch tokens);
   void cross(const Instruction& instruction, TokenValues& token);
@@ -67,7 +72,7 @@ class Operations {
   const Rom& rom_;
   const Kernels& kernels_;
   ThreadPool pool_;
-  std::vector<uint32_t> frequency_words_;
+  std::vector<std::vector<uint32_t>> frequency_words_;  // For each RoPE table.
   Saturations saturations_;
   std::unordered_map<size_t, std::vector<std::vector<Wide>>> spare_;  // By width. Reuse saves page faults.
 };

@@ -1,1 +1,1 @@
-hardwire_library(PUBLIC models_timing PRIVATE models_support sim_kernel)
+hardwire_library(PUBLIC models_timing PkgConfig::systemc PRIVATE models_support sim_kernel)

@@ -1,2 +1,2 @@
-hardwire_tests(models_image models_network)
+hardwire_tests(models_image models_checkpoint)
 add_dependencies(tests_limits hardwire)

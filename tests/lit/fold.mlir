@@ -5,7 +5,7 @@
 // 0.5 x log2(e) passes through RoPE into the query's matrix.
 // CHECK: llm.gain @layers.0.norm 64 from "gain0"
 // CHECK: llm.matrix @layers.0.q 64 by 64 from "q0" {scale = 0.72134752{{[0-9]*}} : f64}
-// CHECK: llm.attention {{.*}} {layer = 0 : i32, window = 9 : i32}
+// CHECK: llm.attention {{.*}} {head_dim = 4 : i32, layer = 0 : i32, window = 9 : i32}
 
 // ALL: llm.matrix @embed {{.*}} {rotate_inputs}
 // ALL: llm.gain @layers.0.norm 64 epsilon

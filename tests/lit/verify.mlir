@@ -40,7 +40,7 @@ llm.network {
   %x = llm.embed @m : tensor<8xf32>
   %k = llm.linear %x by @m : tensor<8xf32> -> tensor<3xf32>
   // expected-error @+1 {{must have a whole number of query heads for each key}}
-  %a = llm.attention %x, %k, %k : tensor<8xf32>, tensor<3xf32>
+  %a = llm.attention %x, %k, %k {head_dim = 1 : i32} : tensor<8xf32>, tensor<3xf32>
   %y = llm.linear %a by @m : tensor<8xf32> -> tensor<3xf32>
   llm.sample %y : tensor<3xf32>
 }
@@ -80,7 +80,7 @@ fabric.chip {
   }
   fabric.stage {
     // expected-error @+1 {{reads a stream that skips a stage}}
-    %y = fabric.rope "y"(%s) : (!fabric.wide<8>) -> !fabric.wide<8>
+    %y = fabric.quantize "y"(%s) : (!fabric.wide<8>) -> !fabric.blocks<8>
     fabric.send
   }
 }
@@ -134,7 +134,7 @@ fabric.chip {
 // -----
 
 // expected-error @+1 {{must have a KV bank}}
-fabric.chip attributes {kv = #fabric.kv<layers = 1, width = 8, banks = 0, page_tokens = 16, pages = 1>} {
+fabric.chip attributes {kv = #fabric.kv<banks = 0, page_tokens = 16, pages = 1>} {
   fabric.stage {
     fabric.send
   }
@@ -173,3 +173,32 @@ fabric.chip {
     fabric.part "fan"[0, 0] of stage 0 holds [0, 0, 0, 0] in [0.0, 0.0, 1.0]
   }
 }
+
+// -----
+
+llm.rope_table @t [1.0, 0.1]
+llm.matrix @m 4 by 8 from "m"
+llm.network {
+  %x = llm.embed @m : tensor<8xf32>
+  // expected-error @+1 {{has a head_dim of 8, but @t rotates 4 channels}}
+  %r = llm.rope %x by @t {head_dim = 8 : i32} : tensor<8xf32>
+  %y = llm.linear %r by @m : tensor<8xf32> -> tensor<4xf32>
+  llm.sample %y : tensor<4xf32>
+}
+
+// -----
+
+llm.matrix @m 4 by 8 from "m"
+fabric.chip {
+  fabric.stage {
+    %x = fabric.embed "x"() {constant = @m} : () -> !fabric.wide<8>
+    // expected-error @+1 {{has a key of 8 channels, which are not a whole number of heads of 3}}
+    %a = fabric.attention "a"(%x, %x, %x) {head_dim = 3 : i32} : (!fabric.wide<8>, !fabric.wide<8>, !fabric.wide<8>) -> !fabric.wide<8>
+    fabric.send
+  }
+}
+
+// -----
+
+// expected-error @+1 {{a memory: rom, sram or off_die}}
+llm.matrix @m 4 by 4 from "m" {memory = "tape"}

@@ -255,9 +255,11 @@ Chip::Step Chip::step(int token, bool samples, const Sampling& sampling) {
       case Opcode::kLinear:
         wide[op.output] = linear(constants_.matrices[op.constant], blocks.at(op.inputs[0]), counts_);
         break;
-      case Opcode::kRope: wide[op.output] = rope(program_.rope_frequencies, position_, in(0), counts_); break;
+      case Opcode::kRope:
+        wide[op.output] = rope(program_.rope_tables[op.constant].frequencies, position_, in(0), counts_);
+        break;
       case Opcode::kAttention: {
-        Cache& cache = caches_.try_emplace(op.kv_layer, Cache{program_.head_dim, kv_bits_}).first->second;
+        Cache& cache = caches_.try_emplace(op.state, Cache{op.head_dim, kv_bits_}).first->second;
         cache.append(in(1), in(2));
         wide[op.output] = attention(cache, in(0), position_, op.window, counts_);
         break;
@@ -271,7 +273,13 @@ Chip::Step Chip::step(int token, bool samples, const Sampling& sampling) {
         break;
       }
       case Opcode::kSample: step.token = sample(best(step.logits, candidates_), sampling, position_); break;
-      default: wide[op.output] = in(0);  // A link changes no value.
+      case Opcode::kAllReduce:
+      case Opcode::kAllGather:
+      case Opcode::kExchange: wide[op.output] = in(0); break;  // A link changes no value.
+      case Opcode::kLatentAttention:
+      case Opcode::kRoute:
+      case Opcode::kCombine:
+      case Opcode::kAllToAll: throw std::logic_error("the specification gives no values for " + op.name);
     }
   }
   ++position_;

@@ -23,13 +23,12 @@ inline Design tiny_design() {
                .data_credits = 2048,
                .latency_ns = 225};
   arch.host = {.slots = 4, .memory_latency_ns = 85, .interrupt_latency_ns = 2000};
-  design.kv = {.layers = 1, .width = kWidth, .banks = 4, .page_tokens = 8, .pages = 16};
+  design.kv = {.banks = 4, .page_tokens = 8, .pages = 16};
 
   using enum Buffer::Kind;
   Program& program = design.program;
-  program.head_dim = kWidth;
   program.vocabulary = kVocabulary;
-  program.rope_frequencies.assign(kWidth / 2, 0);
+  program.states = {{.width = kWidth}};
   program.buffers = {{kWide, kWidth}, {kWide, kWidth}, {kBlocks, kWidth}, {kCandidates, kVocabulary}};
   program.matrices = {{"embed", kVocabulary, kWidth, {3}}, {"head", kVocabulary, kWidth, {3}}};
   const auto streams = [](int cycles) { return Timing{.work = cycles, .busy = cycles}; };
@@ -40,6 +39,7 @@ inline Design tiny_design() {
       {Opcode::kHead, Unit::kTiles, "head", -1, {2}, 3, 1, -1, 0, true, true, streams(500)},
       {Opcode::kSample, Unit::kSampler, "sample", -1, {3}, -1, -1, -1, 0, true, true, streams(190)},
   };
+  program.instructions[1].head_dim = kWidth;
   design.stages = {{.first_instruction = 0, .end_instruction = 5, .send_wire_cycles = 7}};
   return design;
 }

@@ -25,7 +25,7 @@ struct ChipTrace {
 
 ChipTrace trace_chip(const Design& design, const Rom& rom, std::span<const int> tokens, int width, int threads) {
   const Program& program = design.program;
-  ChipTrace trace{std::vector(design.kv.layers + 1, Floats(tokens.size() * width))};
+  ChipTrace trace{std::vector(program.layers() + 1, Floats(tokens.size() * width))};
   Executor executor(design, rom, threads);
   executor.observe([&](const Observation& seen) {
     // A layer's last add is the one that stays.

@@ -75,8 +75,8 @@ std::vector<Window> read_windows(const Tokenizer& tokenizer, const std::filesyst
 
 void check_same_shape(const Design& design, const NetworkShape& shape) {
   const Program& program = design.program;
-  require_same("the number of layers", design.kv.layers, shape.layers);
-  require_same("head_dim", program.head_dim, shape.head_dim);
+  require_same("the number of layers", program.layers(), shape.layers);
+  require_same("head_dim", program.largest_head_dim(), shape.head_dim);
   const std::vector<TensorShape> tensors = shape.tensors();
   for (const Matrix& matrix : program.matrices) {
     const auto tensor = std::ranges::find(tensors, matrix.from.tensor, &TensorShape::name);
@@ -85,8 +85,9 @@ void check_same_shape(const Design& design, const NetworkShape& shape) {
         tensor == tensors.end() ? std::string("absent") : fmt::format("{} x {}", tensor->rows, tensor->columns));
   }
   require_same("the number of parameters", design.model.parameters, shape.parameters());
-  for (size_t pair = 0; pair < program.rope_frequencies.size(); ++pair) {
-    require_same(fmt::format("RoPE frequency {}", pair), static_cast<float>(program.rope_frequencies[pair]),
+  for (size_t pair = 0; pair < program.rope_tables.at(0).frequencies.size(); ++pair) {
+    require_same(fmt::format("RoPE frequency {}", pair),
+                 static_cast<float>(program.rope_tables.at(0).frequencies[pair]),
                  static_cast<float>(shape.rope_frequencies[pair]));
   }
   for (const Instruction& instruction : program.instructions) {

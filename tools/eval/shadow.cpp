@@ -27,7 +27,7 @@ class Shadow {
         tokens_(tokens),
         roundings_(roundings),
         pool_(pool),
-        head_dim_(program_.head_dim),
+        head_dim_(program_.largest_head_dim()),
         buffers_(program_.buffers.size()) {}
 
   Floats run() {
@@ -100,7 +100,7 @@ class Shadow {
   }
 
   Floats turn(Floats values) const {
-    const std::vector<double>& frequencies = program_.rope_frequencies;
+    const std::vector<double>& frequencies = program_.rope_tables.at(0).frequencies;
     std::vector<uint32_t> words(frequencies.size());
     std::ranges::transform(frequencies, words.begin(), frequency_word);
     const size_t width = values.size() / tokens_.size(), half = frequencies.size();
@@ -148,13 +148,13 @@ class Shadow {
     Floats queries = input(instruction), keys = input(instruction, 1), values = input(instruction, 2);
     if (roundings_.kv) {
       for (Floats* cached : {&keys, &values})
-        round_activations(*cached, design_.kv.width, head_dim_, design_.arch.kv.bits);
+        round_activations(*cached, program_.states[instruction.state].width, head_dim_, design_.arch.kv.bits);
     }
     const auto rows = [&](Floats& all, int64_t head) {
       return HeadRows{&all[head * head_dim_], std::ssize(all) / std::ssize(tokens_), static_cast<size_t>(head_dim_)};
     };
     const int64_t sharing = std::ssize(queries) / std::ssize(keys);
-    pool_.parallel_for(sharing * design_.kv.width / head_dim_, [&](int64_t head) {
+    pool_.parallel_for(sharing * program_.states[instruction.state].width / head_dim_, [&](int64_t head) {
       const auto gather = roundings_.tables ? &Shadow::gather_by_table : &Shadow::gather_in_float;
       (this->*gather)(instruction, rows(queries, head), rows(keys, head / sharing), rows(values, head / sharing));
     });

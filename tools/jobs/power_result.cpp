@@ -20,7 +20,7 @@ void say_cost(Result& result, const Design& design, const Cost& cost) {
   result.say("Cost", fmt::format("${} a million output tokens, assuming this load for {:.3g}% of {} year{}",
                                  figure(cost.usd_per_million_tokens), 100 * terms.utilization, terms.lifetime_years,
                                  terms.lifetime_years == 1 ? "" : "s"));
-  if (design.arch.uses_hbm()) return result.say("", fmt::format("  ${} of modules", figure(cost.card_usd)));
+  if (design.arch.is_gpu()) return result.say("", fmt::format("  ${} of modules", figure(cost.card_usd)));
   result.say("", fmt::format("  ${} of that is ${} M of masks and design, over {}",
                              figure(cost.one_off_usd_per_million_tokens), figure(cost.one_off_usd / 1e6),
                              counted(terms.volume, "card")));
@@ -39,7 +39,7 @@ void Result::add_power_and_cost(const Design& design, const std::optional<Activi
   const Power power = power_of(design, work, seconds * cards);
   const Cost cost = cost_of(design, power, output_tokens / seconds / cards, cards);
   const double joules_per_token = power.card_w * seconds * cards / output_tokens;
-  const bool known = activity.has_value(), priced = known && output_tokens > 0, etched = !arch.uses_hbm();
+  const bool known = activity.has_value(), priced = known && output_tokens > 0, etched = !arch.is_gpu();
 
   json()["activity"] =
       when(known, {{"waves", work.waves}, {"pcie_bytes", work.pcie_bytes}, {"link_bytes", work.link_bytes}});

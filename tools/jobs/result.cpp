@@ -63,9 +63,9 @@ void Result::add_chip(const Design& design, const Provenance& provenance) {
   int64_t code_bits = 0;
   for (const Matrix& matrix : design.program.matrices) {
     weights += matrix.weights();
-    code_bits += matrix.weights() * weight_bits(matrix.planes);
+    code_bits += matrix.weights() * matrix.bits();
   }
-  const int64_t stored_bits = design.arch.uses_hbm() ? code_bits : contents.rom_bits / pipeline_count(design);
+  const int64_t stored_bits = contents.rom_bits == 0 ? code_bits : contents.rom_bits / pipeline_count(design);
   const double bits_per_weight = static_cast<double>(stored_bits) / static_cast<double>(weights);
   int64_t lanes = 0;
   for (const Stage& stage : design.stages)
@@ -112,7 +112,7 @@ void Result::add_chip(const Design& design, const Provenance& provenance) {
                           counted(std::ssize(design.stages), "stage"), figure(design.arch.clock_mhz),
                           design.arch.technology.node, figure(static_cast<double>(contents.transistors()) / 1e6)));
   if (design.arch.die.count > 1) say("Dies", dies_text(design.arch));
-  const char* of_what = design.arch.uses_hbm()      ? ", of the modelled logic alone"
+  const char* of_what = design.arch.is_gpu()        ? ", of the modelled logic alone"
                         : design.arch.die.count > 1 ? ", the largest die"
                                                     : "";
   say("Area", fmt::format("{} mm² ({} x {} mm){}", figure(design.largest_die().area_mm2()),

@@ -26,7 +26,7 @@ int longest_prompt(const Design& design) { return kv_capacity(design) - kShortRe
 
 Json spares_data(const Design& design) {
   Json rows = Json::array();
-  if (design.arch.uses_hbm()) return rows;
+  if (design.arch.is_gpu()) return rows;
   for (const int tiles : std::set{0, 1, 2, 3, 4, 8, design.arch.cost.spare_tiles}) {
     const DieCost die = die_cost(design.arch.technology, design.largest_die(), tiles);
     rows.push_back({tiles, die.area_mm2, die.per_wafer, die.yield, die.usd});
@@ -80,7 +80,7 @@ Json stages_data(const Design& design) {
       if (instruction.opcode != Opcode::kLinear && instruction.opcode != Opcode::kHead) continue;
       const Matrix& matrix = design.program.matrices[instruction.constant];
       if (bits.empty() || bits.back().first != instruction.layer) bits.emplace_back(instruction.layer, 0);
-      bits.back().second += matrix.weights() * weight_bits(matrix.planes);
+      bits.back().second += matrix.weights() * matrix.bits();
     }
     stages.push_back({{"die", stage.die}, {"send_link_bytes", stage.send_link_bytes}, {"weight_bits", bits}});
   }

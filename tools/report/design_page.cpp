@@ -178,9 +178,9 @@ std::string design_page(const Image& image, Workload workload, Fidelity fidelity
     const Uncertainty uncertainty = study_uncertainty(study);
     data["uncertainty"] = uncertainty_data(uncertainty);
     result.json()["uncertainty"] = to_json(uncertainty);
-    if (!design.arch.uses_hbm()) say_fit(result, uncertainty, design.arch);
+    if (!design.arch.is_gpu()) say_fit(result, uncertainty, design.arch);
     for (const std::string preset : {"h200", "sd200"}) {
-      if (design.arch.uses_hbm() || (preset == "sd200" && design.arch.die.count == 1)) continue;
+      if (design.arch.is_gpu() || (preset == "sd200" && design.arch.die.count == 1)) continue;
       try_to_add(data, preset + " baseline",
                  [&] { data["curves"].push_back(estimated_curve(baseline(study, preset), workload)); });
     }

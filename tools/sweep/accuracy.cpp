@@ -62,7 +62,8 @@ std::vector<std::string> AccuracyStudy::result_keys() {
 
 bool AccuracyStudy::covers(const Architecture& arch) {
   constexpr int kExactSumBits = 64;
-  return !arch.uses_hbm() && (arch.link.sum_bits == kExactSumBits || arch.die.count == 1 || arch.die.group == 1);
+  return arch.constant_memory() == Memory::kRom &&
+         (arch.link.sum_bits == kExactSumBits || arch.die.count == 1 || arch.die.group == 1);
 }
 
 std::string AccuracyStudy::identity(const Architecture& arch) const { return digest_ + join(quantization(arch)); }

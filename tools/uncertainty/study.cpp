@@ -35,7 +35,7 @@ std::vector<std::string> high_width_matrices(const Design& design) {
   for (const Instruction& instruction : design.program.instructions) {
     if (instruction.opcode != Opcode::kLinear || instruction.layer < 0) continue;
     const Matrix& matrix = design.program.matrices[instruction.constant];
-    if (weight_bits(matrix.planes) > design.arch.weights.bits) names.push_back(matrix.name);
+    if (matrix.bits() > design.arch.weights.bits) names.push_back(matrix.name);
   }
   return names;
 }
@@ -48,7 +48,7 @@ Architecture without_limits(Architecture arch) {
 
 // Spare tiles are not in the floorplan, but the die that is made must hold them too.
 double largest_die_mm2(const Design& design) {
-  const int spares = design.arch.uses_hbm() ? 0 : design.arch.cost.spare_tiles;
+  const int spares = design.arch.is_gpu() ? 0 : design.arch.cost.spare_tiles;
   double mm2 = 0;
   for (const Layout& layout : design.layouts)
     mm2 = std::max(mm2, die_cost(design.arch.technology, layout, spares).area_mm2);
@@ -123,7 +123,7 @@ Figures Study::figures(const Architecture& arch) const {
 }
 
 bool Study::fits(const Figures& figures) const {
-  return (arch_.uses_hbm() || figures[kAreaMm2] <= arch_.die.max_area_mm2) && !std::isnan(figures[kCardW]);
+  return (arch_.is_gpu() || figures[kAreaMm2] <= arch_.die.max_area_mm2) && !std::isnan(figures[kCardW]);
 }
 
 std::optional<double> Study::solve(const std::string& key, StudyMetric metric, double target) const {

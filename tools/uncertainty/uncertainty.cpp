@@ -73,7 +73,7 @@ Interval interval_of(const std::vector<Figures>& samples, int metric) {
 }
 
 std::optional<double> break_even(const Study& study, const Figures& nominal) {
-  if (study.arch().uses_hbm()) return std::nullopt;
+  if (study.arch().is_gpu()) return std::nullopt;
   const double limit_mm2 = study.arch().die.max_area_mm2;
   const std::optional<double> density = study.solve(kRomDensityKey, kAreaMm2, limit_mm2);
   // A small die is within its limit at any density.

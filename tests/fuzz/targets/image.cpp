@@ -74,7 +74,7 @@ class Document {
 };
 
 // As docs/image.md says.
-std::string manifest_of(const std::string& design, const std::string& rom) {
+std::string manifest_of(int version, const std::string& design, const std::string& rom) {
   const auto entry = [](const std::string& file) {
     return nlohmann::json{{"bytes", file.size()}, {"xxh3", hash_text(file)}};
   };
@@ -82,7 +82,7 @@ std::string manifest_of(const std::string& design, const std::string& rom) {
   if (!rom.empty()) files["rom.safetensors"] = entry(rom);
   const char* weights = rom.empty() ? "none" : "random";
   return nlohmann::json{
-      {"format", "hardwire-chip"}, {"version", 1}, {"weights", weights}, {"method", ""}, {"files", files}}
+      {"format", "hardwire-chip"}, {"version", version}, {"weights", weights}, {"method", ""}, {"files", files}}
       .dump();
 }
 
@@ -112,7 +112,7 @@ void write_image(const TempFolder& folder, Choices& choices) {
     }
   }
   const std::string design_text = design.text();
-  Document manifest(manifest_of(design_text, rom));
+  Document manifest(manifest_of(chip.version, design_text, rom));
   while (!choices.empty()) manifest.change(choices);
   write_file(folder / "design.json", design_text);
   write_file(folder / "rom.safetensors", rom);

@@ -2,7 +2,8 @@
 module attributes {hardwire.arch = {fabric.lanes = 1024, fabric.stages = 2, tile.outputs = 8, vector.width = 32,
                                     kv.tokens = 100, kv.banks = 6, sampler.width = 8, weights.high_share = 0.2}} {
   llm.model "two" {parameters = 0, macs_per_token = 0, vocabulary = 48 : i32, max_positions = 0 : i32,
-                   stop_ids = array<i32>, rope_frequencies = array<f64: 1.0, 0.1>}
+                   stop_ids = array<i32>}
+  llm.rope_table @rope [1.0, 0.1]
   llm.matrix @embed 48 by 64 from "embed"
   llm.gain @layers.0.norm 64 from "gain0" epsilon 1.0e-5
   llm.matrix @layers.0.q 64 by 64 from "q0"
@@ -21,8 +22,8 @@ module attributes {hardwire.arch = {fabric.lanes = 1024, fabric.stages = 2, tile
     %q = llm.linear %n by @layers.0.q {layer = 0 : i32} : tensor<64xf32> -> tensor<64xf32>
     %k = llm.linear %n by @layers.0.k {layer = 0 : i32} : tensor<64xf32> -> tensor<16xf32>
     %v = llm.linear %n by @layers.0.v {layer = 0 : i32} : tensor<64xf32> -> tensor<16xf32>
-    %r = llm.rope %q {layer = 0 : i32} : tensor<64xf32>
-    %a = llm.attention %r, %k, %v {layer = 0 : i32, scale = 0.5, window = 9 : i32} : tensor<64xf32>, tensor<16xf32>
+    %r = llm.rope %q by @rope {head_dim = 4 : i32, layer = 0 : i32} : tensor<64xf32>
+    %a = llm.attention %r, %k, %v {head_dim = 4 : i32, layer = 0 : i32, scale = 0.5, window = 9 : i32} : tensor<64xf32>, tensor<16xf32>
     %o = llm.linear %a by @layers.0.o {layer = 0 : i32} : tensor<64xf32> -> tensor<64xf32>
     %y = llm.add %x, %o {layer = 0 : i32} : tensor<64xf32>
     %m = llm.norm %y by @layers.1.norm {layer = 1 : i32} : tensor<64xf32>

@@ -55,7 +55,7 @@ TEST(DesignFile, RefusesAValueThatItsFieldCannotHold) {
   }
   EXPECT_THAT(with("opcode\":\"embed\"", "\"fly\""),
               HasSubstr("program.instructions.0.opcode is \"fly\", and must be one of embed, norm"));
-  EXPECT_THAT(with("latent\":false", "0"), HasSubstr("kv.latent is 0, and must be true or false"));
+  EXPECT_THAT(with("waits\":true", "0"), HasSubstr("instructions.0.waits is 0, and must be true or false"));
   EXPECT_THAT(with("stop_ids\":[2]", "{}"), HasSubstr("model.stop_ids is an object, and must be a list"));
   EXPECT_THAT(with("name\":\"mini\"", '"' + std::string(kMiB, 'a') + '"'), HasSubstr("arch is larger than 1 MiB"));
   EXPECT_THAT(testing::refusal([] { parse_design("[]", "design.json"); }), HasSubstr("it has no arch"));
@@ -89,9 +89,17 @@ TEST(Design, KeepsWithinItsLimits) {
 TEST(Design, NeedsAProgramThatCanRun) {
   expect_refused(many_dies(),
                  {{"of one constant only", [](Design& d) { d.program.gains[0].name = d.program.matrices[0].name; }},
-                  {"must not share", [](Design& d) { first(d, Opcode::kAttention).kv_layer = 1; }},
-                  {"must not share", [](Design& d) { first(d, Opcode::kNorm).constant = 3; }},
-                  {"layer is 2", [](Design& d) { first(d, Opcode::kAdd).layer = 2; }},
+                  {"must not share a state", [](Design& d) { first(d, Opcode::kAttention).state = 1; }},
+                  {"must not lie in ROM", [](Design& d) { d.program.states[0].memory = Memory::kRom; }},
+                  {"must lie off the die if weights.memory is hbm",
+                   [](Design& d) { d.program.states[0].memory = Memory::kOffDie; }},
+                  {"two channels for each RoPE frequency", [](Design& d) { first(d, Opcode::kRope).head_dim += 2; }},
+                  {"not a whole number of heads of 5", [](Design& d) { first(d, Opcode::kAttention).head_dim = 5; }},
+                  {"first_row is -1", [](Design& d) { d.program.matrices[0].from.first_row = -1; }},
+                  {"layers.0.q: expected input 0 to be blocks<64>, but buffer 1 is wide<64>",
+                   [](Design& d) { first(d, Opcode::kLinear).inputs = first(d, Opcode::kNorm).inputs; }},
+                  {"constant is 99", [](Design& d) { first(d, Opcode::kNorm).constant = 99; }},
+                  {"layer is 999", [](Design& d) { first(d, Opcode::kAdd).layer = 999; }},
                   {"output is 0, and must be -1", [](Design& d) { first(d, Opcode::kSample).output = 0; }},
                   {"its opcode's unit", [](Design& d) { first(d, Opcode::kAdd).unit = Unit::kAttention; }},
                   {"must take time", [](Design& d) { first(d, Opcode::kAdd).timing.work = INT32_MIN; }},
@@ -101,6 +109,16 @@ TEST(Design, NeedsAProgramThatCanRun) {
                    [](Design& d) { first(d, Opcode::kExchange).inputs[2] = first(d, Opcode::kExchange).inputs[1]; }},
                   {"must not read partial sums",
                    [](Design& d) { std::swap(first(d, Opcode::kAdd).inputs[1], first(d, Opcode::kAdd).output); }}});
+}
+
+TEST(Design, NeedsTheCollectivesOfItsExperts) {
+  const auto after_combine = [](Design& design) -> Instruction& { return *(&first(design, Opcode::kCombine) + 1); };
+  expect_refused(stored("tests/fuzz/designs/experts.json"),
+                 {{"must not read partial sums", [&](Design& d) { after_combine(d).opcode = Opcode::kAllGather; }},
+                  {"shared experts that are split as the routed ones are", [](Design& d) {
+                     std::ranges::find(d.program.instructions, "layers.0.shared_down", &Instruction::name)->split =
+                         Split::kNone;
+                   }}});
 }
 
 TEST(Design, NeedsStagesAndFloorplansThatAgree) {

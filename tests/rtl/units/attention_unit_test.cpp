@@ -36,7 +36,8 @@ Design design_for(const Geometry& geometry) {
                              .head_dim = geometry.head_dim,
                              .windows = geometry.windows},
                             geometry.settings);
-  const AttentionShape shape{geometry.heads * geometry.head_dim, design.kv.width, geometry.head_dim, design.kv.banks};
+  const AttentionShape shape{geometry.heads * geometry.head_dim, design.program.states[0].width, geometry.head_dim,
+                             design.kv.banks};
 
   // So small a die has short wires, so move the banks.
   const double cycle_mm = 1e6 / (design.arch.technology.wire_ps_per_mm * design.arch.clock_mhz);

@@ -65,8 +65,8 @@ class RtlVectorUnit : public VectorChipTest {
     const Instruction& instruction = program_.instructions[command.instruction];
     const Buffer& output = program_.buffers[instruction.output];
     const auto operand = [&](int index) -> const std::vector<Wide>& { return command.operands[index].wide; };
-    std::vector<uint32_t> words(program_.rope_frequencies.size());
-    std::ranges::transform(program_.rope_frequencies, words.begin(), frequency_word);
+    std::vector<uint32_t> words(program_.rope_tables[0].frequencies.size());
+    std::ranges::transform(program_.rope_tables[0].frequencies, words.begin(), frequency_word);
     std::vector<Wide> wide(output.width);
     switch (const Opcode opcode = instruction.opcode) {
       case Opcode::kQuantize: wide = operand(0); break;
@@ -108,7 +108,7 @@ INSTANTIATE_TEST_SUITE_P(, RtlVectorUnit, ::testing::Values(kHeadsFillRows, kHea
 TEST_P(RtlVectorUnit, IsExactAtFullRateAndSaturatesInEveryOperation) {
   UnitBench unit = bench();
   check(unit, 1200, UnitBench::Pace::kFullRate);
-  for (const auto& [opcode, count] : saturations_) EXPECT_GT(count, 0) << kOpcodeNames[static_cast<int>(opcode)];
+  for (const auto& [opcode, count] : saturations_) EXPECT_GT(count, 0) << op_info(opcode).name;
 }
 
 TEST_P(RtlVectorUnit, IsExactWithGaps) {

@@ -20,12 +20,13 @@ inline Design small_design(const SmallShape& shape = {}) {
   Design design;
   design.arch.kv.bits = 8;
   design.arch.sampler.candidates = 16;
-  design.kv = {.layers = shape.layers, .width = shape.kv_heads * shape.head_dim, .page_tokens = 16, .pages = 256};
+  design.kv = {.page_tokens = 16, .pages = 256};
   Program& program = design.program;
-  program.head_dim = shape.head_dim;
+  program.states.assign(shape.layers, {.width = shape.kv_heads * shape.head_dim});
+  program.rope_tables.resize(1);
   program.vocabulary = shape.vocabulary;
   for (int i = 0; i < shape.head_dim / 2; ++i)
-    program.rope_frequencies.push_back(std::pow(1e4, -2.0 * i / shape.head_dim));
+    program.rope_tables[0].frequencies.push_back(std::pow(1e4, -2.0 * i / shape.head_dim));
 
   const auto emit = [&](Opcode opcode, const std::vector<int>& inputs, int width, int constant = -1) {
     Buffer buffer{.width = width};
@@ -37,7 +38,8 @@ inline Design small_design(const SmallShape& shape = {}) {
                                     .name = "step" + std::to_string(index),
                                     .inputs = inputs,
                                     .output = opcode == kSample ? -1 : index,
-                                    .constant = constant});
+                                    .constant = opcode == kRope ? 0 : constant,
+                                    .head_dim = opcode == kRope || opcode == kAttention ? shape.head_dim : 0});
     return index;
   };
   const auto matrix = [&](int rows, int columns, const std::vector<int>& planes, const char* bias = "") {
@@ -53,7 +55,7 @@ inline Design small_design(const SmallShape& shape = {}) {
     return emit(kLinear, {input}, rows, matrix(rows, program.buffers[input].width, planes, bias));
   };
 
-  const int width = shape.width, q_width = shape.heads * shape.head_dim, kv_width = design.kv.width;
+  const int width = shape.width, q_width = shape.heads * shape.head_dim, kv_width = program.states[0].width;
   int stream = emit(kEmbed, {}, width, matrix(shape.vocabulary + 3, width, {3, 3}));
   for (int layer = 0; layer < shape.layers; ++layer) {
     int normed = emit(kNorm, {stream}, width, gain(width));
@@ -63,7 +65,7 @@ inline Design small_design(const SmallShape& shape = {}) {
     q = emit(kRope, {q}, q_width);
     k = emit(kRope, {k}, kv_width);
     const int attended = emit(kAttention, {q, k, v}, q_width);
-    program.instructions.back().kv_layer = layer;
+    program.instructions.back().state = layer;
     program.instructions.back().window = shape.window;
     stream = emit(kAdd, {stream, linear(emit(kQuantize, {attended}, q_width), width, {3})}, width);
     normed = emit(kNorm, {stream}, width, gain(width));

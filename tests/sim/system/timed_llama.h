@@ -11,7 +11,6 @@ inline Design timed_llama(int vocabulary = 100, int kv_tokens = 128) {
   const Design llama = small_design({.layers = 1, .ffn = 64, .vocabulary = vocabulary});
   design.arch.sampler = llama.arch.sampler;
   design.program = llama.program;
-  design.kv.width = llama.kv.width;
   for (Instruction& instruction : design.program.instructions) {
     instruction.timing = {.work = 50, .busy = 50};
     instruction.only_to_sample = instruction.opcode == Opcode::kHead || instruction.opcode == Opcode::kSample;

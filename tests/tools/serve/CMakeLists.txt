@@ -1,2 +1,2 @@
-hardwire_tests(models_network)
+hardwire_tests(models_checkpoint)
 add_dependencies(tests_tools_serve hardwire)

@@ -7,7 +7,9 @@ find_program(MLIR_TBLGEN mlir-tblgen PATHS ${LLVM_TOOLS_BINARY_DIR} NO_DEFAULT_P
 # hardwire_tablegen(input.td output option...): generates a file for this folder's library.
 function(hardwire_tablegen input output)
   hardwire_target_name(${CMAKE_CURRENT_SOURCE_DIR} name)
-  add_custom_command(OUTPUT ${output} DEPENDS ${input}
-    COMMAND ${MLIR_TBLGEN} -I ${LLVM_PREFIX}/include ${ARGN} ${CMAKE_CURRENT_SOURCE_DIR}/${input} -o ${output})
+  file(GLOB included CONFIGURE_DEPENDS *.td)
+  add_custom_command(OUTPUT ${output} DEPENDS ${included}
+    COMMAND ${MLIR_TBLGEN} -I ${LLVM_PREFIX}/include -I ${CMAKE_CURRENT_SOURCE_DIR} ${ARGN}
+            ${CMAKE_CURRENT_SOURCE_DIR}/${input} -o ${output} --write-if-changed)
   target_sources(${name} PRIVATE ${CMAKE_CURRENT_BINARY_DIR}/${output})
 endfunction()

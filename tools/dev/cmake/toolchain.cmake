@@ -11,7 +11,9 @@ set(CMAKE_CXX_FLAGS_RELEASE "-O2 -DNDEBUG")
 
 option(HARDWIRE_WERROR "Treat warnings as errors" ON)
 # g++ 12 reports -Wrestrict on correct std::string code, and clang reports what libstdc++ 12 deprecates and itself uses.
-set(HARDWIRE_WARNINGS -Wall -Wextra -Wshadow -Wno-missing-field-initializers $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
+# A switch that misses an opcode is always an error, so that a new op cannot be passed over.
+set(HARDWIRE_WARNINGS -Wall -Wextra -Wshadow -Werror=switch -Wno-missing-field-initializers
+    $<$<CXX_COMPILER_ID:GNU>:-Wno-restrict>
     $<$<CXX_COMPILER_ID:Clang>:-Wno-deprecated-declarations> $<$<BOOL:${HARDWIRE_WERROR}>:-Werror>)
 
 set(HARDWIRE_SANITIZE "" CACHE STRING "What goes after -fsanitize=; the presets set it")

@@ -12,11 +12,11 @@ namespace hardwire::passes {
 // next stage.
 void allocate_buffers(fabric::ChipOp chip);
 
-KvCache plan_kv(fabric::ChipOp chip, const Architecture& arch, int head_dim);
+KvCache plan_kv(fabric::ChipOp chip, const Architecture& arch);
 
-// Adds what one die holds for the instruction. It counts buffers only once they are allocated.
-void add_load(StageLoad& load, fabric::InstructionOp instruction, const mlir::SymbolTable& symbols, int head_dim,
-              int banks);
-StageLoad load_of(fabric::StageOp stage, const mlir::SymbolTable& symbols, int head_dim, int banks);
+// What one die holds for the instructions, with each constant once. Buffers count only once they are allocated.
+StageResources resources_of(llvm::ArrayRef<fabric::InstructionOp> instructions, const mlir::SymbolTable& symbols,
+                            int banks);
+StageResources resources_of(fabric::StageOp stage, const mlir::SymbolTable& symbols, int banks);
 
 }  // namespace hardwire::passes

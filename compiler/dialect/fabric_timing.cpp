@@ -1,0 +1,68 @@
+// TimedOp for each instruction: which of the models in models/timing it follows, and with what sizes.
+#include "compiler/dialect/fabric_timing.h"
+
+#include "compiler/dialect/convert.h"
+#include "models/timing/group_timing.h"
+
+namespace hardwire::fabric {
+namespace {
+
+// A routed instruction is timed for one expert's part of the vector.
+int timed_width(InstructionOp instruction) {
+  return held_width(instruction->getOperand(0)) /
+         (is_routed(instruction) ? instruction.getExpertsAttr().getActive() : 1);
+}
+
+template <typename Op>
+Timing matrix_timing(Op op, const StageContext& stage, decltype(linear_timing) on_tiles) {
+  const SlicesAttr slices = written_by("fabric-slice", op.getSlices());
+  Timing timing = on_tiles(stage.arch, stage.grid, {slices.getPasses(), slices.getSteps()}, stage.reach.tiles_mm);
+  MatrixFormat matrix = held_format(op, stage.symbols);
+  if (op.getExperts()) matrix.copies = 1;  // Each expert that the wave uses is fetched on its own.
+  if (matrix.memory == Memory::kOffDie) timing.fetch = fetch_cycles(stage.arch, matrix);
+  return timing;
+}
+
+Timing cache_timing(const AttentionShape& shape, const StageContext& stage) {
+  const Timing timing = attention_timing(stage.arch, shape, stage.reach.banks_mm);
+  return shape.memory == Memory::kOffDie ? with_cache_off_die(stage.arch, timing, shape) : timing;
+}
+
+}  // namespace
+
+Timing StageContext::vector_pass(InstructionOp instruction, int head) const {
+  return vector_timing(arch, instruction.opcode(), timed_width(instruction), head,
+                       mlir::isa<BlocksType>(instruction->getResult(0).getType()));
+}
+
+Timing StageContext::port_pass(InstructionOp instruction) const {
+  const mlir::Value result = instruction->getResult(0);
+  return port_timing(arch, {buffer_for(result).kind, held_width(result)}, reach.ports_mm);
+}
+
+Timing EmbedOp::time(const StageContext& stage) {
+  return embed_timing(stage.arch, held_width(getResult()), stage.reach.embedding_mm);
+}
+
+Timing NormOp::time(const StageContext& stage) { return stage.vector_pass(*this, stage.head_dim); }
+Timing RopeOp::time(const StageContext& stage) { return stage.vector_pass(*this, stage.head_dim); }
+Timing HeadNormOp::time(const StageContext& stage) {
+  return stage.vector_pass(*this, gain_width(*this, stage.symbols));
+}
+
+Timing LinearOp::time(const StageContext& stage) { return matrix_timing(*this, stage, linear_timing); }
+Timing HeadOp::time(const StageContext& stage) { return matrix_timing(*this, stage, head_timing); }
+
+Timing AttentionOp::time(const StageContext& stage) { return cache_timing(heldShape(stage.banks), stage); }
+Timing LatentAttentionOp::time(const StageContext& stage) { return cache_timing(heldShape(stage.banks), stage); }
+
+Timing RouteOp::time(const StageContext& stage) {
+  return route_timing(stage.arch, getExpertsAttr().getCount(), getExpertsAttr().getActive());
+}
+
+Timing CombineOp::time(const StageContext& stage) { return combine_timing(stage.arch, timed_width(*this)); }
+
+// NOLINTNEXTLINE(readability-convert-member-functions-to-static): the interface declares it.
+Timing SampleOp::time(const StageContext& stage) { return sample_timing(stage.arch); }
+
+}  // namespace hardwire::fabric
