@@ -229,6 +229,7 @@ void check_tiles(const Design& design) {
 void check_design(const Design& design) {
   require(design.model.parameters >= 0 && design.model.macs_per_token >= 0 && design.model.max_positions >= 0,
           "the model", "must have no negative count");
+  require_within("the design", "die.group", design.arch.die.group, 1, design.arch.die.count);
   check_program(design.program);
   check_memories(design);
   check_instructions(design);

@@ -80,7 +80,7 @@ Json read_manifest(const fs::path& folder) {
   return manifest;
 }
 
-// It comes before all else, which a newer version may have changed.
+// The version is checked first, because a newer one may have changed everything else.
 void check_version(const fs::path& folder, const Json& version) {
   if (!version.is_number_unsigned() || version == 0) damaged(folder / kManifest, "its version is not a count from 1");
   if (version.get<uint64_t>() <= kImageVersion) return;

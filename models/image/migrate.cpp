@@ -26,7 +26,7 @@ void from_version_1(Json& design) {
     for (Json& constant : program.at(constants)) constant["memory"] = in_hbm ? "off_die" : "rom";
   }
   for (Json& instruction : program.at("instructions")) {
-    const Json opcode = instruction.at("opcode");
+    const Json opcode = instruction.value("opcode", Json());
     if (opcode == "rope") instruction["constant"] = 0;
     if (opcode == "rope" || opcode == "attention") instruction["head_dim"] = head_dim;
     instruction["state"] = instruction.value("kv_layer", Json(-1));
@@ -34,7 +34,7 @@ void from_version_1(Json& design) {
 
   const auto layers = kv.at("layers").get<int64_t>();
   require_within("the KV cache", "layers", layers, 1, std::ssize(program.at("instructions")));
-  const Json state = {{"kind", kv.at("latent").get<bool>() ? "latent" : "key_value"},
+  const Json state = {{"kind", kv.value("latent", false) ? "latent" : "key_value"},
                       {"width", kv.at("width").get<int64_t>()},
                       {"memory", in_hbm ? "off_die" : "sram"}};
   program["states"] = Json(static_cast<size_t>(layers), state);

@@ -47,5 +47,13 @@ TEST(StoredChip, OfSeveralDiesGivesItsTokensAndCycles) {
   }
 }
 
+// Latent attention and experts on two GPUs, from a shape alone.
+TEST(StoredChip, WithWeightsInHbmGivesItsCyclesAndPower) {
+  const Json result = json_of({"sim", source_dir() / "tests/end_to_end/version1_gpu.chip", "--input-tokens", "3",
+                               "--output-tokens", "4", "--users", "2"});
+  EXPECT_EQ(result["simulation"]["cycles"], 346'101);
+  EXPECT_EQ(result["power"]["card_w"], 1400);
+}
+
 }  // namespace
 }  // namespace hardwire::testing

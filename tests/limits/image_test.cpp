@@ -4,6 +4,9 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include <nlohmann/json.hpp>
+
+#include "models/settings/settings.h"
 #include "models/support/file.h"
 #include "models/support/hash.h"
 #include "tests/support/program.h"
@@ -16,8 +19,8 @@ using ::testing::HasSubstr;
 Outcome sim_with_design(const std::string& design) {
   const TempFolder chip;
   const std::string keys = fmt::format(R"("files":{{"design.json":{{"bytes":{},"xxh3":"{}"}}}},)"
-                                       R"("format":"hardwire-chip","method":"","version":1,"weights":"none"}})",
-                                       design.size(), hash_text(design));
+                                       R"("format":"hardwire-chip","method":"","version":{},"weights":"none"}})",
+                                       design.size(), hash_text(design), kImageVersion);
   write_file(chip / "design.json", design);
   write_file(chip / "manifest.json", fmt::format(R"({{"identity":"{}",{})", hash_text("{" + keys), keys));
   return capped_hardwire({"sim", chip.path(), "--input-tokens", "2", "--output-tokens", "2"});
@@ -29,7 +32,7 @@ TEST(ImageLimits, AFloodOfEmptyInstructionsIsRefused) {
   for (const auto& [count, reason] : {std::pair(10'000'000, "more than 5,000,000 values"),
                                       {4'000'000, "more than 1,000,000 items"},
                                       {1'000'000, "the number of instructions is 1,000,000"}}) {
-    std::string design = R"({"arch":{},"program":{"instructions":[{})";
+    std::string design = R"({"arch":)" + to_json(stored_design().arch).dump() + R"(,"program":{"instructions":[{})";
     for (int i = 1; i < count; ++i) design += ",{}";
     const Outcome outcome = sim_with_design(design + "]}}");
     EXPECT_EQ(outcome.status, 2);

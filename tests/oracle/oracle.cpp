@@ -248,9 +248,16 @@ Chip::Step Chip::step(int token, bool samples, const Sampling& sampling) {
   for (const Instruction& op : program_.instructions) {
     if (op.only_to_sample && !samples) continue;
     const auto in = [&](int i) -> const Values& { return wide.at(op.inputs[i]); };
+    const auto give = [&](const Values& values) {
+      if (program_.buffers[op.output].kind == Buffer::Kind::kBlocks) {
+        blocks[op.output] = quantize(values);
+      } else {
+        wide[op.output] = values;
+      }
+    };
     switch (op.opcode) {
       case Opcode::kEmbed: wide[op.output] = embed(constants_.matrices[op.constant][token], counts_); break;
-      case Opcode::kNorm: blocks[op.output] = quantize(head_norm(constants_.gains[op.constant], in(0), counts_)); break;
+      case Opcode::kNorm: give(head_norm(constants_.gains[op.constant], in(0), counts_)); break;
       case Opcode::kHeadNorm: wide[op.output] = head_norm(constants_.gains[op.constant], in(0), counts_); break;
       case Opcode::kLinear:
         wide[op.output] = linear(constants_.matrices[op.constant], blocks.at(op.inputs[0]), counts_);
@@ -265,7 +272,7 @@ Chip::Step Chip::step(int token, bool samples, const Sampling& sampling) {
         break;
       }
       case Opcode::kQuantize: blocks[op.output] = quantize(in(0)); break;
-      case Opcode::kSwiglu: blocks[op.output] = quantize(swiglu(in(0), in(1), counts_)); break;
+      case Opcode::kSwiglu: give(swiglu(in(0), in(1), counts_)); break;
       case Opcode::kAdd: wide[op.output] = add(in(0), in(1), counts_); break;
       case Opcode::kHead: {
         const auto first = constants_.matrices[op.constant].begin();

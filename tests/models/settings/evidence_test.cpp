@@ -89,8 +89,22 @@ wafer_usd: 20000)");
 
 TEST_F(TechnologyFile, IsNeverReadForAStoredArchitecture) {
   load("extends: n5");
-  const Json stored = {{"technology", {{"node", folder / "n4.yaml"}}}};
-  EXPECT_THAT(testing::refusal([&] { architecture_from_json(stored, "image"); }), HasSubstr("must be one of n5"));
+  Json stored = to_json(default_architecture());
+  stored["technology"]["node"] = folder / "n4.yaml";
+  EXPECT_EQ(to_json(architecture_from_json(stored, "image")), stored);
+}
+
+// So no later change to a preset can alter a stored chip.
+TEST(StoredArchitecture, TakesNoValueAndNoEvidenceFromAPreset) {
+  const Json whole = to_json(default_architecture());
+  EXPECT_TRUE(architecture_from_json(whole, "image").evidence.empty());
+  for (const Setting& setting : settings()) {
+    std::string path = "/" + setting.key;
+    std::ranges::replace(path, '.', '/');
+    const Json lacking = whole.patch({{{"op", "remove"}, {"path", path}}});
+    EXPECT_THAT(testing::refusal([&] { architecture_from_json(lacking, "image"); }),
+                HasSubstr("image lacks the setting " + setting.key));
+  }
 }
 
 TEST_F(TechnologyFile, AMistakeIsNamed) {

@@ -98,8 +98,9 @@ TEST(PresetUnits, AreThoseOfTheKeys) {
 
 TEST(StoredUnits, AreNeverConverted) {
   for (const char* unit : {"Gbit/s", "furlongs"}) {
-    const Json stored = {{"link", {{"gbytes_per_s", {{"value", 100}, {"unit", unit}, {"range", {80, 160}}}}}},
-                         {"cost", {{"host_usd", 9.346}}}};
+    Json stored = to_json(default_architecture());
+    stored["link"]["gbytes_per_s"] = {{"value", 100}, {"unit", unit}, {"range", {80, 160}}};
+    stored["cost"]["host_usd"] = 9.346;
     const Architecture arch = architecture_from_json(stored, "image");
     EXPECT_EQ(arch.link.gbytes_per_s, 100);
     EXPECT_THAT(arch.evidence.at("link.gbytes_per_s"), FieldsAre("GB/s", 80, 160, "U", "Set by the user"));

@@ -169,7 +169,9 @@ TEST_F(ExecutorTest, RefusesAProgramWhoseOperandsDoNotMatch) {
     return refusal([&] { return Executor(design, rom_, 1); });
   };
   for (size_t i = 0; i < design_.program.buffers.size(); ++i) {
-    EXPECT_THAT(verdict([&](Design& design) { ++design.program.buffers[i].width; }), HasSubstr("wrong shape")) << i;
+    EXPECT_THAT(verdict([&](Design& design) { ++design.program.buffers[i].width; }),
+                HasSubstr(": expected the output to be"))
+        << i;
     EXPECT_THAT(verdict([&](Design& design) { design.program.instructions[i].output = 999; }), HasSubstr("is 999"));
   }
   EXPECT_THAT(verdict([](Design& design) { design.program.states.resize(1); }), HasSubstr("state is 1, and must be 0"));
