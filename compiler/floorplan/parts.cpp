@@ -18,7 +18,7 @@ int64_t cycles_on(const TileGrid& grid, const StageResources& resources, const A
   return cycles;
 }
 
-// Every die of a mesh is built with all the ports of one inside it.
+// Every die of a mesh is built with as many ports as a die in the middle of the mesh needs.
 int ports_for(Topology topology) {
   switch (topology) {
     case Topology::kChain: return 2;
@@ -29,7 +29,7 @@ int ports_for(Topology topology) {
   return 1;
 }
 
-// Its column counts the PHYs that it keeps powered, among them a switch's end of its link.
+// The part's `column` counts the PHYs that stay powered, among them a switch's end of its link.
 Part ports_part(const Architecture& arch, int stage, int ports, int in_switch) {
   constexpr int kWordBits = 512;
   Contents contents{.logic_mm2 = ports * arch.link.port_mm2};

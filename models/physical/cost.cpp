@@ -11,7 +11,7 @@ namespace {
 
 constexpr double kHoursPerYear = 365.25 * 24;
 
-// The chances that 0, 1, ... `most` of `count` blocks have a defect, if each expects `defects`.
+// The chances that 0, 1, ... `most` of `count` tiles have a defect, if each expects `defects`.
 std::vector<double> chances_of_bad(int count, double defects, int most) {
   std::vector<double> chances(most + 1);
   chances[0] = std::exp(-defects * count);
@@ -63,10 +63,10 @@ SparedDie with_spares(const Technology& technology, const Layout& layout, int sp
 }
 
 // What one copy of the design costs to make.
-struct Making {
+struct ProductionCost {
   double dies_usd = 0, packages_usd = 0, boards_usd = 0, masks_usd = 0, design_usd = 0, respin_usd = 0;
 
-  explicit Making(const Design& design) {
+  explicit ProductionCost(const Design& design) {
     const Architecture& arch = design.arch;
     const Technology& technology = arch.technology;
     if (arch.is_gpu()) {
@@ -113,25 +113,25 @@ DieCost die_cost(const Technology& technology, const Layout& layout, int spare_t
 Cost cost_of(const Design& design, const Power& power, double tokens_per_s, int cards) {
   const Architecture& arch = design.arch;
   const auto& terms = arch.cost;
-  const Making making(design);
+  const ProductionCost production(design);
   Cost cost{.die = arch.is_gpu() ? DieCost{.usd = arch.hbm.module_usd}
                                  : die_cost(arch.technology, design.largest_die(), terms.spare_tiles),
-            .card_usd = making.dies_usd + making.packages_usd + making.boards_usd,
-            .one_off_usd = making.masks_usd + making.design_usd,
-            .respin_usd = making.respin_usd};
+            .card_usd = production.dies_usd + production.packages_usd + production.boards_usd,
+            .one_off_usd = production.masks_usd + production.design_usd,
+            .respin_usd = production.respin_usd};
 
   const double all_hosts = static_cast<double>(cards) * arch.die.count / terms.cards_per_host;
   const double hosts = cards == 1 ? all_hosts : std::ceil(all_hosts) / cards;
   const double hours = terms.lifetime_years * kHoursPerYear;
   const double watts = std::lerp(power.idle_w, power.card_w, terms.utilization) + hosts * terms.host_w;
   const double million_tokens = tokens_per_s * terms.utilization * hours * 3600 / 1e6;
-  cost.by_item_usd = {{"dies", making.dies_usd},
-                      {"packages", making.packages_usd},
-                      {"boards", making.boards_usd},
+  cost.by_item_usd = {{"dies", production.dies_usd},
+                      {"packages", production.packages_usd},
+                      {"boards", production.boards_usd},
                       {"host", hosts * terms.host_usd},
                       {"electricity", watts / 1e3 * hours * terms.pue * terms.usd_per_kwh},
-                      {"masks", making.masks_usd / terms.volume},
-                      {"design", making.design_usd / terms.volume}};
+                      {"masks", production.masks_usd / terms.volume},
+                      {"design", production.design_usd / terms.volume}};
   for (auto& [item, usd] : cost.by_item_usd) {
     usd /= million_tokens;
     cost.usd_per_million_tokens += usd;

@@ -11,12 +11,12 @@ namespace hardwire {
 namespace {
 
 // Walks the program in order, and gives each instruction's energy on one die of its group at the nominal supply.
-class Meter {
+class EnergyModel {
  public:
-  explicit Meter(const Design& design)
+  explicit EnergyModel(const Design& design)
       : design_(design), technology_(design.arch.technology), held_(design.program.buffers.size()) {}
 
-  InstructionEnergy measure(const Instruction& instruction, const Stage& stage, const StageSite& site) {
+  InstructionEnergy energy_of(const Instruction& instruction, const Stage& stage, const StageSite& site) {
     if (instruction.output >= 0) held_[instruction.output] = held_output(instruction);
     InstructionEnergy energy;
     switch (instruction.opcode) {
@@ -196,13 +196,13 @@ std::vector<InstructionEnergy> instruction_energies(const Design& design) {
   const std::vector<StageSite> sites = stage_sites(design);
   const double scale = design.arch.die.group * switching_scale(design.arch);
   std::vector<InstructionEnergy> energies(design.program.instructions.size());
-  Meter meter(design);
+  EnergyModel model(design);
   for (size_t s = 0; s < sites.size(); ++s) {
     const Stage& stage = design.stages[s];
     for (int index = stage.first_instruction; index < stage.end_instruction; ++index) {
       const Instruction& instruction = design.program.instructions[index];
-      InstructionEnergy one = meter.measure(instruction, stage, sites[s]);
-      if (index + 1 == stage.end_instruction) one.per_token.pj[Energy::kWiring] += meter.send_pj(instruction, sites[s]);
+      InstructionEnergy one = model.energy_of(instruction, stage, sites[s]);
+      if (index + 1 == stage.end_instruction) one.per_token.pj[Energy::kWiring] += model.send_pj(instruction, sites[s]);
       energies[index].per_token.add(one.per_token, scale);
       energies[index].per_kv_position.add(one.per_kv_position, scale);
     }

@@ -16,7 +16,7 @@ using enum Part::Kind;
 constexpr std::optional<Part::Kind> kUsers[Energy::kUseCount] = {
     kTile, kTile, kTile, kEmbedding, kKvBank, kKvBank, kKvBank, kVector, kVector, kSampler, kSampler, std::nullopt};
 
-// What work adds to the idle power. A module with HBM takes the same whatever it does.
+// What work adds to the idle power. A GPU's power is quoted, whatever its load.
 struct WorkingPower {
   std::vector<Energy> by_stage;  // A second's.
   double pcie_w = 0, links_w = 0;
@@ -36,13 +36,13 @@ struct WorkingPower {
   }
 };
 
-double total_w(const std::vector<std::pair<std::string, double>>& blocks) {
+double total_w(const std::vector<std::pair<std::string, double>>& components) {
   double watts = 0;
-  for (const auto& [name, block_w] : blocks) watts += block_w;
+  for (const auto& [name, component_w] : components) watts += component_w;
   return watts;
 }
 
-std::vector<std::pair<std::string, double>> blocks_of(const Design& design, const WorkingPower& working) {
+std::vector<std::pair<std::string, double>> components_of(const Design& design, const WorkingPower& working) {
   const Architecture& arch = design.arch;
   const IdleRates idle(arch);
   double leakage_w = 0, clock_w = 0, pcie_w = working.pcie_w, links_w = working.links_w;
@@ -57,7 +57,7 @@ std::vector<std::pair<std::string, double>> blocks_of(const Design& design, cons
   Energy second;
   for (const Energy& stage : working.by_stage) second.add(stage, 1);
   const auto watts = [&](auto... uses) { return (second.pj[uses] + ...) / 1e12; };
-  std::vector<std::pair<std::string, double>> blocks = {
+  std::vector<std::pair<std::string, double>> components = {
       {"weight_rom", watts(Energy::kWeightRom)},
       {"lanes", watts(Energy::kLanes)},
       {"embedding_rom", watts(Energy::kEmbeddingRom)},
@@ -70,14 +70,14 @@ std::vector<std::pair<std::string, double>> blocks_of(const Design& design, cons
       {"wiring", watts(Energy::kWiring)},
       {"clock", clock_w + watts(Energy::kTileClock, Energy::kBankClock, Energy::kVectorClock, Energy::kSamplerClock)},
       {"leakage", leakage_w}};
-  blocks.emplace_back("regulator", total_w(blocks) * (1 / arch.power.regulator_efficiency - 1));
-  blocks.emplace_back("board", arch.is_gpu() ? 0 : arch.die.count * arch.power.board_w);
-  blocks.emplace_back("hbm_modules", arch.is_gpu() ? arch.die.count * arch.hbm.module_w : 0);
-  return blocks;
+  components.emplace_back("regulator", total_w(components) * (1 / arch.power.regulator_efficiency - 1));
+  components.emplace_back("board", arch.is_gpu() ? 0 : arch.die.count * arch.power.board_w);
+  components.emplace_back("hbm_modules", arch.is_gpu() ? arch.die.count * arch.hbm.module_w : 0);
+  return components;
 }
 
-// The parts that share some work: a stage's of one kind, or all the ports.
-std::pair<int, Part::Kind> team_of(const Part& part) {
+// The parts that share some work: the parts of one kind in a stage, or all the ports.
+std::pair<int, Part::Kind> pool_of(const Part& part) {
   return {part.kind == Part::Kind::kLinks ? 0 : part.stage, part.kind};
 }
 
@@ -87,27 +87,27 @@ double weight_of(const Part& part) { return part.kind == kTile ? static_cast<dou
 }  // namespace
 
 Power power_of(const Design& design, const Activity& activity, double seconds) {
-  Power power{.idle_w = total_w(blocks_of(design, {design, {}, 0})),
-              .by_block_w = blocks_of(design, {design, activity, seconds})};
+  Power power{.idle_w = total_w(components_of(design, {design, {}, 0})),
+              .by_block_w = components_of(design, {design, activity, seconds})};
   power.card_w = total_w(power.by_block_w);
   return power;
 }
 
 std::vector<std::vector<double>> power_by_part_w(const Design& design, const Activity& activity, double seconds) {
-  struct Team {
+  struct PartPool {
     double watts = 0, weight = 0;
   };
-  std::map<std::pair<int, Part::Kind>, Team> teams;
+  std::map<std::pair<int, Part::Kind>, PartPool> pools;
   const WorkingPower working(design, activity, seconds);
-  teams[{0, Part::Kind::kHost}].watts = working.pcie_w;
-  teams[{0, Part::Kind::kLinks}].watts = working.links_w;
+  pools[{0, Part::Kind::kHost}].watts = working.pcie_w;
+  pools[{0, Part::Kind::kLinks}].watts = working.links_w;
   for (int stage = 0; stage < std::ssize(working.by_stage); ++stage) {
     for (int use = 0; use < Energy::kUseCount; ++use) {
-      if (const auto kind = kUsers[use]) teams[{stage, *kind}].watts += working.by_stage[stage].pj[use] / 1e12;
+      if (const auto kind = kUsers[use]) pools[{stage, *kind}].watts += working.by_stage[stage].pj[use] / 1e12;
     }
   }
   for (const Layout& layout : design.layouts) {
-    for (const Part& part : layout.parts) teams[team_of(part)].weight += layout.dies * weight_of(part);
+    for (const Part& part : layout.parts) pools[pool_of(part)].weight += layout.dies * weight_of(part);
   }
 
   const IdleRates idle(design.arch);
@@ -116,11 +116,11 @@ std::vector<std::vector<double>> power_by_part_w(const Design& design, const Act
     std::vector<double>& parts = watts.emplace_back();
     parts.reserve(layout.parts.size());
     for (const Part& part : layout.parts) {
-      const Team& team = teams[team_of(part)];
+      const PartPool& pool = pools[pool_of(part)];
       const double mm2 = part.contents.area_mm2();
       const double idle_w = mm2 * idle.leakage_w_per_mm2 +
                             static_cast<double>(part.contents.gates) * idle.clock_w_per_gate + idle.phy_w(part);
-      const double working_w = team.weight > 0 ? team.watts * weight_of(part) / team.weight : 0;
+      const double working_w = pool.weight > 0 ? pool.watts * weight_of(part) / pool.weight : 0;
       parts.push_back(design.arch.is_gpu() ? design.arch.hbm.module_w * mm2 / layout.area_mm2() : idle_w + working_w);
     }
   }

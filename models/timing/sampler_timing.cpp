@@ -8,7 +8,7 @@ namespace {
 
 constexpr int kTermCycles = 10;    // From the command to the first candidate's term.
 constexpr int kScaleCycles = 2;    // A sum times top-p, or times the random word.
-constexpr int kRandomCycles = 26;  // Threefry, from the command. Only a few candidates leave it time to matter.
+constexpr int kRandomCycles = 26;  // Threefry, from the command. It matters only with very few candidates.
 
 }  // namespace
 

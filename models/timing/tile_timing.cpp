@@ -16,7 +16,7 @@ constexpr int kRowScale = 4;  // A row's factor and bias.
 Timing tile_timing(const Architecture& arch, const TileGrid& grid, const Slicing& slicing, double reach_mm,
                    int drain_width) {
   const auto drain = static_cast<int>(ceil_div(int64_t{grid.columns} * grid.outputs, drain_width));
-  // The search for a grid also tries those that are far too small.
+  // The search for a grid also tries grids that are far too small.
   const auto work =
       static_cast<int>(std::min<int64_t>(int64_t{slicing.passes} * std::max(slicing.steps, drain), kMaxCycles));
   return {.work = work,
