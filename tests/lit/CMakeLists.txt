@@ -6,4 +6,5 @@ foreach(test IN LISTS tests)
            --path ${CMAKE_RUNTIME_OUTPUT_DIRECTORY} --path ${LLVM_TOOLS_BINARY_DIR})
 endforeach()
 add_test(NAME Lit.manual
-         COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/manual.py ${PROJECT_SOURCE_DIR} ${LLVM_PREFIX} $<TARGET_FILE:hardwire-opt>)
+         COMMAND python3 ${CMAKE_CURRENT_SOURCE_DIR}/manual.py ${PROJECT_SOURCE_DIR} $<TARGET_FILE:hardwire-opt>)
+add_test(NAME Lit.DialectsPageIsCurrent COMMAND python3 ${PROJECT_SOURCE_DIR}/tools/dev/dialects.py --check)
