@@ -1,5 +1,3 @@
-add_test(NAME Layering.NoFolderIncludesWhatItMustNot COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check ${PROJECT_SOURCE_DIR})
-
-file(WRITE ${CMAKE_CURRENT_BINARY_DIR}/broken/runtime/peek.h "#include <systemc>\n")
-add_test(NAME Layering.AForbiddenIncludeFails COMMAND ${CMAKE_CURRENT_SOURCE_DIR}/check ${CMAKE_CURRENT_BINARY_DIR}/broken)
-set_tests_properties(Layering.AForbiddenIncludeFails PROPERTIES WILL_FAIL ON)
+add_test(NAME Layering.FoldersIncludeOnlyWhatIsListed
+         COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/check.py ${PROJECT_SOURCE_DIR})
+add_test(NAME Layering.EachKindOfBreachFails COMMAND Python3::Interpreter -B ${CMAKE_CURRENT_SOURCE_DIR}/check_test.py)
