@@ -35,6 +35,7 @@ package chip_pkg;
   // A request that has passed its checks.
   typedef struct packed {
     count_t prompt_tokens;
+    count_t start_position;  // The pages already hold the positions before this one.
     count_t max_tokens;
     count_t pages;
     sampling_t sampling;

@@ -1,8 +1,8 @@
 // Turns the requests in the slots into waves, and the waves that come back into reports.
 //
-// In the first cycle in which the first stage is idle and a slot is ready, it notes which are. From the next it takes a
-// token a cycle from those, round-robin, and each leaves a cycle after it is taken. A slot is ready again one cycle
-// after the last beat of the wave that brings its token back.
+// In the first cycle in which the first stage is idle and a slot is ready, the dispatcher latches the ready slots.
+// From the next cycle it takes one token a cycle from those slots, round-robin, and each token leaves a cycle after it
+// is taken. A slot is ready again one cycle after the last beat of the wave that brings its token back.
 module dispatcher
   import hardwire_pkg::*;
   import chip_pkg::*;
@@ -20,7 +20,7 @@ module dispatcher
   input  logic             enable_i,
   output logic             busy_o,
 
-  // These are all for one slot.
+  // The ports of this group all refer to the slot slot_i.
   input  slot_t            slot_i,
   input  logic             prompt_write_i,
   input  logic             begin_i,
@@ -28,7 +28,7 @@ module dispatcher
   input  logic             cancel_i,
   input  payload_t         payload_i,
   input  job_t             job_i,
-  output logic             takes_page_o,  // It has a request, whose page table is not full.
+  output logic             takes_page_o,  // The slot has a request, and its page table is not full.
   output count_t           pages_o,
 
   output logic [Slots-1:0] taken_o,
@@ -52,8 +52,8 @@ module dispatcher
   logic [1:0] outcomes[Slots];
 
   // Forming a wave.
-  logic [Slots-1:0] chosen_q;  // The slots that may still give to it.
-  logic [Slots-1:0] returning_q;  // Those whose token is back, ahead of the rest of its wave.
+  logic [Slots-1:0] chosen_q;  // The slots that may still add tokens to the wave.
+  logic [Slots-1:0] returning_q;  // Slots whose token is back, ahead of the rest of its wave.
   logic [Slots-1:0] candidates, later;
   logic [SlotBits-1:0] giver_q, next_giver;
   logic forming, starting, last, from_prompt_q;

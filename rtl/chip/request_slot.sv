@@ -1,4 +1,5 @@
-// One request, from its start until its last report. Each event shows in the outputs one cycle later.
+// The state of one request, from its start until its last report (a completion that waits for the ring).
+// Each event shows in the outputs one cycle later.
 module request_slot
   import hardwire_pkg::*;
   import chip_pkg::*;
@@ -8,11 +9,11 @@ module request_slot
   parameter int unsigned Pages      = 2,
   parameter int unsigned PageTokens = 16,
   parameter int unsigned Vocabulary = 2,
-  parameter int unsigned CoreTokens = 2    // The most that the stages hold together.
+  parameter int unsigned CoreTokens = 2    // The most tokens that all the stages hold together.
 ) (
   input  logic       clk_i,
   input  logic       rst_ni,
-  input  logic       enable_i,  // While low, the request is dropped, though its tokens still come back.
+  input  logic       enable_i,  // While low, the request is dropped, though its tokens in flight still return.
 
   input  logic       begin_i,
   input  job_t       job_i,
@@ -20,10 +21,10 @@ module request_slot
   output logic       active_o,
 
   input  logic       add_page_i,
-  output count_t     pages_o,  // How many KV pages it has.
+  output count_t     pages_o,  // How many KV pages the request holds.
 
-  output logic       ready_o,  // It has a token to give, and room for that token's KV and its report.
-  output token_t     token_o,  // Its id holds only after the prompt.
+  output logic       ready_o,  // The request has a token to issue, and room for that token's KV and report.
+  output token_t     token_o,  // The id is valid only after the prompt: the prompt store has the earlier ids.
   output logic       in_prompt_o,
   input  logic       give_i,
 
@@ -32,14 +33,14 @@ module request_slot
   input  logic       back_samples_i,
   input  count_t     back_id_i,
 
-  output logic       sampled_o,  // The token that is coming back needs a report.
-  output logic [1:0] outcome_o,  // Of that report.
-  output logic       may_end_o,  // It is cancelled, and may report that.
+  output logic       sampled_o,  // The returning token needs a report.
+  output logic [1:0] outcome_o,  // That report's outcome.
+  output logic       may_end_o,  // The request is cancelled and drained, and has room to report so.
   input  logic       end_i,
   input  logic       report_sent_i
 );
 
-  // Room for two lets a token start while its own report is still on its way out.
+  // With room for two reports, a token can start while its own report still waits for the ring.
   localparam logic [1:0] Reports = 2;
   localparam int unsigned PositionBits = $clog2(Pages * PageTokens + 1);
   localparam int unsigned PageBits = $clog2(Pages + 1);
@@ -104,9 +105,9 @@ module request_slot
     if (begin_i) begin
       cancelled_q <= 1'b0;
       has_token_q <= 1'b1;
-      position_q <= '0;
+      position_q <= PositionBits'(job_i.start_position);
       pages_q <= PageBits'(job_i.pages);
-      prompt_left_q <= PositionBits'(job_i.prompt_tokens);
+      prompt_left_q <= PositionBits'(job_i.prompt_tokens - job_i.start_position);
       reply_left_q <= PositionBits'(job_i.max_tokens);
       sampling_q <= job_i.sampling;
       stops_q <= job_i.stops;

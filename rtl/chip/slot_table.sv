@@ -1,11 +1,11 @@
-// An array for each slot: its KV pages, or its prompt. A read shows its entry one cycle later.
+// An array for each slot, which holds the slot's page table or its prompt. A read shows its entry one cycle later.
 module slot_table
   import hardwire_pkg::*;
   import chip_pkg::*;
 #(
   parameter int unsigned Slots   = 2,
   parameter int unsigned Entries = 2,
-  parameter int unsigned Values  = 2   // An entry is less than this.
+  parameter int unsigned Values  = 2   // Every entry is less than this.
 ) (
   input  logic     clk_i,
   input  logic     write_i,

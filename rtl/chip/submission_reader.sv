@@ -1,6 +1,6 @@
-// Takes descriptors from the submission ring, one at a time: reads one, checks it, then reads and checks its payload.
-// It takes a word of an answer in any cycle. A payload goes straight to the tables of its slot, which is free, so a
-// request that is then rejected has had no effect. A page that is added later goes to the end of its slot's table.
+// Takes descriptors from the submission ring, one at a time: reads and checks the descriptor, then its payload.
+// The reader accepts a word of read data in any cycle. A payload goes straight to the tables of its slot. That slot is
+// free, so a request that is then rejected has had no effect. An `add_page` appends to the slot's page table.
 module submission_reader
   import hardwire_pkg::*;
   import chip_pkg::*;
@@ -30,9 +30,9 @@ module submission_reader
   input  logic             answer_refused_i,
   input  logic [31:0]      answer_data_i,
 
-  output logic [15:0]      slot_o,  // Of the descriptor in hand.
+  output logic [15:0]      slot_o,  // The slot of the current descriptor.
   input  logic [Slots-1:0] taken_i,
-  input  logic             takes_page_i,  // These two are of that slot.
+  input  logic             takes_page_i,  // This and pages_i describe the slot slot_o.
   input  count_t           pages_i,
   output logic             page_write_o,
   output logic             prompt_write_o,
@@ -54,16 +54,17 @@ module submission_reader
 
   step_e step_d, step_q;
   descriptor_t descriptor_q;
-  count_t due_q, index_q;
-  logic refused_q, bad_page_q, bad_token_q, fetching, reading, listed_page, last_page, dealt_with;
+  count_t due_q, index_q, start_position;
+  logic refused_q, bad_page_q, bad_token_q, fetching, reading, listed_page, last_page, consumed;
   logic [2:0] descriptor_fault, fault;
 
   descriptor_check #(.Slots(Slots), .Pages(Pages), .PageTokens(PageTokens), .Candidates(Candidates)) u_check (
     .descriptor_i(descriptor_q), .taken_i, .fault_o(descriptor_fault)
   );
 
+  assign start_position = start_position_of(descriptor_q);
   assign busy_o = due_q != '0;
-  assign last_page = listed_page && index_q + 1'b1 == count_t'(descriptor_q.pages);
+  assign last_page = listed_page && index_q + 1'b1 == descriptor_q.pages;
 
   always_comb begin
     if (refused_q) fault = 3'(FaultBadAddress);
@@ -90,10 +91,11 @@ module submission_reader
 
   assign fetching = step_q == Idle && step_d == Descriptor;
   assign reading = fetching || (step_q == Descriptor && step_d == PageList);
-  assign dealt_with = step_q != Idle && step_d == Idle;
+  assign consumed = step_q != Idle && step_d == Idle;
 
   count_t words;
-  assign words = fetching ? count_t'(DescriptorBits / 32) : count_t'(descriptor_q.pages + descriptor_q.prompt_tokens);
+  assign words = fetching ? count_t'(DescriptorBits / 32)
+                          : descriptor_q.pages + descriptor_q.prompt_tokens - start_position;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
@@ -101,7 +103,7 @@ module submission_reader
       {head_o, due_q, read_valid_o} <= '0;
     end else begin
       step_q <= step_d;
-      head_o <= enable_i ? head_o + 16'(dealt_with) : '0;
+      head_o <= enable_i ? head_o + 16'(consumed) : '0;
       due_q <= reading ? words : due_q - count_t'(answer_valid_i);
       read_valid_o <= reading || (read_valid_o && !read_ready_i);
     end
@@ -122,7 +124,8 @@ module submission_reader
     end
     if (listed_page && answer_data_i >= Pages) bad_page_q <= 1'b1;
     if (prompt_write_o && answer_data_i >= Vocabulary) bad_token_q <= 1'b1;
-    index_q <= reading || last_page ? '0 : index_q + count_t'(answer_valid_i);
+    // The prompt store is indexed by position, and the payload leaves out the tokens before the start.
+    index_q <= reading ? '0 : last_page ? start_position : index_q + count_t'(answer_valid_i);
     if (step_q != Rejecting) rejection_fault_o <= fault;
   end
 
@@ -131,14 +134,15 @@ module submission_reader
   assign prompt_write_o = answer_valid_i && step_q == Prompt;
   assign payload_o.slot = slot_t'(descriptor_q.slot);
   assign payload_o.index = step_q == Descriptor ? pages_i : index_q;
-  assign payload_o.value = count_t'(step_q == Descriptor ? descriptor_q.pages : answer_data_i);
+  assign payload_o.value = step_q == Descriptor ? descriptor_q.pages : count_t'(answer_data_i);
   assign rejection_valid_o = step_q == Rejecting;
   assign slot_o = descriptor_q.slot;
 
   always_comb begin
-    job_o.prompt_tokens = count_t'(descriptor_q.prompt_tokens);
-    job_o.max_tokens = count_t'(descriptor_q.max_tokens);
-    job_o.pages = count_t'(descriptor_q.pages);
+    job_o.prompt_tokens = descriptor_q.prompt_tokens;
+    job_o.start_position = start_position;
+    job_o.max_tokens = descriptor_q.max_tokens;
+    job_o.pages = descriptor_q.pages;
     job_o.sampling = '{
         inverse_temperature: descriptor_q.inverse_temperature,
         top_p: 32'(descriptor_q.top_p),

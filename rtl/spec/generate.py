@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 Table = dict[str, Any]
-BLOCKS = ("config", "bar")
+ADDRESS_SPACES = ("config", "bar")
 NOTICE = "Generated from rtl/spec/registers.toml by rtl/spec/generate.py."
 
 
@@ -32,6 +32,7 @@ class Member(NamedTuple):
     bits: int
     copies: int
     meaning: str
+    shift: int | None  # For a piece of a split field: the field's bit at which the piece starts.
 
 
 def camel(*names: str) -> str:
@@ -57,13 +58,20 @@ def mask_of(register: Table, *accesses: str) -> int:
 
 
 def members_of(record: Table) -> list[Member]:
-    members, lsb = [], 0
+    members: list[Member] = []
+    lsb = 0
+    names = [row[0] for row in record["fields"]]
     for name, bits, copies, meaning in record["fields"]:
         if lsb % 32 and lsb % 32 + bits * copies > 32:
             sys.exit(f"registers.toml: {record['name']}.{name} straddles a word")
-        members.append(Member(name, lsb, bits, copies, meaning))
+        shift = width_of(members, name) if names.count(name) > 1 else None
+        members.append(Member(name, lsb, bits, copies, meaning, shift))
         lsb += bits * copies
     return members
+
+
+def width_of(members: list[Member], name: str) -> int:
+    return sum(member.bits for member in members if member.name == name)
 
 
 def words_of(record: Table) -> int:
@@ -75,24 +83,25 @@ def cpp_record(record: Table) -> Iterator[str]:
     yield f"\n// {record['about']}\nstruct {name} {{\n  static constexpr int kWords = {words_of(record)};"
     places = []
     for member in members:
-        kind = "uint64_t" if member.bits > 32 else "uint32_t"
+        kind = "uint64_t" if width_of(members, member.name) > 32 else "uint32_t"
         if member.copies > 1:
             kind = f"std::array<{kind}, {member.copies}>"
-        yield f"  {kind} {member.name}{{}};  // {member.meaning}"
+        if not member.shift:
+            yield f"  {kind} {member.name}{{}};  // {member.meaning}"
         for index in range(member.copies):
             place = f"{member.name}[{index}]" if member.copies > 1 else member.name
-            places.append((place, f"{member.lsb + index * member.bits}, {member.bits}"))
+            places.append((place, f"{member.lsb + index * member.bits}, {member.bits}", member.shift or 0))
     yield "\n  std::array<uint32_t, kWords> encode() const {\n    std::array<uint32_t, kWords> words{};"
-    yield from (f"    pack(words, {span}, {place});" for place, span in places)
+    yield from (f"    pack(words, {span}, {place} >> {shift});" for place, span, shift in places)
     yield f"    return words;\n  }}\n\n  static {name} decode(std::span<const uint32_t> words) {{\n    {name} record;"
-    yield from (f"    record.{place} = unpack(words, {span});" for place, span in places)
+    yield from (f"    record.{place} |= unpack(words, {span}) << {shift};" for place, span, shift in places)
     yield "    return record;\n  }\n};"
 
 
 def cpp(description: Table) -> Iterator[str]:
     yield f'// {NOTICE}\n#pragma once\n\n#include <array>\n#include <string_view>\n\n#include "rtl/spec/field.h"'
     yield "\nnamespace hardwire::registers {"
-    for name in BLOCKS:
+    for name in ADDRESS_SPACES:
         registers = description[name]["registers"]
         yield f"\nnamespace {name} {{\ninline constexpr uint32_t kBytes = {description[name]['bytes']:#x};"
         for register in registers:
@@ -117,9 +126,29 @@ def cpp(description: Table) -> Iterator[str]:
     yield "\n}  // namespace hardwire::registers"
 
 
+def systemverilog_record(record: Table) -> Iterator[str]:
+    """A packed struct, and for each split field a function that joins the pieces."""
+    name = record["name"]
+    members = members_of(record)
+    pieces: dict[str, list[str]] = {}
+    yield "\n  typedef struct packed {"
+    for member in reversed(members):
+        label = member.name
+        if member.shift is not None:
+            label += f"_from_{member.shift}"
+            pieces.setdefault(member.name, []).append(f"record.{label}")
+        copies = f"[{member.copies - 1}:0]" if member.copies > 1 else ""
+        yield f"    logic {copies}[{member.bits - 1}:0] {label};"
+    yield f"  }} {name}_t;"
+    for field, labels in pieces.items():
+        yield "\n  // verilator lint_off UNUSEDSIGNAL"
+        yield f"  function automatic logic [{width_of(members, field) - 1}:0] {field}_of({name}_t record);"
+        yield f"    return {{{', '.join(labels)}}};\n  endfunction\n  // verilator lint_on UNUSEDSIGNAL"
+
+
 def systemverilog(description: Table) -> Iterator[str]:
     yield f"// {NOTICE}\n// verilator lint_off UNUSEDPARAM\npackage hardwire_registers_pkg;"
-    for name in BLOCKS:
+    for name in ADDRESS_SPACES:
         yield f"\n  localparam int unsigned {camel(name)}Bytes = {description[name]['bytes']};"
         for register in description[name]["registers"]:
             prefix = camel(name, register["name"])
@@ -135,11 +164,7 @@ def systemverilog(description: Table) -> Iterator[str]:
         for label, value, _ in enum["values"]:
             yield f"  localparam int unsigned {camel(enum['name'], label)} = {value};"
     for record in description["records"]:
-        yield "\n  typedef struct packed {"
-        for member in reversed(members_of(record)):
-            copies = f"[{member.copies - 1}:0]" if member.copies > 1 else ""
-            yield f"    logic {copies}[{member.bits - 1}:0] {member.name};"
-        yield f"  }} {record['name']}_t;"
+        yield from systemverilog_record(record)
     yield "\nendpackage\n// verilator lint_on UNUSEDPARAM"
 
 
@@ -148,8 +173,8 @@ def bit_range(lsb: int, bits: int) -> str:
 
 
 def markdown(description: Table) -> Iterator[str]:
-    yield f"<!-- {NOTICE} -->\n# Registers and rings\n\n[The host interface](host.md) explains how they are used."
-    for name in BLOCKS:
+    yield f"<!-- {NOTICE} -->\n# Registers and rings\n\n[The host interface](host.md) shows their use."
+    for name in ADDRESS_SPACES:
         yield f"\n## {description[name]['title']}\n\n{description[name]['about']}\n"
         yield "| Offset | Field | Bits | Access | Reset | Meaning |\n|---|---|---|---|---|---|"
         for register in description[name]["registers"]:
@@ -162,6 +187,8 @@ def markdown(description: Table) -> Iterator[str]:
         yield "| Bits | Field | Meaning |\n|---|---|---|"
         for member in members_of(record):
             name = f"{member.name}[{member.copies}]" if member.copies > 1 else member.name
+            if member.shift is not None:
+                name += f"[{bit_range(member.shift, member.bits)}]"
             yield f"| {bit_range(member.lsb, member.bits * member.copies)} | `{name}` | {member.meaning} |"
     for enum in description["enums"]:
         yield f"\n## {camel(enum['name'])}\n\n| Value | Name | Meaning |\n|---|---|---|"

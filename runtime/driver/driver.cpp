@@ -78,16 +78,23 @@ void Driver::check_identity() {
 }
 
 void Driver::generate(int slot, std::span<const int> pages, std::span<const int> prompt, int max_tokens,
-                      std::span<const int> stop_ids, const Sampling& sampling) {
+                      std::span<const int> stop_ids, const Sampling& sampling, int start_position) {
+  if (start_position < 0 || start_position >= std::ssize(prompt)) {
+    throw InputError(fmt::format("the start position is {}, but must be at least 0 and below the prompt's length, {}",
+                                 start_position, prompt.size()),
+                     "start at the prompt's last token or before");
+  }
+  const std::span<const int> uncached = prompt.subspan(start_position);
   forget(prompts_.at(slot));
-  const DmaMemory payload = take_payload(pages.size() + prompt.size());
-  prompts_[slot] = {payload, std::ssize(prompt)};
-  prompt_tokens_ += std::ssize(prompt);
-  std::ranges::copy(prompt, std::ranges::copy(pages, payload.words.begin()).out);
+  const DmaMemory payload = take_payload(pages.size() + uncached.size());
+  prompts_[slot] = {payload, std::ssize(uncached)};
+  prompt_tokens_ += std::ssize(uncached);
+  std::ranges::copy(uncached, std::ranges::copy(pages, payload.words.begin()).out);
   Descriptor descriptor{.command = registers::kGenerate,
                         .slot = static_cast<uint32_t>(slot),
                         .stop_count = static_cast<uint32_t>(stop_ids.size()),
                         .prompt_tokens = static_cast<uint32_t>(prompt.size()),
+                        .start_position = static_cast<uint32_t>(start_position),
                         .max_tokens = static_cast<uint32_t>(max_tokens),
                         .pages = static_cast<uint32_t>(pages.size()),
                         .payload_address = payload.address,

@@ -36,10 +36,13 @@ class Driver {
   Driver(const Driver&) = delete;
   Driver& operator=(const Driver&) = delete;
 
-  // Starts a request in a slot whose last request has ended. The pages must hold the prompt. The request pauses
-  // whenever they are full, until it is given another.
+  // Starts a request in a slot whose last request has ended. The pages must have room for the prompt. The request
+  // pauses whenever its pages are full, until add_page() gives it another.
+  //
+  // The card computes the prompt from `start_position` on, so the pages must already hold the KV of all earlier
+  // positions. Throws InputError unless the start lies within the prompt, whose last token gives the first logits.
   void generate(int slot, std::span<const int> pages, std::span<const int> prompt, int max_tokens,
-                std::span<const int> stop_ids, const Sampling& sampling);
+                std::span<const int> stop_ids, const Sampling& sampling, int start_position = 0);
   void add_page(int slot, int page);
   void cancel(int slot);
   void submit(const registers::Descriptor& descriptor);

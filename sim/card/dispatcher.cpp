@@ -30,7 +30,8 @@ Dispatcher::Dispatcher(const sc_core::sc_module_name& name, const Design& design
 }
 
 void Dispatcher::begin(int slot, Job job) {
-  slots_[slot] = {.job = std::move(job), .unsent = slots_[slot].unsent};
+  const int start = job.start_position;
+  slots_[slot] = {.job = std::move(job), .next_position = start, .unsent = slots_[slot].unsent};
   wake();
 }
 
@@ -168,7 +169,8 @@ void Dispatcher::accept_sample(const WaveToken& token) {
 void Dispatcher::hand_over_kv(int index) {
   slots_[index].moving_kv = true;
   ++slots_[index].in_flight;
-  core_.links().hand_over_kv(slots_[index].job->prompt_tokens, [this, index] {
+  const Job& job = *slots_[index].job;
+  core_.links().hand_over_kv(job.prompt_tokens - job.start_position, [this, index] {
     Slot& slot = slots_[index];
     slot.moving_kv = false;
     slot.moving_cycles = next_edge() - slot.returned;

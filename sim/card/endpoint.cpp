@@ -78,7 +78,7 @@ void Endpoint::reset() {
 void Endpoint::advance() {
   if (!bus_master()) return;
   if (step_ == Step::kWantingPayload)
-    begin_read(Step::kReadingPayload, descriptor_.payload_address, descriptor_.pages + descriptor_.prompt_tokens);
+    begin_read(Step::kReadingPayload, descriptor_.payload_address, payload_words(descriptor_));
   post_completion();
   const uint32_t head = bar_[bar::kSubmissionHead];
   if (step_ == Step::kIdle && answers_due_ == 0 && head != bar_[bar::kSubmissionTail]) {

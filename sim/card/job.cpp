@@ -9,11 +9,18 @@ using registers::Fault;
 
 Job::Job(const Descriptor& descriptor, std::span<const uint32_t> payload)
     : pages(payload.begin(), payload.begin() + descriptor.pages),
-      tokens(payload.begin() + descriptor.pages, payload.end()),
+      tokens(descriptor.start_position),
       stop_ids(descriptor.stop_ids.begin(), descriptor.stop_ids.begin() + descriptor.stop_count),
       prompt_tokens(static_cast<int>(descriptor.prompt_tokens)),
+      start_position(static_cast<int>(descriptor.start_position)),
       max_tokens(static_cast<int>(descriptor.max_tokens)),
-      sampling{descriptor.inverse_temperature, descriptor.top_p, descriptor.top_k, descriptor.seed} {}
+      sampling{descriptor.inverse_temperature, descriptor.top_p, descriptor.top_k, descriptor.seed} {
+  tokens.insert(tokens.end(), payload.begin() + descriptor.pages, payload.end());
+}
+
+int64_t payload_words(const Descriptor& descriptor) {
+  return int64_t{descriptor.pages} + descriptor.prompt_tokens - descriptor.start_position;
+}
 
 std::optional<Fault> descriptor_fault(const Design& design, const Descriptor& descriptor) {
   if (descriptor.command < registers::kGenerate || descriptor.command > registers::kAddPage) return Fault::kBadCommand;
@@ -24,7 +31,8 @@ std::optional<Fault> descriptor_fault(const Design& design, const Descriptor& de
   if (descriptor.command == registers::kAddPage)
     return pages < kv.pages ? std::nullopt : std::optional(Fault::kBadPage);
 
-  if (prompt_tokens == 0 || descriptor.max_tokens == 0 || pages > kv.pages || prompt_tokens > pages * kv.page_tokens ||
+  if (descriptor.start_position >= descriptor.prompt_tokens || descriptor.max_tokens == 0 || pages > kv.pages ||
+      prompt_tokens > pages * kv.page_tokens ||
       prompt_tokens + descriptor.max_tokens > int64_t{kv.pages} * kv.page_tokens ||
       descriptor.stop_count > descriptor.stop_ids.size()) {
     return Fault::kBadLength;

@@ -17,12 +17,16 @@ struct Job {
   Job(const registers::Descriptor& descriptor, std::span<const uint32_t> payload);
 
   std::vector<int> pages;
-  std::vector<int> tokens;  // The prompt, then what has been generated.
+  std::vector<int> tokens;  // By position: the prompt, then the reply. Zero before `start_position`.
   std::vector<int> stop_ids;
-  int prompt_tokens, max_tokens;
+  int prompt_tokens, start_position, max_tokens;
   Sampling sampling;
 };
 
+// The length of a valid `generate` descriptor's payload: the page numbers, then the prompt from the start position on.
+int64_t payload_words(const registers::Descriptor& descriptor);
+
+// The first fault that the card finds, if any.
 std::optional<registers::Fault> descriptor_fault(const Design& design, const registers::Descriptor& descriptor);
 std::optional<registers::Fault> payload_fault(const Design& design, const registers::Descriptor& descriptor,
                                               std::span<const uint32_t> payload);

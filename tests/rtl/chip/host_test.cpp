@@ -9,6 +9,7 @@
 #include "sim/verilated/rtl_chip.h"
 #include "tests/rtl/chip/chips.h"
 #include "tests/rtl/seed.h"
+#include "tests/runtime/driver/shared_prefix.h"
 #include "tests/support/refusal.h"
 #include "tests/support/rejections.h"
 
@@ -175,6 +176,11 @@ TEST_F(RtlHost, PausesARequestWhosePagesAreFullUntilItGetsAnother) {
   expect_reply(driver, request);
 }
 
+TEST_F(RtlHost, StartsARequestOnAnotherRequestsPages) {
+  Driver driver(bus, design);
+  expect_start_on_shared_pages(bus, driver, design);
+}
+
 // One page too many would land in the next slot's table.
 TEST_F(RtlHost, IgnoresAPageForAFullTable) {
   Driver driver(bus, design);
@@ -235,13 +241,17 @@ TEST_F(RtlHost, RejectsMalformedDescriptorsWithNoOtherEffect) {
       {kBadLength, [&](Descriptor& d) { d.pages = pages + 1; }},
       {kBadLength, [](Descriptor& d) { d.pages = ~0U; }},
       {kBadLength, [](Descriptor& d) { d.stop_count = 7; }},
+      {kBadLength, [](Descriptor& d) { d.start_position = 1; }},
+      {kBadLength, [](Descriptor& d) { d.start_position = 0xff00; }},
+      {kBadLength, [](Descriptor& d) { d.start_position = 0xff'0000; }},
+      {kBadLength, [](Descriptor& d) { d.start_position = ~0U; }},
       {kBadSampling, [](Descriptor& d) { ++d.top_k; }},
       {kBadSampling, [](Descriptor& d) { d.top_p = 0; }},
       {kBadSampling, [](Descriptor& d) { ++d.top_p; }},
       {kBadAddress, [](Descriptor& d) { d.payload_address += 4; }},
       {kBadAddress, [](Descriptor& d) { d.payload_address = ~uint64_t{0xfff}; }},
       {kBadPage, [&](Descriptor& d) { d = {.command = kAddPage, .pages = pages}; }},
-      {kBadPage, [](Descriptor& d) { d = {.command = kAddPage, .pages = 1U << 31}; }},
+      {kBadPage, [](Descriptor& d) { d = {.command = kAddPage, .pages = 1U << 23}; }},
       {kBadSlot, [](Descriptor& d) { d = {.command = kAddPage, .slot = 4}; }},
       {kBadPage, [&](Descriptor& d) { d.payload_address = payload({pages, ids}); }},
       {kBadToken, [&](Descriptor& d) { d.payload_address = payload({0, ids}); }},

@@ -67,6 +67,23 @@ TEST(Records, LieAsTheManualSays) {
   EXPECT_EQ(Descriptor::decode(descriptor.encode()).encode(), descriptor.encode());
 }
 
+TEST(Records, SplitTheStartPositionOverTheHighBytesOfTheCounts) {
+  const Descriptor descriptor{.prompt_tokens = 1, .start_position = 0xcc'bbaa, .max_tokens = 2, .pages = 3};
+  EXPECT_EQ(descriptor.encode(), (std::array<uint32_t, 16>{0, 0xaa00'0001, 0xbb00'0002, 0xcc00'0003}));
+  EXPECT_EQ(Descriptor::decode(descriptor.encode()).start_position, 0xcc'bbaa);
+}
+
+TEST_F(Drivers, RefuseAStartPositionOutsideThePrompt) {
+  Driver driver(bus, design);
+  const auto starting_at = [&](int start) {
+    return testing::refusal([&] { driver.generate(0, kAllPages, kPrompt, 1, {}, {}, start); });
+  };
+  EXPECT_THAT(starting_at(3), AllOf(HasSubstr("start position is 3"), HasSubstr("the prompt's length, 3")));
+  EXPECT_THAT(starting_at(-1), HasSubstr("start position is -1"));
+  EXPECT_EQ(starting_at(2), "accepted");
+  EXPECT_EQ(tokens_until_limit(driver), 1);
+}
+
 TEST_F(Drivers, RefuseACardMadeFromAnotherImage) {
   Design other = design;
   other.identity ^= uint64_t{1} << 63;
@@ -215,6 +232,8 @@ TEST_F(Endpoints, RejectMalformedDescriptorsAndCarryOn) {
       {kBadLength, [](Descriptor& d) { d.pages = 0; }},
       {kBadLength, [](Descriptor& d) { d.max_tokens = ~0U; }},
       {kBadLength, [](Descriptor& d) { d.pages = 17; }},
+      {kBadLength, [](Descriptor& d) { d.start_position = 1; }},
+      {kBadLength, [](Descriptor& d) { d.start_position = 1 << 23; }},
       {kBadLength, [](Descriptor& d) { d.stop_count = 7; }},
       {kBadSampling, [](Descriptor& d) { d.top_k = 9; }},
       {kBadSampling, [](Descriptor& d) { d.top_p = 0; }},

@@ -1,0 +1,36 @@
+// Requests whose first positions are already in their KV pages.
+#include <gtest/gtest.h>
+
+#include "runtime/driver/driver.h"
+#include "sim/execute/executor.h"
+#include "sim/system/system.h"
+#include "tests/runtime/driver/shared_prefix.h"
+#include "tests/sim/system/timed_llama.h"
+#include "tests/support/files.h"
+
+namespace hardwire {
+namespace {
+
+TEST(StartPosition, GivesTheSameTokensSoonerOnAnotherRequestsPages) {
+  const testing::TempFolder folder;
+  const Design design = testing::timed_llama();
+  const Rom rom = testing::seeded_rom(folder / "rom", design.program);
+  Executor executor(design, rom, 1);
+  System system(design, &executor);
+  Driver driver(system.bus(), design);
+  testing::expect_start_on_shared_pages(system.bus(), driver, design);
+}
+
+TEST(StartPosition, SkipsTheWorkOfEarlierPositionsAndStillAttendsToThem) {
+  const Design design = testing::tiny_design(1024);
+  System system(design);
+  Driver driver(system.bus(), design);
+  driver.generate(0, std::vector(40, 0), std::vector(303, 1), 1, {}, {}, 300);
+  EXPECT_EQ(driver.next_completion()->outcome, registers::kLimit);
+  const Activity::Counts attention = system.activity()->instructions[1];
+  EXPECT_EQ(attention.tokens, 3);
+  EXPECT_EQ(attention.kv_positions, 301 + 302 + 303);
+}
+
+}  // namespace
+}  // namespace hardwire
