@@ -1,7 +1,6 @@
-// What a token's time goes to.
+// The causes among which the time between output tokens is divided.
 #pragma once
 
-#include <algorithm>
 #include <array>
 #include <cstdint>
 #include <string_view>
@@ -22,7 +21,7 @@ enum Cause {
   kHbm,          // Waiting for weights to stream in.
   kPowerCap,     // Held back to keep the card under power.cap_w.
   kOtherTokens,  // Waiting for a unit, a stage or a place in a wave.
-  kHost,         // Waiting for the host, and the difference that it makes to the times at which tokens are seen.
+  kHost,         // Waiting for the host, and any shift that the host adds to the times at which tokens are seen.
   kCauseCount,
 };
 
@@ -32,7 +31,7 @@ inline constexpr std::array<std::string_view, kCauseCount> kCauseNames = {
 
 using CyclesByCause = std::array<int64_t, kCauseCount>;
 
-// What the cycles in which data streams through an instruction count as.
+// The cause of the cycles in which data streams through the instruction's unit.
 constexpr Cause cause_of_work(const Instruction& instruction) {
   switch (instruction.unit) {
     case Unit::kTiles: return instruction.opcode == Opcode::kHead ? kHeadLanes : kLayerLanes;
@@ -40,18 +39,6 @@ constexpr Cause cause_of_work(const Instruction& instruction) {
     case Unit::kSampler: return kSampling;
     default: return kVectorWork;
   }
-}
-
-// Divides the cycles by which an instruction lengthens a token's path. They are fewer than its latency when it follows
-// another through the same pipeline, and then its work is what shows.
-template <typename Cycles>
-void charge(std::array<Cycles, kCauseCount>& spent, const Instruction& instruction, Cycles kv_rows, Cycles cycles) {
-  const Timing& timing = instruction.timing;
-  const Cycles work = std::min<Cycles>(cycles, timing.work + timing.per_kv_row * kv_rows);
-  const Cycles wires = std::min<Cycles>(std::max<Cycles>(cycles - work - timing.pipeline, 0), timing.wires);
-  spent[cause_of_work(instruction)] += work;
-  spent[kWires] += wires;
-  spent[kPipelines] += cycles - work - wires;
 }
 
 }  // namespace hardwire

@@ -1,7 +1,10 @@
-// The time that the dispatcher takes, as rtl/chip/dispatcher.sv has it.
+// How waves are formed and issued. The SystemC card and the estimate share these rules with rtl/chip/dispatcher.sv.
 #pragma once
 
 #include <cstdint>
+
+#include "models/isa/program.h"
+#include "models/settings/architecture.h"
 
 namespace hardwire {
 
@@ -12,5 +15,11 @@ constexpr int64_t dispatch_cycles(int64_t tokens) { return tokens + 2; }
 // A wave takes at most this many of the running requests' next tokens, so that every group of dies gets a wave. Left to
 // themselves they would bunch. On one die, and so in the RTL, this is no limit.
 constexpr int64_t most_replies_in_a_wave(int64_t running, int64_t groups) { return (running + groups - 1) / groups; }
+
+// Whether every token of a wave must finish its earlier instructions before any token starts this instruction. A GPU
+// launches one kernel for the whole batch, whereas the tokens of a hardwired chip follow one another down a pipeline.
+inline bool needs_wave_barrier(const Architecture& arch, const Instruction& instruction) {
+  return instruction.waits && arch.is_gpu();
+}
 
 }  // namespace hardwire

@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "models/timing/dispatch.h"
+#include "models/timing/instruction_cost.h"
 
 namespace hardwire {
 namespace {
@@ -19,7 +20,7 @@ constexpr int kFewestRepliesHeld = 8;
 double fastest_token_ns(const Design& design) {
   int64_t cycles = dispatch_cycles(1);
   for (const Instruction& instruction : design.program.instructions) {
-    if (instruction.waits) cycles += instruction.timing.latency(0);
+    if (instruction.waits) cycles += least_cost(instruction).latency;
   }
   for (const Stage& stage : design.stages) cycles += stage.send_cycles(1);
   return 1e3 * static_cast<double>(cycles) / design.arch.clock_mhz;

@@ -7,6 +7,7 @@
 #include "models/physical/power_cap.h"
 #include "models/support/error.h"
 #include "models/timing/dispatch.h"
+#include "models/timing/instruction_cost.h"
 #include "models/timing/transfers.h"
 
 namespace hardwire {
@@ -31,16 +32,13 @@ double link_cycles(const Transfers::Cost& cost, const PowerCap& cap) {
 
 // One token that runs alone, with a full KV cache and nothing overlapped.
 double token_cycles(const Design& design, const Transfers& transfers, const PowerCap& cap) {
-  const int kv_rows = design.arch.kv.tokens / design.kv.banks + 1;
   double cycles = static_cast<double>(dispatch_cycles(1)) + cap.byte_cycles(kPcieBytesPerToken, 0);
   for (const Stage& stage : design.stages) {
     cycles += static_cast<double>(stage.send_cycles(1)) + link_cycles(transfers.send(stage, 1), cap);
     for (int index = stage.first_instruction; index < stage.end_instruction; ++index) {
       const Instruction& step = design.program.instructions[index];
-      const int64_t experts = std::max(step.active_experts, 1);
-      const int64_t rows = step.unit == Unit::kAttention ? kv_rows : experts;
-      const Timing& timing = step.timing;
-      cycles += static_cast<double>(std::max(timing.latency(rows), timing.occupancy(rows)) + timing.fetch * experts);
+      const InstructionCost<int64_t> cost = worst_cost(design, step);
+      cycles += static_cast<double>(std::max(cost.latency, cost.occupancy) + cost.fetch);
       if (crosses_links(step.opcode)) cycles += link_cycles(transfers.cross(stage, step, 1), cap);
     }
   }

@@ -61,7 +61,7 @@ void StageModule::run() {
       state_ = State::kGathering;
       break;
     }
-    if (instruction.waits && context_.design.arch.is_gpu()) line_up(instruction);
+    if (needs_wave_barrier(context_.design.arch, instruction)) line_up(instruction);
     issue_for_wave(next_instruction_);
   }
   const int64_t end = std::ranges::max(paths_, {}, &Path::done).done;
@@ -83,22 +83,22 @@ void StageModule::line_up(const Instruction& instruction) {
 
 void StageModule::issue_for_wave(int index) {
   const Instruction& instruction = context_.design.program.instructions[index];
-  operation_->experts = 0;
-  operation_->fetch_cycles = instruction.timing.fetch;
-  if (Router::matters_to(instruction)) [[unlikely]] {
+  const bool uses_routing = Router::matters_to(instruction);
+  operation_->experts = {};
+  operation_->starts_fetch = true;
+  if (uses_routing) [[unlikely]] {
     if (std::exchange(routed_layer_, instruction.layer) != instruction.layer) {
       std::vector<uint64_t> names(wave_.size());
       std::ranges::transform(wave_, names.begin(),
                              [](const WaveToken& token) { return uint64_t{1} * token.slot << 32 | token.position; });
       expert_load_ = context_.router.load(instruction.layer, names);
     }
-    operation_->fetch_cycles *= expert_load_.distinct;
   }
   for (size_t token = 0; token < wave_.size(); ++token) {
     if (!wave_[token].runs(instruction)) continue;
-    if (instruction.routed()) operation_->experts = expert_load_.runs[token];
+    if (uses_routing) operation_->experts = {expert_load_.runs[token], expert_load_.distinct};
     issue(index, wave_[token], paths_[token]);
-    operation_->fetch_cycles = 0;
+    operation_->starts_fetch = false;
   }
 }
 
@@ -120,8 +120,8 @@ void StageModule::issue(int index, WaveToken& token, Path& path) {
   const int64_t waited = std::min(added - fetching, operation_->start_cycle - std::max(path.ready, path.clear[unit]));
   token.spent[kOtherTokens] += waited;
   token.spent[kHbm] += fetching;
-  charge(token.spent, instruction, operation_->kv_rows, added - fetching - waited);
-  path.clear[unit] = operation_->start_cycle + instruction.timing.occupancy(operation_->kv_rows);
+  attribute_cycles(token.spent, instruction, operation_->cost, added - fetching - waited);
+  path.clear[unit] = operation_->start_cycle + operation_->cost.occupancy;
 }
 
 void StageModule::advance() {

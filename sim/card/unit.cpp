@@ -21,21 +21,21 @@ void UnitModule::transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& 
   const WaveToken& token = *operation.token;
   const sc_core::sc_time& now = simcontext()->time_stamp();
 
-  const bool attends = instruction.unit == Unit::kAttention;
-  const int64_t rows = attends ? context_.design.kv.rows_read(instruction, token.position) : operation.experts;
   Activity::Counts& counts = context_.activity.instructions[index];
   ++counts.tokens;
-  if (attends) counts.kv_positions += token.position + 1 - instruction.first_visible(token.position);
+  if (instruction.unit == Unit::kAttention)
+    counts.kv_positions += token.position + 1 - instruction.first_visible(token.position);
 
+  const InstructionCost<int64_t> cost = cost_at(context_.design.kv, instruction, token.position, operation.experts);
   const int64_t start = std::max(context_.cycles_in(now + delay), free_cycle_);
-  free_cycle_ = start + instruction.timing.occupancy(rows);
-  operation.kv_rows = rows;
+  const int64_t computed = start + cost.latency;
+  free_cycle_ = start + cost.occupancy;
+  operation.cost = cost;
   operation.start_cycle = start;
-  const int64_t computed = start + instruction.timing.latency(rows);
   operation.hbm_cycles = 0;
-  if (const Timing& timing = instruction.timing; timing.fetch > 0) {
-    if (operation.fetch_cycles > 0) fetched_cycle_ = std::max(fetched_cycle_, start) + operation.fetch_cycles;
-    operation.hbm_cycles = std::max<int64_t>(fetched_cycle_ + timing.pipeline + timing.wires - computed, 0);
+  if (cost.fetch > 0) {
+    if (operation.starts_fetch) fetched_cycle_ = std::max(fetched_cycle_, start) + cost.fetch;
+    operation.hbm_cycles = std::max<int64_t>(cost.result_after_fetch(fetched_cycle_) - computed, 0);
   }
   delay = context_.time_of(computed + operation.hbm_cycles) - now;
   payload.set_response_status(tlm::TLM_OK_RESPONSE);

@@ -8,6 +8,7 @@
 #include <tlm>
 
 #include "models/image/design.h"
+#include "models/timing/instruction_cost.h"
 #include "models/timing/performance.h"
 #include "sim/card/timeline.h"
 #include "sim/card/unit_checker.h"
@@ -38,12 +39,12 @@ struct CoreContext {
 // Rides on a transaction whose address is the instruction's index.
 struct Operation : tlm::tlm_extension<Operation> {
   const WaveToken* token = nullptr;
-  int64_t experts = 0;       // For a routed instruction, the token's on the busiest die.
-  int64_t fetch_cycles = 0;  // For the wave's weights in HBM. Its first token brings them in.
-  // The unit's answer:
-  int64_t kv_rows = 0;
+  ExpertCounts<int64_t> experts;
+  bool starts_fetch = false;  // The wave's first token to run an instruction fetches the weights for the whole wave.
+  // The unit's response:
+  InstructionCost<int64_t> cost;
   int64_t start_cycle = 0;
-  int64_t hbm_cycles = 0;  // By which the weights delayed the result.
+  int64_t hbm_cycles = 0;  // How long the result waited for the weights.
 
   tlm_extension_base* clone() const override { return new Operation(*this); }
   void copy_from(const tlm_extension_base& other) override { *this = static_cast<const Operation&>(other); }

@@ -4,32 +4,21 @@
 #include <numeric>
 #include <vector>
 
+#include "models/timing/dispatch.h"
+
 namespace hardwire {
 
-void WaveTimer::set_context(int first, int count) {
-  first_ = first;
-  count_ = count;
-  rows_by_window_.clear();
-}
-
-double WaveTimer::mean_rows(const Instruction& attention) {
-  const auto [mean, fresh] = rows_by_window_.try_emplace(attention.window, 0);
-  for (int i = 0; fresh && i < count_; ++i)
-    mean->second += design_.kv.rows_read(attention, first_ + i) / double(count_);
-  return mean->second;
-}
-
 // The busiest die's load has no closed form, so it is the mean over a seeded sample of waves.
-WaveTimer::Experts WaveTimer::mean_experts(int tokens) {
+ExpertCounts<double> WaveTimer::mean_experts(int tokens) {
   constexpr int kSampledTokens = 1024, kFewestWaves = 8;
-  const auto [mean, fresh] = experts_by_tokens_.try_emplace(tokens);
+  const auto [mean, fresh] = experts_by_tokens_.try_emplace(tokens, ExpertCounts<double>{0, 0});
   const int waves = fresh ? std::max(kSampledTokens / tokens, kFewestWaves) : 0;
   std::vector<uint64_t> names(fresh ? tokens : 0);
   std::iota(names.begin(), names.end(), 0);
   for (int wave = 0; wave < waves; ++wave) {
     const ExpertLoad load = router_.load(wave, names);
-    mean->second.runs += std::reduce(load.runs.begin(), load.runs.end(), 0.0) / tokens / waves;
-    mean->second.distinct += static_cast<double>(load.distinct) / waves;
+    mean->second.run += std::reduce(load.runs.begin(), load.runs.end(), 0.0) / tokens / waves;
+    mean->second.fetched += static_cast<double>(load.distinct) / waves;
   }
   return mean->second;
 }
@@ -46,39 +35,37 @@ WaveTime WaveTimer::time(const Stage& stage, WaveShape wave) {
   int tokens = wave.tokens;
   for (int index = stage.first_instruction; index < stage.end_instruction; ++index) {
     const Instruction& instruction = design_.program.instructions[index];
-    const Timing& timing = instruction.timing;
     if (instruction.only_to_sample && tokens != wave.sampling) {
       if (wave.sampling == 0) break;
       tokens = wave.sampling;
       first = last;
     }
     if (crosses_links(instruction.opcode)) {
-      const Transfers::Cost cost = transfers_.cross(stage, instruction, tokens);
-      result.causes[kLinks] += cost.cycles;
-      result.link_cycles += cost.busy_cycles;
-      first.ready = first.done = last.ready = last.done += cost.cycles;
+      const Transfers::Cost transfer = transfers_.cross(stage, instruction, tokens);
+      result.causes[kLinks] += transfer.cycles;
+      result.link_cycles += transfer.busy_cycles;
+      first.ready = first.done = last.ready = last.done += transfer.cycles;
     }
-    if (instruction.waits && design_.arch.is_gpu()) first.done = last.done;
+    if (needs_wave_barrier(design_.arch, instruction)) first.done = last.done;
     if (instruction.waits) first.ready = first.done, last.ready = last.done;
 
-    const Experts experts = Router::matters_to(instruction) ? mean_experts(tokens) : Experts{.distinct = 1};
-    const double rows = instruction.unit == Unit::kAttention ? mean_rows(instruction) : experts.runs;
-    const double occupancy = static_cast<double>(timing.occupancy(0)) + timing.per_kv_row * rows;
-    const double latency = static_cast<double>(timing.latency(0)) + timing.per_kv_row * rows;
+    const ExpertCounts<double> experts =
+        Router::matters_to(instruction) ? mean_experts(tokens) : ExpertCounts<double>{};
+    const InstructionCost<double> cost = positions_.mean_cost(instruction, experts);
     double& free = unit_free[static_cast<int>(instruction.unit)];
     const double first_start = std::max(first.ready, free);
-    const double last_start = std::max(last.ready, first_start + (tokens - 1) * occupancy);
-    free = last_start + occupancy;
+    const double last_start = std::max(last.ready, first_start + (tokens - 1) * cost.occupancy);
+    free = last_start + cost.occupancy;
 
     double streamed = 0;
-    if (timing.fetch > 0) {
-      fetched = std::max(fetched, first_start) + timing.fetch * experts.distinct;
-      streamed = fetched + timing.pipeline + timing.wires;
+    if (cost.fetch > 0) {
+      fetched = std::max(fetched, first_start) + cost.fetch;
+      streamed = cost.result_after_fetch(fetched);
     }
-    const double computed = std::max(last.done, last_start + latency);
-    charge(result.causes, instruction, rows, computed - last.done);
+    const double computed = std::max(last.done, last_start + cost.latency);
+    attribute_cycles(result.causes, instruction, cost, computed - last.done);
     result.causes[kHbm] += std::max(streamed - computed, 0.0);
-    first.done = std::max({first.done, first_start + latency, streamed});
+    first.done = std::max({first.done, first_start + cost.latency, streamed});
     last.done = std::max(computed, streamed);
   }
 

@@ -6,6 +6,7 @@
 
 #include "models/image/design.h"
 #include "models/timing/causes.h"
+#include "models/timing/instruction_cost.h"
 #include "models/timing/routing.h"
 #include "models/timing/transfers.h"
 
@@ -28,29 +29,24 @@ struct WaveTime {
 
 class WaveTimer {
  public:
-  explicit WaveTimer(const Design& design) : design_(design), transfers_(design), router_(design) {}
+  explicit WaveTimer(const Design& design)
+      : design_(design), transfers_(design), router_(design), positions_(design.kv, 0, 0) {}
 
   const Transfers& transfers() const { return transfers_; }
 
-  // Attention then reads the mean number of KV rows over this run of positions.
-  void set_context(int first, int count);
+  // Later waves take each instruction at its mean cost over these positions.
+  void set_context(int first, int count) { positions_ = PositionRange(design_.kv, first, count); }
 
   WaveTime time(const Stage& stage, WaveShape wave);
 
  private:
-  struct Experts {
-    double runs = 0, distinct = 0;  // As in ExpertLoad.
-  };
-
-  double mean_rows(const Instruction& attention);
-  Experts mean_experts(int tokens);
+  ExpertCounts<double> mean_experts(int tokens);
 
   const Design& design_;
   Transfers transfers_;
   Router router_;
-  int first_ = 0, count_ = 0;
-  std::map<int, double> rows_by_window_;
-  std::map<int, Experts> experts_by_tokens_;
+  PositionRange positions_;
+  std::map<int, ExpertCounts<double>> experts_by_tokens_;
 };
 
 }  // namespace hardwire

@@ -6,6 +6,7 @@
 #include <deque>
 #include <optional>
 
+#include "models/timing/instruction_cost.h"
 #include "models/timing/pipeline.h"
 #include "rtl/export/command.h"
 #include "sim/verilated/store_ports.h"
@@ -86,10 +87,8 @@ class UnitBench::Driver {
  private:
   // Latency and occupancy.
   std::pair<int64_t, int64_t> expected(const Flight& flight) const {
-    const Instruction& instruction = *flight.instruction;
-    const int rows =
-        instruction.unit == Unit::kAttention ? design_.kv.rows_read(instruction, flight.command->position) : 0;
-    return {instruction.timing.latency(rows), instruction.timing.occupancy(rows)};
+    const InstructionCost<int64_t> cost = cost_at(design_.kv, *flight.instruction, flight.command->position);
+    return {cost.latency, cost.occupancy};
   }
 
   bool holds_blocks(int buffer) const { return design_.program.buffers[buffer].kind == Buffer::Kind::kBlocks; }

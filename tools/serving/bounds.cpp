@@ -3,9 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
-#include <map>
 
 #include "models/physical/power.h"
+#include "models/timing/instruction_cost.h"
 #include "models/timing/transfers.h"
 #include "runtime/engine/request.h"
 #include "sim/estimate/estimate.h"
@@ -31,13 +31,16 @@ struct Positions {
 class Demand {
  public:
   Demand(const Design& design, Positions part, int users)
-      : design_(design), transfers_(design), part_(part), users_(users) {}
+      : design_(design),
+        transfers_(design),
+        part_(part),
+        positions_(design.kv, part.first, part.end - part.first),
+        users_(users) {}
 
   Cycles on(const Stage& stage) {
     Cycles cycles{};
     for (int index = stage.first_instruction; index < stage.end_instruction; ++index) {
       const Instruction& instruction = design_.program.instructions[index];
-      const Timing& timing = instruction.timing;
       const double tokens = instruction.only_to_sample ? part_.samples : part_.tokens();
       const double waves = waves_of(tokens);
       if (crosses_links(instruction.opcode)) {
@@ -46,11 +49,10 @@ class Demand {
       // The busiest die has at least its share of a token's experts.
       const double experts =
           static_cast<double>(instruction.active_experts) / (instruction.routed() ? design_.arch.die.group : 1);
-      const double rows = instruction.unit == Unit::kAttention ? kv_rows(instruction)
-                          : instruction.routed()               ? tokens * experts
-                                                               : 0;
-      cycles[static_cast<int>(instruction.unit)] += tokens * timing.busy + rows * timing.per_kv_row;
-      cycles[kHbmPort] += waves * timing.fetch * std::max(experts, 1.0);
+      const InstructionCost<double> cost =
+          positions_.total_cost(instruction, tokens, waves, {.run = experts, .fetched = std::max(experts, 1.0)});
+      cycles[static_cast<int>(instruction.unit)] += cost.occupancy;
+      cycles[kHbmPort] += cost.fetch;
     }
     const double waves = waves_of(part_.tokens());
     cycles[kLinkPorts] += waves * transfers_.send(stage, static_cast<int>(part_.tokens() / waves)).cycles;
@@ -64,17 +66,11 @@ class Demand {
     return std::max(tokens / most, static_cast<double>(part_.samples) / std::min(most, users_));
   }
 
-  double kv_rows(const Instruction& attention) {
-    const auto [rows, fresh] = rows_by_window_.try_emplace(attention.window, 0);
-    for (int at = part_.first; fresh && at < part_.end; ++at) rows->second += design_.kv.rows_read(attention, at);
-    return rows->second;
-  }
-
   const Design& design_;
   Transfers transfers_;
   Positions part_;
+  PositionRange positions_;
   int users_;
-  std::map<int, double> rows_by_window_;
 };
 
 Cycles busiest_stage(const Design& design, const Workload& workload) {

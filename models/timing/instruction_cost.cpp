@@ -1,0 +1,23 @@
+#include "models/timing/instruction_cost.h"
+
+namespace hardwire {
+
+InstructionCost<int64_t> worst_cost(const Design& design, const Instruction& instruction) {
+  const int64_t experts = std::max(instruction.active_experts, 1);
+  return instruction_cost<int64_t>(
+      instruction, {.kv_rows = design.arch.kv.tokens / design.kv.banks + 1, .experts = {experts, experts}});
+}
+
+PositionRange::Rows PositionRange::attention_rows(const Instruction& attention) {
+  const auto [entry, is_new] = rows_by_window_.try_emplace(attention.window);
+  if (!is_new) return entry->second;
+  Rows sums;
+  for (int position = first_; position < first_ + count_; ++position) {
+    const double rows = kv_rows_read(kv_, attention, position);
+    sums.mean += rows / count_;
+    sums.total += rows;
+  }
+  return entry->second = sums;
+}
+
+}  // namespace hardwire

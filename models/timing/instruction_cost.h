@@ -1,0 +1,122 @@
+// The cycles of one instruction in its context: the token's position, and the experts that the token uses.
+//
+// instruction_cost() holds the only formula. The functions after it describe the contexts that the SystemC card, the
+// estimate and the bounds need, so a new kind of cost is a field in CostContext and a term in that formula.
+#pragma once
+
+#include <algorithm>
+#include <array>
+#include <cstdint>
+#include <map>
+
+#include "models/image/design.h"
+#include "models/timing/causes.h"
+
+namespace hardwire {
+
+// In this file `Number` is int64_t for one real token, and double for a mean or a sum over many tokens.
+template <typename Number>
+struct ExpertCounts {
+  Number run = 0;      // How many of a token's experts lie on the busiest die.
+  Number fetched = 1;  // Copies of the matrix that stream in from off the die for a wave. A dense matrix has one.
+};
+
+template <typename Number>
+struct CostContext {
+  Number tokens = 1, waves = 1;
+  Number kv_rows = 0;  // Rows of the KV banks that attention reads, over all the tokens.
+  ExpertCounts<Number> experts;
+};
+
+template <typename Number>
+struct InstructionCost {
+  Number work = 0, pipeline = 0, wires = 0;  // The three parts of the latency, as in Timing.
+  Number latency = 0;                        // From the start until the result, if no weights are awaited.
+  Number occupancy = 0;                      // From the start until the unit can start again.
+  Number fetch = 0;                          // Streaming the weights from off the die, once for each wave.
+
+  // When the result is out, if the last weight arrives at `fetched_at`.
+  Number result_after_fetch(Number fetched_at) const { return fetched_at + pipeline + wires; }
+};
+
+template <typename Number>
+InstructionCost<Number> instruction_cost(const Instruction& instruction, const CostContext<Number>& context) {
+  const Timing& timing = instruction.timing;
+  const Number repeats = instruction.unit == Unit::kAttention ? context.kv_rows
+                         : instruction.routed()               ? context.tokens * context.experts.run
+                                                              : 0;
+  const Number repeated = timing.per_kv_row * repeats;
+  const auto for_each_token = [&](int64_t cycles) { return context.tokens * static_cast<Number>(cycles); };
+  return {.work = for_each_token(timing.work) + repeated,
+          .pipeline = for_each_token(timing.pipeline),
+          .wires = for_each_token(timing.wires),
+          .latency = for_each_token(int64_t{timing.work} + timing.pipeline + timing.wires) + repeated,
+          .occupancy = for_each_token(timing.busy) + repeated,
+          .fetch = context.waves * timing.fetch * context.experts.fetched};
+}
+
+// A row holds one position in each bank, and attention reads every row that holds a visible position.
+inline int kv_rows_read(const KvCache& kv, const Instruction& instruction, int position) {
+  if (instruction.unit != Unit::kAttention) return 0;
+  return position / kv.banks - instruction.first_visible(position) / kv.banks + 1;
+}
+
+// One token at `position`.
+inline InstructionCost<int64_t> cost_at(const KvCache& kv, const Instruction& instruction, int position,
+                                        ExpertCounts<int64_t> experts = {}) {
+  return instruction_cost<int64_t>(instruction,
+                                   {.kv_rows = kv_rows_read(kv, instruction, position), .experts = experts});
+}
+
+// A lower bound for one token: no KV row is read, and no routed expert runs.
+inline InstructionCost<int64_t> least_cost(const Instruction& instruction) {
+  return instruction_cost<int64_t>(instruction, {});
+}
+
+// An upper bound for one token: the KV cache is full, and all the token's experts lie on one die.
+InstructionCost<int64_t> worst_cost(const Design& design, const Instruction& instruction);
+
+// The tokens at `count` consecutive positions, from `first` on.
+class PositionRange {
+ public:
+  PositionRange(const KvCache& kv, int first, int count) : kv_(kv), first_(first), count_(count) {}
+
+  // One token, averaged over the positions.
+  InstructionCost<double> mean_cost(const Instruction& instruction, ExpertCounts<double> experts) {
+    return instruction_cost<double>(instruction, {.kv_rows = kv_rows(instruction).mean, .experts = experts});
+  }
+
+  // The sum over the `tokens` of the range that run the instruction, in `waves` waves.
+  InstructionCost<double> total_cost(const Instruction& instruction, double tokens, double waves,
+                                     ExpertCounts<double> experts) {
+    return instruction_cost<double>(instruction, {tokens, waves, kv_rows(instruction).total, experts});
+  }
+
+ private:
+  struct Rows {
+    double mean = 0, total = 0;
+  };
+
+  Rows kv_rows(const Instruction& instruction) {
+    return instruction.unit == Unit::kAttention ? attention_rows(instruction) : Rows{};
+  }
+  Rows attention_rows(const Instruction& attention);
+
+  KvCache kv_;
+  int first_, count_;
+  std::map<int, Rows> rows_by_window_;  // Layers with the same window read the same rows.
+};
+
+// Divides among the causes the `cycles` by which an instruction lengthens a token's path. When the instruction follows
+// another through the same pipeline, `cycles` is less than its latency: its work then counts first, as only that shows.
+template <typename Number>
+void attribute_cycles(std::array<Number, kCauseCount>& by_cause, const Instruction& instruction,
+                      const InstructionCost<Number>& cost, Number cycles) {
+  const Number work = std::min(cycles, cost.work);
+  const Number wires = std::min(std::max<Number>(cycles - work - cost.pipeline, 0), cost.wires);
+  by_cause[cause_of_work(instruction)] += work;
+  by_cause[kWires] += wires;
+  by_cause[kPipelines] += cycles - work - wires;
+}
+
+}  // namespace hardwire
