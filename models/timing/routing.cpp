@@ -6,19 +6,27 @@
 #include "models/support/random.h"
 
 namespace hardwire {
+namespace {
 
-Router::Router(const Design& design) : seed_(design.arch.seed) {
-  const auto first = std::ranges::find_if(design.program.instructions, matters_to);
-  if (first == design.program.instructions.end()) return;
+// All of a program's instructions with experts have the same numbers of them, so the first speaks for all.
+const Instruction* first_with_routing(const Design& design) {
+  const auto first = std::ranges::find_if(design.program.instructions, depends_on_routing);
+  return first == design.program.instructions.end() ? nullptr : &*first;
+}
+
+}  // namespace
+
+ExpertDraw::ExpertDraw(const Design& design) : seed_(design.arch.seed) {
+  const Instruction* first = first_with_routing(design);
+  if (first == nullptr) return;
   active_ = first->active_experts;
-  if (first->routed()) dies_ = design.arch.die.group;
   starts_.resize(first->experts + 1);
   for (int n = 1; n <= first->experts; ++n) starts_[n] = starts_[n - 1] + std::pow(n, -design.arch.routing.skew);
 }
 
-// Each draw falls among the shares that are left, and steps over those already taken.
-std::vector<int> Router::choose(int layer, uint64_t token) const {
-  Random random(Random(Random(seed_ << 32 | layer).next() ^ token).next());
+// Sampling without replacement: each draw falls among the remaining shares, and skips the shares already taken.
+std::vector<int> ExpertDraw::choose(int layer, uint64_t token_key) const {
+  Random random(Random(Random(seed_ << 32 | layer).next() ^ token_key).next());
   const auto experts = static_cast<int>(starts_.size()) - 1;
   const auto share = [&](int expert) { return starts_[expert + 1] - starts_[expert]; };
   std::vector<int> chosen;
@@ -35,18 +43,24 @@ std::vector<int> Router::choose(int layer, uint64_t token) const {
   return chosen;
 }
 
-ExpertLoad Router::load(int layer, std::span<const uint64_t> tokens) const {
-  std::vector<std::vector<int>> chosen(tokens.size());
-  std::vector<int> runs_on(dies_), distinct_on(dies_), uses(starts_.size());
-  for (size_t token = 0; token < tokens.size(); ++token) {
-    for (const int expert : chosen[token] = choose(layer, tokens[token])) {
+ExpertPlacement::ExpertPlacement(const Design& design) {
+  const Instruction* first = first_with_routing(design);
+  if (first == nullptr) return;
+  experts_ = first->experts;
+  if (first->routed()) dies_ = design.arch.die.group;
+}
+
+ExpertLoad ExpertPlacement::load(std::span<const std::vector<int>> chosen) const {
+  std::vector<int> runs_on(dies_), distinct_on(dies_), uses(experts_);
+  for (const std::vector<int>& experts : chosen) {
+    for (const int expert : experts) {
+      if (uses.at(expert)++ == 0) ++distinct_on[expert % dies_];
       ++runs_on[expert % dies_];
-      distinct_on[expert % dies_] += uses[expert]++ == 0 ? 1 : 0;
     }
   }
   const int64_t busiest = std::ranges::max_element(runs_on) - runs_on.begin();
-  ExpertLoad load{std::vector<int>(tokens.size()), std::ranges::max(distinct_on)};
-  for (size_t token = 0; token < tokens.size(); ++token) {
+  ExpertLoad load{std::vector<int>(chosen.size()), std::ranges::max(distinct_on)};
+  for (size_t token = 0; token < chosen.size(); ++token) {
     load.runs[token] =
         static_cast<int>(std::ranges::count_if(chosen[token], [&](int expert) { return expert % dies_ == busiest; }));
   }

@@ -13,13 +13,10 @@ namespace hardwire {
 
 class Card : public sc_core::sc_module {
  public:
-  // The pointers may be null.
-  Card(const sc_core::sc_module_name& name, const Design& design, Executor* executor, Timeline* timeline,
-       UnitChecker* checker)
+  Card(const sc_core::sc_module_name& name, const Design& design, const CardHooks& hooks)
       : sc_module(name),
-        core_("core", design, executor, timeline, checker,
-              [this](Wave wave) { dispatcher_.take_back(std::move(wave)); }),
-        dispatcher_("dispatcher", design, core_, executor),
+        core_("core", design, hooks, [this](Wave wave) { dispatcher_.take_back(std::move(wave)); }),
+        dispatcher_("dispatcher", design, core_, hooks.executor),
         endpoint_("endpoint", design, dispatcher_) {}
 
   Port& port() { return endpoint_.port; }

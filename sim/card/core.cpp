@@ -9,11 +9,17 @@ namespace hardwire {
 
 sc_core::sc_time clock_period(const Design& design) { return {1 / design.arch.clock_mhz, sc_core::SC_US}; }
 
-Core::Core(const sc_core::sc_module_name& name, const Design& design, Executor* executor, Timeline* timeline,
-           UnitChecker* checker, const std::function<void(Wave)>& finished)
-    : sc_module(name), links_(design, executor, activity_), router_(design), pipelines_(pipeline_count(design)) {
+Core::Core(const sc_core::sc_module_name& name, const Design& design, const CardHooks& hooks,
+           const std::function<void(Wave)>& finished)
+    : sc_module(name),
+      links_(design, hooks.executor, activity_),
+      seeded_routing_(design),
+      expert_placement_(design),
+      pipelines_(pipeline_count(design)) {
   activity_.instructions.resize(design.program.instructions.size());
-  const CoreContext context{design, executor, timeline, checker, activity_, links_, router_, clock_period(design)};
+  RoutingSource& routing = hooks.routing != nullptr ? *hooks.routing : seeded_routing_;
+  const CoreContext context{design, hooks.executor, hooks.timeline,    hooks.checker,       activity_,
+                            links_, routing,        expert_placement_, clock_period(design)};
   for (int pipeline = 0; pipeline < pipelines(); ++pipeline) {
     std::vector<std::unique_ptr<StageModule>>& stages = pipelines_[pipeline];
     for (int index = 0; index < std::ssize(design.stages); ++index) {

@@ -11,6 +11,7 @@
 #include "models/timing/performance.h"
 #include "models/timing/routing.h"
 #include "sim/card/die_links.h"
+#include "sim/card/routing_source.h"
 #include "sim/card/timeline.h"
 #include "sim/card/wave.h"
 
@@ -19,6 +20,14 @@ namespace hardwire {
 class Executor;
 class StageModule;
 class UnitChecker;
+
+// What a caller may plug into the card. Each may be null, and must otherwise outlive the card.
+struct CardHooks {
+  Executor* executor = nullptr;  // Computes the values.
+  Timeline* timeline = nullptr;
+  UnitChecker* checker = nullptr;
+  RoutingSource* routing = nullptr;  // Replaces SeededRouting.
+};
 
 // The clock period, rounded to the kernel's resolution.
 sc_core::sc_time clock_period(const Design& design);
@@ -30,9 +39,9 @@ inline int64_t next_edge_of(uint64_t period_ticks) {
 
 class Core : public sc_core::sc_module {
  public:
-  // The pointers may be null. `finished` gets each wave back, in order, from a SystemC method.
-  Core(const sc_core::sc_module_name& name, const Design& design, Executor* executor, Timeline* timeline,
-       UnitChecker* checker, const std::function<void(Wave)>& finished);
+  // `finished` gets each wave back, in order, from a SystemC method.
+  Core(const sc_core::sc_module_name& name, const Design& design, const CardHooks& hooks,
+       const std::function<void(Wave)>& finished);
   ~Core() override;
 
   int pipelines() const { return static_cast<int>(pipelines_.size()); }
@@ -53,7 +62,8 @@ class Core : public sc_core::sc_module {
  private:
   Activity activity_;
   DieLinks links_;
-  Router router_;
+  SeededRouting seeded_routing_;
+  ExpertPlacement expert_placement_;
   std::vector<std::vector<std::unique_ptr<StageModule>>> pipelines_;
 };
 

@@ -6,6 +6,7 @@
 #include "models/timing/dispatch.h"
 #include "models/timing/traffic.h"
 #include "sim/execute/executor.h"
+#include "sim/kernel/kernel.h"
 
 namespace hardwire {
 namespace {
@@ -63,7 +64,11 @@ bool Dispatcher::busy() const {
 }
 
 void Dispatcher::dispatch() {
-  for (int pipeline = 0; pipeline < core_.pipelines(); ++pipeline) dispatch_to(pipeline);
+  try {
+    for (int pipeline = 0; pipeline < core_.pipelines(); ++pipeline) dispatch_to(pipeline);
+  } catch (...) {
+    Kernel::fail();
+  }
 }
 
 void Dispatcher::dispatch_to(int pipeline) {

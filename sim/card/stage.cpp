@@ -81,19 +81,21 @@ void StageModule::line_up(const Instruction& instruction) {
   }
 }
 
+void StageModule::route(int layer) {
+  std::vector<std::vector<int>> chosen(wave_.size());
+  std::ranges::transform(wave_, chosen.begin(),
+                         [&](const WaveToken& token) { return context_.routing.experts_of(layer, token); });
+  expert_load_ = context_.expert_placement.load(chosen);
+  routed_layer_ = layer;
+}
+
 void StageModule::issue_for_wave(int index) {
   const Instruction& instruction = context_.design.program.instructions[index];
-  const bool uses_routing = Router::matters_to(instruction);
+  const bool uses_routing = depends_on_routing(instruction);
   operation_->experts = {};
   operation_->starts_fetch = true;
-  if (uses_routing) [[unlikely]] {
-    if (std::exchange(routed_layer_, instruction.layer) != instruction.layer) {
-      std::vector<uint64_t> names(wave_.size());
-      std::ranges::transform(wave_, names.begin(),
-                             [](const WaveToken& token) { return uint64_t{1} * token.slot << 32 | token.position; });
-      expert_load_ = context_.router.load(instruction.layer, names);
-    }
-  }
+  if (uses_routing && routed_layer_ != instruction.layer) [[unlikely]]
+    route(instruction.layer);
   for (size_t token = 0; token < wave_.size(); ++token) {
     if (!wave_[token].runs(instruction)) continue;
     if (uses_routing) operation_->experts = {expert_load_.runs[token], expert_load_.distinct};

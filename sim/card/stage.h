@@ -42,6 +42,7 @@ class StageModule : public sc_core::sc_module {
   };
 
   void run();
+  void route(int layer);
   void issue_for_wave(int index);
   void issue(int index, WaveToken& token, Path& path);
   void line_up(const Instruction& instruction);
@@ -70,7 +71,7 @@ class StageModule : public sc_core::sc_module {
   int64_t begin_cycle_ = 0;
   int next_instruction_ = 0;
   ExpertLoad expert_load_;
-  int routed_layer_ = -1;  // That the load is for.
+  int routed_layer_ = -1;  // The layer that expert_load_ describes.
   sc_core::sc_event step_done_;
   sc_core::sc_event became_idle_;
 };

@@ -18,7 +18,8 @@ namespace hardwire {
 
 class DieLinks;
 class Executor;
-class Router;
+class ExpertPlacement;
+class RoutingSource;
 
 // What the modules of a core share.
 struct CoreContext {
@@ -28,7 +29,8 @@ struct CoreContext {
   UnitChecker* checker;  // May be null.
   Activity& activity;
   DieLinks& links;
-  const Router& router;
+  RoutingSource& routing;
+  const ExpertPlacement& expert_placement;
   sc_core::sc_time period;
 
   int64_t cycles_in(const sc_core::sc_time& time) const { return static_cast<int64_t>(time.value() / period.value()); }

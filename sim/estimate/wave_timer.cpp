@@ -13,10 +13,10 @@ ExpertCounts<double> WaveTimer::mean_experts(int tokens) {
   constexpr int kSampledTokens = 1024, kFewestWaves = 8;
   const auto [mean, fresh] = experts_by_tokens_.try_emplace(tokens, ExpertCounts<double>{0, 0});
   const int waves = fresh ? std::max(kSampledTokens / tokens, kFewestWaves) : 0;
-  std::vector<uint64_t> names(fresh ? tokens : 0);
-  std::iota(names.begin(), names.end(), 0);
+  std::vector<std::vector<int>> chosen(fresh ? tokens : 0);
   for (int wave = 0; wave < waves; ++wave) {
-    const ExpertLoad load = router_.load(wave, names);
+    for (int token = 0; token < tokens; ++token) chosen[token] = expert_draw_.choose(wave, token);
+    const ExpertLoad load = expert_placement_.load(chosen);
     mean->second.run += std::reduce(load.runs.begin(), load.runs.end(), 0.0) / tokens / waves;
     mean->second.fetched += static_cast<double>(load.distinct) / waves;
   }
@@ -50,7 +50,7 @@ WaveTime WaveTimer::time(const Stage& stage, WaveShape wave) {
     if (instruction.waits) first.ready = first.done, last.ready = last.done;
 
     const ExpertCounts<double> experts =
-        Router::matters_to(instruction) ? mean_experts(tokens) : ExpertCounts<double>{};
+        depends_on_routing(instruction) ? mean_experts(tokens) : ExpertCounts<double>{};
     const InstructionCost<double> cost = positions_.mean_cost(instruction, experts);
     double& free = unit_free[static_cast<int>(instruction.unit)];
     const double first_start = std::max(first.ready, free);

@@ -30,7 +30,11 @@ struct WaveTime {
 class WaveTimer {
  public:
   explicit WaveTimer(const Design& design)
-      : design_(design), transfers_(design), router_(design), positions_(design.kv, 0, 0) {}
+      : design_(design),
+        transfers_(design),
+        expert_draw_(design),
+        expert_placement_(design),
+        positions_(design.kv, 0, 0) {}
 
   const Transfers& transfers() const { return transfers_; }
 
@@ -44,7 +48,8 @@ class WaveTimer {
 
   const Design& design_;
   Transfers transfers_;
-  Router router_;
+  ExpertDraw expert_draw_;
+  ExpertPlacement expert_placement_;
   PositionRange positions_;
   std::map<int, ExpertCounts<double>> experts_by_tokens_;
 };

@@ -38,19 +38,19 @@ bool is_submission(const Packet& packet) {
 }  // namespace
 
 struct System::Parts {
-  Parts(const Design& design, const CardMaker& make_card, Executor* executor, Timeline* timeline, UnitChecker* checker)
+  Parts(const Design& design, const CardMaker& make_card, const CardHooks& hooks)
       : period(clock_period(design)),
         link("link", design.arch, faults),
         host("host", design.arch, kernel, faults),
         other_card(make_card ? make_card() : nullptr) {
-    if (!other_card) card = std::make_unique<Card>("card", design, executor, timeline, checker);
+    if (!other_card) card = std::make_unique<Card>("card", design, hooks);
     host.port.connect(link.host_end);
     (card ? card->port() : other_card->port).connect(link.card_end);
     link.to_card.observers.emplace_back([this](const Packet& packet, const sc_time&, const sc_time&) {
       if (!first_submission && is_submission(packet)) first_submission = kernel.now();
     });
     if (card) count_bytes(ns_per_byte(design.arch));
-    if (timeline != nullptr) record_on(*timeline);
+    if (hooks.timeline != nullptr) record_on(*hooks.timeline);
     kernel.elaborate();
   }
 
@@ -82,11 +82,12 @@ struct System::Parts {
   std::optional<sc_time> first_submission;
 };
 
-System::System(const Design& design, Executor* executor, Timeline* timeline, UnitChecker* checker)
-    : parts_(std::make_unique<Parts>(design, nullptr, executor, timeline, checker)) {}
+System::System(const Design& design, Executor* executor, Timeline* timeline, UnitChecker* checker,
+               RoutingSource* routing)
+    : parts_(std::make_unique<Parts>(design, nullptr, CardHooks{executor, timeline, checker, routing})) {}
 
 System::System(const Design& design, const CardMaker& make_card, Timeline* timeline)
-    : parts_(std::make_unique<Parts>(design, make_card, nullptr, timeline, nullptr)) {}
+    : parts_(std::make_unique<Parts>(design, make_card, CardHooks{.timeline = timeline})) {}
 
 System::~System() { parts_->kernel.enter(); }
 

@@ -19,6 +19,7 @@ namespace hardwire {
 
 class Controller;
 class Executor;
+class RoutingSource;
 class Timeline;
 class UnitChecker;
 
@@ -29,9 +30,10 @@ using CardMaker = std::function<std::unique_ptr<Controller>()>;
 // only one at any moment.
 class System {
  public:
-  // Without an executor the timing is the same and every token is 0. The arguments must outlive the system.
+  // Without an executor the timing is the same and every token is 0. Without a routing source, experts are
+  // drawn from the design's seed. The arguments must outlive the system.
   explicit System(const Design& design, Executor* executor = nullptr, Timeline* timeline = nullptr,
-                  UnitChecker* checker = nullptr);
+                  UnitChecker* checker = nullptr, RoutingSource* routing = nullptr);
   System(const Design& design, const CardMaker& make_card, Timeline* timeline = nullptr);
   ~System();
 

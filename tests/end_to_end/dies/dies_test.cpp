@@ -207,7 +207,7 @@ TEST(Experts, AGroupWaitsForItsBusiestDie) {
 
 TEST(Experts, RoutingIsSeededAndFollowsItsSkew) {
   const auto uses = [](const Settings& settings) {
-    const Router router(design_for("mixtral-8x7b", Settings{"weights.memory=hbm"} + settings));
+    const ExpertDraw router(design_for("mixtral-8x7b", Settings{"weights.memory=hbm"} + settings));
     std::vector<int> counts(8);
     for (int token = 0; token < 8000; ++token) {
       const std::vector<int> chosen = router.choose(token % 32, token / 32);
