@@ -44,7 +44,7 @@ Engine::Engine(Bus& bus, const Design& design, int log2_ring_entries)
       driver_(bus, design, log2_ring_entries),
       slots_(design.arch.host.slots),
       free_slots_(all_free(design.arch.host.slots)),
-      free_pages_(all_free(design.kv.pages)) {}
+      pages_(design.kv.pages) {}
 
 RequestId Engine::submit(Request request, Listener listener) {
   check_request(design_, request);
@@ -164,7 +164,7 @@ void Engine::schedule() {
       continue;
     }
     for (std::vector<int>& pages = slots_[claim.slot]->pages; std::ssize(pages) < claim.wanted;) {
-      pages.push_back(take_page());
+      pages.push_back(pages_.allocate());
       use_driver([&] { driver_.add_page(claim.slot, pages.back()); });
     }
   }
@@ -175,19 +175,13 @@ void Engine::admit(RequestId id, int pages) {
   free_slots_.pop_back();
   Running& running =
       slots_[slot].emplace(Running{std::move(queue_.extract(id).mapped()), now(), std::vector(pages, 0)});
-  std::ranges::generate(running.pages, [&] { return take_page(); });
+  std::ranges::generate(running.pages, [&] { return pages_.allocate(); });
   const Request& request = running.request;
   running.card_stop_ids = card_stop_ids(request);
   use_driver([&] {
     driver_.generate(slot, running.pages, request.prompt, request.max_tokens, running.card_stop_ids,
                      sampling_of(request));
   });
-}
-
-int Engine::take_page() {
-  const int page = free_pages_.back();
-  free_pages_.pop_back();
-  return page;
 }
 
 void Engine::end_on_card(int slot, State why) {
@@ -197,7 +191,7 @@ void Engine::end_on_card(int slot, State why) {
 Engine::Running Engine::release(int slot) {
   Running ended = *std::exchange(slots_[slot], std::nullopt);
   free_slots_.push_back(slot);
-  free_pages_.insert(free_pages_.end(), ended.pages.rbegin(), ended.pages.rend());
+  pages_.release(ended.pages);
   if (!ended.answered) prompt_tokens_ -= std::ssize(ended.request.prompt);
   return ended;
 }

@@ -16,6 +16,7 @@
 #include "runtime/bus/bus.h"
 #include "runtime/driver/driver.h"
 #include "runtime/engine/request.h"
+#include "runtime/kv/page_allocator.h"
 
 namespace hardwire {
 
@@ -68,7 +69,7 @@ class Engine {
   bool would_admit(int prompt_tokens) const;
 
   bool idle() const { return queue_.empty() && free_slots_.size() == slots_.size(); }
-  int free_pages() const { return static_cast<int>(free_pages_.size()); }
+  int free_pages() const { return pages_.free_count(); }
   Load load() const;
   const PagingPolicy& paging() const { return paging_; }
   const Recoveries& recoveries() const { return driver_.recoveries; }
@@ -100,7 +101,6 @@ class Engine {
   std::vector<PageClaim> decide(std::vector<PageClaim> claims) const;
   void schedule();
   void admit(RequestId id, int pages);
-  int take_page();
   void end_on_card(int slot, State why);
   Running release(int slot);
   void check(const registers::Completion& completion) const;
@@ -118,7 +118,8 @@ class Engine {
   RequestId next_id_ = 0;
   std::map<RequestId, Unfinished> queue_;  // Ids rise, so the first is the oldest.
   std::vector<std::optional<Running>> slots_;
-  std::vector<int> free_slots_, free_pages_;
+  std::vector<int> free_slots_;
+  PageAllocator pages_;
   int64_t prompt_tokens_ = 0, preemptions_ = 0;  // As in Load.
   std::optional<CardError> trouble_;             // Until the card has been reset.
   int resets_in_a_row_ = 0;                      // With no completion between them.

@@ -1,0 +1,1 @@
+hardwire_library(PRIVATE fmt::fmt)

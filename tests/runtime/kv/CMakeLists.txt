@@ -1,0 +1,1 @@
+hardwire_tests(runtime_kv)
