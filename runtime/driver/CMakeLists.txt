@@ -1,1 +1,1 @@
-hardwire_library(PUBLIC models_image models_isa models_support rtl_spec PRIVATE models_physical models_timing)
+hardwire_library(PUBLIC models_image models_isa models_support rtl_spec)

@@ -29,11 +29,11 @@ Recoveries& Recoveries::operator+=(const Recoveries& more) {
   return *this;
 }
 
-Driver::Driver(Bus& bus, const Design& design, int log2_ring_entries)
+Driver::Driver(Bus& bus, const Design& design, CompletionTimeout timeout, int log2_ring_entries)
     : bus_(bus),
       device_(bus),
       design_(design),
-      patience_(design),
+      timeout_(timeout),
       ring_entries_(1U << log2_ring_entries),
       submissions_(bus.allocate(size_t{ring_entries_} * Descriptor::kWords)),
       completions_(bus.allocate(size_t{ring_entries_} * Completion::kWords)),
@@ -57,7 +57,8 @@ bool Driver::reset() {
 void Driver::start() {
   check_identity();
   device_.write(bar::kControl, 0);
-  poll("the card to stop", patience_.with(design_.arch.kv.tokens), [&] { return device_.read(bar::kStatusBusy) == 0; });
+  poll("the card to stop", timeout_.for_pending(design_.arch.kv.tokens),
+       [&] { return device_.read(bar::kStatusBusy) == 0; });
   device_.write(bar::kRings, std::countr_zero(ring_entries_));
   device_.write_pair(bar::kSubmissionLow, submissions_.address);
   device_.write_pair(bar::kCompletionLow, completions_.address);
@@ -131,7 +132,7 @@ void Driver::cancel(int slot) { submit({.command = registers::kCancel, .slot = s
 void Driver::submit(const Descriptor& descriptor) {
   const auto full = [&] { return static_cast<uint16_t>(submission_tail_ - submission_head_) == ring_entries_; };
   if (full()) {
-    poll("room in the submission ring", patience_.with(prompt_tokens_), [&] {
+    poll("room in the submission ring", timeout_.for_pending(prompt_tokens_), [&] {
       submission_head_ = device_.read(bar::kSubmissionHeadCount);
       return !full();
     });
@@ -147,10 +148,10 @@ std::optional<Completion> Driver::next_completion(BusTime until) {
   while (true) {
     if (const std::optional<Completion> completion = take_completion()) return completion;
     if (!bus_.link_up()) throw CardError("the card has been removed");
-    const BusTime now = bus_.now(), patience = patience_.with(prompt_tokens_), silence = now - last_progress_;
-    if (silence >= patience) give_up("a completion", patience);
+    const BusTime now = bus_.now(), limit = timeout_.for_pending(prompt_tokens_), silence = now - last_progress_;
+    if (silence >= limit) give_up("a completion", limit);
     if (now >= until) return std::nullopt;
-    wait(now + std::min(kTick + silence / 8, patience - silence), until);
+    wait(now + std::min(kTick + silence / 8, limit - silence), until);
   }
 }
 
@@ -184,11 +185,11 @@ std::optional<Completion> Driver::take_completion() {
 
 // Pauses grow with the time waited, so that a long wait takes few reads.
 template <typename Condition>
-void Driver::poll(std::string_view what, BusTime patience, const Condition& holds) {
+void Driver::poll(std::string_view what, BusTime limit, const Condition& holds) {
   const BusTime start = bus_.now();
   while (!holds()) {
     const BusTime waited = bus_.now() - start;
-    if (waited >= patience) give_up(what, patience);
+    if (waited >= limit) give_up(what, limit);
     bus_.wait_for_interrupt(bus_.now() + waited / 8);
   }
 }

@@ -11,8 +11,8 @@
 #include "models/isa/sampling.h"
 #include "rtl/spec/registers.h"
 #include "runtime/bus/bus.h"
+#include "runtime/driver/completion_timeout.h"
 #include "runtime/driver/device.h"
-#include "runtime/driver/patience.h"
 
 namespace hardwire {
 
@@ -31,7 +31,8 @@ class Driver {
  public:
   // Refuses a card that was not made from `design`, and drops whatever an earlier driver left running. The bus and the
   // design must outlive it.
-  Driver(Bus& bus, const Design& design, int log2_ring_entries = registers::bar::kRingsLog2Entries.reset);
+  Driver(Bus& bus, const Design& design, CompletionTimeout timeout,
+         int log2_ring_entries = registers::bar::kRingsLog2Entries.reset);
   ~Driver();
   Driver(const Driver&) = delete;
   Driver& operator=(const Driver&) = delete;
@@ -70,13 +71,13 @@ class Driver {
   void wait(BusTime look, BusTime until);
   std::optional<registers::Completion> take_completion();
   template <typename Condition>
-  void poll(std::string_view what, BusTime patience, const Condition& holds);
+  void poll(std::string_view what, BusTime limit, const Condition& holds);
   [[noreturn]] void give_up(std::string_view what, BusTime waited);
 
   Bus& bus_;
   Device device_;
   const Design& design_;
-  const Patience patience_;
+  const CompletionTimeout timeout_;
   BusTime last_progress_{};
   const uint32_t ring_entries_;
   DmaMemory submissions_, completions_;

@@ -7,6 +7,8 @@
 #include <ranges>
 #include <utility>
 
+#include "runtime/engine/timeout_bound.h"
+
 namespace hardwire {
 namespace {
 
@@ -41,7 +43,7 @@ Engine::Engine(Bus& bus, const Design& design, int log2_ring_entries)
     : bus_(bus),
       design_(design),
       paging_(design),
-      driver_(bus, design, log2_ring_entries),
+      driver_(bus, design, timeout_bound(design), log2_ring_entries),
       slots_(design.arch.host.slots),
       free_slots_(all_free(design.arch.host.slots)),
       pages_(design.kv.pages) {}

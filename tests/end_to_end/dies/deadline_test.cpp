@@ -4,6 +4,7 @@
 #include "compiler/emit/compile.h"
 #include "models/physical/power.h"
 #include "runtime/engine/engine.h"
+#include "runtime/engine/timeout_bound.h"
 #include "sim/system/system.h"
 
 namespace hardwire {
@@ -47,12 +48,12 @@ TEST(Deadline, NeverFiresOnACardThatIsOnlySlow) {
                         {smol, {}, {"power.cap_w=" + std::to_string(idle_w * 1.0002)}}};
   for (auto [model, settings, slow] : cases) {
     SCOPED_TRACE(::testing::PrintToString(settings) + ::testing::PrintToString(slow));
-    const BusTime usual = Patience(tight_design(model, settings)).with(kPromptTokens);
+    const BusTime usual = timeout_bound(tight_design(model, settings)).for_pending(kPromptTokens);
     settings.insert(settings.end(), slow.begin(), slow.end());
     const Design design = tight_design(model, settings);
     const BusTime silence = longest_silence(design);
     EXPECT_GT(silence, usual) << "the case is too fast to show anything";
-    EXPECT_LT(Patience(design).with(kPromptTokens), 20 * silence) << "a hung card would go unnoticed for too long";
+    EXPECT_LT(timeout_bound(design).for_pending(kPromptTokens), 20 * silence) << "a hung card would go unnoticed for too long";
   }
 }
 

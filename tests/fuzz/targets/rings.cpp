@@ -3,6 +3,7 @@
 #include <vector>
 
 #include "runtime/engine/engine.h"
+#include "runtime/engine/timeout_bound.h"
 #include "sim/execute/executor.h"
 #include "sim/system/system.h"
 #include "tests/fuzz/chips.h"
@@ -131,7 +132,7 @@ class FaultyHost {
   const Design& design_;
   Choices& choices_;
   const int ring_entries_;
-  Driver driver_{bus_, design_, ceil_log2(ring_entries_)};
+  Driver driver_{bus_, design_, timeout_bound(design_), ceil_log2(ring_entries_)};
   int owed_ = 0;  // Descriptors that have not had their last completion.
   bool meddled_ = false;
 };

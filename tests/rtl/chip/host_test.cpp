@@ -6,6 +6,7 @@
 #include <ranges>
 
 #include "runtime/driver/driver.h"
+#include "runtime/engine/timeout_bound.h"
 #include "sim/verilated/rtl_chip.h"
 #include "tests/rtl/chip/chips.h"
 #include "tests/rtl/seed.h"
@@ -58,7 +59,7 @@ struct RtlHost : RtlTest {
 };
 
 TEST_F(RtlHost, StopsAtEachStopIdThatCountsAndNoOther) {
-  Driver driver(bus, design);
+  Driver driver(bus, design, timeout_bound(design));
   Request request = seeded_request(design, 3, 1, 3);
   const std::vector<int> tokens = serve_on_model(chip, {request})[0].tokens;
   ASSERT_NE(tokens[0], tokens[1]);
@@ -111,7 +112,7 @@ TEST(RtlStopIds, IgnoreTheFirstBeyondAVocabularyThatIsAPowerOfTwo) {
 
   RtlChip rtl(design, chip.rom);
   System system(design, rtl.card());
-  Driver driver(system.bus(), design);
+  Driver driver(system.bus(), design, timeout_bound(design));
   for (const auto& [stop_id, outcome] : {std::pair(0, kStopId), std::pair(design.program.vocabulary, kLimit)}) {
     driver.generate(0, std::vector{0}, request.prompt, 1, std::vector{stop_id}, sampling_of(request));
     EXPECT_EQ(driver.next_completion()->outcome, outcome) << "stop id " << stop_id;
@@ -119,7 +120,7 @@ TEST(RtlStopIds, IgnoreTheFirstBeyondAVocabularyThatIsAPowerOfTwo) {
 }
 
 TEST_F(RtlHost, CancelsAtAnyMomentAndDisturbsNobody) {
-  Driver driver(bus, design);
+  Driver driver(bus, design, timeout_bound(design));
   const Request other = seeded_request(design, 5, 2, 3);
   const std::vector<int> expected = serve_on_model(chip, {other})[0].tokens;
   for (const BusTime delay : {0us, 2us, 7us}) {
@@ -146,7 +147,7 @@ TEST_F(RtlHost, CancelsAtAnyMomentAndDisturbsNobody) {
 }
 
 TEST_F(RtlHost, PausesWhileTheCompletionRingIsFullAndLosesNothing) {
-  Driver driver(bus, design, 1);
+  Driver driver(bus, design, timeout_bound(design), 1);
   const Request request = seeded_request(design, 7, 1, 9);
   start(driver, 3, request);
   sleep(1ms);
@@ -163,7 +164,7 @@ TEST_F(RtlHost, PausesWhileTheCompletionRingIsFullAndLosesNothing) {
 }
 
 TEST_F(RtlHost, PausesARequestWhosePagesAreFullUntilItGetsAnother) {
-  Driver driver(bus, design);
+  Driver driver(bus, design, timeout_bound(design));
   const Request request = seeded_request(design, 11, design.kv.page_tokens, design.kv.page_tokens + 3);
   start(driver, 2, request, {design.kv.pages - 1});
   driver.add_page(1, 0);  // That slot has no request, so nothing comes of this.
@@ -177,13 +178,13 @@ TEST_F(RtlHost, PausesARequestWhosePagesAreFullUntilItGetsAnother) {
 }
 
 TEST_F(RtlHost, StartsARequestOnAnotherRequestsPages) {
-  Driver driver(bus, design);
+  Driver driver(bus, design, timeout_bound(design));
   expect_start_on_shared_pages(bus, driver, design);
 }
 
 // One page too many would land in the next slot's table.
 TEST_F(RtlHost, IgnoresAPageForAFullTable) {
-  Driver driver(bus, design);
+  Driver driver(bus, design, timeout_bound(design));
   const Request neighbour = seeded_request(design, 13, 6, 6);
   start(driver, 0, seeded_request(design, 12, 1, 1 + design.kv.page_tokens), std::vector(design.kv.pages - 1, 3));
   start(driver, 1, neighbour);
@@ -197,7 +198,7 @@ TEST_F(RtlHost, IgnoresAPageForAFullTable) {
 }
 
 TEST_F(RtlHost, GoesRoundBothRings) {
-  Driver driver(bus, design, 1);
+  Driver driver(bus, design, timeout_bound(design), 1);
   for (uint32_t round = 0; round < 9; ++round) {
     driver.submit({.command = 0xff, .slot = 0x1111 * round});
     driver.cancel(0);
@@ -262,7 +263,7 @@ TEST_F(RtlHost, RejectsMalformedDescriptorsWithNoOtherEffect) {
          words.back() = 1U << 31;
          d.payload_address = payload(words);
        }}};
-  Driver driver(bus, design);
+  Driver driver(bus, design, timeout_bound(design));
   expect_rejections(driver, good, cases);
 
   // One of these names a running request's slot, and the other its page.
@@ -278,7 +279,7 @@ TEST_F(RtlHost, RejectsMalformedDescriptorsWithNoOtherEffect) {
 }
 
 TEST_F(RtlHost, RejectsADescriptorThatItCannotRead) {
-  Driver driver(bus, design);
+  Driver driver(bus, design, timeout_bound(design));
   write(bar::kControl, 0);
   write(bar::kSubmissionHigh, ~0U);
   write(bar::kControl, 1);
@@ -292,11 +293,11 @@ TEST_F(RtlHost, DropsEverythingWhenDisabledAtAnyMoment) {
   const Request request = seeded_request(design, 9, 1, 2);
   for (const BusTime delay : {0ns, 300ns, 700ns, 1100ns, 1500ns, 4000ns}) {
     {
-      Driver first(bus, design);
+      Driver first(bus, design, timeout_bound(design));
       start(first, 0, seeded_request(design, 10, 3, 20));
       sleep(delay);
     }
-    Driver second(bus, design);
+    Driver second(bus, design, timeout_bound(design));
     start(second, 0, request);
     expect_reply(second, request);
   }
@@ -334,7 +335,7 @@ TEST_F(RtlHost, HasTheModelsRegisters) {
 }
 
 TEST_F(RtlHost, RefusesDoorbellsThatOverrunOrGoBack) {
-  Driver driver(bus, design, 2);
+  Driver driver(bus, design, timeout_bound(design), 2);
   bus.write_config(config::kCommand, config::kCommandMemoryEnable.put(1));  // So that the rings stand still.
   write(bar::kSubmissionTail, 4);
   EXPECT_EQ(bar::kStatusBadAccess.get(read(bar::kStatus)), 0);
@@ -361,7 +362,8 @@ TEST_F(RtlHost, AFailedAssertionReachesTheDriversCaller) {
   model.port("access_valid_i").set(1);
   model.tick();
   model.tick();
-  EXPECT_THAT(refusal<RtlFailure>([&] { Driver(bus, design); }), HasSubstr("before the transfer was taken"));
+  EXPECT_THAT(refusal<RtlFailure>([&] { Driver(bus, design, timeout_bound(design)); }),
+              HasSubstr("before the transfer was taken"));
 }
 
 }  // namespace

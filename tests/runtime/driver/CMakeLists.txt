@@ -1,1 +1,1 @@
-hardwire_tests(runtime_driver sim_system)
+hardwire_tests(runtime_engine sim_system)

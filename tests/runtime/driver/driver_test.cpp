@@ -6,6 +6,7 @@
 #include <functional>
 #include <map>
 
+#include "runtime/engine/timeout_bound.h"
 #include "sim/system/system.h"
 #include "tests/runtime/driver/relayed_bus.h"
 #include "tests/support/refusal.h"
@@ -74,7 +75,7 @@ TEST(Records, SplitTheStartPositionOverTheHighBytesOfTheCounts) {
 }
 
 TEST_F(Drivers, RefuseAStartPositionOutsideThePrompt) {
-  Driver driver(bus, design);
+  Driver driver(bus, design, timeout_bound(design));
   const auto starting_at = [&](int start) {
     return testing::refusal([&] { driver.generate(0, kAllPages, kPrompt, 1, {}, {}, start); });
   };
@@ -87,7 +88,7 @@ TEST_F(Drivers, RefuseAStartPositionOutsideThePrompt) {
 TEST_F(Drivers, RefuseACardMadeFromAnotherImage) {
   Design other = design;
   other.identity ^= uint64_t{1} << 63;
-  EXPECT_THAT(testing::refusal<CardError>([&] { Driver(bus, other); }),
+  EXPECT_THAT(testing::refusal<CardError>([&] { Driver(bus, other, timeout_bound(other)); }),
               AllOf(HasSubstr("01234567ffffffff"), HasSubstr("81234567ffffffff")));
 }
 
@@ -96,7 +97,7 @@ TEST_F(Drivers, RefuseWhatIsNotAWorkingCard) {
     AlteredBus altered(bus);
     altered.configs = std::move(configs);
     altered.values = std::move(values);
-    return testing::refusal<CardError>([&] { Driver(altered, design); });
+    return testing::refusal<CardError>([&] { Driver(altered, design, timeout_bound(design)); });
   };
   EXPECT_THAT(opening({{config::kId, Bus::kNoAnswer}}), HasSubstr("no card answered"));
   EXPECT_THAT(opening({{config::kId, 0x2222'1111}}), HasSubstr("1111:2222"));
@@ -110,7 +111,7 @@ TEST_F(Drivers, RefuseWhatIsNotAWorkingCard) {
 }
 
 TEST_F(Drivers, GiveUpOnADeadCardAndSayWhatTheyWaitedFor) {
-  Driver driver(bus, design, 1);
+  Driver driver(bus, design, timeout_bound(design), 1);
   bus.write_config(config::kCommand, config::kCommandMemoryEnable.put(1));  // It can no longer reach the rings.
   driver.generate(0, kAllPages, kPrompt, 1, {}, {});
   EXPECT_FALSE(driver.next_completion(bus.now() + 1ms));
@@ -120,11 +121,18 @@ TEST_F(Drivers, GiveUpOnADeadCardAndSayWhatTheyWaitedFor) {
   EXPECT_THAT(testing::refusal<CardError>([&] { driver.cancel(0); }), HasSubstr("for room in the submission ring"));
 }
 
+TEST_F(Drivers, WaitAsLongAsTheirTimeoutAllowsForTheUncachedPrompt) {
+  Driver driver(bus, design, {.base_s = 1, .per_prompt_token_s = 2});
+  bus.write_config(config::kCommand, config::kCommandMemoryEnable.put(1));
+  driver.generate(0, kAllPages, kPrompt, 1, {}, {}, 1);
+  EXPECT_THAT(testing::refusal<CardError>([&] { driver.next_completion(); }), HasSubstr("waited 5 s"));
+}
+
 TEST(Driver, WaitsForAChipThatIsOnlySlow) {
   Design design = testing::tiny_design();
   design.arch.clock_mhz = 0.001;
   System system(design);
-  Driver driver(system.bus(), design);
+  Driver driver(system.bus(), design, timeout_bound(design));
   driver.generate(0, kAllPages, std::vector(127, 1), 1, {}, {});
   EXPECT_EQ(driver.next_completion()->outcome, kLimit);
   EXPECT_GT(system.simulated_s(), 10);
@@ -133,22 +141,21 @@ TEST(Driver, WaitsForAChipThatIsOnlySlow) {
 TEST(Driver, RefusesAChipTooSlowForItsClock) {
   Design design = testing::tiny_design(1 << 22);
   design.program.instructions[1].timing.per_kv_row = INT32_MAX;
-  System system(design);
-  EXPECT_THAT(testing::refusal([&] { Driver(system.bus(), design); }), HasSubstr("the driver's limit is 3600 s"));
+  EXPECT_THAT(testing::refusal([&] { timeout_bound(design); }), HasSubstr("the driver's limit is 3600 s"));
 }
 
 TEST(Driver, RunThatWouldOutlastTheClockIsRefused) {
   Design design = testing::tiny_design(8192);
   design.arch.clock_mhz = 1e-6;  // A token takes 1,000 s.
   System system(design);
-  Driver driver(system.bus(), design);
+  Driver driver(system.bus(), design, timeout_bound(design));
   driver.generate(0, std::vector(1024, 0), kPrompt, 8000, {}, {});
   EXPECT_THAT(testing::refusal([&] { OnCard::tokens_until_limit(driver); }), HasSubstr("more than 90 days"));
 }
 
 TEST_F(Drivers, ShareTheMemoryOfPromptsAmongTheSlots) {
   testing::RelayedBus counted(bus);
-  Driver driver(counted, design);
+  Driver driver(counted, design, timeout_bound(design));
   for (int slot = 0; slot < 4; ++slot) {
     driver.generate(slot, kAllPages, std::vector(100, 1), 1, {}, {});
     EXPECT_EQ(tokens_until_limit(driver), 1);
@@ -157,7 +164,7 @@ TEST_F(Drivers, ShareTheMemoryOfPromptsAmongTheSlots) {
 }
 
 TEST_F(Drivers, GoRoundBothRingsAndPastTheirCounters) {
-  Driver driver(bus, design, 2);
+  Driver driver(bus, design, timeout_bound(design), 2);
   constexpr int kRequests = 66'000;
   for (int request = 0; request < kRequests; ++request) {
     driver.generate(request % 3, kAllPages, kPrompt, 1, {}, {});
@@ -171,20 +178,21 @@ TEST_F(Drivers, GoRoundBothRingsAndPastTheirCounters) {
 
 TEST_F(Drivers, StartAfreshOnACardThatWasLeftRunning) {
   for (BusTime delay = 0ns; delay < 4us; delay += 130ns) {
-    Driver(bus, design).generate(0, kAllPages, kPrompt, 100, {}, {});  // Closed before the descriptor is read.
+    Driver(bus, design, timeout_bound(design))
+        .generate(0, kAllPages, kPrompt, 100, {}, {});  // Closed before the descriptor is read.
     {
-      Driver first(bus, design);
+      Driver first(bus, design, timeout_bound(design));
       first.generate(0, kAllPages, kPrompt, 100, {}, {});
       sleep(delay);
     }
-    Driver second(bus, design);
+    Driver second(bus, design, timeout_bound(design));
     second.generate(0, kAllPages, kPrompt, 5, {}, {});
     ASSERT_EQ(tokens_until_limit(second), 5);
   }
 }
 
 TEST_F(Endpoints, StallWhileTheCompletionRingIsFullAndLoseNothing) {
-  Driver driver(bus, design, 2);
+  Driver driver(bus, design, timeout_bound(design), 2);
   driver.generate(0, kAllPages, kPrompt, 50, {}, {});
   sleep(1ms);
   EXPECT_EQ(read(bar::kCompletionTail), 4);
@@ -194,7 +202,7 @@ TEST_F(Endpoints, StallWhileTheCompletionRingIsFullAndLoseNothing) {
 }
 
 TEST_F(Endpoints, PauseARequestWhosePagesAreFullUntilItGetsAnother) {
-  Driver driver(bus, design);
+  Driver driver(bus, design, timeout_bound(design));
   driver.add_page(0, 1);  // The slot has no request, so nothing comes of this.
   driver.generate(0, std::vector{5}, kPrompt, 20, {}, {});
   for (const uint32_t tokens : {6, 14, 20}) {
@@ -206,7 +214,7 @@ TEST_F(Endpoints, PauseARequestWhosePagesAreFullUntilItGetsAnother) {
 }
 
 TEST_F(Endpoints, RejectMalformedDescriptorsAndCarryOn) {
-  Driver driver(bus, design);
+  Driver driver(bus, design, timeout_bound(design));
   const auto payload = [&](uint32_t page, uint32_t token) {
     const DmaMemory memory = bus.allocate(2);
     memory.words[0] = page;
@@ -256,7 +264,7 @@ TEST_F(Endpoints, FlagEachKindOfBadAccessAndIgnoreIt) {
       {0x4, 1},         {bar::kControl + 1, 0},       {bar::kIdentityLow, 1},
       {bar::kRings, 1}, {bar::kSubmissionTail, 1025}, {bar::kCompletionHead, 1}};
   for (const auto& [offset, value] : writes) {
-    Driver driver(bus, design);
+    Driver driver(bus, design, timeout_bound(design));
     write(offset, value);
     EXPECT_EQ(read(bar::kStatus), bar::kStatusBadAccess.put(1)) << offset;
     EXPECT_NE(read(offset), value) << offset;
@@ -274,7 +282,7 @@ TEST_F(Endpoints, AnswerOnlyInsideAnEnabledBar) {
 }
 
 TEST_F(Endpoints, StartNoReadWhileTheyAreNotBusMaster) {
-  Driver driver(bus, design);
+  Driver driver(bus, design, timeout_bound(design));
   driver.generate(0, kAllPages, kPrompt, 2, {}, {});
   bus.write_config(config::kCommand, config::kCommandMemoryEnable.put(1));  // It arrives as the descriptor is read.
   sleep(1ms);
@@ -284,7 +292,7 @@ TEST_F(Endpoints, StartNoReadWhileTheyAreNotBusMaster) {
 }
 
 TEST_F(Endpoints, HoldAMaskedInterruptUntilItIsUnmasked) {
-  Driver driver(bus, design);
+  Driver driver(bus, design, timeout_bound(design));
   write(bar::kVectorControl, 1);
   driver.generate(0, kAllPages, kPrompt, 2, {}, {});
   EXPECT_FALSE(bus.wait_for_interrupt(bus.now() + 1ms));
@@ -295,7 +303,7 @@ TEST_F(Endpoints, HoldAMaskedInterruptUntilItIsUnmasked) {
 }
 
 TEST_F(Drivers, FindACompletionWhoseInterruptNeverCame) {
-  Driver driver(bus, design);
+  Driver driver(bus, design, timeout_bound(design));
   write(bar::kVectorData, 0);
   driver.generate(0, kAllPages, kPrompt, 3, {}, {});
   EXPECT_EQ(tokens_until_limit(driver), 3);

@@ -2,6 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "runtime/driver/driver.h"
+#include "runtime/engine/timeout_bound.h"
 #include "sim/execute/executor.h"
 #include "sim/system/system.h"
 #include "tests/runtime/driver/shared_prefix.h"
@@ -17,14 +18,14 @@ TEST(StartPosition, GivesTheSameTokensSoonerOnAnotherRequestsPages) {
   const Rom rom = testing::seeded_rom(folder / "rom", design.program);
   Executor executor(design, rom, 1);
   System system(design, &executor);
-  Driver driver(system.bus(), design);
+  Driver driver(system.bus(), design, timeout_bound(design));
   testing::expect_start_on_shared_pages(system.bus(), driver, design);
 }
 
 TEST(StartPosition, SkipsTheWorkOfEarlierPositionsAndStillAttendsToThem) {
   const Design design = testing::tiny_design(1024);
   System system(design);
-  Driver driver(system.bus(), design);
+  Driver driver(system.bus(), design, timeout_bound(design));
   driver.generate(0, std::vector(40, 0), std::vector(303, 1), 1, {}, {}, 300);
   EXPECT_EQ(driver.next_completion()->outcome, registers::kLimit);
   const Activity::Counts attention = system.activity()->instructions[1];

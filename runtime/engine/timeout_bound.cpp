@@ -1,4 +1,4 @@
-#include "runtime/driver/patience.h"
+#include "runtime/engine/timeout_bound.h"
 
 #include <fmt/core.h>
 
@@ -13,9 +13,7 @@
 namespace hardwire {
 namespace {
 
-using Seconds = std::chrono::duration<double>;
-
-constexpr double kHostAllowanceS = 0.1;  // Assumed: twice the 50 ms that PCIe allows for an answer.
+constexpr double kHostAllowanceS = 0.1;  // Assumed: twice the 50 ms that PCIe allows for a read.
 
 // A wave of such tokens still takes a small part of the 106 days that the bus's clock can count.
 constexpr double kSlowestTokenS = 3600;
@@ -23,7 +21,7 @@ constexpr double kSlowestTokenS = 3600;
 // More than a request of one token moves over PCIe, with all its packets' overhead.
 constexpr double kPcieBytesPerToken = 4096;
 
-// A transfer's cost is a mean over replays, on links that it has to itself.
+// Transfers gives a mean over replays, on idle links. This margin covers bad luck and contention.
 constexpr double kLinkMargin = 4;
 
 double link_cycles(const Transfers::Cost& cost, const PowerCap& cap) {
@@ -47,27 +45,23 @@ double token_cycles(const Design& design, const Transfers& transfers, const Powe
 
 }  // namespace
 
-Patience::Patience(const Design& design) {
+CompletionTimeout timeout_bound(const Design& design) {
   const Architecture& arch = design.arch;
   const Transfers transfers(design);
   const PowerCap cap(design);
   const double cycle_s = 1e-6 / arch.clock_mhz;
   const double fetch_s = 2e-9 * (2 * arch.pcie.latency_ns + arch.host.memory_latency_ns);  // Descriptor and payload.
-  token_s_ = fetch_s + cycle_s * token_cycles(design, transfers, cap) + slowest_token_under_cap_s(design);
-  if (token_s_ > kSlowestTokenS) {
+  const double token_s = fetch_s + cycle_s * token_cycles(design, transfers, cap) + slowest_token_under_cap_s(design);
+  if (token_s > kSlowestTokenS) {
     throw InputError(fmt::format("with a full KV cache a token could take {:.3g} s, and the driver's limit is {} s",
-                                 token_s_, kSlowestTokenS),
+                                 token_s, kSlowestTokenS),
                      "a faster design, fewer kv.tokens, or --fidelity estimate");
   }
-  // Every slot may be decoding, a wave may still be unpaid for, and prompts that were answered may have KV to hand
-  // over.
-  least_s_ = kHostAllowanceS + token_s_ * (arch.host.slots + arch.fabric.wave_tokens) +
-             cycle_s * link_cycles(transfers.hand_over_kv(arch.kv.tokens), cap);
-}
-
-BusTime Patience::with(int64_t prompt_tokens) const {
-  const Seconds patience(least_s_ + token_s_ * static_cast<double>(prompt_tokens));
-  return std::chrono::duration_cast<BusTime>(std::min(patience, Seconds(BusTime::max() / 4)));
+  // Every slot may be decoding, the power cap may still hold a wave, and finished prompts may have KV to
+  // hand over to the decoding dies.
+  const double base_s = kHostAllowanceS + token_s * (arch.host.slots + arch.fabric.wave_tokens) +
+                        cycle_s * link_cycles(transfers.hand_over_kv(arch.kv.tokens), cap);
+  return {.base_s = base_s, .per_prompt_token_s = token_s};
 }
 
 }  // namespace hardwire
