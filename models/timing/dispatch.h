@@ -14,7 +14,9 @@ constexpr int64_t dispatch_cycles(int64_t tokens) { return tokens + 2; }
 
 // A wave takes at most this many of the running requests' next tokens, so that every group of dies gets a wave. Left to
 // themselves they would bunch. On one die, and so in the RTL, this is no limit.
-constexpr int64_t most_replies_in_a_wave(int64_t running, int64_t groups) { return (running + groups - 1) / groups; }
+constexpr int64_t max_decode_tokens_per_wave(int64_t running, int64_t groups) {
+  return (running + groups - 1) / groups;
+}
 
 // Whether every token of a wave must finish its earlier instructions before any token starts this instruction. A GPU
 // launches one kernel for the whole batch, whereas the tokens of a hardwired chip follow one another down a pipeline.

@@ -21,7 +21,7 @@ double expected_replays(const LinkSettings& link, int64_t wire_bytes) {
 }
 
 // The expected largest of `draws` Poisson counts.
-double expected_most(double mean, int draws) {
+double expected_maximum(double mean, int draws) {
   if (mean == 0 || draws == 1) return mean;
   if (mean > 500) return mean + std::sqrt(2 * mean * std::log(draws));  // The normal limit.
   double most = 0, chance = std::exp(-mean), at_most = 0;
@@ -43,7 +43,7 @@ Interconnect::Interconnect(const LinkSettings& link, int dies, int group)
   }
 }
 
-int Interconnect::strands(Collective kind) const {
+int Interconnect::chunks(Collective kind) const {
   if (kind != Collective::kAllReduce || grid_.has_switch() || group_ == 1) return 1;
   return static_cast<int>(std::ranges::count_if(grid_.group_box(), [](int side) { return side > 1; }));
 }
@@ -71,7 +71,7 @@ Interconnect::Cost Interconnect::stream(int64_t bytes, int hops, int messages, i
   const double stalls = std::min(hops * replays, replays + 2 * (std::sqrt(hops) - 1) * std::sqrt(replays));
 
   return {.ns = hops * link_.latency_ns + (hops - 1) * first_ns + wire_ns + starved_ns +
-                expected_most(stalls, streams) * stall_ns,
+                expected_maximum(stalls, streams) * stall_ns,
           .busy_ns = std::max(wire_ns, (wire_ns + count * round_trip_ns) / link_.credits) + replays * stall_ns,
           .link_bytes = (wire_bytes + full_replays * first_bytes + last_replays * last_bytes) * hops * streams};
 }
@@ -85,7 +85,7 @@ Interconnect::Cost Interconnect::phase_cost(const CollectivePhase& phase) const 
   if (grid_.has_switch()) return stream(phase.piece_bytes, 2, phase.dies - 1, phase.dies);
   const int ways = 2 * group_ / phase.dies;  // Both directions of every line.
   if (phase.kind == Collective::kAllReduce)
-    return stream(phase.piece_bytes, phase.dies - 1, 1, ways * strands(phase.kind));
+    return stream(phase.piece_bytes, phase.dies - 1, 1, ways * chunks(phase.kind));
 
   Cost cost;
   for (int left = phase.dies - 1; left > 0; --left) {  // Steps between neighbours.
@@ -123,7 +123,7 @@ std::vector<CollectivePhase> Interconnect::phases(Collective kind, int first_die
     const int64_t shares = kind == Collective::kAllGather ? stride : group_ / side;
     if (side > 1)
       all.push_back(
-          {kind, side, stride, kind == Collective::kAllReduce ? ceil_div(bytes, strands(kind)) : shares * share});
+          {kind, side, stride, kind == Collective::kAllReduce ? ceil_div(bytes, chunks(kind)) : shares * share});
     stride *= side;
   }
   return all;
@@ -138,7 +138,7 @@ Interconnect::Cost Interconnect::collective(Collective kind, int first_die, int6
     // A step may wait for the credits of the step before; only the last credit's way back is saved.
     cost = {cost.ns + std::max(part.ns, part.busy_ns - link_.latency_ns), busy_ns, cost.link_bytes + part.link_bytes};
   }
-  return {cost.ns, cost.busy_ns * strands(kind), cost.link_bytes};
+  return {cost.ns, cost.busy_ns * chunks(kind), cost.link_bytes};
 }
 
 }  // namespace hardwire

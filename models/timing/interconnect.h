@@ -41,9 +41,9 @@ class Interconnect {
   // or an all-to-all, and ends with in an all-gather.
   Cost collective(Collective kind, int first_die, int64_t bytes) const;
   std::vector<CollectivePhase> phases(Collective kind, int first_die, int64_t bytes) const;
-  // On a mesh an all-reduce runs in a strand for each axis, side by side. Each has a part of the vector, and goes
+  // On a mesh an all-reduce runs in a chunk for each axis, side by side. Each has a part of the vector, and goes
   // through the phases from a different one, so that all the axes are busy and none is shared.
-  int strands(Collective kind) const;
+  int chunks(Collective kind) const;
 
   int64_t packets(int64_t bytes) const;  // A message of no length still takes one.
 

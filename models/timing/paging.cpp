@@ -58,12 +58,12 @@ int PagingPolicy::pages_expected(const PageClaim& claim) const {
 }
 
 PagingPolicy::Priority PagingPolicy::priority_of(const PageClaim& claim, int fair_share) const {
-  const bool is_brief = claim.limit <= design_.kv.page_tokens - claim.reply_tokens;
-  if (claim.held > 0) return is_brief || claim.wanted <= fair_share ? kSmallAndRunning : kRunning;
-  return is_brief || pages_expected(claim) <= fair_share ? kSmallAndQueued : kQueued;
+  const bool is_short = claim.limit <= design_.kv.page_tokens - claim.reply_tokens;
+  if (claim.held > 0) return is_short || claim.wanted <= fair_share ? kSmallAndRunning : kRunning;
+  return is_short || pages_expected(claim) <= fair_share ? kSmallAndQueued : kQueued;
 }
 
-void PagingPolicy::decide(std::vector<PageClaim>& claims, Vacancies vacant) const {
+void PagingPolicy::decide(std::vector<PageClaim>& claims, FreeResources available) const {
   if (claims.empty()) return;
   const int fair_share = design_.kv.pages / std::min(static_cast<int>(claims.size()), design_.arch.host.slots);
   const int64_t oldest = std::ranges::min(claims, {}, &PageClaim::request).request;
@@ -72,38 +72,38 @@ void PagingPolicy::decide(std::vector<PageClaim>& claims, Vacancies vacant) cons
   };
   std::ranges::sort(claims, {}, [&](const PageClaim& claim) { return std::pair(priority(claim), claim.request); });
 
-  int held_below = 0;  // By the claims of lower priority that have not been pre-empted.
+  int preemptible_pages = 0;  // By the claims of lower priority that have not been pre-empted.
   bool is_one_resuming = false;
   for (const PageClaim& claim : claims) {
-    held_below += claim.held;
+    preemptible_pages += claim.held;
     is_one_resuming |= claim.held > 0 && claim.is_resuming;
   }
   int64_t expected = 0;  // By the claims so far that run, or are about to.
   auto victim = claims.rbegin();
   for (PageClaim& claim : claims) {
     const bool is_queued = claim.held == 0;
-    if (claim.verdict == PageClaim::kPreempt || (is_queued && vacant.slots == 0)) continue;
-    held_below -= claim.held;
+    if (claim.decision == PageClaim::kPreempt || (is_queued && available.slots == 0)) continue;
+    preemptible_pages -= claim.held;
     expected += pages_expected(claim);
     const int needed = claim.wanted - claim.held;
     if (needed <= 0) continue;
     // Each long prompt takes whole waves, so resuming several at once would slow everybody's tokens.
     const bool must_queue =
         priority(claim) == kQueued && (expected > design_.kv.pages || (claim.is_resuming && is_one_resuming));
-    if (must_queue || needed > vacant.pages + vacant.returning_pages + held_below) {
-      vacant.slots = 0;  // Nothing of lower priority is admitted ahead of it.
+    if (must_queue || needed > available.pages + available.returning_pages + preemptible_pages) {
+      available.slots = 0;  // Nothing of lower priority is admitted ahead of it.
       continue;
     }
-    for (; needed > vacant.pages + vacant.returning_pages; ++victim) {
+    for (; needed > available.pages + available.returning_pages; ++victim) {
       if (victim->held == 0) continue;
-      victim->verdict = PageClaim::kPreempt;
-      vacant.returning_pages += victim->held;
-      held_below -= victim->held;
+      victim->decision = PageClaim::kPreempt;
+      available.returning_pages += victim->held;
+      preemptible_pages -= victim->held;
     }
-    if (is_queued) --vacant.slots;
+    if (is_queued) --available.slots;
     is_one_resuming |= claim.is_resuming;
-    vacant.pages -= needed;  // Below zero, it has a promise of returning pages.
-    if (vacant.pages >= 0) claim.verdict = PageClaim::kGrant;
+    available.pages -= needed;  // Below zero, it has a promise of returning pages.
+    if (available.pages >= 0) claim.decision = PageClaim::kGrant;
   }
 }
 

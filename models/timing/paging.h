@@ -16,7 +16,7 @@ namespace hardwire {
 
 // One request's claim on the cache.
 struct PageClaim {
-  enum Verdict { kWait, kGrant, kPreempt };
+  enum Decision { kWait, kGrant, kPreempt };
 
   int64_t request = 0;  // Rises with the time of arrival.
   int held = 0;         // Pages. A queued request has none.
@@ -26,11 +26,11 @@ struct PageClaim {
   int limit = std::numeric_limits<int>::max();  // On the tokens to come, if its client set one.
   bool is_resuming = false;                     // It was pre-empted, and has made no token since.
   int slot = 0;                                 // For the caller.
-  Verdict verdict = kWait;
+  Decision decision = kWait;
 };
 
 // What is not held by the claims.
-struct Vacancies {
+struct FreeResources {
   int slots = 0, pages = 0;
   int returning_pages = 0;  // Of requests that the card has been told to end.
 };
@@ -52,8 +52,8 @@ class PagingPolicy {
   // Learns the typical length from each reply that ends.
   void note_reply(int tokens);
 
-  // Sorts the claims by priority, and gives each its verdict. A claim whose pages are still on their way back waits.
-  void decide(std::vector<PageClaim>& claims, Vacancies vacant) const;
+  // Sorts the claims by priority, and gives each its decision. A claim whose pages are still on their way back waits.
+  void decide(std::vector<PageClaim>& claims, FreeResources available) const;
 
  private:
   enum Priority { kOldest, kSmallAndRunning, kSmallAndQueued, kRunning, kQueued };

@@ -20,7 +20,7 @@ Transfers::Cost Transfers::in_cycles(const Interconnect::Cost& cost) const {
 }
 
 // From consecutive dies to consecutive dies, all at once. A message waits for those before it on each link of its way.
-Transfers::Cost Transfers::side_by_side(int from, int to, const std::vector<int64_t>& sizes) const {
+Transfers::Cost Transfers::parallel_sends(int from, int to, const std::vector<int64_t>& sizes) const {
   Interconnect::Cost all;
   std::map<std::pair<int, int>, double> busy_ns;
   for (const int64_t bytes : sizes) {
@@ -48,14 +48,14 @@ Transfers::Cost Transfers::cross(const Stage& stage, const Instruction& instruct
 Transfers::Cost Transfers::send(const Stage& stage, int tokens) const {
   if (stage.send_link_bytes == 0) return {};
   const int to = &stage == &design_.stages.back() ? 0 : (&stage + 1)->die;
-  return side_by_side(stage.die, to, std::vector(design_.arch.die.group, int64_t{stage.send_link_bytes} * tokens));
+  return parallel_sends(stage.die, to, std::vector(design_.arch.die.group, int64_t{stage.send_link_bytes} * tokens));
 }
 
 Transfers::Cost Transfers::hand_over_kv(int positions) const {
   if (!design_.arch.die.separate_prefill) return {};
   std::vector<int64_t> sizes = kv_bytes_by_die(design_);
   for (int64_t& bytes : sizes) bytes *= positions;
-  Cost cost = side_by_side(design_.pipeline_dies(), 0, sizes);
+  Cost cost = parallel_sends(design_.pipeline_dies(), 0, sizes);
   if (!design_.arch.kv.separate_dies) return cost;
   cost.cycles += 2 * in_cycles(to_kv_die_.send(0, 1, std::ranges::max(sizes))).cycles;
   for (const int64_t bytes : sizes) cost.link_bytes += 2 * to_kv_die_.send(0, 1, bytes).link_bytes;

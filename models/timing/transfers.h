@@ -27,7 +27,7 @@ class Transfers {
 
  private:
   Cost in_cycles(const Interconnect::Cost& cost) const;
-  Cost side_by_side(int from, int to, const std::vector<int64_t>& sizes) const;
+  Cost parallel_sends(int from, int to, const std::vector<int64_t>& sizes) const;
   double wave_bytes(int tokens, int sampling) const;
 
   const Design& design_;

@@ -47,7 +47,7 @@ bool Driver::reset() {
   if (!bus_.reset_link()) return false;
   ++recoveries.resets;
   std::ranges::fill(completions_.words, 0);
-  for (Prompt& prompt : prompts_) forget(prompt);
+  for (Prompt& prompt : prompts_) release_payload(prompt);
   submission_tail_ = submission_head_ = completion_head_ = 0;
   device_.configure();
   start();
@@ -86,8 +86,8 @@ void Driver::generate(int slot, std::span<const int> pages, std::span<const int>
                      "start at the prompt's last token or before");
   }
   const std::span<const int> uncached = prompt.subspan(start_position);
-  forget(prompts_.at(slot));
-  const DmaMemory payload = take_payload(pages.size() + uncached.size());
+  release_payload(prompts_.at(slot));
+  const DmaMemory payload = acquire_payload(pages.size() + uncached.size());
   prompts_[slot] = {payload, std::ssize(uncached)};
   prompt_tokens_ += std::ssize(uncached);
   std::ranges::copy(uncached, std::ranges::copy(pages, payload.words.begin()).out);
@@ -108,7 +108,7 @@ void Driver::generate(int slot, std::span<const int> pages, std::span<const int>
 }
 
 // The bus never takes memory back. Slots share it, since each keeping its largest would take host.slots x kv.tokens.
-DmaMemory Driver::take_payload(size_t words) {
+DmaMemory Driver::acquire_payload(size_t words) {
   const size_t size = std::bit_ceil(words);
   const auto spare = std::ranges::find(spare_payloads_, size, [](const DmaMemory& each) { return each.words.size(); });
   if (spare == spare_payloads_.end()) return bus_.allocate(size);
@@ -117,7 +117,7 @@ DmaMemory Driver::take_payload(size_t words) {
   return payload;
 }
 
-void Driver::forget(Prompt& prompt) {
+void Driver::release_payload(Prompt& prompt) {
   if (!prompt.payload.words.empty()) spare_payloads_.push_back(prompt.payload);
   prompt_tokens_ -= std::exchange(prompt, {}).tokens;
 }
@@ -149,7 +149,7 @@ std::optional<Completion> Driver::next_completion(BusTime until) {
     if (const std::optional<Completion> completion = take_completion()) return completion;
     if (!bus_.link_up()) throw CardError("the card has been removed");
     const BusTime now = bus_.now(), limit = timeout_.for_pending(prompt_tokens_), silence = now - last_progress_;
-    if (silence >= limit) give_up("a completion", limit);
+    if (silence >= limit) time_out("a completion", limit);
     if (now >= until) return std::nullopt;
     wait(now + std::min(kTick + silence / 8, limit - silence), until);
   }
@@ -179,7 +179,7 @@ std::optional<Completion> Driver::take_completion() {
   if (!completion) return std::nullopt;
   device_.write(bar::kCompletionHead, ++completion_head_);
   last_progress_ = bus_.now();
-  if (completion->slot < prompts_.size()) forget(prompts_[completion->slot]);
+  if (completion->slot < prompts_.size()) release_payload(prompts_[completion->slot]);
   return completion;
 }
 
@@ -189,12 +189,12 @@ void Driver::poll(std::string_view what, BusTime limit, const Condition& holds) 
   const BusTime start = bus_.now();
   while (!holds()) {
     const BusTime waited = bus_.now() - start;
-    if (waited >= limit) give_up(what, limit);
+    if (waited >= limit) time_out(what, limit);
     bus_.wait_for_interrupt(bus_.now() + waited / 8);
   }
 }
 
-void Driver::give_up(std::string_view what, BusTime waited) {
+void Driver::time_out(std::string_view what, BusTime waited) {
   ++recoveries.timeouts;
   throw CardError(
       fmt::format("waited {:.3g} s for {}, which is longer than a working card takes", Seconds(waited).count(), what));

@@ -63,8 +63,8 @@ class Driver {
     int64_t tokens = 0;
   };
 
-  DmaMemory take_payload(size_t words);
-  void forget(Prompt& prompt);
+  DmaMemory acquire_payload(size_t words);
+  void release_payload(Prompt& prompt);
   void start();
   void check_identity();
   std::optional<registers::Completion> completion_at(uint32_t count) const;
@@ -72,7 +72,7 @@ class Driver {
   std::optional<registers::Completion> take_completion();
   template <typename Condition>
   void poll(std::string_view what, BusTime limit, const Condition& holds);
-  [[noreturn]] void give_up(std::string_view what, BusTime waited);
+  [[noreturn]] void time_out(std::string_view what, BusTime waited);
 
   Bus& bus_;
   Device device_;

@@ -65,7 +65,7 @@ void Engine::cancel(RequestId id) {
   }
   for (int slot = 0; slot < std::ssize(slots_); ++slot) {
     if (slots_[slot] && slots_[slot]->id == id && slots_[slot]->state != State::kFinished) {
-      end_on_card(slot, State::kCancelled);
+      cancel_on_card(slot, State::kCancelled);
     }
   }
 }
@@ -77,7 +77,7 @@ void Engine::step(BusTime until) {
   if (completion) {
     resets_in_a_row_ = 0;
     deliver(*completion);
-  } else if (trouble_) {
+  } else if (pending_error_) {
     recover();
   }
 }
@@ -130,7 +130,7 @@ PageClaim Engine::claim_of(const Unfinished& unfinished) const {
 
 // Adds the claims of the requests in hand to those given, and has the policy decide on them all.
 std::vector<PageClaim> Engine::decide(std::vector<PageClaim> claims) const {
-  Vacancies vacant{static_cast<int>(free_slots_.size()), free_pages()};
+  FreeResources available{static_cast<int>(free_slots_.size()), free_pages()};
   for (int slot = 0; slot < std::ssize(slots_); ++slot) {
     if (!slots_[slot]) continue;
     const auto held = static_cast<int>(slots_[slot]->pages.size());
@@ -139,13 +139,13 @@ std::vector<PageClaim> Engine::decide(std::vector<PageClaim> claims) const {
       claim.held = held;
       claim.slot = slot;
     } else {
-      vacant.returning_pages += held;
+      available.returning_pages += held;
     }
   }
   for (const auto& [id, waiting] : queue_ | std::views::take(paging_.queue_window())) {
     claims.push_back(claim_of(waiting));
   }
-  paging_.decide(claims, vacant);
+  paging_.decide(claims, available);
   return claims;
 }
 
@@ -153,14 +153,14 @@ bool Engine::would_admit(int prompt_tokens) const {
   if (std::ssize(queue_) >= paging_.queue_window()) return false;
   const int wanted = paging_.pages_wanted(prompt_tokens, kv_capacity(design_) - prompt_tokens);
   const std::vector<PageClaim> claims = decide({{.request = next_id_, .wanted = wanted, .seen_tokens = prompt_tokens}});
-  return std::ranges::find(claims, next_id_, &PageClaim::request)->verdict == PageClaim::kGrant;
+  return std::ranges::find(claims, next_id_, &PageClaim::request)->decision == PageClaim::kGrant;
 }
 
 void Engine::schedule() {
-  if (trouble_) return;
+  if (pending_error_) return;
   for (const PageClaim& claim : decide({})) {
-    if (claim.verdict == PageClaim::kPreempt) end_on_card(claim.slot, State::kPreempted);
-    if (claim.verdict != PageClaim::kGrant) continue;
+    if (claim.decision == PageClaim::kPreempt) cancel_on_card(claim.slot, State::kPreempted);
+    if (claim.decision != PageClaim::kGrant) continue;
     if (claim.held == 0) {
       admit(claim.request, claim.wanted);
       continue;
@@ -186,7 +186,7 @@ void Engine::admit(RequestId id, int pages) {
   });
 }
 
-void Engine::end_on_card(int slot, State why) {
+void Engine::cancel_on_card(int slot, State why) {
   if (std::exchange(slots_[slot]->state, why) == State::kRunning) use_driver([&] { driver_.cancel(slot); });
 }
 
@@ -194,7 +194,7 @@ Engine::Running Engine::release(int slot) {
   Running ended = *std::exchange(slots_[slot], std::nullopt);
   free_slots_.push_back(slot);
   pages_.release(ended.pages);
-  if (!ended.answered) prompt_tokens_ -= std::ssize(ended.request.prompt);
+  if (!ended.has_first_token) prompt_tokens_ -= std::ssize(ended.request.prompt);
   return ended;
 }
 
@@ -226,10 +226,10 @@ void Engine::check(const registers::Completion& completion) const {
 void Engine::deliver(const registers::Completion& completion) {
   check(completion);
   const auto slot = static_cast<int>(completion.slot);
-  if (completion.outcome == registers::kCancelled) return take_back(slot);
+  if (completion.outcome == registers::kCancelled) return reclaim(slot);
 
   Running& running = *slots_[slot];
-  if (!std::exchange(running.answered, true)) prompt_tokens_ -= std::ssize(running.request.prompt);
+  if (!std::exchange(running.has_first_token, true)) prompt_tokens_ -= std::ssize(running.request.prompt);
   const auto token = static_cast<int>(completion.value);
   const Output output{running.id,
                       token,
@@ -240,7 +240,7 @@ void Engine::deliver(const registers::Completion& completion) {
   ++running.reply_tokens;
   const bool is_last = completion.outcome != registers::kToken;
   if (running.state == State::kCancelled || running.state == State::kFinished) {
-    if (is_last) take_back(slot);  // The card finished before the cancellation reached it.
+    if (is_last) reclaim(slot);  // The card finished before the cancellation reached it.
     return;
   }
   if (output.finish) paging_.note_reply(running.reply_tokens);
@@ -249,14 +249,14 @@ void Engine::deliver(const registers::Completion& completion) {
     schedule();
     return ended.listener(output);
   }
-  if (output.finish) end_on_card(slot, State::kFinished);
+  if (output.finish) cancel_on_card(slot, State::kFinished);
   if (output.resumed || pages_wanted(running.request) > std::ssize(running.pages)) schedule();
   running.listener(output);
 }
 
 // Frees the slot of a request that the card no longer runs. A reply that is not over goes back into the queue, where
 // its id keeps its place.
-void Engine::take_back(int slot) {
+void Engine::reclaim(int slot) {
   Running ended = release(slot);
   if (ended.state == State::kPreempted) {
     ended.preempted = true;
@@ -275,35 +275,35 @@ void Engine::take_back(int slot) {
 // Trouble is only noted here, so that submit() and cancel() always succeed. The next step() deals with it.
 template <typename Call>
 void Engine::use_driver(const Call& call) {
-  if (trouble_) return;
+  if (pending_error_) return;
   try {
     call();
   } catch (const CardError& error) {
-    trouble_ = error;
+    pending_error_ = error;
   }
 }
 
 void Engine::recover() {
   if (resets_in_a_row_ == kMostResetsInARow) {
-    throw CardError(fmt::format("{} resets in a row did not help: {}", kMostResetsInARow, trouble_->what()));
+    throw CardError(fmt::format("{} resets in a row did not help: {}", kMostResetsInARow, pending_error_->what()));
   }
-  const CardError cause = *std::exchange(trouble_, std::nullopt);
+  const CardError cause = *std::exchange(pending_error_, std::nullopt);
   bool refused = false;
   use_driver([&] { refused = !driver_.reset(); });
   if (refused) {
-    trouble_ = cause;
+    pending_error_ = cause;
     throw CardError(bus_.link_up() ? cause.what() : "the card has been removed");
   }
   ++resets_in_a_row_;
-  if (trouble_) return;
+  if (pending_error_) return;
 
-  trouble_ = cause;  // Nothing is admitted until every slot is free.
+  pending_error_ = cause;  // Nothing is admitted until every slot is free.
   for (int slot = 0; slot < std::ssize(slots_); ++slot) {
     if (!slots_[slot]) continue;
     if (slots_[slot]->state == State::kRunning) ++driver_.recoveries.resubmitted;
-    take_back(slot);
+    reclaim(slot);
   }
-  trouble_.reset();
+  pending_error_.reset();
   schedule();
 }
 

@@ -91,7 +91,7 @@ class Engine {
     BusTime admitted{};
     std::vector<int> pages, card_stop_ids;
     State state = State::kRunning;
-    bool answered = false;
+    bool has_first_token = false;
   };
 
   void enqueue(Unfinished waiting);
@@ -101,11 +101,11 @@ class Engine {
   std::vector<PageClaim> decide(std::vector<PageClaim> claims) const;
   void schedule();
   void admit(RequestId id, int pages);
-  void end_on_card(int slot, State why);
+  void cancel_on_card(int slot, State why);
   Running release(int slot);
   void check(const registers::Completion& completion) const;
   void deliver(const registers::Completion& completion);
-  void take_back(int slot);
+  void reclaim(int slot);
 
   template <typename Call>
   void use_driver(const Call& call);
@@ -121,7 +121,7 @@ class Engine {
   std::vector<int> free_slots_;
   PageAllocator pages_;
   int64_t prompt_tokens_ = 0, preemptions_ = 0;  // As in Load.
-  std::optional<CardError> trouble_;             // Until the card has been reset.
+  std::optional<CardError> pending_error_;       // Until the card has been reset.
   int resets_in_a_row_ = 0;                      // With no completion between them.
 };
 

@@ -15,7 +15,7 @@ class Card : public sc_core::sc_module {
  public:
   Card(const sc_core::sc_module_name& name, const Design& design, const CardHooks& hooks)
       : sc_module(name),
-        core_("core", design, hooks, [this](Wave wave) { dispatcher_.take_back(std::move(wave)); }),
+        core_("core", design, hooks, [this](Wave wave) { dispatcher_.retire(std::move(wave)); }),
         dispatcher_("dispatcher", design, core_, hooks.executor),
         endpoint_("endpoint", design, dispatcher_) {}
 

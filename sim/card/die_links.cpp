@@ -14,8 +14,8 @@ namespace hardwire {
 
 using Words = Network::Words;
 
-struct DieLinks::Wires {
-  Wires(const LinkSettings& link, int dies, int group, uint64_t seed, int alike)
+struct DieLinks::CountedNetwork {
+  CountedNetwork(const LinkSettings& link, int dies, int group, uint64_t seed, int alike)
       : network(sc_core::sc_gen_unique_name("links"), link, dies, group, seed), copies(alike) {}
 
   Network network;
@@ -24,9 +24,9 @@ struct DieLinks::Wires {
 };
 
 // The values that an instruction reads, taken out of a wave's tokens until they arrive. Empty without values.
-class DieLinks::Cargo {
+class DieLinks::WavePayload {
  public:
-  Cargo(const Design& design, Executor* executor, const Instruction* reader, const Wave& wave)
+  WavePayload(const Design& design, Executor* executor, const Instruction* reader, const Wave& wave)
       : design_(design), reader_(reader) {
     if (executor == nullptr || reader == nullptr) return;
     executor->flush();
@@ -71,9 +71,9 @@ DieLinks::DieLinks(const Design& design, Executor* executor, Activity& activity)
   const Architecture& arch = design.arch;
   const int dies = networked_dies(design);
   const uint64_t seed = uint64_t{1} * arch.seed << 32;
-  if (dies > 1) network_ = std::make_unique<Wires>(arch.link, dies, arch.die.group, seed, 1);
+  if (dies > 1) network_ = std::make_unique<CountedNetwork>(arch.link, dies, arch.die.group, seed, 1);
   for (int die = 0; arch.kv.separate_dies && die < dies; die += arch.die.group) {
-    to_kv_dies_[die] = std::make_unique<Wires>(kv_link(arch.link), 2, 1, seed + die + 1, arch.die.group);
+    to_kv_dies_[die] = std::make_unique<CountedNetwork>(kv_link(arch.link), 2, 1, seed + die + 1, arch.die.group);
   }
 }
 
@@ -82,20 +82,20 @@ DieLinks::~DieLinks() = default;
 void DieLinks::cross(int die, const Instruction& instruction, const Wave& wave, Done done) {
   const int64_t bytes = instruction.link_bytes *
                         std::ranges::count_if(wave, [&](const WaveToken& token) { return token.runs(instruction); });
-  const auto cargo = std::make_shared<Cargo>(design_, executor_, &instruction, wave);
+  const auto payload = std::make_shared<WavePayload>(design_, executor_, &instruction, wave);
   if (instruction.opcode == Opcode::kExchange) {
-    Wires& wires = *to_kv_dies_.at(die);
+    CountedNetwork& links = *to_kv_dies_.at(die);
     const int to = instruction.inputs.size() > 1 ? 1 : 0;  // Several operands go out, and one result comes back.
-    return wires.network.send(1 - to, to, bytes, cargo->only_part(),
-                              [cargo, arrived = after_all(1, wires, std::move(done))](const Words& words) {
-                                cargo->unload(words);
+    return links.network.send(1 - to, to, bytes, payload->only_part(),
+                              [payload, arrived = after_all(1, links, std::move(done))](const Words& words) {
+                                payload->unload(words);
                                 arrived();
                               });
   }
   network_->network.collective(
-      collective_of(instruction.opcode), die, bytes, std::move(cargo->parts),
-      [cargo, arrived = after_all(1, *network_, std::move(done))](const std::vector<Words>& results) {
-        if (!results.empty()) cargo->unload(results.back());
+      collective_of(instruction.opcode), die, bytes, std::move(payload->parts),
+      [payload, arrived = after_all(1, *network_, std::move(done))](const std::vector<Words>& results) {
+        if (!results.empty()) payload->unload(results.back());
         arrived();
       });
 }
@@ -103,10 +103,10 @@ void DieLinks::cross(int die, const Instruction& instruction, const Wave& wave, 
 // Every die of a group has the same stream, so the first one's message alone carries the values.
 void DieLinks::send(int from, int to, int bytes_per_token, const Instruction* reader, const Wave& wave, Done done) {
   const int64_t bytes = bytes_per_token * std::ssize(wave);
-  const auto cargo = std::make_shared<Cargo>(design_, executor_, reader, wave);
+  const auto payload = std::make_shared<WavePayload>(design_, executor_, reader, wave);
   const Done arrived = after_all(design_.arch.die.group, *network_, std::move(done));
-  network_->network.send(from, to, bytes, cargo->only_part(), [cargo, arrived](const Words& words) {
-    cargo->unload(words);
+  network_->network.send(from, to, bytes, payload->only_part(), [payload, arrived](const Words& words) {
+    payload->unload(words);
     arrived();
   });
   for (int rank = 1; rank < design_.arch.die.group; ++rank) {
@@ -135,17 +135,17 @@ void DieLinks::over_kv_links(int first_die, int positions, const Done& done) {
     if (--*left == 0) done();
   };
   for (int die = 0; die < std::ssize(bytes); die += group) {
-    Wires& wires = *to_kv_dies_.at(first_die + die);
-    wires.network.send(1 - to, to, bytes[die] * positions, {},
-                       [arrived = after_all(1, wires, one_less)](const Words&) { arrived(); });
+    CountedNetwork& links = *to_kv_dies_.at(first_die + die);
+    links.network.send(1 - to, to, bytes[die] * positions, {},
+                       [arrived = after_all(1, links, one_less)](const Words&) { arrived(); });
   }
 }
 
-DieLinks::Done DieLinks::after_all(int messages, Wires& wires, Done done) {
-  return [this, &wires, left = std::make_shared<int>(messages), done = std::move(done)] {
+DieLinks::Done DieLinks::after_all(int messages, CountedNetwork& links, Done done) {
+  return [this, &links, left = std::make_shared<int>(messages), done = std::move(done)] {
     if (--*left > 0) return;
-    const int64_t bytes = wires.network.counters().link_bytes;
-    activity_.link_bytes += static_cast<double>(wires.copies * (bytes - std::exchange(wires.counted_bytes, bytes)));
+    const int64_t bytes = links.network.counters().link_bytes;
+    activity_.link_bytes += static_cast<double>(links.copies * (bytes - std::exchange(links.counted_bytes, bytes)));
     done();
   };
 }

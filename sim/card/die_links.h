@@ -32,17 +32,17 @@ class DieLinks {
   void hand_over_kv(int positions, Done done);
 
  private:
-  struct Wires;
-  class Cargo;
+  struct CountedNetwork;
+  class WavePayload;
 
   void over_kv_links(int first_die, int positions, const Done& done);
-  Done after_all(int messages, Wires& wires, Done done);
+  Done after_all(int messages, CountedNetwork& links, Done done);
 
   const Design& design_;
   Executor* executor_;
   Activity& activity_;
-  std::unique_ptr<Wires> network_;
-  std::map<int, std::unique_ptr<Wires>> to_kv_dies_;  // One stands for those of a group, which work in step.
+  std::unique_ptr<CountedNetwork> network_;
+  std::map<int, std::unique_ptr<CountedNetwork>> to_kv_dies_;  // One stands for those of a group, which work in step.
 };
 
 }  // namespace hardwire

@@ -73,21 +73,21 @@ void Dispatcher::dispatch() {
 
 void Dispatcher::dispatch_to(int pipeline) {
   if (!core_.ready(pipeline) || throttled()) return;
-  for (WaveToken& token : unpaid_) token.spent[kPowerCap] += next_edge() - unpaid_since_;
-  accept(std::exchange(unpaid_, {}));
+  for (WaveToken& token : held_wave_) token.cycles_by_cause[kPowerCap] += next_edge() - held_since_;
+  retire_tokens(std::exchange(held_wave_, {}));
 
   const int count = static_cast<int>(slots_.size());
   const int64_t running = std::ranges::count_if(slots_, [](const Slot& slot) { return slot.job.has_value(); });
-  int64_t replies_left = most_replies_in_a_wave(running, pipeline_groups(design_));
+  int64_t decode_tokens_left = max_decode_tokens_per_wave(running, pipeline_groups(design_));
   Wave wave;
-  for (int visit = 0, index = turn_; visit < count && replies_left > 0;
+  for (int visit = 0, index = turn_; visit < count && decode_tokens_left > 0;
        ++visit, index = index + 1 < count ? index + 1 : 0) {
     const Slot& slot = slots_[index];
     if (!slot.job || slot.cancelled || slot.moving_kv || slot.unsent >= kCompletionsPerSlot || pages_are_full(slot))
       continue;
     if (pipeline != (slot.next_position < slot.job->prompt_tokens ? core_.pipelines() - 1 : 0)) continue;
     while (slot.next_position < std::ssize(slot.job->tokens) && std::ssize(wave) < design_.arch.fabric.wave_tokens) {
-      if (slot.next_position >= slot.job->prompt_tokens) --replies_left;
+      if (slot.next_position >= slot.job->prompt_tokens) --decode_tokens_left;
       wave.push_back(next_token(index));
     }
   }
@@ -100,7 +100,7 @@ void Dispatcher::dispatch_to(int pipeline) {
 
 bool Dispatcher::throttled() {
   if (!throttle_.holds(next_edge())) return false;
-  work_.notify(sc_core::sc_time::from_value(throttle_.paid_cycle() * period_ticks_) - sc_core::sc_time_stamp());
+  work_.notify(sc_core::sc_time::from_value(throttle_.release_cycle() * period_ticks_) - sc_core::sc_time_stamp());
   return true;
 }
 
@@ -117,25 +117,25 @@ WaveToken Dispatcher::next_token(int index) {
 }
 
 // Only the newest wave can be unpaid for.
-void Dispatcher::take_back(Wave wave) {
+void Dispatcher::retire(Wave wave) {
   throttle_.charge_bytes();
   if (--waves_in_core_ == 0 && throttled()) {
-    unpaid_ = std::move(wave);
-    unpaid_since_ = next_edge();
+    held_wave_ = std::move(wave);
+    held_since_ = next_edge();
   } else {
-    accept(wave);
+    retire_tokens(wave);
     wake();
   }
 }
 
-void Dispatcher::accept(const Wave& wave) {
+void Dispatcher::retire_tokens(const Wave& wave) {
   for (const WaveToken& token : wave) {
     Slot& slot = slots_[token.slot];
     --slot.in_flight;
     if (slot.cancelled) {
       cancel(token.slot);
     } else if (slot.job && token.samples) {
-      accept_sample(token);
+      retire_sample(token);
     }
   }
 }
@@ -145,12 +145,12 @@ void Dispatcher::release(Slot& slot) {
   slot.throttled = throttle_.cycles_held(slot.released);
 }
 
-void Dispatcher::accept_sample(const WaveToken& token) {
+void Dispatcher::retire_sample(const WaveToken& token) {
   Slot& slot = slots_[token.slot];
   Job& job = *slot.job;
   if (token.position >= job.prompt_tokens) {
     ++gaps_.count;
-    for (int cause = 0; cause < kCauseCount; ++cause) gaps_.cycles[cause] += token.spent[cause];
+    for (int cause = 0; cause < kCauseCount; ++cause) gaps_.cycles[cause] += token.cycles_by_cause[cause];
     gaps_.cycles[kLinks] += slot.moving_cycles;
     gaps_.cycles[kHost] += slot.released - slot.returned - std::exchange(slot.moving_cycles, 0);
     gaps_.cycles[kPowerCap] += slot.throttled;

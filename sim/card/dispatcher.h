@@ -36,7 +36,7 @@ class Dispatcher : public sc_core::sc_module {
   void drop_all();  // With no completions.
   bool busy() const;
 
-  void take_back(Wave wave);
+  void retire(Wave wave);
 
   bool has_completion() const { return !completions_.empty(); }
   const sc_core::sc_event& completed() const { return completed_; }
@@ -64,9 +64,9 @@ class Dispatcher : public sc_core::sc_module {
   void hand_over_kv(int index);
   WaveToken next_token(int index);
   bool throttled();
-  void accept(const Wave& wave);
+  void retire_tokens(const Wave& wave);
   void release(Slot& slot);
-  void accept_sample(const WaveToken& token);
+  void retire_sample(const WaveToken& token);
   void complete(int slot, registers::Outcome outcome, int token = 0);
   void wake();
   int64_t next_edge() const { return next_edge_of(period_ticks_); }
@@ -81,8 +81,8 @@ class Dispatcher : public sc_core::sc_module {
   DecodeGaps gaps_;
   Throttle throttle_;
   int waves_in_core_ = 0;
-  Wave unpaid_;  // Back from the core, and held by the throttle.
-  int64_t unpaid_since_ = 0;
+  Wave held_wave_;  // Back from the core, and held by the throttle.
+  int64_t held_since_ = 0;
   sc_core::sc_event work_, completed_;
 };
 

@@ -36,17 +36,17 @@ void Endpoint::access(uint32_t offset, std::optional<uint32_t> written) {
 // Every access to a register passes through here.
 uint32_t Endpoint::access_bar(uint32_t offset, std::optional<uint32_t> written) {
   const registers::Register* target = bar_.find(offset);
-  if (target == nullptr || (written && !may_write(*target, *written))) {
+  if (target == nullptr || (written && !is_legal_write(*target, *written))) {
     bar_.set(bar::kStatusBadAccess, 1);
     return ~0U;
   }
   if (written) bar_.write(*target, *written);
   if (written && offset == bar::kControl && bar_.get(bar::kControlEnable) == 0) disable();
-  if (offset == bar::kStatus) bar_.set(bar::kStatusBusy, answers_due_ > 0 || dispatcher_.busy());
+  if (offset == bar::kStatus) bar_.set(bar::kStatusBusy, responses_due_ > 0 || dispatcher_.busy());
   return bar_[target->offset];
 }
 
-bool Endpoint::may_write(const registers::Register& target, uint32_t value) const {
+bool Endpoint::is_legal_write(const registers::Register& target, uint32_t value) const {
   const bool enabled = bar_.get(bar::kControlEnable) != 0;
   const auto moves_up_to = [&](const registers::Field& doorbell, uint32_t limit) {
     return enabled && ahead(value, bar_.get(doorbell)) <= ahead(limit, bar_.get(doorbell));
@@ -71,7 +71,7 @@ void Endpoint::disable() {
 void Endpoint::reset() {
   disable();
   bar_ = at_power_on(design_);
-  answers_due_ = 0;
+  responses_due_ = 0;
 }
 
 // Does whatever the card can do unasked.
@@ -81,7 +81,7 @@ void Endpoint::advance() {
     begin_read(Step::kReadingPayload, descriptor_.payload_address, payload_words(descriptor_));
   post_completion();
   const uint32_t head = bar_[bar::kSubmissionHead];
-  if (step_ == Step::kIdle && answers_due_ == 0 && head != bar_[bar::kSubmissionTail]) {
+  if (step_ == Step::kIdle && responses_due_ == 0 && head != bar_[bar::kSubmissionTail]) {
     const uint64_t address = bar_.pair(bar::kSubmissionLow) + head % ring_entries() * 4 * Descriptor::kWords;
     begin_read(Step::kReadingDescriptor, address, Descriptor::kWords);
   }
@@ -91,13 +91,13 @@ void Endpoint::begin_read(Step step, uint64_t address, int64_t words) {
   step_ = step;
   read_words_.clear();
   read_refused_ = false;
-  answers_due_ = read_host(address, words);
+  responses_due_ = read_host(address, words);
 }
 
 void Endpoint::take_answer(const Packet& answer) {
   read_words_.insert(read_words_.end(), answer.data.begin(), answer.data.end());
   read_refused_ |= answer.refused;
-  if (--answers_due_ > 0 || step_ == Step::kIdle) return;  // Idle if the card was disabled meanwhile.
+  if (--responses_due_ > 0 || step_ == Step::kIdle) return;  // Idle if the card was disabled meanwhile.
   if (read_refused_) return reject(registers::kBadAddress);
   step_ == Step::kReadingDescriptor ? take_descriptor() : take_payload();
 }

@@ -26,7 +26,7 @@ class Endpoint : public Controller {
 
   void access(uint32_t offset, std::optional<uint32_t> written) override;
   uint32_t access_bar(uint32_t offset, std::optional<uint32_t> written);
-  bool may_write(const registers::Register& target, uint32_t value) const;
+  bool is_legal_write(const registers::Register& target, uint32_t value) const;
   void disable();
   void reset() override;
 
@@ -47,7 +47,7 @@ class Endpoint : public Controller {
   RegisterFile bar_;
 
   Step step_ = Step::kIdle;
-  int answers_due_ = 0;
+  int responses_due_ = 0;
   bool read_refused_ = false;
   std::vector<uint32_t> read_words_;
   registers::Descriptor descriptor_;

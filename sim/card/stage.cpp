@@ -38,8 +38,8 @@ void StageModule::start(Wave wave) {
     const int64_t cycles = dispatch_cycles(std::ssize(wave_));
     begin_cycle_ += cycles;
     for (WaveToken& token : wave_) {
-      token.spent[kPipelines] += dispatch_cycles(1);
-      token.spent[kOtherTokens] += cycles - dispatch_cycles(1);
+      token.cycles_by_cause[kPipelines] += dispatch_cycles(1);
+      token.cycles_by_cause[kOtherTokens] += cycles - dispatch_cycles(1);
     }
   }
   paths_.assign(wave_.size(), {.ready = begin_cycle_, .done = begin_cycle_});
@@ -57,11 +57,11 @@ void StageModule::run() {
     const Instruction& instruction = context_.design.program.instructions[next_instruction_];
     if (instruction.only_to_sample && !any_samples) continue;
     if (crosses_links(instruction.opcode)) {
-      line_up(instruction);
+      barrier(instruction);
       state_ = State::kGathering;
       break;
     }
-    if (needs_wave_barrier(context_.design.arch, instruction)) line_up(instruction);
+    if (needs_wave_barrier(context_.design.arch, instruction)) barrier(instruction);
     issue_for_wave(next_instruction_);
   }
   const int64_t end = std::ranges::max(paths_, {}, &Path::done).done;
@@ -73,11 +73,11 @@ void StageModule::run() {
 }
 
 // Holds the instruction until the whole wave has finished what comes before it.
-void StageModule::line_up(const Instruction& instruction) {
+void StageModule::barrier(const Instruction& instruction) {
   const int64_t last = std::ranges::max(paths_, {}, &Path::done).done;
   for (size_t token = 0; token < wave_.size(); ++token) {
     if (wave_[token].runs(instruction))
-      wave_[token].spent[kOtherTokens] += last - std::exchange(paths_[token].done, last);
+      wave_[token].cycles_by_cause[kOtherTokens] += last - std::exchange(paths_[token].done, last);
   }
 }
 
@@ -120,9 +120,9 @@ void StageModule::issue(int index, WaveToken& token, Path& path) {
   if (!token.samples) return;  // No gap between tokens includes its time.
   const int64_t fetching = std::min(added, operation_->hbm_cycles);
   const int64_t waited = std::min(added - fetching, operation_->start_cycle - std::max(path.ready, path.clear[unit]));
-  token.spent[kOtherTokens] += waited;
-  token.spent[kHbm] += fetching;
-  attribute_cycles(token.spent, instruction, operation_->cost, added - fetching - waited);
+  token.cycles_by_cause[kOtherTokens] += waited;
+  token.cycles_by_cause[kHbm] += fetching;
+  attribute_cycles(token.cycles_by_cause, instruction, operation_->cost, added - fetching - waited);
   path.clear[unit] = operation_->start_cycle + operation_->cost.occupancy;
 }
 
@@ -133,7 +133,7 @@ void StageModule::advance() {
       state_ = State::kIdle;
       became_idle_.notify(sc_core::SC_ZERO_TIME);
       if (next_ != nullptr) return next_->start(std::move(wave_));
-      return stage_.send_link_bytes == 0 ? finished_(std::move(wave_)) : send_home();
+      return stage_.send_link_bytes == 0 ? finished_(std::move(wave_)) : return_to_dispatcher();
     }
     if (next_ != nullptr && !next_->idle()) return next_trigger(next_->became_idle());
     send();
@@ -157,10 +157,10 @@ void StageModule::send() {
   const int64_t cycles = stage_.send_cycles(std::ssize(wave_));
   const int64_t now = next_edge();
   for (size_t token = 0; token < wave_.size(); ++token) {
-    CyclesByCause& spent = wave_[token].spent;
-    spent[kPipelines] += stage_.send_cycles_per_token;
-    spent[kWires] += stage_.send_wire_cycles;
-    spent[kOtherTokens] += now + cycles - paths_[token].done - stage_.send_cycles(1);
+    CyclesByCause& cycles_by_cause = wave_[token].cycles_by_cause;
+    cycles_by_cause[kPipelines] += stage_.send_cycles_per_token;
+    cycles_by_cause[kWires] += stage_.send_wire_cycles;
+    cycles_by_cause[kOtherTokens] += now + cycles - paths_[token].done - stage_.send_cycles(1);
   }
   state_ = State::kSending;
   if (next_ != nullptr) next_->state_ = State::kReceiving;
@@ -175,11 +175,11 @@ void StageModule::send() {
 }
 
 // Sampled tokens need no buffer at the other end, so the stage is free while they travel.
-void StageModule::send_home() {
+void StageModule::return_to_dispatcher() {
   const auto wave = std::make_shared<Wave>(std::move(wave_));
   context_.links.send(first_die_ + stage_.die, first_die_, stage_.send_link_bytes, nullptr, *wave,
                       [this, wave, since = next_edge()] {
-                        for (WaveToken& token : *wave) token.spent[kLinks] += next_edge() - since;
+                        for (WaveToken& token : *wave) token.cycles_by_cause[kLinks] += next_edge() - since;
                         finished_(std::move(*wave));
                       });
 }
@@ -189,7 +189,7 @@ void StageModule::charge_links(int64_t since, const Instruction* instruction) {
   const int64_t now = next_edge();
   for (size_t token = 0; token < wave_.size(); ++token) {
     if (instruction != nullptr && !wave_[token].runs(*instruction)) continue;
-    wave_[token].spent[kLinks] += now - since;
+    wave_[token].cycles_by_cause[kLinks] += now - since;
     paths_[token].ready = paths_[token].done = now;
   }
   if (context_.timeline == nullptr) return;

@@ -45,11 +45,11 @@ class StageModule : public sc_core::sc_module {
   void route(int layer);
   void issue_for_wave(int index);
   void issue(int index, WaveToken& token, Path& path);
-  void line_up(const Instruction& instruction);
+  void barrier(const Instruction& instruction);
   void advance();
   void cross();
   void send();
-  void send_home();
+  void return_to_dispatcher();
   void charge_links(int64_t since, const Instruction* instruction);
   int64_t next_edge() const { return next_edge_of(context_.period.value()); }
 

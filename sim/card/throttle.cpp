@@ -12,20 +12,20 @@ Throttle::Throttle(const Design& design, const Activity& activity)
       activity_(activity) {}
 
 void Throttle::charge(const Wave& wave, int64_t now) {
-  paid_ = static_cast<double>(now);
+  release_ = static_cast<double>(now);
   for (const WaveToken& token : wave)
-    paid_ += kernel_cycles_ * cap_.token_cycles(token.position, 1, token.samples ? 1 : 0);
+    release_ += kernel_cycles_ * cap_.token_cycles(token.position, 1, token.samples ? 1 : 0);
   charge_bytes();
 }
 
 void Throttle::charge_bytes() {
   const double for_bytes = kernel_cycles_ * cap_.byte_cycles(activity_.pcie_bytes, activity_.link_bytes);
-  paid_ += for_bytes - std::exchange(charged_for_bytes_, for_bytes);
+  release_ += for_bytes - std::exchange(charged_for_bytes_, for_bytes);
 }
 
 bool Throttle::holds(int64_t now) {
   held_before_ = cycles_held(now);
-  held_since_ = now < paid_cycle() ? std::optional(now) : std::nullopt;
+  held_since_ = now < release_cycle() ? std::optional(now) : std::nullopt;
   return held_since_.has_value();
 }
 

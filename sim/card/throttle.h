@@ -23,7 +23,7 @@ class Throttle {
 
   // Whether there is still something to pay for. The card counts as held from the first yes to the next no.
   bool holds(int64_t now);
-  int64_t paid_cycle() const { return static_cast<int64_t>(std::ceil(paid_)); }
+  int64_t release_cycle() const { return static_cast<int64_t>(std::ceil(release_)); }
 
   // In all, so far.
   int64_t cycles_held(int64_t now) const { return held_before_ + now - held_since_.value_or(now); }
@@ -32,7 +32,7 @@ class Throttle {
   PowerCap cap_;
   double kernel_cycles_;  // For each of the cap's. The kernel rounds the clock's period.
   const Activity& activity_;
-  double paid_ = 0;  // The cycle by which all is paid for.
+  double release_ = 0;  // The cycle by which all is paid for.
   double charged_for_bytes_ = 0;
   int64_t held_before_ = 0;
   std::optional<int64_t> held_since_;

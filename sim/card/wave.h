@@ -15,7 +15,7 @@ struct WaveToken {
   int position = 0;
   bool samples = false;                 // False for prompt tokens before the last.
   std::shared_ptr<TokenValues> values;  // Null when the card runs without values.
-  CyclesByCause spent{};                // If it samples, every cycle from its wave's start to its return.
+  CyclesByCause cycles_by_cause{};      // If it samples, every cycle from its wave's start to its return.
 
   bool runs(const Instruction& instruction) const { return samples || !instruction.only_to_sample; }
 };

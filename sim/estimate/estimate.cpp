@@ -13,7 +13,7 @@
 #include "models/timing/paging.h"
 #include "models/timing/traffic.h"
 #include "sim/estimate/activity.h"
-#include "sim/estimate/flow.h"
+#include "sim/estimate/pipeline_schedule.h"
 #include "sim/estimate/preemption.h"
 #include "sim/pcie/host_latency.h"
 
@@ -21,7 +21,7 @@ namespace hardwire {
 namespace {
 
 // What the power cap asks for some tokens of a request, with their share of the request's bytes.
-struct Toll {
+struct PowerThrottle {
   PowerCap cap;
   double byte_cycles_per_token = 0;
 
@@ -31,18 +31,18 @@ struct Toll {
 };
 
 // When each user's first token is back. The users' prompts take turns, a wave at a time, and their ends share waves.
-std::deque<double> prefill(const Design& design, WaveTimer& timer, const Toll& toll, Flow& flow, int input_tokens,
-                           int users) {
+std::deque<double> prefill(const Design& design, WaveTimer& timer, const PowerThrottle& throttle,
+                           PipelineSchedule& pipeline, int input_tokens, int users) {
   constexpr int64_t kRuns = 32;  // Of waves that share one mean context.
   const int size = design.arch.fabric.wave_tokens;
   std::deque<double> first_tokens;
-  double paid_at = 0;
-  const auto pass = [&](WaveShape wave, int64_t count, double wave_toll) {
-    const Round round(design, timer, wave);
+  double unthrottled_at = 0;
+  const auto add_waves = [&](WaveShape wave, int64_t count, double throttle_cycles) {
+    const StageTimes times(design, timer, wave);
     for (int64_t i = 0; i < count; ++i) {
-      const double start = std::max({flow.first_stage_idle_at(), flow.links_free_at(), paid_at});
-      paid_at = start + wave_toll;
-      first_tokens.insert(first_tokens.end(), wave.sampling, std::max(flow.pass(round, start), paid_at));
+      const double start = std::max({pipeline.first_stage_idle_at(), pipeline.links_free_at(), unthrottled_at});
+      unthrottled_at = start + throttle_cycles;
+      first_tokens.insert(first_tokens.end(), wave.sampling, std::max(pipeline.add_wave(times, start), unthrottled_at));
     }
   };
 
@@ -51,13 +51,13 @@ std::deque<double> prefill(const Design& design, WaveTimer& timer, const Toll& t
   for (int wave = 0; wave < full_waves; wave += run) {
     const int count = std::min(run, full_waves - wave);
     timer.set_context(wave * size, count * size);
-    pass({size, 0}, int64_t{count} * users, toll.cycles(wave * size, count * size, 0) / count);
+    add_waves({size, 0}, int64_t{count} * users, throttle.cycles(wave * size, count * size, 0) / count);
   }
   const int rest = input_tokens - full_waves * size;
   const int together = std::min(size / rest, users);
   timer.set_context(full_waves * size, rest);
   for (const auto& [ends, count] : {std::pair(together, users / together), {users % together, 1}}) {
-    if (ends > 0) pass({ends * rest, ends}, count, ends * toll.cycles(full_waves * size, rest, 1));
+    if (ends > 0) add_waves({ends * rest, ends}, count, ends * throttle.cycles(full_waves * size, rest, 1));
   }
   return first_tokens;
 }
@@ -70,28 +70,28 @@ struct Gap {
 
 // Tokens that are back when the first stage comes free leave in one wave, so waves merge until they no longer queue.
 // This follows them for some rounds, and takes the later half of those for the rest of the reply.
-void share_the_stages(Gap& gap, const Design& design, WaveTimer& timer, Flow& flow, std::deque<double> ready,
-                      int gaps) {
+void add_contention(Gap& gap, const Design& design, WaveTimer& timer, PipelineSchedule& pipeline,
+                    std::deque<double> ready, int gaps) {
   constexpr int kRounds = 64;
   const int64_t users = std::ssize(ready), tokens = users * std::min(gaps, kRounds);
   const int64_t most =
-      std::min<int64_t>(design.arch.fabric.wave_tokens, most_replies_in_a_wave(users, pipeline_groups(design)));
-  std::map<int, Round> rounds;
+      std::min<int64_t>(design.arch.fabric.wave_tokens, max_decode_tokens_per_wave(users, pipeline_groups(design)));
+  std::map<int, StageTimes> times_by_size;
   double cycles = 0, on_links = 0, on_hbm = 0, waves = 0, weights = 0;
   for (int64_t passed = 0; passed < tokens;) {
-    const double could_start = std::max(ready.front(), flow.first_stage_idle_at());
-    const double start = std::max(could_start, flow.links_free_at());
+    const double could_start = std::max(ready.front(), pipeline.first_stage_idle_at());
+    const double start = std::max(could_start, pipeline.links_free_at());
     const auto size = static_cast<int>(std::min<int64_t>(std::ranges::upper_bound(ready, start) - ready.begin(), most));
-    const Round& round = rounds.try_emplace(size, design, timer, WaveShape{size, size}).first->second;
-    const double back = flow.pass(round, start);
+    const StageTimes& times = times_by_size.try_emplace(size, design, timer, WaveShape{size, size}).first->second;
+    const double back = pipeline.add_wave(times, start);
     const double weight =
         2 * passed < tokens ? 1 : 2.0 * static_cast<double>(users * gaps) / static_cast<double>(tokens) - 1;
     for (int token = 0; token < size; ++token, ready.pop_front()) {
       cycles += weight * (back - ready.front());
       ready.push_back(back);
     }
-    on_links += weight * size * (round.on(kLinks) + start - could_start);
-    on_hbm += weight * size * round.on(kHbm);
+    on_links += weight * size * (times.on(kLinks) + start - could_start);
+    on_hbm += weight * size * times.on(kHbm);
     waves += weight;
     weights += weight * size;
     passed += size;
@@ -102,16 +102,16 @@ void share_the_stages(Gap& gap, const Design& design, WaveTimer& timer, Flow& fl
   gap.waves = waves / weights;
 }
 
-Gap decode(const Design& design, WaveTimer& timer, Flow& flow, const Workload& workload,
+Gap decode(const Design& design, WaveTimer& timer, PipelineSchedule& pipeline, const Workload& workload,
            const std::deque<double>& first_tokens) {
   const int gaps = workload.output_tokens - 1;
   timer.set_context(workload.input_tokens, gaps);
-  const Round alone(design, timer, {});
+  const StageTimes alone(design, timer, {});
   Gap gap;
   for (int cause = 0; cause < kCauseCount; ++cause) gap.causes[cause] = alone.on(static_cast<Cause>(cause));
   gap.causes[kPipelines] += dispatch_cycles(1);
-  if (design.arch.die.separate_prefill) flow = Flow(design);
-  if (first_tokens.size() > 1) share_the_stages(gap, design, timer, flow, first_tokens, gaps);
+  if (design.arch.die.separate_prefill) pipeline = PipelineSchedule(design);
+  if (first_tokens.size() > 1) add_contention(gap, design, timer, pipeline, first_tokens, gaps);
   gap.causes[kLinks] += timer.transfers().hand_over_kv(workload.input_tokens).cycles / gaps;
   return gap;
 }
@@ -130,9 +130,9 @@ Performance in_groups(const Design& design, const Workload& workload, int at_onc
   Activity activity = request_activity(design, workload.input_tokens, workload.output_tokens);
   WaveTimer timer(design);
   activity.link_bytes = timer.transfers().request_bytes(workload.input_tokens, workload.output_tokens);
-  Toll toll{PowerCap(design)};
-  toll.byte_cycles_per_token =
-      toll.cap.byte_cycles(activity.pcie_bytes, activity.link_bytes) / (workload.input_tokens + gaps);
+  PowerThrottle throttle{PowerCap(design)};
+  throttle.byte_cycles_per_token =
+      throttle.cap.byte_cycles(activity.pcie_bytes, activity.link_bytes) / (workload.input_tokens + gaps);
   activity *= workload.users;
 
   Performance performance;
@@ -143,17 +143,17 @@ Performance in_groups(const Design& design, const Workload& workload, int at_onc
        {std::pair(at_once, workload.users / at_once), std::pair(workload.users % at_once, 1)}) {
     if (users * groups == 0) continue;
     const double share = static_cast<double>(users) * groups / workload.users;
-    Flow flow(design);
-    const std::deque<double> first_tokens = prefill(design, timer, toll, flow, workload.input_tokens, users);
+    PipelineSchedule pipeline(design);
+    const std::deque<double> first_tokens = prefill(design, timer, throttle, pipeline, workload.input_tokens, users);
     const double first_token_us =
         host_us + std::reduce(first_tokens.begin(), first_tokens.end()) / users / arch.clock_mhz;
     double gap_us = 0;
     if (gaps > 0) {
-      auto [causes, waves] = decode(design, timer, flow, workload, first_tokens);
+      auto [causes, waves] = decode(design, timer, pipeline, workload, first_tokens);
       activity.waves += gaps * waves * users * groups;
       const int count = workload.output_tokens - 1;
-      const double owed = users * toll.cycles(workload.input_tokens, count, count) / gaps;
-      causes[kPowerCap] = std::max(owed - std::reduce(causes.begin(), causes.end()), 0.0);
+      const double throttled_gap = users * throttle.cycles(workload.input_tokens, count, count) / gaps;
+      causes[kPowerCap] = std::max(throttled_gap - std::reduce(causes.begin(), causes.end()), 0.0);
       const double on_chip = std::reduce(causes.begin(), causes.end());
       causes[kHost] = std::max(users * shortest_token_gap_ns(arch) / 1e3 * arch.clock_mhz - on_chip, 0.0);
       gap_us = (on_chip + causes[kHost]) / arch.clock_mhz;

@@ -38,7 +38,7 @@ class Replayer {
   // Returns whether a request was admitted or pre-empted, after which another may be.
   bool schedule() {
     std::vector<PageClaim> claims;
-    Vacancies vacant{design_.arch.host.slots, design_.kv.pages};
+    FreeResources available{design_.arch.host.slots, design_.kv.pages};
     for (int id = 0, queued = 0; id < std::ssize(users_); ++id) {
       const User& user = users_[id];
       if (to_come(user) == 0 || (user.held == 0 && queued++ >= paging_.queue_window())) continue;
@@ -48,16 +48,16 @@ class Replayer {
                         .seen_tokens = seen(user),
                         .reply_tokens = user.made,
                         .is_resuming = user.made > 0 && !user.is_cached});
-      vacant.slots -= user.held > 0 ? 1 : 0;
-      vacant.pages -= user.held;
+      available.slots -= user.held > 0 ? 1 : 0;
+      available.pages -= user.held;
     }
-    paging_.decide(claims, vacant);
+    paging_.decide(claims, available);
 
     bool changed = false;
     for (const PageClaim& claim : claims) {
-      if (claim.verdict == PageClaim::kWait) continue;
+      if (claim.decision == PageClaim::kWait) continue;
       User& user = users_[claim.request];
-      user.held = claim.verdict == PageClaim::kGrant ? claim.wanted : 0;
+      user.held = claim.decision == PageClaim::kGrant ? claim.wanted : 0;
       if (user.held == 0 && std::exchange(user.is_cached, false)) ++replay_.preemptions;
       changed |= claim.held == 0 || user.held == 0;
     }

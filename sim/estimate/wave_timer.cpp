@@ -11,9 +11,9 @@ namespace hardwire {
 // The busiest die's load has no closed form, so it is the mean over a seeded sample of waves.
 ExpertCounts<double> WaveTimer::mean_experts(int tokens) {
   constexpr int kSampledTokens = 1024, kFewestWaves = 8;
-  const auto [mean, fresh] = experts_by_tokens_.try_emplace(tokens, ExpertCounts<double>{0, 0});
-  const int waves = fresh ? std::max(kSampledTokens / tokens, kFewestWaves) : 0;
-  std::vector<std::vector<int>> chosen(fresh ? tokens : 0);
+  const auto [mean, is_new] = experts_by_tokens_.try_emplace(tokens, ExpertCounts<double>{0, 0});
+  const int waves = is_new ? std::max(kSampledTokens / tokens, kFewestWaves) : 0;
+  std::vector<std::vector<int>> chosen(is_new ? tokens : 0);
   for (int wave = 0; wave < waves; ++wave) {
     for (int token = 0; token < tokens; ++token) chosen[token] = expert_draw_.choose(wave, token);
     const ExpertLoad load = expert_placement_.load(chosen);
@@ -72,7 +72,7 @@ WaveTime WaveTimer::time(const Stage& stage, WaveShape wave) {
   const double on_links = transfers_.send(stage, wave.tokens).cycles;
   result.cycles = last.done;
   result.send_cycles = static_cast<double>(stage.send_cycles(wave.tokens));
-  (&stage == &design_.stages.back() ? result.home_cycles : result.send_cycles) += on_links;
+  (&stage == &design_.stages.back() ? result.return_cycles : result.send_cycles) += on_links;
   result.causes[kPipelines] += stage.send_cycles_per_token;
   result.causes[kWires] += stage.send_wire_cycles;
   result.causes[kLinks] += on_links;

@@ -20,11 +20,11 @@ struct WaveShape {
 };
 
 struct WaveTime {
-  double cycles = 0;       // From its start to its end, without the send.
-  double send_cycles = 0;  // On wires and links.
-  double home_cycles = 0;  // The sampled tokens' way back over links, which holds no stage.
-  double link_cycles = 0;  // For which it keeps its group's busiest link busy.
-  Causes causes{};         // Of both times. They add up only for a wave of one token.
+  double cycles = 0;         // From its start to its end, without the send.
+  double send_cycles = 0;    // On wires and links.
+  double return_cycles = 0;  // The sampled tokens' way back over links, which holds no stage.
+  double link_cycles = 0;    // For which it keeps its group's busiest link busy.
+  Causes causes{};           // Of both times. They add up only for a wave of one token.
 };
 
 class WaveTimer {

@@ -18,10 +18,10 @@ struct Piece {
 };
 
 // A step ends on every die before the next starts. The messages under way own the run.
-class Run : public std::enable_shared_from_this<Run> {
+class CollectiveRun : public std::enable_shared_from_this<CollectiveRun> {
  public:
-  Run(Transport& transport, int first_die, std::vector<CollectivePhase> phases,
-      std::function<void(std::vector<Words>)> done)
+  CollectiveRun(Transport& transport, int first_die, std::vector<CollectivePhase> phases,
+                std::function<void(std::vector<Words>)> done)
       : transport_(transport),
         first_die_(first_die),
         dies_(transport.interconnect().group()),
@@ -143,13 +143,13 @@ class Run : public std::enable_shared_from_this<Run> {
 
   // A message of this step. The receiver fills `blanks` with the words that arrive, and keeps them.
   Transport::Message message_between(int from, int to, int64_t bytes, std::vector<Piece> blanks) {
-    ++under_way_;
+    ++in_flight_;
     auto arrived = [run = shared_from_this(), to, blanks = std::move(blanks)](const Words& words) mutable {
       for (size_t taken = 0; Piece & piece : blanks) {
         for (int64_t& word : piece.words) word = words.at(taken++);
         run->held_[to].push_back(std::move(piece));
       }
-      if (--run->under_way_ == 0) run->end_step();
+      if (--run->in_flight_ == 0) run->end_step();
     };
     return {.from = first_die_ + from, .to = first_die_ + to, .bytes = bytes, .arrived = std::move(arrived)};
   }
@@ -176,7 +176,7 @@ class Run : public std::enable_shared_from_this<Run> {
   std::vector<CollectivePhase> phases_;
   std::function<void(std::vector<Words>)> done_;
   size_t phase_ = 0;
-  int step_ = 0, under_way_ = 0;
+  int step_ = 0, in_flight_ = 0;
   std::vector<std::vector<Piece>> held_;  // For each die. Empty without values.
   std::vector<Words> addends_;            // What each die brought to this sweep.
 };
@@ -193,34 +193,33 @@ void start_collective(Transport& transport, Collective kind, int first_die, int6
   if (kind == Collective::kAllReduce && std::ranges::any_of(values, differs)) {
     throw std::invalid_argument("the vectors of an all-reduce must be equally long");
   }
-  struct Strands {
+  struct Chunks {
     std::vector<std::vector<Words>> results;
     int left;
     std::function<void(std::vector<Words>)> done;
 
     void join() const {
       std::vector<Words> all(results.front().size());
-      for (const std::vector<Words>& strand : results) {
+      for (const std::vector<Words>& chunk : results) {
         for (size_t die = 0; die < all.size(); ++die)
-          all[die].insert(all[die].end(), strand[die].begin(), strand[die].end());
+          all[die].insert(all[die].end(), chunk[die].begin(), chunk[die].end());
       }
       done(std::move(all));
     }
   };
-  const int count = interconnect.strands(kind);
-  const auto strands =
-      std::make_shared<Strands>(Strands{std::vector<std::vector<Words>>(count), count, std::move(done)});
+  const int count = interconnect.chunks(kind);
+  const auto chunks = std::make_shared<Chunks>(Chunks{std::vector<std::vector<Words>>(count), count, std::move(done)});
   std::vector<CollectivePhase> phases = interconnect.phases(kind, first_die, bytes);
-  for (int strand = 0; strand < count; ++strand) {
-    if (strand > 0) std::ranges::rotate(phases, phases.begin() + 1);
+  for (int chunk = 0; chunk < count; ++chunk) {
+    if (chunk > 0) std::ranges::rotate(phases, phases.begin() + 1);
     std::vector<Words> parts(values.size());
     std::ranges::transform(values, parts.begin(), [&](const Words& words) {
-      return Words(words.begin() + std::ssize(words) * strand / count,
-                   words.begin() + std::ssize(words) * (strand + 1) / count);
+      return Words(words.begin() + std::ssize(words) * chunk / count,
+                   words.begin() + std::ssize(words) * (chunk + 1) / count);
     });
-    std::make_shared<Run>(transport, first_die, phases, [strands, strand](std::vector<Words> results) {
-      strands->results[strand] = std::move(results);
-      if (--strands->left == 0) strands->join();
+    std::make_shared<CollectiveRun>(transport, first_die, phases, [chunks, chunk](std::vector<Words> results) {
+      chunks->results[chunk] = std::move(results);
+      if (--chunks->left == 0) chunks->join();
     })->start(std::move(parts));
   }
 }

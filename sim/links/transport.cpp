@@ -44,7 +44,7 @@ int64_t draw_bits_before_error(Random& random, double rate) {
 }  // namespace
 
 // A message under way. Its `words` hold what has reached the far end.
-struct Transport::Flight {
+struct Transport::MessageInFlight {
   Message message;
   int64_t packets = 0, words = 0;
 
@@ -52,7 +52,7 @@ struct Transport::Flight {
 };
 
 struct Transport::Train {
-  std::shared_ptr<Flight> flight;
+  std::shared_ptr<MessageInFlight> flight;
   int64_t first = 0, count = 0;  // Packets of the message.
   Words words;                   // From the message's word `base` on.
   int64_t base = 0;
@@ -79,7 +79,7 @@ struct Transport::Link {
   bool through_is_next = false;
   std::deque<Train> on_wire;
   std::deque<std::pair<int64_t, int64_t>> returning;  // When credits arrive, and how many.
-  std::deque<std::shared_ptr<Flight>> ending;
+  std::deque<std::shared_ptr<MessageInFlight>> ending;
 
   bool has_work() const { return !waiting[0].empty() || !waiting[1].empty(); }
 };
@@ -129,7 +129,7 @@ void Transport::send(Message message) {
   }
   Link& link = link_between(from, interconnect_.grid().next(from, to));
   const int64_t packets = interconnect_.packets(message.bytes), words = std::ssize(message.words);
-  auto flight = std::make_shared<Flight>(Flight{std::move(message), packets, words});
+  auto flight = std::make_shared<MessageInFlight>(MessageInFlight{std::move(message), packets, words});
   if (from == to) {
     link.ending.push_back(std::move(flight));
     schedule(now_ps_, Event::Kind::kTailArrives, link);
@@ -234,7 +234,7 @@ void Transport::run_due() {
     } else if (event.kind == Event::Kind::kHeadArrives) {
       receive(link);
     } else {
-      const std::shared_ptr<Flight> flight = std::move(link.ending.front());
+      const std::shared_ptr<MessageInFlight> flight = std::move(link.ending.front());
       link.ending.pop_front();
       flight->message.arrived(std::move(flight->message.words));
     }

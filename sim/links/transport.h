@@ -49,7 +49,7 @@ class Transport {
   void send(Message message);
 
  private:
-  struct Flight;
+  struct MessageInFlight;
   struct Train;
   struct Link;
 

@@ -43,14 +43,16 @@ RootComplex::RootComplex(const sc_core::sc_module_name& name, const Architecture
 
 BusResources RootComplex::resources() const { return kResources; }
 
-uint32_t RootComplex::read_config(uint32_t offset) { return ask({.kind = Packet::kConfigRead, .address = offset}); }
+uint32_t RootComplex::read_config(uint32_t offset) {
+  return request_and_wait({.kind = Packet::kConfigRead, .address = offset});
+}
 
 void RootComplex::write_config(uint32_t offset, uint32_t value) {
-  ask({.kind = Packet::kConfigWrite, .address = offset, .data = {value}});
+  request_and_wait({.kind = Packet::kConfigWrite, .address = offset, .data = {value}});
 }
 
 uint32_t RootComplex::read_register(uint64_t address) {
-  return ask({.kind = Packet::kMemoryRead, .address = address, .words_wanted = 1});
+  return request_and_wait({.kind = Packet::kMemoryRead, .address = address, .words_wanted = 1});
 }
 
 void RootComplex::write_register(uint64_t address, uint32_t value) {
@@ -86,7 +88,7 @@ bool RootComplex::reset_link() {
 
 BusTime RootComplex::now() const { return BusTime(kernel_.now().value()); }
 
-uint32_t RootComplex::ask(Packet request) {
+uint32_t RootComplex::request_and_wait(Packet request) {
   kernel_.enter();
   ++unanswered_;
   port.send(std::move(request));
@@ -152,10 +154,10 @@ void RootComplex::raise_interrupt() {
 std::span<uint32_t> RootComplex::memory_at(uint64_t address, size_t words) {
   const auto after = memory_.upper_bound(address);
   if (after == memory_.begin()) return {};
-  auto& [start, block] = *std::prev(after);
+  auto& [start, allocation] = *std::prev(after);
   const uint64_t first = (address - start) / 4;
-  if (first + words > block.size()) return {};
-  return std::span(block).subspan(first, words);
+  if (first + words > allocation.size()) return {};
+  return std::span(allocation).subspan(first, words);
 }
 
 }  // namespace hardwire

@@ -37,7 +37,7 @@ class RootComplex : public sc_core::sc_module, public Bus {
   std::function<void()> interrupt_observer;
 
  private:
-  uint32_t ask(Packet request);
+  uint32_t request_and_wait(Packet request);
   template <typename Condition>
   void run_until(BusTime deadline, const Condition& holds);
   void run_for(BusTime duration);

@@ -11,9 +11,9 @@ namespace hardwire {
 namespace {
 
 // The part of an idle spell that the card lives through: ample for its link to empty and its power cap to recover.
-constexpr LoadTime kLongestRest = std::chrono::milliseconds(100);
+constexpr LoadTime kLongestSimulatedIdle = std::chrono::milliseconds(100);
 // Picoseconds last 106 days, and the driver's deadlines lie up to a quarter of that ahead.
-constexpr std::chrono::days kLongestLife(60);
+constexpr std::chrono::days kLongestBusyTime(60);
 
 }  // namespace
 
@@ -37,14 +37,14 @@ void HostedCard::remove(LoadTime time) {
 }
 
 LoadTime HostedCard::run(LoadTime until, size_t most_events) {
-  const auto life_left = std::chrono::ceil<LoadTime>(kLongestLife - bus_woke_);
+  const auto time_left = std::chrono::ceil<LoadTime>(kLongestBusyTime - bus_woke_);
   while (has_work_before(until) && events_.size() < most_events) {
-    if (now() - woke_ >= life_left) {
-      throw InputError(fmt::format("a card would work for more than {} days", kLongestLife.count()),
+    if (now() - woke_ >= time_left) {
+      throw InputError(fmt::format("a card would work for more than {} days", kLongestBusyTime.count()),
                        "fewer requests, or more cards");
     }
     try {
-      engine_.step(bus_woke_ + std::min(until - woke_, life_left));
+      engine_.step(bus_woke_ + std::min(until - woke_, time_left));
       feed();
     } catch (const CardError&) {
       if (!removed_) throw;
@@ -67,7 +67,7 @@ LoadTime HostedCard::load_time(BusTime time) const { return woke_ + std::chrono:
 void HostedCard::wake(LoadTime time) {
   if (!idle()) return;
   time = std::max(time, now());
-  engine_.run_until(engine_.now() + std::min(time - now(), kLongestRest));
+  engine_.run_until(engine_.now() + std::min(time - now(), kLongestSimulatedIdle));
   woke_ = time;
   bus_woke_ = engine_.now();
 }

@@ -45,8 +45,8 @@ class HostedCard {
   std::vector<int> unfinished() const;
 
   // What a router can know. None of it depends on the length of a reply that has not ended.
-  int64_t requests_in_hand() const { return std::ssize(waiting_) + std::ssize(in_engine_); }
-  int64_t prompt_tokens_in_hand() const { return waiting_tokens_ + engine_.load().prompt_tokens; }
+  int64_t outstanding_requests() const { return std::ssize(waiting_) + std::ssize(in_engine_); }
+  int64_t outstanding_prompt_tokens() const { return waiting_tokens_ + engine_.load().prompt_tokens; }
 
   const CardUse& use() const { return use_; }
   const System& system() const { return system_; }

@@ -49,9 +49,9 @@ struct HostThread {
   LoadTime finish(LoadTime ready) { return free_at = std::max(free_at, ready) + each; }
 };
 
-class LoadRouter {
+class RequestRouter {
  public:
-  LoadRouter(const Design& design, std::span<const Arrival> arrivals, const ServingPlan& plan, Timeline* timeline)
+  RequestRouter(const Design& design, std::span<const Arrival> arrivals, const ServingPlan& plan, Timeline* timeline)
       : design_(design),
         plan_(plan),
         mean_(mean_request(design, arrivals)),
@@ -90,7 +90,7 @@ class LoadRouter {
   }
 
   // A request that moves takes its tokens so far as part of its prompt.
-  HostedCard::Work rest_of(int id) const {
+  HostedCard::Work remaining_work(int id) const {
     const RequestRecord& request = served_.requests[id];
     return {id, request.arrival.input_tokens + request.delivered, request.arrival.output_tokens - request.delivered};
   }
@@ -98,7 +98,7 @@ class LoadRouter {
   void place(int id, LoadTime time) {
     RequestRecord& request = served_.requests[id];
     if (!fits(design_, request.arrival) && !plan_.edge_first) return finish(request, RequestRecord::kRejected);
-    HostedCard::Work work = rest_of(id);
+    HostedCard::Work work = remaining_work(id);
     const int room = kv_capacity(design_) - work.prompt_tokens;
     const std::optional<int> card = least_loaded();
     if (room < 1 || !card || (plan_.edge_first && would_wait_too_long(cards_[*card], work.prompt_tokens))) {
@@ -110,22 +110,22 @@ class LoadRouter {
   }
 
   // Each reply counts as one of the mean length, and a prompt until its reply begins.
-  int64_t tokens_in_hand(const HostedCard& card) const {
-    return card.prompt_tokens_in_hand() + card.requests_in_hand() * mean_.output_tokens;
+  int64_t outstanding_tokens(const HostedCard& card) const {
+    return card.outstanding_prompt_tokens() + card.outstanding_requests() * mean_.output_tokens;
   }
 
   std::optional<int> least_loaded() const {
     std::optional<int> best;
     for (int card = 0; card < std::ssize(cards_); ++card) {
       if (served_.failure_noticed && card == plan_.failure->card) continue;
-      if (!best || tokens_in_hand(cards_[card]) < tokens_in_hand(cards_[*best])) best = card;
+      if (!best || outstanding_tokens(cards_[card]) < outstanding_tokens(cards_[*best])) best = card;
     }
     return best;
   }
 
   // At worst it is admitted when the card has done all that it has in hand.
   bool would_wait_too_long(const HostedCard& card, int prompt_tokens) const {
-    const double wait_s = static_cast<double>(tokens_in_hand(card)) * seconds_per_token_;
+    const double wait_s = static_cast<double>(outstanding_tokens(card)) * seconds_per_token_;
     return !card.engine().would_admit(prompt_tokens) && 1e3 * wait_s > plan_.remote.max_wait_ms;
   }
 
@@ -146,12 +146,12 @@ class LoadRouter {
   }
 
   void advance_to(LoadTime time) {
-    if (plan_.failure && !served_.failure_noticed && plan_.failure->time <= time) follow_failure(time);
+    if (plan_.failure && !served_.failure_noticed && plan_.failure->time <= time) fail_over(time);
     run_cards(time);
   }
 
   // The failed card goes ahead of the others, which must stop when its driver gives up.
-  void follow_failure(LoadTime until) {
+  void fail_over(LoadTime until) {
     HostedCard& card = cards_[plan_.failure->card];
     if (!std::exchange(removed_, true)) {
       run_cards(plan_.failure->time);
@@ -200,7 +200,7 @@ class LoadRouter {
       seen_.add_gap(1e6 * to_seconds(time - request.last_token), event.resumed);
     }
     request.last_token = time;
-    const HostedCard::Work rest = rest_of(event.request);
+    const HostedCard::Work rest = remaining_work(event.request);
     if (rest.output_tokens == 0) {
       finish(request, RequestRecord::kCompleted);
     } else if (rest.prompt_tokens == kv_capacity(design_)) {
@@ -262,7 +262,7 @@ Served on_fewest_cards(const Design& design, std::span<const Arrival> arrivals, 
   if (!plan.edge_first) check_enough_fit(design, arrivals, plan);
   const auto run_on = [&](int cards) {
     plan.cards = cards;
-    return LoadRouter(design, arrivals, plan, nullptr).run();
+    return RequestRouter(design, arrivals, plan, nullptr).run();
   };
   const auto share = [](const Served& served) { return within_budget(served).value_or(WithinBudget{1, 1, 1}).both; };
 
@@ -299,7 +299,7 @@ Served serve_load(const Design& design, std::span<const Arrival> arrivals, const
                   int least_cards) {
   const Stopwatch watch;
   Served served = plan.cards == kAuto ? on_fewest_cards(design, arrivals, plan, least_cards)
-                                      : LoadRouter(design, arrivals, plan, timeline).run();
+                                      : RequestRouter(design, arrivals, plan, timeline).run();
   served.wall_s = watch.seconds();
   return served;
 }

@@ -117,7 +117,7 @@ TEST(Percentiles, AreByNearestRank) {
   EXPECT_EQ(nearest_rank(std::vector{7.0}, 500), 7);
 }
 
-TEST(Router, ChoosesTheCardWithTheFewestTokensInHand) {
+TEST(RequestRouter, ChoosesTheCardWithTheFewestOutstandingTokens) {
   const Served served =
       served_by({{0s, 80, 5}, {0s, 5, 5}, {0s, 5, 5}, {1s, 5, 5}}, {.cards = 2}, {"router.request_us=0"});
   std::vector<int> cards(4);
@@ -125,7 +125,7 @@ TEST(Router, ChoosesTheCardWithTheFewestTokensInHand) {
   EXPECT_THAT(cards, ::testing::ElementsAre(0, 1, 1, 0));
 }
 
-TEST(Router, DoesNotKnowHowLongAReplyWillBe) {
+TEST(RequestRouter, DoesNotKnowHowLongAReplyWillBe) {
   const auto cards_for = [](int first_reply, int second_reply) {
     const Served served = served_by({{0s, 5, first_reply}, {0s, 5, second_reply}, {0s, 5, 10}, {0s, 5, 10}},
                                     {.cards = 2}, {"router.request_us=0"});
@@ -134,7 +134,7 @@ TEST(Router, DoesNotKnowHowLongAReplyWillBe) {
   EXPECT_EQ(cards_for(100, 2), cards_for(2, 100));
 }
 
-TEST(Router, TakesItsTimeForEachRequestAndEachToken) {
+TEST(RequestRouter, TakesItsTimeForEachRequestAndEachToken) {
   const Arrivals ten = arrivals_of({9, 100, 10});
   const Served slow_intake = served_by(ten, {.cards = 10}, {"router.request_us=2", "router.token_us=0"});
   for (int i = 0; i < 10; ++i)
@@ -143,14 +143,14 @@ TEST(Router, TakesItsTimeForEachRequestAndEachToken) {
   EXPECT_NEAR(slow_replies.performance.simulated_s * 1e3, alone_ms(9, 1) + 1000 * 0.003, 2e-6);
 }
 
-TEST(Router, PutsTheTokensOfLongRunsInOrderOfTime) {
+TEST(RequestRouter, PutsTheTokensOfLongRunsInOrderOfTime) {
   // Either card alone makes several rounds of events. The router keeps up, so neither may be held up by the other.
   const Served served = served_by(arrivals_of({1, 5000, 2}), {.cards = 2},
                                   {"router.request_us=0", "router.token_us=0.4"}, tiny_design(8192));
   for (const RequestRecord& request : served.requests) EXPECT_NEAR(request.reply_ms(), 5.004, 0.001);
 }
 
-TEST(Router, FindsTheFewestCardsThatMeetTheBudget) {
+TEST(RequestRouter, FindsTheFewestCardsThatMeetTheBudget) {
   // A reply takes 24 µs, so a card serves two in turn within the budget.
   const auto size_for = [](ServingPlan plan, const std::string& setting) {
     plan.cards = kAuto;
@@ -202,7 +202,7 @@ TEST(FailedCard, LeavesItsRequestsToFinishElsewhereFromWhereTheyStopped) {
   EXPECT_EQ(served.requests[2].card, 1);
 }
 
-TEST(Router, AccountsForEveryRequestAndToken) {
+TEST(RequestRouter, AccountsForEveryRequestAndToken) {
   int moved = 0, remote = 0, resets = 0;
   for (int seed = 0; seed < 150; ++seed) {
     SCOPED_TRACE(seed);

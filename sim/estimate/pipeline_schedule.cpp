@@ -1,4 +1,4 @@
-#include "sim/estimate/flow.h"
+#include "sim/estimate/pipeline_schedule.h"
 
 #include <algorithm>
 #include <numeric>
@@ -8,7 +8,7 @@
 
 namespace hardwire {
 
-Round::Round(const Design& design, WaveTimer& timer, WaveShape wave) : tokens(wave.tokens) {
+StageTimes::StageTimes(const Design& design, WaveTimer& timer, WaveShape wave) : tokens(wave.tokens) {
   stages.reserve(design.stages.size());
   double on_group = 0;
   for (int die = 0; const Stage& stage : design.stages) {
@@ -18,19 +18,19 @@ Round::Round(const Design& design, WaveTimer& timer, WaveShape wave) : tokens(wa
   }
 }
 
-double Round::on(Cause cause) const {
+double StageTimes::on(Cause cause) const {
   return std::accumulate(stages.begin(), stages.end(), 0.0,
                          [&](double sum, const WaveTime& time) { return sum + time.causes[cause]; });
 }
 
-double Flow::pass(const Round& round, double start) {
-  links_free_at_ = start + round.link_cycles;
-  double time = start + static_cast<double>(dispatch_cycles(round.tokens));
-  for (size_t stage = 0; stage < round.stages.size(); ++stage) {
-    time = std::max(time + round.stages[stage].cycles, idle_at_[stage + 1]) + round.stages[stage].send_cycles;
+double PipelineSchedule::add_wave(const StageTimes& times, double start) {
+  links_free_at_ = start + times.link_cycles;
+  double time = start + static_cast<double>(dispatch_cycles(times.tokens));
+  for (size_t stage = 0; stage < times.stages.size(); ++stage) {
+    time = std::max(time + times.stages[stage].cycles, idle_at_[stage + 1]) + times.stages[stage].send_cycles;
     idle_at_[stage] = time;
   }
-  return time + round.stages.back().home_cycles;
+  return time + times.stages.back().return_cycles;
 }
 
 }  // namespace hardwire

@@ -8,8 +8,8 @@
 namespace hardwire {
 
 // Each stage's time for a wave, and the least time between waves that any group's links allow.
-struct Round {
-  Round(const Design& design, WaveTimer& timer, WaveShape wave);
+struct StageTimes {
+  StageTimes(const Design& design, WaveTimer& timer, WaveShape wave);
 
   double on(Cause cause) const;
 
@@ -18,15 +18,15 @@ struct Round {
   double link_cycles = 0;
 };
 
-class Flow {
+class PipelineSchedule {
  public:
-  explicit Flow(const Design& design) : idle_at_(design.stages.size() + 1) {}
+  explicit PipelineSchedule(const Design& design) : idle_at_(design.stages.size() + 1) {}
 
   double first_stage_idle_at() const { return idle_at_[0]; }
   double links_free_at() const { return links_free_at_; }
 
   // Starts a wave no earlier than either of those, and returns when it is back.
-  double pass(const Round& round, double start);
+  double add_wave(const StageTimes& times, double start);
 
  private:
   std::vector<double> idle_at_;
