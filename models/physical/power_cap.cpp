@@ -34,7 +34,7 @@ PowerCap::PowerCap(const Design& design) {
   };
   if (arch.power.cap_w < idle_w) throw refusal("below");
   if (arch.is_gpu()) return;
-  // Any less, and a long run would pass the end of simulated time.
+  // With less headroom, a long run would pass the end of simulated time.
   constexpr double kLeastHeadroom = 1e-4;
   if (arch.power.cap_w < idle_w * (1 + kLeastHeadroom)) throw refusal("too near");
 

@@ -1,4 +1,5 @@
-// The price of work under power.cap_w: the cycles in which what the cap leaves above idle power pays for its energy.
+// The fewest cycles that work may take under power.cap_w: its energy, divided by the headroom between idle power and
+// the cap.
 #pragma once
 
 #include <map>
@@ -7,10 +8,10 @@
 
 namespace hardwire {
 
-// Without a cap, everything is free.
+// Without a cap, every result is 0.
 class PowerCap {
  public:
-  // Throws DoesNotFit if the cap leaves nothing to work with.
+  // Throws DoesNotFit if the cap leaves no headroom above idle power.
   explicit PowerCap(const Design& design);
 
   // For `count` tokens of a request from position `first` on, the last `sampling` of which go through the head.

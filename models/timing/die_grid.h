@@ -1,4 +1,4 @@
-// Where the dies sit, which are joined, and the way from one to another.
+// The topology of a card's dies: their placement, their neighbours, and the routes between them.
 #pragma once
 
 #include <array>
@@ -8,7 +8,7 @@
 
 namespace hardwire {
 
-// Dies are numbered along the pipeline, and a group is `group` consecutive ones. A group fills a box, x first, with
+// Dies are numbered along the pipeline, and a group is `group` consecutive dies. A group fills a box, x first, with
 // sides as equal as its size allows. On a mesh the boxes form a loop, so that the last group lies beside the first.
 class DieGrid {
  public:
@@ -18,15 +18,15 @@ class DieGrid {
 
   int dies() const { return static_cast<int>(places_.size()); }
   bool has_switch() const { return has_switch_; }
-  int switch_node() const { return dies(); }  // Its number in routes and among neighbours.
+  int switch_node() const { return dies(); }  // The switch's number in routes and among neighbours.
 
   const Place& place(int die) const { return places_.at(die); }  // Around a switch, the dies stand in a row.
   const Place& extent() const { return extent_; }                // The last row and layer may be short.
   const Place& group_box() const { return box_; }
   std::vector<int> neighbours(int die) const;
 
-  // The node after `at` on a shortest way to the die `to`. Every step down an axis comes before any step up, x before
-  // y before z. So a route never leaves a mesh with a short row, and no cycle of links can wait on itself.
+  // The node after `at` on a shortest route to the die `to`. Every step down an axis comes before any step up, x before
+  // y before z. So a route never leaves a mesh with a short row, and routes cannot deadlock.
   int next(int at, int to) const;
   int hops(int from, int to) const;
 
@@ -36,7 +36,7 @@ class DieGrid {
   bool has_switch_;
   Place box_, extent_{};
   std::vector<Place> places_;
-  std::vector<int> die_in_cell_;  // -1 where there is none.
+  std::vector<int> die_in_cell_;  // -1 for an empty cell.
 };
 
 }  // namespace hardwire

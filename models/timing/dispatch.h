@@ -8,12 +8,12 @@
 
 namespace hardwire {
 
-// From the first stage being free to its first command: a cycle for each token of the wave, one for the last to leave
-// the prompt store, and one for the sequencer to start.
+// From the first stage being free to its first command: a cycle for each token of the wave, one for the last token to
+// leave the prompt store, and one for the sequencer to start.
 constexpr int64_t dispatch_cycles(int64_t tokens) { return tokens + 2; }
 
-// A wave takes at most this many of the running requests' next tokens, so that every group of dies gets a wave. Left to
-// themselves they would bunch. On one die, and so in the RTL, this is no limit.
+// The most decode tokens in one wave. Without a limit the running requests would bunch into one wave, and leave all
+// groups of dies but one idle. On one die, and so in the RTL, every running request fits.
 constexpr int64_t max_decode_tokens_per_wave(int64_t running, int64_t groups) {
   return (running + groups - 1) / groups;
 }

@@ -50,7 +50,7 @@ int Interconnect::chunks(Collective kind) const {
 
 int64_t Interconnect::packets(int64_t bytes) const { return std::max<int64_t>(1, ceil_div(bytes, link_.packet_bytes)); }
 
-// The last of `streams` alike, each of which is `messages` of `bytes`, back to back over `hops` links of its own.
+// The slowest of `streams` equal streams. Each sends `messages` of `bytes` back to back, over `hops` links of its own.
 Interconnect::Cost Interconnect::stream(int64_t bytes, int hops, int messages, int streams) const {
   const int64_t each = packets(bytes), count = each * messages;
   const int64_t first_bytes = std::min<int64_t>(bytes, link_.packet_bytes) + link_.overhead_bytes;
@@ -66,7 +66,7 @@ Interconnect::Cost Interconnect::stream(int64_t bytes, int hops, int messages, i
   const double full_replays = 1.0 * messages * (each - 1) * expected_replays(link_, first_bytes);
   const double last_replays = messages * expected_replays(link_, last_bytes), replays = full_replays + last_replays;
   const double stall_ns = first_ns + round_trip_ns + link_.retry_ns;
-  // Rare stalls add up over the hops. Frequent ones overlap, and the message waits for the longest chain of them, which
+  // Rare stalls add up over the hops. Frequent stalls overlap, and the message waits for their longest chain, which
   // grows as in last-passage percolation.
   const double stalls = std::min(hops * replays, replays + 2 * (std::sqrt(hops) - 1) * std::sqrt(replays));
 
@@ -94,7 +94,8 @@ Interconnect::Cost Interconnect::phase_cost(const CollectivePhase& phase) const 
       const Cost step = stream(phase.piece_bytes, 1, 1, ways * left);
       cost = {cost.ns + step.ns, cost.busy_ns + step.busy_ns, cost.link_bytes + step.link_bytes};
     } else {
-      // The largest bundle has a piece for each of `left` dies. Its link carries one from each of the other dies.
+      // The largest bundle has a piece for each of `left` dies. The bundle's link carries a bundle from each of the
+      // other dies.
       const Cost step = stream(left * phase.piece_bytes, 1, 1, ways);
       const int bundles = phase.dies - left;
       cost = {cost.ns + step.ns, std::max(cost.busy_ns, bundles * step.busy_ns),
@@ -112,7 +113,7 @@ std::vector<CollectivePhase> Interconnect::phases(Collective kind, int first_die
   const int64_t share = ceil_div(bytes, group_);
   if (grid_.has_switch()) {
     if (kind != Collective::kAllReduce) return {{kind, group_, 1, share}};
-    // Either each die adds up the whole vector, or each adds up its share and hands that round.
+    // Either each die adds up the whole vector, or each adds up its share and all-gathers the sums.
     const CollectivePhase whole{Collective::kAllGather, group_, 1, bytes, true};
     const CollectivePhase scatter{Collective::kAllToAll, group_, 1, share, true};
     if (phase_cost(whole).ns <= 2 * phase_cost(scatter).ns) return {whole};

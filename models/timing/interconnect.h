@@ -11,20 +11,21 @@ namespace hardwire {
 
 enum class Collective { kAllReduce, kAllGather, kAllToAll };
 
-// One part of a collective. It runs in every line of the group at once, and ends everywhere before the next starts.
+// One phase of a collective. A phase runs in every line of the group at once, and ends on all dies before the next
+// phase starts.
 struct CollectivePhase {
   Collective kind;
-  int dies, stride;       // A line is `dies` dies whose numbers are `stride` apart. Around a switch it is the group.
-  int64_t piece_bytes;    // What one die of a line has for another.
+  int dies, stride;       // A line is `dies` dies whose numbers are `stride` apart. With a switch, the whole group.
+  int64_t piece_bytes;    // What one die of a line sends to one other die.
   bool then_add = false;  // Each die ends by adding up the pieces that it holds.
 };
 
-// Making one takes time in proportion to the dies, so keep it.
+// Construction takes time in proportion to the number of dies, so reuse an Interconnect.
 class Interconnect {
  public:
   struct Cost {
     double ns = 0;          // On an idle network, with the expected replays.
-    double busy_ns = 0;     // Of the busiest link, which bounds how often this can be done.
+    double busy_ns = 0;     // Occupancy of the busiest link, which bounds the rate of such transfers.
     double link_bytes = 0;  // Over all hops, with overhead and replays.
   };
 
@@ -41,11 +42,11 @@ class Interconnect {
   // or an all-to-all, and ends with in an all-gather.
   Cost collective(Collective kind, int first_die, int64_t bytes) const;
   std::vector<CollectivePhase> phases(Collective kind, int first_die, int64_t bytes) const;
-  // On a mesh an all-reduce runs in a chunk for each axis, side by side. Each has a part of the vector, and goes
-  // through the phases from a different one, so that all the axes are busy and none is shared.
+  // On a mesh an all-reduce cuts the vector into one chunk for each axis. The chunks run concurrently and start at
+  // different phases, so that every axis is busy and no two chunks share a link.
   int chunks(Collective kind) const;
 
-  int64_t packets(int64_t bytes) const;  // A message of no length still takes one.
+  int64_t packets(int64_t bytes) const;  // An empty message still takes one packet.
 
  private:
   Cost stream(int64_t bytes, int hops, int messages, int streams) const;

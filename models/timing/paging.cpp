@@ -12,11 +12,11 @@ namespace {
 
 constexpr int kRepliesRemembered = 32;
 
-// However long replies have been, the cache is expected to hold this many. Otherwise one very long reply would make the
-// next reserve it all.
+// Caps the typical reply so that the cache holds at least this many. Otherwise, after one very long reply, the next
+// request would reserve the whole cache.
 constexpr int kFewestRepliesHeld = 8;
 
-// A lower bound: instructions that wait for all before them cannot overlap each other.
+// A lower bound: instructions that wait for all earlier instructions cannot overlap one another.
 double fastest_token_ns(const Design& design) {
   int64_t cycles = dispatch_cycles(1);
   for (const Instruction& instruction : design.program.instructions) {
@@ -26,8 +26,8 @@ double fastest_token_ns(const Design& design) {
   return 1e3 * static_cast<double>(cycles) / design.arch.clock_mhz;
 }
 
-// From a token's end until the card has the page that it prompted, if every slot asks for one at once. The completion
-// and the doorbell together take as long as one more read.
+// From a token's end until the card has the page that the token made necessary, if every slot needs a page at once. The
+// completion and the doorbell together take as long as one more read.
 double page_round_trip_ns(const Architecture& arch) {
   const double read_ns = 2 * arch.pcie.latency_ns + arch.host.memory_latency_ns;
   return arch.host.interrupt_latency_ns + (arch.host.slots + 1) * read_ns;
@@ -72,13 +72,13 @@ void PagingPolicy::decide(std::vector<PageClaim>& claims, FreeResources availabl
   };
   std::ranges::sort(claims, {}, [&](const PageClaim& claim) { return std::pair(priority(claim), claim.request); });
 
-  int preemptible_pages = 0;  // By the claims of lower priority that have not been pre-empted.
+  int preemptible_pages = 0;  // Held by claims of lower priority that are not yet pre-empted.
   bool is_one_resuming = false;
   for (const PageClaim& claim : claims) {
     preemptible_pages += claim.held;
     is_one_resuming |= claim.held > 0 && claim.is_resuming;
   }
-  int64_t expected = 0;  // By the claims so far that run, or are about to.
+  int64_t expected = 0;  // Pages that the running and admitted claims so far will grow to.
   auto victim = claims.rbegin();
   for (PageClaim& claim : claims) {
     const bool is_queued = claim.held == 0;
@@ -91,7 +91,7 @@ void PagingPolicy::decide(std::vector<PageClaim>& claims, FreeResources availabl
     const bool must_queue =
         priority(claim) == kQueued && (expected > design_.kv.pages || (claim.is_resuming && is_one_resuming));
     if (must_queue || needed > available.pages + available.returning_pages + preemptible_pages) {
-      available.slots = 0;  // Nothing of lower priority is admitted ahead of it.
+      available.slots = 0;  // Nothing of lower priority is admitted ahead of this claim.
       continue;
     }
     for (; needed > available.pages + available.returning_pages; ++victim) {
@@ -102,7 +102,7 @@ void PagingPolicy::decide(std::vector<PageClaim>& claims, FreeResources availabl
     }
     if (is_queued) --available.slots;
     is_one_resuming |= claim.is_resuming;
-    available.pages -= needed;  // Below zero, it has a promise of returning pages.
+    available.pages -= needed;  // Below zero, the claim has reserved pages that are still returning.
     if (available.pages >= 0) claim.decision = PageClaim::kGrant;
   }
 }

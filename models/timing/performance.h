@@ -1,4 +1,4 @@
-// What a chip is asked to do, and how long that takes.
+// A workload, and the times and activity counts of running it.
 #pragma once
 
 #include <array>
@@ -27,7 +27,7 @@ struct Activity {
   std::vector<Counts> instructions;  // As in the program. Empty if nothing ran.
   double waves = 0;
   double pcie_bytes = 0;  // In both directions, with the packets' overhead.
-  double link_bytes = 0;  // Between dies, likewise, counted at every hop.
+  double link_bytes = 0;  // Between dies, with overhead, counted at every hop.
 
   Activity& operator+=(const Activity& more);
   Activity& operator*=(double times);
@@ -37,11 +37,11 @@ struct Activity {
 struct Performance {
   double ttft_ms = 0;
   std::optional<std::array<double, kCauseCount>> tpot_by_cause_us;  // A reply of one token has no gaps.
-  std::optional<double> undivided_tpot_us;  // In their place from the RTL, which does not count causes.
+  std::optional<double> undivided_tpot_us;  // Set instead by the RTL, which does not count causes.
   double simulated_s = 0;
   int64_t cycles = 0;
-  double preemptions = 0;            // Of requests, for want of KV pages.
-  std::optional<Activity> activity;  // The RTL counts none.
+  double preemptions = 0;            // Requests pre-empted because KV pages ran out.
+  std::optional<Activity> activity;  // Absent for the RTL, which has no counters.
 
   bool has_tpot() const { return tpot_by_cause_us || undivided_tpot_us; }
   double tpot_us() const {

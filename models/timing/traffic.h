@@ -9,12 +9,12 @@
 
 namespace hardwire {
 
-// Decode runs on the first. With die.separate_prefill, prompts run on a second, whose dies follow the first's.
+// Decode runs on pipeline 0. With die.separate_prefill, prompts run on pipeline 1, whose dies are numbered after it.
 inline int pipeline_count(const Design& design) { return design.arch.die.separate_prefill ? 2 : 1; }
 inline int pipeline_groups(const Design& design) { return design.pipeline_dies() / design.arch.die.group; }
 inline int networked_dies(const Design& design) { return pipeline_count(design) * design.pipeline_dies(); }
 
-// A KV die hangs from its own die by a link that nothing else uses.
+// A KV die joins its compute die by a link that nothing else uses.
 inline LinkSettings kv_link(LinkSettings link) {
   link.topology = Topology::kChain;
   return link;
@@ -22,7 +22,7 @@ inline LinkSettings kv_link(LinkSettings link) {
 
 Collective collective_of(Opcode opcode);
 
-// What each die of the pipeline caches for one position, if prefill is separate.
+// The bytes that each die of the pipeline caches for one position, if prefill is separate.
 std::vector<int64_t> kv_bytes_by_die(const Design& design);
 
 }  // namespace hardwire

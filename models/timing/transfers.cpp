@@ -19,7 +19,7 @@ Transfers::Cost Transfers::in_cycles(const Interconnect::Cost& cost) const {
   return {std::ceil(cost.ns * cycles_per_ns), cost.busy_ns * cycles_per_ns, cost.link_bytes};
 }
 
-// From consecutive dies to consecutive dies, all at once. A message waits for those before it on each link of its way.
+// Die `from + i` sends `sizes[i]` to die `to + i`, all at once. On each link a message waits for earlier messages.
 Transfers::Cost Transfers::parallel_sends(int from, int to, const std::vector<int64_t>& sizes) const {
   Interconnect::Cost all;
   std::map<std::pair<int, int>, double> busy_ns;
@@ -41,7 +41,7 @@ Transfers::Cost Transfers::cross(const Stage& stage, const Instruction& instruct
   const int64_t bytes = int64_t{instruction.link_bytes} * tokens;
   if (instruction.opcode != Opcode::kExchange)
     return in_cycles(network_.collective(collective_of(instruction.opcode), stage.die, bytes));
-  const Interconnect::Cost one = to_kv_die_.send(0, 1, bytes);  // It leaves the group's links free.
+  const Interconnect::Cost one = to_kv_die_.send(0, 1, bytes);  // A KV die's link is not one of the group's.
   return in_cycles({.ns = one.ns, .link_bytes = one.link_bytes * design_.arch.die.group});
 }
 

@@ -1,4 +1,4 @@
-// The time and the bytes of a design's transfers between dies, as if each had the links to itself.
+// The time and the bytes of a design's transfers between dies, on otherwise idle links.
 #pragma once
 
 #include <cstdint>
@@ -13,15 +13,15 @@ class Transfers {
  public:
   struct Cost {
     double cycles = 0;
-    double busy_cycles = 0;  // Of the busiest link.
+    double busy_cycles = 0;  // How long the busiest link is occupied.
     double link_bytes = 0;
   };
 
   explicit Transfers(const Design& design);
 
   Cost cross(const Stage& stage, const Instruction& instruction, int tokens) const;
-  Cost send(const Stage& stage, int tokens) const;  // Nothing, within a die.
-  Cost hand_over_kv(int positions) const;           // Nothing, unless prefill is separate.
+  Cost send(const Stage& stage, int tokens) const;  // Zero if the next stage is on the same die.
+  Cost hand_over_kv(int positions) const;           // Zero unless prefill is separate.
 
   double request_bytes(int input_tokens, int output_tokens) const;
 

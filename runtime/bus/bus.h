@@ -11,7 +11,7 @@ namespace hardwire {
 // Time on the bus's clock. std::chrono::duration<double, std::micro>(time).count() gives microseconds.
 using BusTime = std::chrono::duration<int64_t, std::pico>;
 
-// Host memory that the card can read and write, and the address by which it does.
+// Host memory that the card can read and write, and the bus address that the card uses for it.
 struct DmaMemory {
   std::span<uint32_t> words;
   uint64_t address = 0;
@@ -45,10 +45,10 @@ class Bus {
   // Whether an interrupt came since the last call, or comes before the deadline.
   virtual bool wait_for_interrupt(BusTime deadline) = 0;
 
-  // False once the card has been removed, which raises an interrupt. Asking puts nothing on the link.
+  // False once the card has been removed, which raises an interrupt. This call sends no packet.
   virtual bool link_up() const = 0;
 
-  // A hot reset, after which the card is as it was at power-on. Returns whether the platform made one.
+  // A hot reset, after which the card is as it was at power-on. Returns whether the platform performed the reset.
   virtual bool reset_link() = 0;
 
   virtual BusTime now() const = 0;

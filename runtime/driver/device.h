@@ -1,4 +1,4 @@
-// The card as a PCIe function: finds it, places its BAR, routes its interrupt, and reaches its registers.
+// The card as a PCIe function: enumeration, BAR assignment, MSI-X set-up and register access.
 #pragma once
 
 #include <cstdint>
@@ -9,7 +9,7 @@
 
 namespace hardwire {
 
-// The card is missing, is the wrong one, or has stopped answering.
+// The card is missing, is not the expected card, or has stopped answering.
 class CardError : public Error {
   using Error::Error;
 };

@@ -15,7 +15,7 @@ using registers::Completion;
 using registers::Descriptor;
 using Seconds = std::chrono::duration<double>;
 
-// How often the driver looks at the ring of a silent card, in case an interrupt was lost. Assumed: a timer tick.
+// How often the driver polls the ring of a silent card, in case an interrupt was lost. Assumed: a timer tick.
 constexpr std::chrono::milliseconds kTick(1);
 
 }  // namespace
@@ -68,8 +68,9 @@ void Driver::start() {
 
 void Driver::check_identity() {
   if (const uint32_t version = device_.read(bar::kProtocol); version != bar::kProtocolVersion.reset) {
-    throw CardError(
-        fmt::format("the card speaks protocol {}, and this driver {}", version, bar::kProtocolVersion.reset));
+    throw CardError(fmt::format("the card speaks protocol {}, but this driver needs protocol {}", version,
+                                bar::kProtocolVersion.reset),
+                    "export the card's RTL again with this version of Hardwire");
   }
   if (const uint64_t identity = device_.read_pair(bar::kIdentityLow); identity != design_.identity) {
     throw CardError(
@@ -107,7 +108,8 @@ void Driver::generate(int slot, std::span<const int> pages, std::span<const int>
   submit(descriptor);
 }
 
-// The bus never takes memory back. Slots share it, since each keeping its largest would take host.slots x kv.tokens.
+// The bus never frees DMA memory, so the slots share a pool. If each slot kept its largest payload, the total would
+// reach host.slots x kv.tokens words.
 DmaMemory Driver::acquire_payload(size_t words) {
   const size_t size = std::bit_ceil(words);
   const auto spare = std::ranges::find(spare_payloads_, size, [](const DmaMemory& each) { return each.words.size(); });
@@ -126,7 +128,7 @@ void Driver::add_page(int slot, int page) {
   submit({.command = registers::kAddPage, .slot = static_cast<uint32_t>(slot), .pages = static_cast<uint32_t>(page)});
 }
 
-// A cancellation goes through the ring, so it can neither overtake its request nor hit the slot's next one.
+// A cancellation goes through the ring, so it can neither overtake its request nor hit the slot's next request.
 void Driver::cancel(int slot) { submit({.command = registers::kCancel, .slot = static_cast<uint32_t>(slot)}); }
 
 void Driver::submit(const Descriptor& descriptor) {
@@ -155,10 +157,10 @@ std::optional<Completion> Driver::next_completion(BusTime until) {
   }
 }
 
-// For an interrupt, or until the time to look without one.
+// Waits for an interrupt, or until `look`, the time to poll the ring without an interrupt.
 void Driver::wait(BusTime look, BusTime until) {
   if (!bus_.wait_for_interrupt(std::min(look, until)) && completion_at(completion_head_)) {
-    // Its interrupt may be just behind it.
+    // The completion's interrupt may be just behind the completion.
     const BusTime grace = bus_.now() + kTick;
     if (!bus_.wait_for_interrupt(std::min(grace, until)) && grace <= until) ++recoveries.polled_completions;
   }

@@ -16,7 +16,7 @@
 
 namespace hardwire {
 
-// What the driver has had to do about faults.
+// Counts of the recoveries from faults.
 struct Recoveries {
   int64_t polled_completions = 0;  // Found by the timer, with no interrupt.
   int64_t full_rings = 0;          // The driver woke to a full completion ring.
@@ -30,7 +30,7 @@ struct Recoveries {
 class Driver {
  public:
   // Refuses a card that was not made from `design`, and drops whatever an earlier driver left running. The bus and the
-  // design must outlive it.
+  // design must outlive the driver.
   Driver(Bus& bus, const Design& design, CompletionTimeout timeout,
          int log2_ring_entries = registers::bar::kRingsLog2Entries.reset);
   ~Driver();
@@ -48,10 +48,10 @@ class Driver {
   void cancel(int slot);
   void submit(const registers::Descriptor& descriptor);
 
-  // The next completion, or nothing if the clock reaches `until` first. Call it only while the card owes one.
+  // The next completion, or nothing if the clock reaches `until` first. Call it only while a completion is outstanding.
   std::optional<registers::Completion> next_completion(BusTime until = BusTime::max());
 
-  // Resets the card, which drops every request, and opens it again. False if the bus makes no reset.
+  // Resets the card, which drops every request, and opens it again. False if the bus refuses the reset.
   bool reset();
 
   Recoveries recoveries;
@@ -82,7 +82,7 @@ class Driver {
   const uint32_t ring_entries_;
   DmaMemory submissions_, completions_;
   std::vector<Prompt> prompts_;  // For each slot.
-  int64_t prompt_tokens_ = 0;    // Their sum.
+  int64_t prompt_tokens_ = 0;    // The sum over `prompts_`.
   std::vector<DmaMemory> spare_payloads_;
   uint16_t submission_tail_ = 0, submission_head_ = 0, completion_head_ = 0;
 };

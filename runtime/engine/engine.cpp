@@ -128,7 +128,7 @@ PageClaim Engine::claim_of(const Unfinished& unfinished) const {
   return claim;
 }
 
-// Adds the claims of the requests in hand to those given, and has the policy decide on them all.
+// Adds the claims of the running and queued requests to `claims`, and has the policy decide on all the claims.
 std::vector<PageClaim> Engine::decide(std::vector<PageClaim> claims) const {
   FreeResources available{static_cast<int>(free_slots_.size()), free_pages()};
   for (int slot = 0; slot < std::ssize(slots_); ++slot) {
@@ -198,7 +198,7 @@ Engine::Running Engine::release(int slot) {
   return ended;
 }
 
-// Listeners rely on all this, and a card that broke it could keep a request running for ever.
+// Listeners rely on these rules, and a card that broke them could keep a request running for ever.
 void Engine::check(const registers::Completion& completion) const {
   if (completion.outcome == registers::kRejected) {
     throw CardError(fmt::format("the card rejected the request in slot {}. {}", completion.slot,
@@ -272,7 +272,7 @@ void Engine::reclaim(int slot) {
   if (state == State::kCancelled) ended.listener({.request = ended.id, .finish = Finish::kCancelled, .time = now()});
 }
 
-// Trouble is only noted here, so that submit() and cancel() always succeed. The next step() deals with it.
+// A card error is only recorded here, so that submit() and cancel() always succeed. The next step() recovers from it.
 template <typename Call>
 void Engine::use_driver(const Call& call) {
   if (pending_error_) return;

@@ -26,24 +26,24 @@ enum class Finish { kStopId, kLimit, kCancelled };
 
 struct Output {
   RequestId request = 0;
-  std::optional<int> token;      // Every output has one, stop ids included, except that of a cancellation.
+  std::optional<int> token;      // Absent only in a cancellation. A stop id is delivered as a token.
   std::optional<Finish> finish;  // Set in a request's last output.
   BusTime time{};                // When the host saw it.
   BusTime admitted{};            // When the request last got a slot.
   bool resumed = false;          // The request has been pre-empted since its last token.
 };
 
-// Called from step(), and from cancel() to end a cancelled request. It may submit and cancel.
+// Called from step(), and from cancel() to end a cancelled request. A listener may submit and cancel requests.
 using Listener = std::function<void(const Output&)>;
 
 struct Load {
   int queued = 0, running = 0;  // Requests.
-  int64_t prompt_tokens = 0;    // Of those that wait for the card's first answer.
+  int64_t prompt_tokens = 0;    // Over the requests that still wait for a first token.
   int64_t preemptions = 0;      // Since the engine was made.
 };
 
-// A card that misses a deadline is reset, and its requests are resubmitted. Of that, and of a pre-emption, listeners
-// notice only the delay.
+// A card that misses a deadline is reset, and its requests are resubmitted. A listener notices a reset or a pre-emption
+// only as a delay.
 class Engine {
  public:
   // Opens the card, which takes time on the bus's clock. The bus and the design must outlive the engine.
@@ -76,8 +76,8 @@ class Engine {
   BusTime now() const { return bus_.now(); }
 
  private:
-  // The tokens delivered so far have moved from `max_tokens` to the end of its prompt, so after a pre-emption or a
-  // reset it goes on exactly where it stopped.
+  // The tokens delivered so far have moved from `max_tokens` to the end of the prompt, so after a pre-emption or a
+  // reset the request goes on exactly where it stopped.
   struct Unfinished {
     RequestId id = 0;
     Request request;
@@ -85,7 +85,7 @@ class Engine {
     int reply_tokens = 0;
     bool preempted = false;  // Since its last token.
   };
-  // In all but the first, the card has been told to end the request, and still has its pages.
+  // In every state but kRunning, the card has been told to cancel the request, which still holds its pages.
   enum class State { kRunning, kPreempted, kCancelled, kFinished };
   struct Running : Unfinished {
     BusTime admitted{};

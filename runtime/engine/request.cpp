@@ -23,7 +23,7 @@ void check_ids(std::string_view what, const std::vector<int>& ids, int vocabular
   }
 }
 
-// Saturates. A value above zero stays so, since zero has a meaning of its own.
+// Saturates. A positive value never rounds to zero, since zero selects greedy decoding.
 uint32_t to_fixed_point(double value) {
   const double scaled = std::round(std::ldexp(value, Sampling::kFractionBits));
   return static_cast<uint32_t>(std::clamp<double>(scaled, 1, std::numeric_limits<uint32_t>::max()));
@@ -37,7 +37,8 @@ int kv_capacity(const Design& design) {
 
 void check_lengths(const Design& design, int64_t prompt_tokens, int64_t max_tokens) {
   if (prompt_tokens < 1) throw InputError("the prompt is empty", "give at least one token");
-  if (max_tokens < 1) throw InputError(fmt::format("{} output tokens were asked for; the least is 1", max_tokens));
+  if (max_tokens < 1)
+    throw InputError(fmt::format("{} output tokens were requested, but the minimum is 1", max_tokens));
   const int capacity = kv_capacity(design);
   if (max_tokens > capacity - prompt_tokens) {
     throw InputError(fmt::format("{} prompt and {} output tokens do not fit in the KV cache: kv.tokens holds {}",
@@ -47,7 +48,7 @@ void check_lengths(const Design& design, int64_t prompt_tokens, int64_t max_toke
 }
 
 void stop_at_context(const Design& design, Request& request) {
-  if (design.model.max_positions == 0) return;  // The image does not record it.
+  if (design.model.max_positions == 0) return;  // The image does not record a context length.
   const int64_t room = design.model.max_positions - std::ssize(request.prompt);
   if (room < 1) {
     throw InputError(fmt::format("a prompt of {} tokens leaves no room for a reply: the context of {} is {} tokens",
@@ -62,7 +63,8 @@ void check_request(const Design& design, const Request& request) {
   check_lengths(design, std::ssize(request.prompt), request.max_tokens);
   check_ids("prompt token", request.prompt, design.program.vocabulary);
   check_ids("stop id", request.stop_ids, design.program.vocabulary);
-  if (request.min_tokens < 0) throw InputError(fmt::format("min_tokens is {}; the least is 0", request.min_tokens));
+  if (request.min_tokens < 0)
+    throw InputError(fmt::format("min_tokens is {}, but must be at least 0", request.min_tokens));
   if (std::isnan(request.temperature) || request.temperature < 0 || request.temperature > kMaxTemperature) {
     throw InputError(fmt::format("temperature is {}; it must be from 0 to {}", request.temperature, kMaxTemperature));
   }

@@ -13,11 +13,11 @@ struct Request {
   std::vector<int> prompt;
   int max_tokens = 0;
   std::vector<int> stop_ids;  // The reply ends with one of these. Empty to run to the limit.
-  double temperature = 0;     // 0 takes the best logit.
+  double temperature = 0;     // 0 selects greedy decoding.
   int top_k = 0;              // 0 takes all of the sampler's candidates.
   double top_p = 1;
   uint64_t seed = 0;
-  bool hides_limit = false;  // `max_tokens` stands for where the model will stop, which no scheduler could know.
+  bool hides_limit = false;  // `max_tokens` models where the reply ends, so the scheduler may not use it.
   int min_tokens = 0;        // Among the first so many tokens, a stop id is a token like any other.
 };
 

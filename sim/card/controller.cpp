@@ -49,7 +49,7 @@ uint32_t Controller::access_config(uint64_t offset, std::optional<uint32_t> writ
   return config_[target->offset];
 }
 
-// A bad access to the table goes on like any other, to be noted in the status.
+// An illegal access to the MSI-X table is passed on to access(), which flags it in the status register.
 void Controller::access_bar(uint32_t offset, std::optional<uint32_t> written) {
   const registers::Register* target = offset >= bar::kVectorLow ? vector_.find(offset) : nullptr;
   if (target == nullptr || (written && target->writable == 0)) return access(offset, written);

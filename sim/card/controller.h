@@ -1,4 +1,5 @@
-// A card's PCIe controller: configuration space, the MSI-X table, and packets. What lies behind it derives from it.
+// A card's PCIe controller: configuration space, the MSI-X table, and packets. The SystemC endpoint and the bridge to
+// the RTL both derive from this class.
 #pragma once
 
 #include <cstdint>
@@ -23,15 +24,15 @@ class Controller : public sc_core::sc_module {
   // An access to BAR 0 that is not the MSI-X table's. A read needs a reply(), then or later.
   virtual void access(uint32_t offset, std::optional<uint32_t> written) = 0;
   virtual void take_answer(const Packet& answer) = 0;
-  virtual void advance() = 0;  // Follows every packet.
-  virtual void reset() = 0;    // To the state at power-on. Reads that are under way get no answer.
+  virtual void advance() = 0;  // Called after every packet.
+  virtual void reset() = 0;    // To the state at power-on. Reads in flight get no response.
 
   void reply(uint32_t value) { port.send({.data = {value}}); }
 
-  // The rest need this.
+  // The card may read host memory, write it or interrupt only while this is true.
   bool bus_master() const { return config_.get(registers::config::kCommandBusMaster) != 0; }
 
-  // Each answer but the last has packet_words(). Returns how many will come.
+  // Returns how many response packets will come. Each but the last has packet_words() words.
   int read_host(uint64_t address, int64_t words);
   int packet_words() const { return packet_words_; }
 
@@ -47,7 +48,7 @@ class Controller : public sc_core::sc_module {
 
   const int packet_words_;
   RegisterFile config_{registers::config::kRegisters};
-  RegisterFile vector_{registers::bar::kRegisters};  // Only those from kVectorLow on are used.
+  RegisterFile vector_{registers::bar::kRegisters};  // Only the registers from kVectorLow on are used.
   sc_core::sc_time link_free_;
 };
 

@@ -1,5 +1,5 @@
 // The compute side of the card: the stages in a row, each running its part of the program, and the links between their
-// dies. A second such pipeline may take the prompts.
+// dies. With die.separate_prefill, a second pipeline runs the prompts.
 #pragma once
 
 #include <functional>
@@ -46,8 +46,8 @@ class Core : public sc_core::sc_module {
 
   int pipelines() const { return static_cast<int>(pipelines_.size()); }
 
-  // Whether a pipeline's first stage can take a wave, and the event of its becoming so. In a one-stage chip the event
-  // follows the call to `finished` in the same cycle.
+  // Whether a pipeline's first stage can take a wave, and the event that fires when the stage becomes ready. In a
+  // one-stage chip the event follows the call to `finished` in the same cycle.
   bool ready(int pipeline) const;
   const sc_core::sc_event& became_ready(int pipeline) const;
 
@@ -56,7 +56,7 @@ class Core : public sc_core::sc_module {
 
   DieLinks& links() { return links_; }
 
-  // All that the card has done. Whoever joins it to PCIe adds those bytes.
+  // The card's activity counters. The System adds the PCIe bytes.
   Activity& activity() { return activity_; }
 
  private:

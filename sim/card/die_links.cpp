@@ -58,7 +58,7 @@ class DieLinks::WavePayload {
       give_inputs(design_, *reader_, *tokens_[token].first, words[token]);
   }
 
-  std::vector<Words> parts;  // Each has its piece of every token in turn.
+  std::vector<Words> parts;  // One for each sending die, holding that die's piece of every token in turn.
 
  private:
   const Design& design_;
@@ -100,7 +100,7 @@ void DieLinks::cross(int die, const Instruction& instruction, const Wave& wave, 
       });
 }
 
-// Every die of a group has the same stream, so the first one's message alone carries the values.
+// Every die of a group has the same residual stream, so the first die's message alone carries the values.
 void DieLinks::send(int from, int to, int bytes_per_token, const Instruction* reader, const Wave& wave, Done done) {
   const int64_t bytes = bytes_per_token * std::ssize(wave);
   const auto payload = std::make_shared<WavePayload>(design_, executor_, reader, wave);
@@ -114,7 +114,7 @@ void DieLinks::send(int from, int to, int bytes_per_token, const Instruction* re
   }
 }
 
-// With separate KV dies it takes three legs, each of which ends everywhere before the next starts.
+// With separate KV dies the KV takes three hops. Each hop ends on all dies before the next starts.
 void DieLinks::hand_over_kv(int positions, Done done) {
   const int dies = design_.pipeline_dies();
   over_kv_links(dies, positions, [this, dies, positions, done = std::move(done)] {
@@ -126,7 +126,7 @@ void DieLinks::hand_over_kv(int positions, Done done) {
   });
 }
 
-// Out of the prefill pipeline's KV dies, or into those of the first pipeline.
+// Out of the prefill pipeline's KV dies, or into the decode pipeline's KV dies.
 void DieLinks::over_kv_links(int first_die, int positions, const Done& done) {
   if (to_kv_dies_.empty()) return done();
   const std::vector<int64_t> bytes = kv_bytes_by_die(design_);

@@ -18,17 +18,18 @@ class DieLinks {
  public:
   using Done = std::function<void()>;
 
-  // Make it inside a module's constructor. `executor` may be null.
+  // Construct this inside a module's constructor. `executor` may be null.
   DieLinks(const Design& design, Executor* executor, Activity& activity);
   ~DieLinks();
 
-  // The inputs of an instruction that crosses links, on the group that starts at `die`.
+  // Runs a collective or an exchange on the instruction's inputs, in the group that starts at `die`.
   void cross(int die, const Instruction& instruction, const Wave& wave, Done done);
 
-  // From each die of one group to its like in another. `reader` takes the stream there, unless it is null.
+  // Sends from each die of one group to the die of the same rank in another group. `reader`, if not null, is the
+  // instruction whose inputs travel.
   void send(int from, int to, int bytes_per_token, const Instruction* reader, const Wave& wave, Done done);
 
-  // A prompt's cache, from the dies that prefill to those that decode.
+  // Moves a prompt's KV from the prefill dies to the decode dies.
   void hand_over_kv(int positions, Done done);
 
  private:
@@ -42,7 +43,7 @@ class DieLinks {
   Executor* executor_;
   Activity& activity_;
   std::unique_ptr<CountedNetwork> network_;
-  std::map<int, std::unique_ptr<CountedNetwork>> to_kv_dies_;  // One stands for those of a group, which work in step.
+  std::map<int, std::unique_ptr<CountedNetwork>> to_kv_dies_;  // One link models all of a group's, which work in step.
 };
 
 }  // namespace hardwire

@@ -11,7 +11,7 @@
 namespace hardwire {
 namespace {
 
-// Room for two lets a token start while its own completion is still on its way out.
+// Room for two completions lets a token start while its own completion is still on its way out.
 constexpr int kCompletionsPerSlot = 2;
 
 }  // namespace
@@ -47,7 +47,8 @@ bool Dispatcher::pages_are_full(const Slot& slot) const {
   return slot.next_position == std::ssize(slot.job->pages) * design_.kv.page_tokens;
 }
 
-// The host may reuse the pages as soon as it hears, so it hears only when the slot's tokens have left the core.
+// The host may reuse the pages as soon as it sees the completion, so the completion waits until the slot's tokens have
+// left the core.
 void Dispatcher::cancel(int slot) {
   if (!slots_[slot].job) return;
   slots_[slot].cancelled = true;
@@ -116,7 +117,7 @@ WaveToken Dispatcher::next_token(int index) {
   return token;
 }
 
-// Only the newest wave can be unpaid for.
+// The throttle can hold only the newest wave, since that wave could not start until the earlier waves were released.
 void Dispatcher::retire(Wave wave) {
   throttle_.charge_bytes();
   if (--waves_in_core_ == 0 && throttled()) {

@@ -1,8 +1,8 @@
 // Turns the requests in the card's slots into waves for the core, and the waves that come back into completions.
 //
-// Whenever the core is ready, it visits the slots round-robin, takes all that each has ready until the wave is full,
-// and hands it over, which takes dispatch_cycles. A slot has ready the rest of its prompt, or its newest token once
-// that is back. It has nothing ready while its KV pages are full, or two of its completions wait for the host.
+// Whenever the core is ready, the dispatcher visits the slots round-robin and takes each slot's ready tokens until the
+// wave is full. Starting the wave takes dispatch_cycles. A slot's ready tokens are the remainder of its prompt, or its
+// newest sampled token. A slot stalls while its KV pages are full, or two of its completions wait for the host.
 //
 // With a second pipeline for prompts, a request's first token waits until its KV has been handed over.
 #pragma once
@@ -33,7 +33,7 @@ class Dispatcher : public sc_core::sc_module {
   void begin(int slot, Job job);
   void add_page(int slot, int page);
   void cancel(int slot);
-  void drop_all();  // With no completions.
+  void drop_all();  // Ends every request without a completion.
   bool busy() const;
 
   void retire(Wave wave);
@@ -50,12 +50,12 @@ class Dispatcher : public sc_core::sc_module {
     bool cancelled = false;
     int next_position = 0;
     int in_flight = 0;          // Tokens in the core.
-    bool moving_kv = false;     // That counts as a token in the core too.
-    int64_t moving_cycles = 0;  // Which the next gap includes.
-    int unsent = 0;             // Completions.
-    // Cycles at which its newest token came back, was no longer held up by the host, and started.
+    bool moving_kv = false;     // A KV handover also counts in `in_flight`.
+    int64_t moving_cycles = 0;  // The handover's length, which the next gap includes.
+    int unsent = 0;             // Completions not yet written to the ring.
+    // Cycles at which the newest token came back, was no longer held up by the host, and started.
     int64_t returned = 0, released = 0, started = 0;
-    int64_t throttled = 0;  // The throttle's count when it was released, then the cycles of that until it started.
+    int64_t throttled = 0;  // Throttle::cycles_held() at `released`; once started, the cycles held since.
   };
 
   bool pages_are_full(const Slot& slot) const;

@@ -74,7 +74,7 @@ void Endpoint::reset() {
   responses_due_ = 0;
 }
 
-// Does whatever the card can do unasked.
+// Starts any DMA that is due: a payload read, a completion write or a descriptor read.
 void Endpoint::advance() {
   if (!bus_master()) return;
   if (step_ == Step::kWantingPayload)
@@ -135,7 +135,7 @@ void Endpoint::end_descriptor() {
   bar_.set(bar::kSubmissionHeadCount, bar_[bar::kSubmissionHead] + 1);
 }
 
-// One at a time: the next waits until the link has taken this one and its interrupt.
+// Posts one completion. The next waits until the link has taken this completion and its interrupt.
 void Endpoint::post_completion() {
   const auto possible = [&] {
     return (step_ == Step::kRejecting || dispatcher_.has_completion()) &&

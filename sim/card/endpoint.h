@@ -21,7 +21,7 @@ class Endpoint : public Controller {
   Endpoint(const sc_core::sc_module_name& name, const Design& design, Dispatcher& dispatcher);
 
  private:
-  // Descriptors are dealt with one at a time, in these steps.
+  // Descriptors are processed one at a time, in these steps.
   enum class Step { kIdle, kReadingDescriptor, kWantingPayload, kReadingPayload, kRejecting };
 
   void access(uint32_t offset, std::optional<uint32_t> written) override;

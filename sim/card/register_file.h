@@ -1,4 +1,4 @@
-// The values of one block of the registers that rtl/spec describes.
+// The values of one address space of the registers that rtl/spec describes.
 #pragma once
 
 #include <algorithm>
@@ -29,7 +29,7 @@ class RegisterFile {
     held = (held & ~target.writable) | (value & target.writable);
   }
 
-  // The card's own view.
+  // The card's own accesses, which ignore the writable mask.
   uint32_t& operator[](uint32_t offset) { return values_[offset / 4]; }
   uint64_t pair(uint32_t offset) const { return uint64_t{values_[offset / 4 + 1]} << 32 | values_[offset / 4]; }
   uint32_t get(const registers::Field& field) const { return field.get(values_[field.offset / 4]); }

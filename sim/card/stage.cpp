@@ -48,8 +48,8 @@ void StageModule::start(Wave wave) {
   run();
 }
 
-// Only links can delay a running wave from outside. So up to the next instruction that crosses them, transactions go
-// out at once with annotated times, and the kernel sees one event when the last is done.
+// Only links can delay a running wave from outside. So up to the next instruction that crosses links, transactions go
+// out at once with annotated times, and the kernel sees one event when the last transaction is done.
 void StageModule::run() {
   const bool any_samples = std::ranges::any_of(wave_, &WaveToken::samples);
   state_ = State::kRunning;
@@ -72,7 +72,7 @@ void StageModule::run() {
   }
 }
 
-// Holds the instruction until the whole wave has finished what comes before it.
+// Holds the instruction until the whole wave has finished all earlier instructions.
 void StageModule::barrier(const Instruction& instruction) {
   const int64_t last = std::ranges::max(paths_, {}, &Path::done).done;
   for (size_t token = 0; token < wave_.size(); ++token) {
@@ -117,7 +117,7 @@ void StageModule::issue(int index, WaveToken& token, Path& path) {
 
   const int64_t added = std::max<int64_t>(context_.cycles_in(now + delay) - path.done, 0);
   path.done += added;
-  if (!token.samples) return;  // No gap between tokens includes its time.
+  if (!token.samples) return;  // Only a sampling token's cycles count in a gap between tokens.
   const int64_t fetching = std::min(added, operation_->hbm_cycles);
   const int64_t waited = std::min(added - fetching, operation_->start_cycle - std::max(path.ready, path.clear[unit]));
   token.cycles_by_cause[kOtherTokens] += waited;
@@ -184,7 +184,7 @@ void StageModule::return_to_dispatcher() {
                       });
 }
 
-// For the tokens that run the instruction, or without one for all.
+// Charges the time on links to the tokens that run `instruction`, or to all tokens if `instruction` is null.
 void StageModule::charge_links(int64_t since, const Instruction* instruction) {
   const int64_t now = next_edge();
   for (size_t token = 0; token < wave_.size(); ++token) {

@@ -20,7 +20,7 @@ class StageModule : public sc_core::sc_module {
  public:
   StageModule(const sc_core::sc_module_name& name, const CoreContext& context, int index, int pipeline);
 
-  // A finished wave goes to the next stage once that is idle, or from the last stage to a function.
+  // A finished wave goes to the next stage once that stage is idle, or from the last stage to a function.
   void send_to(StageModule& next) { next_ = &next; }
   void send_to(std::function<void(Wave)> finished) { finished_ = std::move(finished); }
 
@@ -37,8 +37,8 @@ class StageModule : public sc_core::sc_module {
   // Where a token has got to, in cycles since reset.
   struct Path {
     int64_t ready = 0;                        // When its latest waiting instruction could start.
-    int64_t done = 0;                         // When all that it has issued is finished.
-    std::array<int64_t, kUnitCount> clear{};  // When each unit would be free, were this the only token.
+    int64_t done = 0;                         // When all its issued instructions are finished.
+    std::array<int64_t, kUnitCount> clear{};  // When each unit would be free, if this were the only token.
   };
 
   void run();
@@ -56,7 +56,7 @@ class StageModule : public sc_core::sc_module {
   CoreContext context_;
   const Stage& stage_;
   const bool is_first_;
-  const int first_die_;  // Of its pipeline.
+  const int first_die_;  // The first die of this stage's pipeline.
   StageModule* next_ = nullptr;
   std::function<void(Wave)> finished_;
   std::array<std::unique_ptr<UnitModule>, kUnitCount> units_;

@@ -1,7 +1,7 @@
 // Keeps the card's mean power under power.cap_w.
 //
-// A wave runs at full speed, and its energy is paid for from the cycle in which it starts. Until it is, no other wave
-// starts and this one's tokens are not let out. Idle time earns no credit.
+// A wave runs at full speed, but PowerCap gives the fewest cycles over which its energy may be spread. Until those
+// cycles have passed, no other wave starts and the wave's tokens are held back. Idle time earns no credit.
 #pragma once
 
 #include <cmath>
@@ -19,20 +19,20 @@ class Throttle {
   Throttle(const Design& design, const Activity& activity);
 
   void charge(const Wave& wave, int64_t now);
-  void charge_bytes();  // Those over PCIe and the links that `activity` has counted since the last charge.
+  void charge_bytes();  // Charges the PCIe and link bytes that `activity` has counted since the last charge.
 
-  // Whether there is still something to pay for. The card counts as held from the first yes to the next no.
+  // Whether the card must still wait. The card counts as held from the first true result to the next false result.
   bool holds(int64_t now);
   int64_t release_cycle() const { return static_cast<int64_t>(std::ceil(release_)); }
 
-  // In all, so far.
+  // The total since reset.
   int64_t cycles_held(int64_t now) const { return held_before_ + now - held_since_.value_or(now); }
 
  private:
   PowerCap cap_;
-  double kernel_cycles_;  // For each of the cap's. The kernel rounds the clock's period.
+  double kernel_cycles_;  // Simulated cycles for each exact cycle, since the kernel rounds the clock's period.
   const Activity& activity_;
-  double release_ = 0;  // The cycle by which all is paid for.
+  double release_ = 0;  // The cycle at which the card may go on.
   double charged_for_bytes_ = 0;
   int64_t held_before_ = 0;
   std::optional<int64_t> held_since_;

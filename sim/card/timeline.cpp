@@ -13,7 +13,7 @@ namespace {
 
 constexpr std::string_view kOpening = R"({"displayTimeUnit":"ns","traceEvents":[)", kClosing = "\n]}\n";
 
-// Each line between the two is a name or a span.
+// Each line between the opening and the closing is a name or a span.
 bool is_timeline(std::string_view text) {
   if (!text.starts_with(kOpening) || !text.ends_with(kClosing)) return false;
   text = text.substr(kOpening.size(), text.size() - kOpening.size() - kClosing.size());

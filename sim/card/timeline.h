@@ -16,7 +16,7 @@ OutputKind timeline_output();
 
 class Timeline {
  public:
-  // A long run has millions of spans, more than a viewer takes. The trace keeps the first and the latest of them, so
+  // A long run has millions of spans, more than a viewer takes. The trace keeps the first and the latest spans, so
   // that it shows both prefill and decode, and a span named "omitted" marks the time between.
   static constexpr size_t kKeptAtEachEnd = 100'000;
 
@@ -29,7 +29,7 @@ class Timeline {
   // A row of the trace, such as ("stage 0", "tiles"). Spans on one track must not overlap.
   int track(const std::string& process, const std::string& thread);
 
-  // `slot` and `position` say whose work it is; -1 leaves them out.
+  // `slot` and `position` name the token; -1 leaves them out.
   void span(int track, std::string_view name, double start_us, double duration_us, int slot = -1, int position = -1);
 
   const std::vector<Span>& spans() const { return spans_; }  // Not in order of time.

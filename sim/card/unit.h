@@ -38,7 +38,7 @@ struct CoreContext {
   double microseconds(int64_t cycles) const { return static_cast<double>(cycles) * period.to_seconds() * 1e6; }
 };
 
-// Rides on a transaction whose address is the instruction's index.
+// The extension of a transaction whose address is the instruction's index.
 struct Operation : tlm::tlm_extension<Operation> {
   const WaveToken* token = nullptr;
   ExpertCounts<int64_t> experts;
@@ -53,7 +53,7 @@ struct Operation : tlm::tlm_extension<Operation> {
 };
 
 // Takes transactions in the order that they come. The annotated delay goes in as the time at which the operands are
-// ready, and comes back as the time at which the result is.
+// ready, and comes back as the time at which the result is ready.
 class UnitModule : public sc_core::sc_module {
  public:
   UnitModule(const sc_core::sc_module_name& name, const CoreContext& context, const std::string& stage_name);
@@ -66,7 +66,7 @@ class UnitModule : public sc_core::sc_module {
   CoreContext context_;
   int track_;
   int64_t free_cycle_ = 0;
-  int64_t fetched_cycle_ = 0;  // When the last weights asked of HBM are in.
+  int64_t fetched_cycle_ = 0;  // When the latest fetch of weights from off the die ends.
 };
 
 }  // namespace hardwire

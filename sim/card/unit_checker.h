@@ -1,4 +1,4 @@
-// Something that stands behind the units' transactions, and checks each one.
+// A hook that checks each unit transaction, for example against the unit's RTL.
 #pragma once
 
 #include "sim/card/wave.h"
@@ -9,7 +9,7 @@ class UnitChecker {
  public:
   virtual ~UnitChecker() = default;
 
-  // Issues the instruction to the executor in the unit's place. What it throws ends the simulation.
+  // Issues the instruction to the executor in the unit's place. An exception ends the simulation.
   virtual void issue(int instruction, const WaveToken& token) = 0;
 };
 

@@ -9,8 +9,9 @@
 namespace hardwire {
 namespace {
 
-// A doorbell, then the card's reads of the descriptor and the payload, and the first two again for each later KV page.
-// For each token, a completion, an interrupt and the driver's doorbell, though a busy driver rings one for several.
+// A doorbell, then the card's reads of the descriptor and the payload, and another doorbell and descriptor for each
+// later KV page. For each token, a completion, an interrupt and the driver's doorbell, though a busy driver rings one
+// doorbell for several tokens.
 int64_t pcie_bytes(const Design& design, int input_tokens, int output_tokens) {
   const int first_pages = PagingPolicy(design).pages_wanted(input_tokens, output_tokens);
   const int descriptors = 1 + design.kv.pages_for(input_tokens, output_tokens) - first_pages;
@@ -26,7 +27,7 @@ int64_t pcie_bytes(const Design& design, int input_tokens, int output_tokens) {
 }  // namespace
 
 Activity request_activity(const Design& design, int input_tokens, int output_tokens) {
-  const int tokens = input_tokens + output_tokens - 1;  // The last is not fed back.
+  const int tokens = input_tokens + output_tokens - 1;  // The last output token is not fed back.
   Activity activity{.pcie_bytes = static_cast<double>(pcie_bytes(design, input_tokens, output_tokens))};
   activity.instructions.reserve(design.program.instructions.size());
   for (const Instruction& instruction : design.program.instructions) {

@@ -6,7 +6,7 @@
 
 namespace hardwire {
 
-// Of one request. Its waves depend on the others, and are left at none.
+// The activity of one request. The number of waves depends on the other requests, and is left at 0.
 Activity request_activity(const Design& design, int input_tokens, int output_tokens);
 
 }  // namespace hardwire

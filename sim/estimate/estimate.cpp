@@ -20,7 +20,8 @@
 namespace hardwire {
 namespace {
 
-// What the power cap asks for some tokens of a request, with their share of the request's bytes.
+// The fewest cycles in which some tokens of a request can run within power.cap_w, counting their share of PCIe and link
+// energy.
 struct PowerThrottle {
   PowerCap cap;
   double byte_cycles_per_token = 0;
@@ -33,7 +34,7 @@ struct PowerThrottle {
 // When each user's first token is back. The users' prompts take turns, a wave at a time, and their ends share waves.
 std::deque<double> prefill(const Design& design, WaveTimer& timer, const PowerThrottle& throttle,
                            PipelineSchedule& pipeline, int input_tokens, int users) {
-  constexpr int64_t kRuns = 32;  // Of waves that share one mean context.
+  constexpr int64_t kRuns = 32;  // The prompt is cut into this many runs of waves, each at its mean context.
   const int size = design.arch.fabric.wave_tokens;
   std::deque<double> first_tokens;
   double unthrottled_at = 0;
@@ -46,7 +47,7 @@ std::deque<double> prefill(const Design& design, WaveTimer& timer, const PowerTh
     }
   };
 
-  const int full_waves = (input_tokens - 1) / size;  // Of each user, before the wave that samples.
+  const int full_waves = (input_tokens - 1) / size;  // Each user's waves before the wave that samples.
   const auto run = static_cast<int>(ceil_div(full_waves, kRuns));
   for (int wave = 0; wave < full_waves; wave += run) {
     const int count = std::min(run, full_waves - wave);
@@ -69,7 +70,8 @@ struct Gap {
 };
 
 // Tokens that are back when the first stage comes free leave in one wave, so waves merge until they no longer queue.
-// This follows them for some rounds, and takes the later half of those for the rest of the reply.
+// This function follows the waves for kRounds tokens a user, and extrapolates the remainder of the reply from the later
+// half.
 void add_contention(Gap& gap, const Design& design, WaveTimer& timer, PipelineSchedule& pipeline,
                     std::deque<double> ready, int gaps) {
   constexpr int kRounds = 64;
@@ -138,7 +140,7 @@ Performance in_groups(const Design& design, const Workload& workload, int at_onc
   Performance performance;
   if (gaps > 0) performance.tpot_by_cause_us = Causes{};
   double now_us = 0;
-  // Full groups, then one of whoever is left.
+  // Full groups, then one group of the remaining users.
   for (const auto& [users, groups] :
        {std::pair(at_once, workload.users / at_once), std::pair(workload.users % at_once, 1)}) {
     if (users * groups == 0) continue;

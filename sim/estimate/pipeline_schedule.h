@@ -1,4 +1,4 @@
-// Waves that follow one another through the stages, each holding a stage until the next is idle.
+// The stages as a blocking pipeline with no buffers: a wave holds its stage until the next stage is idle.
 #pragma once
 
 #include <vector>
@@ -25,7 +25,7 @@ class PipelineSchedule {
   double first_stage_idle_at() const { return idle_at_[0]; }
   double links_free_at() const { return links_free_at_; }
 
-  // Starts a wave no earlier than either of those, and returns when it is back.
+  // Returns the cycle at which the wave is back at the dispatcher. `start` must not precede either time above.
   double add_wave(const StageTimes& times, double start);
 
  private:

@@ -28,14 +28,14 @@ class Replayer {
  private:
   struct User {
     int made = 0, held = 0;  // Tokens and pages.
-    bool is_cached = false;  // Its prompt has run since it was last admitted.
+    bool is_cached = false;  // The prompt has run since the request was last admitted.
   };
 
   int seen(const User& user) const { return workload_.input_tokens + user.made; }
   int to_come(const User& user) const { return workload_.output_tokens - user.made; }
   int wanted(const User& user) const { return paging_.pages_wanted(seen(user), to_come(user)); }
 
-  // Returns whether a request was admitted or pre-empted, after which another may be.
+  // Returns whether a request was admitted or pre-empted, which may allow another decision.
   bool schedule() {
     std::vector<PageClaim> claims;
     FreeResources available{design_.arch.host.slots, design_.kv.pages};
@@ -64,7 +64,7 @@ class Replayer {
     return changed;
   }
 
-  // The prompts take turns, and so end together. Returns whether there were any.
+  // The prompts take turns, and so end together. Returns whether any prompt ran.
   bool prefill() {
     std::vector<User*> admitted;
     double first_tokens = 0;
@@ -84,7 +84,7 @@ class Replayer {
     return !admitted.empty();
   }
 
-  // Until a request ends, wants a page, or has filled those that it has.
+  // Decodes until a request ends, wants a page, or has filled its pages.
   void decode() {
     std::vector<User*> decoding;
     int rounds = workload_.output_tokens;
@@ -129,7 +129,8 @@ WorkDone& WorkDone::add(const WorkDone& more, double times) {
 PagingReplay replay_paging(const Design& design, const Workload& workload) {
   const int users = std::min(workload.users, kReplayedUsersPerSlot * design.arch.host.slots);
   PagingReplay replay = Replayer(design, workload, users).run();
-  // The first users find an empty cache and a policy that has seen no reply. Any further user does as the later half.
+  // The first users find an empty cache and a policy that has seen no reply. Further users are extrapolated from the
+  // later half.
   if (const double further = workload.users - users; further > 0) {
     const int later_users = users / 2;
     const PagingReplay half = Replayer(design, workload, users - later_users).run();

@@ -8,7 +8,7 @@ namespace hardwire {
 
 // Counts of what the card has done since time zero.
 struct WorkDone {
-  double prompts = 0;     // Run for the first time.
+  double prompts = 0;     // Prompts run for the first time.
   double recomputed = 0;  // Tokens of the prompts of pre-empted requests.
   double decoded = 0;     // Tokens that were not the first after a prompt.
 
@@ -19,10 +19,11 @@ struct PagingReplay {
   WorkDone total;
   WorkDone before_first_token, during_reply;  // Sums over the users.
   double preemptions = 0;
-  double rounds = 0;  // Of decoding, in each of which every running request makes a token.
+  double rounds = 0;  // Decode steps. In each step every running request makes a token.
 };
 
-// Running requests decode in lockstep, and stand still during a prompt. Many users are extrapolated.
+// Running requests decode in lockstep, and stand still during a prompt. Beyond a few users for each slot, the counts
+// are extrapolated.
 PagingReplay replay_paging(const Design& design, const Workload& workload);
 
 }  // namespace hardwire

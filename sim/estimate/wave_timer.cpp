@@ -24,7 +24,7 @@ ExpertCounts<double> WaveTimer::mean_experts(int tokens) {
 }
 
 // Equal tokens pass each unit in the same order, so the longest path runs along the first token, down one unit, and
-// along the last: only those two need following.
+// along the last token: only those two tokens need following.
 WaveTime WaveTimer::time(const Stage& stage, WaveShape wave) {
   struct Path {
     double ready = 0, done = 0;

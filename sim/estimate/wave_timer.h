@@ -16,15 +16,15 @@ using Causes = std::array<double, kCauseCount>;
 
 struct WaveShape {
   int tokens = 1;
-  int sampling = 1;  // How many of them, the last, go through the head.
+  int sampling = 1;  // The last so many tokens go through the head.
 };
 
 struct WaveTime {
-  double cycles = 0;         // From its start to its end, without the send.
+  double cycles = 0;         // From the wave's start to its end, without the send.
   double send_cycles = 0;    // On wires and links.
   double return_cycles = 0;  // The sampled tokens' way back over links, which holds no stage.
-  double link_cycles = 0;    // For which it keeps its group's busiest link busy.
-  Causes causes{};           // Of both times. They add up only for a wave of one token.
+  double link_cycles = 0;    // How long the wave occupies the busiest link of the stage's group.
+  Causes causes{};           // Covers the run and the send. The causes sum to those times only for one token.
 };
 
 class WaveTimer {

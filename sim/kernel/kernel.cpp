@@ -22,7 +22,7 @@ Kernel::Kernel() {
 
 Kernel::~Kernel() {
   enter();
-  // Looking for the next event frees the cancelled ones, which the context's destructor would leak.
+  // Looking for the next event frees the cancelled events, which the context's destructor would leak.
   sc_core::sc_time unused;
   context_->next_time(unused);
   context_.reset();

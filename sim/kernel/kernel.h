@@ -1,4 +1,4 @@
-// A SystemC simulation of its own, since SystemC elaborates each context only once.
+// A private SystemC simulation context. SystemC elaborates a context only once, so each simulation needs a new one.
 #pragma once
 
 #include <memory>
@@ -6,7 +6,8 @@
 
 namespace hardwire {
 
-// Modules belong to the kernel that was last made or entered. Enter it again to use them, and destroy them before it.
+// Modules belong to the kernel that was last made or entered. Enter a kernel again to use its modules, and destroy the
+// modules before the kernel.
 class Kernel {
  public:
   Kernel();
@@ -16,8 +17,8 @@ class Kernel {
   void elaborate() { context_->initialize(true); }  // Once, when all modules are made and bound.
   const sc_core::sc_time& now() const { return context_->time_stamp(); }
 
-  // SystemC would replace an exception that left a process with a report of its own. So a process calls fail() while
-  // it handles one, which pauses the simulation, and run_for() throws that same exception.
+  // SystemC would replace an exception that left a process with a report of its own. So a process calls fail() in its
+  // catch clause, which pauses the simulation, and run_for() throws that same exception.
   static void fail();
   static void run_for(const sc_core::sc_time& time);
 

@@ -11,13 +11,14 @@ using Words = Transport::Words;
 
 constexpr int kEveryDie = -1;
 
-// Values on a die. Dies are numbered within the group here. Sending moves a piece, or copies one that is for every die.
+// Values on a die. Dies are numbered within the group here. Sending moves a piece, or copies a piece that is for every
+// die.
 struct Piece {
   int origin = 0, target = kEveryDie;
   Words words;
 };
 
-// A step ends on every die before the next starts. The messages under way own the run.
+// A step ends on every die before the next starts. The messages in flight own the run.
 class CollectiveRun : public std::enable_shared_from_this<CollectiveRun> {
  public:
   CollectiveRun(Transport& transport, int first_die, std::vector<CollectivePhase> phases,
@@ -75,7 +76,7 @@ class CollectiveRun : public std::enable_shared_from_this<CollectiveRun> {
     }
   }
 
-  // Each die starts with the next die, so that no two send to the same one at once.
+  // Each die starts with the next die, so that no two dies send to the same die at once.
   void exchange_directly(const CollectivePhase& phase) {
     for (int ahead = 1; ahead < dies_; ++ahead) {
       for (int die = 0; die < dies_; ++die) {
@@ -86,7 +87,8 @@ class CollectiveRun : public std::enable_shared_from_this<CollectiveRun> {
     }
   }
 
-  // In step s each die hands on, both ways, what started s places behind it and is wanted further on.
+  // In step s each die forwards, in both directions, the pieces that started s places behind it and are wanted further
+  // on.
   void pass_to_neighbours(const CollectivePhase& phase) {
     const auto place = [&](int die) { return die / phase.stride % phase.dies; };
     for (int die = 0; die < dies_; ++die) {
@@ -102,8 +104,8 @@ class CollectiveRun : public std::enable_shared_from_this<CollectiveRun> {
     }
   }
 
-  // A running sum streams from each end of a line to the other. A die adds both to its result as they pass, and adds
-  // its own vector to both.
+  // A running sum streams from each end of a line to the other. A die adds both sums to its result as they pass, and
+  // adds its own vector to both sums.
   void sweep_lines(const CollectivePhase& phase) {
     addends_ = results();
     for (int die = 0; die < dies_; ++die) {

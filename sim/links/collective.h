@@ -5,7 +5,7 @@
 
 namespace hardwire {
 
-// As Network::collective.
+// Network::collective describes the arguments.
 void start_collective(Transport& transport, Collective kind, int first_die, int64_t bytes,
                       std::vector<Transport::Words> values, std::function<void(std::vector<Transport::Words>)> done);
 

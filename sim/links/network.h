@@ -11,8 +11,8 @@
 
 namespace hardwire {
 
-// Calls start now, and any number may be under way. Callbacks come from a SystemC method, never from inside the call,
-// and what they throw goes to Kernel::fail(). Time depends on `bytes` alone: values, if given, are spread over the
+// Calls start now, and any number may be in flight. Callbacks come from a SystemC method, never from inside the call,
+// and their exceptions go to Kernel::fail(). Time depends on `bytes` alone: values, if given, are spread over the
 // packets.
 class Network : public sc_core::sc_module {
  public:

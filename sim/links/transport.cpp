@@ -43,7 +43,7 @@ int64_t draw_bits_before_error(Random& random, double rate) {
 
 }  // namespace
 
-// A message under way. Its `words` hold what has reached the far end.
+// `message.words` holds the words that have reached the far end.
 struct Transport::MessageInFlight {
   Message message;
   int64_t packets = 0, words = 0;
@@ -74,7 +74,8 @@ struct Transport::Link {
   int64_t free_ps = 0;
   bool will_wake = false;
 
-  // The node's own trains and those that pass through take turns. A packet stays here until it is accepted.
+  // The node's own trains and the trains that pass through the node take turns. A packet stays here until it is
+  // accepted.
   std::array<std::deque<Train>, 2> waiting;
   bool through_is_next = false;
   std::deque<Train> on_wire;
@@ -105,7 +106,7 @@ Transport::Link& Transport::link_between(int from, int to) {
   return *link;
 }
 
-// Of the train's first `packets`.
+// The bytes of the train's first `packets`, with overhead.
 int64_t Transport::wire_bytes(const Train& train, int64_t packets) const {
   const LinkSettings& settings = interconnect_.link();
   const int64_t left = train.flight->message.bytes - train.first * settings.packet_bytes;
@@ -204,7 +205,8 @@ void Transport::return_credits(Link& link, int64_t count) {
   if (link.has_work()) wake(link, link.returning.front().first);
 }
 
-// The first packet of a train is in. A die takes its own packets at once; others keep their credits until they go on.
+// The first packet of a train is in. Packets for this die free their credits at once; packets for other dies keep their
+// credits until they are forwarded.
 void Transport::receive(Link& link) {
   Train train = std::move(link.on_wire.front());
   link.on_wire.pop_front();

@@ -1,7 +1,8 @@
 // Carries messages over the links as packets, with credit flow control and go-back-N retry.
 //
-// Packets of one message that leave back to back travel as a train, and so do their credits. All links have one rate,
-// so the head of a train gives the time of each packet in it, and a hop takes one event however long the train is.
+// Packets of one message that leave back to back travel as a packet train, and their credits return together. All links
+// have one rate, so the head of a train gives the time of each packet in it, and a hop takes one event however long the
+// train is.
 #pragma once
 
 #include <cstdint>
@@ -77,7 +78,7 @@ class Transport {
   int64_t latency_ps_, retry_ps_;
   int64_t now_ps_ = 0, scheduled_ = 0;
   std::priority_queue<Event> events_;
-  std::unordered_map<int, std::unique_ptr<Link>> links_;  // Each is made when it is first used.
+  std::unordered_map<int, std::unique_ptr<Link>> links_;  // A link is made when it is first used.
   LinkCounters counters_;
 };
 

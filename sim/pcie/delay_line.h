@@ -1,4 +1,4 @@
-// Packets on their way, each handed on at its time.
+// A first-in, first-out queue that delivers each packet after its delay.
 #pragma once
 
 #include <algorithm>
@@ -22,7 +22,7 @@ class DelayLine : public sc_core::sc_module {
     dont_initialize();
   }
 
-  // The packet also waits for those before it.
+  // The packet also waits for all earlier packets.
   void push(Packet packet, const sc_core::sc_time& delay) {
     if (packets_.empty()) due_.notify(delay);
     const sc_core::sc_time due = sc_core::sc_time_stamp() + delay;

@@ -1,4 +1,4 @@
-// Faults that strike the host link at random, from a seed. docs/host.md says what each does.
+// Seeded fault injection on the host link. docs/host.md describes each fault.
 #pragma once
 
 #include <array>
@@ -31,14 +31,14 @@ class FaultInjector {
   FaultInjector() = default;
   explicit FaultInjector(const Faults& faults) : chance_(faults.chance), random_(faults.seed) {}
 
-  // Asked at each opportunity.
+  // Draws whether the fault occurs. Call it once at each opportunity.
   bool strikes(FaultKind kind) {
     if (chance_[kind] == 0 || random_.uniform() >= chance_[kind]) return false;
     ++struck_[kind];
     return true;
   }
 
-  // How long something stalls: from a microsecond to ten seconds, with each decade as likely.
+  // Draws the length of a stall: log-uniform from a microsecond to ten seconds.
   BusTime stall();
 
   const ByFault<int64_t>& struck() const { return struck_; }

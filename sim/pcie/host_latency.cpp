@@ -17,9 +17,9 @@ double request_ns(const Architecture& arch, int bytes) {
 double word_write_ns(const Architecture& arch) { return request_ns(arch, 4); }
 double completion_write_ns(const Architecture& arch) { return request_ns(arch, 4 * registers::Completion::kWords); }
 
-// The card asks for a packet's worth at a time, as fast as its header credits allow. The answers leave back to back
-// from the last time that one has to wait for its request: the first, the first of the last round of credits, or the
-// very last.
+// The card asks for a packet's worth at a time, as fast as its header credits allow. The responses leave back to back
+// after the last response that has to wait for its request. That response is the first, the first of the last round of
+// credits, or the very last.
 double read_ns(const Architecture& arch, int64_t bytes) {
   const auto& pcie = arch.pcie;
   const int64_t packets = ceil_div(bytes, pcie.max_payload_bytes);
@@ -49,7 +49,7 @@ double delivery_ns(const Architecture& arch) {
 }
 
 // A token is two posted writes, its completion and its interrupt, and each holds a header credit and a data credit
-// for a round trip. It also holds a ring entry until the driver's doorbell is back.
+// for a round trip. A token also holds a ring entry until the driver's doorbell is back.
 double shortest_token_gap_ns(const Architecture& arch) {
   const auto& pcie = arch.pcie;
   const double wire_ns = completion_write_ns(arch) + word_write_ns(arch);

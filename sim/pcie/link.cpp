@@ -48,7 +48,7 @@ sc_time Channel::send(Packet packet) {
   Credits& credits = packet.kind == Packet::kMemoryWrite ? posted_ : non_posted_;
   const int data = static_cast<int>(ceil_div(bytes, kBytesPerDataCredit));
   if (takes_credits) start = std::max(start, credits.take(data));
-  // The receiver refuses a corrupted packet and drops those behind it, until the sender has heard and starts again.
+  // The receiver refuses a corrupted packet and drops all later packets, until the sender gets the NAK and replays.
   while (true) {
     for (const PacketObserver& observer : observers) observer(packet, start, duration);
     if (!faults_.strikes(kCorruptPacket)) break;

@@ -13,7 +13,7 @@
 
 namespace hardwire {
 
-// Told when each packet is on the wire.
+// Called with the time for which each packet is on the wire.
 using PacketObserver =
     std::function<void(const Packet&, const sc_core::sc_time& start, const sc_core::sc_time& duration)>;
 
@@ -22,7 +22,7 @@ class Credits {
  public:
   explicit Credits(const Architecture& arch) : headers_(arch.pcie.header_credits), data_(arch.pcie.data_credits) {}
 
-  // Takes one header credit and `data` data credits, and returns the time from which they are to be had.
+  // Takes one header credit and `data` data credits, and returns the time from which they are available.
   sc_core::sc_time take(int data);
   void give_back(int data, const sc_core::sc_time& when) { returning_.push_back({when, data}); }
 
@@ -50,7 +50,7 @@ class Channel : public sc_core::sc_module {
   const double ns_per_byte_;
   const sc_core::sc_time latency_;
   const int max_payload_bytes_;
-  Credits posted_, non_posted_;  // Answers need none: whoever asks has room for them.
+  Credits posted_, non_posted_;  // Responses need no credits: a requester reserves room for them.
   sc_core::sc_time wire_free_;
   DelayLine in_flight_;
 };

@@ -12,14 +12,15 @@ namespace hardwire {
 
 // Each side answers requests in order, so packets need no tag.
 struct Packet {
-  // kLinkDown stands for what the physical layer tells an end: of a hot reset, or that the other end has gone.
+  // kAnswer is what PCIe calls a completion, a word that here means an entry of the completion ring. kLinkDown is the
+  // physical layer's notice of a hot reset, or of the other end's removal.
   enum Kind { kConfigRead, kConfigWrite, kMemoryRead, kMemoryWrite, kAnswer, kLinkDown };
 
   Kind kind = kAnswer;
   uint64_t address = 0;
-  int words_wanted = 0;  // Of a memory read.
+  int words_wanted = 0;  // The length of a memory read.
   std::vector<uint32_t> data;
-  bool refused = false;  // Of an answer: nothing is at the address.
+  bool refused = false;  // An Unsupported Request: nothing is at the address that was read.
 };
 
 // A packet crosses a socket in one call. The delay that comes back says when it will have left the sender.

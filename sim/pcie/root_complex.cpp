@@ -118,8 +118,8 @@ void RootComplex::receive(Packet packet) {
     const sc_time stall = faults_.strikes(kStalledDma) ? from_bus(faults_.stall()) : sc_core::SC_ZERO_TIME;
     reads_.push(std::move(packet), memory_latency_ + stall);
   } else if (packet.kind != Packet::kAnswer) {
-    // Data is held back as long as interrupts are. Otherwise a driver woken for one token would find later ones early,
-    // and a short reply would seem faster than the chip.
+    // Data is held back as long as interrupts are. Otherwise a driver woken for one token would find later tokens
+    // early, and a short reply would seem faster than the chip.
     writes_.push(std::move(packet), interrupt_latency_);
   } else {
     answer_ = packet.data.empty() ? kNoAnswer : packet.data.front();

@@ -16,7 +16,8 @@
 
 namespace hardwire {
 
-// The driver runs outside the kernel and takes no simulated time. A call that waits runs the kernel until it is over.
+// The driver runs outside the kernel and takes no simulated time. A call that waits runs the kernel until the wait is
+// over.
 class RootComplex : public sc_core::sc_module, public Bus {
  public:
   RootComplex(const sc_core::sc_module_name& name, const Architecture& arch, const Kernel& kernel,

@@ -23,11 +23,11 @@ class RoutingSource;
 class Timeline;
 class UnitChecker;
 
-// Makes a card to stand in the place of the SystemC one.
+// Makes a card to replace the SystemC card, such as the Verilated chip.
 using CardMaker = std::function<std::unique_ptr<Controller>()>;
 
-// Simulated time passes only inside the bus's calls. A process may hold any number of systems, but SystemC lets it use
-// only one at any moment.
+// Simulated time passes only inside the bus's calls. A process may hold any number of systems, but SystemC allows only
+// one system to be in use at any moment.
 class System {
  public:
   // Without an executor the timing is the same and every token is 0. Without a routing source, experts are
@@ -39,7 +39,7 @@ class System {
 
   Bus& bus();
 
-  // From now on.
+  // Injects these faults from now on.
   void inject(const Faults& faults);
   const ByFault<int64_t>& faults_struck() const;
 
@@ -50,7 +50,7 @@ class System {
   double simulated_s() const;
   int64_t cycles() const;
 
-  // Only the SystemC card counts them.
+  // Only the SystemC card has these counters.
   const DecodeGaps& decode_gaps() const;
   std::optional<Activity> activity() const;
 

@@ -14,7 +14,7 @@
 namespace hardwire {
 namespace {
 
-// What a stage has one of. The units come first, in their order.
+// The resources of a stage. The units come first, in their order.
 enum Resource { kHbmPort = kUnitCount, kLinkPorts, kResourceCount };
 constexpr std::array<std::string_view, kResourceCount> kResourceNames = {"lanes",   "vector", "attention",
                                                                          "sampler", "hbm",    "links"};
@@ -60,7 +60,7 @@ class Demand {
   }
 
  private:
-  // A request's share of the waves. Each holds at most one of its samples.
+  // A request's share of the waves. A wave holds at most one of the request's sampling tokens.
   double waves_of(double tokens) const {
     const int most = design_.arch.fabric.wave_tokens;
     return std::max(tokens / most, static_cast<double>(part_.samples) / std::min(most, users_));
@@ -90,8 +90,8 @@ Cycles busiest_stage(const Design& design, const Workload& workload) {
   return most;
 }
 
-// The most requests that the KV pages hold on average. Each holds at least the pages that its tokens fill. Its prompt
-// takes the first part of its time, and its later tokens are no faster than its earlier ones.
+// The most requests that the KV pages hold on average. A request holds at least the pages that its tokens fill. Its
+// prompt takes the first part of its time, and its later tokens are no faster than its earlier tokens.
 double mean_requests_held(const KvCache& kv, const Workload& workload, const Performance& alone) {
   const int first = workload.input_tokens;
   if (2 * kv.pages_for(first, 1) > kv.pages) return 1;
@@ -102,7 +102,7 @@ double mean_requests_held(const KvCache& kv, const Workload& workload, const Per
                      (1 - prompt_share) * reply_pages / std::max(workload.output_tokens - 1, 1));
 }
 
-// For each output token, on the busier of its threads.
+// The router's time for each output token, on the busier of its two threads.
 double router_us(const ServingPlan& plan, double output_tokens) {
   return std::max(plan.router.token_us, plan.router.request_us / output_tokens);
 }

@@ -1,4 +1,4 @@
-// The most output tokens a second that each resource allows, for equal requests. The lowest is what limits a run.
+// The most output tokens a second that each resource allows, for equal requests. The lowest bound is the bottleneck.
 #pragma once
 
 #include <optional>
@@ -16,12 +16,12 @@ struct Bound {
   double tokens_per_s = 0;
 };
 
-// The lowest first, without those of resources that the design lacks. `alone` is one request on an idle card
+// The bounds, lowest first. A resource that the design lacks has no bound. `alone` is one request on an idle card
 // with no power cap, and `run` gives the energy of a token.
 std::vector<Bound> throughput_bounds(const Design& design, const Workload& workload, const ServingPlan& plan,
                                      const Performance& alone, const Performance& run);
 
-// With fewer cards than this, the failed one included, the queue of such requests grows for as long as they come.
+// With fewer cards than this, a failed card included, the queue grows for as long as such requests arrive.
 // Nothing if the router, or the largest server, cannot keep up.
 std::optional<int> cards_to_keep_up(const Design& design, Workload request, double per_s, const ServingPlan& plan);
 

@@ -10,7 +10,7 @@
 namespace hardwire {
 namespace {
 
-// The part of an idle spell that the card lives through: ample for its link to empty and its power cap to recover.
+// How much of an idle period is simulated: ample for the card's link to drain and its power cap to recover.
 constexpr LoadTime kLongestSimulatedIdle = std::chrono::milliseconds(100);
 // Picoseconds last 106 days, and the driver's deadlines lie up to a quarter of that ahead.
 constexpr std::chrono::days kLongestBusyTime(60);

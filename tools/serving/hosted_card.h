@@ -22,21 +22,21 @@ struct CardEvent {
   bool resumed = false;  // After a pre-emption.
 };
 
-// The card's own clock skips long idle spells, so it neither spends time on them nor overflows.
+// The card's own clock skips long idle periods, which would otherwise cost simulation time and overflow the clock.
 class HostedCard {
  public:
   struct Work {
     int request = 0, prompt_tokens = 0, output_tokens = 0;
   };
 
-  // It appends to `events`. The arguments must outlive it.
+  // Tokens are appended to `events`. The arguments must outlive the card.
   HostedCard(const Design& design, const Faults& faults, std::vector<CardEvent>& events, Timeline* timeline);
 
   // These need the card to have been run until `time`.
   void submit(const Work& work, LoadTime time);
-  void remove(LoadTime time);  // From the bus, without telling the driver.
+  void remove(LoadTime time);  // Surprise removal from the bus.
 
-  // Stops sooner if it goes idle, is lost, or there are `most_events`. Returns the time reached.
+  // Stops before `until` if the card goes idle, is lost, or there are `most_events`. Returns the time reached.
   LoadTime run(LoadTime until, size_t most_events = std::numeric_limits<size_t>::max());
   bool has_work_before(LoadTime time) const { return !lost_at_ && !idle() && now() < time; }
 
@@ -44,7 +44,7 @@ class HostedCard {
   const std::optional<LoadTime>& lost_at() const { return lost_at_; }
   std::vector<int> unfinished() const;
 
-  // What a router can know. None of it depends on the length of a reply that has not ended.
+  // What a router can know. Neither count depends on the length of a reply that has not ended.
   int64_t outstanding_requests() const { return std::ssize(waiting_) + std::ssize(in_engine_); }
   int64_t outstanding_prompt_tokens() const { return waiting_tokens_ + engine_.load().prompt_tokens; }
 
@@ -65,9 +65,9 @@ class HostedCard {
   // The two clocks when the card last woke.
   LoadTime woke_{};
   BusTime bus_woke_;
-  // The engine queues only as many as its policy looks at, so that a long queue holds no prompts.
+  // The engine queues only as many requests as its policy looks at, so that a long queue holds no prompts.
   std::deque<Work> waiting_;
-  int64_t waiting_tokens_ = 0;  // Of their prompts.
+  int64_t waiting_tokens_ = 0;  // The prompt tokens in `waiting_`.
   std::set<int> in_engine_;
   bool removed_ = false;
   std::optional<LoadTime> lost_at_;

@@ -22,7 +22,8 @@ OutputKind requests_csv_output();
 // Equal requests, all at time zero.
 std::vector<Arrival> arrivals_of(const Workload& workload);
 
-// One whole result for each number of users under `points`, each with its `limit`. Without a plan it is one card's.
+// One whole result for each number of users under `points`, each with its `limit`. Without a plan the curve is for one
+// card.
 Result users_curve(const Image& image, Workload workload, std::span<const int> users, Fidelity fidelity,
                    const std::optional<ServingPlan>& plan = {});
 

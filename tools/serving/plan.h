@@ -19,7 +19,7 @@ struct ServingPlan {
   };
 
   int cards = 1;            // Or kAuto, for the fewest that meet the budget.
-  bool edge_first = false;  // What is too long, or would wait too long, goes to the remote service.
+  bool edge_first = false;  // A request that is too long, or would wait too long, goes to the remote service.
   std::optional<Failure> failure;
   std::optional<Faults> faults;  // Each card after the first takes the next seed.
   struct {
@@ -39,11 +39,11 @@ struct ServingPlan {
 struct ServingSetting {
   std::string key;
   double& (*field)(ServingPlan&);
-  double max;  // The least is 0.
+  double max;  // The minimum is always 0.
 };
 const std::vector<ServingSetting>& serving_settings();
 
-// `plan` with the default numbers, then each KEY=VALUE. One that could not change the result is refused.
+// `plan` with the default numbers, then each KEY=VALUE. An override that could not change the result is refused.
 ServingPlan with_settings(ServingPlan plan, const std::vector<std::string>& overrides = {});
 
 }  // namespace hardwire

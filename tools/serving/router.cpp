@@ -24,7 +24,8 @@ bool fits(const Design& design, const Arrival& arrival) {
   return !arrival.is_empty() && arrival.tokens() <= kv_capacity(design);
 }
 
-// Of the requests that fit. An operator knows these means, but not the length of any one reply before it ends.
+// The mean lengths of the requests that fit. An operator knows these means, but not the length of any one reply before
+// it ends.
 Workload mean_request(const Design& design, std::span<const Arrival> arrivals) {
   int64_t inputs = 0, outputs = 0, count = 0;
   for (const Arrival& arrival : arrivals) {
@@ -109,7 +110,7 @@ class RequestRouter {
     cards_[*card].submit(work, time);
   }
 
-  // Each reply counts as one of the mean length, and a prompt until its reply begins.
+  // Each reply counts at the mean length. A prompt counts until its reply begins.
   int64_t outstanding_tokens(const HostedCard& card) const {
     return card.outstanding_prompt_tokens() + card.outstanding_requests() * mean_.output_tokens;
   }
@@ -123,7 +124,7 @@ class RequestRouter {
     return best;
   }
 
-  // At worst it is admitted when the card has done all that it has in hand.
+  // At worst the request is admitted when the card has finished all its outstanding work.
   bool would_wait_too_long(const HostedCard& card, int prompt_tokens) const {
     const double wait_s = static_cast<double>(outstanding_tokens(card)) * seconds_per_token_;
     return !card.engine().would_admit(prompt_tokens) && 1e3 * wait_s > plan_.remote.max_wait_ms;
@@ -150,7 +151,8 @@ class RequestRouter {
     run_cards(time);
   }
 
-  // The failed card goes ahead of the others, which must stop when its driver gives up.
+  // The failed card is simulated first, because the other cards must pause at the time when its driver reports the
+  // loss.
   void fail_over(LoadTime until) {
     HostedCard& card = cards_[plan_.failure->card];
     if (!std::exchange(removed_, true)) {
@@ -168,8 +170,8 @@ class RequestRouter {
     }
   }
 
-  // Between the host's decisions the cards are independent. They go in rounds, so that their tokens can be put in
-  // order.
+  // Between the host's decisions the cards are independent. The cards advance in rounds, so that their tokens can be
+  // merged in order of time.
   void run_cards(LoadTime until) {
     for (HostedCard& leader : cards_) {
       while (leader.has_work_before(until)) {
@@ -181,7 +183,7 @@ class RequestRouter {
     forward_events(until);
   }
 
-  // Later ones, from a card that a reset carried ahead, stay.
+  // Events after `until` stay queued. They come from a card whose clock a reset carried ahead.
   void forward_events(LoadTime until) {
     if (cards_.size() > 1) std::ranges::stable_sort(events_, {}, &CardEvent::time);
     const auto later = std::ranges::upper_bound(events_, until, {}, &CardEvent::time);
@@ -257,7 +259,7 @@ void check_enough_fit(const Design& design, std::span<const Arrival> arrivals, c
       "a larger kv.tokens, --edge-first, or a smaller --serving budget.share");
 }
 
-// Doubles the cards until the budget is met, then halves the gap. It takes more cards never to be worse.
+// Doubles the cards until the budget is met, then bisects. The search assumes that more cards are never worse.
 Served on_fewest_cards(const Design& design, std::span<const Arrival> arrivals, ServingPlan plan, int least_cards) {
   if (!plan.edge_first) check_enough_fit(design, arrivals, plan);
   const auto run_on = [&](int cards) {
@@ -271,7 +273,7 @@ Served on_fewest_cards(const Design& design, std::span<const Arrival> arrivals, 
   Served enough = run_on(too_few + 1);
   while (share(enough) < plan.budget.share) {
     too_few = enough.plan.cards;
-    // Ties go to the first card, so once the last has had nothing to do, neither would another.
+    // Ties go to the first card, so once the last card stays idle, a further card would stay idle too.
     const bool has_spare = enough.cards.back().requests == 0;
     if (has_spare || too_few == kMaxCards) {
       throw InputError(

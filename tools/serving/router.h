@@ -12,9 +12,9 @@ namespace hardwire {
 
 class Timeline;
 
-// A request goes, as it arrives, to the card with the fewest tokens in hand. With plan.cards of kAuto the load is run
-// several times, on `least_cards` or more, and an InputError says so if no number of cards meets the budget. A timeline
-// is of the first card.
+// A request goes, as it arrives, to the card with the fewest outstanding tokens. With plan.cards of kAuto the load is
+// run several times, on `least_cards` or more, and an InputError says so if no number of cards meets the budget. A
+// timeline records the first card.
 Served serve_load(const Design& design, std::span<const Arrival> arrivals, const ServingPlan& plan,
                   Timeline* timeline = nullptr, int least_cards = 1);
 

@@ -21,12 +21,12 @@ struct RequestRecord {
 
   Arrival arrival;
   Status status = kUnfinished;
-  bool moved = false;  // From a card that failed, or whose KV cache it filled.
-  int16_t card = 0;    // Where it finished.
-  int delivered = 0;   // Tokens.
+  bool moved = false;  // The request left a card that failed, or whose KV cache it filled.
+  int16_t card = 0;    // The card on which the request finished.
+  int delivered = 0;   // Output tokens so far.
   LoadTime admitted{}, first_token{}, last_token{};
 
-  // Of a completed request. The wait ends when whatever gave its first token took it in.
+  // For a completed request. The wait ends at admission to the card or service that gave the first token.
   double wait_ms() const { return 1e3 * to_seconds(admitted - arrival.time); }
   double ttft_ms() const { return 1e3 * to_seconds(first_token - arrival.time); }
   double reply_ms() const { return 1e3 * to_seconds(last_token - arrival.time); }
@@ -36,18 +36,19 @@ struct RequestRecord {
 };
 
 struct CardUse {
-  int64_t requests = 0;  // That it was given.
+  int64_t requests = 0;  // Requests routed to the card.
   int64_t output_tokens = 0;
-  double busy_s = 0;  // While it held any.
+  double busy_s = 0;  // Time for which the card held a request.
 };
 
 struct Served {
   ServingPlan plan;                     // With the number of cards resolved.
   std::vector<RequestRecord> requests;  // In order of arrival.
   std::vector<CardUse> cards;
-  // Of the cards' tokens alone, from the first arrival until the last arrival or token. The activity is their sum.
+  // Covers only the cards' tokens, from the first arrival until the last arrival or token. The activity is the sum over
+  // the cards.
   Performance performance;
-  double mean_input_tokens = 0;             // Of the requests that got their first token from a card.
+  double mean_input_tokens = 0;             // Over the requests that got their first token from a card.
   std::optional<LoadTime> failure_noticed;  // Not before the failed card is given work.
   FaultCounts faults;
   double remote_usd = 0;
@@ -56,14 +57,14 @@ struct Served {
   int64_t card_tokens() const;
 };
 
-// One of the times of each completed request that has it, in order of arrival.
+// The chosen time of each completed request for which the time is defined, in order of arrival.
 using TimeOf = std::function<std::optional<double>(const RequestRecord&)>;
 std::vector<double> times_of(const Served& served, const TimeOf& time_of);
 
-// The least of the values, of which there must be some, that has so many thousandths of them at or below it.
+// The nearest-rank percentile of values that are not empty: 990 gives p99.
 double nearest_rank(std::span<const double> sorted, int per_mille);
 
-// Shares of the requests that were not skipped. A rejected one meets no budget.
+// Shares of the requests that were not skipped. A rejected request meets no budget.
 struct WithinBudget {
   double reply = 0, token = 0, both = 0;
 };
