@@ -5,7 +5,7 @@
 
 #include "compiler/emit/compile.h"
 #include "tests/support/refusal.h"
-#include "tools/jobs/simulate.h"
+#include "tools/measure/simulate.h"
 
 namespace hardwire {
 namespace {

@@ -9,7 +9,7 @@
 #include "models/numerics/rom.h"
 #include "models/support/random.h"
 #include "sim/estimate/estimate.h"
-#include "tools/jobs/simulate.h"
+#include "tools/measure/simulate.h"
 
 namespace hardwire {
 namespace {

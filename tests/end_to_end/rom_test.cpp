@@ -5,7 +5,7 @@
 #include "models/checkpoint/seeded.h"
 #include "sim/execute/executor.h"
 #include "tests/support/files.h"
-#include "tools/jobs/simulate.h"
+#include "tools/measure/simulate.h"
 
 namespace hardwire {
 namespace {

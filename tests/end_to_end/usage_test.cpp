@@ -6,7 +6,7 @@
 
 #include "models/support/file.h"
 #include "tests/end_to_end/commands.h"
-#include "tools/jobs/result.h"
+#include "tools/measure/result.h"
 
 namespace hardwire::testing {
 namespace {

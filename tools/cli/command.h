@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "tools/cli/option.h"
-#include "tools/jobs/result.h"
+#include "tools/measure/result.h"
 
 namespace hardwire {
 

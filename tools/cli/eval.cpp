@@ -9,7 +9,7 @@
 #include "models/tokenizer/tokenizer.h"
 #include "tools/cli/design_options.h"
 #include "tools/eval/breakdown.h"
-#include "tools/jobs/simulate.h"
+#include "tools/measure/simulate.h"
 
 namespace hardwire {
 namespace {

@@ -10,7 +10,7 @@
 #include "models/image/image.h"
 #include "models/workload/trace.h"
 #include "tools/cli/command.h"
-#include "tools/jobs/measure.h"
+#include "tools/measure/measure.h"
 #include "tools/serving/served.h"
 
 namespace hardwire {

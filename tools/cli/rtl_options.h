@@ -10,7 +10,7 @@
 #include "sim/verilated/rtl_chip.h"
 #include "tools/cli/command.h"
 #include "tools/cli/wave_files.h"
-#include "tools/jobs/simulate.h"
+#include "tools/measure/simulate.h"
 
 namespace hardwire {
 

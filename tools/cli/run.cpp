@@ -15,8 +15,8 @@
 #include "tools/cli/command.h"
 #include "tools/cli/rtl_options.h"
 #include "tools/cli/terminal.h"
-#include "tools/jobs/fault_counts.h"
-#include "tools/jobs/simulate.h"
+#include "tools/measure/fault_counts.h"
+#include "tools/measure/simulate.h"
 
 namespace hardwire {
 namespace {

@@ -1,4 +1,4 @@
-hardwire_library(PUBLIC models_image models_support models_timing tools_jobs tools_serving PRIVATE compiler_emit
+hardwire_library(PUBLIC models_image models_support models_timing tools_measure tools_serving PRIVATE compiler_emit
                  models_network models_physical models_presets models_settings runtime_engine sim_card sim_estimate
                  tools_uncertainty)
 file(GLOB_RECURSE page CONFIGURE_DEPENDS page/*.html page/*.css page/*.js)

@@ -12,9 +12,9 @@
 #include "models/timing/die_grid.h"
 #include "runtime/engine/request.h"
 #include "sim/card/timeline.h"
-#include "tools/jobs/measure.h"
-#include "tools/jobs/result_json.h"
-#include "tools/jobs/simulate.h"
+#include "tools/measure/measure.h"
+#include "tools/measure/result_json.h"
+#include "tools/measure/simulate.h"
 
 namespace hardwire {
 namespace {

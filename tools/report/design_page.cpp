@@ -13,7 +13,7 @@
 #include "models/support/progress.h"
 #include "runtime/engine/request.h"
 #include "sim/estimate/estimate.h"
-#include "tools/jobs/result_json.h"
+#include "tools/measure/result_json.h"
 #include "tools/report/chip_data.h"
 #include "tools/report/page.h"
 #include "tools/serving/load_result.h"

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "models/image/image.h"
-#include "tools/jobs/measure.h"
+#include "tools/measure/measure.h"
 #include "tools/serving/served.h"
 
 namespace hardwire {

@@ -11,7 +11,7 @@
 #include "models/support/output.h"
 #include "models/support/progress.h"
 #include "models/support/text.h"
-#include "tools/jobs/simulate.h"
+#include "tools/measure/simulate.h"
 #include "tools/serving/bounds.h"
 #include "tools/serving/router.h"
 

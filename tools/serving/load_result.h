@@ -6,7 +6,7 @@
 
 #include "models/image/image.h"
 #include "models/workload/time_unit.h"
-#include "tools/jobs/measure.h"
+#include "tools/measure/measure.h"
 #include "tools/serving/served.h"
 
 namespace hardwire {

@@ -11,7 +11,7 @@
 #include "models/support/progress.h"
 #include "models/support/text.h"
 #include "sim/estimate/estimate.h"
-#include "tools/jobs/simulate.h"
+#include "tools/measure/simulate.h"
 #include "tools/serving/hosted_card.h"
 
 namespace hardwire {

@@ -10,7 +10,7 @@
 
 #include "models/timing/performance.h"
 #include "models/workload/arrivals.h"
-#include "tools/jobs/fault_counts.h"
+#include "tools/measure/fault_counts.h"
 #include "tools/serving/plan.h"
 
 namespace hardwire {

@@ -5,7 +5,7 @@
 #include <set>
 #include <vector>
 
-#include "tools/jobs/result.h"
+#include "tools/measure/result.h"
 #include "tools/sweep/points.h"
 
 namespace hardwire::sweep {

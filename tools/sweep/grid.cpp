@@ -12,7 +12,7 @@
 #include "models/support/error.h"
 #include "models/support/separators.h"
 #include "models/support/text.h"
-#include "tools/jobs/measure.h"
+#include "tools/measure/measure.h"
 #include "tools/sweep/record.h"
 
 namespace hardwire::sweep {

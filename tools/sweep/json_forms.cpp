@@ -8,7 +8,7 @@
 
 #include "models/settings/evidence.h"
 #include "models/settings/settings.h"
-#include "tools/jobs/result_json.h"
+#include "tools/measure/result_json.h"
 
 namespace hardwire::sweep {
 namespace {

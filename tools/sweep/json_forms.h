@@ -5,7 +5,7 @@
 #include <vector>
 
 #include "models/settings/architecture.h"
-#include "tools/jobs/result.h"
+#include "tools/measure/result.h"
 #include "tools/sweep/record.h"
 
 namespace hardwire::sweep {

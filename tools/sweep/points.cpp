@@ -15,8 +15,8 @@
 #include "models/support/hash.h"
 #include "models/support/text.h"
 #include "sim/estimate/estimate.h"
-#include "tools/jobs/measure.h"
-#include "tools/jobs/simulate.h"
+#include "tools/measure/measure.h"
+#include "tools/measure/simulate.h"
 #include "tools/sweep/json_forms.h"
 
 namespace hardwire::sweep {

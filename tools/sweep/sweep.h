@@ -6,7 +6,7 @@
 #include <functional>
 #include <optional>
 
-#include "tools/jobs/result.h"
+#include "tools/measure/result.h"
 #include "tools/sweep/points.h"
 
 namespace hardwire::sweep {

@@ -12,7 +12,7 @@
 #include "models/settings/draft.h"
 #include "models/settings/settings.h"
 #include "models/support/error.h"
-#include "tools/jobs/measure.h"
+#include "tools/measure/measure.h"
 
 namespace hardwire {
 namespace {

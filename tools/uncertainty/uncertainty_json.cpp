@@ -1,7 +1,7 @@
 // The keys under `uncertainty`. docs/trust.md lists them. A figure that does not exist prints as null.
 #include <nlohmann/json.hpp>
 
-#include "tools/jobs/result_json.h"
+#include "tools/measure/result_json.h"
 #include "tools/uncertainty/uncertainty.h"
 
 namespace hardwire {

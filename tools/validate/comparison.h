@@ -5,7 +5,7 @@
 #include <string>
 #include <vector>
 
-#include "tools/jobs/result.h"
+#include "tools/measure/result.h"
 #include "tools/uncertainty/published.h"
 #include "tools/uncertainty/uncertainty.h"
 

@@ -11,7 +11,7 @@
 #include "models/presets/presets.h"
 #include "models/settings/draft.h"
 #include "models/support/text.h"
-#include "tools/jobs/result_json.h"
+#include "tools/measure/result_json.h"
 
 namespace hardwire {
 namespace {

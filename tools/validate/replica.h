@@ -4,7 +4,7 @@
 #include <string>
 #include <vector>
 
-#include "tools/jobs/measure.h"
+#include "tools/measure/measure.h"
 #include "tools/validate/comparison.h"
 
 namespace hardwire {

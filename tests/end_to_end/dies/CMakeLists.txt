@@ -1,1 +1,1 @@
-hardwire_tests(compiler_emit sim_card sim_estimate sim_execute tools_jobs)
+hardwire_tests(compiler_emit sim_card sim_estimate sim_execute tools_measure)

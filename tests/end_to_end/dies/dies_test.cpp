@@ -11,7 +11,7 @@
 #include "sim/execute/executor.h"
 #include "tests/support/files.h"
 #include "tests/support/refusal.h"
-#include "tools/jobs/simulate.h"
+#include "tools/measure/simulate.h"
 
 namespace hardwire {
 namespace {

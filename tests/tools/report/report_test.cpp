@@ -6,7 +6,7 @@
 #include "compiler/emit/compile.h"
 #include "models/support/file.h"
 #include "tests/support/json_of.h"
-#include "tools/jobs/result_json.h"
+#include "tools/measure/result_json.h"
 #include "tools/report/chip_data.h"
 #include "tools/report/design_page.h"
 #include "tools/report/sweep_page.h"

@@ -9,7 +9,7 @@
 #include "models/support/random.h"
 #include "tests/support/refusal.h"
 #include "tests/support/tiny_design.h"
-#include "tools/jobs/simulate.h"
+#include "tools/measure/simulate.h"
 #include "tools/serving/load_result.h"
 
 namespace hardwire {

@@ -11,7 +11,7 @@
 #include "models/support/random.h"
 #include "sim/execute/executor.h"
 #include "tests/support/files.h"
-#include "tools/jobs/simulate.h"
+#include "tools/measure/simulate.h"
 #include "tools/serving/load_result.h"
 
 namespace hardwire {

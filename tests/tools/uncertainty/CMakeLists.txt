@@ -1,1 +1,1 @@
-hardwire_tests(compiler_emit models_presets tools_jobs tools_uncertainty)
+hardwire_tests(compiler_emit models_presets tools_measure tools_uncertainty)

@@ -12,7 +12,7 @@
 #include "models/support/file.h"
 #include "tests/support/files.h"
 #include "tests/support/refusal.h"
-#include "tools/jobs/measure.h"
+#include "tools/measure/measure.h"
 
 namespace hardwire::testing {
 namespace {

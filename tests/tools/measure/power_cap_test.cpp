@@ -9,8 +9,8 @@
 #include "models/support/random.h"
 #include "sim/estimate/estimate.h"
 #include "tests/support/refusal.h"
-#include "tests/tools/jobs/small_design.h"
-#include "tools/jobs/simulate.h"
+#include "tests/tools/measure/small_design.h"
+#include "tools/measure/simulate.h"
 
 namespace hardwire {
 namespace {

@@ -1,4 +1,4 @@
-#include "tools/jobs/result_json.h"
+#include "tools/measure/result_json.h"
 
 #include <algorithm>
 #include <nlohmann/json.hpp>

@@ -3,7 +3,7 @@
 
 #include "models/image/image.h"
 #include "models/timing/performance.h"
-#include "tools/jobs/result.h"
+#include "tools/measure/result.h"
 
 namespace hardwire {
 

@@ -7,8 +7,8 @@
 #include "models/physical/power.h"
 #include "models/support/progress.h"
 #include "models/support/text.h"
-#include "tools/jobs/result.h"
-#include "tools/jobs/result_json.h"
+#include "tools/measure/result.h"
+#include "tools/measure/result_json.h"
 
 namespace hardwire {
 namespace {

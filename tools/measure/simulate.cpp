@@ -1,4 +1,4 @@
-#include "tools/jobs/simulate.h"
+#include "tools/measure/simulate.h"
 
 #include <fmt/core.h>
 
@@ -10,7 +10,7 @@
 #include "models/support/error.h"
 #include "models/support/progress.h"
 #include "models/support/text.h"
-#include "tools/jobs/fault_counts.h"
+#include "tools/measure/fault_counts.h"
 
 namespace hardwire {
 namespace {

@@ -1,4 +1,4 @@
-#include "tools/jobs/result.h"
+#include "tools/measure/result.h"
 
 #include <fmt/core.h>
 
@@ -9,7 +9,7 @@
 #include "models/support/progress.h"
 #include "models/support/text.h"
 #include "models/timing/traffic.h"
-#include "tools/jobs/result_json.h"
+#include "tools/measure/result_json.h"
 
 namespace hardwire {
 namespace {

@@ -8,8 +8,8 @@
 
 #include "compiler/emit/compile.h"
 #include "models/settings/settings.h"
-#include "tools/jobs/measure.h"
-#include "tools/jobs/result_json.h"
+#include "tools/measure/measure.h"
+#include "tools/measure/result_json.h"
 
 namespace hardwire {
 namespace {

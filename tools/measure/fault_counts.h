@@ -5,7 +5,7 @@
 
 #include "runtime/engine/engine.h"
 #include "sim/system/system.h"
-#include "tools/jobs/result.h"
+#include "tools/measure/result.h"
 
 namespace hardwire {
 

@@ -1,4 +1,4 @@
-#include "tools/jobs/fault_counts.h"
+#include "tools/measure/fault_counts.h"
 
 #include <fmt/core.h>
 

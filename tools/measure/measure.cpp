@@ -1,8 +1,8 @@
-#include "tools/jobs/measure.h"
+#include "tools/measure/measure.h"
 
 #include "models/support/progress.h"
 #include "sim/estimate/estimate.h"
-#include "tools/jobs/simulate.h"
+#include "tools/measure/simulate.h"
 
 namespace hardwire {
 

@@ -1,1 +1,0 @@
-hardwire_tests(compiler_emit sim_estimate tools_jobs)
