@@ -7,6 +7,8 @@
 #include <cstdio>
 #include <utility>
 
+#include "models/support/observer.h"
+
 namespace hardwire {
 namespace {
 
@@ -30,6 +32,7 @@ Progress::~Progress() {
 void Progress::advance(int64_t amount) {
   const bool finishes = done_ < total_ && done_ + amount >= total_;
   done_ = std::min(done_ + amount, total_);
+  if (const auto& report = current_observer().on_progress) return report(label_, done_, total_);
   if (done_ > done_before_ && (watch_.seconds() >= next_draw_s_ || (finishes && drawn_))) draw();
 }
 
@@ -47,6 +50,9 @@ void Progress::draw() {
 }
 
 // A warning that cannot be written must not end the job.
-void warn(std::string_view message) { std::fputs(fmt::format("warning: {}\n", message).c_str(), stderr); }
+void warn(std::string_view message) {
+  if (const auto& report = current_observer().on_warning) return report(message);
+  std::fputs(fmt::format("warning: {}\n", message).c_str(), stderr);
+}
 
 }  // namespace hardwire

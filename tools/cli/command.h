@@ -1,21 +1,23 @@
-// What a command is. Each has a file that parses, calls a library and prints, and a row in main.cpp.
+// A command of the program. Each has a file that declares its flags and calls tools/api, and a row in main.cpp.
 #pragma once
 
 #include <memory>
 #include <vector>
 
+#include "tools/api/command.h"
 #include "tools/cli/option.h"
-#include "tools/measure/result.h"
 
 namespace hardwire {
 
 class Command {
  public:
   virtual ~Command() = default;
+
+  // The options write into this object, which must outlive them.
   virtual std::vector<Option> options() = 0;
 
   // With `json`, it must print nothing on standard output.
-  virtual Result run(bool json) = 0;
+  virtual api::CommandResult run(bool json) = 0;
 };
 
 std::unique_ptr<Command> compile_command();

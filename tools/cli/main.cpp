@@ -3,7 +3,6 @@
 
 #include <algorithm>
 #include <csignal>
-#include <filesystem>
 
 #include "models/support/error.h"
 #include "models/support/text.h"
@@ -14,8 +13,6 @@
 
 namespace hardwire {
 namespace {
-
-enum Status { kDone, kFailed, kBadInput, kDoesNotFit };
 
 struct Entry {
   std::unique_ptr<Command> (*make)();
@@ -121,28 +118,27 @@ std::string complete(const Words& words) {
   return complete_options(options_of(*entry->make(), json), {words.begin() + 1, words.end()});
 }
 
-// Returns what is left to print.
-std::string run(const Words& words) {
+// Returns the text for standard output, or the failure.
+api::CommandResult run(const Words& words) {
   const std::string& first = words.front();
   const Words rest(words.begin() + 1, words.end());
-  if (first == "--version") return fmt::format("hardwire {}\n", tool_version());
-  if (first == "--complete") return complete(rest);
+  if (first == "--version") return {.text = fmt::format("hardwire {}\n", api::version())};
+  if (first == "--complete") return {.text = complete(rest)};
   if (first == "--help" || first == "-h" || first == "help") {
-    return !rest.empty() && find_command(rest.front()) != nullptr ? run({rest.front(), "--help"}) : overview();
+    if (!rest.empty() && find_command(rest.front()) != nullptr) return run({rest.front(), "--help"});
+    return {.text = overview()};
   }
   const Entry* entry = find_command(first);
   if (entry == nullptr) refuse_first_word(words);
 
   bool json = false;
   const std::unique_ptr<Command> command = entry->make();
-  if (const auto help = parse_options(entry->usage, options_of(*command, json), rest, commands_with)) return *help;
-  const Result result = command->run(json);
-  return json ? to_text(result.json()) : result.text();
-}
-
-int fail(Status status, const std::string& message, const std::string& hint = "") {
-  tell(with_hint("error: " + message, hint));
-  return status;
+  if (const auto help = parse_options(entry->usage, options_of(*command, json), rest, commands_with)) {
+    return {.text = *help};
+  }
+  api::CommandResult result = command->run(json);
+  if (json && result.json) return {.text = to_text(*result.json)};
+  return result;
 }
 
 }  // namespace
@@ -154,22 +150,15 @@ int main(int argc, char** argv) {
   std::signal(SIGXFSZ, SIG_IGN);  // A limit on a file's size is then an error, as a full disk is.
   if (argc < 2) {
     tell(overview());
-    return kBadInput;
+    return static_cast<int>(api::Status::kBadInput);
   }
-  try {
-    print(run(Words(argv + 1, argv + argc)));
-    return kDone;
-  } catch (const DoesNotFit& error) {
-    return fail(kDoesNotFit, error.what(), error.hint());
-  } catch (const InputError& error) {
-    return fail(kBadInput, error.what(), error.hint());
-  } catch (const std::filesystem::filesystem_error& error) {
-    return fail(kBadInput, fmt::format("{}: {}", error.path1().string(), error.code().message()));
-  } catch (const Error& error) {
-    return fail(kFailed, error.what(), error.hint());
-  } catch (const std::bad_alloc&) {
-    return fail(kFailed, "out of memory");
-  } catch (const std::exception& error) {
-    return fail(kFailed, std::string("internal error: ") + error.what());
-  }
+  // Parsing and printing can fail too, and their errors are reported like a command's.
+  const api::CommandResult outcome = api::guarded({}, [&] {
+    api::CommandResult result = run(Words(argv + 1, argv + argc));
+    tell(result.notes);
+    print(result.text);
+    return result;
+  });
+  if (outcome.status != api::Status::kDone) tell(with_hint("error: " + outcome.error, outcome.hint));
+  return static_cast<int>(outcome.status);
 }

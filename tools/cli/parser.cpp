@@ -6,7 +6,6 @@
 #include <algorithm>
 
 #include "models/support/error.h"
-#include "models/support/output.h"
 #include "models/support/text.h"
 
 namespace hardwire {
@@ -14,45 +13,17 @@ namespace {
 
 using enum Option::Takes;
 
-struct GivenPath {
-  const Option* option;
-  std::string path;
-
-  std::string name() const { return split_list(option->name).back(); }
-};
-
-// Before the command runs, so that no long work ends in a file that may not be written.
-void check_outputs(const std::vector<GivenPath>& paths) {
-  for (const GivenPath& output : paths) {
-    if (output.option->use != Option::Use::kOutput) continue;
-    if (output.path.empty()) throw InputError(output.name() + " is empty, and must be a path");
-    if (output.option->kind != nullptr) check_output(output.path, output.option->kind());
-    for (const GivenPath& other : paths) {
-      // An input that is not there may be the name of a preset.
-      std::error_code absent;
-      const bool matters = other.option->use == Option::Use::kOutput || std::filesystem::exists(other.path, absent);
-      if (&other == &output || !matters || !would_replace(output.path, other.path)) continue;
-      throw InputError(
-          fmt::format("{} would replace {}, which is given as {}", output.name(), other.path, other.name()),
-          "another name for " + output.name());
-    }
-  }
-}
-
-void declare(CLI::App& app, const Option& option, std::vector<GivenPath>& paths) {
+void declare(CLI::App& app, const Option& option) {
   if (option.takes == kNothing) {
     app.add_flag_callback(option.name, [&option] { option.read(""); }, option.help);
     return;
   }
-  const auto read = [&option, &paths](const CLI::results_t& values) {
+  const auto read = [&option](const CLI::results_t& values) {
     if (option.takes == kOne && values.size() > 1) {
       throw InputError(
           fmt::format("{} is given {} times, and takes one value", split_list(option.name).back(), values.size()));
     }
-    for (const std::string& value : values) {
-      option.read(value);
-      if (option.use != Option::Use::kNone) paths.push_back({&option, value});
-    }
+    for (const std::string& value : values) option.read(value);
     return true;
   };
   app.add_option(option.name, read, option.help)
@@ -141,8 +112,7 @@ std::optional<std::string> parse_options(const Usage& usage, const std::vector<O
   std::string examples = "Examples:";
   for (const std::string& example : usage.examples) examples += fmt::format("\n  {} {}", command, example);
   app.footer(examples);
-  std::vector<GivenPath> paths;
-  for (const Option& option : options) declare(app, option, paths);
+  for (const Option& option : options) declare(app, option);
   try {
     app.parse(for_cli11(options, words));
   } catch (const CLI::CallForHelp&) {
@@ -151,7 +121,6 @@ std::optional<std::string> parse_options(const Usage& usage, const std::vector<O
     refuse_leftovers(usage, options, words, app.remaining(), owners);
     throw InputError(error.what(), command + " " + usage.examples.front());
   }
-  check_outputs(paths);
   return std::nullopt;
 }
 

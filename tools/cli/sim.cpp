@@ -1,7 +1,9 @@
 // hardwire sim
-#include "sim/card/timeline.h"
-#include "tools/cli/design_options.h"
+#include "tools/api/sim.h"
+
+#include "tools/cli/command.h"
 #include "tools/cli/load_options.h"
+#include "tools/cli/shared_options.h"
 
 namespace hardwire {
 namespace {
@@ -9,25 +11,17 @@ namespace {
 class SimCommand : public Command {
  public:
   std::vector<Option> options() override {
-    std::vector<Option> all = {design_argument(target_), design_.arch_option(), design_.set_option()};
-    for (Option& option : load_.options()) all.push_back(std::move(option));
-    all.push_back(timeline_file(timeline_file_));
+    std::vector<Option> all = {design_argument(options_.design), arch_option(options_.architecture),
+                               set_option(options_.architecture)};
+    for (Option& option : load_options(options_.load)) all.push_back(std::move(option));
+    all.push_back(timeline_option(options_.timeline));
     return all;
   }
 
-  Result run(bool /*json*/) override {
-    load_.check(timeline_file_);
-    Timeline timeline;
-    Result result = load_.run(design_.open(target_), timeline_file_ ? &timeline : nullptr).result;
-    if (timeline_file_) timeline.write(*timeline_file_);
-    return result;
-  }
+  api::CommandResult run(bool /*json*/) override { return api::sim(options_); }
 
  private:
-  std::string target_;
-  std::optional<std::string> timeline_file_;
-  DesignOptions design_;
-  LoadOptions load_;
+  api::SimOptions options_;
 };
 
 }  // namespace

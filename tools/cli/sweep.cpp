@@ -1,34 +1,24 @@
 // hardwire sweep
-#include "tools/sweep/sweep.h"
-
-#include <cstdlib>
+#include "tools/api/sweep.h"
 
 #include "tools/cli/command.h"
 
 namespace hardwire {
 namespace {
 
-constexpr int kMaxJobs = 512;
-
 class SweepCommand : public Command {
  public:
   std::vector<Option> options() override {
-    return {
-        argument("FILE", file_, "A sweep file, in YAML; docs/explore.md in the manual has examples"),
-        text("-o,--output", "FOLDER", folder_, "For the results. A rerun into it does only what is missing").required(),
-        count("--jobs", jobs_, 1, kMaxJobs, "Worker processes (default: all cores; under MPI, one for each rank)")};
+    return {argument("FILE", options_.file, "A sweep file, in YAML; docs/explore.md in the manual has examples"),
+            text("-o,--output", "FOLDER", options_.output, "For the results. A rerun into it does only what is missing")
+                .required(),
+            count(api::kJobs, options_.jobs, "Worker processes (default: all cores; under MPI, one for each rank)")};
   }
 
-  Result run(bool /*json*/) override {
-    std::optional<Result> result = sweep::run_sweep(file_, {*folder_, jobs_});
-    if (!result) std::exit(0);  // The first rank prints for all.
-    return std::move(*result);
-  }
+  api::CommandResult run(bool /*json*/) override { return api::sweep(options_); }
 
  private:
-  std::string file_;
-  std::optional<std::string> folder_;
-  int jobs_ = 0;
+  api::SweepOptions options_;
 };
 
 }  // namespace

@@ -7,7 +7,7 @@
 #include "models/support/output.h"
 #include "models/support/temp_folder.h"
 
-namespace hardwire {
+namespace hardwire::api {
 
 OutputKind waves_output();
 
@@ -32,4 +32,4 @@ class WaveFiles {
   bool is_checked_ = false;
 };
 
-}  // namespace hardwire
+}  // namespace hardwire::api

@@ -1,4 +1,4 @@
-#include "tools/cli/wave_files.h"
+#include "tools/api/wave_files.h"
 
 #include <exception>
 
@@ -6,7 +6,7 @@
 #include "models/support/file.h"
 #include "models/support/progress.h"
 
-namespace hardwire {
+namespace hardwire::api {
 namespace fs = std::filesystem;
 namespace {
 
@@ -79,4 +79,4 @@ WaveFiles::~WaveFiles() noexcept(false) {
   }
 }
 
-}  // namespace hardwire
+}  // namespace hardwire::api

@@ -1,0 +1,2 @@
+hardwire_tests(models_checkpoint tools_api)
+add_dependencies(tests_tools_api hardwire)

@@ -1,0 +1,92 @@
+#include "tools/api/compile.h"
+
+#include <nlohmann/json.hpp>
+#include <utility>
+
+#include "compiler/emit/compile.h"
+#include "compiler/quantize/text.h"
+#include "models/support/error.h"
+#include "models/support/file.h"
+#include "models/support/progress.h"
+#include "tools/api/internal.h"
+
+namespace hardwire::api {
+namespace {
+
+constexpr const char* kWeightSources[] = {"checkpoint", "random", "none"};
+constexpr const char* kMethodNames[] = {"nearest", "calibrated"};
+constexpr const char* kDialectNames[] = {"llm", "fabric"};
+
+void check(const CompileOptions& options) {
+  kWeights.check(options.weights);
+  kMethod.check(options.method);
+  kThreads.check(options.threads);
+  kEmit.check(options.emit);
+  check_paths({{"MODEL", options.model}, {"--arch", options.architecture.arch}, {"--calibration", options.calibration}},
+              {{"--output", options.output, image_output}});
+  if (!options.output && !options.emit) throw InputError("compile needs a folder to write", "-o CHIP");
+  refuse_image(options.model);
+}
+
+// How to fill the ROM. Empty for a chip that has only a shape.
+std::optional<QuantizeOptions> weights_of(const CompileOptions& options, const Model& model) {
+  const bool wants_checkpoint = (model.has_weights && model.shape.is_dense()) || options.method || options.calibration;
+  if (model.has_weights && !wants_checkpoint && !options.weights && options.output) {
+    warn(model.name + " is a mixture of experts, whose values are not implemented: its checkpoint is not read");
+  }
+  const std::string weights = options.weights.value_or(wants_checkpoint ? "checkpoint" : "none");
+  if (weights != "checkpoint" && options.method)
+    throw InputError("--method rounds a checkpoint, and --weights is " + weights);
+  if (options.calibration && (weights != "checkpoint" || options.method == "nearest")) {
+    throw InputError("--calibration needs --method calibrated and a checkpoint");
+  }
+  if (weights == "none") return std::nullopt;
+  require_values(model.shape, model.name);
+  QuantizeOptions quantize{.seed = options.seed, .threads = options.threads.value_or(0)};
+  if (options.calibration) {
+    quantize.calibration = CalibrationText{*options.calibration, read_text(*options.calibration, kMaxTextBytes)};
+  }
+  if (options.method == "nearest") quantize.method = QuantizeMethod::kNearest;
+  if (weights == "random") quantize.method = QuantizeMethod::kRandom;
+  return quantize;
+}
+
+Compiled compile_model(const CompileOptions& options) {
+  const Architecture arch = architecture_of(options.architecture);
+  if (!options.output && (options.weights || options.method || options.calibration)) {
+    throw InputError("without -o, --emit reads no weights, so --weights, --method and --calibration cannot apply",
+                     "-o CHIP");
+  }
+  const Model model = open_model(options.model);
+  const auto fetch = [&](Need need) -> const Model& {
+    fetch_files(model, need);
+    return model;
+  };
+  hardwire::CompileOptions job{.weights = weights_of(options, model), .fetch = fetch, .force = options.force};
+  if (options.emit) job.emit = options.emit == "llm" ? Dialect::kLlm : Dialect::kFabric;
+  if (options.output) return hardwire::compile(model, arch, std::move(job), *options.output);
+  return {{.design = lower(model, arch), .provenance = provenance_of(model)}, lower_to_text(model, arch, *job.emit)};
+}
+
+}  // namespace
+
+const Choice kWeights{"--weights", kWeightSources};
+const Choice kMethod{"--method", kMethodNames};
+const Choice kEmit{"--emit", kDialectNames};
+
+CommandResult compile(const CompileOptions& options, const Observer& observer) {
+  return guarded(observer, [&] {
+    check(options);
+    const Compiled compiled = compile_model(options);
+    Result result;
+    result.add_chip(compiled.image.design, compiled.image.provenance);
+    if (options.output) result.say("Image", *options.output);
+    if (options.emit) {
+      result.json()["ir"] = compiled.ir;
+      result.say_only(compiled.ir);
+    }
+    return succeeded(std::move(result));
+  });
+}
+
+}  // namespace hardwire::api

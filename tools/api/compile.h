@@ -1,0 +1,31 @@
+// hardwire compile: compiles a model to a chip image, or prints its IR. docs/compile.md is the manual.
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+
+#include "tools/api/architecture.h"
+#include "tools/api/command.h"
+#include "tools/api/limits.h"
+
+namespace hardwire::api {
+
+extern const Choice kWeights, kMethod, kEmit;
+
+struct CompileOptions {
+  std::string model;
+  std::optional<std::string> output;  // The image folder. Only `emit` works without it.
+  bool force = false;                 // Replace an image with better weights, or of another model.
+  ArchitectureOptions architecture;
+  std::optional<std::string> weights;      // kWeights. The default is the checkpoint, if there is one.
+  std::optional<std::string> method;       // kMethod. The default is calibrated.
+  std::optional<std::string> calibration;  // A text file. The default is text that the model samples.
+  uint64_t seed = 0;
+  std::optional<int> threads;       // kThreads. The default is all cores.
+  std::optional<std::string> emit;  // kEmit. The result's text is then the IR.
+};
+
+CommandResult compile(const CompileOptions& options, const Observer& observer = {});
+
+}  // namespace hardwire::api

@@ -1,0 +1,26 @@
+// hardwire eval: measures a chip's accuracy against the float model. docs/accuracy.md is the manual.
+#pragma once
+
+#include <optional>
+#include <string>
+
+#include "tools/api/command.h"
+#include "tools/api/limits.h"
+
+namespace hardwire::api {
+
+inline constexpr CountRange kContext{"--context", 2};
+inline constexpr CountRange kMaxWindows{"--max-windows", 1};
+
+struct EvalOptions {
+  std::string chip;
+  std::string reference;           // The checkpoint to compare with.
+  std::string text;                // A UTF-8 file.
+  std::optional<int> context;      // kContext. The default is 512, or the model's or the chip's limit if that is lower.
+  std::optional<int> max_windows;  // kMaxWindows. The default is the whole text.
+  std::optional<int> threads;      // kThreads. The default is all cores.
+};
+
+CommandResult eval(const EvalOptions& options, const Observer& observer = {});
+
+}  // namespace hardwire::api

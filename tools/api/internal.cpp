@@ -1,0 +1,64 @@
+#include "tools/api/internal.h"
+
+#include <fmt/core.h>
+
+#include <filesystem>
+#include <system_error>
+
+#include "compiler/emit/compile.h"
+#include "models/support/error.h"
+#include "models/support/output.h"
+#include "models/support/progress.h"
+
+namespace hardwire::api {
+namespace {
+
+void refuse_replacement(const PathOption& output, const PathOption& other) {
+  if (!would_replace(*output.path, *other.path)) return;
+  throw InputError(fmt::format("{} would replace {}, which is given as {}", output.option, *other.path, other.option),
+                   "another name for " + output.option);
+}
+
+}  // namespace
+
+void check_paths(const std::vector<PathOption>& inputs, const std::vector<PathOption>& outputs) {
+  for (const PathOption& output : outputs) {
+    if (!output.path) continue;
+    if (output.path->empty()) throw InputError(output.option + " is empty, and must be a path");
+    if (output.kind != nullptr) check_output(*output.path, output.kind());
+    for (const PathOption& input : inputs) {
+      std::error_code ignored;  // An input that does not exist may be the name of a preset.
+      if (input.path && std::filesystem::exists(*input.path, ignored)) refuse_replacement(output, input);
+    }
+    for (const PathOption& other : outputs) {
+      if (other.path && &other != &output) refuse_replacement(output, other);
+    }
+  }
+}
+
+Architecture architecture_of(const ArchitectureOptions& options) {
+  return options.arch ? load_architecture(*options.arch, options.set) : default_architecture(options.set);
+}
+
+Image open_design(const std::string& design, const ArchitectureOptions& options) {
+  if (!is_image(design)) {
+    const Architecture arch = architecture_of(options);
+    const Model model = open_model(design);
+    return {.design = lower(model, arch), .provenance = provenance_of(model), .model_config = model.config};
+  }
+  if (options.arch || !options.set.empty()) {
+    throw InputError(design + " is already compiled, so --arch and --set cannot change it", "the model in its place");
+  }
+  return open_image(design);
+}
+
+void refuse_image(const std::string& model) {
+  if (is_image(model))
+    throw InputError(model + " is a chip image, not a model", "the checkpoint that it was compiled from");
+}
+
+void warn_of_random_weights(const Image& image) {
+  if (image.provenance.weights == "random") warn("this chip has RANDOM WEIGHTS, so what it says means nothing");
+}
+
+}  // namespace hardwire::api

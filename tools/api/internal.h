@@ -1,0 +1,39 @@
+// Steps that several command functions share. Front ends do not include this header.
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "models/image/image.h"
+#include "tools/api/architecture.h"
+#include "tools/api/command.h"
+#include "tools/measure/result.h"
+
+namespace hardwire::api {
+
+CommandResult succeeded(Result result);
+
+// An option whose value may name a file or folder. An option that was not given has no path.
+struct PathOption {
+  std::string option;
+  std::optional<std::string> path;
+  OutputKind (*kind)() = nullptr;  // For an output: what it may replace, if that is known before the command runs.
+};
+
+// Refuses an output that cannot be written, or that would replace an input or another output. Call it before any long
+// work, so that the work is not wasted.
+void check_paths(const std::vector<PathOption>& inputs, const std::vector<PathOption>& outputs);
+
+Architecture architecture_of(const ArchitectureOptions& options);
+
+// Opens a DESIGN argument: a chip image, or a model, which is compiled from its shape into an image with no folder.
+Image open_design(const std::string& design, const ArchitectureOptions& options);
+
+// Refuses a chip image where a MODEL argument is needed.
+void refuse_image(const std::string& model);
+
+// Warns before a chip with random weights generates text.
+void warn_of_random_weights(const Image& image);
+
+}  // namespace hardwire::api
