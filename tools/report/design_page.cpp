@@ -17,8 +17,8 @@
 #include "tools/report/chip_data.h"
 #include "tools/report/page.h"
 #include "tools/serving/load_result.h"
-#include "tools/uncertainty/published.h"
 #include "tools/uncertainty/uncertainty.h"
+#include "tools/validate/published.h"
 
 namespace hardwire {
 namespace {
@@ -118,21 +118,21 @@ Json estimated_curve(const Image& image, const Workload& workload) {
 }
 
 // The same model on a preset with HBM, bought and run on the same terms.
-Image baseline(const Study& study, const std::string& preset) {
+Image baseline(const ParametricDesign& parametric, const std::string& preset) {
   Architecture arch = preset_architecture(preset);
-  const auto& terms = study.arch().cost;
+  const auto& terms = parametric.arch().cost;
   arch.cost.utilization = terms.utilization;
   arch.cost.lifetime_years = terms.lifetime_years;
   arch.cost.usd_per_kwh = terms.usd_per_kwh;
   arch.cost.pue = terms.pue;
-  if (arch.die.count != 1) return {.design = lower(study.model(), arch)};
+  if (arch.die.count != 1) return {.design = lower(parametric.model(), arch)};
 
   // As many of a lone module as the model needs. They all share each matrix if that fits, which is fastest.
   arch.die.count = kAuto;
-  Image fewest{.design = lower(study.model(), arch)};
+  Image fewest{.design = lower(parametric.model(), arch)};
   arch.die.count = arch.die.group = fewest.design.arch.die.count;
   try {
-    return {.design = lower(study.model(), arch)};
+    return {.design = lower(parametric.model(), arch)};
   } catch (const DoesNotFit&) {
     return fewest;
   }
@@ -174,15 +174,15 @@ std::string design_page(const Image& image, Workload workload, Fidelity fidelity
 
   result.json()["uncertainty"] = nullptr;
   try_to_add(data, "intervals or baseline", [&] {
-    const Study study(image, workload);
-    const Uncertainty uncertainty = study_uncertainty(study);
+    const ParametricDesign parametric(image, workload);
+    const Uncertainty uncertainty = analyze_uncertainty(parametric);
     data["uncertainty"] = uncertainty_data(uncertainty);
     result.json()["uncertainty"] = to_json(uncertainty);
     if (!design.arch.is_gpu()) say_fit(result, uncertainty, design.arch);
     for (const std::string preset : {"h200", "sd200"}) {
       if (design.arch.is_gpu() || (preset == "sd200" && design.arch.die.count == 1)) continue;
       try_to_add(data, preset + " baseline",
-                 [&] { data["curves"].push_back(estimated_curve(baseline(study, preset), workload)); });
+                 [&] { data["curves"].push_back(estimated_curve(baseline(parametric, preset), workload)); });
     }
   });
   return html_page("design", std::move(data));

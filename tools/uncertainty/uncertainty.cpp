@@ -72,59 +72,59 @@ Interval interval_of(const std::vector<Figures>& samples, int metric) {
   return {rank(5), rank(50), rank(95)};
 }
 
-std::optional<double> break_even(const Study& study, const Figures& nominal) {
-  if (study.arch().is_gpu()) return std::nullopt;
-  const double limit_mm2 = study.arch().die.max_area_mm2;
-  const std::optional<double> density = study.solve(kRomDensityKey, kAreaMm2, limit_mm2);
+std::optional<double> break_even(const ParametricDesign& parametric, const Figures& nominal) {
+  if (parametric.arch().is_gpu()) return std::nullopt;
+  const double limit_mm2 = parametric.arch().die.max_area_mm2;
+  const std::optional<double> density = parametric.solve(kRomDensityKey, kAreaMm2, limit_mm2);
   // A small die is within its limit at any density.
   return !density && nominal[kAreaMm2] <= limit_mm2 ? find_setting(kRomDensityKey)->min : density;
 }
 
 }  // namespace
 
-Spread sample_spread(const Study& study, const MonteCarlo& sampling) {
-  const int count = sampling.samples > 0 ? sampling.samples : default_samples(study.arch().die.count);
+Spread sample_spread(const ParametricDesign& parametric, const MonteCarlo& sampling) {
+  const int count = sampling.samples > 0 ? sampling.samples : default_samples(parametric.arch().die.count);
   std::vector<std::pair<std::string, std::vector<double>>> columns;
-  for (const Swing& constant : ranged_constants(study.arch())) {
+  for (const Swing& constant : ranged_constants(parametric.arch())) {
     columns.emplace_back(constant.key, draws(constant, count, sampling.seed));
   }
   Spread spread{.samples = std::vector<Figures>(count)};
   ThreadPool(sampling.threads).parallel_for(count, [&](int64_t sample) {
-    Architecture arch = study.arch();
+    Architecture arch = parametric.arch();
     for (const auto& [key, values] : columns) put(arch, key, values[sample]);
-    spread.samples[sample] = study.figures(arch);
+    spread.samples[sample] = parametric.figures(arch);
   });
 
   for (int metric = 0; metric < kMetricCount; ++metric) spread.intervals[metric] = interval_of(spread.samples, metric);
   const auto share = [&](const auto& holds) {
     return static_cast<double>(std::ranges::count_if(spread.samples, holds)) / count;
   };
-  spread.fit_probability = share([&](const Figures& sample) { return study.fits(sample); });
+  spread.fit_probability = share([&](const Figures& sample) { return parametric.fits(sample); });
   spread.full_speed_probability =
       share([](const Figures& sample) { return !std::isnan(sample[kCardW]) && !(sample[kPowerCapUs] > 0); });
   return spread;
 }
 
-Uncertainty study_uncertainty(const Study& study, const MonteCarlo& sampling) {
-  Uncertainty result{.workload = study.workload(),
-                     .nominal = study.figures(study.arch()),
-                     .spread = sample_spread(study, sampling),
-                     .swings = ranged_constants(study.arch())};
+Uncertainty analyze_uncertainty(const ParametricDesign& parametric, const MonteCarlo& sampling) {
+  Uncertainty result{.workload = parametric.workload(),
+                     .nominal = parametric.figures(parametric.arch()),
+                     .spread = sample_spread(parametric, sampling),
+                     .swings = ranged_constants(parametric.arch())};
   ThreadPool(sampling.threads).parallel_for(std::ssize(result.swings), [&](int64_t index) {
     Swing& swing = result.swings[index];
     const auto figures_at = [&](double value) {
-      Architecture arch = study.arch();
+      Architecture arch = parametric.arch();
       put(arch, swing.key, value);
-      return study.figures(arch);
+      return parametric.figures(arch);
     };
     swing.at_low = figures_at(swing.low);
     swing.at_high = figures_at(swing.high);
   });
-  result.break_even_rom_mbit_per_mm2 = break_even(study, result.nominal);
+  result.break_even_rom_mbit_per_mm2 = break_even(parametric, result.nominal);
   return result;
 }
 
-std::vector<Swing> Uncertainty::tornado(StudyMetric metric) const {
+std::vector<Swing> Uncertainty::tornado(DesignMetric metric) const {
   // A swing that takes the figure away, or brings it back, is the widest of all.
   const auto width = [&](const Swing& swing) {
     const double low = swing.at_low[metric], high = swing.at_high[metric];

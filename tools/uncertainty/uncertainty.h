@@ -8,7 +8,7 @@
 #include <vector>
 
 #include "models/support/json.h"
-#include "tools/uncertainty/study.h"
+#include "tools/uncertainty/parametric_design.h"
 
 namespace hardwire {
 
@@ -36,7 +36,7 @@ struct Spread {
   double fit_probability = 0;
   double full_speed_probability = 0;  // That power.cap_w does not slow decoding.
 };
-Spread sample_spread(const Study& study, const MonteCarlo& sampling = {});
+Spread sample_spread(const ParametricDesign& parametric, const MonteCarlo& sampling = {});
 
 // Everything in it is at the estimate level. An interval belongs beside `nominal`, never beside a cycle-level figure.
 struct Uncertainty {
@@ -48,9 +48,9 @@ struct Uncertainty {
   std::optional<double> break_even_rom_mbit_per_mm2;
 
   // The swings that move the metric, the widest first.
-  std::vector<Swing> tornado(StudyMetric metric) const;
+  std::vector<Swing> tornado(DesignMetric metric) const;
 };
-Uncertainty study_uncertainty(const Study& study, const MonteCarlo& sampling = {});
+Uncertainty analyze_uncertainty(const ParametricDesign& parametric, const MonteCarlo& sampling = {});
 
 // What a result holds under `uncertainty`.
 Json to_json(const Uncertainty& uncertainty);

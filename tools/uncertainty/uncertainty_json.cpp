@@ -19,7 +19,7 @@ Json to_json(const Uncertainty& uncertainty) {
       {"break_even_rom_mbit_per_mm2", or_null(uncertainty.break_even_rom_mbit_per_mm2)}};
   for (int metric = 0; metric < kMetricCount; ++metric) {
     Json tornado = Json::array();
-    for (const Swing& swing : uncertainty.tornado(static_cast<StudyMetric>(metric))) {
+    for (const Swing& swing : uncertainty.tornado(static_cast<DesignMetric>(metric))) {
       tornado.push_back({{"setting", swing.key},
                          {"low", swing.low},
                          {"high", swing.high},

@@ -6,8 +6,8 @@
 #include <vector>
 
 #include "tools/measure/result.h"
-#include "tools/uncertainty/published.h"
 #include "tools/uncertainty/uncertainty.h"
+#include "tools/validate/published.h"
 
 namespace hardwire {
 

@@ -35,11 +35,12 @@ double decode_tokens_per_s(Replica system, const Workload& workload) {
 
 // The least ROM density at which so many dies, each with its KV die, hold the model.
 std::optional<double> density_for(const Replica& system, int dies) {
-  const Study nominal(system.image(), {});
+  const ParametricDesign nominal(system.image(), {});
   Architecture arch = nominal.arch();
   arch.die.count = 2 * dies;
   arch.die.group = 1;
-  return Study(nominal.model(), arch, {1, 1}).solve("technology.rom_mbit_per_mm2", kAreaMm2, arch.die.max_area_mm2);
+  return ParametricDesign(nominal.model(), arch, {1, 1})
+      .solve("technology.rom_mbit_per_mm2", kAreaMm2, arch.die.max_area_mm2);
 }
 
 }  // namespace
@@ -130,7 +131,7 @@ Comparison compare_sd200() {
   Replica system = variant({});
   const Published tpot = published("sd200.tpot");
   const auto implied_bandwidth = [&](const Replica& replica) {
-    return Study(replica.image(), tpot.workload).solve("hbm.gbytes_per_s", kTokensPerS, 1e3 / tpot.value);
+    return ParametricDesign(replica.image(), tpot.workload).solve("hbm.gbytes_per_s", kTokensPerS, 1e3 / tpot.value);
   };
 
   Comparison sd200{"Inspur SD200 with DeepSeek R1 (--arch sd200)", system.arch()};

@@ -13,7 +13,7 @@ namespace {
 using enum Role;
 
 // The three whose ranges move the figure most, and of all that move it, the one whose range spans the largest factor.
-std::vector<Swing> least_certain(const Uncertainty& uncertainty, StudyMetric metric) {
+std::vector<Swing> least_certain(const Uncertainty& uncertainty, DesignMetric metric) {
   constexpr ptrdiff_t kWidest = 3;
   const std::vector<Swing> ranked = uncertainty.tornado(metric);
   std::vector<Swing> constants(ranked.begin(), ranked.begin() + std::min(kWidest, std::ssize(ranked)));
@@ -23,13 +23,13 @@ std::vector<Swing> least_certain(const Uncertainty& uncertainty, StudyMetric met
 }
 
 // `replica` is at the estimate level, as the interval and the closing values are.
-Check with_uncertainty(Replica& replica, const Study& study, const Uncertainty& uncertainty,
-                       const std::string& published_key, StudyMetric metric, double scale = 1) {
+Check with_uncertainty(Replica& replica, const ParametricDesign& parametric, const Uncertainty& uncertainty,
+                       const std::string& published_key, DesignMetric metric, double scale = 1) {
   Check check = replica.check(published_key, kPredicted, std::string(kMetricKeys[metric]), scale);
   const Interval& interval = uncertainty.spread.intervals[metric];
   check.interval = {interval.p5 * scale, interval.p50 * scale, interval.p95 * scale};
   for (const Swing& constant : least_certain(uncertainty, metric)) {
-    check.closings.push_back({constant, study.solve(constant.key, metric, check.nearest_published() / scale)});
+    check.closings.push_back({constant, parametric.solve(constant.key, metric, check.nearest_published() / scale)});
   }
   return check;
 }
@@ -39,13 +39,13 @@ Check with_uncertainty(Replica& replica, const Study& study, const Uncertainty& 
 Comparison compare_hc1() {
   Replica chip("llama-3.1-8b", "hc1", Fidelity::kCycle);
   Replica estimated("llama-3.1-8b", "hc1", Fidelity::kEstimate);
-  const Study study(chip.image(), published("hc1.power").workload);
-  const Uncertainty uncertainty = study_uncertainty(study);
+  const ParametricDesign parametric(chip.image(), published("hc1.power").workload);
+  const Uncertainty uncertainty = analyze_uncertainty(parametric);
 
   Comparison hc1{"Taalas HC1 with Llama 3.1 8B (--arch hc1)", chip.arch()};
-  hc1.checks = {with_uncertainty(estimated, study, uncertainty, "hc1.area", kAreaMm2),
-                with_uncertainty(estimated, study, uncertainty, "hc1.transistors", kTransistors, 1e-9),
-                with_uncertainty(estimated, study, uncertainty, "hc1.power", kCardW),
+  hc1.checks = {with_uncertainty(estimated, parametric, uncertainty, "hc1.area", kAreaMm2),
+                with_uncertainty(estimated, parametric, uncertainty, "hc1.transistors", kTransistors, 1e-9),
+                with_uncertainty(estimated, parametric, uncertainty, "hc1.power", kCardW),
                 chip.check("hc1.cost", kPredicted, "cost.usd_per_million_tokens"),
                 chip.check("hc1.decode", kFitted, "performance.tokens_per_s_per_user"),
                 chip.check("hc1.long_prefill", kFitted, "performance.prefill_tokens_per_s"),
@@ -58,8 +58,8 @@ Comparison compare_hc1() {
   for (const Published& request : published_in("hc1-demo")) {
     hc1.checks.push_back(chip.check(request.key, kImplied, "simulation.simulated_s", 1e3));
   }
-  const auto high_share_for = [&](const std::string& key, StudyMetric metric, double unit) {
-    return study.solve("weights.high_share", metric, published(key).value * unit);
+  const auto high_share_for = [&](const std::string& key, DesignMetric metric, double unit) {
+    return parametric.solve("weights.high_share", metric, published(key).value * unit);
   };
   hc1.findings = {
       {"hc1.fit_probability", "Chance of fitting the reticle", 100 * uncertainty.spread.fit_probability, "%"},

@@ -22,10 +22,10 @@ using ::testing::HasSubstr;
 constexpr Workload kShort{16, 8, 1};
 const std::string kDensity = "technology.rom_mbit_per_mm2";
 
-class Studies : public ::testing::Test {
+class Uncertainties : public ::testing::Test {
  protected:
   // Large enough that its ROM is macros, and not gates.
-  Studies() {
+  Uncertainties() {
     write_file(folder / "small.json", tiny_config("llama", R"({"hidden_size": 512, "intermediate_size": 1024})"));
     model = open_model(folder / "small.json");
   }
@@ -42,17 +42,17 @@ class Studies : public ::testing::Test {
 
   Figures figures_with(const std::string& key, double value) const {
     const Architecture arch = mini({key + "=" + Json(value).dump()});
-    return Study(model, arch, kShort).figures(arch);
+    return ParametricDesign(model, arch, kShort).figures(arch);
   }
 
   TempFolder folder;
   Model model;
 };
 
-TEST_F(Studies, FiguresAreThoseThatSimGives) {
+TEST_F(Uncertainties, FiguresAreThoseThatSimGives) {
   const Image image = compile(model, mini(), {}, folder / "chip").image;
-  const Study study(open_image(image.folder), {16, 8, 3});
-  const Figures figures = study.figures(study.arch());
+  const ParametricDesign parametric(open_image(image.folder), {16, 8, 3});
+  const Figures figures = parametric.figures(parametric.arch());
   const Result result = measure(image, {16, 8, 3}, Fidelity::kEstimate);
   for (int metric = 0; metric < kMetricCount; ++metric) {
     std::string path = "/" + std::string(kMetricKeys[metric]);
@@ -61,48 +61,48 @@ TEST_F(Studies, FiguresAreThoseThatSimGives) {
   }
 }
 
-TEST_F(Studies, CalibratedImageKeepsItsMatricesOfHighWidth) {
+TEST_F(Uncertainties, CalibratedImageKeepsItsMatricesOfHighWidth) {
   const Architecture arch = mini({"weights.high_share=0.25"});
   const Image image{.design = lower(model, arch, {.most_sensitive = {"layers.1.k"}}, 200),
                     .provenance = {"checkpoint", "calibrated"},
                     .model_config = model.config};
   ASSERT_NE(image.design.contents().transistors(), lower(model, arch).contents().transistors());
-  EXPECT_EQ(Study(image, kShort).figures(arch)[kTransistors], image.design.contents().transistors());
+  EXPECT_EQ(ParametricDesign(image, kShort).figures(arch)[kTransistors], image.design.contents().transistors());
 }
 
 // The release passed over these keys, so they are in the configs of images that were built without them.
-TEST_F(Studies, AreOfTheImagesOwnNetworkWhateverItsConfigMeansToday) {
+TEST_F(Uncertainties, AreOfTheImagesOwnNetworkWhateverItsConfigMeansToday) {
   const Workload long_enough{200, 8, 1};
-  const Figures expected = Study(model, mini(), long_enough).figures(mini());
+  const Figures expected = ParametricDesign(model, mini(), long_enough).figures(mini());
   for (const char* keys : {R"("sliding_window": 4, "per_layer_config": {"0": {}})",
                            R"("model_type": "mistral", "architectures": null, "sliding_window": 4)"}) {
     Json config = Json::parse(model.config);
     config.update(Json::parse(std::string("{") + keys + "}"));
     const Image image{.design = lower(model, mini()), .model_config = config.dump()};
-    EXPECT_EQ(Study(image, long_enough).figures(mini()), expected) << keys;
+    EXPECT_EQ(ParametricDesign(image, long_enough).figures(mini()), expected) << keys;
   }
 }
 
-TEST_F(Studies, ImageWithoutItsConfigOpensAndSaysWhyItHasNoIntervals) {
+TEST_F(Uncertainties, ImageWithoutItsConfigOpensAndSaysWhyItHasNoIntervals) {
   model.config.clear();
   const Image image = open_image(compile(model, mini(), {}, folder / "chip").image.folder);
-  EXPECT_THAT(refusal([&] { Study(image, kShort); }), HasSubstr("does not hold its model's config"));
+  EXPECT_THAT(refusal([&] { ParametricDesign(image, kShort); }), HasSubstr("does not hold its model's config"));
 }
 
-TEST_F(Studies, ResultsDependOnTheSeedAndNotOnTheThreads) {
-  const Study study(model, mini(), kShort);
-  const Spread one = sample_spread(study, {.samples = 20, .seed = 7, .threads = 1});
-  EXPECT_EQ(one.samples, sample_spread(study, {.samples = 20, .seed = 7, .threads = 3}).samples);
-  EXPECT_NE(one.samples, sample_spread(study, {.samples = 20, .seed = 8, .threads = 1}).samples);
+TEST_F(Uncertainties, ResultsDependOnTheSeedAndNotOnTheThreads) {
+  const ParametricDesign parametric(model, mini(), kShort);
+  const Spread one = sample_spread(parametric, {.samples = 20, .seed = 7, .threads = 1});
+  EXPECT_EQ(one.samples, sample_spread(parametric, {.samples = 20, .seed = 7, .threads = 3}).samples);
+  EXPECT_NE(one.samples, sample_spread(parametric, {.samples = 20, .seed = 8, .threads = 1}).samples);
 }
 
 // By hand: a log-triangular 40, 57.8, 85 has its 5% and 95% points at 45.00 and 75.35, and 0.4884 of it below 57.8.
-TEST_F(Studies, OneUncertainConstantGivesTheQuantilesOfItsDistribution) {
+TEST_F(Uncertainties, OneUncertainConstantGivesTheQuantilesOfItsDistribution) {
   Architecture arch = uncertain_of(kDensity, mini());
   ASSERT_EQ(arch.evidence.at(kDensity).low, 40);
   ASSERT_EQ(arch.evidence.at(kDensity).high, 85);
   arch.die.max_area_mm2 = figures_with(kDensity, 57.8)[kAreaMm2];
-  const Spread spread = sample_spread(Study(model, arch, kShort), {.samples = 200});
+  const Spread spread = sample_spread(ParametricDesign(model, arch, kShort), {.samples = 200});
   const Interval& area = spread.intervals[kAreaMm2];
   EXPECT_GT(area.p5, figures_with(kDensity, 75.35 * 1.01)[kAreaMm2]);
   EXPECT_LT(area.p5, figures_with(kDensity, 75.35 / 1.01)[kAreaMm2]);
@@ -112,8 +112,8 @@ TEST_F(Studies, OneUncertainConstantGivesTheQuantilesOfItsDistribution) {
   EXPECT_EQ(spread.intervals[kTransistors].p5, spread.intervals[kTransistors].p95);
 }
 
-TEST_F(Studies, TornadoRanksOnlyTheConstantsThatMoveAFigure) {
-  const Uncertainty uncertainty = study_uncertainty(Study(model, mini(), kShort), {.samples = 2});
+TEST_F(Uncertainties, TornadoRanksOnlyTheConstantsThatMoveAFigure) {
+  const Uncertainty uncertainty = analyze_uncertainty(ParametricDesign(model, mini(), kShort), {.samples = 2});
   double widest = INFINITY;
   std::vector<std::string> keys;
   for (const Swing& swing : uncertainty.tornado(kAreaMm2)) {
@@ -133,14 +133,15 @@ TEST_F(Studies, TornadoRanksOnlyTheConstantsThatMoveAFigure) {
   EXPECT_EQ(json["results"]["chip.area_mm2"]["tornado"][0]["setting"], keys[0]);
 }
 
-TEST_F(Studies, BreakEvenDensityIsWhereTheCompilerStartsToRefuse) {
+TEST_F(Uncertainties, BreakEvenDensityIsWhereTheCompilerStartsToRefuse) {
   const auto limited = [&](double limit_mm2) {
     Architecture arch = uncertain_of("", mini());
     arch.die.max_area_mm2 = limit_mm2;
     return arch;
   };
   const auto break_even = [&](double limit_mm2) {
-    return study_uncertainty(Study(model, limited(limit_mm2), kShort), {.samples = 1}).break_even_rom_mbit_per_mm2;
+    return analyze_uncertainty(ParametricDesign(model, limited(limit_mm2), kShort), {.samples = 1})
+        .break_even_rom_mbit_per_mm2;
   };
   for (const double density : {9.0, 130.0}) {
     Architecture arch = limited(figures_with(kDensity, density)[kAreaMm2]);
@@ -154,11 +155,11 @@ TEST_F(Studies, BreakEvenDensityIsWhereTheCompilerStartsToRefuse) {
   EXPECT_EQ(break_even(858), find_setting(kDensity)->min);
 }
 
-TEST_F(Studies, SpareTilesCountAgainstTheLimitOfTheDie) {
+TEST_F(Uncertainties, SpareTilesCountAgainstTheLimitOfTheDie) {
   Architecture arch = uncertain_of("", mini());
   const Design bare = lower(model, arch);
   arch.die.max_area_mm2 = 1.001 * bare.largest_die().area_mm2();
-  const auto studied = [&] { return study_uncertainty(Study(model, arch, kShort), {.samples = 1}); };
+  const auto studied = [&] { return analyze_uncertainty(ParametricDesign(model, arch, kShort), {.samples = 1}); };
   EXPECT_EQ(studied().spread.fit_probability, 1);
 
   arch.cost.spare_tiles = 1;
@@ -168,33 +169,33 @@ TEST_F(Studies, SpareTilesCountAgainstTheLimitOfTheDie) {
   EXPECT_GT(spared.break_even_rom_mbit_per_mm2.value(), arch.technology.rom_mbit_per_mm2);
 }
 
-TEST_F(Studies, SolvesForAConstantInEitherDirectionOrSaysThatNoneServes) {
-  const Study study(model, mini(), kShort);
+TEST_F(Uncertainties, SolvesForAConstantInEitherDirectionOrSaysThatNoneServes) {
+  const ParametricDesign parametric(model, mini(), kShort);
   const std::string key = "technology.rom_pj_per_bit";
   for (const double value : {0.001, 0.9}) {
-    EXPECT_NEAR(study.solve(key, kCardW, figures_with(key, value)[kCardW]).value(), value, value * 2e-4);
+    EXPECT_NEAR(parametric.solve(key, kCardW, figures_with(key, value)[kCardW]).value(), value, value * 2e-4);
   }
-  EXPECT_EQ(study.solve(key, kCardW, 1e-3), std::nullopt);
-  EXPECT_EQ(study.solve(key, kAreaMm2, 100), std::nullopt);
+  EXPECT_EQ(parametric.solve(key, kCardW, 1e-3), std::nullopt);
+  EXPECT_EQ(parametric.solve(key, kAreaMm2, 100), std::nullopt);
 }
 
-TEST_F(Studies, KeepsTheDiesThatTheCompilerChose) {
+TEST_F(Uncertainties, KeepsTheDiesThatTheCompilerChose) {
   model = open_model("llama-3.1-8b");
   Architecture arch = default_architecture({"die.count=auto", "die.max_area_mm2=400"});
   const Design design = lower(model, arch);
   ASSERT_GT(design.arch.die.count, 1);
-  const Study study(model, arch, kShort);
-  EXPECT_EQ(study.arch().die.count, design.arch.die.count);
-  EXPECT_EQ(study.figures(arch)[kAreaMm2], design.largest_die().area_mm2());
+  const ParametricDesign parametric(model, arch, kShort);
+  EXPECT_EQ(parametric.arch().die.count, design.arch.die.count);
+  EXPECT_EQ(parametric.figures(arch)[kAreaMm2], design.largest_die().area_mm2());
   arch.technology.rom_mbit_per_mm2 /= 10;
-  EXPECT_GT(study.figures(arch)[kAreaMm2], arch.die.max_area_mm2);
-  EXPECT_FALSE(study.fits(study.figures(arch)));
+  EXPECT_GT(parametric.figures(arch)[kAreaMm2], arch.die.max_area_mm2);
+  EXPECT_FALSE(parametric.fits(parametric.figures(arch)));
 }
 
-TEST_F(Studies, SamplesThatCannotRunUnderTheCapDoNotFit) {
+TEST_F(Uncertainties, SamplesThatCannotRunUnderTheCapDoNotFit) {
   Architecture arch = uncertain_of("power.board_w", mini());
   arch.power.cap_w = measure({.design = lower(model, arch)}, kShort, Fidelity::kEstimate).json()["power"]["idle_w"];
-  const Spread spread = sample_spread(Study(model, arch, kShort), {.samples = 40});
+  const Spread spread = sample_spread(ParametricDesign(model, arch, kShort), {.samples = 40});
   EXPECT_NEAR(spread.fit_probability, 0.45, 0.05);  // The share of a log-triangular 2, 5, 15 below 5.
   EXPECT_LT(spread.full_speed_probability, spread.fit_probability);
   EXPECT_LE(spread.intervals[kCardW].p95, arch.power.cap_w);

@@ -13,7 +13,7 @@
 
 namespace hardwire {
 
-enum StudyMetric {
+enum DesignMetric {
   kAreaMm2,
   kTransistors,
   kTokensPerS,
@@ -34,12 +34,12 @@ using Figures = std::array<double, kMetricCount>;
 
 // The dies, their groups and the matrices of high width stay as they are in the design. The die may grow past its
 // limit, and times come from the estimate. Any thread may use a study.
-class Study {
+class ParametricDesign {
  public:
   // An InputError says so if the image has no `model_config`.
-  Study(const Image& image, const Workload& workload);
+  ParametricDesign(const Image& image, const Workload& workload);
   // The design need not fit, unless die.count is `auto`.
-  Study(const Model& model, const Architecture& arch, const Workload& workload);
+  ParametricDesign(const Model& model, const Architecture& arch, const Workload& workload);
 
   const Model& model() const { return model_; }
   const Architecture& arch() const { return arch_; }
@@ -50,7 +50,7 @@ class Study {
 
   // The value of the setting `key` at which `metric` reaches `target`, with all else as it is, to a part in 10,000.
   // Nothing, if no value that the setting allows gets there.
-  std::optional<double> solve(const std::string& key, StudyMetric metric, double target) const;
+  std::optional<double> solve(const std::string& key, DesignMetric metric, double target) const;
 
  private:
   Model model_;

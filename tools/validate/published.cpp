@@ -1,4 +1,4 @@
-#include "tools/uncertainty/published.h"
+#include "tools/validate/published.h"
 
 #include <algorithm>
 #include <stdexcept>

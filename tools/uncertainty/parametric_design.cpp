@@ -1,4 +1,4 @@
-#include "tools/uncertainty/study.h"
+#include "tools/uncertainty/parametric_design.h"
 
 #include <algorithm>
 #include <cmath>
@@ -70,7 +70,7 @@ std::vector<double> steps_towards(double value, double limit) {
 
 }  // namespace
 
-Study::Study(const Image& image, const Workload& workload)
+ParametricDesign::ParametricDesign(const Image& image, const Workload& workload)
     : model_(model_of(image)),
       arch_(image.design.arch),
       known_tokens_(image.design.program.vocabulary),
@@ -79,7 +79,7 @@ Study::Study(const Image& image, const Workload& workload)
   if (image.provenance.method == "calibrated") recipe_.most_sensitive = high_width_matrices(image.design);
 }
 
-Study::Study(const Model& model, const Architecture& arch, const Workload& workload)
+ParametricDesign::ParametricDesign(const Model& model, const Architecture& arch, const Workload& workload)
     : model_(model), arch_(arch), known_tokens_(kAllTokens), workload_(workload) {
   Architecture uncapped = arch;
   uncapped.power.cap_w = 0;
@@ -92,7 +92,7 @@ Study::Study(const Model& model, const Architecture& arch, const Workload& workl
   arch_.die.max_area_mm2 = arch.die.max_area_mm2;
 }
 
-Figures Study::figures(const Architecture& arch) const {
+Figures ParametricDesign::figures(const Architecture& arch) const {
   Architecture pinned = arch;
   pinned.evidence.clear();  // A value may leave its range.
   pinned.die = arch_.die;
@@ -122,11 +122,11 @@ Figures Study::figures(const Architecture& arch) const {
   return figures;
 }
 
-bool Study::fits(const Figures& figures) const {
+bool ParametricDesign::fits(const Figures& figures) const {
   return (arch_.is_gpu() || figures[kAreaMm2] <= arch_.die.max_area_mm2) && !std::isnan(figures[kCardW]);
 }
 
-std::optional<double> Study::solve(const std::string& key, StudyMetric metric, double target) const {
+std::optional<double> ParametricDesign::solve(const std::string& key, DesignMetric metric, double target) const {
   constexpr double kTolerance = 1e-4;
   constexpr int kMaxHalvings = 50;
   const Setting* setting = find_setting(key);
