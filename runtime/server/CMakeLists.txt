@@ -1,2 +1,2 @@
 hardwire_library(PUBLIC models_chat models_image models_support models_tokenizer runtime_engine PRIVATE
-                 PkgConfig::httplib)
+                 runtime_generation PkgConfig::httplib)

@@ -9,9 +9,11 @@
 #include <span>
 #include <utility>
 
+#include "models/image/context_limit.h"
 #include "models/support/progress.h"
 #include "models/support/text.h"
 #include "models/tokenizer/unicode.h"
+#include "runtime/generation/defaults.h"
 #include "runtime/server/fields.h"
 
 namespace hardwire {
@@ -142,10 +144,7 @@ QueryReader::QueryReader(const Design& design, const std::filesystem::path& toke
   }
 }
 
-int QueryReader::max_model_len() const {
-  const int context = design_.model.max_positions;  // 0 if the image does not record it.
-  return std::min(kv_capacity(design_), context > 0 ? context : kMostInt);
-}
+int QueryReader::max_model_len() const { return std::min(kv_capacity(design_), context_limit(design_.model)); }
 
 Query QueryReader::read(std::string_view body, bool chat) const {
   const Json object = parse_body(body);
@@ -154,7 +153,8 @@ Query QueryReader::read(std::string_view body, bool chat) const {
               .echo = !chat && fields.flag("echo"),
               .stream = fields.flag("stream"),
               .logprobs = logprobs_of(fields, chat)};
-  if (!fields.flag("ignore_eos")) query.stops = defaults_.stop_strings;
+  const bool ignore_eos = fields.flag("ignore_eos");
+  if (!ignore_eos) query.stops = defaults_.stop_strings;
   if (const Json* given = fields.find("stop")) query.stops = stops_of(*given);
   if (const Json* given = fields.find("stream_options")) {
     RequestFields options(*given, "stream_options");
@@ -171,7 +171,7 @@ Query QueryReader::read(std::string_view body, bool chat) const {
     query.prompts = read_prompts(fields, settings, query.echo);
   }
   fields.refuse_the_rest();
-  for (QueryPrompt& prompt : query.prompts) set_limit(prompt.request, limit, chat);
+  for (QueryPrompt& prompt : query.prompts) set_limit(prompt.request, limit, chat, ignore_eos);
   query.prompts_at_once = prompts_at_once(design_, query.prompts);
   return query;
 }
@@ -188,9 +188,6 @@ Request QueryReader::settings_of(RequestFields& fields) const {
   check("top_p");
   request.top_k = std::max(fields.count("top_k", -1).value_or(defaults_.top_k.value_or(0)), 0);
   check("top_k");
-  if (!fields.flag("ignore_eos")) {
-    request.stop_ids = defaults_.stop_ids(design_.model.stop_ids, design_.program.vocabulary);
-  }
   request.min_tokens = fields.count("min_tokens", 0).value_or(0);
   return request;
 }
@@ -227,7 +224,7 @@ std::vector<QueryPrompt> QueryReader::read_prompts(RequestFields& fields, const 
   return prompts;
 }
 
-void QueryReader::set_limit(Request& request, std::optional<int> limit, bool chat) const {
+void QueryReader::set_limit(Request& request, std::optional<int> limit, bool chat, bool ignore_eos) const {
   const std::string param = chat ? "messages" : "prompt";
   const int length = static_cast<int>(request.prompt.size());
   if (length == 0) throw ApiError(400, "the prompt is empty", "invalid_value", param);
@@ -236,7 +233,7 @@ void QueryReader::set_limit(Request& request, std::optional<int> limit, bool cha
       limit.value_or(std::min(room, defaults_.max_new_tokens.value_or(chat ? room : kDefaultCompletionTokens)));
   const auto fit = [&] {
     if (request.max_tokens > 0) {
-      stop_at_context(design_, request);
+      apply_generation_defaults(design_, defaults_, ignore_eos, request);
       check_lengths(design_, length, request.max_tokens);
     } else if (length > max_model_len()) {
       throw InputError(fmt::format("the prompt has {} tokens, and the limit is {}", length, max_model_len()));

@@ -53,7 +53,7 @@ class QueryReader {
   Request settings_of(RequestFields& fields) const;
   std::vector<int> read_chat(RequestFields& fields) const;
   std::vector<QueryPrompt> read_prompts(RequestFields& fields, const Request& settings, bool echo) const;
-  void set_limit(Request& request, std::optional<int> limit, bool chat) const;
+  void set_limit(Request& request, std::optional<int> limit, bool chat, bool ignore_eos) const;
 
   const Design& design_;
   Tokenizer tokenizer_;

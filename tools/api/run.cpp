@@ -18,12 +18,14 @@
 #include "models/support/text.h"
 #include "models/tokenizer/generation_config.h"
 #include "models/tokenizer/reply_text.h"
+#include "runtime/generation/defaults.h"
 #include "sim/card/timeline.h"
 #include "sim/execute/executor.h"
 #include "sim/verilated/lockstep.h"
 #include "sim/verilated/rtl_chip.h"
 #include "tools/api/internal.h"
 #include "tools/api/wave_files.h"
+#include "tools/library/simulated_card.h"
 #include "tools/measure/fault_counts.h"
 #include "tools/measure/simulate.h"
 
@@ -76,6 +78,7 @@ Request make_request(const RunOptions& options, const Image& image, Reply& reply
                   .top_k = options.top_k.value_or(0),
                   .top_p = options.top_p,
                   .seed = options.seed};
+  if (options.prompt) require_tokenizer(image, "--token-ids");
   GenerationConfig generation;
   if (image.has_tokenizer()) {
     const Tokenizer tokenizer(image.tokenizer_folder());
@@ -88,14 +91,11 @@ Request make_request(const RunOptions& options, const Image& image, Reply& reply
     generation.warn_of_not_applied();
     reply.decoder.emplace(tokenizer, options.chat ? std::span<const int>() : request.prompt,
                           options.ignore_eos ? std::vector<std::string>() : generation.stop_strings);
-  } else if (options.prompt) {
-    throw InputError(options.chip + " has no tokenizer, as its model had no tokenizer.json", "--token-ids");
   }
 
   const int kv_room = design.arch.kv.tokens - static_cast<int>(request.prompt.size());
   request.max_tokens = options.max_tokens.value_or(std::clamp(kv_room, 1, kDefaultMaxTokens));
-  stop_at_context(design, request);
-  if (!options.ignore_eos) request.stop_ids = generation.stop_ids(design.model.stop_ids, design.program.vocabulary);
+  apply_generation_defaults(design, generation, options.ignore_eos, request);
   check_request(design, request);
   warn_of_random_weights(image);
   if (request.max_tokens < options.max_tokens.value_or(0)) {

@@ -5,6 +5,7 @@
 #include "models/chat/chat_template.h"
 #include "models/tokenizer/generation_config.h"
 #include "models/tokenizer/reply_text.h"
+#include "runtime/generation/defaults.h"
 #include "tools/library/simulated_card.h"
 
 namespace hardwire {
@@ -41,12 +42,11 @@ void Runtime::submit(const Prompt& prompt, std::function<bool(const Token&)> on_
   const Design& design = state_->card.image.design;
   Request request{.prompt = state_->encode(prompt),
                   .max_tokens = prompt.max_tokens,
-                  .stop_ids = state_->generation.stop_ids(design.model.stop_ids, design.program.vocabulary),
                   .temperature = prompt.temperature,
                   .top_k = prompt.top_k,
                   .top_p = prompt.top_p,
                   .seed = prompt.seed};
-  stop_at_context(design, request);
+  apply_generation_defaults(design, state_->generation, /*ignore_eos=*/false, request);
   ReplyText reply(state_->tokenizer, prompt.chat ? std::span<const int>() : request.prompt,
                   state_->generation.stop_strings);
   engine.submit(request, [&engine, reply, start = engine.now(),

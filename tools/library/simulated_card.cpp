@@ -7,19 +7,21 @@
 namespace hardwire {
 namespace {
 
-Image able_to_speak(Image image) {
+Image checked(Image image) {
   image.require_rom();
-  if (!image.has_tokenizer()) {
-    throw InputError(image.folder.string() + " has no tokenizer, as its model had no tokenizer.json",
-                     "hardwire run with --token-ids");
-  }
+  require_tokenizer(image, "hardwire run with --token-ids");
   return image;
 }
 
 }  // namespace
 
+void require_tokenizer(const Image& image, const std::string& hint) {
+  if (image.has_tokenizer()) return;
+  throw InputError(image.folder.string() + " has no tokenizer, as its model had no tokenizer.json", hint);
+}
+
 SimulatedCard::SimulatedCard(Image opened, int threads)
-    : image(able_to_speak(std::move(opened))),
+    : image(checked(std::move(opened))),
       rom(image.rom_file(), image.design.program),
       executor(image.design, rom, threads),
       system(image.design, &executor),

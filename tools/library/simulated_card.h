@@ -1,6 +1,8 @@
 // A chip image on a simulated card that computes its values, with an engine to drive it.
 #pragma once
 
+#include <string>
+
 #include "models/image/image.h"
 #include "models/numerics/rom.h"
 #include "runtime/engine/engine.h"
@@ -8,6 +10,9 @@
 #include "sim/system/system.h"
 
 namespace hardwire {
+
+// Throws an InputError with `hint` if the image cannot take text.
+void require_tokenizer(const Image& image, const std::string& hint);
 
 struct SimulatedCard {
   // Throws InputError unless the image has weights and a tokenizer. 0 threads takes all usable cores.

@@ -7,6 +7,7 @@
 #include <optional>
 #include <vector>
 
+#include "models/image/context_limit.h"
 #include "models/support/error.h"
 #include "models/support/progress.h"
 #include "models/support/text.h"
@@ -23,8 +24,8 @@ double microseconds(BusTime time) { return std::chrono::duration<double, std::mi
 }  // namespace
 
 void warn_of_length(const Design& design, int64_t tokens) {
-  const int trained = design.model.max_positions;
-  if (trained > 0 && tokens > trained) warn("the model was trained on at most " + with_commas(trained) + " positions");
+  const int trained = context_limit(design.model);
+  if (tokens > trained) warn("the model was trained on at most " + with_commas(trained) + " positions");
 }
 
 void SeenTimes::add_first_token(double us) {

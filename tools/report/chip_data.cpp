@@ -7,6 +7,7 @@
 #include <set>
 #include <stdexcept>
 
+#include "models/image/context_limit.h"
 #include "models/physical/cost.h"
 #include "models/settings/settings.h"
 #include "models/timing/die_grid.h"
@@ -26,7 +27,6 @@ int longest_prompt(const Design& design) { return kv_capacity(design) - kShortRe
 
 Json spares_data(const Design& design) {
   Json rows = Json::array();
-  if (design.arch.is_gpu()) return rows;
   for (const int tiles : std::set{0, 1, 2, 3, 4, 8, design.arch.cost.spare_tiles}) {
     const DieCost die = die_cost(design.arch.technology, design.largest_die(), tiles);
     rows.push_back({tiles, die.area_mm2, die.per_wafer, die.yield, die.usd});
@@ -138,8 +138,7 @@ Json token_data(const Design& design, const Workload& workload) {
 }
 
 Json context_data(const Design& design) {
-  const int trained = design.model.max_positions;
-  const int longest = trained > 0 ? std::min(longest_prompt(design), trained - kShortReply) : longest_prompt(design);
+  const int longest = std::min(longest_prompt(design), context_limit(design.model) - kShortReply);
   std::set<int> lengths;
   for (const double share : {0.004, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0}) {
     lengths.insert(std::max(static_cast<int>(share * longest), 1));
@@ -160,7 +159,7 @@ Json cost_data(Design design, const Workload& workload, const Performance& perfo
                {"card_usd", stated.card_usd},
                {"one_off_usd", stated.one_off_usd},
                {"respin_usd", stated.respin_usd},
-               {"spares", spares_data(design)}};
+               {"spares", stated.die.per_wafer > 0 ? spares_data(design) : Json::array()}};
 
   const auto vary = [&](const std::string& key, std::set<double> values) {
     const Setting& setting = *find_setting(key);

@@ -10,6 +10,7 @@
 #include "models/presets/presets.h"
 #include "models/settings/draft.h"
 #include "models/support/error.h"
+#include "models/support/percentile.h"
 #include "models/support/progress.h"
 #include "runtime/engine/request.h"
 #include "sim/estimate/estimate.h"
@@ -178,9 +179,10 @@ std::string design_page(const Image& image, Workload workload, Fidelity fidelity
     const Uncertainty uncertainty = analyze_uncertainty(parametric);
     data["uncertainty"] = uncertainty_data(uncertainty);
     result.json()["uncertainty"] = to_json(uncertainty);
-    if (!design.arch.is_gpu()) say_fit(result, uncertainty, design.arch);
+    if (design.arch.is_gpu()) return;  // A GPU has no die to fit, and is itself a baseline.
+    say_fit(result, uncertainty, design.arch);
     for (const std::string preset : {"h200", "sd200"}) {
-      if (design.arch.is_gpu() || (preset == "sd200" && design.arch.die.count == 1)) continue;
+      if (preset == "sd200" && design.arch.die.count == 1) continue;
       try_to_add(data, preset + " baseline",
                  [&] { data["curves"].push_back(estimated_curve(baseline(parametric, preset), workload)); });
     }

@@ -9,6 +9,7 @@
 
 #include "models/physical/power.h"
 #include "models/support/output.h"
+#include "models/support/percentile.h"
 #include "models/support/progress.h"
 #include "models/support/text.h"
 #include "tools/measure/simulate.h"

@@ -4,8 +4,6 @@
 
 #include <numeric>
 
-#include "models/support/integers.h"
-
 namespace hardwire {
 namespace {
 
@@ -31,10 +29,6 @@ std::vector<double> times_of(const Served& served, const TimeOf& time_of) {
     if (const std::optional<double> time = time_of(request)) times.push_back(*time);
   }
   return times;
-}
-
-double nearest_rank(std::span<const double> sorted, int per_mille) {
-  return sorted[ceil_div(per_mille * std::ssize(sorted), 1000) - 1];
 }
 
 std::optional<WithinBudget> within_budget(const Served& served) {

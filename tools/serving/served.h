@@ -61,9 +61,6 @@ struct Served {
 using TimeOf = std::function<std::optional<double>(const RequestRecord&)>;
 std::vector<double> times_of(const Served& served, const TimeOf& time_of);
 
-// The nearest-rank percentile of values that are not empty: 990 gives p99.
-double nearest_rank(std::span<const double> sorted, int per_mille);
-
 // Shares of the requests that were not skipped. A rejected request meets no budget.
 struct WithinBudget {
   double reply = 0, token = 0, both = 0;

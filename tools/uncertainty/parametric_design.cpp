@@ -46,9 +46,10 @@ Architecture without_limits(Architecture arch) {
   return arch;
 }
 
-// Spare tiles are not in the floorplan, but the die that is made must hold them too.
+// Spare tiles are not in the floorplan, but the manufactured die must hold them too. They stand in for ROM tiles, so a
+// design without ROM has none.
 double largest_die_mm2(const Design& design) {
-  const int spares = design.arch.is_gpu() ? 0 : design.arch.cost.spare_tiles;
+  const int spares = design.contents().rom_bits > 0 ? design.arch.cost.spare_tiles : 0;
   double mm2 = 0;
   for (const Layout& layout : design.layouts)
     mm2 = std::max(mm2, die_cost(design.arch.technology, layout, spares).area_mm2);

@@ -2,12 +2,14 @@
 
 #include <algorithm>
 #include <cmath>
+#include <functional>
 #include <limits>
 #include <numeric>
 
 #include "models/settings/settings.h"
 #include "models/support/hash.h"
 #include "models/support/parallel.h"
+#include "models/support/percentile.h"
 #include "models/support/random.h"
 
 namespace hardwire {
@@ -67,13 +69,13 @@ Interval interval_of(const std::vector<Figures>& samples, int metric) {
     if (!std::isnan(sample[metric])) values.push_back(sample[metric]);
   }
   if (values.empty()) values.push_back(std::numeric_limits<double>::quiet_NaN());
-  std::ranges::sort(values);
-  const auto rank = [&](size_t percent) { return values[values.size() * percent / 100]; };
-  return {rank(5), rank(50), rank(95)};
+  // Ranks count from the largest value, so a percentile that falls between two samples takes the larger sample.
+  std::ranges::sort(values, std::greater());
+  return {.p5 = nearest_rank(values, 950), .p50 = nearest_rank(values, 500), .p95 = nearest_rank(values, 50)};
 }
 
 std::optional<double> break_even(const ParametricDesign& parametric, const Figures& nominal) {
-  if (parametric.arch().is_gpu()) return std::nullopt;
+  if (parametric.arch().constant_memory() != Memory::kRom) return std::nullopt;
   const double limit_mm2 = parametric.arch().die.max_area_mm2;
   const std::optional<double> density = parametric.solve(kRomDensityKey, kAreaMm2, limit_mm2);
   // A small die is within its limit at any density.

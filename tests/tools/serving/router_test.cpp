@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <numeric>
 
+#include "models/support/percentile.h"
 #include "models/support/random.h"
 #include "tests/support/refusal.h"
 #include "tests/support/tiny_design.h"
