@@ -10,10 +10,10 @@
 #include "models/chat/jinja_lexer.h"
 #include "models/support/error.h"
 #include "models/support/file.h"
+#include "models/support/unicode.h"
 #include "models/tokenizer/files.h"
 #include "models/tokenizer/limits.h"
 #include "models/tokenizer/tokenizer_config.h"
-#include "models/tokenizer/unicode.h"
 
 namespace hardwire {
 namespace fs = std::filesystem;

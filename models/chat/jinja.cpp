@@ -4,7 +4,7 @@
 
 #include "models/chat/jinja_evaluate.h"
 #include "models/support/error.h"
-#include "models/tokenizer/unicode.h"
+#include "models/support/unicode.h"
 
 namespace hardwire::jinja {
 namespace {

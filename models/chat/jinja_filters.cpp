@@ -5,7 +5,7 @@
 
 #include "models/chat/jinja_builtins.h"
 #include "models/chat/jinja_operators.h"
-#include "models/tokenizer/unicode.h"
+#include "models/support/unicode.h"
 
 namespace hardwire::jinja {
 namespace {

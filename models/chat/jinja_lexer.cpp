@@ -7,7 +7,7 @@
 #include <charconv>
 
 #include "models/chat/jinja_value.h"
-#include "models/tokenizer/unicode.h"
+#include "models/support/unicode.h"
 
 namespace hardwire::jinja {
 namespace {

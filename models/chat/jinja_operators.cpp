@@ -6,7 +6,7 @@
 #include <compare>
 #include <limits>
 
-#include "models/tokenizer/unicode.h"
+#include "models/support/unicode.h"
 
 namespace hardwire::jinja {
 namespace {

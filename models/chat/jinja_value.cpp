@@ -5,7 +5,7 @@
 #include <algorithm>
 #include <array>
 
-#include "models/tokenizer/unicode.h"
+#include "models/support/unicode.h"
 
 namespace hardwire::jinja {
 namespace {

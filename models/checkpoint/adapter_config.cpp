@@ -8,7 +8,7 @@
 
 #include "models/checkpoint/weight_files.h"
 #include "models/support/fields.h"
-#include "models/tokenizer/regex.h"
+#include "models/support/regex.h"
 
 namespace hardwire {
 namespace {

@@ -13,8 +13,8 @@
 #include "models/support/error.h"
 #include "models/support/excerpt.h"
 #include "models/support/file.h"
+#include "models/support/model_files.h"
 #include "models/support/text.h"
-#include "models/tokenizer/files.h"
 
 namespace hardwire {
 namespace fs = std::filesystem;

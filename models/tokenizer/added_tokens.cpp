@@ -3,8 +3,8 @@
 #include <algorithm>
 #include <iterator>
 
-#include "models/tokenizer/regex.h"
-#include "models/tokenizer/unicode.h"
+#include "models/support/regex.h"
+#include "models/support/unicode.h"
 
 namespace hardwire {
 namespace {
@@ -31,7 +31,7 @@ void AddedTokens::add(const AddedToken& token) {
 }
 
 // If the last token that sorts before the text does not open it, only one within what the two share can.
-const AddedToken* AddedTokens::longest_opening(std::string_view text, EncodingBudget& budget) const {
+const AddedToken* AddedTokens::longest_opening(std::string_view text, StepBudget& budget) const {
   if (!first_bytes_[static_cast<uint8_t>(text[0])]) return nullptr;
   for (auto after = by_content_.upper_bound(text); after != by_content_.begin();
        after = by_content_.upper_bound(text)) {
@@ -43,7 +43,7 @@ const AddedToken* AddedTokens::longest_opening(std::string_view text, EncodingBu
   return nullptr;
 }
 
-void AddedTokens::split(const TaintedText& source, bool splits_special, EncodingBudget& budget,
+void AddedTokens::split(const TaintedText& source, bool splits_special, StepBudget& budget,
                         const std::function<void(const Segment&)>& take) const {
   const std::string_view text = source.bytes();
   size_t done = 0;

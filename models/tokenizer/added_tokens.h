@@ -53,11 +53,11 @@ class AddedTokens {
 
   // The leftmost token wins, and of those the longest. A special or control token stays in the text where any byte
   // of it is tainted, and a special one everywhere if `splits_special`.
-  void split(const TaintedText& source, bool splits_special, EncodingBudget& budget,
+  void split(const TaintedText& source, bool splits_special, StepBudget& budget,
              const std::function<void(const Segment&)>& take) const;
 
  private:
-  const AddedToken* longest_opening(std::string_view text, EncodingBudget& budget) const;
+  const AddedToken* longest_opening(std::string_view text, StepBudget& budget) const;
 
   std::map<std::string, AddedToken, std::less<>> by_content_;
   std::bitset<256> first_bytes_;

@@ -7,8 +7,8 @@
 #include <queue>
 
 #include "models/support/error.h"
+#include "models/support/unicode.h"
 #include "models/tokenizer/limits.h"
-#include "models/tokenizer/unicode.h"
 
 namespace hardwire {
 namespace {

@@ -7,7 +7,7 @@
 #include "models/support/error.h"
 #include "models/support/file.h"
 #include "models/support/json_rules.h"
-#include "models/tokenizer/unicode.h"
+#include "models/support/unicode.h"
 
 namespace hardwire {
 

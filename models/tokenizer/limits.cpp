@@ -4,41 +4,20 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <string>
 
 #include "models/support/error.h"
 #include "models/support/text.h"
 
 namespace hardwire {
-namespace {
-
-constexpr size_t kMaxGrowth = 16, kSpareBytes = 64, kMaxGrownBytes = 2 * kMaxEncodedBytes;
-constexpr size_t kStepsPerByte = 256, kSpareSteps = size_t{1} << 24, kMaxSteps = size_t{1} << 32;
-
-std::string shown(size_t count) { return with_commas(static_cast<int64_t>(count)); }
-
-}  // namespace
-
-void check_limit(std::string_view subject, size_t found, std::string_view unit, size_t limit) {
-  if (found <= limit) return;
-  throw InputError(fmt::format("{} has {} {}, and the limit is {}", subject, shown(found), unit, shown(limit)));
-}
 
 void check_growth(size_t bytes_before, size_t bytes_after) {
+  constexpr size_t kMaxGrowth = 16, kSpareBytes = 64, kMaxGrownBytes = 2 * kMaxEncodedBytes;
   const size_t limit = std::min(kMaxGrowth * bytes_before + kSpareBytes, kMaxGrownBytes);
   if (bytes_after <= limit) return;
-  throw InputError(fmt::format("its steps grow {} bytes to {}, and the limit is {}", shown(bytes_before),
-                               shown(bytes_after), shown(limit)),
-                   "check its normalizer, pre_tokenizer and decoder");
-}
-
-EncodingBudget::EncodingBudget(size_t text_bytes)
-    : limit_(std::min(kStepsPerByte * text_bytes + kSpareSteps, kMaxSteps)) {}
-
-void EncodingBudget::spend(size_t steps) {
-  if (can_spend(steps)) return;
-  throw InputError(fmt::format("its patterns and added tokens take more than {} steps", shown(limit_)),
-                   "look for a pattern that backtracks");
+  throw InputError(
+      fmt::format("its steps grow {} bytes to {}, and the limit is {}", with_commas(static_cast<int64_t>(bytes_before)),
+                  with_commas(static_cast<int64_t>(bytes_after)), with_commas(static_cast<int64_t>(limit))),
+      "check its normalizer, pre_tokenizer and decoder");
 }
 
 }  // namespace hardwire

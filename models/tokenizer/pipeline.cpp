@@ -12,10 +12,10 @@
 #include "models/support/error.h"
 #include "models/support/file.h"
 #include "models/support/json.h"
+#include "models/support/unicode.h"
 #include "models/tokenizer/files.h"
 #include "models/tokenizer/limits.h"
 #include "models/tokenizer/tokenizer_config.h"
-#include "models/tokenizer/unicode.h"
 
 namespace hardwire {
 namespace {

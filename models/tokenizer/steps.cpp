@@ -6,7 +6,8 @@
 #include <cstdint>
 #include <utility>
 
-#include "models/tokenizer/unicode.h"
+#include "models/support/unicode.h"
+#include "models/tokenizer/limits.h"
 
 namespace hardwire {
 namespace {
@@ -92,7 +93,7 @@ TaintedText normalize_nfc(const TaintedText& text) {
 }
 
 Splitter regex_splitter(Regex regex, SplitBehavior behavior, bool invert) {
-  return [=, regex = std::move(regex)](std::string_view piece, bool, EncodingBudget& budget, const TextSink& take) {
+  return [=, regex = std::move(regex)](std::string_view piece, bool, StepBudget& budget, const TextSink& take) {
     std::string_view word = piece.substr(0, 0);
     bool word_delimits = false;  // In its last part.
     const auto finish_word = [&] {
@@ -113,7 +114,7 @@ Splitter regex_splitter(Regex regex, SplitBehavior behavior, bool invert) {
 
 Splitter byte_level_splitter(bool add_prefix_space, bool use_regex) {
   static const Regex gpt2_words(kGpt2Words);
-  return [=](std::string_view piece, bool, EncodingBudget& budget, const TextSink& take) {
+  return [=](std::string_view piece, bool, StepBudget& budget, const TextSink& take) {
     const std::string text = (add_prefix_space && !piece.starts_with(' ') ? " " : "") + std::string(piece);
     const auto spell = [&](std::string_view word, bool /*is_match*/) {
       const ByteSpelling& spelling = byte_spelling();
@@ -127,7 +128,7 @@ Splitter byte_level_splitter(bool add_prefix_space, bool use_regex) {
 
 Splitter metaspace_splitter(const std::string& replacement, PrependScheme scheme, bool split) {
   return [=, replace_spaces = replacing_rewriter(" ", replacement)](std::string_view piece, bool opens_text,
-                                                                    EncodingBudget&, const TextSink& take) {
+                                                                    StepBudget&, const TextSink& take) {
     std::string text = replace_spaces(std::string(piece)).bytes();
     const bool prepends = scheme == PrependScheme::kAlways || (scheme == PrependScheme::kFirst && opens_text);
     if (prepends && !text.starts_with(replacement)) text.insert(0, replacement);

@@ -6,7 +6,7 @@
 #include <string_view>
 #include <vector>
 
-#include "models/tokenizer/regex.h"
+#include "models/support/regex.h"
 #include "models/tokenizer/tainted_text.h"
 
 namespace hardwire {
@@ -23,8 +23,7 @@ TaintedText normalize_nfc(const TaintedText& text);
 // Cuts a piece of text into words. `opens_text` says that nothing, not even an added token, comes before it.
 // An empty word stands for text that was removed.
 using TextSink = std::function<void(std::string_view)>;
-using Splitter =
-    std::function<void(std::string_view piece, bool opens_text, EncodingBudget& budget, const TextSink& take)>;
+using Splitter = std::function<void(std::string_view piece, bool opens_text, StepBudget& budget, const TextSink& take)>;
 
 // Cuts at delimiters, which are the matches, or with `invert` the gaps between the matches.
 enum class SplitBehavior { kRemoved, kIsolated, kMergedWithPrevious, kMergedWithNext, kContiguous };

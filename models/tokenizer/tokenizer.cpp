@@ -5,10 +5,10 @@
 #include <utility>
 
 #include "models/support/error.h"
+#include "models/support/unicode.h"
 #include "models/tokenizer/files.h"
 #include "models/tokenizer/limits.h"
 #include "models/tokenizer/pipeline.h"
-#include "models/tokenizer/unicode.h"
 
 namespace hardwire {
 namespace fs = std::filesystem;
@@ -62,7 +62,7 @@ class Encoder {
   const TokenizerPipeline& pipeline_;
   const TaintedText& text_;
   std::vector<int32_t>& ids_;
-  EncodingBudget budget_;
+  StepBudget budget_;
   size_t encoded_bytes_ = 0;  // An added token counts as one.
   bool gap_is_tainted_ = false;
 };

@@ -8,8 +8,8 @@
 
 #include "models/support/error.h"
 #include "models/support/file.h"
+#include "models/support/unicode.h"
 #include "models/tokenizer/files.h"
-#include "models/tokenizer/unicode.h"
 
 namespace hardwire {
 namespace {

@@ -7,10 +7,10 @@
 #include <map>
 
 #include "models/support/error.h"
+#include "models/support/unicode.h"
 #include "models/tokenizer/files.h"
 #include "models/tokenizer/limits.h"
 #include "models/tokenizer/tokenizer_class.h"
-#include "models/tokenizer/unicode.h"
 
 namespace hardwire {
 namespace {
@@ -65,7 +65,7 @@ std::set<std::string> spelled_in(const std::string& text, const std::vector<Adde
     if (!strip_front(content, is_white_space).empty()) sought.add({.content = content, .id = index});
   }
   std::set<std::string> found;
-  EncodingBudget budget(text.size());
+  StepBudget budget(text.size());
   sought.split(text, false, budget, [&](const AddedTokens::Segment& segment) {
     if (segment.id) found.insert(tokens[*segment.id].content);
   });

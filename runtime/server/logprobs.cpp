@@ -5,7 +5,7 @@
 #include <utility>
 #include <vector>
 
-#include "models/tokenizer/unicode.h"
+#include "models/support/unicode.h"
 
 namespace hardwire {
 namespace {

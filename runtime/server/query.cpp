@@ -12,7 +12,7 @@
 #include "models/image/context_limit.h"
 #include "models/support/progress.h"
 #include "models/support/text.h"
-#include "models/tokenizer/unicode.h"
+#include "models/support/unicode.h"
 #include "runtime/generation/defaults.h"
 #include "runtime/server/fields.h"
 

@@ -156,7 +156,7 @@ TEST_F(TextLimits, BoundTheTextAndEachWord) {
               HasSubstr("a word has 16,777,217 characters"));
   const Tokenizer growing = fallback(R"({"normalizer": )" + kSixteenfold + "}");
   EXPECT_THAT(refusal([&] { growing.encode(std::string(8 * kMiB + 1, 'a')); }), HasSubstr("the limit is 134,217,728"));
-  EncodingBudget budget(kMaxEncodedBytes);
+  StepBudget budget(kMaxEncodedBytes);
   EXPECT_TRUE(budget.can_spend(size_t{1} << 32));
   EXPECT_FALSE(budget.can_spend(1));
 }

@@ -9,7 +9,7 @@
 #include "models/chat/chat_template.h"
 #include "models/support/file.h"
 #include "models/support/json.h"
-#include "models/tokenizer/unicode.h"
+#include "models/support/unicode.h"
 #include "tests/support/program.h"
 #include "tests/support/refusal.h"
 

@@ -8,7 +8,7 @@
 #include "models/support/file.h"
 #include "models/support/json.h"
 #include "models/support/random.h"
-#include "models/tokenizer/unicode.h"
+#include "models/support/unicode.h"
 #include "tests/models/tokenizer/fallback.h"
 #include "tests/support/files.h"
 #include "tests/support/refusal.h"

@@ -1,4 +1,4 @@
-#include "models/tokenizer/regex.h"
+#include "models/support/regex.h"
 
 #define PCRE2_CODE_UNIT_WIDTH 8
 #include <fmt/core.h>
@@ -13,7 +13,7 @@
 #include <utility>
 
 #include "models/support/error.h"
-#include "models/tokenizer/unicode.h"
+#include "models/support/unicode.h"
 
 namespace hardwire {
 namespace {
@@ -67,7 +67,7 @@ std::string to_pcre2(std::string_view pattern) {
 // pattern charges the budget for that item and for the bytes passed since the last.
 class Search {
  public:
-  Search(const pcre2_code* code, std::string_view text, EncodingBudget& budget)
+  Search(const pcre2_code* code, std::string_view text, StepBudget& budget)
       : code_(code), text_(text), budget_(budget) {
     pcre2_set_callout(context_.get(), &charge, this);
     pcre2_set_match_limit(context_.get(), UINT32_MAX);
@@ -94,7 +94,7 @@ class Search {
 
   const pcre2_code* code_;
   std::string_view text_;
-  EncodingBudget& budget_;
+  StepBudget& budget_;
   size_t position_ = 0;
   std::unique_ptr<pcre2_match_context, decltype(&pcre2_match_context_free)> context_{
       pcre2_match_context_create(nullptr), &pcre2_match_context_free};
@@ -126,7 +126,7 @@ Regex Regex::literal(std::string_view text) {
   return Regex(pattern);
 }
 
-void Regex::split(std::string_view text, EncodingBudget& budget, const PartSink& take) const {
+void Regex::split(std::string_view text, StepBudget& budget, const PartSink& take) const {
   size_t done = 0;
   Search search(code_.get(), text, budget);
   for (size_t start = 0; start < text.size();) {
@@ -143,7 +143,7 @@ void Regex::split(std::string_view text, EncodingBudget& budget, const PartSink&
 }
 
 bool Regex::occurs_in(std::string_view text) const {
-  EncodingBudget budget(text.size());
+  StepBudget budget(text.size());
   return !text.empty() && Search(code_.get(), text, budget).from(0).has_value();
 }
 

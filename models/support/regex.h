@@ -5,7 +5,7 @@
 #include <memory>
 #include <string_view>
 
-#include "models/tokenizer/limits.h"
+#include "models/support/step_budget.h"
 
 struct pcre2_real_code_8;
 
@@ -19,7 +19,7 @@ class Regex {
 
   // The matches in valid UTF-8 text and the gaps between them, in order. Only a match can be empty.
   using PartSink = std::function<void(std::string_view part, bool is_match)>;
-  void split(std::string_view text, EncodingBudget& budget, const PartSink& take) const;
+  void split(std::string_view text, StepBudget& budget, const PartSink& take) const;
 
   bool occurs_in(std::string_view text) const;
 

@@ -1,4 +1,4 @@
-#include "models/tokenizer/unicode.h"
+#include "models/support/unicode.h"
 
 #include <fmt/core.h>
 #include <utf8proc.h>
