@@ -32,7 +32,7 @@ class Chat : public ::testing::Test {
   void configure(std::string_view text) const { write_file(folder_ / "tokenizer_config.json", text); }
 
   // Templates and their texts, which OutsideTransformers checks in turn.
-  static Json snippets() { return read_json(source_dir() / "tests/models/tokenizer/snippets.json"); }
+  static Json snippets() { return read_json(source_dir() / "tests/models/chat/snippets.json"); }
 
   TempFolder folder_;
   std::vector<ChatMessage> messages_ = {{"system", " Be brief. "}, {"user", "Hé"}};
