@@ -5,18 +5,18 @@
 #include <algorithm>
 #include <cstdint>
 #include <nlohmann/json.hpp>
+#include <set>
+#include <string_view>
+#include <utility>
 
+#include "models/chat/description.h"
 #include "models/chat/jinja.h"
 #include "models/chat/jinja_lexer.h"
 #include "models/support/error.h"
-#include "models/support/file.h"
+#include "models/support/step_budget.h"
 #include "models/support/unicode.h"
-#include "models/tokenizer/files.h"
-#include "models/tokenizer/limits.h"
-#include "models/tokenizer/tokenizer_config.h"
 
 namespace hardwire {
-namespace fs = std::filesystem;
 namespace {
 
 constexpr size_t kMaxMessages = 65'536;
@@ -24,21 +24,6 @@ constexpr size_t kMaxKwargs = 1024;
 
 // Marks the end of a message that is to be continued. Its last space shows whether the template trims the message.
 constexpr std::string_view kContinueTag = "CONTINUE_FINAL_MESSAGE_TAG ";
-
-// `chat_template` is a string, or a list of named templates of which a plain chat takes "default".
-jinja::Template template_in(const Json& entry, const fs::path& config_path) {
-  const std::string source = fmt::format("{}: chat_template", config_path.string());
-  if (entry.is_null()) {
-    throw InputError(fmt::format("{} has no chat template, neither in {} nor in {}", config_path.parent_path().string(),
-                                 kChatTemplateFile, kTokenizerConfigFile),
-                     "give a plain prompt, or use the model's instruct version");
-  }
-  if (!entry.is_array()) return {entry.get<std::string>(), source};
-  for (const Json& named : entry) {
-    if (named.at("name") == "default") return {named.at("template").get<std::string>(), source};
-  }
-  throw InputError(source + " lists no template named `default`", "rename the one that a chat should use");
-}
 
 TaintedText from_user(const std::string& text, const std::string& source) {
   require_utf8(text, source);
@@ -105,38 +90,15 @@ TaintedText cut_at_tag(const TaintedText& chat, std::string_view last_content) {
   return chat.slice(text.substr(at).starts_with(kContinueTag) ? text.substr(0, at) : strip_end(text.substr(0, at)));
 }
 
-}  // namespace
-
-struct ChatTemplate::Parsed {
-  jinja::Template program;
-  jinja::Fields special_tokens;
-};
-
-ChatTemplate::ChatTemplate(const fs::path& folder) {
-  const fs::path config_path = folder / kTokenizerConfigFile, own_path = folder / kChatTemplateFile;
-  const TokenizerConfig config(folder);
-  try {
-    jinja::Fields special_tokens;
-    for (const auto& [name, token] : config.named_tokens()) special_tokens.emplace_back(name, token.content);
-    parsed_ = std::make_shared<Parsed>(
-        Parsed{is_present(own_path) ? jinja::Template(read_text(own_path, jinja::kMaxTemplateBytes), own_path.string())
-                                    : template_in(config.chat_template(), config_path),
-               std::move(special_tokens)});
-  } catch (const Json::exception& error) {
-    refuse_damaged(config_path, error);
-  } catch (const jinja::Failure& failure) {
-    refuse_damaged(config_path, failure);
-  }
-}
-
-TaintedText ChatTemplate::render_tainted(const std::vector<ChatMessage>& messages, const ChatOptions& options) const {
+// `variables` are the special tokens. The conversation and the options join them.
+TaintedText render_chat(const jinja::Template& program, jinja::Fields variables,
+                        const std::vector<ChatMessage>& messages, const ChatOptions& options) {
   if (messages.empty()) throw InputError("the conversation has no messages");
   check_limit("the conversation", messages.size(), "messages", kMaxMessages);
   if (options.continue_final_message && options.add_generation_prompt) {
     throw InputError("continue_final_message and add_generation_prompt are both true",
                      "set add_generation_prompt to false");
   }
-  jinja::Fields variables = parsed_->special_tokens;
   try {
     variables.insert(variables.end(), {{"messages", message_values(messages, options.continue_final_message)},
                                        {"add_generation_prompt", options.add_generation_prompt},
@@ -146,18 +108,57 @@ TaintedText ChatTemplate::render_tainted(const std::vector<ChatMessage>& message
   } catch (const jinja::Failure& failure) {
     throw InputError(fmt::format("the conversation is too long: {}", failure.what()));
   }
-  TaintedText chat = parsed_->program.render(variables);
+  TaintedText chat = program.render(variables);
   if (options.continue_final_message) chat = cut_at_tag(chat, messages.back().content);
   return chat;
 }
 
+// What the template writes around a plain conversation. The added tokens in that text are the turn markers.
+std::string sample_turns(const jinja::Template& program, const jinja::Fields& special_tokens) {
+  const std::vector<ChatMessage> chat = {{"system", "."}, {"user", "."}, {"assistant", "."}, {"user", "."}};
+  for (const auto first : {chat.begin(), chat.begin() + 1}) {
+    try {
+      return render_chat(program, special_tokens, {first, chat.end()}, {.add_generation_prompt = false}).bytes();
+    } catch (const InputError&) {
+      continue;  // Some templates reject a system message, so the second try has none.
+    }
+  }
+  return "";
+}
+
+}  // namespace
+
+struct ChatTemplate::Parsed {
+  explicit Parsed(const ChatTemplateDescription& description)
+      : program(description.text, description.source), control_tokens(description.control_tokens) {
+    try {
+      for (const auto& [name, token] : description.special_tokens) special_tokens.emplace_back(name, token);
+    } catch (const jinja::Failure& failure) {
+      throw InputError(fmt::format("{}: a special token is too long: {}", description.source, failure.what()));
+    }
+    if (!control_tokens) sample = sample_turns(program, special_tokens);
+  }
+
+  jinja::Template program;
+  jinja::Fields special_tokens;
+  std::optional<std::set<std::string>> control_tokens;
+  std::string sample;  // Shows the turn markers, if no control tokens are listed.
+};
+
+ChatTemplate::ChatTemplate(const ChatTemplateDescription& description)
+    : parsed_(std::make_shared<Parsed>(description)) {}
+
+ChatTemplate::ChatTemplate(const std::filesystem::path& folder) : ChatTemplate(read_chat_template(folder)) {}
+
 std::string ChatTemplate::render(const std::vector<ChatMessage>& messages, const ChatOptions& options) const {
-  return render_tainted(messages, options).bytes();
+  return render_chat(parsed_->program, parsed_->special_tokens, messages, options).bytes();
 }
 
 std::vector<int32_t> ChatTemplate::encode(const std::vector<ChatMessage>& messages, const Tokenizer& tokenizer,
                                           const ChatOptions& options) const {
-  return tokenizer.encode_chat(render_tainted(messages, options));
+  const TaintedText chat = render_chat(parsed_->program, parsed_->special_tokens, messages, options);
+  return tokenizer.encode_chat(
+      chat, parsed_->control_tokens ? *parsed_->control_tokens : tokenizer.added_tokens_in(parsed_->sample));
 }
 
 }  // namespace hardwire

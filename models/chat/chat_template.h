@@ -13,6 +13,8 @@
 
 namespace hardwire {
 
+struct ChatTemplateDescription;
+
 struct ChatMessage {
   std::string role;  // Trusted, because templates build special tokens from it, as in '<|' + role + '|>'.
   std::string content;
@@ -29,21 +31,22 @@ struct ChatOptions {
 // Immutable: copies are cheap, and threads may share one.
 class ChatTemplate {
  public:
-  // Reads the folder's chat_template.jinja, or else the template in its tokenizer_config.json.
-  // One that is missing or unsupported is an InputError, so make a ChatTemplate only when a chat needs it.
+  // Throws an InputError if the template has a mistake, or uses a part of Jinja that is not implemented.
+  explicit ChatTemplate(const ChatTemplateDescription& description);
+
+  // Reads the folder's chat_template.jinja, or else the template in its tokenizer_config.json. A missing or unsupported
+  // template is an InputError, so make a ChatTemplate only when a chat needs one.
   explicit ChatTemplate(const std::filesystem::path& folder);
 
   // Bad options, or a conversation that the template rejects, are an InputError.
   std::string render(const std::vector<ChatMessage>& messages, const ChatOptions& options = {}) const;
 
-  // The ids of that text, to which no BOS is added. Only the template can write a special token: one that a content,
-  // a name or chat_template_kwargs spells, in whole or in part, is encoded as plain text.
+  // The ids of the rendered text, with no BOS added. Only the template can write a special token or a turn marker. If a
+  // content, a name or chat_template_kwargs spells any part of such a token, the token is encoded as plain text.
   std::vector<int32_t> encode(const std::vector<ChatMessage>& messages, const Tokenizer& tokenizer,
                               const ChatOptions& options = {}) const;
 
  private:
-  TaintedText render_tainted(const std::vector<ChatMessage>& messages, const ChatOptions& options) const;
-
   struct Parsed;
   std::shared_ptr<const Parsed> parsed_;
 };

@@ -1,1 +1,1 @@
-hardwire_library(PUBLIC models_support PRIVATE models_chat)
+hardwire_library(PUBLIC models_support)

@@ -5,12 +5,12 @@
 #include <cstdint>
 #include <functional>
 #include <map>
-#include <optional>
+#include <set>
 #include <string>
 #include <string_view>
 
+#include "models/support/step_budget.h"
 #include "models/tokenizer/bpe.h"
-#include "models/tokenizer/limits.h"
 #include "models/tokenizer/tainted_text.h"
 
 namespace hardwire {
@@ -19,7 +19,6 @@ struct AddedToken {
   std::string content;
   int32_t id = 0;
   bool special = false;      // Left out of a reply, and never taken from tainted text.
-  bool is_control = false;   // Never taken from tainted text, though it may not be special.
   bool normalized = false;   // Sought after the normalizer has run.
   bool single_word = false;  // Not inside a word.
   bool lstrip = false;       // Swallows the white space before it.
@@ -41,25 +40,29 @@ class AddedTokenIds {
   std::map<std::string, int32_t> ids_;
 };
 
+// Finds added tokens in a text.
 class AddedTokens {
  public:
-  // An added token if it has an id, and otherwise the text between two of them.
+  // An added token, or the text between two added tokens if `token` is null.
   struct Segment {
     std::string_view text;
-    std::optional<int32_t> id;
+    const AddedToken* token = nullptr;
   };
 
-  void add(const AddedToken& token);
+  // `pattern` is the text to match: the token's content, normalized if the token asks for that.
+  void add(const std::string& pattern, const AddedToken& token);
 
-  // The leftmost token wins, and of those the longest. A special or control token stays in the text where any byte
-  // of it is tainted, and a special one everywhere if `splits_special`.
-  void split(const TaintedText& source, bool splits_special, StepBudget& budget,
-             const std::function<void(const Segment&)>& take) const;
+  // The leftmost match wins, and then the longest. A special token, or one whose content is in `control_tokens`, stays
+  // text if any of its bytes is tainted. With `splits_special`, a special token always stays text.
+  void split(const TaintedText& source, bool splits_special, const std::set<std::string>& control_tokens,
+             StepBudget& budget, const std::function<void(const Segment&)>& take) const;
 
  private:
-  const AddedToken* longest_opening(std::string_view text, StepBudget& budget) const;
+  using ByPattern = std::map<std::string, AddedToken, std::less<>>;
 
-  std::map<std::string, AddedToken, std::less<>> by_content_;
+  const ByPattern::value_type* longest_prefix(std::string_view text, StepBudget& budget) const;
+
+  ByPattern by_pattern_;
   std::bitset<256> first_bytes_;
 };
 

@@ -1,36 +1,23 @@
-// What tokenizer.json and the files beside it describe, in the order that a text meets it.
+// A tokenizer's description, checked against the limits and indexed for encoding and decoding.
 #pragma once
 
-#include <cstdint>
-#include <filesystem>
-#include <optional>
 #include <string>
 #include <vector>
 
 #include "models/tokenizer/added_tokens.h"
-#include "models/tokenizer/bpe.h"
-#include "models/tokenizer/steps.h"
+#include "models/tokenizer/description.h"
 
 namespace hardwire {
 
-struct TokenizerPipeline {
-  std::filesystem::path path;  // For messages.
+struct TokenizerPipeline : TokenizerDescription {
+  // Throws an InputError that names `source` if the description breaks a limit or uses an id that no token has.
+  explicit TokenizerPipeline(TokenizerDescription description);
 
-  AddedTokens raw_tokens;
-  std::vector<Rewriter> normalizers;
-  AddedTokens normalized_tokens;
-  std::vector<Splitter> splitters;
-  Bpe bpe;
-  std::vector<int32_t> ids_before, ids_after;
-  bool splits_special_tokens = false;  // They are text, wherever they are spelled.
-
+  AddedTokens raw_tokens;         // Matched before the normalizers run.
+  AddedTokens normalized_tokens;  // Matched after the normalizers have run.
+  AddedTokens visible_tokens;     // Every added token but white space, as written and with no flags.
   std::vector<std::string> bytes_of_id;
-  std::vector<bool> is_special;  // By id, as far as the last special token.
-  std::optional<int32_t> eos_id;
-  bool drops_opening_space = false;
+  std::vector<bool> is_special;  // By id. It ends at the last special token.
 };
-
-// Refuses by name whatever would change the ids or the text and is not implemented.
-TokenizerPipeline read_pipeline(const std::filesystem::path& folder);
 
 }  // namespace hardwire

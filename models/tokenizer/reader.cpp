@@ -1,4 +1,4 @@
-#include "models/tokenizer/pipeline.h"
+#include "models/tokenizer/reader.h"
 
 #include <fmt/core.h>
 
@@ -8,7 +8,6 @@
 #include <nlohmann/json.hpp>
 #include <utility>
 
-#include "models/chat/chat_template.h"
 #include "models/support/error.h"
 #include "models/support/file.h"
 #include "models/support/json.h"
@@ -21,10 +20,7 @@ namespace hardwire {
 namespace {
 
 constexpr size_t kMaxFileBytes = 128 * kMiB;
-constexpr int32_t kMaxId = 1 << 21;
-constexpr size_t kMaxTokenBytes = 16'384;
-constexpr size_t kMaxAddedBytes = 4 * kMiB;  // All the added tokens together.
-constexpr size_t kMaxSteps = 16;             // Of one section.
+constexpr size_t kMaxSteps = 16;  // Of one section.
 constexpr size_t kMaxStepTextBytes = 256;
 constexpr size_t kMaxTemplateIds = 256;
 
@@ -45,15 +41,15 @@ std::string step_text(const Json& value) {
 }
 
 int32_t to_id(const Json& id) {
-  if (!id.is_number_unsigned() || id.get<uint64_t>() > kMaxId) {
-    refuse("the token id", id, fmt::format("ids are whole numbers from 0 to {}", kMaxId));
+  if (!id.is_number_unsigned() || id.get<uint64_t>() > kMaxTokenId) {
+    refuse("the token id", id, fmt::format("ids are whole numbers from 0 to {}", kMaxTokenId));
   }
   return id.get<int32_t>();
 }
 
 Bpe::Vocabulary read_vocabulary(const Json& vocab) {
   if (!vocab.is_object() || vocab.empty()) throw InputError("model.vocab holds no tokens");
-  check_limit("model.vocab", vocab.size(), "tokens", kMaxId);
+  check_limit("model.vocab", vocab.size(), "tokens", kMaxTokenId);
   Bpe::Vocabulary vocabulary;
   vocabulary.reserve(vocab.size());
   for (const auto& [token, id] : vocab.get_ref<const Json::object_t&>()) vocabulary.emplace_back(token, to_id(id));
@@ -119,9 +115,7 @@ Rewriter read_normalizer(const std::string& type, const Json& step) {
   if (type == "NFC") return normalize_nfc;
   if (type == "Replace") return read_replace(step);
   if (type != "Prepend") refuse("the normalizer", type, "NFC, Prepend and Replace are implemented");
-  return [prefix = step_text(step.at("prepend"))](const TaintedText& text) {
-    return text.size() == 0 ? text : prefix + text;
-  };
+  return prepending_rewriter(step_text(step.at("prepend")));
 }
 
 Splitter read_metaspace(const Json& step) {
@@ -148,7 +142,7 @@ SplitBehavior read_behavior(const Json& name) {
   refuse("the behavior", name, "it must be Removed, Isolated, MergedWithPrevious, MergedWithNext or Contiguous");
 }
 
-Splitter read_splitter(const std::string& type, const Json& step) {
+Splitter read_pre_tokenizer(const std::string& type, const Json& step) {
   if (type == "ByteLevel") {
     return byte_level_splitter(step.at("add_prefix_space").get<bool>(), step.value("use_regex", true));
   }
@@ -170,12 +164,12 @@ Splitter read_splitter(const std::string& type, const Json& step) {
                         behavior, flag(step, "invert"));
 }
 
-void read_post_processor(const std::string& type, const Json& step, TokenizerPipeline& pipeline) {
+void read_post_processor(const std::string& type, const Json& step, TokenizerDescription& tokenizer) {
   if (type == "ByteLevel") return;  // It changes only offsets.
   if (type != "TemplateProcessing") {
     refuse("the post_processor", type, "ByteLevel and TemplateProcessing are implemented");
   }
-  if (!pipeline.ids_before.empty() || !pipeline.ids_after.empty()) {
+  if (!tokenizer.ids_before.empty() || !tokenizer.ids_after.empty()) {
     refuse("a second post_processor", type, "join the two");
   }
   check_limit("the post_processor", step.at("single").size(), "items", kMaxTemplateIds);
@@ -187,21 +181,20 @@ void read_post_processor(const std::string& type, const Json& step, TokenizerPip
     }
     const Json& token = step.at("special_tokens").at(item.at("SpecialToken").at("id").get<std::string>());
     for (const Json& id : token.at("ids")) {
-      if (to_id(id) >= std::ssize(pipeline.bytes_of_id)) refuse("the post_processor's id", id, "no token has it");
-      (texts == 0 ? pipeline.ids_before : pipeline.ids_after).push_back(to_id(id));
+      (texts == 0 ? tokenizer.ids_before : tokenizer.ids_after).push_back(to_id(id));
     }
-    check_limit("the post_processor", pipeline.ids_before.size() + pipeline.ids_after.size(), "ids or more",
+    check_limit("the post_processor", tokenizer.ids_before.size() + tokenizer.ids_after.size(), "ids or more",
                 kMaxTemplateIds);
   }
   if (texts != 1) refuse("the post_processor's template", step.at("single"), "it must hold the text once");
 }
 
-// Returns the steps that act on one token. ByteLevel and Fuse join the tokens, and only Strip may come after that.
-std::vector<Rewriter> read_decoder(const Json& decoder, TokenizerPipeline& pipeline) {
+// Decoding works on one token at a time. ByteLevel and Fuse join the tokens, so only Strip may come after them.
+void read_decoder(const Json& decoder, TokenizerDescription& tokenizer) {
   const std::string hint =
       "ByteLevel is implemented, and so is Replace, ByteFallback, Fuse, Strip of one opening space";
   if (decoder.is_null()) refuse("the decoder", decoder, hint);
-  std::vector<Rewriter> steps;
+  std::vector<Rewriter>& steps = tokenizer.decoders;
   bool joined = false;
   for_each_step(decoder, "decoders", [&](const std::string& type, const Json& step) {
     if (type == "Replace" && steps.empty() && !joined) {
@@ -213,33 +206,17 @@ std::vector<Rewriter> read_decoder(const Json& decoder, TokenizerPipeline& pipel
       joined = true;
     } else if (type == "Fuse") {
       joined = true;
-    } else if (type == "Strip" && joined && !pipeline.drops_opening_space && step.at("content") == " " &&
+    } else if (type == "Strip" && joined && !tokenizer.drops_opening_space && step.at("content") == " " &&
                (step.at("start") == 0 || step.at("start") == 1) && step.at("stop") == 0) {
-      pipeline.drops_opening_space = step.at("start") == 1;
+      tokenizer.drops_opening_space = step.at("start") == 1;
     } else {
       refuse("the decoder", step, hint);
     }
   });
-  return steps;
-}
-
-// What the chat template writes around plain turns, which shows its turn markers.
-std::string sample_turns(const std::filesystem::path& folder) {
-  const std::vector<ChatMessage> chat = {{"system", "."}, {"user", "."}, {"assistant", "."}, {"user", "."}};
-  for (const auto first : {chat.begin(), chat.begin() + 1}) {
-    try {
-      return ChatTemplate(folder).render({first, chat.end()}, {.add_generation_prompt = false});
-    } catch (const InputError&) {
-      continue;  // Some templates take no system message. One that takes no chat at all stops only a chat.
-    }
-  }
-  return "";
 }
 
 // The added tokens of tokenizer.json and of the files beside it, by id.
-std::map<int32_t, AddedToken> read_added_tokens(const Json& root, const TokenizerConfig& config,
-                                                const TokenizerPipeline& pipeline) {
-  const Bpe& bpe = pipeline.bpe;
+std::map<int32_t, AddedToken> read_added_tokens(const Json& root, const TokenizerConfig& config, const Bpe& bpe) {
   std::vector<AddedToken> in_file;
   AddedTokenIds alone(bpe);
   for (const Json& entry : field(root, "added_tokens")) {
@@ -253,7 +230,7 @@ std::map<int32_t, AddedToken> read_added_tokens(const Json& root, const Tokenize
   }
   std::map<int32_t, AddedToken> tokens;
   AddedTokenIds together(bpe);
-  for (AddedToken& token : config.added_tokens(in_file, sample_turns(pipeline.path.parent_path()))) {
+  for (AddedToken& token : config.added_tokens(in_file)) {
     if (token.content.empty()) continue;
     token.id = to_id(static_cast<uint32_t>(together.id_of(token.content)));
     token.special = token.special || tokens[token.id].special;
@@ -262,59 +239,38 @@ std::map<int32_t, AddedToken> read_added_tokens(const Json& root, const Tokenize
   return tokens;
 }
 
-void read_tokens(const Json& root, const TokenizerConfig& config, TokenizerPipeline& pipeline) {
-  const std::vector<Rewriter> decoder = read_decoder(field(root, "decoder"), pipeline);
-  size_t spelled_bytes = 0, added_bytes = 0;
-  const auto spell = [&](size_t id, const std::string& token, const std::vector<Rewriter>& steps) {
-    check_limit("a token", token.size(), "bytes", kMaxTokenBytes);
-    if (id >= pipeline.bytes_of_id.size()) pipeline.bytes_of_id.resize(id + 1);
-    pipeline.bytes_of_id[id] = rewrite(steps, token).bytes();
-    check_limit("the decoded vocabulary", spelled_bytes += pipeline.bytes_of_id[id].size(), "bytes or more",
-                kMaxFileBytes);
-  };
-  for (const auto& [token, id] : pipeline.bpe.vocabulary()) spell(id, token, decoder);
-
-  const auto bos = config.named_token("bos_token"), eos = config.named_token("eos_token");
-  for (auto& [id, token] : read_added_tokens(root, config, pipeline)) {
-    const std::string written = token.content;
-    check_limit("a token", written.size(), "bytes", kMaxTokenBytes);
-    if (token.normalized) token.content = rewrite(pipeline.normalizers, written).bytes();
-    check_limit("added_tokens", added_bytes += std::max(written.size(), token.content.size()), "bytes or more",
-                kMaxAddedBytes);
-    if (token.special) {
-      spell(id, written, {});
-      pipeline.is_special.resize(id + 1);
-      pipeline.is_special[id] = true;
-    } else {
-      spell(id, token.content, decoder);
-    }
-    (token.normalized ? pipeline.normalized_tokens : pipeline.raw_tokens).add(token);
-    if (written == eos) pipeline.eos_id = id;
-    if (written == bos && config.always_adds_bos()) pipeline.ids_before = {id};
-  }
-}
-
 // `truncation` and `padding` are not read, because a plain call in `transformers` turns both off.
-TokenizerPipeline pipeline_of(const Json& root, const TokenizerConfig& config, const std::filesystem::path& path) {
-  TokenizerPipeline pipeline{.path = path, .splits_special_tokens = config.splits_special_tokens()};
-  pipeline.bpe = read_model(root.at("model"));
+TokenizerDescription describe(const Json& root, const TokenizerConfig& config, const std::filesystem::path& path) {
+  TokenizerDescription tokenizer{.source = path.string(), .splits_special_tokens = config.splits_special_tokens()};
+  tokenizer.bpe = read_model(root.at("model"));
   for_each_step(field(root, "normalizer"), "normalizers", [&](const std::string& type, const Json& step) {
-    pipeline.normalizers.push_back(read_normalizer(type, step));
+    tokenizer.normalizers.push_back(read_normalizer(type, step));
   });
   for_each_step(field(root, "pre_tokenizer"), "pretokenizers", [&](const std::string& type, const Json& step) {
-    pipeline.splitters.push_back(read_splitter(type, step));
+    tokenizer.pre_tokenizers.push_back(read_pre_tokenizer(type, step));
   });
-  read_tokens(root, config, pipeline);
-  if (config.always_adds_bos()) return pipeline;
+  read_decoder(field(root, "decoder"), tokenizer);
+  const auto bos = config.named_token("bos_token"), eos = config.named_token("eos_token");
+  for (auto& [id, token] : read_added_tokens(root, config, tokenizer.bpe)) {
+    if (token.content == eos) tokenizer.eos_id = id;
+    if (token.content == bos && config.always_adds_bos()) tokenizer.ids_before = {id};
+    tokenizer.added_tokens.push_back(std::move(token));
+  }
+  if (config.always_adds_bos()) return tokenizer;
   for_each_step(field(root, "post_processor"), "processors",
-                [&](const std::string& type, const Json& step) { read_post_processor(type, step, pipeline); });
-  return pipeline;
+                [&](const std::string& type, const Json& step) { read_post_processor(type, step, tokenizer); });
+  return tokenizer;
 }
 
 }  // namespace
 
-TokenizerPipeline read_pipeline(const std::filesystem::path& folder) {
+TokenizerDescription read_tokenizer(const std::filesystem::path& folder) {
   const std::filesystem::path path = folder / kTokenizerFile;
+  if (!is_present(path)) {
+    throw InputError(fmt::format("{} has no {}", folder.string(), kTokenizerFile),
+                     "copy the model's tokenizer.json there; `transformers` writes one from a tokenizer.model with "
+                     "AutoTokenizer.from_pretrained(folder).save_pretrained(folder)");
+  }
   const std::string text = read_text(path, kMaxFileBytes);
   if (text.starts_with("version https://git-lfs")) {
     throw InputError(path.string() + " is a Git LFS pointer", "run git lfs pull");
@@ -323,7 +279,7 @@ TokenizerPipeline read_pipeline(const std::filesystem::path& folder) {
   const TokenizerConfig config(folder);
   try {
     config.rebuild(root);
-    return pipeline_of(root, config, path);
+    return describe(root, config, path);
   } catch (const InputError& error) {
     throw InputError(fmt::format("{}: {}", path.string(), error.what()), error.hint());
   } catch (const Json::exception& error) {

@@ -48,6 +48,10 @@ bool joins(SplitBehavior behavior, bool left_delimits, bool right_delimits) {
 
 }  // namespace
 
+Rewriter prepending_rewriter(const std::string& prefix) {
+  return [=](const TaintedText& text) { return text.size() == 0 ? text : prefix + text; };
+}
+
 Rewriter replacing_rewriter(const std::string& from, const std::string& to) {
   return [=](const TaintedText& text) {
     std::string_view rest = text.bytes();

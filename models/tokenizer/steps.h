@@ -14,7 +14,10 @@ namespace hardwire {
 // Normalizes a text, or decodes one token. What a normalizer makes of tainted bytes is tainted.
 using Rewriter = std::function<TaintedText(const TaintedText&)>;
 
-// Both refuse to multiply a text. `from` is not empty.
+// Puts `prefix` before a text, unless the text is empty.
+Rewriter prepending_rewriter(const std::string& prefix);
+
+// These two throw an InputError if the text grows too much (see check_growth). `from` must not be empty.
 Rewriter replacing_rewriter(const std::string& from, const std::string& to);
 TaintedText rewrite(const std::vector<Rewriter>& steps, TaintedText text);
 

@@ -9,6 +9,7 @@
 #include "models/tokenizer/files.h"
 #include "models/tokenizer/limits.h"
 #include "models/tokenizer/pipeline.h"
+#include "models/tokenizer/reader.h"
 
 namespace hardwire {
 namespace fs = std::filesystem;
@@ -17,8 +18,9 @@ namespace {
 // Takes one text through the pipeline a word at a time, so that only its ids pile up.
 class Encoder {
  public:
-  Encoder(const TokenizerPipeline& pipeline, const TaintedText& text, std::vector<int32_t>& ids)
-      : pipeline_(pipeline), text_(text), ids_(ids), budget_(text.size()) {}
+  Encoder(const TokenizerPipeline& pipeline, const TaintedText& text, const std::set<std::string>& control_tokens,
+          std::vector<int32_t>& ids)
+      : pipeline_(pipeline), text_(text), control_tokens_(control_tokens), ids_(ids), budget_(text.size()) {}
 
   void run() {
     around(pipeline_.raw_tokens, text_, true, [&](TaintedText raw, bool raw_opens) {
@@ -34,58 +36,57 @@ class Encoder {
   // Appends the ids of the added tokens in `text`, and leaves what lies between them to `encode_gap`.
   template <typename EncodeGap>
   void around(const AddedTokens& tokens, const TaintedText& text, bool opens_text, const EncodeGap& encode_gap) {
-    tokens.split(text, pipeline_.splits_special_tokens, budget_, [&](const AddedTokens::Segment& segment) {
-      if (segment.id) {
-        check_growth(text_.size(), ++encoded_bytes_);
-        ids_.push_back(*segment.id);
-      } else {
-        encode_gap(text.slice(segment.text), opens_text);
-      }
-      opens_text = false;
-    });
+    tokens.split(text, pipeline_.splits_special_tokens, control_tokens_, budget_,
+                 [&](const AddedTokens::Segment& segment) {
+                   if (segment.token) {
+                     check_growth(text_.size(), ++encoded_bytes_);
+                     ids_.push_back(segment.token->id);
+                   } else {
+                     encode_gap(text.slice(segment.text), opens_text);
+                   }
+                   opens_text = false;
+                 });
   }
 
   void split_from(size_t splitter, std::string_view piece, bool opens_text) {
     if (piece.empty()) return;
     check_growth(text_.size(), encoded_bytes_ + piece.size());
-    if (splitter == pipeline_.splitters.size()) {
+    if (splitter == pipeline_.pre_tokenizers.size()) {
       encoded_bytes_ += piece.size();
       // A special token that is also in the vocabulary could come back through the merges.
       static const std::vector<bool> none;
       return pipeline_.bpe.encode(piece, gap_is_tainted_ ? pipeline_.is_special : none, ids_);
     }
-    pipeline_.splitters[splitter](piece, opens_text, budget_, [&](std::string_view word) {
+    pipeline_.pre_tokenizers[splitter](piece, opens_text, budget_, [&](std::string_view word) {
       split_from(splitter + 1, word, std::exchange(opens_text, false));
     });
   }
 
   const TokenizerPipeline& pipeline_;
   const TaintedText& text_;
+  const std::set<std::string>& control_tokens_;
   std::vector<int32_t>& ids_;
   StepBudget budget_;
   size_t encoded_bytes_ = 0;  // An added token counts as one.
   bool gap_is_tainted_ = false;
 };
 
-void append_ids(const TokenizerPipeline& pipeline, const TaintedText& text, std::vector<int32_t>& ids) {
+void append_ids(const TokenizerPipeline& pipeline, const TaintedText& text, const std::set<std::string>& control_tokens,
+                std::vector<int32_t>& ids) {
   require_utf8(text.bytes(), "the text");
   try {
-    Encoder(pipeline, text, ids).run();
+    Encoder(pipeline, text, control_tokens, ids).run();
   } catch (const InputError& error) {
-    throw InputError(fmt::format("{} cannot encode this text: {}", pipeline.path.string(), error.what()), error.hint());
+    throw InputError(fmt::format("{} cannot encode this text: {}", pipeline.source, error.what()), error.hint());
   }
 }
 
 }  // namespace
 
-Tokenizer::Tokenizer(const fs::path& folder) {
-  if (!exists_in(folder)) {
-    throw InputError(fmt::format("{} has no {}", folder.string(), kTokenizerFile),
-                     "copy the model's tokenizer.json there; `transformers` writes one from a tokenizer.model with "
-                     "AutoTokenizer.from_pretrained(folder).save_pretrained(folder)");
-  }
-  pipeline_ = std::make_shared<TokenizerPipeline>(read_pipeline(folder));
-}
+Tokenizer::Tokenizer(TokenizerDescription description)
+    : pipeline_(std::make_shared<TokenizerPipeline>(std::move(description))) {}
+
+Tokenizer::Tokenizer(const fs::path& folder) : Tokenizer(read_tokenizer(folder)) {}
 
 bool Tokenizer::exists_in(const fs::path& folder) { return is_present(folder / kTokenizerFile); }
 
@@ -102,15 +103,25 @@ std::vector<int32_t> Tokenizer::encode(std::string_view text, SpecialTokens spec
   const TokenizerPipeline& pipeline = *pipeline_;
   std::vector<int32_t> ids;
   if (special == SpecialTokens::kAdd) ids = pipeline.ids_before;
-  append_ids(pipeline, std::string(text), ids);
+  append_ids(pipeline, std::string(text), {}, ids);
   if (special == SpecialTokens::kAdd) ids.insert(ids.end(), pipeline.ids_after.begin(), pipeline.ids_after.end());
   return ids;
 }
 
-std::vector<int32_t> Tokenizer::encode_chat(const TaintedText& text) const {
+std::vector<int32_t> Tokenizer::encode_chat(const TaintedText& text,
+                                            const std::set<std::string>& control_tokens) const {
   std::vector<int32_t> ids;
-  append_ids(*pipeline_, text, ids);
+  append_ids(*pipeline_, text, control_tokens, ids);
   return ids;
+}
+
+std::set<std::string> Tokenizer::added_tokens_in(const std::string& text) const {
+  std::set<std::string> found;
+  StepBudget budget(text.size());
+  pipeline_->visible_tokens.split(text, false, {}, budget, [&](const AddedTokens::Segment& segment) {
+    if (segment.token) found.insert(segment.token->content);
+  });
+  return found;
 }
 
 std::string Tokenizer::decode(std::span<const int32_t> ids) const {

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <memory>
 #include <optional>
+#include <set>
 #include <span>
 #include <string>
 #include <string_view>
@@ -13,6 +14,7 @@
 namespace hardwire {
 
 class TaintedText;
+struct TokenizerDescription;
 struct TokenizerPipeline;
 
 // Whether a text gets the special tokens that the tokenizer's post-processor puts around it, such as BOS.
@@ -21,7 +23,10 @@ enum class SpecialTokens { kAdd, kOmit };
 // Immutable: copies are cheap, and threads may share one.
 class Tokenizer {
  public:
-  // Reads the folder's tokenizer.json and the files beside it. What is damaged or unsupported is an InputError.
+  // Throws an InputError if the description breaks a limit, or uses an id that no token has.
+  explicit Tokenizer(TokenizerDescription description);
+
+  // Reads the folder's tokenizer.json and the files beside it. A damaged or unsupported file is an InputError.
   explicit Tokenizer(const std::filesystem::path& folder);
 
   static bool exists_in(const std::filesystem::path& folder);
@@ -32,8 +37,12 @@ class Tokenizer {
   // Invalid UTF-8 is an InputError. A special token that is spelled in the text becomes its id either way.
   std::vector<int32_t> encode(std::string_view text, SpecialTokens special = SpecialTokens::kAdd) const;
 
-  // The ids of a rendered chat. Nothing is added, and a special token stays text if a user wrote any of it.
-  std::vector<int32_t> encode_chat(const TaintedText& text) const;
+  // The ids of a rendered chat, with no BOS added. A special token, or an added token listed in `control_tokens`, is
+  // encoded as plain text if a user wrote any of its bytes.
+  std::vector<int32_t> encode_chat(const TaintedText& text, const std::set<std::string>& control_tokens) const;
+
+  // The added tokens that `text` spells, except those that are only white space.
+  std::set<std::string> added_tokens_in(const std::string& text) const;
 
   // The text of `ids` without special tokens: all the chunks of a TextStream.
   std::string decode(std::span<const int32_t> ids) const;

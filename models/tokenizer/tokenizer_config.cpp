@@ -57,21 +57,6 @@ std::vector<AddedToken> without_names(const TokenizerConfig::NamedTokens& named)
   return tokens;
 }
 
-// White space is left out, because templates hold it as plain text.
-std::set<std::string> spelled_in(const std::string& text, const std::vector<AddedToken>& tokens) {
-  AddedTokens sought;
-  for (int32_t index = 0; index < std::ssize(tokens); ++index) {
-    const std::string& content = tokens[index].content;
-    if (!strip_front(content, is_white_space).empty()) sought.add({.content = content, .id = index});
-  }
-  std::set<std::string> found;
-  StepBudget budget(text.size());
-  sought.split(text, false, budget, [&](const AddedTokens::Segment& segment) {
-    if (segment.id) found.insert(tokens[*segment.id].content);
-  });
-  return found;
-}
-
 }  // namespace
 
 AddedToken read_added_token(const Json& entry) {
@@ -190,8 +175,7 @@ void TokenizerConfig::rebuild(Json& tokenizer) const {
   }
 }
 
-std::vector<AddedToken> TokenizerConfig::added_tokens(const std::vector<AddedToken>& in_tokenizer_file,
-                                                      const std::string& sample_turns) const {
+std::vector<AddedToken> TokenizerConfig::added_tokens(const std::vector<AddedToken>& in_tokenizer_file) const {
   std::map<int32_t, AddedToken> by_id;
   for (const AddedToken& token : listed_) by_id[token.id] = token;
   if (!config_.contains("added_tokens_decoder")) {
@@ -219,8 +203,6 @@ std::vector<AddedToken> TokenizerConfig::added_tokens(const std::vector<AddedTok
   if (class_->resets_special_tokens) {
     for (const AddedToken& token : specials) add({.content = token.content, .special = true});
   }
-  const std::set<std::string> controls = control_tokens_ ? *control_tokens_ : spelled_in(sample_turns, tokens);
-  for (AddedToken& token : tokens) token.is_control = controls.contains(token.content);
   return tokens;
 }
 

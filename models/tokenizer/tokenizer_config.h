@@ -24,6 +24,7 @@ class TokenizerConfig {
   explicit TokenizerConfig(const std::filesystem::path& folder);
 
   const Json& chat_template() const;  // Null if there is none.
+  const std::optional<std::set<std::string>>& chat_control_tokens() const { return control_tokens_; }
 
   // bos_token and its kin, by name.
   using NamedTokens = std::vector<std::pair<std::string, AddedToken>>;
@@ -37,9 +38,7 @@ class TokenizerConfig {
   void rebuild(Json& tokenizer) const;
 
   // All the added tokens, in the order that gives new ones their ids. A later one replaces the flags of an earlier.
-  // Those in `sample_turns` are control tokens, unless `chat_control_tokens` lists others.
-  std::vector<AddedToken> added_tokens(const std::vector<AddedToken>& in_tokenizer_file,
-                                       const std::string& sample_turns) const;
+  std::vector<AddedToken> added_tokens(const std::vector<AddedToken>& in_tokenizer_file) const;
 
  private:
   void read_special_tokens(const Json& special_tokens_map);
