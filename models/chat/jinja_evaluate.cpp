@@ -42,15 +42,15 @@ class Evaluator {
   }
 
  private:
-  enum class Flow { kOn, kLeaveLoop, kLeaveItem };
+  enum class Control { kNext, kBreakLoop, kContinueLoop };
 
-  Flow execute(const Node& node) {
+  Control execute(const Node& node) {
     charge();
     const std::vector<Node>& parts = node.children;
     switch (node.kind) {
-      case kBlock:
+      case kSequence:
         for (const Node& statement : parts) {
-          if (const Flow flow = execute(statement); flow != Flow::kOn) return flow;
+          if (const Control control = execute(statement); control != Control::kNext) return control;
         }
         break;
       case kPrint: check_size((output_ += value_of(parts[0]).printed()).size()); break;
@@ -66,13 +66,13 @@ class Evaluator {
         scopes_.pop_back();
         break;
       case kSet: bind(parts[0], value_of(parts[1])); break;
-      default: return node.kind == kBreak ? Flow::kLeaveLoop : Flow::kLeaveItem;
+      default: return node.kind == kBreak ? Control::kBreakLoop : Control::kContinueLoop;
     }
-    return Flow::kOn;
+    return Control::kNext;
   }
 
   // Each item has a scope of its own, so what the body sets is gone by the next.
-  Flow loop(const Node& node) {
+  Control loop(const Node& node) {
     const std::vector<Node>& parts = node.children;
     List items;
     for (const Value& item : value_of(parts[1]).items()) {
@@ -81,17 +81,17 @@ class Evaluator {
       if (value_of(parts[2]).truthy()) items.push_back(item);
       scopes_.pop_back();
     }
-    Flow flow = Flow::kOn;
-    for (size_t i = 0; i < items.size() && flow != Flow::kLeaveLoop; ++i) {
+    Control control = Control::kNext;
+    for (size_t i = 0; i < items.size() && control != Control::kBreakLoop; ++i) {
       scopes_.emplace_back().emplace_back("loop", loop_state(items, i));
       bind(parts[0], items[i]);
-      flow = execute(parts[3]);
+      control = execute(parts[3]);
       scopes_.pop_back();
     }
     scopes_.emplace_back();
-    flow = items.empty() ? execute(parts[4]) : Flow::kOn;
+    control = items.empty() ? execute(parts[4]) : Control::kNext;
     scopes_.pop_back();
-    return flow;
+    return control;
   }
 
   void bind(const Node& target, const Value& value) {
@@ -119,7 +119,7 @@ class Evaluator {
       case kLiteral: return node.literal;
       case kVariable: return variable(node.name);
       case kNot: return !value_of(parts[0]).truthy();
-      case kChoice: return value_of(parts[value_of(parts[1]).truthy() ? 0 : 2]);
+      case kConditional: return value_of(parts[value_of(parts[1]).truthy() ? 0 : 2]);
       case kLogic: {
         const Value left = value_of(parts[0]);
         return left.truthy() == (node.name == "or") ? left : value_of(parts[1]);

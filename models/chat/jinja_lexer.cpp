@@ -74,13 +74,13 @@ class Lexer {
   }
 
   bool accept_close(const std::string& close) {
-    const bool is_block = close != "}}";
+    const bool is_statement = close != "}}";
     if (accept("-" + close)) {
       skip_space();
     } else if (accept(close)) {
-      if (is_block) accept("\n");  // trim_blocks
+      if (is_statement) accept("\n");  // trim_blocks
     } else {
-      return is_block && accept("+" + close);
+      return is_statement && accept("+" + close);
     }
     return true;
   }

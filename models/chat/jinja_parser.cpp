@@ -19,9 +19,9 @@ class Parser {
   explicit Parser(const std::vector<Token>& tokens) : next_(tokens.data()) {}
 
   // Statements up to one of the `closers`, whose word is then next. With no closers, up to the end.
-  Node block(Words closers) {
+  Node statements(Words closers) {
     const Level level(*this);
-    Node result = node(kBlock);
+    Node result = node(kSequence);
     while (next_->kind != Token::Kind::kEnd) {
       if (next_->kind == Token::Kind::kText) {
         add(result, node(kPrint, "", literal(next_++->text)));
@@ -109,7 +109,7 @@ class Parser {
 
   Node body(Words closers) {
     expect("%}");
-    return block(closers);
+    return statements(closers);
   }
 
   Node if_statement() {
@@ -143,7 +143,7 @@ class Parser {
     ++loops_;
     add(result, body({"else", "endfor"}));
     --loops_;
-    add(result, accept("else") ? body({"endfor"}) : node(kBlock));
+    add(result, accept("else") ? body({"endfor"}) : node(kSequence));
     expect("endfor");
     return result;
   }
@@ -169,7 +169,7 @@ class Parser {
     const Level level(*this);
     Node result = disjunction();
     while (accept("if")) {
-      result = node(kChoice, "", std::move(result), disjunction());
+      result = node(kConditional, "", std::move(result), disjunction());
       add(result, accept("else") ? expression() : literal(undefined("the missing else")));
     }
     return result;
@@ -328,6 +328,6 @@ class Parser {
 
 }  // namespace
 
-Node parse(const std::vector<Token>& tokens) { return Parser(tokens).block({}); }
+Node parse(const std::vector<Token>& tokens) { return Parser(tokens).statements({}); }
 
 }  // namespace hardwire::jinja

@@ -12,7 +12,7 @@ namespace hardwire::jinja {
 struct Node {
   // Each comment lists the children.
   enum class Kind {
-    kBlock,     // statements
+    kSequence,  // statements
     kPrint,     // value
     kIf,        // condition and block, for each branch; `else` has the condition true
     kFor,       // target (a kVariable or a kList of them), sequence, condition, body, else
@@ -21,22 +21,22 @@ struct Node {
     kBreak,     //
     kContinue,  //
 
-    kLiteral,    //
-    kVariable,   //
-    kList,       // items
-    kMapping,    // key and value, for each field
-    kAttribute,  // object
-    kIndex,      // object, index
-    kSlice,      // object, start, stop, step
-    kCall,       // function, arguments
-    kMethod,     // object, arguments
-    kFilter,     // subject, arguments
-    kTest,       // subject, arguments
-    kKeyword,    // the value of an argument
-    kNot,        // operand
-    kLogic,      // left, right
-    kOperator,   // left, right
-    kChoice,     // value, condition, otherwise
+    kLiteral,      //
+    kVariable,     //
+    kList,         // items
+    kMapping,      // key and value, for each field
+    kAttribute,    // object
+    kIndex,        // object, index
+    kSlice,        // object, start, stop, step
+    kCall,         // function, arguments
+    kMethod,       // object, arguments
+    kFilter,       // subject, arguments
+    kTest,         // subject, arguments
+    kKeyword,      // the value of an argument
+    kNot,          // operand
+    kLogic,        // left, right
+    kOperator,     // left, right
+    kConditional,  // value, condition, otherwise
   };
 
   Kind kind;

@@ -44,10 +44,10 @@ void copy_permissions(const fs::path& from, const fs::path& to) {
       if (fs::is_regular_file(status)) widest = widest.value_or(fs::perms::owner_all) | status.permissions();
     }
     for (const auto& entry : fs::recursive_directory_iterator(to)) {
-      const fs::path namesake = from / entry.path().lexically_relative(to);
+      const fs::path counterpart = from / entry.path().lexically_relative(to);
       const fs::file_status status = entry.symlink_status();
-      if (fs::symlink_status(namesake).type() == status.type()) {
-        copy_one(namesake, entry.path());
+      if (fs::symlink_status(counterpart).type() == status.type()) {
+        copy_one(counterpart, entry.path());
       } else if (widest && fs::is_regular_file(status)) {
         fs::permissions(entry.path(), status.permissions() & *widest);
       }

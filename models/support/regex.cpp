@@ -86,9 +86,9 @@ class Search {
   }
 
  private:
-  static int charge(pcre2_callout_block* block, void* self) {
+  static int charge(pcre2_callout_block* callout, void* self) {
     Search& search = *static_cast<Search*>(self);
-    const size_t now = block->current_position, last = std::exchange(search.position_, now);
+    const size_t now = callout->current_position, last = std::exchange(search.position_, now);
     return search.budget_.can_spend(1 + (now > last ? now - last : 0)) ? 0 : PCRE2_ERROR_CALLOUT;
   }
 

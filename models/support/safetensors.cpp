@@ -31,7 +31,7 @@ constexpr char kMetadataKey[] = "__metadata__";
 constexpr char kFillerPrefix[] = "__filler__.";
 
 // What is wrong with a file. Whoever catches it adds the file's name.
-struct Damage : std::invalid_argument {
+struct FormatError : std::invalid_argument {
   using std::invalid_argument::invalid_argument;
 };
 
@@ -40,41 +40,42 @@ int element_bytes(const TensorInfo& tensor) {
       {"BOOL", 1}, {"U8", 1},   {"I8", 1},  {"F8_E4M3", 1}, {"F8_E5M2", 1}, {"F8_E8M0", 1}, {"U16", 2}, {"I16", 2},
       {"F16", 2},  {"BF16", 2}, {"U32", 4}, {"I32", 4},     {"F32", 4},     {"U64", 8},     {"I64", 8}, {"F64", 8}};
   const auto found = kBytes.find(tensor.dtype);
-  if (found == kBytes.end()) throw Damage(fmt::format("{} has the unknown dtype {}", tensor.name, tensor.dtype));
+  if (found == kBytes.end()) throw FormatError(fmt::format("{} has the unknown dtype {}", tensor.name, tensor.dtype));
   return found->second;
 }
 
 Json parse_header(std::string_view text) try {
   Json header = parse_json(text, "its header", kHeaderRules);
-  if (!header.is_object()) throw Damage("its header is not a JSON object");
+  if (!header.is_object()) throw FormatError("its header is not a JSON object");
   return header;
 } catch (const InputError& error) {
-  throw Damage(error.what());
+  throw FormatError(error.what());
 }
 
 std::vector<int64_t> sizes_in(const Json& entry, const char* key, const std::string& name) {
   const auto is_size = [](const Json& value) { return value.is_number_unsigned() && value.get<int64_t>() >= 0; };
   const auto list = entry.find(key);
   if (list == entry.end() || !list->is_array() || !std::all_of(list->begin(), list->end(), is_size)) {
-    throw Damage(fmt::format("the {} of {} is not a list of sizes", key, name));
+    throw FormatError(fmt::format("the {} of {} is not a list of sizes", key, name));
   }
   if (list->size() > kMaxDimensions) {
-    throw Damage(
+    throw FormatError(
         fmt::format("the {} of {} has {} sizes, and the limit is {}", key, name, list->size(), kMaxDimensions));
   }
   return list->get<std::vector<int64_t>>();
 }
 
 StoredTensor locate(const std::string& name, const Json& entry, std::span<const std::byte> data) {
-  if (!entry.contains("dtype") || !entry["dtype"].is_string()) throw Damage(name + " has no dtype");
+  if (!entry.contains("dtype") || !entry["dtype"].is_string()) throw FormatError(name + " has no dtype");
   const TensorInfo info{name, entry["dtype"].get<std::string>(), sizes_in(entry, "shape", name)};
   const std::vector<int64_t> offsets = sizes_in(entry, "data_offsets", name);
   if (offsets.size() != 2 || offsets[1] - offsets[0] != info.size_bytes()) {
-    throw Damage(fmt::format("the data_offsets of {} do not span the {} bytes of its shape", name, info.size_bytes()));
+    throw FormatError(
+        fmt::format("the data_offsets of {} do not span the {} bytes of its shape", name, info.size_bytes()));
   }
   if (offsets[1] > std::ssize(data)) {
-    throw Damage(fmt::format("it is cut off: {} ends at byte {} of the data, and there are {}", name,
-                             with_commas(offsets[1]), with_commas(std::ssize(data))));
+    throw FormatError(fmt::format("it is cut off: {} ends at byte {} of the data, and there are {}", name,
+                                  with_commas(offsets[1]), with_commas(std::ssize(data))));
   }
   return {info, data.subspan(offsets[0], info.size_bytes())};
 }
@@ -82,7 +83,7 @@ StoredTensor locate(const std::string& name, const Json& entry, std::span<const 
 TensorMetadata read_metadata(const Json& entry) {
   if (entry.is_null()) return {};
   if (!entry.is_object() || !std::all_of(entry.begin(), entry.end(), [](const Json& v) { return v.is_string(); })) {
-    throw Damage("its metadata is not a map of strings");
+    throw FormatError("its metadata is not a map of strings");
   }
   return entry.get<TensorMetadata>();
 }
@@ -94,24 +95,25 @@ void check_coverage(const std::map<std::string, StoredTensor>& tensors, std::spa
   std::ranges::sort(order, {}, [](const StoredTensor* t) { return std::pair(t->bytes.data(), t->bytes.size()); });
   const std::byte* end = data.data();
   for (const StoredTensor* tensor : order) {
-    if (tensor->bytes.data() < end) throw Damage(tensor->name + " overlaps another tensor");
-    if (tensor->bytes.data() > end) throw Damage("there is a gap before " + tensor->name);
+    if (tensor->bytes.data() < end) throw FormatError(tensor->name + " overlaps another tensor");
+    if (tensor->bytes.data() > end) throw FormatError("there is a gap before " + tensor->name);
     end += tensor->bytes.size();
   }
   const int64_t extra = data.data() + data.size() - end;
-  if (extra != 0) throw Damage(fmt::format("{} bytes follow the last tensor", with_commas(extra)));
+  if (extra != 0) throw FormatError(fmt::format("{} bytes follow the last tensor", with_commas(extra)));
 }
 
 int64_t header_length(std::string_view file) {
-  if (file.starts_with("GGUF")) throw Damage("it is a GGUF file");
-  if (file.starts_with("PK\3\4")) throw Damage("it is a zip archive, such as PyTorch saves");
-  if (std::ssize(file) < kLengthBytes) throw Damage(fmt::format("it is cut off after {} bytes", file.size()));
+  if (file.starts_with("GGUF")) throw FormatError("it is a GGUF file");
+  if (file.starts_with("PK\3\4")) throw FormatError("it is a zip archive, such as PyTorch saves");
+  if (std::ssize(file) < kLengthBytes) throw FormatError(fmt::format("it is cut off after {} bytes", file.size()));
   uint64_t length = 0;
   std::memcpy(&length, file.data(), kLengthBytes);
   if (length > kMaxHeaderBytes) {
-    throw Damage(fmt::format("its header claims {} bytes, and the limit is {}", length, with_commas(kMaxHeaderBytes)));
+    throw FormatError(
+        fmt::format("its header claims {} bytes, and the limit is {}", length, with_commas(kMaxHeaderBytes)));
   }
-  if (length > file.size() - kLengthBytes) throw Damage("it is cut off inside its header");
+  if (length > file.size() - kLengthBytes) throw FormatError("it is cut off inside its header");
   return static_cast<int64_t>(length);
 }
 
@@ -120,7 +122,8 @@ int64_t header_length(std::string_view file) {
 int64_t TensorInfo::size_bytes() const {
   int64_t size = element_bytes(*this);
   for (const int64_t extent : shape) {
-    if (extent < 0 || __builtin_mul_overflow(size, extent, &size)) throw Damage("the size of " + name + " overflows");
+    if (extent < 0 || __builtin_mul_overflow(size, extent, &size))
+      throw FormatError("the size of " + name + " overflows");
   }
   return size;
 }
@@ -141,8 +144,8 @@ SafetensorsFile::SafetensorsFile(const std::filesystem::path& path) : path_(path
       }
     }
     check_coverage(tensors_, data);
-  } catch (const Damage& damage) {
-    throw InputError(fmt::format("{} is not a valid safetensors file: {}", path.string(), excerpt(damage.what(), 400)),
+  } catch (const FormatError& error) {
+    throw InputError(fmt::format("{} is not a valid safetensors file: {}", path.string(), excerpt(error.what(), 400)),
                      "download, copy or make it again");
   }
   std::erase_if(tensors_, [](const auto& entry) { return entry.first.starts_with(kFillerPrefix); });
@@ -154,11 +157,11 @@ const StoredTensor* SafetensorsFile::find(const std::string& name) const {
 }
 
 void SafetensorsFile::release(std::span<const std::byte> bytes) const {
-  constexpr int64_t kGrain = 64 << 10;  // A page fault also maps neighbours, this far.
+  constexpr int64_t kFaultAroundBytes = 64 << 10;  // A page fault also maps neighbours, this far.
   const std::span<const std::byte> whole = file_.bytes();
   const int64_t offset = bytes.data() - whole.data();
-  const int64_t begin = std::max<int64_t>(0, offset / kGrain - 1) * kGrain;
-  const int64_t end = std::min<int64_t>(std::ssize(whole), offset + std::ssize(bytes) + kGrain);
+  const int64_t begin = std::max<int64_t>(0, offset / kFaultAroundBytes - 1) * kFaultAroundBytes;
+  const int64_t end = std::min<int64_t>(std::ssize(whole), offset + std::ssize(bytes) + kFaultAroundBytes);
   madvise(const_cast<std::byte*>(whole.data()) + begin, end - begin, MADV_DONTNEED);
 }
 

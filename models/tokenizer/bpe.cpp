@@ -74,27 +74,27 @@ bool Bpe::append_bytes(std::string_view character, std::vector<int32_t>& ids) co
 std::vector<int32_t> Bpe::character_ids(std::string_view word) const {
   std::vector<int32_t> ids;
   ids.reserve(std::min(word.size(), kMaxWordSymbols));
-  bool owes_unknown = false;
-  const auto settle_unknown = [&] {
-    if (std::exchange(owes_unknown, false)) ids.push_back(*find(*options_.unk_token));
+  bool has_pending_unknown = false;
+  const auto flush_unknown = [&] {
+    if (std::exchange(has_pending_unknown, false)) ids.push_back(*find(*options_.unk_token));
   };
   for_each_character(word, [&](std::string_view character) {
     if (const auto id = find(character)) {
-      settle_unknown();
+      flush_unknown();
       ids.push_back(*id);
     } else if (!(options_.byte_fallback && append_bytes(character, ids)) && options_.unk_token) {
-      if (!options_.fuse_unk) settle_unknown();
-      owes_unknown = true;
+      if (!options_.fuse_unk) flush_unknown();
+      has_pending_unknown = true;
     }
     check_limit("a word", ids.size(), "characters or more", kMaxWordSymbols);
   });
-  settle_unknown();
+  flush_unknown();
   return ids;
 }
 
-void Bpe::encode(std::string_view word, const std::vector<bool>& barred, std::vector<int32_t>& ids) const {
-  const auto is_barred = [&](size_t id) { return id < barred.size() && barred[id]; };
-  if (const auto whole = options_.ignore_merges ? find(word) : std::nullopt; whole && !is_barred(*whole)) {
+void Bpe::encode(std::string_view word, const std::vector<bool>& excluded, std::vector<int32_t>& ids) const {
+  const auto is_excluded = [&](size_t id) { return id < excluded.size() && excluded[id]; };
+  if (const auto whole = options_.ignore_merges ? find(word) : std::nullopt; whole && !is_excluded(*whole)) {
     ids.push_back(*whole);
     return;
   }
@@ -113,7 +113,7 @@ void Bpe::encode(std::string_view word, const std::vector<bool>& barred, std::ve
   const auto consider = [&](int32_t at) {
     Symbol& symbol = symbols[at];
     symbol.rank = symbol.next == end ? HashIndex::kAbsent : rank_of(symbol.id, symbols[symbol.next].id);
-    if (symbol.rank != HashIndex::kAbsent && is_barred(merges_[symbol.rank].id)) symbol.rank = HashIndex::kAbsent;
+    if (symbol.rank != HashIndex::kAbsent && is_excluded(merges_[symbol.rank].id)) symbol.rank = HashIndex::kAbsent;
     if (symbol.rank != HashIndex::kAbsent) candidates.push(pack(symbol.rank, at));
   };
   for (int32_t at = 0; at < end; ++at) consider(at);

@@ -34,7 +34,7 @@ class Bpe {
 
   // Appends the ids of `word`, in O(n log n) time: without a pre-tokenizer, a whole book is one word.
   // Characters are never joined into a token whose id is set in `barred`, which may be short or empty.
-  void encode(std::string_view word, const std::vector<bool>& barred, std::vector<int32_t>& ids) const;
+  void encode(std::string_view word, const std::vector<bool>& excluded, std::vector<int32_t>& ids) const;
 
  private:
   struct Merge {

@@ -16,7 +16,7 @@ constexpr size_t kMaxNameBytes = 1024;
 struct Format {
   std::set<std::string> names;
   TimeUnit unit;
-  bool takes_more_names = true;
+  bool allows_other_columns = true;
 };
 
 // Other traces borrow Mooncake's names and not its unit, as Bailian's does, so only its very keys stand for it.
@@ -37,7 +37,7 @@ constexpr std::pair<const char*, TimeUnit> kSuffixes[] = {{"s", kSeconds},
 
 }  // namespace
 
-std::string folded(std::string_view name) {
+std::string fold_name(std::string_view name) {
   std::string letters;
   for (name = name.substr(0, kMaxNameBytes); !name.empty(); name.remove_prefix(1)) {
     const auto letter = static_cast<unsigned char>(name.front());
@@ -48,7 +48,7 @@ std::string folded(std::string_view name) {
 }
 
 std::optional<TimeUnit> unit_in_name(std::string_view name) {
-  const std::string letters = folded(name);
+  const std::string letters = fold_name(name);
   // A lone s must stand apart: "timestamps" is a plural.
   const std::string_view bare = trimmed(name, " )]");
   const bool ends_apart = bare.size() > 1 && bare.find_last_of(" _-.([/") == bare.size() - 2;
@@ -62,10 +62,10 @@ std::optional<TimeUnit> unit_in_name(std::string_view name) {
 
 std::optional<TimeUnit> unit_of_format(std::span<const std::string_view> names) {
   std::set<std::string> found;
-  for (const std::string_view name : names) found.insert(folded(name));
+  for (const std::string_view name : names) found.insert(fold_name(name));
   found.erase("");  // The index that pandas writes.
   for (const Format& format : kFormats) {
-    if (format.takes_more_names ? std::ranges::includes(found, format.names) : found == format.names)
+    if (format.allows_other_columns ? std::ranges::includes(found, format.names) : found == format.names)
       return format.unit;
   }
   return std::nullopt;

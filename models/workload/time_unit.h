@@ -14,7 +14,7 @@ inline constexpr const char* kTimeUnitNames[] = {"s", "ms", "us"};
 inline const char* name_of(TimeUnit unit) { return kTimeUnitNames[static_cast<int>(unit)]; }
 
 // A column's name without its case, spaces and punctuation.
-std::string folded(std::string_view name);
+std::string fold_name(std::string_view name);
 
 // Of a column of arrival times such as "arrival_s", "Timestamp (ms)" or "timestampUs".
 std::optional<TimeUnit> unit_in_name(std::string_view name);

@@ -44,13 +44,13 @@ std::optional<TraceBuilder::Field> TraceBuilder::field_named(std::string_view na
     std::map<std::string, Field> fields;
     for (const Field field : {kTime, kInput, kOutput}) {
       for (const std::string& known : kNames[field]) {
-        if (!unit_in_name(known)) fields[folded(known)] = field;
+        if (!unit_in_name(known)) fields[fold_name(known)] = field;
       }
     }
     return fields;
   }();
   if (unit_in_name(name)) return kTime;
-  const auto found = kFields.find(folded(name));
+  const auto found = kFields.find(fold_name(name));
   return found == kFields.end() ? std::nullopt : std::optional(found->second);
 }
 
@@ -59,7 +59,7 @@ std::string TraceBuilder::where(int line) const { return fmt::format("{}:{}", so
 void TraceBuilder::name_columns(Cells names, int line) {
   std::array<std::optional<size_t>, kFieldCount> found;
   for (size_t index = 0; index < names.size(); ++index) {
-    trace_.has_prefix_hashes = trace_.has_prefix_hashes || folded(names[index]) == "hashids";
+    trace_.has_prefix_hashes = trace_.has_prefix_hashes || fold_name(names[index]) == "hashids";
     const std::optional<Field> field = field_named(names[index]);
     if (!field) continue;
     if (found[*field]) {
@@ -84,11 +84,11 @@ void TraceBuilder::name_columns(Cells names, int line) {
     columns_[field].index = *found[field];
     columns_[field].name = shown(names[*found[field]]);
   }
-  if (!options_.lengths_alone) settle_unit(names, line);
+  if (!options_.lengths_alone) choose_unit(names, line);
 }
 
 // The user's unit overrules a format's, since a published trace may have been rescaled.
-void TraceBuilder::settle_unit(Cells names, int line) {
+void TraceBuilder::choose_unit(Cells names, int line) {
   const std::optional<TimeUnit> named = unit_in_name(names[columns_[kTime].index]), given = options_.time_unit;
   if (named && given && named != given) {
     throw InputError(fmt::format("{}: {} is in {}, and --time-unit is {}", where(line), columns_[kTime].name,
@@ -111,7 +111,7 @@ void TraceBuilder::check_unit(double ticks) const {
                            (ticks != std::floor(ticks) || (ticks >= 1e9 && ticks <= kMaxSeconds));
   if (trace_.time_unit && !is_doubtful) return;
   throw InputError(
-      fmt::format("{}, and {}", finding(kTime),
+      fmt::format("{}, and {}", describe_cell(kTime),
                   is_doubtful ? "its unit is in doubt: the keys are Mooncake's, which counts whole ms from 0"
                               : "neither its name nor a known format gives its unit"),
       "--time-unit s, ms or us");
@@ -128,7 +128,7 @@ void TraceBuilder::add(Cells cells, int line) {
   }
   // Without a column of times, nothing else sets a spreadsheet's last row apart.
   constexpr std::string_view kSummaries[] = {"total", "grandtotal", "sum", "mean", "average"};
-  if (options_.lengths_alone && std::ranges::count(kSummaries, folded(cells.front())) > 0) {
+  if (options_.lengths_alone && std::ranges::count(kSummaries, fold_name(cells.front())) > 0) {
     throw InputError(
         fmt::format("{} starts with {}, and looks like a summary of the other rows", where(line), shown(cells.front())),
         "remove that row");
@@ -138,15 +138,15 @@ void TraceBuilder::add(Cells cells, int line) {
   trace_.arrivals.push_back({options_.lengths_alone ? LoadTime() : time(), tokens(kInput), tokens(kOutput), line});
 }
 
-void TraceBuilder::Doubt::refuse_if_open(char mark) const {
-  if (finding.empty() || is_settled) return;
-  throw InputError(fmt::format("{}, in which {:c} could mark decimals or thousands", finding, mark),
+void TraceBuilder::Ambiguity::refuse_if_unresolved(char mark) const {
+  if (first_cell.empty() || is_resolved) return;
+  throw InputError(fmt::format("{}, in which {:c} could mark decimals or thousands", first_cell, mark),
                    "write counts as plain digits, and times with decimal points in a comma-separated file");
 }
 
 Trace TraceBuilder::finish() && {
-  for (const Column& column : columns_) column.other_mark.refuse_if_open(other_mark_);
-  usual_mark_doubt_.refuse_if_open(usual_mark_);
+  for (const Column& column : columns_) column.other_mark.refuse_if_unresolved(other_mark_);
+  usual_mark_ambiguity_.refuse_if_unresolved(usual_mark_);
   std::vector<Arrival>& arrivals = trace_.arrivals;
   if (arrivals.empty()) throw InputError(source_ + " holds no requests");
   std::ranges::sort(arrivals, {}, [](const Arrival& one) { return std::pair(one.time, one.line); });
@@ -161,36 +161,37 @@ Trace TraceBuilder::finish() && {
   return std::move(trace_);
 }
 
-std::string TraceBuilder::finding(Field field) const {
+std::string TraceBuilder::describe_cell(Field field) const {
   return fmt::format("{}: {} is {}", where(line_), columns_[field].name, shown(cell(field)));
 }
 
-void TraceBuilder::weigh(Field field, char mark, Doubt& doubt) const {
+void TraceBuilder::note_mark(Field field, char mark, Ambiguity& ambiguity) const {
   if (cell(field).find(mark) == std::string_view::npos) return;
   // A time is expected to have decimals, and a count is not.
   const bool is_expected = field == kTime && mark == usual_mark_;
   if (!may_be_thousands(cell(field), mark)) {
-    doubt.is_settled = true;
-  } else if (!is_expected && doubt.finding.empty()) {
-    doubt.finding = finding(field);
+    ambiguity.is_resolved = true;
+  } else if (!is_expected && ambiguity.first_cell.empty()) {
+    ambiguity.first_cell = describe_cell(field);
   }
 }
 
 std::optional<double> TraceBuilder::number(Field field) {
   if (cell(field).size() > kMaxNumberBytes) return std::nullopt;
-  weigh(field, usual_mark_, usual_mark_doubt_);
-  weigh(field, other_mark_, columns_[field].other_mark);
+  note_mark(field, usual_mark_, usual_mark_ambiguity_);
+  note_mark(field, other_mark_, columns_[field].other_mark);
   std::string text(cell(field));
   std::ranges::replace(text, ',', '.');
   return parse_number(text);
 }
 
 int TraceBuilder::tokens(Field field) {
-  constexpr int kMost = std::numeric_limits<int>::max();
+  constexpr int kMaxTokens = std::numeric_limits<int>::max();
   const std::optional<double> value = number(field);
-  if (!value || *value != std::floor(*value) || *value < 0 || *value > kMost) {
-    throw InputError(fmt::format("{}, and must be a whole number from 0 to {}", finding(field), with_commas(kMost)),
-                     "plain digits, with no thousands separator; 0 skips the row");
+  if (!value || *value != std::floor(*value) || *value < 0 || *value > kMaxTokens) {
+    throw InputError(
+        fmt::format("{}, and must be a whole number from 0 to {}", describe_cell(field), with_commas(kMaxTokens)),
+        "plain digits, with no thousands separator; 0 skips the row");
   }
   return static_cast<int>(*value);
 }
@@ -199,23 +200,25 @@ LoadTime TraceBuilder::time() {
   const std::optional<LoadTime> date = parse_date_time(cell(kTime));
   const std::optional<double> ticks = date ? std::nullopt : number(kTime);
   if (!date && !ticks) {
-    throw InputError(finding(kTime) + ", and must be a date and time, or a number",
+    throw InputError(describe_cell(kTime) + ", and must be a date and time, or a number",
                      "dates with the year first, as in 2023-11-16 18:15:46.68; numbers with no thousands separator");
   }
   if (trace_.arrivals.empty()) has_dates_ = date.has_value();
   if (has_dates_ != date.has_value()) {
-    throw InputError(fmt::format("{}, and earlier rows have {}", finding(kTime), has_dates_ ? "dates" : "numbers"));
+    throw InputError(
+        fmt::format("{}, and earlier rows have {}", describe_cell(kTime), has_dates_ ? "dates" : "numbers"));
   }
   if (date) {
     if (options_.time_unit.value_or(TimeUnit::kSeconds) == TimeUnit::kSeconds) return *date;
-    throw InputError(fmt::format("{}, a date, and --time-unit is {}", finding(kTime), name_of(*options_.time_unit)),
-                     "no --time-unit");
+    throw InputError(
+        fmt::format("{}, a date, and --time-unit is {}", describe_cell(kTime), name_of(*options_.time_unit)),
+        "no --time-unit");
   }
   check_unit(*ticks);
   const double ticks_per_s = std::pow(1000, static_cast<int>(*trace_.time_unit));
   if (std::abs(*ticks) / ticks_per_s > kMaxSeconds) {
-    throw InputError(fmt::format("{}, and a time in {} may be up to {:.0e}", finding(kTime), name_of(*trace_.time_unit),
-                                 kMaxSeconds * ticks_per_s),
+    throw InputError(fmt::format("{}, and a time in {} may be up to {:.0e}", describe_cell(kTime),
+                                 name_of(*trace_.time_unit), kMaxSeconds * ticks_per_s),
                      "a smaller --time-unit");
   }
   return LoadTime(std::llround(*ticks * 1e9L / ticks_per_s));

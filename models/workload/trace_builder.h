@@ -33,26 +33,26 @@ class TraceBuilder {
 
  private:
   // Whether a mark separates thousands.
-  struct Doubt {
-    std::string finding;      // The first cell in which it could.
-    bool is_settled = false;  // Another cell shows that it does not.
+  struct Ambiguity {
+    std::string first_cell;    // The first cell in which it could.
+    bool is_resolved = false;  // Another cell shows that it does not.
 
-    void refuse_if_open(char mark) const;
+    void refuse_if_unresolved(char mark) const;
   };
   struct Column {
     size_t index = 0;
     std::string name;
-    Doubt other_mark;
+    Ambiguity other_mark;
 
     std::string_view in(Cells cells) const { return index < cells.size() ? cells[index] : ""; }
   };
 
   std::string_view cell(Field field) const { return columns_[field].in(cells_); }
-  std::string finding(Field field) const;
-  void weigh(Field field, char mark, Doubt& doubt) const;
+  std::string describe_cell(Field field) const;
+  void note_mark(Field field, char mark, Ambiguity& ambiguity) const;
   std::optional<double> number(Field field);
   int tokens(Field field);
-  void settle_unit(Cells names, int line);
+  void choose_unit(Cells names, int line);
   void check_unit(double ticks) const;
   LoadTime time();
 
@@ -61,7 +61,7 @@ class TraceBuilder {
   Trace trace_;
   std::array<Column, kFieldCount> columns_;
   char usual_mark_ = '.', other_mark_ = ',';
-  Doubt usual_mark_doubt_;
+  Ambiguity usual_mark_ambiguity_;
   bool unit_is_stated_ = false;  // By the user or by the column's name, and not only by a format.
   bool has_dates_ = false;
   Cells cells_;

@@ -15,9 +15,9 @@ constexpr std::chrono::microseconds kSlice(20);
 
 double seconds(BusTime time) { return std::chrono::duration<double>(time).count(); }
 
-Piece echo_of(const Query& query, int choice) {
+ReplyDelta echo_of(const Query& query, int choice) {
   const QueryPrompt& prompt = query.prompts[choice];
-  return {.choice = choice, .text = prompt.echo, .tally = {static_cast<int>(prompt.request.prompt.size())}};
+  return {.choice = choice, .text = prompt.echo, .stats = {static_cast<int>(prompt.request.prompt.size())}};
 }
 
 }  // namespace
@@ -33,61 +33,62 @@ struct CardLoop::Job {
   BusTime submitted{};
   Stopwatch wall;
 
-  std::vector<Piece> pieces;
-  std::condition_variable grown;
+  std::vector<ReplyDelta> deltas;
+  std::condition_variable has_deltas;
 };
 
 struct CardLoop::Reply {
   int choice;
   ReplyText text;
-  Tally tally;
+  ReplyStats stats;
 };
 
-CardLoop::Ticket::~Ticket() {
+CardLoop::Handle::~Handle() {
   const std::lock_guard lock(loop_.mutex_);
-  --loop_.tickets_;
-  loop_.orders_.emplace_back([&engine = loop_.engine_, job = job_] {
+  --loop_.open_handles_;
+  loop_.commands_.emplace_back([&engine = loop_.engine_, job = job_] {
     job->dropped = true;
     for (const RequestId id : job->ids) engine.cancel(id);
   });
-  loop_.ordered_.notify_one();
+  loop_.wake_.notify_one();
 }
 
-std::vector<Piece> CardLoop::Ticket::take(std::chrono::milliseconds wait) {
+std::vector<ReplyDelta> CardLoop::Handle::take(std::chrono::milliseconds wait) {
   std::unique_lock lock(loop_.mutex_);
-  if (!job_->grown.wait_for(lock, wait, [&] { return !job_->pieces.empty(); }) && loop_.failure_) {
+  if (!job_->has_deltas.wait_for(lock, wait, [&] { return !job_->deltas.empty(); }) && loop_.failure_) {
     throw ApiError(503, *loop_.failure_, "card_failed");
   }
-  return std::exchange(job_->pieces, {});
+  return std::exchange(job_->deltas, {});
 }
 
-CardLoop::CardLoop(Engine& engine, Tokenizer tokenizer, int most_tickets)
+CardLoop::CardLoop(Engine& engine, Tokenizer tokenizer, int max_queries)
     : engine_(engine),
       tokenizer_(std::move(tokenizer)),
-      most_tickets_(most_tickets),
+      max_queries_(max_queries),
       opened_(engine.now()),
       totals_{.free_pages = engine.free_pages()} {}
 
-std::shared_ptr<CardLoop::Ticket> CardLoop::start(const std::shared_ptr<const Query>& query) {
+std::shared_ptr<CardLoop::Handle> CardLoop::start(const std::shared_ptr<const Query>& query) {
   const auto job = std::make_shared<Job>(query);
   const bool only_echoes = query->prompts.front().request.max_tokens == 0;
   for (int choice = 0; only_echoes && choice < std::ssize(query->prompts); ++choice) {
-    job->pieces.emplace_back(echo_of(*query, choice)).finish = FinishReason::kLength;
+    job->deltas.emplace_back(echo_of(*query, choice)).finish = FinishReason::kLength;
   }
   const std::lock_guard lock(mutex_);
   if (stopping_) throw ApiError(503, "the server is shutting down", "shutting_down");
-  if (tickets_ == most_tickets_) {
-    throw ApiError(429, fmt::format("{} requests are running or queued, which is the limit", tickets_), "queue_full");
+  if (open_handles_ == max_queries_) {
+    throw ApiError(429, fmt::format("{} requests are running or queued, which is the limit", open_handles_),
+                   "queue_full");
   }
-  ++tickets_;
+  ++open_handles_;
   if (!only_echoes) {
-    orders_.emplace_back([this, job] {
+    commands_.emplace_back([this, job] {
       job->submitted = engine_.now();
-      for (int i = 0; i < job->query->prompts_at_once; ++i) submit_next(job);
+      for (int i = 0; i < job->query->concurrent_prompts; ++i) submit_next(job);
     });
-    ordered_.notify_one();
+    wake_.notify_one();
   }
-  return std::make_shared<Ticket>(*this, job);
+  return std::make_shared<Handle>(*this, job);
 }
 
 // A prompt that ends makes way for the next, which joins the back of the engine's queue, behind other clients.
@@ -99,80 +100,80 @@ void CardLoop::submit_next(const std::shared_ptr<Job>& job) {
   const auto reply = std::make_shared<Reply>(
       Reply{.choice = choice,
             .text = {tokenizer_, query.chat ? std::span<const int>() : request.prompt, query.stops, request.min_tokens},
-            .tally = {static_cast<int>(request.prompt.size())}});
+            .stats = {static_cast<int>(request.prompt.size())}});
   job->ids.push_back(engine_.submit(request, [this, job, reply](const Output& output) {
-    hear(*job, *reply, output);
+    on_output(*job, *reply, output);
     if (output.finish) submit_next(job);
   }));
 }
 
 void CardLoop::run() {
   try {
-    while (take_orders()) engine_.step(engine_.now() + kSlice);
+    while (run_commands()) engine_.step(engine_.now() + kSlice);
   } catch (const std::exception& error) {
     std::unique_lock lock(mutex_);
     failure_ = error.what();
     stopping_ = true;
-    ordered_.wait(lock, [&] { return tickets_ == 0; });
+    wake_.wait(lock, [&] { return open_handles_ == 0; });
     throw;
   }
 }
 
 // Sleeps while there is nothing to do, and the card's clock stands still. False when it is time to end.
-bool CardLoop::take_orders() {
+bool CardLoop::run_commands() {
   std::unique_lock lock(mutex_);
   totals_.load = engine_.load();
   totals_.free_pages = engine_.free_pages();
   totals_.simulated_s = seconds(engine_.now() - opened_);
-  const auto has_work = [&] { return !orders_.empty() || !engine_.idle(); };
-  ordered_.wait(lock, [&] { return has_work() || (stopping_ && tickets_ == 0); });
-  const bool goes_on = has_work();
-  const auto orders = std::exchange(orders_, {});
+  const auto has_work = [&] { return !commands_.empty() || !engine_.idle(); };
+  wake_.wait(lock, [&] { return has_work() || (stopping_ && open_handles_ == 0); });
+  const bool keeps_running = has_work();
+  const auto commands = std::exchange(commands_, {});
   lock.unlock();
-  for (const auto& order : orders) order();
-  return goes_on;
+  for (const auto& command : commands) command();
+  return keeps_running;
 }
 
-void CardLoop::hear(Job& job, Reply& reply, const Output& output) {
+void CardLoop::on_output(Job& job, Reply& reply, const Output& output) {
   if (reply.text.found_stop_string()) return;
   if (!output.token) {
     const std::lock_guard lock(mutex_);
     ++totals_.cancelled;
     return;
   }
-  Tally& tally = reply.tally;
-  const bool first = ++tally.output_tokens == 1;
-  tally.simulated.last_token_s = seconds(output.time - job.submitted);
-  tally.wall.last_token_s = job.wall.seconds();
+  ReplyStats& stats = reply.stats;
+  const bool first = ++stats.output_tokens == 1;
+  stats.simulated.last_token_s = seconds(output.time - job.submitted);
+  stats.wall.last_token_s = job.wall.seconds();
   if (first) {
-    for (ReplyTimes* times : {&tally.simulated, &tally.wall}) times->first_token_s = times->last_token_s;
+    for (ReplyTimes* times : {&stats.simulated, &stats.wall}) times->first_token_s = times->last_token_s;
   }
 
-  Piece piece{.choice = reply.choice, .token = output.token, .tally = tally};
+  ReplyDelta delta{.choice = reply.choice, .token = output.token, .stats = stats};
   const bool is_stop_id = output.finish == Finish::kStopId;
-  piece.text = reply.text.push(*output.token, is_stop_id, output.finish.has_value());
-  if (output.finish) piece.finish = is_stop_id ? FinishReason::kStop : FinishReason::kLength;
+  delta.text = reply.text.push(*output.token, is_stop_id, output.finish.has_value());
+  if (output.finish) delta.finish = is_stop_id ? FinishReason::kStop : FinishReason::kLength;
   if (reply.text.found_stop_string()) {
-    piece.finish = FinishReason::kStop;
+    delta.finish = FinishReason::kStop;
     engine_.cancel(output.request);
   }
 
   const std::lock_guard lock(mutex_);
   ++totals_.output_tokens;
-  if (first) totals_.prompt_tokens += tally.prompt_tokens;
-  if (piece.finish) {
-    ++(piece.finish == FinishReason::kStop ? totals_.stopped : totals_.limited);
-    totals_.simulated_first_tokens_s += tally.simulated.first_token_s;
+  if (first) totals_.prompt_tokens += stats.prompt_tokens;
+  if (delta.finish) {
+    ++(delta.finish == FinishReason::kStop ? totals_.stopped : totals_.limited);
+    totals_.simulated_first_tokens_s += stats.simulated.first_token_s;
   }
-  if (first && job.query->echo) job.pieces.push_back(echo_of(*job.query, reply.choice));
-  job.pieces.push_back(std::move(piece));
-  job.grown.notify_one();
+  if (first && job.query->echo) job.deltas.push_back(echo_of(*job.query, reply.choice));
+  job.deltas.push_back(std::move(delta));
+  job.has_deltas.notify_one();
 }
 
 void CardLoop::stop() {
   const std::lock_guard lock(mutex_);
   stopping_ = true;
-  ordered_.notify_one();
+  wake_.notify_one();
 }
 
 bool CardLoop::stopping() const {
@@ -180,7 +181,7 @@ bool CardLoop::stopping() const {
   return stopping_;
 }
 
-ServedTotals CardLoop::totals() const {
+CardTotals CardLoop::totals() const {
   const std::lock_guard lock(mutex_);
   return totals_;
 }

@@ -14,9 +14,9 @@
 namespace hardwire {
 namespace {
 
-constexpr rlim_t kOtherFiles = 32;  // The standard streams, the listening socket and the chip's files.
+constexpr rlim_t kReservedFiles = 32;  // The standard streams, the listening socket and the chip's files.
 constexpr size_t kFreeBodyBytes = 65'536;
-constexpr std::chrono::milliseconds kLookAgain(10);  // Nothing announces that a connection has begun to wait.
+constexpr std::chrono::milliseconds kPollInterval(10);  // Nothing announces that a connection has begun to wait.
 
 thread_local Connection* served = nullptr;
 
@@ -34,7 +34,7 @@ bool becomes_ready(int socket, short events, int timeout_ms) {
 int connections_allowed(int wanted) {
   rlimit files{};
   getrlimit(RLIMIT_NOFILE, &files);
-  return static_cast<int>(std::min<rlim_t>(wanted, files.rlim_cur - std::min(kOtherFiles, files.rlim_cur / 2)));
+  return static_cast<int>(std::min<rlim_t>(wanted, files.rlim_cur - std::min(kReservedFiles, files.rlim_cur / 2)));
 }
 
 Connection& Connection::current() { return *served; }
@@ -51,9 +51,9 @@ bool Connection::wait_for(short events, int timeout_ms) {
 
 void Connections::serve(int socket, const std::function<void(Connection&)>& answer) {
   std::unique_lock lock(mutex_);
-  while (std::ssize(open_) >= most_ || !start(socket, answer)) {
+  while (std::ssize(open_) >= max_connections_ || !start(socket, answer)) {
     if (std::ranges::none_of(open_, &Connection::dropped_)) drop_oldest(0);
-    one_closed_.wait_for(lock, kLookAgain);
+    one_closed_.wait_for(lock, kPollInterval);
     closed_.clear();
   }
   closed_.clear();
@@ -117,7 +117,7 @@ void Connections::finish() {
     for (Connection& connection : open_) {
       if (connection.awaited_ == POLLIN) drop(connection);
     }
-    one_closed_.wait_for(lock, kLookAgain);
+    one_closed_.wait_for(lock, kPollInterval);
   }
   closed_.clear();
 }

@@ -34,8 +34,8 @@ class Connection {
   bool wait_for(short events, int timeout_ms);
 
   const Stopwatch watch;
-  std::optional<ApiError> cut_off;  // Why the rest of the request was not read.
-  std::string note;                 // For the log.
+  std::optional<ApiError> read_error;  // Why the rest of the request was not read.
+  std::string log_note;                // For the log.
 
  private:
   friend class Connections;
@@ -50,7 +50,8 @@ class Connection {
 class Connections {
  public:
   // Bodies share `shared_body_bytes`, but for the start of each: an ordinary request never competes for memory.
-  Connections(int most, size_t shared_body_bytes) : most_(most), bytes_left_(shared_body_bytes) {}
+  Connections(int max_connections, size_t shared_body_bytes)
+      : max_connections_(max_connections), bytes_left_(shared_body_bytes) {}
 
   // Calls `answer` on a new thread, and then closes the socket. Waits only if no connection can be dropped.
   void serve(int socket, const std::function<void(Connection&)>& answer);
@@ -71,7 +72,7 @@ class Connections {
   bool drop_oldest(size_t least_charged_bytes);
   void drop(Connection& connection);
 
-  const int most_;
+  const int max_connections_;
   mutable std::mutex mutex_;  // Guards the rest, and what each connection keeps private.
   std::condition_variable one_closed_;
   size_t bytes_left_;

@@ -46,10 +46,10 @@ void refuse_value(const std::string& param, const Json& value, std::string_view 
   throw ApiError(400, fmt::format("{} is {}, and must be {}", param, shown(value), allowed), "invalid_value", param);
 }
 
-int whole_number(const std::string& param, const Json& value, int least, int most) {
+int whole_number(const std::string& param, const Json& value, int min, int max) {
   const double number = value.is_number() ? value.get<double>() : std::nan("");
-  if (number != std::floor(number) || number < least || number > most) {
-    refuse_value(param, value, fmt::format("a whole number from {} to {}", least, most));
+  if (number != std::floor(number) || number < min || number > max) {
+    refuse_value(param, value, fmt::format("a whole number from {} to {}", min, max));
   }
   return static_cast<int>(number);
 }
@@ -88,12 +88,12 @@ double RequestFields::real(const std::string& key, double otherwise) {
   return value != nullptr ? value->get<double>() : otherwise;
 }
 
-std::optional<int> RequestFields::count(const std::string& key, int least, int most) {
+std::optional<int> RequestFields::count(const std::string& key, int min, int max) {
   const Json* value = find(key);
-  return value != nullptr ? std::optional(whole_number(name(key), *value, least, most)) : std::nullopt;
+  return value != nullptr ? std::optional(whole_number(name(key), *value, min, max)) : std::nullopt;
 }
 
-void RequestFields::refuse_the_rest() const {
+void RequestFields::refuse_unread_keys() const {
   for (const auto& [key, value] : object_.get_ref<const Json::object_t&>()) {
     if (value.is_null() || read_.contains(key) || std::ranges::count(kIgnored, key) > 0) continue;
     const auto neutral = neutral_values().find(key);

@@ -13,17 +13,17 @@
 
 namespace hardwire {
 
-inline constexpr int kMostInt = std::numeric_limits<int>::max();
+inline constexpr int kIntMax = std::numeric_limits<int>::max();
 
 Json parse_body(std::string_view body);
 
 [[noreturn]] void refuse_value(const std::string& param, const Json& value, std::string_view allowed);
 
-int whole_number(const std::string& param, const Json& value, int least, int most = kMostInt);
+int whole_number(const std::string& param, const Json& value, int min, int max = kIntMax);
 
 // Tells the client of an InputError in `action` as a fault of `param`.
 template <typename Action>
-auto blame(const std::string& param, const Action& action, const char* code = "invalid_value") {
+auto attribute_errors_to(const std::string& param, const Action& action, const char* code = "invalid_value") {
   try {
     return action();
   } catch (const InputError& error) {
@@ -44,9 +44,9 @@ class RequestFields {
   std::string text(const std::string& key);
   bool flag(const std::string& key, bool otherwise = false);
   double real(const std::string& key, double otherwise);
-  std::optional<int> count(const std::string& key, int least, int most = kMostInt);
+  std::optional<int> count(const std::string& key, int min, int max = kIntMax);
 
-  void refuse_the_rest() const;
+  void refuse_unread_keys() const;
 
  private:
   const Json& object_;

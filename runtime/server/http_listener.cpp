@@ -16,7 +16,7 @@ namespace {
 constexpr size_t kMaxHeadBytes = 65'536;  // The request line and the headers.
 constexpr size_t kMaxFraming = 8;         // Bytes sent for each of the body's: a chunk of one byte takes six.
 constexpr size_t kLargestBodiesHeld = 32;
-constexpr int kSilenceMs = 5000;
+constexpr int kIdleTimeoutMs = 5000;
 
 // Accepted sockets come straight to process_and_close_socket(), which gives each its thread.
 class NoQueue : public httplib::TaskQueue {
@@ -42,15 +42,15 @@ class BoundedStream : public httplib::Stream {
   }
 
   socket_t socket() const override { return connection_.socket(); }
-  bool is_readable() const override { return !unread_.empty() || connection_.wait_for(POLLIN, kSilenceMs); }
-  bool is_writable() const override { return connection_.wait_for(POLLOUT, kSilenceMs); }
+  bool is_readable() const override { return !unread_.empty() || connection_.wait_for(POLLIN, kIdleTimeoutMs); }
+  bool is_writable() const override { return connection_.wait_for(POLLOUT, kIdleTimeoutMs); }
   void get_remote_ip_and_port(std::string& ip, int& port) const override { find_address(getpeername, ip, port); }
   void get_local_ip_and_port(std::string& ip, int& port) const override { find_address(getsockname, ip, port); }
 
   ssize_t read(char* data, size_t size) override {
-    if (bytes_left_ == 0) connection_.cut_off = too_large_;
-    if (unread_.empty() && !connection_.cut_off) receive();
-    if (connection_.cut_off) return 0;
+    if (bytes_left_ == 0) connection_.read_error = too_large_;
+    if (unread_.empty() && !connection_.read_error) receive();
+    if (connection_.read_error) return 0;
     size = unread_.copy(data, std::min(size, bytes_left_));
     unread_.remove_prefix(size);
     bytes_left_ -= size;
@@ -71,7 +71,7 @@ class BoundedStream : public httplib::Stream {
   void drain() {
     shutdown(socket(), SHUT_WR);
     const Stopwatch linger;
-    while (1e3 * linger.seconds() < kSilenceMs && connection_.wait_for(POLLIN, 200)) {
+    while (1e3 * linger.seconds() < kIdleTimeoutMs && connection_.wait_for(POLLIN, 200)) {
       if (recv(socket(), buffer_.data(), buffer_.size(), 0) <= 0) break;
     }
   }
@@ -79,9 +79,9 @@ class BoundedStream : public httplib::Stream {
  private:
   void receive() {
     if (connection_.watch.seconds() > max_request_s_ || !is_readable()) {
-      const std::string message =
-          fmt::format("a request must arrive within {} s, with no pause of {} s", max_request_s_, kSilenceMs / 1000);
-      connection_.cut_off = ApiError(408, message, "request_timeout");
+      const std::string message = fmt::format("a request must arrive within {} s, with no pause of {} s",
+                                              max_request_s_, kIdleTimeoutMs / 1000);
+      connection_.read_error = ApiError(408, message, "request_timeout");
       return;
     }
     const ssize_t received = recv(socket(), buffer_.data(), buffer_.size(), 0);

@@ -19,9 +19,9 @@
 namespace hardwire {
 namespace {
 
-constexpr int kDefaultCompletionTokens = 16, kMostLogprobs = 20;  // OpenAI's.
-constexpr size_t kMostPrompts = 1024;                             // vLLM's.
-constexpr size_t kMostStops = 16, kMostStopBytes = 1024;
+constexpr int kDefaultCompletionTokens = 16, kMaxLogprobs = 20;  // OpenAI's.
+constexpr size_t kMaxPrompts = 1024;                             // vLLM's.
+constexpr size_t kMaxStops = 16, kMaxStopBytes = 1024;
 
 // One value, or each of a list.
 std::span<const Json> one_or_many(const Json& given, bool is_list) {
@@ -36,7 +36,7 @@ std::string content_of(const Json& content, const std::string& param) {
     RequestFields part(content[i], fmt::format("{}[{}]", param, i));
     if (part.text("type") != "text") refuse_value(part.name("type"), part.required("type"), "\"text\"");
     text += part.text("text");
-    part.refuse_the_rest();
+    part.refuse_unread_keys();
   }
   return text;
 }
@@ -54,21 +54,21 @@ std::vector<ChatMessage> messages_of(const Json& list) {
     }
     messages.push_back({role, content_of(message.required("content"), message.name("content"))});
     if (message.find("name") != nullptr) messages.back().name = message.text("name");
-    message.refuse_the_rest();
+    message.refuse_unread_keys();
   }
   return messages;
 }
 
-std::vector<int> ids_of(const std::string& param, const Json& list, int most = kMostInt) {
+std::vector<int> ids_of(const std::string& param, const Json& list, int max = kIntMax) {
   if (!list.is_array()) refuse_value(param, list, "a list of token ids");
   std::vector<int> ids;
   ids.reserve(list.size());
-  for (const Json& id : list) ids.push_back(whole_number(param, id, 0, most));
+  for (const Json& id : list) ids.push_back(whole_number(param, id, 0, max));
   return ids;
 }
 
 // Unlike a reply's text, it shows special tokens.
-std::string spelled_out(std::span<const int> ids, const Tokenizer& tokenizer) {
+std::string decode_with_special_tokens(std::span<const int> ids, const Tokenizer& tokenizer) {
   std::string bytes;
   for (const int id : ids) bytes += tokenizer.token_bytes(id);
   // Llama 2's decoder drops the space that opens a text.
@@ -82,11 +82,11 @@ SpecialTokens special_tokens_of(RequestFields& fields) {
 }
 
 std::vector<std::string> stops_of(const Json& given) {
-  if (given.size() > kMostStops) refuse_value("stop", given, fmt::format("at most {} strings", kMostStops));
+  if (given.size() > kMaxStops) refuse_value("stop", given, fmt::format("at most {} strings", kMaxStops));
   std::vector<std::string> stops;
   for (const Json& stop : one_or_many(given, given.is_array())) {
-    if (!stop.is_string() || stop.get_ref<const std::string&>().size() > kMostStopBytes) {
-      refuse_value("stop", stop, fmt::format("a string of at most {} bytes", kMostStopBytes));
+    if (!stop.is_string() || stop.get_ref<const std::string&>().size() > kMaxStopBytes) {
+      refuse_value("stop", stop, fmt::format("a string of at most {} bytes", kMaxStopBytes));
     }
     if (stop != "") stops.push_back(stop.get<std::string>());
   }
@@ -99,9 +99,8 @@ uint64_t seed_of(const Json* given) {
   return given->get<uint64_t>();
 }
 
-std::optional<int> limit_of(RequestFields& fields, int least) {
-  const std::optional<int> older = fields.count("max_tokens", least),
-                           newer = fields.count("max_completion_tokens", least);
+std::optional<int> limit_of(RequestFields& fields, int min) {
+  const std::optional<int> older = fields.count("max_tokens", min), newer = fields.count("max_completion_tokens", min);
   if (older && newer && older != newer) {
     throw ApiError(400, "max_tokens and max_completion_tokens differ: give one", "invalid_value", "max_tokens");
   }
@@ -112,15 +111,15 @@ std::optional<int> limit_of(RequestFields& fields, int least) {
 std::optional<int> logprobs_of(RequestFields& fields, bool chat) {
   if (!chat) {
     const Json* given = fields.find("logprobs");
-    return given != nullptr && *given == false ? std::nullopt : fields.count("logprobs", 0, kMostLogprobs);
+    return given != nullptr && *given == false ? std::nullopt : fields.count("logprobs", 0, kMaxLogprobs);
   }
-  const int best = fields.count("top_logprobs", 0, kMostLogprobs).value_or(0);
+  const int best = fields.count("top_logprobs", 0, kMaxLogprobs).value_or(0);
   if (fields.flag("logprobs")) return best;
   if (best > 0) throw ApiError(400, "top_logprobs needs \"logprobs\": true", "invalid_value", "top_logprobs");
   return std::nullopt;
 }
 
-int prompts_at_once(const Design& design, std::span<const QueryPrompt> prompts) {
+int concurrent_prompts(const Design& design, std::span<const QueryPrompt> prompts) {
   int longest = 1;
   for (const auto& [request, echo] : prompts) {
     longest = std::max(longest, static_cast<int>(request.prompt.size()) + request.max_tokens);
@@ -133,14 +132,14 @@ int prompts_at_once(const Design& design, std::span<const QueryPrompt> prompts) 
 QueryReader::QueryReader(const Design& design, const std::filesystem::path& tokenizer_folder)
     : design_(design), tokenizer_(tokenizer_folder), defaults_(read_generation_config(tokenizer_folder, tokenizer_)) {
   defaults_.warn_of_not_applied();
-  if (const int most = design.arch.sampler.candidates; defaults_.top_k > most) {
-    warn(fmt::format("the model's top_k is {}, and sampler.candidates limits it to {}", *defaults_.top_k, most));
-    defaults_.top_k = most;
+  if (const int max = design.arch.sampler.candidates; defaults_.top_k > max) {
+    warn(fmt::format("the model's top_k is {}, and sampler.candidates limits it to {}", *defaults_.top_k, max));
+    defaults_.top_k = max;
   }
   try {
     template_.emplace(tokenizer_folder);
   } catch (const InputError& error) {
-    why_no_chat_ = error.what();
+    template_error_ = error.what();
   }
 }
 
@@ -160,7 +159,7 @@ Query QueryReader::read(std::string_view body, bool chat) const {
     RequestFields options(*given, "stream_options");
     query.include_usage = options.flag("include_usage");
     query.continuous_usage = options.flag("continuous_usage_stats") && query.include_usage;
-    options.refuse_the_rest();
+    options.refuse_unread_keys();
   }
   Request settings = settings_of(fields);
   const std::optional<int> limit = limit_of(fields, query.echo ? 0 : 1);
@@ -170,9 +169,9 @@ Query QueryReader::read(std::string_view body, bool chat) const {
   } else {
     query.prompts = read_prompts(fields, settings, query.echo);
   }
-  fields.refuse_the_rest();
+  fields.refuse_unread_keys();
   for (QueryPrompt& prompt : query.prompts) set_limit(prompt.request, limit, chat, ignore_eos);
-  query.prompts_at_once = prompts_at_once(design_, query.prompts);
+  query.concurrent_prompts = concurrent_prompts(design_, query.prompts);
   return query;
 }
 
@@ -180,7 +179,9 @@ Query QueryReader::read(std::string_view body, bool chat) const {
 // fault.
 Request QueryReader::settings_of(RequestFields& fields) const {
   Request request{.prompt = {0}, .max_tokens = 1, .seed = seed_of(fields.find("seed"))};
-  const auto check = [&](const std::string& param) { blame(param, [&] { check_request(design_, request); }); };
+  const auto check = [&](const std::string& param) {
+    attribute_errors_to(param, [&] { check_request(design_, request); });
+  };
   request.temperature = fields.real("temperature", defaults_.temperature.value_or(1));
   check("temperature");
   request.top_p = fields.real("top_p", defaults_.top_p.value_or(1));
@@ -193,7 +194,7 @@ Request QueryReader::settings_of(RequestFields& fields) const {
 }
 
 std::vector<int> QueryReader::read_chat(RequestFields& fields) const {
-  if (!template_) throw ApiError(400, why_no_chat_ + "; use /v1/completions", "no_chat_template");
+  if (!template_) throw ApiError(400, template_error_ + "; use /v1/completions", "no_chat_template");
   const std::vector<ChatMessage> messages = messages_of(fields.required("messages"));
   const ChatOptions options{.add_generation_prompt = fields.flag("add_generation_prompt", true),
                             .continue_final_message = fields.flag("continue_final_message"),
@@ -201,24 +202,24 @@ std::vector<int> QueryReader::read_chat(RequestFields& fields) const {
   if (const Json* kwargs = options.chat_template_kwargs; kwargs != nullptr && !kwargs->is_object()) {
     refuse_value("chat_template_kwargs", *kwargs, "an object");
   }
-  return blame("messages", [&] { return template_->encode(messages, tokenizer_, options); });
+  return attribute_errors_to("messages", [&] { return template_->encode(messages, tokenizer_, options); });
 }
 
 std::vector<QueryPrompt> QueryReader::read_prompts(RequestFields& fields, const Request& settings, bool echo) const {
   const Json& given = fields.required("prompt");
   const auto list = one_or_many(given, given.is_array() && !given.empty() && !given.front().is_number());
-  if (list.size() > kMostPrompts) refuse_value("prompt", given, fmt::format("at most {} prompts", kMostPrompts));
+  if (list.size() > kMaxPrompts) refuse_value("prompt", given, fmt::format("at most {} prompts", kMaxPrompts));
   const SpecialTokens special = special_tokens_of(fields);
   std::vector<QueryPrompt> prompts(list.size(), {settings});
   for (size_t i = 0; i < list.size(); ++i) {
     std::vector<int>& ids = prompts[i].request.prompt;
     if (list[i].is_string()) {
       const auto& text = list[i].get_ref<const std::string&>();
-      ids = blame("prompt", [&] { return tokenizer_.encode(text, special); });
+      ids = attribute_errors_to("prompt", [&] { return tokenizer_.encode(text, special); });
       if (echo) prompts[i].echo = text;
     } else {
       ids = ids_of("prompt", list[i]);
-      if (echo) prompts[i].echo = spelled_out(ids, tokenizer_);
+      if (echo) prompts[i].echo = decode_with_special_tokens(ids, tokenizer_);
     }
   }
   return prompts;
@@ -239,7 +240,7 @@ void QueryReader::set_limit(Request& request, std::optional<int> limit, bool cha
       throw InputError(fmt::format("the prompt has {} tokens, and the limit is {}", length, max_model_len()));
     }
   };
-  blame(param, fit, "context_length_exceeded");
+  attribute_errors_to(param, fit, "context_length_exceeded");
   if (const int id = std::ranges::max(request.prompt); id >= design_.program.vocabulary) {
     const std::string message = fmt::format("prompt token {} is outside the vocabulary, which runs from 0 to {}", id,
                                             design_.program.vocabulary - 1);
@@ -254,8 +255,9 @@ std::string QueryReader::tokenize(std::string_view body) const {
   const Json object = parse_body(body);
   RequestFields fields(object, "");
   const auto read_text = [&] { return tokenizer_.encode(fields.text("prompt"), special_tokens_of(fields)); };
-  const std::vector<int> ids = fields.find("messages") != nullptr ? read_chat(fields) : blame("prompt", read_text);
-  fields.refuse_the_rest();
+  const std::vector<int> ids =
+      fields.find("messages") != nullptr ? read_chat(fields) : attribute_errors_to("prompt", read_text);
+  fields.refuse_unread_keys();
   return Json{{"count", ids.size()}, {"max_model_len", max_model_len()}, {"tokens", ids}}.dump();
 }
 
@@ -263,8 +265,8 @@ std::string QueryReader::detokenize(std::string_view body) const {
   const Json object = parse_body(body);
   RequestFields fields(object, "");
   const std::vector<int> ids = ids_of("tokens", fields.required("tokens"), design_.program.vocabulary - 1);
-  fields.refuse_the_rest();
-  return Json{{"prompt", spelled_out(ids, tokenizer_)}}.dump();
+  fields.refuse_unread_keys();
+  return Json{{"prompt", decode_with_special_tokens(ids, tokenizer_)}}.dump();
 }
 
 }  // namespace hardwire

@@ -27,7 +27,7 @@ struct Query {
   std::optional<int> logprobs;  // How many of the likeliest tokens each score lists.
   std::vector<std::string> stops;
   std::vector<QueryPrompt> prompts;
-  int prompts_at_once = 1;  // So many take at most half of the card's slots and KV cache.
+  int concurrent_prompts = 1;  // So many take at most half of the card's slots and KV cache.
 };
 
 // Threads may share one.
@@ -59,7 +59,7 @@ class QueryReader {
   Tokenizer tokenizer_;
   GenerationConfig defaults_;
   std::optional<ChatTemplate> template_;
-  std::string why_no_chat_;
+  std::string template_error_;
 };
 
 }  // namespace hardwire

@@ -39,20 +39,20 @@ int64_t SharedScorer::scored_tokens() const {
 }
 
 QueryScoring::~QueryScoring() {
-  for (auto& [choice, text] : texts_) give_back(text);
+  for (auto& [choice, text] : texts_) release(text);
 }
 
-std::vector<Piece> QueryScoring::advance(std::vector<Piece> pieces) {
-  if (!query_.logprobs) return pieces;
-  for (Piece& piece : pieces) {
-    Text& text = texts_[piece.choice];
-    if (text.tokens.empty()) text.tokens = query_.prompts[piece.choice].request.prompt;
-    if (piece.token) text.tokens.push_back(*piece.token);
-    text.pieces.push_back(std::move(piece));
+std::vector<ReplyDelta> QueryScoring::advance(std::vector<ReplyDelta> deltas) {
+  if (!query_.logprobs) return deltas;
+  for (ReplyDelta& delta : deltas) {
+    Text& text = texts_[delta.choice];
+    if (text.tokens.empty()) text.tokens = query_.prompts[delta.choice].request.prompt;
+    if (delta.token) text.tokens.push_back(*delta.token);
+    text.deltas.push_back(std::move(delta));
   }
 
   // The query's own texts take turns too.
-  const auto can_run = [&](auto& entry) { return !entry.second.pieces.empty() && make_room(entry.second); };
+  const auto can_run = [&](auto& entry) { return !entry.second.deltas.empty() && reserve(entry.second); };
   auto next = std::find_if(texts_.lower_bound(next_choice_), texts_.end(), can_run);
   if (next == texts_.end()) next = std::ranges::find_if(texts_, can_run);
   busy_ = next != texts_.end();
@@ -61,30 +61,30 @@ std::vector<Piece> QueryScoring::advance(std::vector<Piece> pieces) {
   Text& text = next->second;
   take_turn(text);
 
-  std::vector<Piece> ready;
-  while (!text.pieces.empty()) {
-    Piece& piece = text.pieces.front();
-    if (piece.tally.prompt_tokens + piece.tally.output_tokens > text.scored) break;
-    const auto end = text.scores.begin() + (piece.token ? 1 : piece.tally.prompt_tokens);
-    piece.scores.assign(std::move_iterator(text.scores.begin()), std::move_iterator(end));
+  std::vector<ReplyDelta> ready;
+  while (!text.deltas.empty()) {
+    ReplyDelta& delta = text.deltas.front();
+    if (delta.stats.prompt_tokens + delta.stats.output_tokens > text.scored) break;
+    const auto end = text.scores.begin() + (delta.token ? 1 : delta.stats.prompt_tokens);
+    delta.scores.assign(std::move_iterator(text.scores.begin()), std::move_iterator(end));
     text.scores.erase(text.scores.begin(), end);
-    piece.tally.scoring_s = text.seconds;
-    ready.push_back(std::move(piece));
-    text.pieces.pop_front();
+    delta.stats.scoring_s = text.seconds;
+    ready.push_back(std::move(delta));
+    text.deltas.pop_front();
   }
   if (!ready.empty() && ready.back().finish) {
-    give_back(text);
+    release(text);
     texts_.erase(next);
   }
   return ready;
 }
 
 // A text that has begun is never refused, so that each can end and give its room back.
-bool QueryScoring::make_room(Text& text) {
+bool QueryScoring::reserve(Text& text) {
   const bool begun = text.held > 0;
-  if (!begun && open_ == query_.prompts_at_once) return false;
+  if (!begun && open_ == query_.concurrent_prompts) return false;
   const std::lock_guard lock(shared_.mutex_);
-  if (!begun && shared_.held_tokens_ >= shared_.most_tokens_) return false;
+  if (!begun && shared_.held_tokens_ >= shared_.max_tokens_) return false;
   if (!begun) ++open_;
   shared_.held_tokens_ += std::ssize(text.tokens) - text.held;
   text.held = static_cast<int>(text.tokens.size());
@@ -96,7 +96,7 @@ void QueryScoring::take_turn(Text& text) {
   const Stopwatch watch;
   if (!text.scorer) text.scorer = shared_.scorer_(query_.logprobs.value_or(0));
   const int count = std::min(kTurnTokens, text.held - text.scored);
-  const int first_wanted = query_.echo ? 0 : text.pieces.front().tally.prompt_tokens;
+  const int first_wanted = query_.echo ? 0 : text.deltas.front().stats.prompt_tokens;
   for (TokenScore& score : text.scorer(std::span(text.tokens).subspan(text.scored, count))) {
     if (text.scored++ >= first_wanted) text.scores.push_back(std::move(score));
   }
@@ -105,7 +105,7 @@ void QueryScoring::take_turn(Text& text) {
   shared_.scored_tokens_ += count;
 }
 
-void QueryScoring::give_back(Text& text) {
+void QueryScoring::release(Text& text) {
   text.scorer = nullptr;
   if (text.held > 0) --open_;
   const std::lock_guard lock(shared_.mutex_);

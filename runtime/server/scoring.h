@@ -9,8 +9,8 @@
 #include <utility>
 #include <vector>
 
-#include "runtime/server/piece.h"
 #include "runtime/server/query.h"
+#include "runtime/server/reply_delta.h"
 #include "runtime/server/scorer.h"
 
 namespace hardwire {
@@ -19,7 +19,7 @@ namespace hardwire {
 class SharedScorer {
  public:
   // A text keeps its keys and values until it ends. A new text waits while the others hold `most_tokens`.
-  SharedScorer(Scorer scorer, int64_t most_tokens) : scorer_(std::move(scorer)), most_tokens_(most_tokens) {}
+  SharedScorer(Scorer scorer, int64_t max_tokens) : scorer_(std::move(scorer)), max_tokens_(max_tokens) {}
 
   int64_t scored_tokens() const;
 
@@ -28,7 +28,7 @@ class SharedScorer {
   class Turn;
 
   const Scorer scorer_;
-  const int64_t most_tokens_;
+  const int64_t max_tokens_;
   mutable std::mutex mutex_;  // Guards the rest.
   std::condition_variable turn_ended_;
   int64_t next_turn_ = 0, current_turn_ = 0, held_tokens_ = 0, scored_tokens_ = 0;
@@ -44,7 +44,7 @@ class QueryScoring {
   QueryScoring& operator=(const QueryScoring&) = delete;
 
   // Takes new pieces, scores for one turn, and gives the pieces that are ready, each reply's in order.
-  std::vector<Piece> advance(std::vector<Piece> pieces);
+  std::vector<ReplyDelta> advance(std::vector<ReplyDelta> deltas);
 
   // Whether the last advance() scored anything, so that the next may have work without new pieces.
   bool busy() const { return busy_; }
@@ -52,16 +52,16 @@ class QueryScoring {
  private:
   struct Text {
     std::vector<int> tokens;  // The prompt, and the reply so far.
-    std::deque<Piece> pieces;
+    std::deque<ReplyDelta> deltas;
     TextScorer scorer;  // Empty until there is room for the text.
     int scored = 0, held = 0;
     std::deque<TokenScore> scores;  // Not yet in a piece.
     double seconds = 0;
   };
 
-  bool make_room(Text& text);
+  bool reserve(Text& text);
   void take_turn(Text& text);
-  void give_back(Text& text);
+  void release(Text& text);
 
   SharedScorer& shared_;
   const Query& query_;

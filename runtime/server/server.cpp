@@ -8,9 +8,9 @@
 #include <future>
 #include <utility>
 
-#include "runtime/server/answers.h"
 #include "runtime/server/card_loop.h"
 #include "runtime/server/http_listener.h"
+#include "runtime/server/response.h"
 #include "runtime/server/scoring.h"
 
 namespace hardwire {
@@ -26,7 +26,7 @@ constexpr std::array kPostPaths = {kChatPath, kTextPath, kTokenizePath, kDetoken
 constexpr int kScoredCaches = 4;  // The texts being scored hold about this many KV caches' worth of tokens.
 
 // Its time does not depend on where they differ.
-bool same_secret(std::string_view given, std::string_view secret) {
+bool constant_time_equals(std::string_view given, std::string_view secret) {
   size_t difference = given.size() ^ secret.size();
   for (size_t i = 0; i < given.size(); ++i) {
     difference |= static_cast<unsigned char>(given[i] ^ secret[i % secret.size()]);
@@ -43,7 +43,7 @@ void refuse(httplib::Response& response, const ApiError& error) {
   response.status = error.status;
   if (error.status == 429) response.set_header("Retry-After", "1");
   response.set_content(error_body(error), kJson);
-  Connection::current().note = error.code;
+  Connection::current().log_note = error.code;
 }
 
 ApiError as_api_error(const std::exception_ptr& thrown) {
@@ -59,33 +59,33 @@ ApiError as_api_error(const std::exception_ptr& thrown) {
 // A query, from its start on the card to the end of its response.
 class Exchange {
  public:
-  Exchange(const std::shared_ptr<const Query>& query, Answer answer, CardLoop& loop, SharedScorer& scorer)
-      : answer_(std::move(answer)), ticket_(loop.start(query)), scoring_(scorer, *query) {}
+  Exchange(const std::shared_ptr<const Query>& query, ResponseWriter writer, CardLoop& loop, SharedScorer& scorer)
+      : writer_(std::move(writer)), handle_(loop.start(query)), scoring_(scorer, *query) {}
 
   // Hands the response's text to `send` as it comes. False if the client has left, or `send` returns false.
-  bool follow(const std::function<bool(const std::string&)>& send) {
+  bool stream_to(const std::function<bool(const std::string&)>& send) {
     Connection& connection = Connection::current();
-    connection.note = "cancelled";
-    while (!answer_.finished()) {
+    connection.log_note = "cancelled";
+    while (!writer_.finished()) {
       if (connection.client_left()) return false;
       std::string text;
-      for (const Piece& piece : scoring_.advance(ticket_->take(scoring_.busy() ? 0ms : 200ms))) {
-        text += answer_.add(piece);
+      for (const ReplyDelta& delta : scoring_.advance(handle_->take(scoring_.busy() ? 0ms : 200ms))) {
+        text += writer_.add(delta);
       }
       if (!text.empty() && !send(text)) return false;
     }
-    connection.note = answer_.summary();
+    connection.log_note = writer_.summary();
     return true;
   }
 
  private:
-  Answer answer_;
-  std::shared_ptr<CardLoop::Ticket> ticket_;
+  ResponseWriter writer_;
+  std::shared_ptr<CardLoop::Handle> handle_;
   QueryScoring scoring_;
 };
 
 void send_whole(httplib::Response& response, Exchange& exchange) {
-  const bool whole = exchange.follow([&](const std::string& body) {
+  const bool whole = exchange.stream_to([&](const std::string& body) {
     response.set_content(body, kJson);
     return true;
   });
@@ -97,10 +97,10 @@ void send_stream(httplib::Response& response, const std::shared_ptr<Exchange>& e
   response.set_chunked_content_provider("text/event-stream", [exchange](size_t, httplib::DataSink& sink) {
     const auto send = [&](const std::string& text) { return sink.write(text.data(), text.size()); };
     try {
-      if (!exchange->follow(send)) return false;
+      if (!exchange->stream_to(send)) return false;
     } catch (const std::exception&) {
       const ApiError error = as_api_error(std::current_exception());
-      Connection::current().note = error.code;
+      Connection::current().log_note = error.code;
       send(error_event(error));
     }
     sink.done();
@@ -138,7 +138,7 @@ class HttpServer::Routes {
       const ApiError malformed(
           response.status,
           fmt::format("the request is not valid HTTP, or has a line of over {} bytes", CPPHTTPLIB_HEADER_MAX_LENGTH));
-      if (response.body.empty()) refuse(response, Connection::current().cut_off.value_or(malformed));
+      if (response.body.empty()) refuse(response, Connection::current().read_error.value_or(malformed));
       return Handling::Handled;
     }));
     http_.set_logger([this](auto& request, auto& response) { log(request, response); });
@@ -204,7 +204,7 @@ class HttpServer::Routes {
 
   void check_key(const httplib::Request& request) const {
     const std::string given = request.get_header_value("Authorization");
-    if (!options_.api_key || same_secret(given, "Bearer " + *options_.api_key)) return;
+    if (!options_.api_key || constant_time_equals(given, "Bearer " + *options_.api_key)) return;
     throw ApiError(401, "the API key is missing or wrong: send 'Authorization: Bearer KEY'", "invalid_api_key");
   }
 
@@ -222,7 +222,7 @@ class HttpServer::Routes {
     if (body.size() > options_.max_body_bytes) {
       throw ApiError(413, fmt::format("the body is larger than {} bytes", options_.max_body_bytes), "body_too_large");
     }
-    if (const auto& cut_off = Connection::current().cut_off) throw ApiError(*cut_off);
+    if (const auto& read_error = Connection::current().read_error) throw ApiError(*read_error);
     if (!whole) throw ApiError(400, "the body did not arrive whole", "invalid_json");
     return body;
   }
@@ -232,7 +232,8 @@ class HttpServer::Routes {
     if (request.path == kTokenizePath) return response.set_content(reader_.tokenize(body), kJson);
     if (request.path == kDetokenizePath) return response.set_content(reader_.detokenize(body), kJson);
     const auto query = std::make_shared<const Query>(reader_.read(body, request.path == kChatPath));
-    const auto exchange = std::make_shared<Exchange>(query, Answer(query, model_, reader_.tokenizer()), loop_, scorer_);
+    const auto exchange =
+        std::make_shared<Exchange>(query, ResponseWriter(query, model_, reader_.tokenizer()), loop_, scorer_);
     query->stream ? send_stream(response, exchange) : send_whole(response, *exchange);
   }
 
@@ -243,7 +244,8 @@ class HttpServer::Routes {
     if (!options_.log) return;
     options_.log(fmt::format("{} {} {} {} {:.1f} ms wall{}{}", printable(request.remote_addr),
                              printable(request.method), printable(request.path), response.status,
-                             1e3 * connection.watch.seconds(), connection.note.empty() ? "" : ": ", connection.note));
+                             1e3 * connection.watch.seconds(), connection.log_note.empty() ? "" : ": ",
+                             connection.log_note));
   }
 
   const ServerOptions options_;

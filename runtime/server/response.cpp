@@ -1,4 +1,4 @@
-#include "runtime/server/answers.h"
+#include "runtime/server/response.h"
 
 #include <fmt/core.h>
 
@@ -22,29 +22,29 @@ std::string event(const std::string& data) { return "data: " + data + "\n\n"; }
 
 Json or_null(const std::string& text) { return text.empty() ? Json() : Json(text); }
 
-Json reason_of(const Piece& piece) {
-  if (!piece.finish) return nullptr;
-  return piece.finish == FinishReason::kStop ? "stop" : "length";
+Json reason_of(const ReplyDelta& delta) {
+  if (!delta.finish) return nullptr;
+  return delta.finish == FinishReason::kStop ? "stop" : "length";
 }
 
-Json usage_of(std::span<const Tally> tallies) {
+Json usage_of(std::span<const ReplyStats> replies) {
   int64_t prompt = 0, output = 0;
-  for (const Tally& tally : tallies) {
-    prompt += tally.prompt_tokens;
-    output += tally.output_tokens;
+  for (const ReplyStats& stats : replies) {
+    prompt += stats.prompt_tokens;
+    output += stats.output_tokens;
   }
   return {{"prompt_tokens", prompt}, {"completion_tokens", output}, {"total_tokens", prompt + output}};
 }
 
 // Null if the card did nothing.
-Json times_of(std::span<const Tally> tallies, ReplyTimes Tally::* clock) {
-  if (tallies.front().output_tokens == 0) return nullptr;
-  ReplyTimes all = tallies.front().*clock;
+Json times_of(std::span<const ReplyStats> replies, ReplyTimes ReplyStats::* clock) {
+  if (replies.front().output_tokens == 0) return nullptr;
+  ReplyTimes all = replies.front().*clock;
   double gaps = 0, gaps_s = 0;
-  for (const Tally& tally : tallies) {
-    const ReplyTimes& times = tally.*clock;
+  for (const ReplyStats& stats : replies) {
+    const ReplyTimes& times = stats.*clock;
     all = {std::min(all.first_token_s, times.first_token_s), std::max(all.last_token_s, times.last_token_s)};
-    gaps += tally.output_tokens - 1;
+    gaps += stats.output_tokens - 1;
     gaps_s += times.last_token_s - times.first_token_s;
   }
   return {{"ttft_ms", 1e3 * all.first_token_s},
@@ -52,48 +52,49 @@ Json times_of(std::span<const Tally> tallies, ReplyTimes Tally::* clock) {
           {"total_ms", 1e3 * all.last_token_s}};
 }
 
-Json timings_of(std::span<const Tally> tallies) {
-  Json timings = {{"simulated", times_of(tallies, &Tally::simulated)}, {"wall", times_of(tallies, &Tally::wall)}};
+Json timings_of(std::span<const ReplyStats> replies) {
+  Json timings = {{"simulated", times_of(replies, &ReplyStats::simulated)},
+                  {"wall", times_of(replies, &ReplyStats::wall)}};
   double scoring_s = 0;
-  for (const Tally& tally : tallies) scoring_s += tally.scoring_s;
+  for (const ReplyStats& stats : replies) scoring_s += stats.scoring_s;
   if (scoring_s > 0) timings["scoring_wall_ms"] = 1e3 * scoring_s;
   return timings;
 }
 
 }  // namespace
 
-Answer::Answer(std::shared_ptr<const Query> query, std::string model, Tokenizer tokenizer)
+ResponseWriter::ResponseWriter(std::shared_ptr<const Query> query, std::string model, Tokenizer tokenizer)
     : query_(std::move(query)),
       model_(std::move(model)),
       tokenizer_(std::move(tokenizer)),
       created_(std::time(nullptr)),
       replies_(query_->prompts.size()),
-      tallies_(replies_.size()),
+      stats_(replies_.size()),
       text_offsets_(replies_.size()),
       unfinished_(replies_.size()) {
   std::random_device random;
   id_ = fmt::format("{}-{:08x}{:08x}{:08x}", query_->chat ? "chatcmpl" : "cmpl", random(), random(), random());
 }
 
-std::string Answer::add(const Piece& piece) {
-  tallies_[piece.choice] = piece.tally;
-  if (piece.finish) --unfinished_;
-  if (query_->stream) return events(piece);
-  Piece& reply = replies_[piece.choice];
-  reply.choice = piece.choice;
-  reply.text += piece.text;
-  reply.scores.insert(reply.scores.end(), piece.scores.begin(), piece.scores.end());
-  reply.finish = piece.finish;
-  return finished() ? whole() : "";
+std::string ResponseWriter::add(const ReplyDelta& delta) {
+  stats_[delta.choice] = delta.stats;
+  if (delta.finish) --unfinished_;
+  if (query_->stream) return events(delta);
+  ReplyDelta& reply = replies_[delta.choice];
+  reply.choice = delta.choice;
+  reply.text += delta.text;
+  reply.scores.insert(reply.scores.end(), delta.scores.begin(), delta.scores.end());
+  reply.finish = delta.finish;
+  return finished() ? complete_body() : "";
 }
 
-std::string Answer::summary() const {
-  const Json usage = usage_of(tallies_), simulated = times_of(tallies_, &Tally::simulated);
+std::string ResponseWriter::summary() const {
+  const Json usage = usage_of(stats_), simulated = times_of(stats_, &ReplyStats::simulated);
   return fmt::format("{} + {} tokens, {:.3f} ms simulated", usage["prompt_tokens"].dump(),
                      usage["completion_tokens"].dump(), simulated.is_null() ? 0 : simulated["total_ms"].get<double>());
 }
 
-Json Answer::with(Json choices) const {
+Json ResponseWriter::envelope(Json choices) const {
   const char* chat_object = query_->stream ? "chat.completion.chunk" : "chat.completion";
   Json body = {{"id", id_},
                {"object", query_->chat ? chat_object : "text_completion"},
@@ -104,62 +105,62 @@ Json Answer::with(Json choices) const {
   return body;
 }
 
-Json Answer::choice(const Piece& piece, const char* key, const Json& value) {
+Json ResponseWriter::choice(const ReplyDelta& delta, const char* key, const Json& value) {
   Json logprobs;
-  if (!piece.scores.empty()) {
-    logprobs = query_->chat ? chat_logprobs(piece.scores, tokenizer_)
-                            : text_logprobs(piece.scores, tokenizer_, text_offsets_[piece.choice]);
+  if (!delta.scores.empty()) {
+    logprobs = query_->chat ? chat_logprobs(delta.scores, tokenizer_)
+                            : text_logprobs(delta.scores, tokenizer_, text_offsets_[delta.choice]);
   }
   return {
-      {"index", piece.choice}, {key, value}, {"logprobs", std::move(logprobs)}, {"finish_reason", reason_of(piece)}};
+      {"index", delta.choice}, {key, value}, {"logprobs", std::move(logprobs)}, {"finish_reason", reason_of(delta)}};
 }
 
-std::string Answer::whole() {
+std::string ResponseWriter::complete_body() {
   Json choices = Json::array();
-  for (const Piece& reply : replies_) {
+  for (const ReplyDelta& reply : replies_) {
     choices.push_back(
         query_->chat ? choice(reply, "message", {{"role", "assistant"}, {"content", reply.text}, {"refusal", nullptr}})
                      : choice(reply, "text", reply.text));
   }
-  Json body = with(std::move(choices));
-  body["usage"] = usage_of(tallies_);
-  body["timings"] = timings_of(tallies_);
+  Json body = envelope(std::move(choices));
+  body["usage"] = usage_of(stats_);
+  body["timings"] = timings_of(stats_);
   return compact(body);
 }
 
-std::string Answer::chunk(const Piece& piece, const Json& value) {
-  Json body = with(Json::array({choice(piece, query_->chat ? "delta" : "text", value)}));
-  if (query_->continuous_usage) body["usage"] = usage_of({&piece.tally, 1});
-  if (piece.finish) body["timings"] = timings_of({&piece.tally, 1});
+std::string ResponseWriter::chunk(const ReplyDelta& delta, const Json& value) {
+  Json body = envelope(Json::array({choice(delta, query_->chat ? "delta" : "text", value)}));
+  if (query_->continuous_usage) body["usage"] = usage_of({&delta.stats, 1});
+  if (delta.finish) body["timings"] = timings_of({&delta.stats, 1});
   return event(compact(body));
 }
 
 // A token has its chunk even if it has no text, because benchmarks take the times of chunks as those of tokens.
-std::string Answer::events(const Piece& piece) {
+std::string ResponseWriter::events(const ReplyDelta& delta) {
   std::string events;
   if (query_->chat) {
-    if (piece.tally.output_tokens == 1) {
-      events = chunk({.tally = {piece.tally.prompt_tokens}}, {{"role", "assistant"}, {"content", ""}});
+    if (delta.stats.output_tokens == 1) {
+      events = chunk({.stats = {delta.stats.prompt_tokens}}, {{"role", "assistant"}, {"content", ""}});
     }
-    events += chunk({.tally = piece.tally, .scores = piece.scores}, {{"content", piece.text}});
-    if (piece.finish) events += chunk({.tally = piece.tally, .finish = piece.finish}, Json::object());
+    events += chunk({.stats = delta.stats, .scores = delta.scores}, {{"content", delta.text}});
+    if (delta.finish) events += chunk({.stats = delta.stats, .finish = delta.finish}, Json::object());
   } else {
-    events = chunk(piece, piece.text);
+    events = chunk(delta, delta.text);
   }
   if (!finished()) return events;
   if (query_->include_usage) {
-    Json usage = with(Json::array());
-    usage["usage"] = usage_of(tallies_);
+    Json usage = envelope(Json::array());
+    usage["usage"] = usage_of(stats_);
     events += event(compact(usage));
   }
   return events + event("[DONE]");
 }
 
 std::string error_body(const ApiError& error) {
-  const char* clients_fault = error.status == 429 ? "rate_limit_error" : "invalid_request_error";
+  const char* client_error = error.status == 429 ? "rate_limit_error" : "invalid_request_error";
   return compact({{"error",
                    {{"message", error.what()},
-                    {"type", error.status >= 500 ? "server_error" : clients_fault},
+                    {"type", error.status >= 500 ? "server_error" : client_error},
                     {"param", or_null(error.param)},
                     {"code", or_null(error.code)}}}});
 }
@@ -175,7 +176,7 @@ std::string model_body(const std::string& model, int64_t created, int max_model_
                   {"max_model_len", max_model_len}});
 }
 
-std::string metrics_body(const ServedTotals& totals, const HttpTotals& http) {
+std::string metrics_body(const CardTotals& totals, const HttpTotals& http) {
   std::string text;
   std::string_view family;
   const auto declare = [&](std::string_view name, std::string_view type, std::string_view help) {

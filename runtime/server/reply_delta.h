@@ -15,7 +15,7 @@ struct ReplyTimes {
 };
 
 // A reply so far.
-struct Tally {
+struct ReplyStats {
   int prompt_tokens = 0, output_tokens = 0;
   ReplyTimes simulated, wall;  // Of the card's work alone.
   double scoring_s = 0;        // On the wall's clock.
@@ -23,11 +23,11 @@ struct Tally {
 
 enum class FinishReason { kStop, kLength };
 
-struct Piece {
+struct ReplyDelta {
   int choice = 0;            // The index of the prompt.
   std::optional<int> token;  // None for the echo of the prompt.
   std::string text;
-  Tally tally;
+  ReplyStats stats;
   std::optional<FinishReason> finish;  // Set in a reply's last piece.
   std::vector<TokenScore> scores;      // If the query asks for them: the token's, or the echoed prompt's.
 };

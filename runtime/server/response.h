@@ -14,29 +14,29 @@
 namespace hardwire {
 
 // Writes the response to one query.
-class Answer {
+class ResponseWriter {
  public:
-  Answer(std::shared_ptr<const Query> query, std::string model, Tokenizer tokenizer);
+  ResponseWriter(std::shared_ptr<const Query> query, std::string model, Tokenizer tokenizer);
 
   // Returns what to send for the piece: a stream's server-sent events, or else the whole body with the last piece.
-  std::string add(const Piece& piece);
+  std::string add(const ReplyDelta& delta);
 
   bool finished() const { return unfinished_ == 0; }
   std::string summary() const;  // For the log, once finished.
 
  private:
-  Json with(Json choices) const;
-  Json choice(const Piece& piece, const char* key, const Json& value);
-  std::string whole();
-  std::string chunk(const Piece& piece, const Json& value);
-  std::string events(const Piece& piece);
+  Json envelope(Json choices) const;
+  Json choice(const ReplyDelta& delta, const char* key, const Json& value);
+  std::string complete_body();
+  std::string chunk(const ReplyDelta& delta, const Json& value);
+  std::string events(const ReplyDelta& delta);
 
   std::shared_ptr<const Query> query_;
   std::string model_, id_;
   Tokenizer tokenizer_;
   int64_t created_;
-  std::vector<Piece> replies_;  // These have an entry for each prompt. A stream leaves the first empty.
-  std::vector<Tally> tallies_;
+  std::vector<ReplyDelta> replies_;  // These have an entry for each prompt. A stream leaves the first empty.
+  std::vector<ReplyStats> stats_;
   std::vector<int64_t> text_offsets_;
   size_t unfinished_;
 };
@@ -50,6 +50,6 @@ struct HttpTotals {
 std::string error_body(const ApiError& error);
 std::string error_event(const ApiError& error);
 std::string model_body(const std::string& model, int64_t created, int max_model_len);
-std::string metrics_body(const ServedTotals& totals, const HttpTotals& http);
+std::string metrics_body(const CardTotals& totals, const HttpTotals& http);
 
 }  // namespace hardwire
