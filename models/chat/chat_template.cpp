@@ -22,7 +22,8 @@ namespace {
 constexpr size_t kMaxMessages = 65'536;
 constexpr size_t kMaxKwargs = 1024;
 
-// Marks the end of a message that is to be continued. Its last space shows whether the template trims the message.
+// Appended to a message that is to be continued, to find its end in the rendered text. The tag's trailing space shows
+// whether the template trims messages.
 constexpr std::string_view kContinueTag = "CONTINUE_FINAL_MESSAGE_TAG ";
 
 TaintedText from_user(const std::string& text, const std::string& source) {

@@ -1,4 +1,4 @@
-// A conversation as the prompt that a model was trained on, as `transformers` renders it.
+// Turns a conversation into the prompt format that a model was trained on, exactly as `transformers` does.
 #pragma once
 
 #include <cstdint>

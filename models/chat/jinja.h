@@ -12,8 +12,8 @@ namespace hardwire::jinja {
 
 struct Node;
 
-// The text keeps the taint of the variables, whatever the template does with them.
-// Both steps throw an InputError that names `source`, the line, and the mistake or the unsupported construct.
+// Output that derives from a tainted variable is tainted, whatever the template does with the variable.
+// Parsing and rendering throw an InputError that names `source`, the line, and the mistake or unsupported construct.
 class Template {
  public:
   Template(std::string_view text, std::string source);

@@ -1,4 +1,4 @@
-// The functions, methods, filters and tests that a template can call. Any other is refused when it is reached.
+// The functions, methods, filters and tests that a template can call. Any other name fails when rendering reaches it.
 #pragma once
 
 #include <initializer_list>
@@ -14,7 +14,7 @@ struct Call {
   List positional;
   Fields keywords;
 
-  // The arguments in the order of `parameters`, with none for those left out. Any further argument is refused.
+  // The arguments in the order of `parameters`, with None for an omitted argument. An extra argument is a Failure.
   List bind(std::initializer_list<std::string_view> parameters) const;
 };
 

@@ -71,7 +71,7 @@ class Evaluator {
     return Control::kNext;
   }
 
-  // Each item has a scope of its own, so what the body sets is gone by the next.
+  // Each iteration has its own scope, as in Jinja, so a variable set in the body does not reach the next iteration.
   Control loop(const Node& node) {
     const std::vector<Node>& parts = node.children;
     List items;

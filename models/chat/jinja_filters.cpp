@@ -85,7 +85,7 @@ Value part_at(Value item, const Value& path) {
   return item;
 }
 
-// The call that the arguments from `first` on describe: a name, and then its own arguments.
+// The nested call in a filter such as select('equalto', 1): its name is argument `first`, and its arguments follow.
 Call inner_call(const Call& call, size_t first) {
   if (call.positional.size() <= first) throw Failure(fmt::format("`{}` needs more arguments", call.name));
   charge(kItemBytes * call.positional.size());

@@ -8,7 +8,7 @@
 namespace hardwire::jinja {
 
 struct Token {
-  // The symbols include the tags' own: {{, }}, {% and %}.
+  // The symbols include the tags' delimiters: {{, }}, {% and %}.
   enum class Kind { kText, kName, kInteger, kString, kSymbol, kEnd };
   Kind kind;
   std::string text;

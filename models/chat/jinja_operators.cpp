@@ -37,7 +37,7 @@ int64_t arithmetic(std::string_view symbol, int64_t left, int64_t right) {
     const int64_t rounds_down = left % right != 0 && (left < 0) != (right < 0);
     result = symbol == "%" ? left % right + rounds_down * right : left / right - rounds_down;
   }
-  // Without the lowest integer, neither a negation nor a division can overflow.
+  // INT64_MIN is excluded too, so that negation and division can never overflow.
   if (overflows || result == std::numeric_limits<int64_t>::min()) unsupported("an integer beyond 64 bits");
   return result;
 }

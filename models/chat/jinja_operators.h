@@ -8,14 +8,14 @@
 
 namespace hardwire::jinja {
 
-// Any operator but `and` and `or`.
+// Applies any binary operator except `and` and `or`, which the evaluator short-circuits.
 Value apply_operator(std::string_view symbol, const Value& left, const Value& right);
 
-// Both are undefined where the object has no such part.
+// Both return an undefined value if the object has no such attribute or element.
 Value attribute(const Value& object, const std::string& name);
 Value element(const Value& object, const Value& index);
 
-// A bound that is left out is none.
+// An omitted bound is None.
 Value slice(const Value& object, const Value& start, const Value& stop, const Value& step);
 
 }  // namespace hardwire::jinja

@@ -18,7 +18,7 @@ class Parser {
  public:
   explicit Parser(const std::vector<Token>& tokens) : next_(tokens.data()) {}
 
-  // Statements up to one of the `closers`, whose word is then next. With no closers, up to the end.
+  // Parses up to a closing keyword such as `endif`, and leaves that keyword unread. With no closers, parses to the end.
   Node statements(Words closers) {
     const Level level(*this);
     Node result = node(kSequence);
@@ -48,7 +48,9 @@ class Parser {
   };
 
   void check_nesting(int depth) const {
-    if (depth > kMaxNesting) throw Failure("the template nests too deeply", next_->line);
+    if (depth > kMaxNesting) {
+      throw Failure(fmt::format("the template nests more than about {} levels deep", kMaxNesting / 2), next_->line);
+    }
   }
 
   [[noreturn]] void fail_before(std::string_view expected) const {
@@ -81,7 +83,7 @@ class Parser {
     parent.children.push_back(std::move(child));
   }
 
-  // A node with children is on the line of its first.
+  // A node with children takes the line of its first child.
   template <typename... Children>
   Node node(Node::Kind kind, std::string label = "", Children... children) const {
     Node result{kind, next_->line, std::move(label)};
@@ -92,7 +94,7 @@ class Parser {
 
   Node literal(Value value) const { return {.kind = kLiteral, .line = next_->line, .literal = std::move(value)}; }
 
-  // Leaves the last tag's `%}` next.
+  // Leaves the `%}` of the statement's last tag unread.
   Node statement() {
     const int line = next_->line;
     const std::string word = name();
@@ -151,12 +153,12 @@ class Parser {
   Node set_statement() {
     Node place = target();
     if (accept(".")) place = node(kAttribute, name(), std::move(place));
-    if (at({"%}", "|"})) unsupported("`set` with a block", place.line);
+    if (at({"%}", "|"})) unsupported("`set` with a body up to `endset`", place.line);
     expect("=");
     return node(kSet, "", std::move(place), expression());
   }
 
-  // `transformers` marks the assistant's text with this, for training. The body runs as a macro's would.
+  // `transformers` uses this tag to mark the assistant's text for training. Its body has its own scope, like a macro's.
   Node generation_statement() {
     const int outer_loops = std::exchange(loops_, 0);
     Node result = node(kScope, "", body({"endgeneration"}));

@@ -14,10 +14,10 @@ struct Node {
   enum class Kind {
     kSequence,  // statements
     kPrint,     // value
-    kIf,        // condition and block, for each branch; `else` has the condition true
+    kIf,        // condition and body, for each branch; `else` has the condition true
     kFor,       // target (a kVariable or a kList of them), sequence, condition, body, else
     kSet,       // target (as for kFor, or a kAttribute), value
-    kScope,     // a block, whose variables end with it
+    kScope,     // a body, whose variables are local to it
     kBreak,     //
     kContinue,  //
 
@@ -47,7 +47,7 @@ struct Node {
   int nesting = 0;
 };
 
-// Gives a kBlock that nests at most kMaxNesting levels deep.
+// Returns a kSequence that nests at most kMaxNesting levels deep.
 Node parse(const std::vector<Token>& tokens);
 
 }  // namespace hardwire::jinja

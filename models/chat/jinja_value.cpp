@@ -12,7 +12,7 @@ namespace {
 
 using enum Value::Type;
 
-constexpr size_t kBuildCost = 2;  // Against reading a byte. It keeps all that a template can hold at once small.
+constexpr size_t kBuildCost = 2;  // Building a byte is charged as reading two, which bounds a template's memory.
 
 struct Meter {
   size_t max_steps = SIZE_MAX, charged_bytes = 0;

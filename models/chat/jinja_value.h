@@ -15,15 +15,15 @@
 
 namespace hardwire::jinja {
 
-// Templates come from strangers, so everything that one can grow has a bound.
+// Templates are untrusted, so everything that a template can make grow has a limit.
 inline constexpr size_t kMaxTemplateBytes = size_t{1} << 20;
 inline constexpr size_t kMaxSteps = 20'000'000;
 inline constexpr int kMaxNesting = 200;
 inline constexpr size_t kMaxBytes = size_t{32} << 20;
-inline constexpr size_t kItemBytes = 64;      // What an item of a list or mapping counts towards kMaxBytes.
-inline constexpr size_t kCharacterCost = 16;  // To decode a character, against reading a byte.
+inline constexpr size_t kItemBytes = 64;      // Each item of a list or mapping counts this much towards kMaxBytes.
+inline constexpr size_t kCharacterCost = 16;  // Decoding a character is charged as reading this many bytes.
 
-// What is wrong with a template. The evaluator fills in the line for code that does not know it.
+// An error in a template. If the thrower does not know the line, the evaluator fills it in.
 struct Failure : std::runtime_error {
   explicit Failure(const std::string& message, int at_line = 0) : std::runtime_error(message), line(at_line) {}
   int line;
@@ -32,8 +32,8 @@ struct Failure : std::runtime_error {
 [[noreturn]] void unsupported(std::string_view construct, int line = 0);
 void check_size(size_t bytes);
 
-// Bounds the work of the calling thread while it lives. A step is a node of the tree or kItemBytes of data. Values
-// charge it as they are built, read, listed, searched and compared, so no filter or method can work for free.
+// While a StepLimit lives, it bounds the calling thread's work. A step is one node of the tree, or kItemBytes of data.
+// Values charge steps when they are built, read, listed, searched and compared, so every filter and method is covered.
 class StepLimit {
  public:
   explicit StepLimit(size_t steps);
@@ -53,10 +53,11 @@ using Fields = std::vector<std::pair<TaintedText, Value>>;  // In the order writ
 const Value* find(const Fields& fields, std::string_view name);
 void assign(Fields& fields, const TaintedText& name, Value value);
 
-// Copies share their contents. Only a namespace can change, and nothing can hold one, so there are no cycles.
+// Copies share their contents. Only a namespace is mutable, and no value may contain a namespace, so there are no
+// cycles.
 class Value {
  public:
-  // A generator is what `select` and its kin give: a list that has no length and is true even when empty.
+  // Filters such as `select` return a generator: a list that has no length and is true even when empty.
   enum class Type {
     kUndefined,
     kNone,
@@ -74,7 +75,7 @@ class Value {
   template <std::integral Number>
   Value(Number number)
       : type_(std::same_as<Number, bool> ? Type::kBoolean : Type::kInteger), contents_(static_cast<int64_t>(number)) {}
-  Value(TaintedText text, Type type = Type::kString);  // Or the name of a function, or of what is undefined.
+  Value(TaintedText text, Type type = Type::kString);  // For kFunction and kUndefined, `text` is the name.
   Value(std::string text, Type type = Type::kString) : Value(TaintedText(std::move(text)), type) {}
   Value(List items, Type type = Type::kList);
   Value(Fields fields, Type type = Type::kMapping);
@@ -84,10 +85,10 @@ class Value {
   bool is_number() const { return is(Type::kInteger) || is(Type::kBoolean); }
   bool has_fields() const { return is(Type::kMapping) || is(Type::kNamespace); }
 
-  // Each of these fails on a value of another type.
+  // Each accessor throws a Failure for a value of another type.
   int64_t integer() const;
-  const TaintedText& text() const;                              // Charges for a pass over it.
-  const std::string& string() const { return text().bytes(); }  // To look at: a value made from this has no taint.
+  const TaintedText& text() const;                              // Charges for one pass over the text.
+  const std::string& string() const { return text().bytes(); }  // Drops the taint: never build output from it.
   const List& list() const;
   const Fields& fields() const;
   const std::string& function() const;
@@ -99,7 +100,7 @@ class Value {
   List items() const;  // What a loop visits.
   bool operator==(const Value& other) const;
 
-  size_t bytes() const { return bytes_; }  // With all that it holds.
+  size_t bytes() const { return bytes_; }  // Including nested values.
 
  private:
   void hold(const Value& item);

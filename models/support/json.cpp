@@ -20,10 +20,10 @@
 namespace hardwire {
 namespace {
 
-// What each null that the parser meets stands for, in order: 0 for itself, or else a number that is not finite.
+// The meaning of each null that the parser meets, in order: 0 for a real null, or else the non-finite number it hides.
 using Nulls = std::deque<double>;
 
-// The parser knows only JSON's own words, so Python's three more become null.
+// The parser rejects Python's NaN, Infinity and -Infinity, so each is replaced by null and recorded in `nulls`.
 std::string hide_non_finite(std::string_view text, Nulls& nulls) {
   using Limits = std::numeric_limits<double>;
   using Word = std::pair<std::string_view, double>;
@@ -47,8 +47,8 @@ std::string hide_non_finite(std::string_view text, Nulls& nulls) {
   return plain;
 }
 
-// Builds a value from the parser's events. The library's own builders take quadratic time: one searches an ordered
-// object for each new key, and the one that can be stopped searches a container after each object in it.
+// Builds a value from the parser's SAX events. Both of the library's builders take quadratic time: the plain builder
+// searches an ordered object for each new key, and the callback builder searches a container after each object in it.
 class Builder final : public Json::json_sax_t {
  public:
   Builder(const std::string& source, const JsonRules& rules, Nulls nulls)
@@ -122,7 +122,7 @@ class Builder final : public Json::json_sax_t {
     return last;
   }
 
-  // Moves each key's last value to its first place, and marks its other places.
+  // For a repeated key, moves the last value to the first position, as Python does. Returns the positions to drop.
   std::vector<bool> merge_repeats(Container& members) const {
     const std::vector<std::string>& keys = members.keys;
     std::vector<size_t> order(keys.size());
@@ -142,7 +142,7 @@ class Builder final : public Json::json_sax_t {
   const std::string& source_;
   JsonRules rules_;
   Nulls nulls_;
-  std::vector<Container> open_ = std::vector<Container>(1);  // The first takes the whole value.
+  std::vector<Container> open_ = std::vector<Container>(1);  // Entry 0 receives the top-level value.
   int64_t values_ = 0;
 };
 
@@ -150,7 +150,7 @@ class Builder final : public Json::json_sax_t {
 
 Json parse_json(std::string_view text, const std::string& source, const JsonRules& rules) {
   if (trimmed(text).empty()) throw InputError(source + " is not valid JSON: it is empty");
-  // The parser would take one for the end, and ignore the rest.
+  // The parser would treat a zero byte as the end of the text, and ignore whatever follows.
   if (const size_t at = text.find('\0'); at != std::string_view::npos) {
     throw InputError(fmt::format("{} is not valid JSON: byte {} is zero", source, at));
   }

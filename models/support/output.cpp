@@ -34,7 +34,8 @@ bool is_open_as(int descriptor, const fs::path& path) {
          opened.st_ino == named.st_ino;
 }
 
-// Opened anew, /dev/stdout would not share its position with what the program prints.
+// The standard stream that `path` names, if any. Reopening /dev/stdout would give a second file position, and the
+// output would overwrite what the program prints.
 std::optional<int> standard_stream(const fs::path& path) {
   for (const int stream : {STDOUT_FILENO, STDERR_FILENO}) {
     if (is_open_as(stream, path)) return stream;
@@ -49,7 +50,8 @@ bool is_pipe_or_device(const fs::path& path) {
 
 bool is_stream(const fs::path& path) { return is_pipe_or_device(path) || standard_stream(path); }
 
-// The one spelling that is both checked and replaced. Dropping `missing/..` can bring a link to light, hence twice.
+// The canonical path, so that the file that is checked is the file that is replaced. It is resolved twice, because
+// dropping `missing/..` can expose a symbolic link.
 fs::path resolve(const fs::path& target) {
   if (target.empty()) throw InputError("the name of the output is empty");
   const fs::path path = fs::weakly_canonical(fs::weakly_canonical(fs::absolute(target)));
@@ -67,7 +69,7 @@ void check_writable(const fs::path& path, const fs::path& shown) {
 // `target` is resolved, and `given` is the user's spelling of it.
 void check_target(const fs::path& target, const fs::path& given, const OutputKind& kind) {
   const fs::path work = hidden_folder(target) / "work";
-  if (std::error_code absent; !kind.resumes && !fs::is_empty(work, absent) && !absent) {
+  if (!kind.resumes && is_nonempty(work)) {
     throw InputError(fmt::format("will not write {}: {} holds the work of an unfinished compile to that name",
                                  given.string(), hidden_folder(target).string()),
                      "another name, or delete that folder");
@@ -84,7 +86,7 @@ void check_target(const fs::path& target, const fs::path& given, const OutputKin
   if (fs::equivalent(target, ".")) refuse(given, "it is the current folder");
   if (const std::string why = fs::is_empty(target) ? "" : kind.objection(target); !why.empty()) refuse(given, why);
 
-  // A rename would get past the write protection by which a user keeps an output.
+  // A rename ignores the target's permissions, so write protection has to be checked here.
   check_writable(target, given);
   if (!kind.is_folder) return;
   for (const auto& entry : fs::recursive_directory_iterator(target)) {
@@ -106,6 +108,11 @@ OutputKind file_kind(const std::string& name, const std::function<bool(std::stri
   return {[=](const fs::path& path) {
     return recognises(MappedFile(path).text()) ? "" : fmt::format("it is not {}, or was changed since", name);
   }};
+}
+
+bool is_nonempty(const fs::path& path) {
+  std::error_code absent;
+  return !fs::is_empty(path, absent) && !absent;
 }
 
 void check_output(const fs::path& target, const OutputKind& kind) {
@@ -169,7 +176,7 @@ void DraftOutput::hold_hidden_folder() {
   if (is_held || !is_open_as(lock_.number, hidden_)) {
     throw InputError("another process is writing " + given_.string(), "wait for it, or choose another name");
   }
-  // One that was already there may be open to others. Some file systems have no permissions.
+  // A folder that already existed may be open to other users. The error is ignored: some file systems lack permissions.
   fs::permissions(hidden_, fs::perms::group_all | fs::perms::others_all, fs::perm_options::remove, error);
 }
 
@@ -177,7 +184,7 @@ DraftOutput::~DraftOutput() {
   if (!is_open_as(lock_.number, hidden_)) return;  // After publish(), a folder of that name is another process's.
   std::error_code ignored;
   fs::remove_all(path(), ignored);
-  // These go only if they are empty.
+  // fs::remove deletes these folders only if they are empty, which keeps resumable work.
   fs::remove(work_folder(), ignored);
   fs::remove(hidden_, ignored);
 }
@@ -202,7 +209,7 @@ void DraftOutput::publish() {
   if (!replaces || !kind_.is_folder) {
     fs::rename(path(), target_);
   } else if (renameat2(AT_FDCWD, path().c_str(), AT_FDCWD, target_.c_str(), RENAME_EXCHANGE) != 0) {
-    // The file system cannot swap, so the old contents step aside first.
+    // This file system cannot swap two names atomically, so the old output is moved away first.
     fs::remove_all(hidden_ / "old");
     fs::rename(target_, hidden_ / "old");
     fs::rename(path(), target_);

@@ -1,8 +1,8 @@
-// The one writer of the files and folders that a user names. An output replaces only nothing, something empty, or an
-// earlier output of its kind. It does so whole or not at all, and keeps the permissions of what it replaces.
+// Writes every file and folder that a user names as an output. So that a mistyped name cannot destroy work, the target
+// must be absent, empty, or an earlier output of the same kind. Replacement is atomic and keeps the old permissions.
 //
-// A link stays, and the rule applies to what it leads to. A pipe, a character device, and the file behind standard
-// output or standard error have nothing to replace, and take a file's bytes as they come.
+// A symbolic link is followed, and the rule applies to its destination. A pipe, a character device, and the file behind
+// standard output or standard error are not replaced: the bytes are streamed to them.
 #pragma once
 
 #include <filesystem>
@@ -13,17 +13,20 @@
 namespace hardwire {
 
 struct OutputKind {
-  // Says why the file or folder, which is not empty, holds more than an earlier output: "it is not a timeline".
-  // An empty answer lets it be replaced.
+  // Given a target that is not empty, returns why it must not be replaced, such as "it is not a timeline". Returns an
+  // empty string if the target is an earlier output of this kind.
   std::function<std::string(const std::filesystem::path&)> objection;
   bool is_folder = false;
-  bool resumes = false;  // Its writer answers for what DraftOutput::work_folder() holds. Other kinds keep away.
+  bool resumes = false;  // The writer uses DraftOutput::work_folder(). Other kinds refuse a target that has one.
 };
 
-// A kind of file that is known by its bytes. `name` is such as "a timeline".
+// A kind of file that `recognises` identifies from its contents. `name`, such as "a timeline", appears in errors.
 OutputKind file_kind(const std::string& name, const std::function<bool(std::string_view)>& recognises);
 
-// Throws the InputError that writing would, and changes nothing. Call it before long work.
+// Whether `path` exists and is a file or a folder with something in it.
+bool is_nonempty(const std::filesystem::path& path);
+
+// Throws the InputError that write_output would throw, without writing. Call it before long work, to fail early.
 void check_output(const std::filesystem::path& target, const OutputKind& kind);
 
 void write_output(const std::filesystem::path& target, const OutputKind& kind, std::string_view contents);
@@ -31,8 +34,8 @@ void write_output(const std::filesystem::path& target, const OutputKind& kind, s
 // Whether writing `output` would replace `other` or a folder above it, by any spelling or link. Neither need exist.
 bool would_replace(const std::filesystem::path& output, const std::filesystem::path& other);
 
-// An output in the making. It lies in `.NAME.unfinished` beside the target, a folder that only its owner can enter and
-// that one process holds at a time. The target is checked now, and again when it is replaced.
+// An output that is being written. The draft lies in `.NAME.unfinished` beside the target, a folder that only its owner
+// can enter and that one process locks at a time. The target is checked on construction, and again by publish().
 class DraftOutput {
  public:
   DraftOutput(const std::filesystem::path& target, OutputKind kind);
@@ -40,13 +43,13 @@ class DraftOutput {
   DraftOutput(const DraftOutput&) = delete;
   DraftOutput& operator=(const DraftOutput&) = delete;
 
-  // Adds to a file.
+  // For an output that is a file.
   void append(std::string_view bytes);
 
-  // The folder to fill, empty at first.
+  // For an output that is a folder: the folder to fill, which starts empty.
   std::filesystem::path path() const { return hidden_ / "draft"; }
 
-  // For whatever lets a later attempt resume. It outlives a failure or a kill, and may not exist yet.
+  // Holds the data from which a later attempt can resume. It survives a failure or a kill, and may not exist yet.
   std::filesystem::path work_folder() const { return hidden_ / "work"; }
 
   // Puts the draft at the target in one step, and removes the old contents and the work folder.
@@ -60,7 +63,7 @@ class DraftOutput {
 
   void hold_hidden_folder();
 
-  std::filesystem::path given_, target_, hidden_;  // A stream has only the first.
+  std::filesystem::path given_, target_, hidden_;  // Only given_ is set for a pipe or a device.
   OutputKind kind_;
   Descriptor lock_, file_;
 };

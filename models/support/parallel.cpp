@@ -77,7 +77,7 @@ void ThreadPool::serve() {
 }
 
 void ThreadPool::take_items() {
-  // A claimed item keeps its loop alive, so only then may body_ and count_ be read.
+  // parallel_for cannot return while an item is claimed, so body_ and count_ may be read only after claiming one.
   for (int64_t left = unclaimed_--; left > 0; left = unclaimed_--) {
     try {
       (*body_)(count_ - left);

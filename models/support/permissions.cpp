@@ -13,12 +13,12 @@ namespace hardwire {
 namespace fs = std::filesystem;
 namespace {
 
-// Returns whether `to` now has the same list, or like `from` has none.
+// Returns whether `to` now has the same access control list as `from`, which may be none.
 bool copy_acl(const fs::path& from, const fs::path& to, const char* name) {
   std::string acl(XATTR_SIZE_MAX, '\0');
   const ssize_t size = getxattr(from.c_str(), name, acl.data(), acl.size());
   if (size >= 0) return setxattr(to.c_str(), name, acl.data(), size, 0) == 0;
-  removexattr(to.c_str(), name);  // It may have inherited one.
+  removexattr(to.c_str(), name);  // `to` may have inherited a list from its folder.
   return true;
 }
 
@@ -29,7 +29,7 @@ void copy_one(const fs::path& from, const fs::path& to) {
   const bool same_list = copy_acl(from, to, "system.posix_acl_access");
   if (S_ISDIR(old.st_mode)) copy_acl(from, to, "system.posix_acl_default");
   auto mode = static_cast<fs::perms>(old.st_mode) & fs::perms::mask;
-  // The group's rights would go to other people, who get what everyone had.
+  // With another group or list, the group's rights would apply to other people. Limit them to what everyone had.
   if (!same_group || !same_list) mode &= ~fs::perms::group_all | static_cast<fs::perms>((old.st_mode & S_IRWXO) << 3);
   if (fs::status(to).permissions() != mode) fs::permissions(to, mode);
 }

@@ -63,8 +63,8 @@ std::string to_pcre2(std::string_view pattern) {
   return result;
 }
 
-// Finds matches in one text. PCRE2's own limit starts afresh at each position, so a callout before each item of the
-// pattern charges the budget for that item and for the bytes passed since the last.
+// Finds matches in one text. PCRE2's own match limit restarts at each position, so it cannot bound the total work.
+// Instead, a callout before each item of the pattern charges the budget for the item and for the bytes just scanned.
 class Search {
  public:
   Search(const pcre2_code* code, std::string_view text, StepBudget& budget)
@@ -134,7 +134,7 @@ void Regex::split(std::string_view text, StepBudget& budget, const PartSink& tak
     if (!match) break;
     const size_t at = match->data() - text.data();
     if (at > done) take(text.substr(done, at - done), false);
-    // Oniguruma passes over an empty match at the end of the last match.
+    // Oniguruma skips an empty match that lies at the end of the previous match.
     if (!match->empty() || at > done || start == 0) take(*match, true);
     done = at + match->size();
     start = done + (match->empty() ? first_character(text.substr(done)).size() : 0);

@@ -1,4 +1,4 @@
-// The regular expressions of tokenizer.json, which are written for Oniguruma, run on PCRE2.
+// Regular expressions in Oniguruma's syntax, which tokenizer.json uses, run on PCRE2 with a bound on their work.
 #pragma once
 
 #include <functional>
@@ -13,11 +13,11 @@ namespace hardwire {
 
 class Regex {
  public:
-  // A mistake, or syntax that the two engines read differently, is an InputError.
+  // Throws an InputError for an invalid pattern, and for syntax that the two engines read differently, such as \w.
   explicit Regex(std::string_view pattern);
   static Regex literal(std::string_view text);
 
-  // The matches in valid UTF-8 text and the gaps between them, in order. Only a match can be empty.
+  // Passes the matches in valid UTF-8 text, and the gaps between them, to `take` in order. Only a match can be empty.
   using PartSink = std::function<void(std::string_view part, bool is_match)>;
   void split(std::string_view text, StepBudget& budget, const PartSink& take) const;
 

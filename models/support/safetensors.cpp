@@ -30,7 +30,7 @@ constexpr size_t kMaxDimensions = 64;
 constexpr char kMetadataKey[] = "__metadata__";
 constexpr char kFillerPrefix[] = "__filler__.";
 
-// What is wrong with a file. Whoever catches it adds the file's name.
+// A fault in a file's contents. The catcher adds the file's name to the message.
 struct FormatError : std::invalid_argument {
   using std::invalid_argument::invalid_argument;
 };
@@ -157,7 +157,7 @@ const StoredTensor* SafetensorsFile::find(const std::string& name) const {
 }
 
 void SafetensorsFile::release(std::span<const std::byte> bytes) const {
-  constexpr int64_t kFaultAroundBytes = 64 << 10;  // A page fault also maps neighbours, this far.
+  constexpr int64_t kFaultAroundBytes = 64 << 10;  // A page fault also maps the pages within this distance.
   const std::span<const std::byte> whole = file_.bytes();
   const int64_t offset = bytes.data() - whole.data();
   const int64_t begin = std::max<int64_t>(0, offset / kFaultAroundBytes - 1) * kFaultAroundBytes;
@@ -227,7 +227,7 @@ void SafetensorsWriter::finish() {
   if (file_ == nullptr || next_extent_ != extents_.size()) {
     throw std::logic_error(path_.string() + " lacks some of the declared bytes");
   }
-  // Some file systems report a full disk only when they are made to write. A pipe cannot be.
+  // Some file systems report a full disk only on fsync. On a pipe, fsync fails with EINVAL, which is harmless.
   if (std::fflush(file_) != 0 || (fsync(fileno(file_)) != 0 && errno != EINVAL)) fail();
   std::fclose(std::exchange(file_, nullptr));
 }

@@ -1,4 +1,4 @@
-// Points and commas in numbers. Some countries group thousands with the one, and some with the other.
+// Detects numbers whose meaning depends on the locale: 10.000 is ten in English and ten thousand in German.
 #pragma once
 
 #include <limits>
@@ -12,11 +12,12 @@ bool may_group_thousands(std::string_view before, std::string_view after);
 
 struct Quantity {
   double max = std::numeric_limits<double>::infinity();
-  bool has_thousandths = true;  // A count or a price has none.
+  bool has_thousandths = true;  // False for a count or a price, which never has three decimals.
 };
 
-// Refuses a number such as 10.000, whose point may group thousands, unless ten thousand is too much for the quantity.
-// 3.125 is a decimal if the quantity has thousandths, because its last digit is needed. `what` opens the message.
+// Throws an InputError, starting with `what`, for a number such as 10.000 whose point may group thousands. The number
+// passes if ten thousand exceeds the quantity's maximum. 3.125 passes if the quantity has thousandths, because a
+// decimal needs all three digits there.
 void refuse_ambiguous_point(const std::string& what, std::string_view text, Quantity quantity = {});
 
 }  // namespace hardwire

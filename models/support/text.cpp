@@ -46,7 +46,7 @@ std::optional<double> parse_number(std::string_view text) {
 }
 
 std::string nearest_name(std::string_view name, const std::vector<std::string>& known) {
-  constexpr size_t kLongestName = 256;  // Each comparison takes time in proportion.
+  constexpr size_t kLongestName = 256;  // Bounds the time of edit_distance.
   if (name.size() > kLongestName) return "";
   const auto nearest = std::ranges::min_element(known, {}, [&](const auto& one) { return edit_distance(name, one); });
   if (nearest == known.end()) return "";

@@ -18,7 +18,7 @@ bool is_continuation(char byte) { return (byte & 0xc0) == 0x80; }
 
 const uint8_t* unsigned_bytes(std::string_view text) { return reinterpret_cast<const uint8_t*>(text.data()); }
 
-// The longest run of opening bytes that a character could start with, or else the one bad byte.
+// The first UTF-8 sequence of some bytes. If it is not whole, `size` covers its longest valid prefix, or one bad byte.
 struct Opening {
   size_t size;
   enum { kWhole, kUnfinished, kInvalid } state;
@@ -102,7 +102,7 @@ bool is_combining(std::string_view character) {
          property->boundclass == UTF8PROC_BOUNDCLASS_V || property->boundclass == UTF8PROC_BOUNDCLASS_T;
 }
 
-// utf8proc_map would do all this, but takes quadratic time to order a long run of combining marks.
+// utf8proc_map does the same, but takes quadratic time to order a long run of combining marks.
 std::string to_nfc(std::string_view text) {
   constexpr auto kOptions = static_cast<utf8proc_option_t>(UTF8PROC_STABLE | UTF8PROC_COMPOSE);
   std::vector<utf8proc_int32_t> codes;

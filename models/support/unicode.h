@@ -10,10 +10,11 @@ namespace hardwire {
 // An InputError names `source` and the first byte that is not valid UTF-8.
 void require_utf8(std::string_view bytes, std::string_view source);
 
-// Takes any bytes, and leaves in them only an unfinished last character. What can be no character becomes U+FFFD.
+// Removes and returns the complete characters of `bytes`, with U+FFFD for each invalid sequence. An unfinished last
+// character stays in `bytes`, so that a stream can complete it later.
 std::string take_characters(std::string& bytes);
 
-// Both are empty for an empty text.
+// Both return an empty view for an empty text.
 std::string_view first_character(std::string_view text);
 std::string_view last_character(std::string_view text);
 
@@ -29,13 +30,13 @@ std::string to_nfc(std::string_view text);
 // syllable.
 bool is_combining(std::string_view character);
 
-// The opening characters of any bytes, safe for a terminal. Unlike `excerpt`, it keeps a token such as `Ġa` legible.
+// The first 300 of any bytes, made safe for a terminal. Unlike `excerpt`, this keeps a token such as `Ġa` legible.
 std::string shortened(std::string_view bytes);
 
 // As std::string_view::find, but in linear time.
 size_t find_text(std::string_view text, std::string_view part);
 
-// `from` is not empty.
+// `from` must not be empty.
 std::string replace_all(std::string_view text, std::string_view from, std::string_view to);
 
 template <typename Predicate>

@@ -19,7 +19,7 @@
 namespace hardwire {
 namespace {
 
-// These hold after aliases are expanded, which can make a small file describe a huge or endless tree.
+// These limits apply after aliases are expanded, because aliases let a small file describe a huge or endless tree.
 constexpr int kMaxDepth = 32;
 constexpr int kMaxValues = 100'000;
 constexpr size_t kMaxExpandedBytes = 16 * kMiB;
@@ -46,7 +46,7 @@ class Flattener {
     std::string key;
     YAML::Mark mark;
     int depth = 0;
-    int merges = 0;  // The `<<` keys above it.
+    int merges = 0;  // The number of `<<` keys on the path to this node.
 
     std::string key_of(const std::string& name) const { return key.empty() ? name : key + "." + name; }
   };
@@ -88,7 +88,7 @@ class Flattener {
     }
   }
 
-  // A name in `given` is passed over with all that is under it: a mapping's own keys win, and then its earlier merges.
+  // Skips each key that is already in `given`, with its subtree: a mapping's own keys win, and then its earlier merges.
   void visit_map(const YAML::Node& map, const Position& at, std::set<std::string>& given) {
     std::map<std::string, YAML::Mark> marks;
     std::vector<std::pair<YAML::Node, YAML::Node>> wanted;
@@ -119,7 +119,7 @@ class Flattener {
     }
   }
 
-  // One key can be written both nested and dotted. Then the spelling with fewer merges above it wins.
+  // A key can appear both nested and dotted (`a: {b: 1}` and `a.b: 2`). The one reached through fewer merges wins.
   void add(const YamlEntry& entry, int merges) {
     const auto [found, fresh] = seen_.try_emplace(entry.key, Seen{entries_.size(), merges});
     Seen& earlier = found->second;
@@ -165,7 +165,7 @@ class StallDetector final : public YAML::EventHandler {
   int last_start_ = -1;
 };
 
-// Those that are not empty.
+// Returns the documents that are not empty.
 std::vector<YAML::Node> load_documents(const std::string& text) {
   std::istringstream stream(text);
   YAML::Parser parser(stream);
@@ -186,7 +186,7 @@ std::string with_line_feeds(std::string text) {
   return text;
 }
 
-// The parser's messages do not tell of the characters that look like a space.
+// A hint about a tab or a no-break space, which look like spaces and which the parser's messages do not mention.
 std::string advice_on_spaces(const std::string& text) {
   const auto line_of = [&](size_t at) {
     return 1 + std::ranges::count(std::string_view(text).substr(0, at + 1), '\n');

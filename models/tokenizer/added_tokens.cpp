@@ -9,7 +9,7 @@
 namespace hardwire {
 namespace {
 
-constexpr size_t kSearchSteps = 16;  // What a look into the map costs.
+constexpr size_t kSearchSteps = 16;  // Charged to the budget for each look-up in the map.
 
 bool is_word_character(std::string_view character) {
   static const Regex word(R"([\p{Alphabetic}\p{M}\p{Nd}\p{Pc}\p{Join_Control}])");

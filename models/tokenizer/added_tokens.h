@@ -1,4 +1,4 @@
-// Tokens that are cut out of a text whole, before BPE sees it.
+// Added tokens, such as <|im_start|>: strings that are matched whole and given their ids before BPE sees the text.
 #pragma once
 
 #include <bitset>
@@ -18,11 +18,11 @@ namespace hardwire {
 struct AddedToken {
   std::string content;
   int32_t id = 0;
-  bool special = false;      // Left out of a reply, and never taken from tainted text.
-  bool normalized = false;   // Sought after the normalizer has run.
-  bool single_word = false;  // Not inside a word.
-  bool lstrip = false;       // Swallows the white space before it.
-  bool rstrip = false;       // Swallows the white space after it.
+  bool special = false;      // Left out of a reply's text, and never matched in a user's chat message.
+  bool normalized = false;   // Matched after the normalizer has run.
+  bool single_word = false;  // Not matched inside a word.
+  bool lstrip = false;       // Absorbs the white space before the token.
+  bool rstrip = false;       // Absorbs the white space after the token.
 
   bool operator==(const AddedToken&) const = default;
 };

@@ -102,7 +102,7 @@ void Bpe::encode(std::string_view word, const std::vector<bool>& excluded, std::
   // The word is a linked list. A merge keeps the left symbol and unlinks the right.
   struct Symbol {
     int32_t id, previous, next;
-    int32_t rank = HashIndex::kAbsent;  // Of its merge with the next.
+    int32_t rank = HashIndex::kAbsent;  // Of the merge of this symbol with the next.
   };
   const std::vector<int32_t> characters = character_ids(word);
   const auto end = static_cast<int32_t>(characters.size());
@@ -123,7 +123,7 @@ void Bpe::encode(std::string_view word, const std::vector<bool>& excluded, std::
     candidates.pop();
     const auto at = static_cast<int32_t>(candidate);
     Symbol& left = symbols[at];
-    if (pack(left.rank, at) != candidate) continue;  // An earlier merge spoiled it.
+    if (pack(left.rank, at) != candidate) continue;  // Stale: an earlier merge changed the pair.
     Symbol& right = symbols[left.next];
     left.id = merges_[left.rank].id;
     left.next = right.next;

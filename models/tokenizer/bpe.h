@@ -20,20 +20,21 @@ class Bpe {
   // Named as in tokenizer.json.
   struct Options {
     std::optional<std::string> unk_token;  // For a character with no token. Without one, the character is dropped.
-    bool fuse_unk = false;                 // A run of such characters gives one token.
-    bool byte_fallback = false;            // Such a character is first tried as tokens <0x00> to <0xFF>.
+    bool fuse_unk = false;                 // A run of unknown characters gives one unk_token.
+    bool byte_fallback = false;            // An unknown character is first tried as the byte tokens <0x00> to <0xFF>.
     bool ignore_merges = false;            // A word that is itself a token is not built from merges.
   };
 
   Bpe() = default;
-  // No token is listed twice. A merge or an unk_token that the vocabulary lacks is an InputError.
+  // `merges` are in order of priority, and are not kept. No token may be listed twice. Throws an InputError if a merge
+  // or the unk_token needs a token that the vocabulary lacks.
   Bpe(Vocabulary vocabulary, const Merges& merges, Options options);
 
   const Vocabulary& vocabulary() const { return vocabulary_; }
   std::optional<int32_t> find(std::string_view token) const;
 
   // Appends the ids of `word`, in O(n log n) time: without a pre-tokenizer, a whole book is one word.
-  // Characters are never joined into a token whose id is set in `barred`, which may be short or empty.
+  // No merge produces a token whose id is set in `excluded`. Ids beyond the end of `excluded` are allowed.
   void encode(std::string_view word, const std::vector<bool>& excluded, std::vector<int32_t>& ids) const;
 
  private:

@@ -75,7 +75,7 @@ std::vector<std::string> read_stop_strings(const Fields& fields) {
   const Json* given = fields.find("stop_strings");
   if (!given) return {};
   std::vector<std::string> stops;
-  for (const Json& stop : *given) {  // A lone string is its own only item.
+  for (const Json& stop : *given) {  // Iterating over a single string visits that string.
     if (given->is_object() || !stop.is_string() || stop == "") {
       fields.refuse("stop_strings", "it must be a string that is not empty, or a list of such strings");
     }

@@ -1,4 +1,4 @@
-// How a model's makers ask for it to be sampled and stopped. docs/text.md compares this with `transformers` and vLLM.
+// A model's default sampling and stopping settings. docs/text.md compares their handling with `transformers` and vLLM.
 #pragma once
 
 #include <filesystem>
@@ -18,14 +18,14 @@ struct GenerationConfig {
   std::optional<int> top_k;           // 0 keeps every token.
   std::optional<int> max_new_tokens;
 
-  std::vector<std::string> stop_strings;  // None is empty.
-  std::vector<int> eos_ids;               // Those of `eos_token_id`, and the tokenizer's `eos_token`.
+  std::vector<std::string> stop_strings;  // No string is empty.
+  std::vector<int> eos_ids;               // The ids of `eos_token_id`, and the tokenizer's `eos_token`.
 
   // The keys that would change the output of `transformers` and that the chip cannot apply.
   std::vector<std::string> not_applied;
   void warn_of_not_applied() const;
 
-  // `eos_ids` and the model's own stop ids, ascending and each once. Ids that the model cannot give are left out.
+  // The sorted union of `eos_ids` and the model's own stop ids, without any id that is outside the vocabulary.
   std::vector<int> stop_ids(std::span<const int> model_stop_ids, int vocabulary) const;
 };
 

@@ -23,14 +23,15 @@ class HashIndex {
     return slots_[slot_of(hash, matches)];
   }
 
-  // The same, to be assigned to.
+  // The slot that holds that position, or else the empty slot in which to store it.
   template <typename Matches>
   int32_t& entry(uint64_t hash, const Matches& matches) {
     return slots_[slot_of(hash, matches)];
   }
 
  private:
-  // Entries chosen to collide would take quadratic time. In a half-empty table, chance fills such a run once in 10^21.
+  // Bounds the probing, because keys crafted to collide would take quadratic time. In a half-empty table, the chance
+  // that ordinary keys fill so long a run is 1 in 10^21.
   static constexpr int kMaxProbes = 256;
 
   template <typename Matches>

@@ -222,7 +222,7 @@ std::map<int32_t, AddedToken> read_added_tokens(const Json& root, const Tokenize
   for (const Json& entry : field(root, "added_tokens")) {
     AddedToken& token = in_file.emplace_back(read_added_token(entry));
     token.id = to_id(entry.at("id"));
-    // The library numbers these tokens itself, so a file that disagrees with it has two meanings.
+    // The `tokenizers` library ignores the file's id and assigns its own, so a file that disagrees is ambiguous.
     if (const int32_t expected = alone.id_of(token.content); token.id != expected) {
       throw InputError(fmt::format("the added token `{}` has id {}, but its place in the vocabulary gives it {}",
                                    shortened(token.content), token.id, expected));

@@ -14,13 +14,13 @@ namespace hardwire {
 
 class ReplyText {
  public:
-  // `prompt` is the text that the reply continues, which is none in a chat. No stop string ends the reply within its
-  // first `min_tokens`.
+  // `prompt` is the text that the reply continues; it is empty for a chat. Stop strings are ignored within the reply's
+  // first `min_tokens` tokens.
   ReplyText(const Tokenizer& tokenizer, std::span<const int32_t> prompt, std::vector<std::string> stop_strings,
             int min_tokens = 0)
       : stream_(tokenizer, prompt), stops_(std::move(stop_strings)), min_tokens_(min_tokens) {}
 
-  // The text that can be shown now. Call it only until the last token, or until a stop string is found.
+  // Returns the text that can be shown now. Do not call it after the last token, or after a stop string is found.
   std::string push(int32_t id, bool is_stop_id, bool is_last) {
     std::string text = is_stop_id ? "" : stream_.push(id);
     if (is_last) text += stream_.finish();

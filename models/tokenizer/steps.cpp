@@ -79,14 +79,15 @@ TaintedText rewrite(const std::vector<Rewriter>& steps, TaintedText text) {
   return text;
 }
 
-// A run at a time, with the marks that follow it: nothing composes across such a cut.
+// Normalizes each run of equally tainted bytes together with the combining marks that follow it. No character composes
+// across such a cut, so the bytes are those of normalizing the whole text.
 TaintedText normalize_nfc(const TaintedText& text) {
   TaintedText result;
   for (std::string_view rest = text.bytes(); !rest.empty();) {
     const std::string_view run = text.opening_run(rest), after = strip_front(rest.substr(run.size()), is_combining);
     const std::string_view with_marks = rest.substr(0, rest.size() - after.size());
     const std::string alone = to_nfc(run), joined = with_marks.size() == run.size() ? alone : to_nfc(with_marks);
-    // The characters that the marks have changed or added have two authors.
+    // A character that the marks changed or added is tainted if either the run or the marks are.
     size_t same = std::ranges::mismatch(alone, joined).in1 - alone.begin();
     if (same < alone.size()) same -= last_character(std::string_view(alone).substr(0, same + 1)).size() - 1;
     result += {joined.substr(0, same), text.is_tainted(run)};
@@ -99,7 +100,7 @@ TaintedText normalize_nfc(const TaintedText& text) {
 Splitter regex_splitter(Regex regex, SplitBehavior behavior, bool invert) {
   return [=, regex = std::move(regex)](std::string_view piece, bool, StepBudget& budget, const TextSink& take) {
     std::string_view word = piece.substr(0, 0);
-    bool word_delimits = false;  // In its last part.
+    bool word_delimits = false;  // Whether the word's last part is a delimiter.
     const auto finish_word = [&] {
       if (!word.empty()) take(word_delimits && behavior == SplitBehavior::kRemoved ? "" : word);
     };

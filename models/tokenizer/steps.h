@@ -11,7 +11,7 @@
 
 namespace hardwire {
 
-// Normalizes a text, or decodes one token. What a normalizer makes of tainted bytes is tainted.
+// Normalizes a text, or decodes one token. Bytes that are derived from tainted bytes are tainted too.
 using Rewriter = std::function<TaintedText(const TaintedText&)>;
 
 // Puts `prefix` before a text, unless the text is empty.
@@ -23,7 +23,7 @@ TaintedText rewrite(const std::vector<Rewriter>& steps, TaintedText text);
 
 TaintedText normalize_nfc(const TaintedText& text);
 
-// Cuts a piece of text into words. `opens_text` says that nothing, not even an added token, comes before it.
+// A pre-tokenizer: cuts a piece of text into words. `opens_text` is true if not even an added token precedes the piece.
 // An empty word stands for text that was removed.
 using TextSink = std::function<void(std::string_view)>;
 using Splitter = std::function<void(std::string_view piece, bool opens_text, StepBudget& budget, const TextSink& take)>;
@@ -35,11 +35,11 @@ Splitter regex_splitter(Regex regex, SplitBehavior behavior, bool invert = false
 // Spells each byte as a printable character. `use_regex` first cuts the piece as GPT-2 does.
 Splitter byte_level_splitter(bool add_prefix_space, bool use_regex);
 
-// Spells a space as `replacement`, which is one character. `split` starts a word at each.
+// Spells a space as `replacement`, which is one character. With `split`, each replacement starts a new word.
 enum class PrependScheme { kAlways, kFirst, kNever };
 Splitter metaspace_splitter(const std::string& replacement, PrependScheme scheme, bool split);
 
-// The bytes that a token spells. One that is not in the spelling stays as it is.
+// Decoders: the bytes that a token stands for. A token that is not in the decoder's notation is returned unchanged.
 std::string decode_byte_level(const TaintedText& token);
 std::string decode_byte_fallback(const TaintedText& token);
 

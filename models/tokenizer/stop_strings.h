@@ -1,4 +1,4 @@
-// Cuts a streamed text before the first of some strings, wherever the stream's chunks divide that string.
+// Cuts a streamed text before the first stop string, even if that string spans several chunks.
 #pragma once
 
 #include <string>
@@ -11,15 +11,15 @@ namespace hardwire {
 // If the strings and the chunks are valid UTF-8, so is every result.
 class StopStrings {
  public:
-  // None may be empty.
+  // No stop string may be empty.
   explicit StopStrings(std::vector<std::string> stops) : stops_(std::move(stops)) {}
 
-  // The text that can no longer be part of a stop string. Call it only until one is found.
-  // Unless `may_stop`, a string that ends in this chunk is plain text.
+  // Returns the text that can no longer be part of a stop string. Do not call it once found() is true.
+  // If `may_stop` is false, a stop string that ends in this chunk is treated as plain text.
   std::string push(std::string_view chunk, bool may_stop = true);
   bool found() const { return found_; }
 
-  // What was held back, for a stream that ends.
+  // At the end of the stream, returns the text that was held back.
   std::string finish() { return std::exchange(held_, {}); }
 
  private:

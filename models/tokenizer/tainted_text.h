@@ -19,9 +19,9 @@ class TaintedText {
   const std::string& bytes() const { return bytes_; }
   size_t size() const { return bytes_.size(); }
 
-  // In these three, `part` is a view into bytes().
+  // In the next three functions, `part` must be a view into bytes().
   TaintedText slice(std::string_view part) const;
-  bool is_tainted(std::string_view part) const;               // In any byte.
+  bool is_tainted(std::string_view part) const;               // Whether any byte is tainted.
   std::string_view opening_run(std::string_view part) const;  // The bytes up to the first change of taint.
 
   TaintedText& operator+=(const TaintedText& more);

@@ -15,7 +15,7 @@ namespace hardwire {
 namespace fs = std::filesystem;
 namespace {
 
-// Takes one text through the pipeline a word at a time, so that only its ids pile up.
+// Takes one text through the pipeline a word at a time, so that no list of words is ever held in memory.
 class Encoder {
  public:
   Encoder(const TokenizerPipeline& pipeline, const TaintedText& text, const std::set<std::string>& control_tokens,
@@ -33,7 +33,7 @@ class Encoder {
   }
 
  private:
-  // Appends the ids of the added tokens in `text`, and leaves what lies between them to `encode_gap`.
+  // Appends the ids of the added tokens in `text`, and calls `encode_gap` on the text between them.
   template <typename EncodeGap>
   void around(const AddedTokens& tokens, const TaintedText& text, bool opens_text, const EncodeGap& encode_gap) {
     tokens.split(text, pipeline_.splits_special_tokens, control_tokens_, budget_,
@@ -53,7 +53,7 @@ class Encoder {
     check_growth(text_.size(), encoded_bytes_ + piece.size());
     if (splitter == pipeline_.pre_tokenizers.size()) {
       encoded_bytes_ += piece.size();
-      // A special token that is also in the vocabulary could come back through the merges.
+      // If a special token is also in the vocabulary, the merges could rebuild it from a user's text.
       static const std::vector<bool> none;
       return pipeline_.bpe.encode(piece, gap_is_tainted_ ? pipeline_.is_special : none, ids_);
     }
@@ -67,7 +67,7 @@ class Encoder {
   const std::set<std::string>& control_tokens_;
   std::vector<int32_t>& ids_;
   StepBudget budget_;
-  size_t encoded_bytes_ = 0;  // An added token counts as one.
+  size_t encoded_bytes_ = 0;  // An added token counts as one byte.
   bool gap_is_tainted_ = false;
 };
 

@@ -44,7 +44,7 @@ class Tokenizer {
   // The added tokens that `text` spells, except those that are only white space.
   std::set<std::string> added_tokens_in(const std::string& text) const;
 
-  // The text of `ids` without special tokens: all the chunks of a TextStream.
+  // The text of `ids` without special tokens. It equals the joined chunks of a TextStream.
   std::string decode(std::span<const int32_t> ids) const;
 
   // One token alone, as log-probabilities list it. A special token is spelled out, an opening space is kept, and a
@@ -76,7 +76,7 @@ class TextStream {
   // The characters that this token completes, which may be none.
   std::string push(int32_t id);
 
-  // What is left when the reply ends: U+FFFD if it stopped inside a character.
+  // The last chunk: U+FFFD if the reply ended inside a character, and otherwise empty.
   std::string finish();
 
  private:

@@ -14,10 +14,10 @@ struct TokenizerClass {
   std::string_view default_tokens = "{}";  // A JSON object, for the special tokens that the folder does not name.
   Json (*steps)(const Json& tokenizer_config) = nullptr;  // Sections of tokenizer.json, with the options of `model`.
   bool always_adds_bos = false;
-  bool resets_special_tokens = false;  // To be special, with no other flag.
+  bool resets_special_tokens = false;  // Special tokens lose their other flags, such as lstrip.
 };
 
-// The class that AutoTokenizer takes. One that is not implemented is an InputError.
+// The class that AutoTokenizer would choose. Throws an InputError if that class is not implemented.
 const TokenizerClass& choose_class(const std::filesystem::path& folder, const Json& tokenizer_config,
                                    const Json& model_config);
 

@@ -15,7 +15,7 @@
 namespace hardwire {
 namespace {
 
-// In the order in which those that are new get their ids.
+// A named token that the vocabulary lacks gets the next id, in this order.
 constexpr const char* kStandardNames[] = {"bos_token", "eos_token", "unk_token", "sep_token",
                                           "pad_token", "cls_token", "mask_token"};
 constexpr size_t kMaxNamedTokens = 1024;
@@ -92,7 +92,7 @@ TokenizerConfig::TokenizerConfig(const std::filesystem::path& folder)
     if (const Json& listed = field(config_, "chat_control_tokens"); !listed.is_null()) {
       control_tokens_ = listed.get<std::set<std::string>>();
     }
-    if (extra_.empty()) {  // Only now, because this list does not make a token of added_tokens.json special.
+    if (extra_.empty()) {  // Read last, because this list does not make a token of added_tokens.json special.
       for (const Json& entry : field(special_tokens_map, "additional_special_tokens")) {
         extra_.push_back(read_added_token(entry));
       }

@@ -1,5 +1,5 @@
-// What `transformers` 5 lays over tokenizer.json from the files beside it: more tokens, and a class that may put its
-// own steps in place of the file's.
+// The changes that `transformers` 5 makes to tokenizer.json from the files beside it: more added tokens, and a
+// tokenizer class that may replace the steps.
 #pragma once
 
 #include <filesystem>
@@ -20,24 +20,24 @@ struct TokenizerClass;
 
 class TokenizerConfig {
  public:
-  // Any of the files may be absent. One that is damaged, or a class that is not implemented, is an InputError.
+  // Any of the files may be absent. A damaged file, or a class that is not implemented, is an InputError.
   explicit TokenizerConfig(const std::filesystem::path& folder);
 
   const Json& chat_template() const;  // Null if there is none.
   const std::optional<std::set<std::string>>& chat_control_tokens() const { return control_tokens_; }
 
-  // bos_token and its kin, by name.
+  // The special tokens that have a name, such as bos_token.
   using NamedTokens = std::vector<std::pair<std::string, AddedToken>>;
   const NamedTokens& named_tokens() const { return named_; }
   std::optional<std::string> named_token(std::string_view name) const;
 
   bool splits_special_tokens() const;
-  bool always_adds_bos() const;  // Whatever the post-processor is.
+  bool always_adds_bos() const;  // If true, the post-processor is ignored.
 
   // Puts the class's own steps, if it has any, into the contents of tokenizer.json.
   void rebuild(Json& tokenizer) const;
 
-  // All the added tokens, in the order that gives new ones their ids. A later one replaces the flags of an earlier.
+  // All the added tokens, in the order in which new tokens get their ids. If a token repeats, its last flags apply.
   std::vector<AddedToken> added_tokens(const std::vector<AddedToken>& in_tokenizer_file) const;
 
  private:
@@ -49,11 +49,11 @@ class TokenizerConfig {
   bool fixes_mistral_regex_ = false;
   NamedTokens named_;
   std::vector<AddedToken> extra_;   // Special tokens that have no name.
-  std::vector<AddedToken> listed_;  // Those of added_tokens_decoder, or else of added_tokens.json.
+  std::vector<AddedToken> listed_;  // From added_tokens_decoder, or else from added_tokens.json.
   std::optional<std::set<std::string>> control_tokens_;
 };
 
-// A string, which is a special token, or an object with `content` and flags.
+// `entry` is an object with `content` and flags, or a string, which stands for a special token.
 AddedToken read_added_token(const Json& entry);
 
 }  // namespace hardwire

@@ -1,4 +1,4 @@
-// Requests that arrive over time, known by their lengths alone.
+// The requests of a load: an arrival time and token counts for each, with no text.
 #pragma once
 
 #include <chrono>
@@ -8,7 +8,7 @@
 
 namespace hardwire {
 
-// Time since a load began. Picoseconds, which a card counts, would last only 106 days.
+// Time since a load began. The card counts picoseconds, but 64 bits of those would span only 106 days.
 using LoadTime = std::chrono::nanoseconds;
 
 inline constexpr int kMaxArrivals = 10'000'000;
@@ -19,7 +19,7 @@ inline LoadTime from_seconds(double seconds) {
   return std::chrono::round<LoadTime>(std::chrono::duration<double>(seconds));
 }
 
-// In a list of them times never fall, and the first is zero.
+// A list of arrivals is sorted by time, and starts at time zero.
 struct Arrival {
   LoadTime time{};
   int input_tokens = 0, output_tokens = 0;
@@ -30,10 +30,10 @@ struct Arrival {
   bool operator==(const Arrival&) const = default;
 };
 
-// Gives them new times, with exponential gaps between them.
+// Replaces the times by those of a Poisson process of `per_s` requests a second.
 void draw_times(std::span<Arrival> arrivals, double per_s, uint64_t seed);
 
-// Equal requests at such times.
+// `count` identical requests, with times from draw_times.
 std::vector<Arrival> poisson_arrivals(int count, double per_s, int input_tokens, int output_tokens, uint64_t seed);
 
 // Multiplies the times: 0.5 doubles the load, and 0 sends everything at once.

@@ -5,7 +5,7 @@
 namespace hardwire {
 namespace {
 
-// Takes fields from the front of a text, and remembers whether any was wrong.
+// Reads fields from the front of a text, and remembers whether any field was invalid.
 class Scanner {
  public:
   explicit Scanner(std::string_view text) : rest_(text) {}

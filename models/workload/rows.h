@@ -15,11 +15,11 @@ class Rows {
   Rows(std::string_view text, std::string_view source, char separator)
       : text_(text), source_(source), separator_(separator) {}
 
-  // Moves to the next row that is not blank, and says whether there was one. Lines end in LF, CRLF or
-  // CR, and a quoted cell may hold separators and line ends.
+  // Moves to the next row that is not blank. Returns false at the end of the text. Lines end in LF, CRLF or CR, and a
+  // quoted cell may hold separators and line ends.
   bool next();
 
-  // Without the spaces and quotes around them. Empty cells at the end are left out.
+  // The row's cells, without surrounding spaces and quotes. Trailing empty cells are left out.
   const std::vector<std::string_view>& cells() const { return cells_; }
   int line() const { return line_; }  // Where the row starts, from 1.
   bool has_open_quote() const { return open_quote_; }

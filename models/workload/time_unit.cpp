@@ -19,7 +19,7 @@ struct Format {
   bool allows_other_columns = true;
 };
 
-// Other traces borrow Mooncake's names and not its unit, as Bailian's does, so only its very keys stand for it.
+// Other traces, such as Bailian's, use Mooncake's column names with another unit, so Mooncake needs an exact match.
 const Format kFormats[] = {
     {{"timestamp", "inputlength", "outputlength", "hashids"}, kMilliseconds, false},     // Mooncake.
     {{"timestamp", "inputlength", "outputlength", "chatid", "parentchatid"}, kSeconds},  // Qwen-Bailian.
@@ -42,14 +42,14 @@ std::string fold_name(std::string_view name) {
   for (name = name.substr(0, kMaxNameBytes); !name.empty(); name.remove_prefix(1)) {
     const auto letter = static_cast<unsigned char>(name.front());
     if (std::isalnum(letter) != 0) letters += static_cast<char>(std::tolower(letter));
-    if (name.starts_with("µ") || name.starts_with("μ")) letters += 'u';  // Or "µs" would fold to seconds.
+    if (name.starts_with("µ") || name.starts_with("μ")) letters += 'u';  // Otherwise "µs" would fold to "s".
   }
   return letters;
 }
 
 std::optional<TimeUnit> unit_in_name(std::string_view name) {
   const std::string letters = fold_name(name);
-  // A lone s must stand apart: "timestamps" is a plural.
+  // The unit "s" needs a separator before it, because "timestamps" is only a plural.
   const std::string_view bare = trimmed(name, " )]");
   const bool ends_apart = bare.size() > 1 && bare.find_last_of(" _-.([/") == bare.size() - 2;
   for (const std::string stem : {"timestamp", "arrivedat", "arrival", "arrivaltime"}) {

@@ -1,4 +1,4 @@
-// The unit of a trace's times, where its names settle one.
+// Infers the unit of a trace's arrival times from the names of its columns.
 #pragma once
 
 #include <optional>
@@ -13,13 +13,13 @@ inline constexpr const char* kTimeUnitNames[] = {"s", "ms", "us"};
 
 inline const char* name_of(TimeUnit unit) { return kTimeUnitNames[static_cast<int>(unit)]; }
 
-// A column's name without its case, spaces and punctuation.
+// A column's name in lower case, without spaces and punctuation: "Request tokens" gives "requesttokens".
 std::string fold_name(std::string_view name);
 
-// Of a column of arrival times such as "arrival_s", "Timestamp (ms)" or "timestampUs".
+// The unit that the name of an arrival-time column states, as in "arrival_s", "Timestamp (ms)" or "timestampUs".
 std::optional<TimeUnit> unit_in_name(std::string_view name);
 
-// Of the published trace that has these columns.
+// The unit of the published trace format that has these columns, if there is one.
 std::optional<TimeUnit> unit_of_format(std::span<const std::string_view> names);
 
 }  // namespace hardwire

@@ -22,7 +22,7 @@ constexpr size_t kMaxJsonLineBytes = 16 * kMiB;
 constexpr JsonRules kLineRules = {.max_values = 1'000'000, .unique_keys = true};
 constexpr int kMaxTitleRows = 100;
 
-// No line holds this separator, so each is one cell.
+// With a newline as the separator, each line is one cell.
 Rows lines_of(std::string_view text, const std::string& source) { return {text, source, '\n'}; }
 
 std::string cell_of(const Json& value) {
@@ -30,7 +30,7 @@ std::string cell_of(const Json& value) {
   return value.is_string() ? value.get<std::string>() : value.dump();
 }
 
-// From the line that `lines` is on.
+// Reads from the current line of `lines` to the end.
 void read_json_lines(Rows lines, TraceBuilder& builder) {
   std::vector<std::string> names, earlier_names, values;
   do {
@@ -55,7 +55,7 @@ void read_json_lines(Rows lines, TraceBuilder& builder) {
   } while (lines.next());
 }
 
-// The first line that opens an object. A line above it that closes one is a damaged record, and no title.
+// Finds the first line that opens a JSON object. Gives up at a line with a `}`, which is a damaged record, not a title.
 std::optional<Rows> find_first_object(Rows lines, int max_titles) {
   for (int row = 0; row <= max_titles && lines.next(); ++row) {
     if (lines.cells().front().starts_with('{')) return lines;
@@ -64,7 +64,7 @@ std::optional<Rows> find_first_object(Rows lines, int max_titles) {
   return std::nullopt;
 }
 
-// The first row with the most known names, under whichever separator gives it.
+// Tries each separator, and returns the first row that has the most known column names.
 std::optional<Rows> find_header(std::string_view text, const std::string& source) {
   std::optional<Rows> best;
   int64_t most = 0;
@@ -98,7 +98,7 @@ void read_table(Rows rows, Rows titles, TraceBuilder& builder) {
                                    rows.cells().size(), header.size()),
                        "quote any cell that holds the separator");
     }
-    if (rows.cells() != header) builder.add(rows.cells(), rows.line());  // Joined files repeat it.
+    if (rows.cells() != header) builder.add(rows.cells(), rows.line());  // Concatenated files repeat the header.
   }
 }
 

@@ -13,17 +13,17 @@
 namespace hardwire {
 
 struct Trace {
-  std::vector<Arrival> arrivals;  // Every row, empty requests too. Those of one time keep the file's order.
+  std::vector<Arrival> arrivals;  // Every row, even an empty request, sorted by time and then by line.
   bool has_prefix_hashes = false;
-  std::optional<TimeUnit> time_unit;  // Seconds for dates, and nothing for lengths alone.
+  std::optional<TimeUnit> time_unit;  // Seconds if the times are dates. Unset if the trace has no times.
 };
 
 struct TraceOptions {
-  std::optional<TimeUnit> time_unit;  // Needed unless the trace settles it.
-  bool lengths_alone = false;         // The trace must then have no times. Its requests are all at time zero.
+  std::optional<TimeUnit> time_unit;  // Required unless the columns' names give the unit.
+  bool lengths_alone = false;         // The trace must have no time column, and every request gets time zero.
 };
 
-// A table with named columns, or a JSON object on each line. An InputError names `source` and the line.
+// Parses a table with named columns, or JSON Lines. An InputError names `source` and the line.
 Trace parse_trace(std::string_view text, const std::string& source, const TraceOptions& options = {});
 Trace read_trace(const std::filesystem::path& path, const TraceOptions& options = {});
 

@@ -18,9 +18,9 @@ namespace hardwire {
 namespace {
 
 constexpr size_t kMaxNumberBytes = 1024;
-constexpr double kMaxSeconds = 4e9;  // Two times can then be subtracted in nanoseconds.
+constexpr double kMaxSeconds = 4e9;  // Keeps the difference of two times within 64 bits of nanoseconds.
 
-// Azure's, BurstGPT's, Mooncake's, Vidur's, and those of our own CSV. A time's name may also end in its unit.
+// The column names of Azure, BurstGPT, Mooncake, Vidur and Hardwire's own CSV. A time's name may also end in its unit.
 const std::array<std::vector<std::string>, TraceBuilder::kFieldCount> kNames = {{
     {"timestamp", "arrived_at", "arrival_s"},
     {"ContextTokens", "Request tokens", "input_length", "num_prefill_tokens", "input_tokens"},
@@ -126,7 +126,7 @@ void TraceBuilder::add(Cells cells, int line) {
     throw InputError(fmt::format("{}: a trace may hold {} requests", where(line), with_commas(kMaxArrivals)),
                      "replay a part of it");
   }
-  // Without a column of times, nothing else sets a spreadsheet's last row apart.
+  // Without a time column, a spreadsheet's row of totals would parse as a request.
   constexpr std::string_view kSummaries[] = {"total", "grandtotal", "sum", "mean", "average"};
   if (options_.lengths_alone && std::ranges::count(kSummaries, fold_name(cells.front())) > 0) {
     throw InputError(

@@ -16,14 +16,15 @@ class TraceBuilder {
   using Cells = std::span<const std::string_view>;
   enum Field { kTime, kInput, kOutput, kFieldCount };
 
-  // What a column of this name gives, in any known trace.
+  // The field that a column of this name holds, in any known trace format.
   static std::optional<Field> field_named(std::string_view name);
 
   TraceBuilder(const std::string& source, const TraceOptions& options) : source_(source), options_(options) {}
 
   std::string where(int line) const;
 
-  // The decimal mark that the file's separator suggests. The other is taken too, unless it could separate thousands.
+  // For a semicolon-separated file. Both decimal marks are accepted in any file, but the unexpected mark is refused if
+  // it could separate thousands.
   void expect_decimal_commas() { usual_mark_ = ',', other_mark_ = '.'; }
 
   void name_columns(Cells names, int line);
@@ -32,10 +33,10 @@ class TraceBuilder {
   Trace finish() &&;
 
  private:
-  // Whether a mark separates thousands.
+  // Tracks whether a point or a comma might separate thousands, as in 1,024, instead of marking decimals.
   struct Ambiguity {
-    std::string first_cell;    // The first cell in which it could.
-    bool is_resolved = false;  // Another cell shows that it does not.
+    std::string first_cell;    // Describes the first cell that can be read both ways.
+    bool is_resolved = false;  // Some cell, such as 1,5, can only be a decimal.
 
     void refuse_if_unresolved(char mark) const;
   };

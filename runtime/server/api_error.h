@@ -1,4 +1,4 @@
-// What a client is told in place of a reply.
+// An error that is sent to the client, with the fields of OpenAI's error object.
 #pragma once
 
 #include <stdexcept>

@@ -10,7 +10,8 @@
 namespace hardwire {
 namespace {
 
-// The longest that the card runs between looks at the orders. A long prompt gives no token for many times this.
+// The most simulated time between checks for new commands. Waiting for the next token instead would delay other clients
+// for the whole prefill of a long prompt.
 constexpr std::chrono::microseconds kSlice(20);
 
 double seconds(BusTime time) { return std::chrono::duration<double>(time).count(); }
@@ -27,7 +28,7 @@ struct CardLoop::Job {
 
   const std::shared_ptr<const Query> query;
 
-  // The card's thread has these to itself.
+  // Only the card's thread uses these members.
   std::vector<RequestId> ids;  // Of the prompts submitted so far.
   bool dropped = false;
   BusTime submitted{};
@@ -91,7 +92,7 @@ std::shared_ptr<CardLoop::Handle> CardLoop::start(const std::shared_ptr<const Qu
   return std::make_shared<Handle>(*this, job);
 }
 
-// A prompt that ends makes way for the next, which joins the back of the engine's queue, behind other clients.
+// When a prompt finishes, the query's next prompt joins the back of the engine's queue, behind other clients.
 void CardLoop::submit_next(const std::shared_ptr<Job>& job) {
   const Query& query = *job->query;
   const int choice = static_cast<int>(job->ids.size());
@@ -119,7 +120,7 @@ void CardLoop::run() {
   }
 }
 
-// Sleeps while there is nothing to do, and the card's clock stands still. False when it is time to end.
+// Sleeps while there is no work, so the card's clock does not advance. Returns false when run() should end.
 bool CardLoop::run_commands() {
   std::unique_lock lock(mutex_);
   totals_.load = engine_.load();

@@ -1,4 +1,4 @@
-// Lets many threads share an engine. One thread runs the card; the others hand it queries and take back pieces.
+// Lets many threads share an engine. One thread runs the card; the others submit queries and receive reply deltas.
 #pragma once
 
 #include <chrono>
@@ -19,7 +19,7 @@
 namespace hardwire {
 
 struct CardTotals {
-  int64_t stopped = 0, limited = 0, cancelled = 0;  // Replies.
+  int64_t stopped = 0, limited = 0, cancelled = 0;  // Replies, by how they ended.
   int64_t prompt_tokens = 0, output_tokens = 0;
   double simulated_s = 0, simulated_first_tokens_s = 0;
   Load load;
@@ -31,7 +31,7 @@ class CardLoop {
   struct Reply;
 
  public:
-  // A query's replies on their way. Dropping the ticket cancels them on the card.
+  // Receives a running query's replies. Destroying the handle cancels the query on the card.
   class Handle {
    public:
     Handle(CardLoop& loop, std::shared_ptr<Job> job) : loop_(loop), job_(std::move(job)) {}
@@ -39,7 +39,7 @@ class CardLoop {
     Handle(const Handle&) = delete;
     Handle& operator=(const Handle&) = delete;
 
-    // All that has come since the last call, which is nothing after `wait`. Throws ApiError if the card has failed.
+    // The deltas since the last call, waiting up to `wait` for the first. Throws ApiError if the card has failed.
     std::vector<ReplyDelta> take(std::chrono::milliseconds wait);
 
    private:
@@ -49,10 +49,11 @@ class CardLoop {
 
   CardLoop(Engine& engine, Tokenizer tokenizer, int max_queries);
 
-  // Throws ApiError if there are too many tickets, or after stop().
+  // Throws ApiError if `max_queries` handles are open, or after stop().
   std::shared_ptr<Handle> start(const std::shared_ptr<const Query>& query);
 
-  // Runs the card until stop() has been called and no ticket is left. If the card fails, it stops and then throws.
+  // Runs the card until stop() has been called and no handle is open. If the card fails, waits for the handles to close
+  // and then rethrows the failure.
   void run();
   void stop();
 
@@ -69,9 +70,9 @@ class CardLoop {
   const int max_queries_;
   const BusTime opened_;
 
-  mutable std::mutex mutex_;  // Guards the rest, and each job's pieces.
+  mutable std::mutex mutex_;  // Guards the members below, and each job's deltas.
   std::condition_variable wake_;
-  std::vector<std::function<void()>> commands_;  // For the card's thread.
+  std::vector<std::function<void()>> commands_;  // Waiting to run on the card's thread.
   int open_handles_ = 0;
   bool stopping_ = false;
   std::optional<std::string> failure_;

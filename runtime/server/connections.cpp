@@ -16,7 +16,7 @@ namespace {
 
 constexpr rlim_t kReservedFiles = 32;  // The standard streams, the listening socket and the chip's files.
 constexpr size_t kFreeBodyBytes = 65'536;
-constexpr std::chrono::milliseconds kPollInterval(10);  // Nothing announces that a connection has begun to wait.
+constexpr std::chrono::milliseconds kPollInterval(10);  // No signal is sent when a connection begins to wait.
 
 thread_local Connection* served = nullptr;
 
@@ -59,7 +59,7 @@ void Connections::serve(int socket, const std::function<void(Connection&)>& answ
   closed_.clear();
 }
 
-// False if the system has no thread to give.
+// Returns false if the system cannot start another thread.
 bool Connections::start(int socket, const std::function<void(Connection&)>& answer) {
   const auto connection = open_.emplace(open_.end(), socket);
   try {
@@ -104,7 +104,7 @@ bool Connections::drop_oldest(size_t least_charged_bytes) {
   return oldest != open_.end();
 }
 
-// Its thread wakes, fails to read or write, and closes it.
+// After the shutdown, the connection's thread wakes, fails to read or write, and closes the socket.
 void Connections::drop(Connection& connection) {
   connection.dropped_ = true;
   bytes_left_ += std::exchange(connection.charged_bytes_, 0);

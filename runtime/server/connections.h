@@ -17,31 +17,31 @@
 
 namespace hardwire {
 
-// `wanted`, or fewer if the process may not open so many files.
+// Returns `wanted`, or less if the limit on open files requires it.
 int connections_allowed(int wanted);
 
 class Connection {
  public:
   explicit Connection(int socket) : socket_(socket) {}
 
-  // The one that the calling thread serves.
+  // The connection that the calling thread serves.
   static Connection& current();
 
   int socket() const { return socket_; }
   bool client_left() const;
 
-  // Whether the socket becomes ready for poll()'s `events` in time. The wait may end with the connection dropped.
+  // Whether the socket becomes ready for poll()'s `events` in time. The server may drop the connection during the wait.
   bool wait_for(short events, int timeout_ms);
 
   const Stopwatch watch;
   std::optional<ApiError> read_error;  // Why the rest of the request was not read.
-  std::string log_note;                // For the log.
+  std::string log_note;                // Ends the request's line in the log.
 
  private:
   friend class Connections;
 
   const int socket_;
-  std::atomic<short> awaited_ = 0;  // The events of wait_for(), while it blocks.
+  std::atomic<short> awaited_ = 0;  // The events of wait_for(), while it waits.
   bool dropped_ = false;
   size_t charged_bytes_ = 0;
   std::jthread thread_;
@@ -49,7 +49,8 @@ class Connection {
 
 class Connections {
  public:
-  // Bodies share `shared_body_bytes`, but for the start of each: an ordinary request never competes for memory.
+  // Bodies share `shared_body_bytes`. The first 64 KiB of each are free, so an ordinary request never competes for
+  // memory.
   Connections(int max_connections, size_t shared_body_bytes)
       : max_connections_(max_connections), bytes_left_(shared_body_bytes) {}
 
@@ -73,10 +74,10 @@ class Connections {
   void drop(Connection& connection);
 
   const int max_connections_;
-  mutable std::mutex mutex_;  // Guards the rest, and what each connection keeps private.
+  mutable std::mutex mutex_;  // Guards the members below, and each connection's private members.
   std::condition_variable one_closed_;
   size_t bytes_left_;
-  List open_, closed_;  // The oldest first. A closed one waits for its thread to be joined.
+  List open_, closed_;  // Oldest first. A closed connection stays listed until its thread is joined.
 };
 
 }  // namespace hardwire

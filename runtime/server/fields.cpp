@@ -9,12 +9,12 @@
 namespace hardwire {
 namespace {
 
-// These never change a reply.
+// Parameters that never change a reply.
 constexpr std::string_view kIgnored[] = {
     "model",           "user", "metadata", "store", "service_tier", "parallel_tool_calls", "safety_identifier",
     "prompt_cache_key"};
 
-// These are not implemented, and are accepted only with the values that ask for nothing.
+// Parameters that are not implemented. Each is accepted only with a value that has no effect, such as `n: 1`.
 const Json& neutral_values() {
   static const Json values = Json::parse(R"({
     "n": [1], "best_of": [1], "echo": [false], "suffix": [""], "logprobs": [false], "top_logprobs": [0],

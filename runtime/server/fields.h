@@ -21,7 +21,7 @@ Json parse_body(std::string_view body);
 
 int whole_number(const std::string& param, const Json& value, int min, int max = kIntMax);
 
-// Tells the client of an InputError in `action` as a fault of `param`.
+// Runs `action`, and turns any InputError into a 400 response that names `param`.
 template <typename Action>
 auto attribute_errors_to(const std::string& param, const Action& action, const char* code = "invalid_value") {
   try {
@@ -32,7 +32,8 @@ auto attribute_errors_to(const std::string& param, const Action& action, const c
   }
 }
 
-// An object whose every key must be read or be harmless. A null is as good as no key.
+// A JSON object of a request. It records which keys were read, so that an unsupported parameter is refused instead of
+// ignored. A null value counts as an absent key.
 class RequestFields {
  public:
   RequestFields(const Json& object, const std::string& name);

@@ -14,7 +14,7 @@ namespace hardwire {
 namespace {
 
 constexpr size_t kMaxHeadBytes = 65'536;  // The request line and the headers.
-constexpr size_t kMaxFraming = 8;         // Bytes sent for each of the body's: a chunk of one byte takes six.
+constexpr size_t kMaxFraming = 8;         // Bytes sent for each byte of the body: a one-byte HTTP chunk takes six.
 constexpr size_t kLargestBodiesHeld = 32;
 constexpr int kIdleTimeoutMs = 5000;
 
@@ -117,7 +117,7 @@ HttpListener::HttpListener(int max_connections, size_t max_body_bytes, double ma
       max_request_s_(max_request_s) {
   new_task_queue = [this] { return new NoQueue(connections_); };
   set_tcp_nodelay(true);
-  // By default it would share a port with another server.
+  // The library's default, SO_REUSEPORT, would silently share the port with another server.
   set_socket_options([](int socket) {
     const int on = 1;
     setsockopt(socket, SOL_SOCKET, SO_REUSEADDR, &on, sizeof on);

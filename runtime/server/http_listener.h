@@ -12,11 +12,11 @@ namespace hardwire {
 
 class HttpListener : public httplib::Server {
  public:
-  // A request must arrive within `max_request_s`. Handlers bound the body as decoded; this bounds it as sent.
+  // A request must arrive within `max_request_s`. This class limits a body as sent; handlers limit it as decoded.
   HttpListener(int max_connections, size_t max_body_bytes, double max_request_s);
   ~HttpListener() override;
 
-  // Returns the port, which the system chooses for 0, or -1.
+  // Returns the port, or -1 on failure. With `port` 0, the system chooses a free port.
   int open(const std::string& host, int port);
 
   Connections& connections() { return connections_; }

@@ -10,7 +10,7 @@
 namespace hardwire {
 namespace {
 
-// Tokens can share a text, as all parts of characters do. The likeliest of them stands for it.
+// Several tokens can have the same text: every partial character is U+FFFD. The likeliest such token is listed.
 Json top_of(const TokenScore& score, const Tokenizer& tokenizer) {
   if (!score.logprob) return nullptr;
   Json top = Json::object();

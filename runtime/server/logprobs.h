@@ -1,4 +1,4 @@
-// Scores in the two shapes that the OpenAI API gives them.
+// Formats log-probabilities in the two shapes of the OpenAI API.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@
 
 namespace hardwire {
 
-// For /v1/completions. `offset` counts the characters of the reply's tokens, and is advanced past these.
+// For /v1/completions. `offset` counts the characters of the reply's tokens, and is advanced past `scores`.
 Json text_logprobs(std::span<const TokenScore> scores, const Tokenizer& tokenizer, int64_t& offset);
 
 // For /v1/chat/completions.

@@ -67,7 +67,7 @@ std::vector<int> ids_of(const std::string& param, const Json& list, int max = kI
   return ids;
 }
 
-// Unlike a reply's text, it shows special tokens.
+// Unlike a reply's text, the result spells out special tokens.
 std::string decode_with_special_tokens(std::span<const int> ids, const Tokenizer& tokenizer) {
   std::string bytes;
   for (const int id : ids) bytes += tokenizer.token_bytes(id);
@@ -107,7 +107,7 @@ std::optional<int> limit_of(RequestFields& fields, int min) {
   return newer ? newer : older;
 }
 
-// A completion gives a count. A chat gives a flag, and the count beside it.
+// In a completion, `logprobs` is the count. In a chat, `logprobs` is a flag and `top_logprobs` is the count.
 std::optional<int> logprobs_of(RequestFields& fields, bool chat) {
   if (!chat) {
     const Json* given = fields.find("logprobs");
@@ -175,8 +175,8 @@ Query QueryReader::read(std::string_view body, bool chat) const {
   return query;
 }
 
-// All but the prompt and the limit, which are the least that pass. A check after each parameter tells which is at
-// fault.
+// Reads the sampling and stopping parameters. The prompt and the limit are placeholders that pass check_request, so a
+// check after each parameter shows which parameter is at fault.
 Request QueryReader::settings_of(RequestFields& fields) const {
   Request request{.prompt = {0}, .max_tokens = 1, .seed = seed_of(fields.find("seed"))};
   const auto check = [&](const std::string& param) {

@@ -27,14 +27,14 @@ struct Query {
   std::optional<int> logprobs;  // How many of the likeliest tokens each score lists.
   std::vector<std::string> stops;
   std::vector<QueryPrompt> prompts;
-  int concurrent_prompts = 1;  // So many take at most half of the card's slots and KV cache.
+  int concurrent_prompts = 1;  // Chosen so that a query takes at most half of the card's slots and KV cache.
 };
 
-// Threads may share one.
+// Threads may share a reader.
 class QueryReader {
  public:
-  // The design must outlive it. A model whose chat template is missing or unsupported can still complete text.
-  // It warns of each default in the model's generation_config.json that the chip cannot apply.
+  // `design` must outlive the reader. A model whose chat template is missing or unsupported can still complete text.
+  // Warns of each default in the model's generation_config.json that the chip cannot apply.
   QueryReader(const Design& design, const std::filesystem::path& tokenizer_folder);
 
   // Throws ApiError, unless the card can run every prompt.
@@ -46,7 +46,7 @@ class QueryReader {
 
   const Tokenizer& tokenizer() const { return tokenizer_; }
 
-  // The most tokens of a prompt and its reply.
+  // The limit on the tokens of a prompt and its reply together.
   int max_model_len() const;
 
  private:

@@ -1,4 +1,4 @@
-// A step of the reply to one of a query's prompts.
+// An increment of the reply to one of a query's prompts: a token, or the echo of the prompt.
 #pragma once
 
 #include <optional>
@@ -9,16 +9,16 @@
 
 namespace hardwire {
 
-// From the query's submission.
+// Measured from the query's submission.
 struct ReplyTimes {
   double first_token_s = 0, last_token_s = 0;
 };
 
-// A reply so far.
+// The token counts and times of a reply so far.
 struct ReplyStats {
   int prompt_tokens = 0, output_tokens = 0;
-  ReplyTimes simulated, wall;  // Of the card's work alone.
-  double scoring_s = 0;        // On the wall's clock.
+  ReplyTimes simulated, wall;  // The card's work, without scoring.
+  double scoring_s = 0;        // Wall-clock time.
 };
 
 enum class FinishReason { kStop, kLength };
@@ -28,8 +28,8 @@ struct ReplyDelta {
   std::optional<int> token;  // None for the echo of the prompt.
   std::string text;
   ReplyStats stats;
-  std::optional<FinishReason> finish;  // Set in a reply's last piece.
-  std::vector<TokenScore> scores;      // If the query asks for them: the token's, or the echoed prompt's.
+  std::optional<FinishReason> finish;  // Set in a reply's last delta.
+  std::vector<TokenScore> scores;      // The log-probabilities of the token or of the echoed prompt, if requested.
 };
 
 }  // namespace hardwire

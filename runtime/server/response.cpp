@@ -36,7 +36,7 @@ Json usage_of(std::span<const ReplyStats> replies) {
   return {{"prompt_tokens", prompt}, {"completion_tokens", output}, {"total_tokens", prompt + output}};
 }
 
-// Null if the card did nothing.
+// Null if no token was generated.
 Json times_of(std::span<const ReplyStats> replies, ReplyTimes ReplyStats::* clock) {
   if (replies.front().output_tokens == 0) return nullptr;
   ReplyTimes all = replies.front().*clock;
@@ -135,7 +135,7 @@ std::string ResponseWriter::chunk(const ReplyDelta& delta, const Json& value) {
   return event(compact(body));
 }
 
-// A token has its chunk even if it has no text, because benchmarks take the times of chunks as those of tokens.
+// Every token gets a chunk, even a token with no text, because benchmark clients time tokens by their chunks.
 std::string ResponseWriter::events(const ReplyDelta& delta) {
   std::string events;
   if (query_->chat) {

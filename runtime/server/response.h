@@ -18,7 +18,8 @@ class ResponseWriter {
  public:
   ResponseWriter(std::shared_ptr<const Query> query, std::string model, Tokenizer tokenizer);
 
-  // Returns what to send for the piece: a stream's server-sent events, or else the whole body with the last piece.
+  // Returns the bytes to send now. A stream gets server-sent events for each delta. Otherwise the result is empty until
+  // the last delta, which gives the whole body.
   std::string add(const ReplyDelta& delta);
 
   bool finished() const { return unfinished_ == 0; }
@@ -35,7 +36,7 @@ class ResponseWriter {
   std::string model_, id_;
   Tokenizer tokenizer_;
   int64_t created_;
-  std::vector<ReplyDelta> replies_;  // These have an entry for each prompt. A stream leaves the first empty.
+  std::vector<ReplyDelta> replies_;  // The vectors have an entry for each prompt. A stream does not fill replies_.
   std::vector<ReplyStats> stats_;
   std::vector<int64_t> text_offsets_;
   size_t unfinished_;

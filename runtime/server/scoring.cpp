@@ -13,7 +13,7 @@ constexpr int kTurnTokens = 64;
 
 }  // namespace
 
-// A lock that is granted in the order of asking, which a mutex does not promise.
+// A ticket lock: unlike a mutex, it is granted in first-come order.
 class SharedScorer::Turn {
  public:
   explicit Turn(SharedScorer& shared) : shared_(shared) {
@@ -79,7 +79,7 @@ std::vector<ReplyDelta> QueryScoring::advance(std::vector<ReplyDelta> deltas) {
   return ready;
 }
 
-// A text that has begun is never refused, so that each can end and give its room back.
+// A text that has begun always gets room. Otherwise half-scored texts could fill the budget and deadlock.
 bool QueryScoring::reserve(Text& text) {
   const bool begun = text.held > 0;
   if (!begun && open_ == query_.concurrent_prompts) return false;

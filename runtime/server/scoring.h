@@ -15,10 +15,10 @@
 
 namespace hardwire {
 
-// Lets many threads share a scorer. Texts take turns of a few tokens, so a long text delays a short one but little.
+// Lets many threads share a scorer. Texts take turns of a few tokens, so a long text barely delays a short text.
 class SharedScorer {
  public:
-  // A text keeps its keys and values until it ends. A new text waits while the others hold `most_tokens`.
+  // A text keeps its keys and values until it ends. A new text waits while the others hold `max_tokens`.
   SharedScorer(Scorer scorer, int64_t max_tokens) : scorer_(std::move(scorer)), max_tokens_(max_tokens) {}
 
   int64_t scored_tokens() const;
@@ -29,24 +29,24 @@ class SharedScorer {
 
   const Scorer scorer_;
   const int64_t max_tokens_;
-  mutable std::mutex mutex_;  // Guards the rest.
+  mutable std::mutex mutex_;  // Guards the members below.
   std::condition_variable turn_ended_;
   int64_t next_turn_ = 0, current_turn_ = 0, held_tokens_ = 0, scored_tokens_ = 0;
 };
 
-// Holds back the pieces of one query's replies until they have their scores.
+// Holds back the deltas of one query's replies until they have their scores.
 class QueryScoring {
  public:
-  // Both must outlive it.
+  // Both arguments must outlive this object.
   QueryScoring(SharedScorer& shared, const Query& query) : shared_(shared), query_(query) {}
   ~QueryScoring();
   QueryScoring(const QueryScoring&) = delete;
   QueryScoring& operator=(const QueryScoring&) = delete;
 
-  // Takes new pieces, scores for one turn, and gives the pieces that are ready, each reply's in order.
+  // Queues new deltas, scores for one turn, and returns the deltas that now have scores, in order within each reply.
   std::vector<ReplyDelta> advance(std::vector<ReplyDelta> deltas);
 
-  // Whether the last advance() scored anything, so that the next may have work without new pieces.
+  // Whether the last advance() scored anything. If so, the next call may have work even without new deltas.
   bool busy() const { return busy_; }
 
  private:
@@ -55,7 +55,7 @@ class QueryScoring {
     std::deque<ReplyDelta> deltas;
     TextScorer scorer;  // Empty until there is room for the text.
     int scored = 0, held = 0;
-    std::deque<TokenScore> scores;  // Not yet in a piece.
+    std::deque<TokenScore> scores;  // Not yet in a delta.
     double seconds = 0;
   };
 

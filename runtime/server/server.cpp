@@ -25,7 +25,7 @@ constexpr const char *kTokenizePath = "/tokenize", *kDetokenizePath = "/detokeni
 constexpr std::array kPostPaths = {kChatPath, kTextPath, kTokenizePath, kDetokenizePath};
 constexpr int kScoredCaches = 4;  // The texts being scored hold about this many KV caches' worth of tokens.
 
-// Its time does not depend on where they differ.
+// The time taken does not reveal where the two strings differ.
 bool constant_time_equals(std::string_view given, std::string_view secret) {
   size_t difference = given.size() ^ secret.size();
   for (size_t i = 0; i < given.size(); ++i) {
@@ -134,7 +134,7 @@ class HttpServer::Routes {
       refuse(response, as_api_error(thrown));
     });
     http_.set_error_handler(httplib::Server::HandlerWithResponse([](auto&, httplib::Response& response) {
-      // The library does not say which.
+      // cpp-httplib does not say which of the two faults it found.
       const ApiError malformed(
           response.status,
           fmt::format("the request is not valid HTTP, or has a line of over {} bytes", CPPHTTPLIB_HEADER_MAX_LENGTH));
@@ -173,7 +173,7 @@ class HttpServer::Routes {
   }
 
  private:
-  // Answers all but the POSTs, before any body is read.
+  // Checks the key and answers every request except a POST, before any body is read.
   Handling route(const httplib::Request& request, httplib::Response& response) {
     const std::string& path = request.path;
     const bool takes_body = std::ranges::count(kPostPaths, path) > 0;

@@ -16,18 +16,18 @@ namespace hardwire {
 
 struct ServerOptions {
   std::string host = "127.0.0.1";
-  int port = 8000;  // 0 takes any that is free.
+  int port = 8000;  // 0 takes any free port.
   std::optional<std::string> api_key;
   size_t max_body_bytes = 4 << 20;
-  double max_request_s = 60;   // For a request to arrive.
-  int max_connections = 4096;  // Fewer if the process may not open so many files.
-  int max_queue = 2048;        // Requests beyond the card's slots. They get at most 3/4 of the connections.
+  double max_request_s = 60;                    // The time allowed for a request to arrive.
+  int max_connections = 4096;                   // Fewer if the process may not open so many files.
+  int max_queue = 2048;                         // Beyond the card's slots. Queries take at most 3/4 of the connections.
   std::function<void(const std::string&)> log;  // A line for each request, from one thread at a time.
 };
 
 class HttpServer {
  public:
-  // Opens the port, or throws InputError. The engine and the design must outlive it.
+  // Opens the port, or throws InputError. The engine and the design must outlive the server.
   HttpServer(Engine& engine, Scorer scorer, const Design& design, const std::filesystem::path& tokenizer_folder,
              ServerOptions options);
   ~HttpServer();

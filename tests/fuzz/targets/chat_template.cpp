@@ -1,6 +1,7 @@
 // An input is a template, or a tokenizer_config.json if it opens as a JSON object does.
 #include "models/chat/chat_template.h"
 
+#include "models/chat/description.h"
 #include "models/chat/jinja.h"
 #include "models/support/error.h"
 #include "models/support/file.h"
@@ -44,7 +45,9 @@ void check_config(std::string_view config) {
   std::filesystem::remove(folder / "tokenizer_config.json");  // Renaming over a file would wait for the disk.
   write_file(folder / "tokenizer_config.json", config);
   try {
-    expect(is_utf8(ChatTemplate(folder.path()).render({{"user", "Hé"}})), "the text is valid UTF-8");
+    ChatTemplateDescription description = read_chat_template(folder.path());
+    description.control_tokens.emplace();  // Finding the turn markers would run an endless template twice more.
+    expect(is_utf8(ChatTemplate(description).render({{"user", "Hé"}})), "the text is valid UTF-8");
   } catch (const Error& error) {
     expect(std::string_view(error.what()).starts_with(folder.path().string()), "a refusal names the file");
   }

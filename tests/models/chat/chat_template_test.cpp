@@ -135,7 +135,7 @@ TEST_F(Chat, RefusesBadMessages) {
 TEST_F(Chat, NamesTheFaultAndItsLine) {
   const std::vector<std::pair<std::string, std::string>> cases = {
       {"{% macro f() %}{% endmacro %}", "the statement `macro` is not supported"},
-      {"{% set x %}a{% endset %}", "`set` with a block"},
+      {"{% set x %}a{% endset %}", "`set` with a body"},
       {"{{ 'a' | wordwrap(5) }}", "the filter `wordwrap`"},
       {"{{ 'a' is escaped }}", "the test `escaped`"},
       {"{{ 'a'.zfill(2) }}", "the method `zfill`"},
