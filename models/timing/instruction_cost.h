@@ -30,29 +30,32 @@ struct CostContext {
 
 template <typename Number>
 struct InstructionCost {
-  Number work = 0, pipeline = 0, wires = 0;  // The three parts of the latency, as in Timing.
-  Number latency = 0;                        // From the start until the result, if no weights are awaited.
-  Number occupancy = 0;                      // From the start until the unit can start again.
-  Number fetch = 0;                          // Streaming the weights from off the die, once for each wave.
-
-  // When the result is out, if the last weight arrives at `fetched_at`.
-  Number result_after_fetch(Number fetched_at) const { return fetched_at + pipeline + wires; }
+  Number work = 0;       // The part of the latency in which data streams through the unit.
+  Number latency = 0;    // From the start until the result, if no weights are awaited.
+  Number occupancy = 0;  // From the start until the unit can start again.
+  Number fetch = 0;      // Streaming the weights from off the die, once for each wave.
 };
 
 template <typename Number>
 InstructionCost<Number> instruction_cost(const Instruction& instruction, const CostContext<Number>& context) {
   const Timing& timing = instruction.timing;
-  const Number repeats = instruction.unit == Unit::kAttention ? context.kv_rows
-                         : instruction.routed()               ? context.tokens * context.experts.run
-                                                              : 0;
-  const Number repeated = timing.per_kv_row * repeats;
+  Number repeated = 0;
+  if (instruction.unit == Unit::kAttention) {
+    repeated = timing.per_kv_row * context.kv_rows;
+  } else if (instruction.routed()) {
+    repeated = timing.per_kv_row * (context.tokens * context.experts.run);
+  }
   const auto for_each_token = [&](int64_t cycles) { return context.tokens * static_cast<Number>(cycles); };
   return {.work = for_each_token(timing.work) + repeated,
-          .pipeline = for_each_token(timing.pipeline),
-          .wires = for_each_token(timing.wires),
           .latency = for_each_token(int64_t{timing.work} + timing.pipeline + timing.wires) + repeated,
           .occupancy = for_each_token(timing.busy) + repeated,
-          .fetch = context.waves * timing.fetch * context.experts.fetched};
+          .fetch = timing.fetch == 0 ? 0 : context.waves * timing.fetch * context.experts.fetched};
+}
+
+// When the instruction's result is out, if its last weight arrives from off the die at `fetched_at`.
+template <typename Number>
+Number result_after_fetch(const Instruction& instruction, Number fetched_at) {
+  return fetched_at + instruction.timing.pipeline + instruction.timing.wires;
 }
 
 // A row holds one position in each bank, and attention reads every row that holds a visible position.
@@ -113,7 +116,8 @@ template <typename Number>
 void attribute_cycles(std::array<Number, kCauseCount>& by_cause, const Instruction& instruction,
                       const InstructionCost<Number>& cost, Number cycles) {
   const Number work = std::min(cycles, cost.work);
-  const Number wires = std::min(std::max<Number>(cycles - work - cost.pipeline, 0), cost.wires);
+  const Number wires =
+      std::min<Number>(std::max<Number>(cycles - work - instruction.timing.pipeline, 0), instruction.timing.wires);
   by_cause[cause_of_work(instruction)] += work;
   by_cause[kWires] += wires;
   by_cause[kPipelines] += cycles - work - wires;

@@ -57,15 +57,16 @@ WaveTime WaveTimer::time(const Stage& stage, WaveShape wave) {
     const double last_start = std::max(last.ready, first_start + (tokens - 1) * cost.occupancy);
     free = last_start + cost.occupancy;
 
-    double streamed = 0;
-    if (cost.fetch > 0) {
-      fetched = std::max(fetched, first_start) + cost.fetch;
-      streamed = cost.result_after_fetch(fetched);
-    }
     const double computed = std::max(last.done, last_start + cost.latency);
     attribute_cycles(result.causes, instruction, cost, computed - last.done);
+    first.done = std::max(first.done, first_start + cost.latency);
+    last.done = computed;
+    if (cost.fetch == 0) continue;
+
+    fetched = std::max(fetched, first_start) + cost.fetch;
+    const double streamed = result_after_fetch(instruction, fetched);
     result.causes[kHbm] += std::max(streamed - computed, 0.0);
-    first.done = std::max({first.done, first_start + cost.latency, streamed});
+    first.done = std::max(first.done, streamed);
     last.done = std::max(computed, streamed);
   }
 

@@ -38,7 +38,7 @@ TEST(InstructionCost, OnlyARoutedInstructionRepeatsForEachExpert) {
   EXPECT_EQ(routed.latency, 108 + 20);
   EXPECT_EQ(routed.occupancy, 50 + 20);
   EXPECT_EQ(routed.fetch, 5000);
-  EXPECT_EQ(routed.result_after_fetch(5000), 5008);
+  EXPECT_EQ(result_after_fetch(expert_matrix(Split::kCopies), routed.fetch), 5008);
   EXPECT_EQ(cost_at(kCache, expert_matrix(Split::kOutputs), 40, {.run = 2}).latency, 108);
 }
 
