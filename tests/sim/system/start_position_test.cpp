@@ -33,5 +33,21 @@ TEST(StartPosition, SkipsTheWorkOfEarlierPositionsAndStillAttendsToThem) {
   EXPECT_EQ(attention.kv_positions, 301 + 302 + 303);
 }
 
+TEST(StartPosition, HandsOverOnlyTheComputedPositionsFromThePrefillDie) {
+  Design design = testing::tiny_design();
+  design.arch.die.count = 2;
+  design.arch.die.separate_prefill = true;
+  design.arch.link.gbytes_per_s = 1;
+  design.arch.link.packet_bytes = 256;
+  design.arch.link.credits = 8;
+  design.program.instructions[1].link_bytes = 10;
+  System system(design);
+  Driver driver(system.bus(), design, timeout_bound(design));
+  driver.generate(0, std::vector{0, 1}, std::vector(11, 1), 2, {}, {}, 8);
+  EXPECT_EQ(driver.next_completion()->outcome, registers::kToken);
+  EXPECT_EQ(driver.next_completion()->outcome, registers::kLimit);
+  EXPECT_EQ(system.activity()->link_bytes, 3 * 10);
+}
+
 }  // namespace
 }  // namespace hardwire
