@@ -1,4 +1,4 @@
-"""Reads the manual's pages as prose and fenced blocks. docs/contributing.md says what the blocks' marks mean."""
+"""Reads the manual's pages as prose and code fences. docs/contributing.md says what the fences' marks mean."""
 
 import re
 import shlex
@@ -18,7 +18,7 @@ class Command:
 
 
 @dataclass
-class Block:
+class Fence:
     line: int
     language: str
     marks: dict[str, str]
@@ -51,12 +51,12 @@ class Page:
     def __init__(self, path: Path):
         self.path = path
         text = path.read_text(encoding="utf-8")
-        self.prose = FENCED.sub(lambda block: "\n" * block[0].count("\n"), text)  # Lines keep their numbers.
-        self.blocks = []
-        for block in FENCED.finditer(text):
-            language, *marks = shlex.split(block[2]) or [""]
+        self.prose = FENCED.sub(lambda fence: "\n" * fence[0].count("\n"), text)  # Lines keep their numbers.
+        self.fences = []
+        for fence in FENCED.finditer(text):
+            language, *marks = shlex.split(fence[2]) or [""]
             marks = dict(mark.partition("=")[::2] for mark in marks)
-            self.blocks.append(Block(line_of(block), language, marks, textwrap.dedent(block[3])))
+            self.fences.append(Fence(line_of(fence), language, marks, textwrap.dedent(fence[3])))
 
 
 def line_of(match):

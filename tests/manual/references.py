@@ -39,14 +39,14 @@ def broken_links(page):
             yield line, f"no heading #{anchor} in {path.name}"
 
 
-def unchecked_blocks(page):
-    for block in page.blocks:
-        if len(block.marks) > 1 or not all(block.marks.get(mark) for mark in block.marks.keys() & {"needs", "unrun"}):
-            yield block.line, "a block takes one mark, with a value"
-        for mark in block.marks.keys() - {"needs", "unrun"}:
-            yield block.line, f"no mark {mark}"
-        if not block.commands() and re.search(r"^(\$ |hardwire |cmake |tools/\w+( |$))", block.text, re.MULTILINE):
-            yield block.line, "commands run only in a block of sh, or after `$ ` in one of console"
+def unchecked_fences(page):
+    for fence in page.fences:
+        if len(fence.marks) > 1 or not all(fence.marks.get(mark) for mark in fence.marks.keys() & {"needs", "unrun"}):
+            yield fence.line, "a fence takes one mark, with a value"
+        for mark in fence.marks.keys() - {"needs", "unrun"}:
+            yield fence.line, f"no mark {mark}"
+        if not fence.commands() and re.search(r"^(\$ |hardwire |cmake |tools/\w+( |$))", fence.text, re.MULTILINE):
+            yield fence.line, "commands run only in a fence of sh, or after `$ ` in one of console"
 
 
 @functools.cache
@@ -58,7 +58,7 @@ def flags_of(program, command):
 
 def unknown_names(page, program, root):
     pieces = [(line_of(code), code[1]) for code in CODE.finditer(page.prose)]
-    pieces += [(command.line, command.text) for block in page.blocks for command in block.commands()]
+    pieces += [(command.line, command.text) for fence in page.fences for command in fence.commands()]
     for line, text in pieces:
         for path in TREE_PATH.findall(text):
             if not PLACEHOLDER.search(path) and not (root / path).exists():
@@ -77,7 +77,7 @@ def main():
     changelog = map(Page, root.glob("CHANGELOG.md"))
     findings = []
     for page in [readme, *changelog, *others]:
-        found = [*broken_links(page), *unchecked_blocks(page), *unknown_names(page, build / "bin/hardwire", root)]
+        found = [*broken_links(page), *unchecked_fences(page), *unknown_names(page, build / "bin/hardwire", root)]
         findings += [f"{page.path}:{line}: {what}" for line, what in sorted(found)]
 
     contents = readme.prose.partition("\n## Manual\n")[2]

@@ -52,7 +52,7 @@ class Reader:
             (folder / name).symlink_to(ROOT / name)
 
     def provide(self, need):
-        """Puts one of a block's needs in place, or says what is missing."""
+        """Puts one of a fence's needs in place, or says what is missing."""
         if need == "python":
             return None if os.getenv("HARDWIRE_TEST_PYTHON") else "HARDWIRE_TEST_PYTHON is not set"
         if need in ("hub", SHARED_CHIP):
@@ -120,21 +120,21 @@ class Reader:
 
 
 def follow(page, reader, outside):
-    """Runs the blocks that have needs, or else those that have none. Returns whether all of them could run."""
+    """Runs the fences that have needs, or else those that have none. Returns whether all of them could run."""
     complete = True
-    for block in page.blocks:
-        if name := block.file_name():
-            reader.save(name, block.text)
-        if "unrun" in block.marks or bool(block.needs()) != outside:
+    for fence in page.fences:
+        if name := fence.file_name():
+            reader.save(name, fence.text)
+        if "unrun" in fence.marks or bool(fence.needs()) != outside:
             continue
-        if missing := [reason for need in block.needs() if (reason := reader.provide(need))]:
-            print(f"{page.path}:{block.line}: skipped: {', '.join(missing)}")
+        if missing := [reason for need in fence.needs() if (reason := reader.provide(need))]:
+            print(f"{page.path}:{fence.line}: skipped: {', '.join(missing)}")
             complete = False
             continue
-        for command in block.commands():
+        for command in fence.commands():
             print(f"$ {command.text}", flush=True)
             try:
-                check(command.shown, *reader.type(command.text, block.needs()))
+                check(command.shown, *reader.type(command.text, fence.needs()))
             except Failure as failure:
                 sys.exit(f"{page.path}:{command.line}: {failure}")
     return complete
@@ -144,7 +144,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("build", type=Path, help="the build folder")
     parser.add_argument("page", type=Path)
-    parser.add_argument("--outside", action="store_true", help="run the blocks that have needs, and not the others")
+    parser.add_argument("--outside", action="store_true", help="run the fences that have needs, and not the others")
     parser.add_argument("--share", action="store_true", help=f"keep the page's {SHARED_CHIP} for other pages")
     options = parser.parse_args()
 

@@ -21,7 +21,7 @@ def script(name, *arguments):
     return done.returncode, done.stdout
 
 
-def block(info, *lines):
+def fence(info, *lines):
     return "\n".join([f"```{info}", *lines, "```\n"])
 
 
@@ -45,30 +45,30 @@ class Checks(unittest.TestCase):
         self.assertIn(message, outcome[1])
 
     def test_a_right_page_passes(self):
-        text = block("yaml", "# saved.yaml", "a: 1") + block("sh", "cp saved.yaml copy")
-        text += block("console", "$ cat \\", "  copy", "# saved...", "a: 1", "$ seq 9", "1", "...", "8", "9", "$ seq 2")
-        text += block("console", "$ hardwire sim no-such-model", "error: ...", "...")
-        text += block('sh unrun="it fails"', "false") + block("sh needs=hub", "false")
+        text = fence("yaml", "# saved.yaml", "a: 1") + fence("sh", "cp saved.yaml copy")
+        text += fence("console", "$ cat \\", "  copy", "# saved...", "a: 1", "$ seq 9", "1", "...", "8", "9", "$ seq 2")
+        text += fence("console", "$ hardwire sim no-such-model", "error: ...", "...")
+        text += fence('sh unrun="it fails"', "false") + fence("sh needs=hub", "false")
         self.assert_ends(self.run_page(text), 0, "$ seq 2")
 
     def test_a_stale_figure_fails(self):
-        text = block("console", "$ hardwire sim llama-3.1-8b --fidelity estimate", "...", "Area     1 mm...", "...")
+        text = fence("console", "$ hardwire sim llama-3.1-8b --fidelity estimate", "...", "Area     1 mm...", "...")
         self.assert_ends(self.run_page(text), 1, "page.md:2: its output is not as shown\nabsent: Area     1 mm")
 
     def test_lines_that_are_left_out_or_out_of_order_fail(self):
         for shown in (["1", "3"], ["1", "2"], ["2", "3"], ["...", "3", "...", "1", "..."], ["1", "2", "."]):
-            self.assert_ends(self.run_page(block("console", "$ seq 3", *shown)), 1, "not as shown")
+            self.assert_ends(self.run_page(fence("console", "$ seq 3", *shown)), 1, "not as shown")
 
     def test_a_wrong_status_fails(self):
-        self.assert_ends(self.run_page(block("sh", "hardwire sim --no-such-flag | cat", "true")), 1, "status 2")
-        self.assert_ends(self.run_page(block("console", "$ echo error: no", "error: no")), 1, "status 0")
-        self.assert_ends(self.run_page(block("console", "$ echo error: no; kill $$", "error: no")), 1, "status -15")
-        self.assert_ends(self.run_page(block("sh", "hardwire serve no-such.chip")), 1, "status 2")
+        self.assert_ends(self.run_page(fence("sh", "hardwire sim --no-such-flag | cat", "true")), 1, "status 2")
+        self.assert_ends(self.run_page(fence("console", "$ echo error: no", "error: no")), 1, "status 0")
+        self.assert_ends(self.run_page(fence("console", "$ echo error: no; kill $$", "error: no")), 1, "status -15")
+        self.assert_ends(self.run_page(fence("sh", "hardwire serve no-such.chip")), 1, "status 2")
 
     def test_a_missing_need_skips_and_hides_no_failure(self):
         for need in ("hub", "smol.chip", "python", "data:text", "no-such-program"):
-            self.assert_ends(self.run_page(block(f"sh needs={need}", "true"), "--outside"), 77, "skipped")
-        text = block("sh needs=hub", "true") + block("sh needs=bash", "false")
+            self.assert_ends(self.run_page(fence(f"sh needs={need}", "true"), "--outside"), 77, "skipped")
+        text = fence("sh needs=hub", "true") + fence("sh needs=bash", "false")
         self.assert_ends(self.run_page(text, "--outside"), 1, "status 1")
 
     def test_right_references_pass(self):
@@ -81,10 +81,10 @@ class Checks(unittest.TestCase):
             ("[a](page.md#gone)", "no heading #gone"),
             ("`tools/gone`", "no file tools/gone"),
             ("`hardwire gone`", "no command hardwire gone"),
-            (block('sh unrun="slow"', "mpirun -np 2 hardwire sweep a.yaml \\", "  --job 1"), "sweep has no --job"),
-            (block("", "hardwire validate"), "commands run only in"),
-            (block("sh unrun", "true"), "with a value"),
-            (block("sh need=hub", "true"), "no mark need"),
+            (fence('sh unrun="slow"', "mpirun -np 2 hardwire sweep a.yaml \\", "  --job 1"), "sweep has no --job"),
+            (fence("", "hardwire validate"), "commands run only in"),
+            (fence("sh unrun", "true"), "with a value"),
+            (fence("sh need=hub", "true"), "no mark need"),
         ):
             self.assert_ends(self.references(text), 1, message)
         self.assert_ends(self.references("", contents=""), 1, "the table of pages lacks page.md")

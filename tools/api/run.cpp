@@ -118,7 +118,7 @@ std::set<Unit> units_named(const std::vector<std::string>& names) {
     if (name == "norm" || name == "rope" || name == "swiglu") name = "vector";
     const auto* found = std::ranges::find(kBlockNames, name);
     if (found == std::end(kBlockNames)) {
-      throw InputError("--rtl cannot take '" + name + "' as a block",
+      throw InputError("--rtl cannot take '" + name + "' as a unit",
                        "any of tile, vector (or norm, rope, swiglu), attention and sampler; or chip alone");
     }
     units.insert(static_cast<Unit>(found - kBlockNames));

@@ -10,7 +10,7 @@ namespace hardwire::api {
 namespace fs = std::filesystem;
 namespace {
 
-// As GTKWave's fstapi.c writes one: blocks of a type and a big-endian length, from the header to the hierarchy.
+// GTKWave's fstapi.c writes sections, each with a type and a big-endian length: the header first, the hierarchy last.
 bool is_whole_fst(std::string_view bytes) {
   constexpr size_t kWriterOffset = 74, kLengthBytes = 8;
   constexpr char kHeader = 0, kHierarchyLz4 = 6, kHierarchyLz4Twice = 7;
@@ -28,8 +28,8 @@ bool is_whole_fst(std::string_view bytes) {
   return bytes.empty() && (type == kHierarchyLz4 || type == kHierarchyLz4Twice);
 }
 
-// The library keeps a file of its own beside each open one.
-bool is_the_librarys(const fs::path& file) { return file.extension() == ".hier"; }
+// The FST library keeps a temporary file beside each open waveform.
+bool is_library_temporary(const fs::path& file) { return file.extension() == ".hier"; }
 
 }  // namespace
 
@@ -41,24 +41,24 @@ fs::path WaveFiles::begin(const fs::path& target) {
   return *scratch_ / "waves";
 }
 
-// A model's name for its file is "waves", and then what sets it apart.
+// A model names its file "waves" plus a suffix. The suffix goes before the target's extension.
 fs::path WaveFiles::target_of(const fs::path& file) const {
   if (fs::is_other(target_)) return target_;  // No file belongs beside /dev/null.
-  const std::string apart = file.filename().string().substr(std::string_view("waves").size());
-  return target_.parent_path() / (target_.stem().string() + apart + target_.extension().string());
+  const std::string suffix = file.filename().string().substr(std::string_view("waves").size());
+  return target_.parent_path() / (target_.stem().string() + suffix + target_.extension().string());
 }
 
 void WaveFiles::check() {
   if (!scratch_) return;
   for (const fs::path& file : fs::directory_iterator(scratch_->path())) {
-    if (!is_the_librarys(file)) check_output(target_of(file), waves_output());
+    if (!is_library_temporary(file)) check_output(target_of(file), waves_output());
   }
   is_checked_ = true;
 }
 
 void WaveFiles::publish() const {
   for (const fs::path& file : fs::directory_iterator(scratch_->path())) {
-    if (is_the_librarys(file)) continue;
+    if (is_library_temporary(file)) continue;
     const MappedFile waves(file);
     if (!is_whole_fst(waves.text())) {
       throw InputError("cannot write " + target_of(file).string() + ": its draft was cut short",

@@ -1,4 +1,5 @@
-// The files of --waves. Verilator writes them by name, seeks in them and ignores errors, so it gets a temporary folder.
+// The FST files of --waves. Verilator opens files by name, seeks in them and ignores write errors, so it writes to a
+// temporary folder, and the finished files are then checked and copied to their targets.
 #pragma once
 
 #include <filesystem>
@@ -15,12 +16,12 @@ class WaveFiles {
  public:
   WaveFiles() = default;
   WaveFiles(WaveFiles&&) = default;
-  // Publishes the files, which the models must have closed. It does so after a failed run too, as waves show why.
+  // Publishes the files, which the models must have closed. A failed run publishes too: the waves show why.
   ~WaveFiles() noexcept(false);
 
-  // The name to give the models, which may make several names of it.
+  // Returns the file name to give the Verilated models. Several models each add their own suffix to it.
   std::filesystem::path begin(const std::filesystem::path& target);
-  // Once the models have opened their files, checks the place of each.
+  // Checks that each file's target may be written. Call it after the models have opened their files.
   void check();
 
  private:

@@ -11,19 +11,20 @@ namespace {
 class CompileCommand : public Command {
  public:
   std::vector<Option> options() override {
-    return {model_argument(options_.model),
-            text("-o,--output", "CHIP", options_.output, "The image folder to write. It replaces only an older image"),
-            flag("--force", options_.force,
-                 "Replace an image with better weights or of another model, or an unfinished calibration"),
-            arch_option(options_.architecture),
-            set_option(options_.architecture),
-            choice(api::kWeights, options_.weights, "What fills the ROM (default: the checkpoint, if there is one)"),
-            choice(api::kMethod, options_.method, "How a checkpoint is rounded (default: calibrated)"),
-            text("--calibration", "FILE", options_.calibration,
-                 "Text to calibrate on (default: text that the model samples)"),
-            seed(options_.seed, "Seeds random weights, and sampled calibration text (default: 0)"),
-            threads_option(options_.threads),
-            choice(api::kEmit, options_.emit, "Print the IR in this dialect; without -o, from the shape alone")};
+    return {
+        model_argument(options_.model),
+        text("-o,--output", "CHIP", options_.output, "The image folder to write. Only an earlier image is overwritten"),
+        flag("--force", options_.force,
+             "Overwrite even better weights, another model's image, or an unfinished calibration"),
+        arch_option(options_.architecture),
+        set_option(options_.architecture),
+        choice(api::kWeights, options_.weights, "What fills the ROM (default: the checkpoint, if there is one)"),
+        choice(api::kMethod, options_.method, "How a checkpoint is quantised (default: calibrated)"),
+        text("--calibration", "FILE", options_.calibration,
+             "Text to calibrate on (default: text that the model samples)"),
+        seed(options_.seed, "Seeds random weights, and sampled calibration text (default: 0)"),
+        threads_option(options_.threads),
+        choice(api::kEmit, options_.emit, "Print the IR in this dialect; without -o, no weights are read")};
   }
 
   api::CommandResult run(bool /*json*/) override {

@@ -10,10 +10,10 @@ namespace hardwire {
 
 // An answer is lines: "paths" if the shell should add the names of files, or else "words"; then each candidate.
 
-// Offers those of `candidates` that begin with `typed`.
+// Offers the candidates that begin with `typed`.
 std::string complete_word(const Words& candidates, const std::string& typed, bool with_paths = false);
 
-// Offers what may stand for the last of a command's words, which is the one at the cursor.
+// Offers completions of the last of a command's words, which is the word at the cursor.
 std::string complete_options(const std::vector<Option>& options, const Words& words);
 
 }  // namespace hardwire

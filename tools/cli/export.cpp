@@ -14,7 +14,7 @@ class ExportCommand : public Command {
             choice(api::kFormat, options_.format,
                    "rtl is a folder of SystemVerilog and ROM contents, def a folder of LEF and DEF, and gds one file")
                 .required(),
-            text("-o,--output", "PATH", options_.output, "Where to write it").required(),
+            text("-o,--output", "PATH", options_.output, "The folder or file to write").required(),
             comma_list("--tiles", "NAME,...|all", options_.tiles,
                        "With gds: draw the vias that hold these tiles' weights, as in stage0_tile0_0"),
             arch_option(options_.architecture),

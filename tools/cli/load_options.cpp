@@ -60,28 +60,31 @@ api::CardFailure parse_failure(const std::string& value) {
 }  // namespace
 
 std::vector<Option> load_options(api::LoadOptions& load) {
-  return {count(api::kInputTokens, load.input_tokens, "Prompt length (default: 1024)"),
-          count(api::kOutputTokens, load.output_tokens, "Reply length (default: 1024)"),
-          {"--users", "N[,N...]", "Requests, all submitted at time zero (default: 1). A list gives a curve", kOne,
-           [&load](const std::string& list) { load.users = parse_users(list); }},
-          choice(api::kFidelity, load.fidelity, "SystemC through the driver (default), or closed form"),
-          text("--requests", "FILE", load.requests, "Replay an Azure, BurstGPT, Mooncake, Bailian or Vidur trace"),
-          choice(api::kTimeUnit, load.time_unit, "Of the trace's times, where its columns do not say"),
-          real(api::kTimeScale, load.time_scale, "Multiplies the trace's times: 0.5 doubles the load (default: 1)"),
-          real(api::kRate, load.rate, "Poisson arrivals, in requests a second. --requests may give their lengths"),
-          count(api::kArrivals, load.arrivals, "How many arrive at that rate (default: 1000)"),
-          seed(load.seed, "Seeds the arrival times (default: 0)"),
-          Option{"--cards", "N|auto", "Cards behind one host, or the fewest that meet the budget (default: 1)", kOne,
-                 [&load](const std::string& value) { load.cards = parse_cards(value); }}
-              .suggesting({"auto"}),
-          flag("--edge-first", load.edge_first, "Send what is too long, or would wait too long, to a remote service"),
-          {"--fail-card", "CARD@SECONDS", "Remove a card in mid-run; the first is 0", kOne,
-           [&load](const std::string& value) { load.fail_card = parse_failure(value); }},
-          faults_option(load.faults),
-          assignments("--serving", load.serving,
-                      "Change the budget, the router or the remote service, such as budget.reply_ms=250")
-              .suggesting(with_equals_signs(api::serving_keys())),
-          text("--csv", "FILE", load.csv, "Write a row for each request")};
+  return {
+      count(api::kInputTokens, load.input_tokens, "Prompt length in tokens (default: 1024)"),
+      count(api::kOutputTokens, load.output_tokens, "Reply length in tokens (default: 1024)"),
+      {"--users", "N[,N...]", "Requests submitted at time zero (default: 1). A list gives a throughput curve", kOne,
+       [&load](const std::string& list) { load.users = parse_users(list); }},
+      choice(api::kFidelity, load.fidelity, "A cycle-level SystemC simulation (default), or a closed-form estimate"),
+      text("--requests", "FILE", load.requests, "Replay an Azure, BurstGPT, Mooncake, Bailian or Vidur trace"),
+      choice(api::kTimeUnit, load.time_unit, "The unit of the trace's times, if its column names do not give it"),
+      real(api::kTimeScale, load.time_scale, "Multiplies the trace's times: 0.5 doubles the load (default: 1)"),
+      real(api::kRate, load.rate, "Poisson arrivals, in requests a second. --requests may supply the request lengths"),
+      count(api::kArrivals, load.arrivals, "The number of requests that arrive at --rate (default: 1000)"),
+      seed(load.seed, "Seeds the arrival times (default: 0)"),
+      Option{"--cards", "N|auto",
+             "Cards behind one host, or auto for the fewest that meet the latency budget (default: 1)", kOne,
+             [&load](const std::string& value) { load.cards = parse_cards(value); }}
+          .suggesting({"auto"}),
+      flag("--edge-first", load.edge_first,
+           "Send requests that are too long, or would wait too long, to a remote service"),
+      {"--fail-card", "CARD@SECONDS", "Remove a card at this time in the run; cards are numbered from 0", kOne,
+       [&load](const std::string& value) { load.fail_card = parse_failure(value); }},
+      faults_option(load.faults),
+      assignments("--serving", load.serving,
+                  "Change the budget, the router or the remote service, such as budget.reply_ms=250")
+          .suggesting(with_equals_signs(api::serving_keys())),
+      text("--csv", "FILE", load.csv, "Write a CSV file with a row for each request")};
 }
 
 }  // namespace hardwire

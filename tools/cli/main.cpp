@@ -19,7 +19,7 @@ struct Entry {
   Usage usage;
 };
 
-// Examples use what those above them have made.
+// A test runs the examples in order, so an example may use a file that an earlier example wrote.
 const Entry kCommands[] = {
     {compile_command,
      {"compile",
@@ -49,8 +49,8 @@ const Entry kCommands[] = {
       "Write a chip as RTL, or its layout as DEF or GDS",
       {"llama-3.1-8b --format def -o llama-def", "smollm2-135m --format rtl -o smol-rtl",
        "smol.chip --format gds --tiles stage0_tile0_0 -o smol.gds"}}},
-    {validate_command, {"validate", "Set our results beside published figures", {"--json"}}},
-    {sweep_command, {"sweep", "Explore many designs, and find the best", {"study.yaml -o study --jobs 2"}}},
+    {validate_command, {"validate", "Compare Hardwire's results with published figures", {"--json"}}},
+    {sweep_command, {"sweep", "Measure many designs, and find the Pareto front", {"study.yaml -o study --jobs 2"}}},
     {serve_command, {"serve", "Serve a simulated chip over the OpenAI API", {"smol.chip --port 8000"}}},
     {presets_command, {"presets", "List the presets, or show one", {"llama-3.1-8b", "hc1 > my-chip.yaml"}}},
 };

@@ -32,7 +32,7 @@ void declare(CLI::App& app, const Option& option) {
       ->take_all();
 }
 
-// CLI11 takes the words backwards. It would also read the word after `--prompt=` as the value, which is empty.
+// CLI11 takes the words in reverse order. It would also mistake the word after `--prompt=` for the option's value.
 Words for_cli11(const std::vector<Option>& options, const Words& words) {
   const auto takes_value = [&](const std::string& word) {
     const Option* option = find_option(options, word);
@@ -62,7 +62,7 @@ std::string bare_name(const std::string& word) {
   return name.substr(std::min(name.find_first_not_of('-'), name.size()));
 }
 
-// How to write it, if the word names a key that an option assigns, such as a setting.
+// If `word` names a key that an option assigns, returns the right spelling, such as "--set clock_mhz=VALUE".
 std::optional<std::string> as_assignment(const std::vector<Option>& options, const std::string& word) {
   const std::string start = bare_name(word) + "=";
   for (const Option& option : options) {
@@ -80,14 +80,14 @@ std::optional<std::string> as_assignment(const std::vector<Option>& options, con
   if (const Words others = owners(name); !others.empty()) {
     throw InputError(fmt::format("{}, which belongs to {}", finding, join(others)), help);
   }
-  // Without their dashes, which would make any two short names look alike.
+  // Compare the names without their dashes, which would make any two short names look alike.
   Words names = long_names(options);
   std::ranges::transform(names, names.begin(), bare_name);
   const std::string nearest = nearest_name(bare_name(word), names);
   throw InputError(finding, nearest.empty() ? help : "--" + nearest);
 }
 
-// A mistyped option comes first, as it explains the rest: its value is left over, or a required option is missing.
+// Report a mistyped option first, because it causes other errors: a leftover value, or a missing required option.
 void refuse_leftovers(const Usage& usage, const std::vector<Option>& options, const Words& words, Words leftovers,
                       const Owners& owners) {
   std::erase(leftovers, "--");
@@ -95,7 +95,7 @@ void refuse_leftovers(const Usage& usage, const std::vector<Option>& options, co
   for (const std::string& word : leftovers) {
     if (word.starts_with('-')) refuse_option(usage, options, word, owners);
   }
-  // It may be an assignment that lacks its option, or the value of one that lacks its equals sign.
+  // The stray word may be an assignment without its option ("kv.bits=4"), or a value without its "=" ("kv.bits 4").
   std::optional<std::string> hint = as_assignment(options, leftovers.front());
   const auto stray = std::ranges::find(words, leftovers.front());
   if (!hint && stray != words.begin() && stray[-1] == bare_name(stray[-1])) hint = as_assignment(options, stray[-1]);

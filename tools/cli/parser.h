@@ -1,4 +1,4 @@
-// Reads a command's words into its options. Only this sees CLI11.
+// Reads a command's words into its options. Only parser.cpp includes CLI11.
 #pragma once
 
 #include <functional>
@@ -16,7 +16,7 @@ struct Usage {
   Words examples;  // The words after the name. The first is the simplest, and a test runs them all.
 };
 
-// Gives the commands that have an option.
+// Returns the names of the commands that accept `option`.
 using Owners = std::function<Words(const std::string& option)>;
 
 // Returns the command's help if the words ask for it. Bad usage is an InputError.

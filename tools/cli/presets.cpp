@@ -9,7 +9,7 @@ namespace {
 class PresetsCommand : public Command {
  public:
   std::vector<Option> options() override {
-    return {text("NAME", "", options_.name, "A model, an architecture, a technology or a link")
+    return {text("NAME", "", options_.name, "The preset to show: a model, an architecture, a technology or a link")
                 .suggesting(api::all_preset_names())};
   }
 

@@ -11,27 +11,28 @@ namespace {
 class RunCommand : public Command {
  public:
   std::vector<Option> options() override {
-    return {
-        argument("CHIP", options_.chip, "A chip image with weights"),
-        text("--prompt", "TEXT", options_.prompt, "Text to continue"),
-        {"--token-ids", "1,2,3", "The prompt as ids", Option::Takes::kOne,
-         [this](const std::string& ids) { options_.token_ids = parse_counts(api::kTokenId, ids); }},
-        flag("--chat", options_.chat, "Put the prompt in the model's chat template, as the user's turn"),
-        count(api::kMaxTokens, options_.max_tokens, "The longest reply (default: 256, or what the KV capacity leaves)"),
-        flag("--ignore-eos", options_.ignore_eos, "Go on past the model's stop tokens and stop strings"),
-        real("--temperature", options_.temperature,
-             "Divides the logits before the draw; 0 takes the best one (default: 0)"),
-        count(api::kTopK, options_.top_k, "Draw from this many of the best logits (default: sampler.candidates)"),
-        real("--top-p", options_.top_p,
-             "Draw from the best logits that hold this share of the probability (default: 1)"),
-        seed(options_.seed, "Seeds the sampler (default: 0)"),
-        threads_option(options_.threads),
-        faults_option(options_.faults),
-        comma_list("--rtl", "BLOCK,...|chip", options_.rtl,
-                   "Run tile, vector, attention or sampler as RTL, checked against the model; or the whole chip")
-            .suggesting(api::rtl_names()),
-        text("--waves", "FILE", options_.waves, "Write the RTL's signals as FST"),
-        timeline_option(options_.timeline)};
+    return {argument("CHIP", options_.chip, "A chip image with weights"),
+            text("--prompt", "TEXT", options_.prompt, "Text to continue"),
+            {"--token-ids", "1,2,3", "The prompt as token ids", Option::Takes::kOne,
+             [this](const std::string& ids) { options_.token_ids = parse_counts(api::kTokenId, ids); }},
+            flag("--chat", options_.chat, "Put the prompt in the model's chat template, as the user's turn"),
+            count(api::kMaxTokens, options_.max_tokens,
+                  "The longest reply (default: 256, or the room left in the KV cache)"),
+            flag("--ignore-eos", options_.ignore_eos, "Continue past the model's stop tokens and stop strings"),
+            real("--temperature", options_.temperature, "Sampling temperature; 0 is greedy decoding (default: 0)"),
+            count(api::kTopK, options_.top_k,
+                  "Sample from this many of the likeliest tokens (default: sampler.candidates)"),
+            real("--top-p", options_.top_p,
+                 "Sample from the likeliest tokens that have this total probability (default: 1)"),
+            seed(options_.seed, "Seeds the sampler (default: 0)"),
+            threads_option(options_.threads),
+            faults_option(options_.faults),
+            comma_list("--rtl", "UNIT,...|chip", options_.rtl,
+                       "Run units (tile, vector, attention, sampler) as RTL in lockstep with the C++ model, or run the "
+                       "whole chip as RTL")
+                .suggesting(api::rtl_names()),
+            text("--waves", "FILE", options_.waves, "Write the RTL's waveforms as an FST file"),
+            timeline_option(options_.timeline)};
   }
 
   api::CommandResult run(bool json) override {

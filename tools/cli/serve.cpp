@@ -13,10 +13,10 @@ class ServeCommand : public Command {
  public:
   std::vector<Option> options() override {
     return {argument("CHIP", options_.chip, "A chip image with weights and a tokenizer"),
-            text("--host", "ADDRESS", options_.host, "Where to listen (default: 127.0.0.1)"),
-            count(api::kPort, options_.port, "The port to listen on; 0 takes any that is free (default: 8000)"),
+            text("--host", "ADDRESS", options_.host, "The address to listen on (default: 127.0.0.1)"),
+            count(api::kPort, options_.port, "The port to listen on; 0 takes any free port (default: 8000)"),
             text("--api-key", "KEY", options_.api_key,
-                 "Clients must send it as their bearer token (default: $HARDWIRE_API_KEY)"),
+                 "The key that clients must send as their bearer token (default: $HARDWIRE_API_KEY)"),
             threads_option(options_.threads)};
   }
 

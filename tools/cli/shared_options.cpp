@@ -39,12 +39,13 @@ Option arch_option(api::ArchitectureOptions& architecture) {
 }
 
 Option set_option(api::ArchitectureOptions& architecture) {
-  return assignments("--set", architecture.set, "Change a setting; may be repeated. `hardwire presets hc1` lists them")
+  return assignments("--set", architecture.set,
+                     "Change a setting; may be repeated. `hardwire presets hc1` lists the settings")
       .suggesting(setting_assignments());
 }
 
 Option threads_option(std::optional<int>& value) {
-  return count(api::kThreads, value, "Threads to compute with; they never change a result (default: all cores)");
+  return count(api::kThreads, value, "Threads to compute with; the count never changes a result (default: all cores)");
 }
 
 Option faults_option(std::optional<std::string>& value) {

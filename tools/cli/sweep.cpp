@@ -10,7 +10,8 @@ class SweepCommand : public Command {
  public:
   std::vector<Option> options() override {
     return {argument("FILE", options_.file, "A sweep file, in YAML; docs/explore.md in the manual has examples"),
-            text("-o,--output", "FOLDER", options_.output, "For the results. A rerun into it does only what is missing")
+            text("-o,--output", "FOLDER", options_.output,
+                 "The folder for the results. A rerun computes only the missing points")
                 .required(),
             count(api::kJobs, options_.jobs, "Worker processes (default: all cores; under MPI, one for each rank)")};
   }

@@ -13,10 +13,10 @@
 namespace hardwire {
 namespace {
 
-char last_words[8192];  // An array, as a signal may come while destructors run.
+char interrupt_message[8192];  // An array, as a signal may come while destructors run.
 
-void say_last_words(int signal) {
-  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, last_words, std::strlen(last_words));
+void report_interrupt(int signal) {
+  [[maybe_unused]] const ssize_t written = write(STDERR_FILENO, interrupt_message, std::strlen(interrupt_message));
   std::raise(signal);
 }
 
@@ -44,8 +44,8 @@ void on_interrupt(const std::string& message, const std::string& hint) {
   struct sigaction action = {};
   sigaction(SIGINT, nullptr, &action);
   if (action.sa_handler == SIG_IGN) return;  // As in a shell's background job.
-  with_hint("\ninterrupted: " + message, hint).copy(last_words, sizeof last_words - 1);
-  action.sa_handler = say_last_words;
+  with_hint("\ninterrupted: " + message, hint).copy(interrupt_message, sizeof interrupt_message - 1);
+  action.sa_handler = report_interrupt;
   action.sa_flags = static_cast<int>(SA_RESETHAND);
   sigaction(SIGINT, &action, nullptr);
 }

@@ -11,7 +11,7 @@
 namespace hardwire {
 namespace {
 
-std::string those_above_zero(const Json& counts) {
+std::string nonzero_counts(const Json& counts) {
   std::vector<std::string> parts;
   for (const auto& [name, count] : counts.items()) {
     if (count > 0) parts.push_back(fmt::format("{} {}", name, with_commas(count.get<int64_t>())));
@@ -35,8 +35,8 @@ void add_faults(Result& result, const FaultCounts& counts) {
                            {"timeouts", did.timeouts},
                            {"resets", did.resets},
                            {"resubmitted", did.resubmitted}};
-  result.say("Faults", those_above_zero(struck));
-  result.say("Driver", those_above_zero(recoveries));
+  result.say("Faults", nonzero_counts(struck));
+  result.say("Driver", nonzero_counts(recoveries));
   result.json()["faults"] = {{"struck", struck}, {"recoveries", recoveries}};
 }
 

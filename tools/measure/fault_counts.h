@@ -1,4 +1,4 @@
-// The faults that struck in a run, and what the drivers did about them.
+// The faults that were injected in a run, and how the drivers recovered.
 #pragma once
 
 #include <cstdint>
@@ -13,7 +13,7 @@ struct FaultCounts {
   ByFault<int64_t> struck{};
   Recoveries recoveries;
 
-  // One card's, at the end of the run.
+  // Adds one card's counts, at the end of the run.
   void add(const System& system, const Engine& engine);
 };
 

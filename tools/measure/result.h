@@ -1,4 +1,4 @@
-// What a command found: once as JSON, and once for a person. docs/results.md lists the keys.
+// Builds a command's result in two forms at once: JSON, and text for a person. docs/results.md lists the keys.
 #pragma once
 
 #include <cstdint>
@@ -39,13 +39,14 @@ class Result {
   // The keys under `performance` and `simulation`.
   void add_performance(const Workload& workload, const Performance& performance, std::string_view fidelity,
                        double wall_s);
-  // Its two halves. The second takes the mean prompt, and the output tokens of all requests, which may be none.
+  // The two halves of add_performance(). `input_tokens` is the mean prompt length, and `output_tokens` is the total of
+  // all requests, which may be 0.
   void add_workload(const Workload& workload);
   void add_speed(const Performance& performance, double input_tokens, double output_tokens, std::string_view fidelity,
                  double wall_s);
 
   // The keys under `power` and `cost`, for `cards` copies of the design that together did this work in this time.
-  // Without an activity, the keys that depend on it are null.
+  // Without an activity, the keys that depend on activity are null.
   void add_power_and_cost(const Design& design, const std::optional<Activity>& activity, double seconds,
                           double output_tokens, int cards = 1);
 

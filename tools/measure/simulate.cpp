@@ -16,7 +16,7 @@
 namespace hardwire {
 namespace {
 
-// Of all the users, whose prompts the host holds at once.
+// The limit on all users' prompts together, because the host holds them all in memory at once.
 constexpr int64_t kMaxPromptTokens = 100'000'000;
 
 double microseconds(BusTime time) { return std::chrono::duration<double, std::micro>(time).count(); }

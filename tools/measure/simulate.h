@@ -14,7 +14,7 @@ namespace hardwire {
 struct FaultCounts;
 
 struct Instruments {
-  Executor* executor = nullptr;  // Without one the times are the same, and every token is 0.
+  Executor* executor = nullptr;  // Computes values. Without it the times are the same, but every token is 0.
   Timeline* timeline = nullptr;
   Listener listener;                 // Sees every output as the host does.
   std::function<bool()> has_enough;  // Asked after each output. If true, that request is cancelled.
@@ -24,24 +24,24 @@ struct Instruments {
   FaultCounts* fault_counts = nullptr;
 };
 
-// What a host saw of its requests: the times to their first tokens, and the gaps between the later ones, summed.
+// Sums of the latencies that the host saw: each request's time to first token, and the gaps between later tokens.
 struct SeenTimes {
   int64_t first_tokens = 0, gaps = 0;
   double first_tokens_us = 0, gaps_us = 0;
-  int64_t resumptions = 0;  // The gaps that span a pre-emption, of which a card keeps no account.
+  int64_t resumptions = 0;  // The gaps that span a pre-emption, which the card's own counters miss.
   double resumptions_us = 0;
 
   void add_first_token(double us);
   void add_gap(double us, bool resumed);
 };
 
-// The time to the first token, and the time per token by cause. `gaps` is the cards' own account of the same gaps.
+// The time to the first token, and the time per token by cause. `gaps` is the cards' own count of the same gaps.
 Performance performance_of(const Design& design, const SeenTimes& seen, const DecodeGaps& gaps);
 
 // Warns if a request is longer than any that the model was trained on.
 void warn_of_length(const Design& design, int64_t tokens);
 
-// Submits them all at time zero.
+// Submits all the requests at time zero, and runs until they finish.
 Performance simulate(const Design& design, std::span<const Request> requests, const Instruments& instruments = {});
 Performance simulate(const Design& design, const Workload& workload, const Instruments& instruments = {});
 

@@ -1,4 +1,4 @@
-// What the report draws of a design itself. page/design/data.d.ts gives each shape.
+// The report's data about the design itself. page/design/data.d.ts declares the type of each value.
 #pragma once
 
 #include "models/image/design.h"
@@ -9,7 +9,7 @@ namespace hardwire {
 
 Json settings_data(const Architecture& arch);
 
-// The floorplans, with each part's power in that run.
+// The floorplans, with each part's power during the run that `performance` describes.
 Json layouts_data(const Design& design, const Performance& performance);
 Json stages_data(const Design& design);
 Json grid_data(const Design& design);
@@ -20,7 +20,7 @@ Json token_data(const Design& design, const Workload& workload);
 // Estimates of one user's speed, up to the longest context that the chip and the model take.
 Json context_data(const Design& design);
 
-// That run's cost by item, and with other utilisations, volumes, lifetimes and spare tiles.
+// The run's cost by item, and its cost with other utilisations, volumes, lifetimes and spare tiles.
 Json cost_data(Design design, const Workload& workload, const Performance& performance);
 
 }  // namespace hardwire

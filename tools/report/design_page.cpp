@@ -24,7 +24,7 @@
 namespace hardwire {
 namespace {
 
-// One part of the page. If this design cannot have it, the page and standard error say why.
+// Adds an optional part of the page. If the design cannot have that part, the page and a warning give the reason.
 template <typename Make>
 void try_to_add(Json& data, std::string_view part, Make make) {
   try {
@@ -50,7 +50,7 @@ Workload median_request(const Served& served) {
   return {done[done.size() / 2].input_tokens, done[done.size() / 2].output_tokens};
 }
 
-// Each time at percentiles that crowd towards the tail.
+// Each latency at every percentile up to p99, and then at every tenth of a percentile.
 Json latency_data(const Served& served, const Json& result) {
   Json data = {{"requests", result.at("requests")},
                {"server", result.at("server")},
@@ -118,7 +118,7 @@ Json estimated_curve(const Image& image, const Workload& workload) {
   return curve_data(image.design, users_curve(image, workload, users, Fidelity::kEstimate).json());
 }
 
-// The same model on a preset with HBM, bought and run on the same terms.
+// The same model on a preset with HBM, with the design's utilisation, lifetime and electricity costs.
 Image baseline(const ParametricDesign& parametric, const std::string& preset) {
   Architecture arch = preset_architecture(preset);
   const auto& terms = parametric.arch().cost;
@@ -128,7 +128,7 @@ Image baseline(const ParametricDesign& parametric, const std::string& preset) {
   arch.cost.pue = terms.pue;
   if (arch.die.count != 1) return {.design = lower(parametric.model(), arch)};
 
-  // As many of a lone module as the model needs. They all share each matrix if that fits, which is fastest.
+  // Use as many GPUs as the model needs. Tensor parallelism over all of them is fastest, so prefer that if it fits.
   arch.die.count = kAuto;
   Image fewest{.design = lower(parametric.model(), arch)};
   arch.die.count = arch.die.group = fewest.design.arch.die.count;

@@ -10,7 +10,8 @@
 
 namespace hardwire {
 
-// `result` is what `sim` gave for the load, which was `served` or else began with `workload`. It gains `uncertainty`.
+// Returns the HTML, and adds `uncertainty` to `result`, which is the result of `sim` for the same load. The page
+// describes `workload`, or the median request of `served` if the load went through a server.
 std::string design_page(const Image& image, Workload workload, Fidelity fidelity, const std::optional<Served>& served,
                         Result& result);
 

@@ -36,7 +36,7 @@ std::string prefix(int kv_bits) { return fmt::format("{}:", kv_bits); }
 
 }  // namespace
 
-AccuracyStudy::AccuracyStudy(Model model, const AccuracySettings& settings, std::set<int> kv_bits)
+AccuracyEvaluator::AccuracyEvaluator(Model model, const AccuracySettings& settings, std::set<int> kv_bits)
     : model_(std::move(model)), calibrated_(settings.calibrated), kv_bits_(std::move(kv_bits)) {
   const Checkpoint usable(model_);
   const Tokenizer tokenizer(model_.folder);
@@ -53,22 +53,22 @@ AccuracyStudy::AccuracyStudy(Model model, const AccuracySettings& settings, std:
   digest_ = hash_text(inputs);
 }
 
-std::vector<std::string> AccuracyStudy::result_keys() {
+std::vector<std::string> AccuracyEvaluator::result_keys() {
   std::vector<std::string> keys;
   keys.reserve(std::size(kResults));
   for (const auto& [key, figure] : kResults) keys.emplace_back(key);
   return keys;
 }
 
-bool AccuracyStudy::covers(const Architecture& arch) {
+bool AccuracyEvaluator::covers(const Architecture& arch) {
   constexpr int kExactSumBits = 64;
   return arch.constant_memory() == Memory::kRom &&
          (arch.link.sum_bits == kExactSumBits || arch.die.count == 1 || arch.die.group == 1);
 }
 
-std::string AccuracyStudy::identity(const Architecture& arch) const { return digest_ + join(quantization(arch)); }
+std::string AccuracyEvaluator::identity(const Architecture& arch) const { return digest_ + join(quantization(arch)); }
 
-Record AccuracyStudy::measure(const Architecture& arch, const std::filesystem::path& folder) const {
+Record AccuracyEvaluator::measure(const Architecture& arch, const std::filesystem::path& folder) const {
   // Any chip with these widths gives the same values, so take one that is sure to hold the model and a window.
   Architecture roomy = default_architecture(quantization(arch));
   roomy.die.max_area_mm2 = find_setting("die.max_area_mm2")->max;
@@ -94,7 +94,7 @@ Record AccuracyStudy::measure(const Architecture& arch, const std::filesystem::p
   return record;
 }
 
-Cells AccuracyStudy::results(const Record& record, const Architecture& arch) {
+Cells AccuracyEvaluator::results(const Record& record, const Architecture& arch) {
   const std::string own = prefix(arch.kv.bits);
   Cells cells;
   for (const auto& [name, value] : record.cells) {

@@ -1,4 +1,4 @@
-// The accuracy of a model's chips. Mapping never changes a value, so it depends only on the widths of weights and KV.
+// Measures accuracy in a sweep. Mapping never changes a value, so accuracy depends only on the weight and KV widths.
 #pragma once
 
 #include <filesystem>
@@ -12,22 +12,22 @@
 
 namespace hardwire::sweep {
 
-class AccuracyStudy {
+class AccuracyEvaluator {
  public:
   // Checks that the model has usable weights, and reads the text. `kv_bits` are all the widths that will be asked for.
-  AccuracyStudy(Model model, const AccuracySettings& settings, std::set<int> kv_bits);
+  AccuracyEvaluator(Model model, const AccuracySettings& settings, std::set<int> kv_bits);
 
   static std::vector<std::string> result_keys();
-  // Whether such a chip has exact values.
+  // Whether a chip with this architecture has exact values, and so an accuracy.
   static bool covers(const Architecture& arch);
 
-  // The same for two architectures if and only if one run of measure() serves both.
+  // Two architectures have the same identity if and only if one call of measure() gives the accuracy of both.
   std::string identity(const Architecture& arch) const;
 
   // Quantises once, into `folder`, and evaluates at each KV width.
   Record measure(const Architecture& arch, const std::filesystem::path& folder) const;
 
-  // The results in such a record that belong to `arch`.
+  // Picks the results for `arch`'s KV width from a record that measure() returned.
   static Cells results(const Record& record, const Architecture& arch);
 
  private:

@@ -23,8 +23,8 @@ namespace {
 
 using Words = std::vector<std::string>;
 
-constexpr int64_t kPageRows = 5000;  // Beside the front. A browser slows down with many more.
-constexpr size_t kSaidRows = 10;
+constexpr int64_t kPageRows = 5000;  // Not counting the front. A browser slows down with many more.
+constexpr size_t kPrintedRows = 10;
 constexpr int kTrustedPercent = 5;
 constexpr const char* kCycle = "cycle.";
 
@@ -68,7 +68,7 @@ class Publisher {
     for (const std::string& key : file.goals.keys()) columns_.add({{columns_.names().back(), ""}, {key, ""}});
   }
 
-  // The table comes last, so a new one means that the rest is new too.
+  // The table comes last, so a new table means that the other files are new too.
   void write() const {
     folder_.check_results();
     for (const int64_t point : findings_.front) folder_.write_architecture(point, architecture_file(point));
@@ -105,10 +105,10 @@ class Publisher {
       const Cells cells = row(point);
       Json& entry = json["front"].emplace_back(Json{{"file", folder_.architecture(point).string()}});
       for (const auto& [name, value] : cells) entry[name] = cell_json(value);
-      if (json["front"].size() <= kSaidRows) say_point(result, point, cells);
+      if (json["front"].size() <= kPrintedRows) say_point(result, point, cells);
     }
-    if (findings_.front.size() > kSaidRows)
-      result.say("", fmt::format("and {} more", findings_.front.size() - kSaidRows));
+    if (findings_.front.size() > kPrintedRows)
+      result.say("", fmt::format("and {} more", findings_.front.size() - kPrintedRows));
     result.say("Files", fmt::format("{}, {}", folder_.table().string(), folder_.page().string()));
     return result;
   }
@@ -122,7 +122,7 @@ class Publisher {
     if (stride > 1)
       page["notes"].push_back(
           fmt::format("Shown and counted below: the front, and one in {} of the other rows.", stride));
-    Random random(1);  // Even steps could fall in time with an axis.
+    Random random(1);  // A fixed stride could alias with an axis.
     for (const int64_t point : findings_.points) {
       const Words values = columns_.arrange(row(point));
       table.append(csv_line(values));
@@ -258,11 +258,11 @@ Record gather(const SweepFile& file, const Points& points, const Folder& folder,
   record.cells.insert(record.cells.begin(), varied.begin(), varied.end());
   if (!file.accuracy || !record.done()) return record;
   const Architecture arch = points.draft(point);
-  if (!AccuracyStudy::covers(arch)) return record;
+  if (!AccuracyEvaluator::covers(arch)) return record;
   const Record accuracy = folder.read(points.key(point, Level::kAccuracy));
   record.status = accuracy.status;
   record.reason = accuracy.done() ? "" : "measuring accuracy: " + accuracy.reason;
-  std::ranges::move(AccuracyStudy::results(accuracy, arch), std::back_inserter(record.cells));
+  std::ranges::move(AccuracyEvaluator::results(accuracy, arch), std::back_inserter(record.cells));
   return record;
 }
 

@@ -12,13 +12,13 @@ namespace hardwire::sweep {
 
 struct Findings {
   std::vector<int64_t> points;  // In ascending order.
-  std::vector<int64_t> front;   // Best in the first objective first.
-  std::set<int64_t> dropped;    // They reached the front, but broke a constraint at cycle level.
-  int64_t computed = 0;         // The points that the folder did not yet have.
+  std::vector<int64_t> front;   // Sorted from best to worst in the first objective.
+  std::set<int64_t> dropped;    // Points on the estimated front that broke a constraint at cycle level.
+  int64_t computed = 0;         // How many points were not already in the folder.
   int workers = 0;
 };
 
-// A point's varied settings, then its results at that level, then its accuracy.
+// A point's varied settings, then its results at `level`, then its accuracy.
 Record gather(const SweepFile& file, const Points& points, const Folder& folder, int64_t point, Level level);
 
 Result publish(const Findings& findings, const SweepFile& file, const Points& points, Folder& folder);

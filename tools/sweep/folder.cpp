@@ -68,7 +68,7 @@ OutputKind architecture_kind() {
   });
 }
 
-// The user named the folder and nothing in it, so a link there would lead the sweep to a place that nobody chose.
+// The user named only the folder, so following a link inside it would write to a place that the user did not choose.
 void refuse_unless(fs::file_type type, const fs::path& path) {
   const fs::file_status status = fs::symlink_status(path);
   if (!fs::exists(status) || status.type() == type) return;
@@ -77,7 +77,7 @@ void refuse_unless(fs::file_type type, const fs::path& path) {
                    "another -o, or move it away first");
 }
 
-// The journal has a line under the name of each result that it vouches for, and one for each of its checksums.
+// For each result file, the journal has one line keyed by the file's name, and one for each checksum that it has had.
 Key key_of(const fs::path& file, const std::string& checksum = "") {
   return hash_number(file.filename().string() + checksum);
 }
@@ -136,7 +136,7 @@ void Folder::read_journal() {
     start += line.size() + 1;
   }
   end_ = std::ssize(text);
-  if (!text.ends_with('\n')) append("\n");  // It was cut short. Ending it leaves a line that fails its checksum.
+  if (!text.ends_with('\n')) append("\n");  // A truncated last line then just fails its checksum.
 }
 
 void Folder::index_line(std::string_view line, int64_t offset) {

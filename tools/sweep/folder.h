@@ -1,5 +1,5 @@
-// A sweep's output folder. Its journal keeps each record as it comes, under a digest of everything that went into it,
-// so a record is found again by exactly the runs that would have made it. docs/explore.md gives the format.
+// A sweep's output folder. Its journal stores each record as it arrives, keyed by a digest of all the record's inputs,
+// so a rerun reuses exactly the records that it would compute again. docs/explore.md gives the format.
 #pragma once
 
 #include <cstdint>
@@ -30,15 +30,16 @@ struct FolderPaths {
   std::filesystem::path architectures() const { return root / "pareto"; }
   std::filesystem::path architecture(int64_t point) const;
   std::filesystem::path scratch() const { return root / "sweep.scratch"; }
-  std::filesystem::path scratch(Key key) const;  // One task's.
+  std::filesystem::path scratch(Key key) const;  // The scratch folder of one task.
   // Whether a sweep would replace or remove this file.
   bool is_architecture(const std::filesystem::path& file) const;
 };
 
 class Folder : public FolderPaths {
  public:
-  // The folder must be free, empty or a sweep's, and one process holds it at a time. An earlier run's table, page and
-  // architecture files stay until they are replaced. One that was edited, or that is a link, is refused.
+  // Locks the folder, which must be absent, empty or from an earlier sweep. An earlier run's table, page and
+  // architecture files stay until they are replaced. If one of those files was edited or is a link, the folder is
+  // refused.
   explicit Folder(const std::filesystem::path& path);
 
   // An earlier run's failures are left out, and so are tried again.
@@ -46,12 +47,12 @@ class Folder : public FolderPaths {
   Record read(Key key) const;
   void write(Key key, const Record& record);
 
-  // The constructor's check again, since a user may edit a file while the sweep runs.
+  // Repeats the constructor's check of the files, because a user may edit a file while the sweep runs.
   void check_results() const;
-  // Under a comment with the text's checksum, by which a later run knows that it is still the sweep's.
+  // The file begins with a comment that holds the text's checksum, so that a later run can detect edits.
   void write_architecture(int64_t point, const std::string& text) const;
   void remove_architectures_except(const std::set<int64_t>& points) const;
-  // The table or the page, whose checksum goes into the journal. `fill` appends the contents.
+  // Writes the table or the page, and records its checksum in the journal. `fill` appends the contents.
   void write_result(const std::filesystem::path& file, const std::function<void(DraftOutput&)>& fill);
   // Removes the tasks' folders, and the scratch folder if it holds nothing else.
   void clear_scratch() const;
@@ -66,7 +67,7 @@ class Folder : public FolderPaths {
   };
 
   void read_journal();
-  void index_line(std::string_view line, int64_t offset);  // Unless it is damaged, or a failure.
+  void index_line(std::string_view line, int64_t offset);  // Skips a damaged line, and a failed record.
   void append(const std::string& text);
   std::vector<std::filesystem::path> architecture_files() const;
   OutputKind result_kind() const;

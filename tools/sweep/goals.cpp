@@ -44,7 +44,7 @@ std::vector<std::string> Goals::keys() const {
   return all;
 }
 
-void Goals::forbid_queues_behind_speed() {
+void Goals::forbid_queuing_if_speed_is_a_goal() {
   const auto is_user_speed = [](const std::string& key) {
     return key == "performance.tokens_per_s_per_user" || key.starts_with("performance.tpot");
   };
@@ -101,7 +101,7 @@ std::vector<size_t> Goals::front(const std::vector<Score>& scores) const {
   for (size_t index = 0; index < scores.size(); ++index) {
     if (scores[index].feasible && !objectives.empty()) order.push_back(index);
   }
-  // In this order only an earlier score can dominate, and if one does, so does one of the front.
+  // After sorting, a score can be dominated only by an earlier score, and then also by a score already on the front.
   std::ranges::stable_sort(order, precedes);
   for (const size_t index : order) {
     if (std::none_of(best.rbegin(), best.rend(), [&](size_t kept) { return dominates(kept, index); })) {

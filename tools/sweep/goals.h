@@ -1,4 +1,4 @@
-// What a sweep asks of a point: constraints, objectives, and the front of those that no other beats.
+// A sweep's constraints and objectives, and the Pareto front that they define.
 #pragma once
 
 #include <cstddef>
@@ -18,7 +18,7 @@ struct Objective {
 struct Constraint {
   std::string key, where;
   std::string text;          // As written.
-  double low = 0, high = 0;  // Both allowed. One may be infinite.
+  double low = 0, high = 0;  // Inclusive bounds. One of the two may be infinite.
 };
 
 // "chip.area_mm2 <= 815", with <=, >=, <, > or ==.
@@ -31,7 +31,7 @@ inline constexpr const char* kFailedPrefix = "failed: ";
 inline constexpr const char* kQueuedUsersCell = "queued_users";
 
 struct Score {
-  std::vector<double> values;  // Of the objectives, then of the constraints. Empty if the point lacks any of them.
+  std::vector<double> values;  // In the order of Goals::keys(). Empty if the point lacks any of the keys.
   bool feasible = false;
 };
 
@@ -44,13 +44,13 @@ struct Goals {
 
   // A user's speed leaves out the wait for KV pages or a slot, so the chip that serves one user at a time would win.
   // If a goal names that speed, this adds the constraint that no user queues.
-  void forbid_queues_behind_speed();
+  void forbid_queuing_if_speed_is_a_goal();
 
   // `reason` says why the point is not feasible.
   Score score(const Record& record, std::string& reason) const;
 
-  // The feasible scores that no other equals in every objective and beats in one, best in the first objective first.
-  // Without objectives there are none.
+  // The indices of the Pareto front: the feasible scores that no other feasible score dominates, sorted from best to
+  // worst in the first objective. Without objectives the front is empty.
   std::vector<size_t> front(const std::vector<Score>& scores) const;
 };
 

@@ -224,7 +224,7 @@ int64_t Grid::size() const {
   return points;
 }
 
-std::vector<int> Grid::digits(int64_t point) const {
+std::vector<int> Grid::coordinates(int64_t point) const {
   std::vector<int> chosen(axes.size());
   for (size_t axis = axes.size(); axis-- > 0; point /= axes[axis].size()) {
     chosen[axis] = static_cast<int>(point % axes[axis].size());
@@ -232,9 +232,9 @@ std::vector<int> Grid::digits(int64_t point) const {
   return chosen;
 }
 
-int64_t Grid::point(const std::vector<int>& digits) const {
+int64_t Grid::point(const std::vector<int>& coordinates) const {
   int64_t number = 0;
-  for (size_t axis = 0; axis < axes.size(); ++axis) number = number * axes[axis].size() + digits[axis];
+  for (size_t axis = 0; axis < axes.size(); ++axis) number = number * axes[axis].size() + coordinates[axis];
   return number;
 }
 

@@ -1,4 +1,4 @@
-// Where a sweep meets JSON: results into cells, cells into values, and an architecture into its file.
+// Conversions for a sweep: a JSON result to table cells, a cell to JSON, and an architecture to YAML.
 #pragma once
 
 #include <string>
@@ -13,13 +13,13 @@ namespace hardwire::sweep {
 // A result's figures under their dotted names, without its echo of the inputs or any wall time. Null is an empty cell.
 Cells result_cells(Result result);
 
-// The names of those that are numbers, or null.
+// The names of the cells that hold a number or null.
 std::vector<std::string> numeric_keys(Result result);
 
-// A number, a truth value, a text, or null for an empty cell.
+// A number, a boolean, a string, or null for an empty cell.
 Json cell_json(const std::string& cell);
 
-// YAML that gives `arch` back, evidence included: the settings that differ from the default's, and those in `varied`.
+// YAML that reproduces `arch` with its evidence. It lists the settings in `varied`, and any that are not the default.
 std::string architecture_text(const Architecture& arch, const Cells& varied);
 
 }  // namespace hardwire::sweep

@@ -57,7 +57,7 @@ std::string digest_of(const Model& model) {
   return fmt::format("{} {} {} {}", model.name, hash_text(model.config), model.revision, model.adapter);
 }
 
-// Every design's result has the same keys, so a small one shows them.
+// Every design's result has the same keys, so measuring a small design lists them.
 std::vector<std::string> result_keys() {
   const Model tiny{.shape = parse_config(tiny_config(), "").shape};
   const Image image{.design = lower(tiny, default_architecture())};
@@ -84,7 +84,7 @@ Points::Points(const SweepFile& file) : file_(file), program_digest_(hash_file("
 void Points::check_goals() const {
   std::vector<std::string> known = result_keys();
   known.emplace_back(kQueuedUsersCell);
-  const std::vector<std::string> accuracy = AccuracyStudy::result_keys();
+  const std::vector<std::string> accuracy = AccuracyEvaluator::result_keys();
   known.insert(known.end(), accuracy.begin(), accuracy.end());
   for (const Axis& axis : file_.grid.axes) {
     if (axis.is_varied && axis.is_numeric) known.push_back(axis.key);
@@ -113,7 +113,7 @@ void Points::open_architectures() {
     std::vector<std::string> names;
     std::vector<YamlEntry> changes;
     YamlEntry base;
-    for (size_t index = 0; const int digit : choices.digits(choice)) {
+    for (size_t index = 0; const int digit : choices.coordinates(choice)) {
       const Axis& axis = choices.axes[index++];
       const std::string& name = names.emplace_back(axis.values[digit]);
       const std::string path = file_.locate(name);
@@ -151,7 +151,7 @@ void Points::open_models() {
 
 Cells Points::varied(int64_t point) const {
   Cells cells;
-  for (size_t index = 0; const int digit : file_.grid.digits(point)) {
+  for (size_t index = 0; const int digit : file_.grid.coordinates(point)) {
     const Axis& axis = file_.grid.axes[index++];
     if (axis.is_varied) cells.emplace_back(axis.key, axis.values[digit]);
   }
@@ -160,7 +160,7 @@ Cells Points::varied(int64_t point) const {
 
 const std::string& Points::value(int64_t point, const std::string& key) const {
   const Axis* axis = file_.grid.find(key);
-  return axis->values[file_.grid.digits(point)[axis - file_.grid.axes.data()]];
+  return axis->values[file_.grid.coordinates(point)[axis - file_.grid.axes.data()]];
 }
 
 Workload Points::workload(int64_t point) const {

@@ -1,4 +1,4 @@
-// What the points of a sweep mean. Models and architectures are read once, here, and never again during the run.
+// Maps a point's number to its model, architecture and workload, and measures it. Files are read once, at the start.
 #pragma once
 
 #include <cstdint>
@@ -17,19 +17,19 @@ enum class Level { kEstimate, kCycle, kAccuracy };
 
 class Points {
  public:
-  // Opens all that the file names, and checks the keys of its goals. `file` must outlive it.
+  // Opens every model and architecture that `file` names, and checks its goals' keys. `file` must outlive this object.
   explicit Points(const SweepFile& file);
 
-  // Of the program, and of everything that gives a point's number its meaning.
+  // A digest of the program and of the sweep's inputs. Two processes with the same digest number their points alike.
   const std::string& digest() const { return digest_; }
 
   Cells varied(int64_t point) const;
-  const std::string& value(int64_t point, const std::string& key) const;  // Of an axis, as written.
+  const std::string& value(int64_t point, const std::string& key) const;  // The axis's value, as text.
   Workload workload(int64_t point) const;
-  // Its settings are not yet checked together.
+  // The point's architecture, before its settings are checked against one another.
   Architecture draft(int64_t point) const;
 
-  // Equal for any two points, of any sweeps, that one record serves.
+  // The journal key. Two points, even of different sweeps, have the same key if they would have the same record.
   Key key(int64_t point, Level level) const;
   Record measure(int64_t point, Level level, const FolderPaths& folder) const;
 
@@ -37,7 +37,7 @@ class Points {
   struct Source {
     Model model;
     std::string digest;
-    std::optional<AccuracyStudy> accuracy;
+    std::optional<AccuracyEvaluator> accuracy;
   };
 
   void open_architectures();

@@ -12,10 +12,10 @@
 namespace hardwire::sweep {
 namespace {
 
-// Other tags number a rank's workers. A rank sends this to say hello, and sends it back to say goodbye.
+// The tag of the messages with which a rank joins and leaves. Any other tag is the number of one of a rank's workers.
 constexpr int kControlTag = 32'767;
 
-// MPI has nothing to sleep on, so it is asked at intervals that stay small beside the time waited.
+// MPI has no descriptor to wait on, so it is polled, at intervals that stay small compared with the time waited.
 timespec pause_after(double waited_s) { return {0, static_cast<long>(std::clamp(waited_s / 16, 100e-6, 20e-3) * 1e9)}; }
 
 }  // namespace
@@ -25,9 +25,9 @@ Pool::Pool(int jobs, const Work& work, const std::string& digest) {
   if (jobs == 0) jobs = alone ? usable_cores() : 1;
   for (int worker = 0; worker < jobs; ++worker) {
     workers_.emplace_back(work);
-    places_.push_back({0, worker});
+    worker_ids_.push_back({0, worker});
   }
-  first_place_ = {0};
+  first_worker_ = {0};
   if (alone) return;
   ranks_ = join_ranks();
   if (leads()) {
@@ -53,8 +53,8 @@ void Pool::meet_ranks(const std::string& digest) {
       throw InputError(fmt::format("rank {} has another sweep file, architecture, model or build than rank 0", rank),
                        "the same files and program on every node");
     }
-    first_place_.push_back(places_.size());
-    for (int worker = 0; worker < std::stoi(hellos[rank]); ++worker) places_.push_back({rank, worker});
+    first_worker_.push_back(worker_ids_.size());
+    for (int worker = 0; worker < std::stoi(hellos[rank]); ++worker) worker_ids_.push_back({rank, worker});
   }
 }
 
@@ -75,7 +75,7 @@ void Pool::serve() {
       }
     }
   } catch (const Error&) {
-    // Leaving MPI in good order would wait for the first rank, which waits for this one. Just ending ends the job.
+    // MPI_Finalize would wait for the first rank, which is waiting for this rank. Exiting without it aborts the job.
     [[maybe_unused]] const auto* abandoned = ranks_.release();
     throw;
   }
@@ -84,11 +84,11 @@ void Pool::serve() {
 
 void Pool::run(size_t count, const std::function<std::string(size_t)>& task, double timeout_s,
                const std::function<void(size_t, const Record&)>& done) {
-  std::vector<size_t> running(places_.size());
+  std::vector<size_t> running(worker_ids_.size());
   size_t started = 0;
   const auto start = [&](size_t place) {
     if (started == count) return;
-    const auto [rank, worker] = places_[place];
+    const auto [rank, worker] = worker_ids_[place];
     running[place] = started;
     std::string request = Worker::request(task(started++), timeout_s);
     if (rank == 0) {
@@ -97,10 +97,10 @@ void Pool::run(size_t count, const std::function<std::string(size_t)>& task, dou
       ranks_->send({rank, worker, std::move(request)});
     }
   };
-  for (size_t place = 0; place < places_.size(); ++place) start(place);
+  for (size_t place = 0; place < worker_ids_.size(); ++place) start(place);
   for (size_t ended = 0; ended < count; ++ended) {
     const Ranks::Message reply = await();
-    const size_t place = first_place_[reply.rank] + reply.tag;
+    const size_t place = first_worker_[reply.rank] + reply.tag;
     const size_t index = running[place];
     start(place);  // First, so that the worker does not wait for the bookkeeping.
     done(index, decode(reply.text));
@@ -116,8 +116,8 @@ Ranks::Message Pool::await() {
     if (message) return std::move(*message);
     const timespec pause = pause_after(watch.seconds());
     if (ppoll(watched.data(), watched.size(), ranks_ ? &pause : nullptr, nullptr) <= 0) continue;
-    while (watched[++next_heard_ % watched.size()].revents == 0) continue;
-    const size_t worker = next_heard_ % watched.size();
+    while (watched[++next_polled_ % watched.size()].revents == 0) continue;
+    const size_t worker = next_polled_ % watched.size();
     return {ranks_ ? ranks_->own() : 0, static_cast<int>(worker), workers_[worker].finish()};
   }
 }

@@ -14,8 +14,8 @@ namespace hardwire::sweep {
 
 class Pool {
  public:
-  // `jobs` are for each rank; 0 takes all cores, or one among several ranks. The ranks must agree on `digest`, which
-  // stands for all that gives a task its meaning.
+  // `jobs` is the number of workers on each rank. 0 means one for each core, or a single worker if there are several
+  // ranks. All ranks must pass the same `digest` of their inputs, so that a task means the same on every rank.
   Pool(int jobs, const Work& work, const std::string& digest);
   ~Pool();
   Pool(const Pool&) = delete;
@@ -29,10 +29,10 @@ class Pool {
   void run(size_t count, const std::function<std::string(size_t)>& task, double timeout_s,
            const std::function<void(size_t, const Record&)>& done);
 
-  int workers() const { return static_cast<int>(places_.size()); }
+  int workers() const { return static_cast<int>(worker_ids_.size()); }
 
  private:
-  struct Place {
+  struct WorkerId {
     int rank = 0, worker = 0;
   };
 
@@ -43,9 +43,9 @@ class Pool {
 
   std::deque<Worker> workers_;
   std::unique_ptr<Ranks> ranks_;
-  std::vector<Place> places_;        // Of every rank's workers, by rank.
-  std::vector<size_t> first_place_;  // Of each rank.
-  size_t next_heard_ = 0;            // The workers take turns to be heard first.
+  std::vector<WorkerId> worker_ids_;  // Every rank's workers, in order of rank.
+  std::vector<size_t> first_worker_;  // Each rank's first index in worker_ids_.
+  size_t next_polled_ = 0;            // Workers are polled round-robin, so that none starves.
 };
 
 }  // namespace hardwire::sweep

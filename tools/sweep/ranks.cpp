@@ -17,7 +17,7 @@ namespace {
 
 constexpr const char* kOpenMpiSize = "OMPI_COMM_WORLD_SIZE";
 constexpr const char* kSlurmSize = "SLURM_STEP_NUM_TASKS";  // Unlike SLURM_NTASKS, it is unset in a batch script.
-constexpr const char* kOtherSize = "PMI_SIZE";              // MPICH and its kin.
+constexpr const char* kOtherSize = "PMI_SIZE";              // MPICH and its derivatives.
 
 [[noreturn]] void refuse(const std::string& cause, const std::string& hint) {
   throw InputError(fmt::format("this was started as {} ranks, but {}", launched_ranks(), cause),
@@ -52,7 +52,7 @@ class OpenMpi : public Ranks {
   std::optional<Message> receive() override {
     int waiting = 0, size = 0;
     MPI_Status status;
-    // A probe that finds nothing is what takes in new messages, so only a second one can find them.
+    // OpenMPI takes in new messages during a probe that finds nothing, so only a second probe can see them.
     for (int tries = 0; tries < 2 && waiting == 0; ++tries)
       probe_(MPI_ANY_SOURCE, MPI_ANY_TAG, world_, &waiting, &status);
     if (waiting == 0) return std::nullopt;

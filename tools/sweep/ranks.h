@@ -1,5 +1,5 @@
-// Messages between the processes that mpirun or srun started. OpenMPI is loaded only when there are several, so the
-// program starts as quickly with it as without, and runs where it is absent.
+// Messages between the MPI ranks that mpirun or srun started. OpenMPI is loaded with dlopen, and only if there are
+// several ranks, so that the program starts quickly and also runs where OpenMPI is not installed.
 #pragma once
 
 #include <memory>
@@ -8,7 +8,7 @@
 
 namespace hardwire::sweep {
 
-// Whether OpenMPI was there when this was built.
+// Whether the program was built with OpenMPI's headers.
 bool has_mpi();
 
 // How many copies of this command were started together, by the launcher's environment.
@@ -25,7 +25,7 @@ class Ranks {
 
   virtual int own() const = 0;
   virtual void send(const Message& message) = 0;
-  // Does not wait.
+  // Returns at once, with no message if none has arrived.
   virtual std::optional<Message> receive() = 0;
 };
 

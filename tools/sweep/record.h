@@ -1,4 +1,4 @@
-// What one task found, and its form as a line of text: between processes, and in a sweep's journal.
+// The result of one task, and its encoding as a line of text for other processes and for the journal.
 #pragma once
 
 #include <optional>
@@ -20,8 +20,8 @@ std::optional<double> cell_number(std::string_view text);
 struct Record {
   enum class Status {
     kDone,
-    kRefused,  // The design does not fit, or cannot take the workload. Another try would say the same.
-    kFailed,   // A crash, a hang or an internal error. Another try may not.
+    kRefused,  // The design does not fit, or cannot take the workload. A retry would end the same way.
+    kFailed,   // A crash, a hang or an internal error. A retry may succeed.
   };
   Status status = Status::kDone;
   std::string reason;
@@ -34,7 +34,7 @@ struct Record {
 std::string encode(const Record& record);
 Record decode(std::string_view line);
 
-// With spaces in place of control characters.
+// Replaces control characters with spaces.
 std::string one_line(std::string text);
 
 }  // namespace hardwire::sweep

@@ -10,55 +10,57 @@
 namespace hardwire::sweep {
 namespace {
 
-using Figures = std::vector<double>;
+using Metrics = std::vector<double>;
 
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 constexpr int64_t kRounds = 32, kMaxBatch = 256;
-constexpr size_t kRemembered = 128;  // Of the best samples, and as many of the latest. The cost grows as its cube.
-constexpr double kLeastDeviation = 1e-6;
-// Figures are smooth but for whole counts of tiles and cycles. Whether a design fits is a step.
-constexpr double kFigureRoughness = 1e-4, kFitRoughness = 1e-2;
-constexpr double kFitEdge = 0.15;  // The width of that step, from -1 to 1, as the guesses blur it.
+// The training set is this many of the best samples, and as many of the latest. Fitting costs the cube of its size.
+constexpr size_t kKeptSamples = 128;
+constexpr double kMinDeviation = 1e-6;
+// Metrics are smooth apart from the rounding of tiles and cycles. Whether a design fits is a step, so it is noisier.
+constexpr double kMetricNoiseVariance = 1e-4, kFitNoiseVariance = 1e-2;
+// Fit is regressed as -1 or 1. This is the scale of the probit that turns the prediction into a probability.
+constexpr double kFitProbitScale = 0.15;
 
-double normal_below(double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; }
+double normal_cdf(double z) { return std::erfc(-z / std::numbers::sqrt2) / 2; }
 
-// The mean of a normal variable's part above zero.
-double mean_above_zero(double mean, double deviation) {
+// E[max(X, 0)] for a normal variable X.
+double expected_improvement(double mean, double deviation) {
   const double z = mean / deviation;
-  return mean * normal_below(z) + deviation * std::exp(-z * z / 2) / std::sqrt(2 * std::numbers::pi);
+  return mean * normal_cdf(z) + deviation * std::exp(-z * z / 2) / std::sqrt(2 * std::numbers::pi);
 }
 
 }  // namespace
 
-// The samples on scales that can be compared: logarithms where a figure is always positive, with more of an objective
-// always better.
-class Search::Outlook {
+// Ranks samples and candidates by constrained expected improvement. Metrics are first made comparable: a metric that is
+// always positive becomes its logarithm, and an objective to minimise is negated, so that larger is always better.
+class Search::Acquisition {
  public:
-  Outlook(const Goals& goals, const std::vector<Sample>& samples) : goals_(goals), samples_(samples) {
+  Acquisition(const Goals& goals, const std::vector<Sample>& samples) : goals_(goals), samples_(samples) {
     std::vector<Score> scores;
     scores.reserve(samples.size());
     for (const Sample& sample : samples) {
       scores.push_back(sample.score);
-      for (size_t figure = 0; figure < sample.score.values.size(); ++figure) {
-        const double value = sample.score.values[figure];
-        is_positive_[figure] = is_positive_[figure] && value > 0;
-        largest_[figure] = std::max(largest_[figure], std::abs(value));
+      for (size_t metric = 0; metric < sample.score.values.size(); ++metric) {
+        const double value = sample.score.values[metric];
+        is_positive_[metric] = is_positive_[metric] && value > 0;
+        largest_[metric] = std::max(largest_[metric], std::abs(value));
       }
     }
-    for (const size_t index : goals.front(scores)) front_.push_back(figures_of(samples[index]));
+    for (const size_t index : goals.front(scores)) front_.push_back(metrics_of(samples[index]));
   }
 
-  // By how little each lags the front and breaks the constraints.
+  // The samples' indices, sorted by distance behind the front plus the size of any constraint violations.
   std::vector<size_t> best_first() const {
     std::vector<double> lags(samples_.size(), kInfinity);
     for (size_t index = 0; index < samples_.size(); ++index) {
-      const Figures figures = figures_of(samples_[index]);
-      if (figures.empty()) continue;
+      const Metrics metrics = metrics_of(samples_[index]);
+      if (metrics.empty()) continue;
       double lag = 0;
-      for (const Figures& rival : front_) lag = std::max(lag, -lead(figures, rival).mean);
-      for (size_t figure = objectives(); figure < figures.size(); ++figure) {
-        const auto [low, high] = limits(figure);
-        lag += std::max({0.0, low - figures[figure], figures[figure] - high});
+      for (const Metrics& rival : front_) lag = std::max(lag, -lead(metrics, rival).mean);
+      for (size_t metric = objectives(); metric < metrics.size(); ++metric) {
+        const auto [low, high] = limits(metric);
+        lag += std::max({0.0, low - metrics[metric], metrics[metric] - high});
       }
       lags[index] = lag;
     }
@@ -68,27 +70,27 @@ class Search::Outlook {
     return order;
   }
 
-  // The `count` candidates with the most expected gain. Each pick is taken to turn out as guessed, so that the next one
-  // looks elsewhere.
-  std::vector<size_t> pick(const Grid& grid, const std::vector<Digits>& candidates, size_t count) const {
-    std::vector<Prospect> prospects = assess(grid, candidates);
-    for (const Figures& rival : front_) meet(prospects, rival);
+  // The `count` candidates with the highest expected improvement. Each pick is assumed to turn out as predicted (the
+  // "kriging believer" heuristic), so that the next pick looks elsewhere.
+  std::vector<size_t> pick(const Grid& grid, const std::vector<Coordinates>& candidates, size_t count) const {
+    std::vector<Candidate> assessed = assess(grid, candidates);
+    for (const Metrics& rival : front_) compare_with(assessed, rival);
     std::vector<size_t> picks;
     while (picks.size() < count) {
-      const auto best = std::ranges::max_element(prospects, {}, &Prospect::worth);
-      picks.push_back(best - prospects.begin());
-      if (best->chance > 0.5) meet(prospects, best->means);
-      best->worth = best->chance = -1;
+      const auto best = std::ranges::max_element(assessed, {}, &Candidate::value);
+      picks.push_back(best - assessed.begin());
+      if (best->feasibility > 0.5) compare_with(assessed, best->means);
+      best->value = best->feasibility = -1;
     }
     return picks;
   }
 
  private:
-  struct Prospect {
-    Figures means, deviations;
-    double chance = 1;        // That it is feasible; negative once it is picked.
-    double gain = kInfinity;  // Its lead over the nearest rival.
-    double worth = 0;
+  struct Candidate {
+    Metrics means, deviations;
+    double feasibility = 1;          // The probability of being feasible. Negative once the candidate is picked.
+    double improvement = kInfinity;  // The smallest predicted lead over any point of the front.
+    double value = 0;                // The expected improvement, times the probability of being feasible.
   };
   struct Lead {
     double mean = -kInfinity;
@@ -97,83 +99,84 @@ class Search::Outlook {
 
   size_t objectives() const { return goals_.objectives.size(); }
 
-  double scaled(size_t figure, double value) const {
-    const double sign = figure < objectives() && !goals_.objectives[figure].maximize ? -1 : 1;
-    if (!is_positive_[figure]) return sign * value / largest_[figure];
+  double scaled(size_t metric, double value) const {
+    const double sign = metric < objectives() && !goals_.objectives[metric].maximize ? -1 : 1;
+    if (!is_positive_[metric]) return sign * value / largest_[metric];
     return sign * std::log(std::max(value, std::numeric_limits<double>::min()));
   }
 
-  Figures figures_of(const Sample& sample) const {
-    Figures figures = sample.score.values;
-    for (size_t figure = 0; figure < figures.size(); ++figure) figures[figure] = scaled(figure, figures[figure]);
-    return figures;
+  Metrics metrics_of(const Sample& sample) const {
+    Metrics metrics = sample.score.values;
+    for (size_t metric = 0; metric < metrics.size(); ++metric) metrics[metric] = scaled(metric, metrics[metric]);
+    return metrics;
   }
 
-  std::pair<double, double> limits(size_t figure) const {
-    const Constraint& constraint = goals_.constraints[figure - objectives()];
-    const double leeway = constraint.low == constraint.high ? 0.01 : 0;  // No guess hits a value exactly.
-    return {scaled(figure, constraint.low) - leeway, scaled(figure, constraint.high) + leeway};
+  std::pair<double, double> limits(size_t metric) const {
+    const Constraint& constraint = goals_.constraints[metric - objectives()];
+    const double tolerance = constraint.low == constraint.high ? 0.01 : 0;  // No prediction equals a value exactly.
+    return {scaled(metric, constraint.low) - tolerance, scaled(metric, constraint.high) + tolerance};
   }
 
-  // In the objective where it is largest. It is negative if the rival dominates.
-  Lead lead(const Figures& figures, const Figures& rival) const {
+  // The largest lead over `rival` in any objective. It is negative if the rival dominates.
+  Lead lead(const Metrics& metrics, const Metrics& rival) const {
     Lead largest;
     for (size_t objective = 0; objective < objectives(); ++objective) {
-      const double ahead = figures[objective] - rival[objective];
+      const double ahead = metrics[objective] - rival[objective];
       if (ahead > largest.mean) largest = {ahead, objective};
     }
     return largest;
   }
 
-  std::vector<Prospect> assess(const Grid& grid, const std::vector<Digits>& candidates) const {
-    std::vector<Digits> all, measured;
-    std::vector<Figures> has_figures, figures;
+  std::vector<Candidate> assess(const Grid& grid, const std::vector<Coordinates>& candidates) const {
+    std::vector<Coordinates> all, measured;
+    std::vector<Metrics> has_metrics, metrics;
     for (const Sample& sample : samples_) {
-      all.push_back(sample.digits);
-      has_figures.push_back({sample.score.values.empty() ? -1.0 : 1.0});
+      all.push_back(sample.coordinates);
+      has_metrics.push_back({sample.score.values.empty() ? -1.0 : 1.0});
       if (sample.score.values.empty()) continue;
-      measured.push_back(sample.digits);
-      figures.push_back(figures_of(sample));
+      measured.push_back(sample.coordinates);
+      metrics.push_back(metrics_of(sample));
     }
-    const auto guesses = guess(grid, measured, figures, candidates, kFigureRoughness);
+    const auto predictions = predict(grid, measured, metrics, candidates, kMetricNoiseVariance);
     const bool all_fit = measured.size() == all.size();
-    const auto fits = all_fit ? decltype(guesses)() : guess(grid, all, has_figures, candidates, kFitRoughness);
+    const auto fits =
+        all_fit ? decltype(predictions)() : predict(grid, all, has_metrics, candidates, kFitNoiseVariance);
 
-    std::vector<Prospect> prospects(candidates.size());
-    for (size_t index = 0; index < prospects.size(); ++index) {
-      Prospect& prospect = prospects[index];
-      // Gains are guessed wildly where nothing fits, so the chance must fall steeply there.
-      if (!all_fit) prospect.chance = normal_below(fits[index][0].mean / kFitEdge);
-      for (size_t figure = 0; figure < guesses[index].size(); ++figure) {
-        const double mean = prospect.means.emplace_back(guesses[index][figure].mean);
+    std::vector<Candidate> assessed(candidates.size());
+    for (size_t index = 0; index < assessed.size(); ++index) {
+      Candidate& candidate = assessed[index];
+      // Predicted gains are unreliable where no design fits, so the probability must fall steeply there.
+      if (!all_fit) candidate.feasibility = normal_cdf(fits[index][0].mean / kFitProbitScale);
+      for (size_t metric = 0; metric < predictions[index].size(); ++metric) {
+        const double mean = candidate.means.emplace_back(predictions[index][metric].mean);
         const double deviation =
-            prospect.deviations.emplace_back(std::max(guesses[index][figure].deviation, kLeastDeviation));
-        if (figure < objectives()) continue;
-        const auto [low, high] = limits(figure);
-        prospect.chance *=
-            std::max(normal_below((high - mean) / deviation) - normal_below((low - mean) / deviation), 0.0);
+            candidate.deviations.emplace_back(std::max(predictions[index][metric].standard_deviation, kMinDeviation));
+        if (metric < objectives()) continue;
+        const auto [low, high] = limits(metric);
+        candidate.feasibility *=
+            std::max(normal_cdf((high - mean) / deviation) - normal_cdf((low - mean) / deviation), 0.0);
       }
-      prospect.worth = prospect.chance;  // Until there is a front.
+      candidate.value = candidate.feasibility;  // With no front yet, look only for a feasible point.
     }
-    return prospects;
+    return assessed;
   }
 
-  // A prospect's gain is its expected lead over the rival that it leads least.
-  void meet(std::vector<Prospect>& prospects, const Figures& rival) const {
-    for (Prospect& prospect : prospects) {
-      const Lead ahead = lead(prospect.means, rival);
-      if (prospect.chance < 0 || ahead.mean >= prospect.gain) continue;
-      prospect.gain = ahead.mean;
-      prospect.worth =
-          prospect.chance * std::max(mean_above_zero(ahead.mean, prospect.deviations[ahead.objective]), 0.0);
+  // Lowers each candidate's improvement to its lead over `rival`, if that is the smallest lead so far.
+  void compare_with(std::vector<Candidate>& assessed, const Metrics& rival) const {
+    for (Candidate& candidate : assessed) {
+      const Lead ahead = lead(candidate.means, rival);
+      if (candidate.feasibility < 0 || ahead.mean >= candidate.improvement) continue;
+      candidate.improvement = ahead.mean;
+      candidate.value = candidate.feasibility *
+                        std::max(expected_improvement(ahead.mean, candidate.deviations[ahead.objective]), 0.0);
     }
   }
 
   const Goals& goals_;
   const std::vector<Sample>& samples_;
   std::vector<bool> is_positive_ = std::vector(goals_.keys().size(), true);
-  Figures largest_ = Figures(is_positive_.size(), std::numeric_limits<double>::min());
-  std::vector<Figures> front_;
+  Metrics largest_ = Metrics(is_positive_.size(), std::numeric_limits<double>::min());
+  std::vector<Metrics> front_;
 };
 
 Search::Search(const Grid& grid, const Goals& goals, int64_t budget, uint64_t seed)
@@ -189,7 +192,7 @@ std::vector<int64_t> Search::propose() {
   return points;
 }
 
-void Search::learn(int64_t point, const Score& score) { samples_.push_back({grid_.digits(point), score}); }
+void Search::learn(int64_t point, const Score& score) { samples_.push_back({grid_.coordinates(point), score}); }
 
 int64_t Search::random_point() {
   for (;;) {
@@ -198,54 +201,55 @@ int64_t Search::random_point() {
   }
 }
 
-// One of the better samples with some digits changed: by a step of any scale, to an end, or to another sample's.
-Digits Search::near(const std::vector<size_t>& best_first) {
-  const auto good_sample = [&]() -> const Digits& {
-    return samples_[best_first[static_cast<size_t>(std::pow(random_.uniform(), 3) * double(best_first.size()))]].digits;
+// Mutates one of the better samples. Some coordinates move by a log-uniform step, or are copied from a second sample.
+Coordinates Search::mutate(const std::vector<size_t>& best_first) {
+  const auto good_sample = [&]() -> const Coordinates& {
+    return samples_[best_first[static_cast<size_t>(std::pow(random_.uniform(), 3) * double(best_first.size()))]]
+        .coordinates;
   };
-  Digits digits = good_sample();
-  const Digits& other = good_sample();
+  Coordinates coordinates = good_sample();
+  const Coordinates& other = good_sample();
   const double share = random_.uniform();
-  for (size_t axis = 0; axis < digits.size(); ++axis) {
+  for (size_t axis = 0; axis < coordinates.size(); ++axis) {
     const int size = grid_.axes[axis].size();
     if (size == 1 || random_.uniform() > share) continue;
     const auto step = static_cast<int>(std::pow(size, random_.uniform()));
-    const int moved = std::clamp(digits[axis] + (random_.next() % 2 == 0 ? step : -step), 0, size - 1);
-    digits[axis] = random_.next() % 4 == 0 ? other[axis] : moved;
+    const int moved = std::clamp(coordinates[axis] + (random_.next() % 2 == 0 ? step : -step), 0, size - 1);
+    coordinates[axis] = random_.next() % 4 == 0 ? other[axis] : moved;
   }
-  return digits;
+  return coordinates;
 }
 
-std::vector<Digits> Search::candidates(const std::vector<size_t>& best_first, int64_t batch) {
+std::vector<Coordinates> Search::candidates(const std::vector<size_t>& best_first, int64_t batch) {
   const int64_t tries = 512 + 4 * batch;
   std::set<int64_t> seen;
-  std::vector<Digits> found;
+  std::vector<Coordinates> found;
   for (int64_t attempt = 0; attempt < tries || std::ssize(found) < batch; ++attempt) {
-    const int64_t point = attempt % 4 == 0 ? random_point() : grid_.point(near(best_first));
-    if (!tried_.contains(point) && seen.insert(point).second) found.push_back(grid_.digits(point));
+    const int64_t point = attempt % 4 == 0 ? random_point() : grid_.point(mutate(best_first));
+    if (!tried_.contains(point) && seen.insert(point).second) found.push_back(grid_.coordinates(point));
   }
   return found;
 }
 
 std::vector<int64_t> Search::choose(int64_t count) {
-  forget(Outlook(goals_, samples_).best_first());
-  const Outlook outlook(goals_, samples_);
-  const std::vector<Digits> offered = candidates(outlook.best_first(), count);
+  prune_samples(Acquisition(goals_, samples_).best_first());
+  const Acquisition acquisition(goals_, samples_);
+  const std::vector<Coordinates> offered = candidates(acquisition.best_first(), count);
   std::vector<int64_t> points;
   points.reserve(count);
-  for (const size_t pick : outlook.pick(grid_, offered, count)) points.push_back(grid_.point(offered[pick]));
+  for (const size_t pick : acquisition.pick(grid_, offered, count)) points.push_back(grid_.point(offered[pick]));
   tried_.insert(points.begin(), points.end());
   return points;
 }
 
-void Search::forget(const std::vector<size_t>& best_first) {
-  if (samples_.size() <= 2 * kRemembered) return;
-  std::set<size_t> kept(best_first.begin(), best_first.begin() + kRemembered);
-  for (size_t index = samples_.size(); kept.size() < 2 * kRemembered;) kept.insert(--index);
-  std::vector<Sample> remembered;
-  remembered.reserve(kept.size());
-  for (const size_t index : kept) remembered.push_back(std::move(samples_[index]));
-  samples_ = std::move(remembered);
+void Search::prune_samples(const std::vector<size_t>& best_first) {
+  if (samples_.size() <= 2 * kKeptSamples) return;
+  std::set<size_t> kept(best_first.begin(), best_first.begin() + kKeptSamples);
+  for (size_t index = samples_.size(); kept.size() < 2 * kKeptSamples;) kept.insert(--index);
+  std::vector<Sample> kept_samples;
+  kept_samples.reserve(kept.size());
+  for (const size_t index : kept) kept_samples.push_back(std::move(samples_[index]));
+  samples_ = std::move(kept_samples);
 }
 
 }  // namespace hardwire::sweep

@@ -7,9 +7,10 @@
 namespace hardwire::sweep {
 namespace {
 
-// Half the likeness of two points is the mean over the axes, and half is the product. The first learns what each
-// setting does alone, and carries that far from the known points; the second learns how settings act together.
-Eigen::MatrixXd likeness(const Grid& grid, const std::vector<Digits>& rows, const std::vector<Digits>& columns) {
+// Covariance kernel: the average of an additive and a product Matérn 3/2 kernel. The additive term extrapolates each
+// setting's own effect; the product term captures interactions.
+Eigen::MatrixXd kernel(const Grid& grid, const std::vector<Coordinates>& rows,
+                       const std::vector<Coordinates>& columns) {
   Eigen::ArrayXXd sum = Eigen::ArrayXXd::Zero(std::ssize(rows), std::ssize(columns));
   Eigen::ArrayXXd product = sum + 1;
   int axes = 0;
@@ -19,11 +20,11 @@ Eigen::MatrixXd likeness(const Grid& grid, const std::vector<Digits>& rows, cons
     ++axes;
     for (int column = 0; column < sum.cols(); ++column) {
       for (int row = 0; row < sum.rows(); ++row) {
-        const double apart = std::abs(rows[row][index] - columns[column][index]);
-        const double distance = axis.is_numeric ? apart / (axis.size() - 1) : std::min(apart, 1.0);
-        const double alike = (1 + distance) * std::exp(-distance);  // Matérn 3/2.
-        sum(row, column) += alike;
-        product(row, column) *= alike;
+        const double steps = std::abs(rows[row][index] - columns[column][index]);
+        const double distance = axis.is_numeric ? steps / (axis.size() - 1) : std::min(steps, 1.0);
+        const double matern = (1 + distance) * std::exp(-distance);
+        sum(row, column) += matern;
+        product(row, column) *= matern;
       }
     }
   }
@@ -32,32 +33,34 @@ Eigen::MatrixXd likeness(const Grid& grid, const std::vector<Digits>& rows, cons
 
 }  // namespace
 
-std::vector<std::vector<Guess>> guess(const Grid& grid, const std::vector<Digits>& known,
-                                      const std::vector<std::vector<double>>& figures, const std::vector<Digits>& asked,
-                                      double roughness) {
-  Eigen::MatrixXd values(known.size(), figures.front().size());
+std::vector<std::vector<Prediction>> predict(const Grid& grid, const std::vector<Coordinates>& training,
+                                             const std::vector<std::vector<double>>& observed,
+                                             const std::vector<Coordinates>& queries, double noise_variance) {
+  Eigen::MatrixXd values(training.size(), observed.front().size());
   for (int row = 0; row < values.rows(); ++row) {
-    for (int column = 0; column < values.cols(); ++column) values(row, column) = figures[row][column];
+    for (int column = 0; column < values.cols(); ++column) values(row, column) = observed[row][column];
   }
-  const Eigen::RowVectorXd centre = values.colwise().mean();
-  values.rowwise() -= centre;
+  const Eigen::RowVectorXd prior_mean = values.colwise().mean();
+  values.rowwise() -= prior_mean;
 
-  Eigen::MatrixXd among = likeness(grid, known, known), towards = likeness(grid, known, asked);
-  among.diagonal().array() += roughness;
-  const Eigen::LLT<Eigen::Ref<Eigen::MatrixXd>> factors(among);
-  factors.matrixL().solveInPlace(values);
-  factors.matrixL().solveInPlace(towards);
+  Eigen::MatrixXd covariance = kernel(grid, training, training), cross_covariance = kernel(grid, training, queries);
+  covariance.diagonal().array() += noise_variance;
+  const Eigen::LLT<Eigen::Ref<Eigen::MatrixXd>> cholesky(covariance);
+  cholesky.matrixL().solveInPlace(values);
+  cholesky.matrixL().solveInPlace(cross_covariance);
 
-  std::vector<std::vector<Guess>> guesses(asked.size(), std::vector<Guess>(values.cols()));
+  std::vector<std::vector<Prediction>> predictions(queries.size(), std::vector<Prediction>(values.cols()));
   for (int column = 0; column < values.cols(); ++column) {
-    const double variance = values.col(column).squaredNorm() / static_cast<double>(known.size());  // The likeliest.
-    for (int point = 0; point < towards.cols(); ++point) {
-      const double unexplained = std::max(1 + roughness - towards.col(point).squaredNorm(), roughness);
-      guesses[point][column] = {centre(column) + towards.col(point).dot(values.col(column)),
-                                std::sqrt(variance * unexplained)};
+    // The maximum-likelihood estimate of the signal variance.
+    const double variance = values.col(column).squaredNorm() / static_cast<double>(training.size());
+    for (int point = 0; point < cross_covariance.cols(); ++point) {
+      const double relative_variance =
+          std::max(1 + noise_variance - cross_covariance.col(point).squaredNorm(), noise_variance);
+      predictions[point][column] = {prior_mean(column) + cross_covariance.col(point).dot(values.col(column)),
+                                    std::sqrt(variance * relative_variance)};
     }
   }
-  return guesses;
+  return predictions;
 }
 
 }  // namespace hardwire::sweep

@@ -1,4 +1,4 @@
-// Guesses figures at points not yet tried from those that were: a Gaussian process over a grid.
+// Gaussian process regression over a grid: predicts the metrics of untried points from those of the tried points.
 #pragma once
 
 #include <vector>
@@ -7,16 +7,16 @@
 
 namespace hardwire::sweep {
 
-struct Guess {
-  double mean = 0, deviation = 0;
+struct Prediction {
+  double mean = 0, standard_deviation = 0;
 };
 
-using Digits = std::vector<int>;
+using Coordinates = std::vector<int>;  // A point of the grid, as an index into each axis's values.
 
-// figures[k] holds the figures of the point known[k]. Gives a guess at each of them for each asked point.
-// `roughness` is the share of the variance that no neighbour explains.
-std::vector<std::vector<Guess>> guess(const Grid& grid, const std::vector<Digits>& known,
-                                      const std::vector<std::vector<double>>& figures, const std::vector<Digits>& asked,
-                                      double roughness);
+// observed[k] holds the metrics measured at training[k]. Returns a prediction of every metric for each query point.
+// `noise_variance` is relative to the kernel's variance, and stands for variation that nearby points do not explain.
+std::vector<std::vector<Prediction>> predict(const Grid& grid, const std::vector<Coordinates>& training,
+                                             const std::vector<std::vector<double>>& observed,
+                                             const std::vector<Coordinates>& queries, double noise_variance);
 
 }  // namespace hardwire::sweep

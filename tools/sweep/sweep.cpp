@@ -44,7 +44,7 @@ void refuse_hidden_models(const SweepFile& file, const fs::path& folder) {
   }
 }
 
-// Call it once the architectures have been opened, which refuses a circle of `extends`.
+// Call this after the architectures have been opened, because opening them refuses a cycle of `extends`.
 void refuse_replaced_architectures(const SweepFile& file, const fs::path& folder) {
   const Axis& architectures = *file.grid.find(kArchKey);
   for (const std::string& name : architectures.values) {
@@ -79,7 +79,8 @@ class Sweep {
   }
 
  private:
-  // A point that breaks a constraint at cycle level gives way to those that it hid, which are simulated in their turn.
+  // Simulates the front. A point that breaks a constraint at cycle level is dropped, which may bring points that it
+  // dominated onto the front, so this repeats until the whole front holds.
   void find_front() {
     std::vector<Score> scores;
     scores.reserve(found_.points.size());
@@ -115,12 +116,13 @@ class Sweep {
     if (!file_.accuracy) return;
     std::vector<int64_t> with_values;
     std::ranges::copy_if(points, std::back_inserter(with_values), [&](int64_t point) {
-      return AccuracyStudy::covers(points_.draft(point)) && folder_.read(points_.key(point, Level::kEstimate)).done();
+      return AccuracyEvaluator::covers(points_.draft(point)) &&
+             folder_.read(points_.key(point, Level::kEstimate)).done();
     });
     complete(with_values, Level::kAccuracy);
   }
 
-  // Makes the records that the folder lacks, and returns how many those were.
+  // Computes the records that the folder lacks, and returns their number.
   int64_t complete(const std::vector<int64_t>& points, Level level, Progress* shared = nullptr) {
     std::vector<std::pair<int64_t, Key>> missing;
     std::unordered_set<Key> seen;

@@ -42,7 +42,7 @@ class Reader {
   SweepFile finish() && {
     make_grid();
     // A lone user never queues, and a constraint that always holds would only slow a search.
-    if (file_.grid.find(kUsersKey)->values.back() != "1") file_.goals.forbid_queues_behind_speed();
+    if (file_.grid.find(kUsersKey)->values.back() != "1") file_.goals.forbid_queuing_if_speed_is_a_goal();
     if (file_.accuracy && file_.accuracy->text.empty()) {
       throw InputError(file_.accuracy->where + ": accuracy needs a text to measure on", "accuracy: {text: FILE}");
     }
@@ -133,7 +133,7 @@ class Reader {
     return file_.accuracy ? *file_.accuracy : file_.accuracy.emplace(AccuracySettings{entry.where});
   }
 
-  // What is varied wins over what is fixed, and that over the defaults.
+  // Varied values override fixed values, which override the defaults.
   void make_grid() {
     Grid& grid = file_.grid;
     const std::string source = file_.path.string();

@@ -21,7 +21,7 @@ struct AccuracySettings {
   std::string where;
   std::filesystem::path text;
   bool calibrated = true;
-  int context = 0;  // 0 for that of `hardwire eval`.
+  int context = 0;  // 0 for the default of `hardwire eval`.
   int max_windows = std::numeric_limits<int>::max();
   double timeout_s = 86'400;
 };
@@ -30,11 +30,11 @@ struct SweepFile {
   std::filesystem::path path;
   Grid grid;  // With an axis for the model, the architecture and each key of the workload, varied or not.
   Goals goals;
-  std::optional<SearchSettings> search;  // Only if its budget is less than the grid.
+  std::optional<SearchSettings> search;  // Set only if the budget is smaller than the grid.
   std::optional<AccuracySettings> accuracy;
   double timeout_s = 600;
 
-  // A path starts from the sweep file's folder if anything is there. Otherwise `name` stays as it is.
+  // Resolves `name` against the sweep file's folder if that path exists. Otherwise returns `name` unchanged.
   std::string locate(const std::string& name) const;
   int64_t points() const { return search ? search->points : grid.size(); }
 };

@@ -20,17 +20,17 @@ std::string csv_text(const std::string& text) {
 void Columns::add(const Cells& row) {
   size_t next = 0;
   for (const auto& [name, value] : row) {
-    if (!places_.contains(name)) {
+    if (!worker_ids_.contains(name)) {
       names_.insert(names_.begin() + static_cast<std::ptrdiff_t>(next), name);
-      for (size_t place = next; place < names_.size(); ++place) places_[names_[place]] = place;
+      for (size_t place = next; place < names_.size(); ++place) worker_ids_[names_[place]] = place;
     }
-    next = places_[name] + 1;
+    next = worker_ids_[name] + 1;
   }
 }
 
 std::vector<std::string> Columns::arrange(Cells row) const {
   std::vector<std::string> values(names_.size());
-  for (auto& [name, value] : row) values[places_.at(name)] = std::move(value);
+  for (auto& [name, value] : row) values[worker_ids_.at(name)] = std::move(value);
   return values;
 }
 

@@ -12,7 +12,7 @@ namespace hardwire::sweep {
 // All the names that any row has.
 class Columns {
  public:
-  // A new name takes its place after the one before it in the row.
+  // A new name is inserted after the name that precedes it in the row.
   void add(const Cells& row);
 
   const std::vector<std::string>& names() const { return names_; }
@@ -22,10 +22,10 @@ class Columns {
 
  private:
   std::vector<std::string> names_;
-  std::unordered_map<std::string, size_t> places_;
+  std::unordered_map<std::string, size_t> worker_ids_;
 };
 
-// With its line end. Text that a spreadsheet could take for a formula gets an apostrophe in front.
+// Ends with a newline. Text that a spreadsheet could take for a formula gets an apostrophe in front.
 std::string csv_line(const std::vector<std::string>& values);
 
 }  // namespace hardwire::sweep

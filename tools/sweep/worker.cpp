@@ -36,7 +36,7 @@ bool send_message(int socket, const std::string& text) {
   return TEMP_FAILURE_RETRY(send(socket, text.data(), text.size(), MSG_NOSIGNAL)) >= 0;
 }
 
-// Nothing once the other end has gone.
+// Empty once the other end has closed.
 std::optional<std::string> receive_message(int socket) {
   const ssize_t size = TEMP_FAILURE_RETRY(recv(socket, nullptr, 0, MSG_PEEK | MSG_TRUNC));
   if (size <= 0) return std::nullopt;
@@ -58,15 +58,15 @@ Record attempt(const Work& work, const std::string& task) {
   }
 }
 
-// From the status of waitpid.
+// The failed record for a child that ended with this waitpid status.
 Record ending_of(int status) {
   return {kFailed, WIFSIGNALED(status) ? fmt::format("crashed ({})", strsignal(WTERMSIG(status)))
                                        : fmt::format("ended with status {}", WEXITSTATUS(status))};
 }
 
-class Keeper {
+class Supervisor {
  public:
-  Keeper(const Work& work, int socket) : work_(work), socket_(socket) {}
+  Supervisor(const Work& work, int socket) : work_(work), socket_(socket) {}
 
   void serve() {
     while (const std::optional<std::string> request = receive_message(socket_)) {
@@ -93,12 +93,12 @@ class Keeper {
     child_->kill();
     const int status = child_->wait();
     child_.reset();
-    std::fputs(take_log().c_str(), stderr);  // Its last words may say what went wrong.
+    std::fputs(take_log().c_str(), stderr);  // The child's standard error may show what went wrong.
     if (!answered) return encode({kFailed, fmt::format("no result within {} s", timeout_s)});
     return encode(ending_of(status));
   }
 
-  // The caller sends nothing in mid-task, so its socket stirs only if it has given up.
+  // The caller sends nothing in mid-task, so its socket becomes readable only if it has closed.
   bool await_answer(double timeout_s) const {
     constexpr double kLongestWaitS = 3600;
     pollfd watched[] = {{child_->socket(), POLLIN, 0}, {socket_, POLLIN, 0}};
@@ -131,7 +131,7 @@ class Keeper {
 
   const Work& work_;
   int socket_;
-  int log_ = memfd_create("hardwire-worker", 0);  // The child's standard error. They share its offset.
+  int log_ = memfd_create("hardwire-worker", 0);  // The child's standard error, with a shared file offset.
   std::optional<Child> child_;
 };
 
@@ -164,17 +164,17 @@ void Child::kill() const {
 int Child::wait() {
   int status = 0;
   if (id_ == 0) return status;
-  shutdown(socket_, SHUT_RDWR);  // Closing alone is not heard while later children hold copies.
+  shutdown(socket_, SHUT_RDWR);  // close() alone sends no EOF while later children hold copies.
   close(socket_);
   TEMP_FAILURE_RETRY(waitpid(id_, &status, 0));
   id_ = 0;
   return status;
 }
 
-Worker::Worker(Work work) : work_(std::move(work)) { replace_keeper(); }
+Worker::Worker(Work work) : work_(std::move(work)) { replace_supervisor(); }
 
-void Worker::replace_keeper() {
-  keeper_.emplace([&](int socket) { Keeper(work_, socket).serve(); });
+void Worker::replace_supervisor() {
+  supervisor_.emplace([&](int socket) { Supervisor(work_, socket).serve(); });
 }
 
 std::string Worker::request(const std::string& task, double timeout_s) { return fmt::format("{} {}", timeout_s, task); }
@@ -182,7 +182,7 @@ std::string Worker::request(const std::string& task, double timeout_s) { return 
 void Worker::start(const std::string& request) {
   is_busy_ = true;
   if (send_message(descriptor(), request)) return;
-  replace_keeper();  // It was killed while it idled.
+  replace_supervisor();  // The supervisor was killed while idle.
   send_message(descriptor(), request);
 }
 
@@ -190,8 +190,8 @@ std::string Worker::finish() {
   std::optional<std::string> line = receive_message(descriptor());
   is_busy_ = false;
   if (line) return std::move(*line);
-  const Record failure = ending_of(keeper_->wait());
-  replace_keeper();
+  const Record failure = ending_of(supervisor_->wait());
+  replace_supervisor();
   return encode(failure);
 }
 

@@ -11,8 +11,8 @@
 
 namespace hardwire::sweep {
 
-// An InputError or DoesNotFit becomes a refused record, and any other exception a failed one.
-// Its warnings become the cell `warning`.
+// An InputError or DoesNotFit becomes a refused record, and any other exception a failed record.
+// The task's warnings become the cell `warning`.
 using Work = std::function<Record(const std::string& task)>;
 
 inline constexpr const char* kWarningCell = "warning";
@@ -35,8 +35,8 @@ class Child {
   int socket_ = -1;
 };
 
-// Two processes: a keeper, which watches the one that works and replaces it when it dies or overruns. So the caller
-// may afterwards start MPI, with which a fork is unsafe on some networks: it forks again only if a keeper is killed.
+// Two processes: a child that runs the tasks, and a supervisor that replaces the child if it dies or times out. Forking
+// after MPI has started is unsafe on some networks, and this way the caller forks again only if a supervisor is killed.
 class Worker {
  public:
   explicit Worker(Work work);
@@ -44,16 +44,17 @@ class Worker {
   // The text that start() takes.
   static std::string request(const std::string& task, double timeout_s);
 
-  // One task at a time. descriptor() becomes readable when finish() has its encoded record. It is -1 while idle.
+  // One task at a time. descriptor() becomes readable when finish() has its encoded record. The descriptor is -1 while
+  // idle.
   void start(const std::string& request);
-  int descriptor() const { return is_busy_ ? keeper_->socket() : -1; }
+  int descriptor() const { return is_busy_ ? supervisor_->socket() : -1; }
   std::string finish();
 
  private:
-  void replace_keeper();
+  void replace_supervisor();
 
   Work work_;
-  std::optional<Child> keeper_;
+  std::optional<Child> supervisor_;
   bool is_busy_ = false;
 };
 

@@ -56,7 +56,7 @@ double largest_die_mm2(const Design& design) {
   return mm2;
 }
 
-// Steps away from a setting's value, ever further, up to one of its limits.
+// Trial values for bracketing a root: `value` doubled or halved repeatedly, and finally `limit`.
 std::vector<double> steps_towards(double value, double limit) {
   constexpr int kDoublings = 10;
   std::vector<double> steps;
@@ -76,7 +76,7 @@ ParametricDesign::ParametricDesign(const Image& image, const Workload& workload)
       arch_(image.design.arch),
       known_tokens_(image.design.program.vocabulary),
       workload_(workload) {
-  // Only calibration departs from the fixed order.
+  // Calibration chooses its own high-width matrices. Any other method follows the compiler's fixed order.
   if (image.provenance.method == "calibrated") recipe_.most_sensitive = high_width_matrices(image.design);
 }
 
@@ -118,7 +118,7 @@ Figures ParametricDesign::figures(const Architecture& arch) const {
     figures[kDieUsd] = cost.die.usd;
     figures[kUsdPerMillionTokens] = cost.usd_per_million_tokens;
   } catch (const DoesNotFit&) {
-    return figures;  // Those that it got as far as.
+    return figures;  // The metrics that were not reached stay NaN.
   }
   return figures;
 }

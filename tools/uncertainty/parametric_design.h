@@ -1,4 +1,4 @@
-// A design that is compiled and measured again under other values of its settings.
+// A design as a function of its settings: it is compiled and measured again for each set of values.
 #pragma once
 
 #include <array>
@@ -24,19 +24,20 @@ enum DesignMetric {
   kMetricCount
 };
 
-// Where a result has each.
+// Each metric's key in a JSON result.
 inline constexpr std::array<std::string_view, kMetricCount> kMetricKeys = {
     "chip.area_mm2", "chip.transistors", "performance.tokens_per_s_per_user", "performance.tpot_by_cause_us.power_cap",
     "power.card_w",  "cost.die_usd",     "cost.usd_per_million_tokens"};
 
-// NaN where there is no such figure: a card whose idle power is above its cap has only an area and transistors.
+// NaN for a metric that does not exist. For example, a card whose idle power is above its cap has only an area and
+// transistors.
 using Figures = std::array<double, kMetricCount>;
 
-// The dies, their groups and the matrices of high width stay as they are in the design. The die may grow past its
-// limit, and times come from the estimate. Any thread may use a study.
+// The number of dies, their grouping and the choice of high-width matrices stay as in the original design. The die may
+// grow past its area limit, and times come from the estimate. Threads may share one object.
 class ParametricDesign {
  public:
-  // An InputError says so if the image has no `model_config`.
+  // Throws InputError if the image has no `model_config`.
   ParametricDesign(const Image& image, const Workload& workload);
   // The design need not fit, unless die.count is `auto`.
   ParametricDesign(const Model& model, const Architecture& arch, const Workload& workload);
@@ -45,11 +46,11 @@ class ParametricDesign {
   const Architecture& arch() const { return arch_; }
   const Workload& workload() const { return workload_; }
 
-  Figures figures(const Architecture& arch) const;  // For a changed copy of arch().
+  Figures figures(const Architecture& arch) const;  // `arch` is a changed copy of arch().
   bool fits(const Figures& figures) const;          // Within die.max_area_mm2, and able to run under power.cap_w.
 
-  // The value of the setting `key` at which `metric` reaches `target`, with all else as it is, to a part in 10,000.
-  // Nothing, if no value that the setting allows gets there.
+  // The value of the setting `key` at which `metric` reaches `target`, found by bisection to one part in 10,000.
+  // Empty if no value within the setting's limits reaches the target.
   std::optional<double> solve(const std::string& key, DesignMetric metric, double target) const;
 
  private:

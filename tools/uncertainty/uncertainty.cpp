@@ -20,7 +20,7 @@ constexpr const char* kRomDensityKey = "technology.rom_mbit_per_mm2";
 // A design takes longer to compile the more dies it has.
 int default_samples(int dies) { return std::clamp(800 / dies, 40, 400); }
 
-// With no figures yet.
+// The settings that have a range. `at_low` and `at_high` are not filled in yet.
 std::vector<Swing> ranged_constants(const Architecture& arch) {
   std::vector<Swing> constants;
   for (const auto& [key, evidence] : arch.evidence) {
@@ -30,7 +30,7 @@ std::vector<Swing> ranged_constants(const Architecture& arch) {
   return constants;
 }
 
-// Takes the nearest value that the setting allows.
+// Sets the setting to the nearest value that it allows.
 void put(Architecture& arch, const std::string& key, double value) {
   const Setting& setting = *find_setting(key);
   if (setting.step == Setting::Step::kPowerOfTwo) value = std::exp2(std::round(std::log2(value)));
@@ -51,8 +51,8 @@ double quantile_of(const Swing& constant, double share) {
   return std::clamp(value, low, high);
 }
 
-// A column of a Latin hypercube: one draw from each of `count` equally likely slices, shuffled. It depends on the key,
-// and not on what other constants there are.
+// A column of a Latin hypercube: one draw from each of `count` equally likely slices, shuffled. It is seeded by the
+// key, so adding another constant does not change it.
 std::vector<double> draws(const Swing& constant, int count, uint64_t seed) {
   Random random(Random(seed).next() ^ hash_number(constant.key));
   std::vector<double> values(count);
@@ -127,7 +127,7 @@ Uncertainty analyze_uncertainty(const ParametricDesign& parametric, const MonteC
 }
 
 std::vector<Swing> Uncertainty::tornado(DesignMetric metric) const {
-  // A swing that takes the figure away, or brings it back, is the widest of all.
+  // A swing in which the metric exists at only one end ranks as the widest.
   const auto width = [&](const Swing& swing) {
     const double low = swing.at_low[metric], high = swing.at_high[metric];
     if (std::isnan(low) != std::isnan(high)) return std::numeric_limits<double>::infinity();

@@ -1,4 +1,4 @@
-// What the ranges of the technology's constants mean for a design. docs/trust.md gives the method.
+// Propagates the ranges of uncertain settings to a design's metrics. docs/trust.md gives the method.
 #pragma once
 
 #include <array>
@@ -26,7 +26,7 @@ struct Swing {
 struct MonteCarlo {
   int samples = 0;  // 0 chooses by the number of dies.
   uint64_t seed = 1;
-  int threads = 0;  // 0 takes all usable cores. They change no result.
+  int threads = 0;  // 0 takes all usable cores. The count never changes the result.
 };
 
 // A seeded Monte Carlo over all the ranges at once.
@@ -34,25 +34,25 @@ struct Spread {
   std::vector<Figures> samples;
   std::array<Interval, kMetricCount> intervals;  // Over all samples, whether they fit or not.
   double fit_probability = 0;
-  double full_speed_probability = 0;  // That power.cap_w does not slow decoding.
+  double full_speed_probability = 0;  // The probability that power.cap_w does not slow decoding.
 };
 Spread sample_spread(const ParametricDesign& parametric, const MonteCarlo& sampling = {});
 
-// Everything in it is at the estimate level. An interval belongs beside `nominal`, never beside a cycle-level figure.
+// Every figure here is an estimate, so compare an interval with `nominal`, never with a cycle-level figure.
 struct Uncertainty {
   Workload workload;
   Figures nominal{};
   Spread spread;
   std::vector<Swing> swings;  // For each constant that has a range.
-  // The least ROM density at which the largest die is within its limit. Nothing if none is enough, or there is no ROM.
+  // The least ROM density at which the largest die is within its limit. Empty if none is enough, or without ROM.
   std::optional<double> break_even_rom_mbit_per_mm2;
 
-  // The swings that move the metric, the widest first.
+  // The swings that change the metric, with the largest change first.
   std::vector<Swing> tornado(DesignMetric metric) const;
 };
 Uncertainty analyze_uncertainty(const ParametricDesign& parametric, const MonteCarlo& sampling = {});
 
-// What a result holds under `uncertainty`.
+// The object that a JSON result holds under `uncertainty`.
 Json to_json(const Uncertainty& uncertainty);
 
 }  // namespace hardwire

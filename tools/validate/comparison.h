@@ -11,18 +11,18 @@
 
 namespace hardwire {
 
-// A figure is met if ours is within this share of it, or of the nearer end of its range.
+// A published figure is met if our value is within this share of it, or of the nearer end of its range.
 inline constexpr double kMetWithin = 0.1;
 // A miss by more than this factor is explained.
 inline constexpr double kExplainedBeyond = 1.5;
 
 enum class Role {
-  kFitted,     // Some setting was chosen to meet it.
-  kPredicted,  // Independently.
-  kImplied,    // Predicted too, but it follows mostly from a fitted figure, or from inputs that its source gave us.
+  kFitted,     // A setting was tuned to match the figure.
+  kPredicted,  // Nothing was tuned to match the figure.
+  kImplied,    // Predicted, but mostly from a fitted figure, or from inputs that the same source supplied.
 };
 
-// The value that one constant would need, for our figure to be the published one.
+// The value that one constant would need to close the gap between our figure and the published figure.
 struct Closing {
   Swing constant;
   std::optional<double> needed;
@@ -33,17 +33,17 @@ struct Check {
   Role role = Role::kPredicted;
   double ours = 0;     // In the published unit.
   std::string method;  // cycle, estimate or formula.
-  std::string parts;   // What ours is made of, for people.
+  std::string parts;   // A breakdown of our value, as a sentence.
   std::optional<Interval> interval;
   std::vector<Closing> closings;  // The least certain constant first.
 
-  double nearest_published() const;  // Ours, if that is within the published range.
+  double nearest_published() const;  // The point of the published range that is nearest to our value.
   double ratio() const { return ours / nearest_published(); }
   bool is_met() const;
   bool needs_explaining() const;
 };
 
-// A figure of ours that has no published twin.
+// One of our figures that has no published counterpart.
 struct Finding {
   std::string key, name;
   std::optional<double> value;
@@ -52,7 +52,7 @@ struct Finding {
 
 struct Comparison {
   std::string title;
-  std::optional<Architecture> arch;  // Its evidence says what was fitted.
+  std::optional<Architecture> arch;  // Its settings of grade F are listed as fitted.
   std::vector<Check> checks;
   std::vector<Finding> findings;
   std::vector<std::string> notes;

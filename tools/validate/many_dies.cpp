@@ -33,7 +33,7 @@ double decode_tokens_per_s(Replica system, const Workload& workload) {
   return held.users * system.number(kRate, held);
 }
 
-// The least ROM density at which so many dies, each with its KV die, hold the model.
+// The lowest ROM density at which the model fits on `dies` weight dies, each with its own KV die.
 std::optional<double> density_for(const Replica& system, int dies) {
   const ParametricDesign nominal(system.image(), {});
   Architecture arch = nominal.arch();

@@ -12,7 +12,7 @@ namespace {
 
 using enum Role;
 
-// The three whose ranges move the figure most, and of all that move it, the one whose range spans the largest factor.
+// The three constants that move the metric most, and the constant whose range spans the largest factor.
 std::vector<Swing> least_certain(const Uncertainty& uncertainty, DesignMetric metric) {
   constexpr ptrdiff_t kWidest = 3;
   const std::vector<Swing> ranked = uncertainty.tornado(metric);

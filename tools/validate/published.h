@@ -12,11 +12,11 @@ struct Published {
   std::string key;   // The file, then the entry: "hc1.area_mm2".
   std::string name;  // For people.
   double value = 0;
-  double low = 0, high = 0;  // Where reports differ. Otherwise both are the value.
+  double low = 0, high = 0;  // The range, if reports differ. Otherwise both equal `value`.
   std::string unit;
   std::string grade;  // With an asterisk if it was read second-hand.
   std::string source;
-  Workload workload;  // What it was measured on, as nearly as is known.
+  Workload workload;  // The workload that the figure was measured on, as nearly as is known.
 };
 
 // One file's figures, in order. "llama-3.1-8b" has one user's rate with that model on each of several systems.

@@ -16,9 +16,9 @@
 namespace hardwire {
 namespace {
 
-// Where a result says what a figure is made of.
+// Where a JSON result has the breakdown of a figure.
 struct Breakdown {
-  std::string_view figures;  // The start of their keys.
+  std::string_view figures;  // A prefix of the figures' keys.
   const char *parts, *whole, *unit;
 };
 constexpr Breakdown kBreakdowns[] = {

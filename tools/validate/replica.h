@@ -21,7 +21,7 @@ class Replica {
   // The number that the result of `hardwire sim` has under a dotted key.
   double number(const std::string& key, const Workload& workload);
 
-  // That number, times `scale`, beside a published figure.
+  // Compares the number under `key`, times `scale`, with a published figure.
   Check check(const Published& figure, Role role, const std::string& key, double scale = 1);
   Check check(const std::string& published_key, Role role, const std::string& key, double scale = 1) {
     return check(published(published_key), role, key, scale);

@@ -1,4 +1,4 @@
-// The published systems that we set our results beside. docs/trust.md discusses each.
+// The published systems that we compare our results with. docs/trust.md discusses each.
 #pragma once
 
 #include "tools/validate/comparison.h"

@@ -84,11 +84,11 @@ TEST(Power, MatchesAHandCalculation) {
       {"leakage", 16 * 0.04 * 2 * 1.5 * 1.5 * seconds * 1e12},
       {"host_interface", 0.6 * 2 * 16 * 32e9 * 5 * seconds + 0.4 * 8 * 5 * run.activity->pcie_bytes}};
   double die_pj = 0;
-  for (const auto& [name, block_pj] : expected) die_pj += block_pj;
+  for (const auto& [name, component_pj] : expected) die_pj += component_pj;
   expected.insert({{"regulator", die_pj / 4}, {"board", 3e12 * seconds}, {"links", 0}, {"hbm_modules", 0}});
 
   EXPECT_EQ(pj.size(), expected.size());
-  for (const auto& [name, block_pj] : expected) EXPECT_WITHIN(1e-9, pj.at(name), block_pj) << name;
+  for (const auto& [name, component_pj] : expected) EXPECT_WITHIN(1e-9, pj.at(name), component_pj) << name;
   EXPECT_WITHIN(1e-9, power.card_w, die_pj / 0.8 / 1e12 / seconds + 3);
   EXPECT_WITHIN(1e-9, power.idle_w, (0.0011 + 2.88 + 3.072) / 0.8 + 3);
 }
@@ -139,8 +139,8 @@ TEST(Power, DiesDivideTheReadsAndTheArithmetic) {
   auto one = joules_of(small_design());
   for (const Settings& settings : arrangements()) {
     auto several = joules_of(small_design(settings));
-    for (const char* block : {"weight_rom", "lanes", "kv_sram", "attention"})
-      EXPECT_WITHIN(0.03, several[block], one[block]) << block << ::testing::PrintToString(settings);
+    for (const char* component : {"weight_rom", "lanes", "kv_sram", "attention"})
+      EXPECT_WITHIN(0.03, several[component], one[component]) << component << ::testing::PrintToString(settings);
   }
 }
 

@@ -81,11 +81,11 @@ def floorplan_recolours_zooms_and_saves(page):
     def fills():
         return set(page.eval_on_selector_all("#die g rect", "all => all.map(each => each.getAttribute('fill'))"))
 
-    by_block = fills()
+    by_component = fills()
     page.get_by_label("Colour by").select_option("layer")
     assert "url(#tile-0)" in fills() and page.locator("#tile-0 stop").count() == 2 * (32 + 1)
     page.get_by_label("Colour by").select_option("power density")
-    assert len(fills() - by_block) > 3 and "W/mm²" in page.text_content("#die")
+    assert len(fills() - by_component) > 3 and "W/mm²" in page.text_content("#die")
     assert re.search(
         r"tile \d+, \d+\nStage 0: layers 0–31 and the head", tip_at(page, page.locator("#die g rect").nth(20))
     )

@@ -91,7 +91,7 @@ TEST_F(SweepWorkers, KilledWorkerIsAFailedRowAndTheSweepGoesOn) {
 
 TEST(SweepWorker, KilledBetweenTasksCostsNoRecord) {
   sweep::Worker worker([](const std::string& task) {
-    return sweep::Record{.reason = std::to_string(task == "keeper" ? getppid() : getpid())};
+    return sweep::Record{.reason = std::to_string(task == "supervisor" ? getppid() : getpid())};
   });
   const auto ask = [&](const std::string& task) {
     worker.start(sweep::Worker::request(task, 600));
@@ -99,9 +99,9 @@ TEST(SweepWorker, KilledBetweenTasksCostsNoRecord) {
     EXPECT_TRUE(record.done()) << record.reason;
     return std::stoi(record.reason);
   };
-  for (const char* victim : {"child", "keeper"}) {
+  for (const char* victim : {"child", "supervisor"}) {
     const pid_t id = ask(victim);
-    // A process has closed its sockets by the time that its descriptor is readable. The child dies with its keeper.
+    // A process has closed its sockets by the time that its descriptor is readable. The child dies with its supervisor.
     std::vector<pollfd> ends;
     for (const pid_t dying : {id, ask("child")})
       ends.push_back({static_cast<int>(syscall(SYS_pidfd_open, dying, 0)), POLLIN, 0});

@@ -35,7 +35,7 @@ function brief(value, largest = value) {
 }
 
 /**
- * Only all is 100%, and only none is 0%.
+ * Rounds to 100% only for exactly 1, and to 0% only for exactly 0.
  * @param {number} share
  */
 function percent(share) {

@@ -19,7 +19,7 @@ function settingCells({key, value, meaning}) {
 }
 
 /**
- * Those that have a grade.
+ * A table of the settings that have a grade.
  * @param {Setting[]} settings
  */
 function gradedTable(settings) {
@@ -34,7 +34,7 @@ function gradedTable(settings) {
 }
 
 /**
- * The settings that bear on a system.
+ * The settings that affect a system: `hbm.` and `link.` settings count only if it has HBM or links.
  * @param {Curve} curve
  */
 function settingsInUse({settings, points}) {
@@ -60,7 +60,7 @@ function assumptionsSection({curves: [own, ...baselines]}) {
     note(
       `Grades: ${key}. `, "An asterisk marks a figure read second-hand. A range is a judgement of what is plausible."),
     figure("Constants", ["quoted", "assumed"], gradedTable(used)),
-    figure("Choices", ["assumed"], note("These have no range, and are the same in every draw."),
+    figure("Choices", ["assumed"], note("These settings have no range, and are the same in every draw."),
       table(["Setting", "Value", "Unit"], chosen)),
     ...baselines.map(baselineFigure),
   );

@@ -3,7 +3,7 @@
 const ONE_OFF = "#f6d5ab";
 
 /**
- * One colour for a thing, wherever it appears.
+ * Each component and cause keeps one colour throughout the page.
  * @type {Record<string, string>}
  */
 const COLOURS = {
@@ -52,7 +52,7 @@ function budgetSection({result}) {
               usesHbm(result) &&
                 note("This is only the logic that Hardwire models, and not the area of a real accelerator.")),
       figure(chip.dies > 1 ? "Power of all dies" : "Power", ["simulated", "assumed"], breakdown(power.by_block_w, "W"),
-        note(`The mean over the run, at the connector. Idle, it takes ${rounded(power.idle_w)} W.`))),
+        note(`The mean over the run, at the connector. Idle power is ${rounded(power.idle_w)} W.`))),
   );
 }
 
@@ -125,10 +125,10 @@ function costSection(data) {
       spares.length > 0 &&
         figure("Yield with and without spare tiles", ["simulated", "assumed"],
           table(["Spare tiles", "Die (mm²)", "Dies a wafer", "Yield (%)", "Good die ($)"], spares),
-          note("Of the largest die, with as many as its area limit allows. ",
+          note("For the largest die, with as many spare tiles as its area limit allows. ",
             `The rest of this report has ${counted(result.arch.cost.spare_tiles, "spare tile")}.`))),
     figure("Cost against use", ["simulated", "assumed"],
-      legend([["all-in", INK], ["one-off share: masks and design", ONE_OFF], ["without it", BLUE]]),
+      legend([["all-in", INK], ["one-off share: masks and design", ONE_OFF], ["without the one-off share", BLUE]]),
       columns(...COST_AXES.map((axis) => view((width) => costPlot(data, axis, width))))),
   );
 }

@@ -1,7 +1,7 @@
 // The report of a design: its heading, and the order of its sections.
 
 /**
- * What speed rests on.
+ * The labels of a speed figure, which is `fitted` if any setting has grade F.
  * @param {DesignData} data @returns {Basis[]}
  */
 function speedBases(data) {

@@ -1,7 +1,7 @@
-// A die's placed parts, coloured by block, layer or power density. The picture holds its own key, so it can be saved.
+// A die's placed parts, coloured by component, layer or power density. The picture includes its legend, for saving.
 
 /**
- * A part's name, and the blocks that its memory and its logic count as.
+ * A part's name, and the components that its memory and its logic count as.
  * @type {Record<string, [string, string, string]>}
  */
 const PART_KINDS = {
@@ -29,12 +29,13 @@ function wattsPerMm2([, , , , , , width, height, , w]) {
 }
 
 /** @param {DesignData} _data @param {Layout} layout @returns {Colouring} */
-function byBlock(_data, layout) {
-  const blocks = Object.entries(layout.area_by_block_mm2).filter(([, mm2]) => mm2 > 0).sort(([, a], [, b]) => b - a);
+function byComponent(_data, layout) {
+  const components =
+    Object.entries(layout.area_by_block_mm2).filter(([, mm2]) => mm2 > 0).sort(([, a], [, b]) => b - a);
   return {
-    title: "Block",
+    title: "Component",
     fill: ([kind]) => [COLOURS[PART_KINDS[kind][1]], COLOURS[PART_KINDS[kind][2]]],
-    key: blocks.map(([name, mm2]) => [COLOURS[name], spoken(name), `${rounded(mm2)} mm²`]),
+    key: components.map(([name, mm2]) => [COLOURS[name], spoken(name), `${rounded(mm2)} mm²`]),
     note: "The strip along a tile or a bank is its logic, to scale; nothing is placed within a part.",
   };
 }
@@ -86,14 +87,14 @@ function byPowerDensity(_data, layout) {
     title: "Power density, at most",
     fill: (part) => [colour(wattsPerMm2(part))],
     key: kinds.map(({kind, density}) => [colour(density), PART_KINDS[kind][0], `${rounded(density)} W/mm²`]),
-    note: "Means over the run and over each part, whose logic runs hotter than its memory. " +
-      "Wires, regulator and board belong to no part.",
+    note: "Each colour is a mean over the run and over the part. A part's logic runs hotter than its memory. " +
+      "The power of the wires, the regulator and the board is not shown.",
   };
 }
 
 /** @type {Record<string, (data: DesignData, layout: Layout) => Colouring>} */
 const COLOURINGS = {
-  block: byBlock,
+  component: byComponent,
   layer: byLayer,
   "power density": byPowerDensity
 };
@@ -162,7 +163,7 @@ function diePicture(data, layout, colouring, zoom, room) {
 
 /** @param {DesignData} data */
 function floorplanSection(data) {
-  const state = {layout: 0, colouring: "block"};
+  const state = {layout: 0, colouring: "component"};
   const caption = note();
   const picture = new View((width) => {
     const layout = data.layouts[state.layout];
@@ -185,7 +186,7 @@ function floorplanSection(data) {
     zoom.show(1, [0, 0]);
   };
   const several = data.result.chip.dies > 1;
-  const colourings = Object.keys(COLOURINGS).filter((name) => !usesHbm(data.result) || name === "block");
+  const colourings = Object.keys(COLOURINGS).filter((name) => !usesHbm(data.result) || name === "component");
   return section(
     several ? "System and floorplan" : "Floorplan",
     columns(several && systemFigure(data, showLayout),

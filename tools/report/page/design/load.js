@@ -1,4 +1,4 @@
-// What became of a trace's requests, or of Poisson arrivals.
+// Latency and cost under load: a trace's requests, or Poisson arrivals.
 
 /** @type {[key: "ttft_ms" | "tpot_us" | "reply_ms", label: string][]} */
 const LATENCIES =
@@ -45,7 +45,7 @@ function loadSection(data) {
     ]),
       note(`The budget is ${rounded(budget.reply_ms ?? 0)} ms for a whole reply `,
         `and ${rounded(budget.tpot_us ?? 0)} µs for a token.`,
-        " The other sections are of one card, and a lone request of median length.")),
+        " The other sections describe one card and a single request of median length.")),
     figure("Latency", speedBases(data),
       columns(...LATENCIES.map((latency) => view((width) => percentilePlot(load, latency, width)))),
       table(["", ...ranks], rows)),

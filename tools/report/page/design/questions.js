@@ -11,10 +11,10 @@ const THROTTLING = "performance.tpot_by_cause_us.power_cap";
  * @property {string} metric
  * @property {string} name
  * @property {string} unit
- * @property {number} value At the level of the report, which may not be that of the draws.
+ * @property {number} value At the report's fidelity, which may differ from the fidelity of the draws.
  * @property {number} limit NaN until the reader gives one.
- * @property {string} whence Where the limit comes from.
- * @property {boolean} open Whether the reader may change the limit.
+ * @property {string} origin Where the limit comes from.
+ * @property {boolean} editable Whether the reader may change the limit.
  * @property {string} scope What the draws leave out or hold fixed.
  * @property {() => (string | false | undefined)[]} remarks
  */
@@ -55,10 +55,10 @@ function fitQuestion({result: {arch, chip}, cost, uncertainty}) {
     unit: "mm²",
     value: cost.spares.find(([tiles]) => tiles === spares)?.[1] ?? chip.area_mm2,
     limit: arch.die.max_area_mm2,
-    whence: "die.max_area_mm2",
-    open: false,
-    scope: spares > 0 ? `The area is with ${counted(spares, "spare tile")}.` : "",
-    remarks: () => [!!least && `It fits while ROM holds at least ${rounded(least)} Mbit/mm²; ${stated} is assumed.`],
+    origin: "die.max_area_mm2",
+    editable: false,
+    scope: spares > 0 ? `The area includes ${counted(spares, "spare tile")}.` : "",
+    remarks: () => [!!least && `The die fits if ROM holds at least ${rounded(least)} Mbit/mm²; ${stated} is assumed.`],
   };
 }
 
@@ -77,11 +77,11 @@ function coolQuestion({result: {arch, chip, performance, power}, curves, quoted_
     unit: "W",
     value: power.card_w,
     limit: hasCap ? arch.power.cap_w : quoted_card_w * chip.dies,
-    whence: hasCap ? "power.cap_w, which must not slow decoding"
-                   : `the most quoted for an air-cooled HC1 card${several ? ", for each die" : ""}`,
-    open: !hasCap,
+    origin: hasCap ? "power.cap_w, which must not slow decoding"
+                   : `the highest power quoted for an air-cooled HC1 card${several ? ", for each die" : ""}`,
+    editable: !hasCap,
     scope: `Every draw is at ${brief(arch.power.temperature_c)} °C.` +
-      (several ? " It judges the sum of the dies, not the hottest." : ""),
+      (several ? " The limit applies to the sum of the dies, not to the hottest die." : ""),
     remarks: () => {
       const {power: {card_w: watts}, workload: {users}} = busiest;
       const over = watts > question.limit && !hasCap;
@@ -107,8 +107,8 @@ function payQuestion(data) {
     unit: "$ per million tokens",
     value: usd,
     limit: Number(rival?.usd.toPrecision(3)),
-    whence: rival ? `the least on ${rival.name}, at ${rival.users}; accuracy is not compared` : "",
-    open: true,
+    origin: rival ? `the lowest cost on ${rival.name}, at ${rival.users}; accuracy is not compared` : "",
+    editable: true,
     scope: `Every draw has ${statedUse(data)}.`,
     remarks: () => [own && own.usd < 0.95 * usd && `With ${own.users} it costs $${rounded(own.usd)}.`,
       breakEvenUse(data, question.limit),
@@ -118,7 +118,7 @@ function payQuestion(data) {
 }
 
 /**
- * A bought module has only its price to answer for.
+ * A GPU is bought rather than built, so only its cost is in question.
  * @param {DesignData} data
  */
 function questionsFor(data) {

@@ -13,7 +13,7 @@ function contextPlot({context}, width) {
       withTip(plot.dot([tokens, both[series]], {fill: colour}), tip);
     }
   });
-  return [legend([["decode, after this many tokens", BLUE], ["prefill of this many", ORANGE]]), plot.root];
+  return [legend([["decode, after this many tokens", BLUE], ["prefill of this many tokens", ORANGE]]), plot.root];
 }
 
 /** @type {[name: string, read: (point: CurvePoint) => number][]} */
@@ -94,7 +94,7 @@ function speedSection(data) {
         note("Labels give the users and the dollars per million tokens. Simulated totals include the time of prefill.",
           quoted.length > 0 &&
             " Hollow points are one user's published rates. " +
-              "No total is published with them, so each is drawn as a level.")),
+              "No total throughput is published, so each is drawn as a level line.")),
     figure("As users are added", bases, key(),
       columns(...LOAD_FIGURES.slice(2).map((shown) => view((width) => loadPlot(curves, shown, width))))),
     figure("Each point, and what limits it", bases,

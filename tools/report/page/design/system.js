@@ -59,7 +59,7 @@ function turned({places}) {
 }
 
 /**
- * Columns and rows for the dies. A row of them winds to and fro, and a mesh's planes lie one under another.
+ * Columns and rows for the dies. A chain of dies snakes back and forth, and a mesh's planes lie one under another.
  * @param {number[][]} places @param {number} room Columns.
  */
 function flattened(places, room) {

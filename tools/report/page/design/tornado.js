@@ -25,7 +25,7 @@ function constantText(data, key, value) {
 }
 
 /**
- * The swings that move a metric, the widest first. One that loses the figure is widest.
+ * The swings that change a metric, largest first. A swing with no figure at one end ranks as the largest.
  * @param {Uncertainty} uncertainty @param {number} at
  */
 function tornado({swings, nominal}, at) {
@@ -64,7 +64,7 @@ function tornadoPlot(data, uncertainty, label, metric, width) {
     plot.root.append(
       withTip(svg("text", {x: plot.left, y: plot.y(row + 0.4), ...HALO}, constantName(swing.key), range), tip));
   });
-  return [plot.root, all.length > swings.length && note(`${all.length - swings.length} more move it less.`)];
+  return [plot.root, all.length > swings.length && note(`${all.length - swings.length} more have a smaller effect.`)];
 }
 
 /** @param {DesignData} data */
@@ -77,7 +77,7 @@ function tornadoSection(data) {
   return section(
     "Sensitivity",
     note("Each bar is the design compiled again and measured at the estimate level, ",
-      "with one constant at an end of its range and the rest as stated."),
+      "with one constant at an end of its range and the other constants as stated."),
     legend([["low end of the range", BLUE], ["high end", ORANGE]]),
     columns(...figures.slice(0, 2)),
     columns(...figures.slice(2)),

@@ -30,8 +30,8 @@ function flipText(data, uncertainty, question) {
   });
   if (flips.length === 0) {
     return [
-      html("b", {}, "No one constant's range flips it"),
-      swings.length > 0 ? `; ${constantName(swings[0].key)} moves it most.` : "."
+      html("b", {}, "No single constant flips the answer"),
+      swings.length > 0 ? `; ${constantName(swings[0].key)} has the largest effect.` : "."
     ];
   }
   const more = flips.length > 3 ? `; or ${flips.length - 3} more` : "";
@@ -47,7 +47,7 @@ function statedFigure(uncertainty, question) {
 }
 
 /**
- * The samples, split at the limit.
+ * A histogram of the samples, coloured by whether they pass.
  * @param {Uncertainty} uncertainty @param {Question} question @param {number} width
  */
 function histogram(uncertainty, question, width) {
@@ -112,7 +112,7 @@ function answer(data, question, width) {
         disputed && ", on the other side of the limit", "."),
     decided && uncertainty && html("p", {}, ...flipText(data, uncertainty, question)),
     remark && html("p", {}, remark),
-    note(decided && `The limit of ${amount(question.limit)} is ${question.whence}. `, question.scope,
+    note(decided && `The limit of ${amount(question.limit)} is ${question.origin}. `, question.scope,
       !!lost && ` Failed, and left out of the interval: ${counted(lost, "draw")} idling above the cap.`),
   );
 }
@@ -120,7 +120,7 @@ function answer(data, question, width) {
 /** @param {DesignData} data */
 function levelNote({uncertainty, load, result: {simulation, workload}}) {
   const level = uncertainty ? "estimate" : simulation.fidelity;
-  const whom = load ? "one card and a lone request of median length" : counted(workload.users, "user");
+  const whom = load ? "one card and a single request of median length" : counted(workload.users, "user");
   return note(`The answers' figures and intervals are all at the ${level} level, for ${whom}: `,
     `${counted(workload.input_tokens, "token")} in and ${rounded(workload.output_tokens)} out.`);
 }
@@ -134,18 +134,18 @@ function verdictSection(data) {
     const asked = questions.filter((question) => !Number.isNaN(question.limit));
     const verbs = new Intl.ListFormat("en-GB").format(asked.map((question) => `${question.verb}s`));
     return uncertainty && asked.length > 1 &&
-      html("p", {class: "lead"}, `It ${verbs} in `, html("b", {}, percent(chanceOf(asked, uncertainty))),
+      html("p", {class: "lead"}, `The design ${verbs} in `, html("b", {}, percent(chanceOf(asked, uncertainty))),
         ` of ${rounded(uncertainty.samples.length)} seeded draws over the ranges of the assumptions.`);
   });
   const inputs = questions.map((question, at) => {
     const input =
       html("input", {type: "number", min: 0, step: "any", value: question.limit ? String(question.limit) : undefined});
     input.oninput = () => {
-      Object.assign(question, {limit: input.valueAsNumber > 0 ? input.valueAsNumber : NaN, whence: "your own"});
+      Object.assign(question, {limit: input.valueAsNumber > 0 ? input.valueAsNumber : NaN, origin: "your own"});
       answers[at].draw();
       together.draw();
     };
-    return question.open && controls(html("label", {}, `Limit in ${question.unit}`, input));
+    return question.editable && controls(html("label", {}, `Limit in ${question.unit}`, input));
   });
 
   const speed = result.performance;

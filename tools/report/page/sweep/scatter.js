@@ -90,7 +90,7 @@ function scatterFigure(points) {
     return [
       legend([["Pareto front", RED], ...colours, ["infeasible", INFEASIBLE]]),
       plot.root,
-      absent > 0 && note(`Not drawn, for want of a value on these axes: ${counted(absent, "point")}.`),
+      absent > 0 && note(`Not drawn, because a value on these axes is missing: ${counted(absent, "point")}.`),
     ];
   });
 
