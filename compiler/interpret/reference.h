@@ -5,7 +5,7 @@
 #include <span>
 #include <vector>
 
-#include "compiler/interpret/layer.h"
+#include "compiler/interpret/operations.h"
 #include "models/checkpoint/checkpoint.h"
 
 namespace hardwire {

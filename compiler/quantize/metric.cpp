@@ -5,7 +5,7 @@
 #include <cmath>
 #include <stdexcept>
 
-#include "compiler/quantize/rotation.h"
+#include "compiler/interpret/rotation.h"
 #include "models/isa/format.h"
 #include "models/support/error.h"
 #include "models/support/parallel.h"

@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "compiler/quantize/calibration.h"
-#include "compiler/quantize/naming.h"
+#include "compiler/quantize/error_context.h"
 #include "compiler/quantize/rounding.h"
 #include "models/support/progress.h"
 

@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "compiler/quantize/codebook.h"
-#include "compiler/quantize/naming.h"
+#include "compiler/quantize/error_context.h"
 
 namespace hardwire {
 namespace {

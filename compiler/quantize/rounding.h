@@ -1,7 +1,7 @@
 // The three ways to fill a matrix's ROM.
 #pragma once
 
-#include "compiler/quantize/derive.h"
+#include "compiler/interpret/derive.h"
 #include "compiler/quantize/metric.h"
 #include "models/numerics/rom.h"
 #include "models/support/parallel.h"

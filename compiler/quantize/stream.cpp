@@ -5,7 +5,7 @@
 
 #include "compiler/interpret/reference.h"
 #include "compiler/quantize/distribution.h"
-#include "compiler/quantize/naming.h"
+#include "compiler/quantize/error_context.h"
 
 namespace hardwire {
 namespace {

@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "compiler/interpret/layer.h"
+#include "compiler/interpret/operations.h"
 #include "compiler/quantize/metric.h"
 #include "models/isa/program.h"
 #include "models/support/parallel.h"

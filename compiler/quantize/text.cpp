@@ -7,7 +7,7 @@
 
 #include "compiler/interpret/reference.h"
 #include "compiler/quantize/distribution.h"
-#include "compiler/quantize/naming.h"
+#include "compiler/quantize/error_context.h"
 #include "models/support/error.h"
 #include "models/support/integers.h"
 #include "models/support/progress.h"

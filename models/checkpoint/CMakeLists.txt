@@ -1,5 +1,4 @@
-hardwire_library(PUBLIC models_network models_support PRIVATE models_presets Eigen3::Eigen PkgConfig::crypto
-                 PkgConfig::curl)
+hardwire_library(PUBLIC models_network models_support PRIVATE models_presets PkgConfig::crypto PkgConfig::curl)
 
 # g++ vectorises the loops that convert and merge only at -O3.
-set_source_files_properties(adapter.cpp float_tensor.cpp seeded.cpp PROPERTIES COMPILE_OPTIONS -O3)
+set_source_files_properties(adapter.cpp float_tensor.cpp PROPERTIES COMPILE_OPTIONS -O3)

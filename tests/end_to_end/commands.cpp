@@ -2,7 +2,7 @@
 
 #include <gmock/gmock.h>
 
-#include "models/checkpoint/seeded.h"
+#include "compiler/import/seeded.h"
 #include "tests/support/tokenizer.h"
 
 namespace hardwire::testing {

@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 #include <thread>
 
-#include "models/checkpoint/seeded.h"
+#include "compiler/import/seeded.h"
 #include "models/image/image.h"
 #include "models/support/file.h"
 #include "tests/end_to_end/commands.h"

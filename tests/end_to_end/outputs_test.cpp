@@ -4,7 +4,7 @@
 #include <nlohmann/json.hpp>
 
 #include "compiler/emit/compile.h"
-#include "models/checkpoint/seeded.h"
+#include "compiler/import/seeded.h"
 #include "models/support/file.h"
 #include "tests/end_to_end/commands.h"
 #include "tests/models/checkpoint/lora.h"

@@ -2,7 +2,7 @@
 #include <gtest/gtest.h>
 
 #include "compiler/emit/compile.h"
-#include "models/checkpoint/seeded.h"
+#include "compiler/import/seeded.h"
 #include "sim/execute/executor.h"
 #include "tests/support/files.h"
 #include "tools/measure/simulate.h"

@@ -1,2 +1,2 @@
-hardwire_tests(models_image models_checkpoint)
+hardwire_tests(compiler_import models_image models_checkpoint)
 add_dependencies(tests_limits hardwire)

@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "models/checkpoint/seeded.h"
+#include "compiler/import/seeded.h"
 #include "models/checkpoint/weight_files.h"
 #include "models/support/file.h"
 #include "models/support/text.h"

@@ -5,7 +5,7 @@
 #include <numeric>
 
 #include "compiler/emit/compile.h"
-#include "models/checkpoint/seeded.h"
+#include "compiler/import/seeded.h"
 #include "sim/execute/executor.h"
 #include "tests/oracle/twins.h"
 #include "tests/support/files.h"

@@ -4,12 +4,12 @@
 #include <cmath>
 
 #include "compiler/interpret/reference.h"
+#include "compiler/interpret/rotation.h"
 #include "compiler/quantize/activations.h"
-#include "compiler/quantize/rotation.h"
 #include "compiler/quantize/stream.h"
 #include "models/support/progress.h"
 #include "sim/execute/executor.h"
-#include "tools/eval/shadow.h"
+#include "tools/eval/ablation.h"
 
 namespace hardwire {
 namespace {

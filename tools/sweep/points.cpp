@@ -6,7 +6,7 @@
 #include <functional>
 
 #include "compiler/emit/compile.h"
-#include "models/checkpoint/seeded.h"
+#include "compiler/import/seeded.h"
 #include "models/network/config.h"
 #include "models/settings/draft.h"
 #include "models/settings/evidence.h"

@@ -3,7 +3,7 @@
 
 #include <gmock/gmock.h>
 
-#include "models/checkpoint/seeded.h"
+#include "compiler/import/seeded.h"
 #include "models/support/file.h"
 #include "tests/support/program.h"
 #include "tests/support/refusal.h"

@@ -7,7 +7,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
-#include "models/checkpoint/seeded.h"
+#include "compiler/import/seeded.h"
 #include "models/support/json.h"
 #include "models/support/parallel.h"
 #include "models/support/random.h"
@@ -214,7 +214,8 @@ void expect_logits_of(const std::string& script, const TempFolder& folder, size_
   writer.write(std::as_bytes(std::span(tokens)));
   writer.finish();
 
-  const Outcome outcome = run_program({*python, "-B", source_dir() / "tests/models/network" / script, folder.path()});
+  const Outcome outcome =
+      run_program({*python, "-B", source_dir() / "tests/compiler/interpret" / script, folder.path()});
   if (outcome.status == 77) GTEST_SKIP() << "HARDWIRE_TEST_PYTHON lacks peft";
   ASSERT_EQ(outcome.status, 0) << outcome.err;
 

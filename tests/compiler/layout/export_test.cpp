@@ -4,7 +4,7 @@
 #include <gmock/gmock.h>
 
 #include "compiler/emit/compile.h"
-#include "models/checkpoint/seeded.h"
+#include "compiler/import/seeded.h"
 #include "models/support/file.h"
 #include "tests/support/program.h"
 #include "tests/support/refusal.h"

@@ -11,7 +11,7 @@
 #include <thread>
 
 #include "compiler/emit/compile.h"
-#include "models/checkpoint/seeded.h"
+#include "compiler/import/seeded.h"
 #include "models/support/file.h"
 #include "models/support/hash.h"
 #include "models/support/random.h"

@@ -8,9 +8,9 @@
 #include <cmath>
 #include <numeric>
 
+#include "compiler/import/seeded.h"
 #include "compiler/quantize/codebook.h"
 #include "compiler/quantize/distribution.h"
-#include "models/checkpoint/seeded.h"
 #include "tests/support/files.h"
 
 namespace hardwire {

@@ -4,7 +4,7 @@
 #include <set>
 
 #include "compiler/emit/compile.h"
-#include "models/checkpoint/seeded.h"
+#include "compiler/import/seeded.h"
 #include "models/support/random.h"
 #include "models/timing/routing.h"
 #include "sim/estimate/estimate.h"

@@ -3,9 +3,9 @@
 
 #include <cmath>
 
+#include "compiler/import/seeded.h"
 #include "models/checkpoint/adapter_config.h"
 #include "models/checkpoint/checkpoint.h"
-#include "models/checkpoint/seeded.h"
 #include "models/network/config.h"
 #include "tests/models/checkpoint/lora.h"
 #include "tests/support/files.h"

@@ -6,8 +6,8 @@
 #include <tuple>
 #include <utility>
 
+#include "compiler/import/seeded.h"
 #include "compiler/interpret/reference.h"
-#include "models/checkpoint/seeded.h"
 #include "models/network/config.h"
 #include "models/support/safetensors.h"
 #include "tests/support/files.h"

@@ -8,8 +8,8 @@
 #include <map>
 #include <optional>
 
+#include "compiler/import/seeded.h"
 #include "models/checkpoint/checkpoint.h"
-#include "models/checkpoint/seeded.h"
 #include "models/checkpoint/weight_files.h"
 #include "models/support/file.h"
 #include "models/support/hash.h"

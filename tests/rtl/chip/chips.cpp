@@ -3,7 +3,7 @@
 #include <cmath>
 
 #include "compiler/emit/compile.h"
-#include "models/checkpoint/seeded.h"
+#include "compiler/import/seeded.h"
 #include "models/support/random.h"
 #include "sim/execute/executor.h"
 #include "sim/system/system.h"

@@ -2,8 +2,8 @@
 #include <gtest/gtest.h>
 
 #include "compiler/emit/compile.h"
+#include "compiler/import/seeded.h"
 #include "compiler/quantize/text.h"
-#include "models/checkpoint/seeded.h"
 #include "tests/models/checkpoint/lora.h"
 #include "tests/support/files.h"
 #include "tools/eval/evaluate.h"

@@ -5,9 +5,9 @@
 #include <cmath>
 
 #include "compiler/emit/compile.h"
+#include "compiler/import/seeded.h"
 #include "compiler/interpret/reference.h"
 #include "compiler/quantize/text.h"
-#include "models/checkpoint/seeded.h"
 #include "models/support/file.h"
 #include "models/support/random.h"
 #include "sim/execute/executor.h"

@@ -1,2 +1,2 @@
-hardwire_tests(models_checkpoint)
+hardwire_tests(compiler_import models_checkpoint)
 add_dependencies(tests_tools_serve hardwire)

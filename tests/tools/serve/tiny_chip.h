@@ -3,7 +3,7 @@
 
 #include <gtest/gtest.h>
 
-#include "models/checkpoint/seeded.h"
+#include "compiler/import/seeded.h"
 #include "tests/support/program.h"
 #include "tests/support/tokenizer.h"
 

@@ -2,7 +2,7 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include "models/checkpoint/seeded.h"
+#include "compiler/import/seeded.h"
 #include "models/support/file.h"
 #include "tests/support/json_of.h"
 

@@ -6,7 +6,7 @@
 #include <set>
 
 #include "compiler/emit/compile.h"
-#include "models/checkpoint/seeded.h"
+#include "compiler/import/seeded.h"
 #include "models/physical/power.h"
 #include "models/support/random.h"
 #include "sim/execute/executor.h"

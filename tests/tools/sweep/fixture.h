@@ -8,7 +8,7 @@
 #include <string>
 #include <vector>
 
-#include "models/checkpoint/seeded.h"
+#include "compiler/import/seeded.h"
 #include "models/support/file.h"
 #include "tests/support/files.h"
 #include "tools/sweep/sweep.h"

@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "compiler/emit/compile.h"
-#include "models/checkpoint/seeded.h"
+#include "compiler/import/seeded.h"
 #include "models/physical/cost.h"
 #include "models/settings/settings.h"
 #include "models/support/file.h"

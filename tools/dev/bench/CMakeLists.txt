@@ -1,1 +1,1 @@
-hardwire_program(hardwire-bench models_checkpoint)
+hardwire_program(hardwire-bench compiler_import models_checkpoint)

@@ -1,4 +1,4 @@
-#include "models/checkpoint/seeded.h"
+#include "compiler/import/seeded.h"
 
 #include <fmt/core.h>
 

@@ -1,4 +1,4 @@
-#include "compiler/quantize/rotation.h"
+#include "compiler/interpret/rotation.h"
 
 #include <cmath>
 

@@ -6,7 +6,7 @@
 
 #include <cmath>
 
-#include "models/checkpoint/seeded.h"
+#include "compiler/import/seeded.h"
 #include "models/network/config.h"
 #include "models/support/file.h"
 #include "tests/support/files.h"

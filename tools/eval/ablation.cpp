@@ -1,11 +1,11 @@
-#include "tools/eval/shadow.h"
+#include "tools/eval/ablation.h"
 
 #include <algorithm>
 #include <cmath>
 #include <functional>
 #include <utility>
 
-#include "compiler/interpret/layer.h"
+#include "compiler/interpret/operations.h"
 #include "compiler/quantize/activations.h"
 #include "compiler/quantize/rounding.h"
 #include "models/numerics/attention.h"

@@ -1,4 +1,4 @@
-#include "compiler/quantize/derive.h"
+#include "compiler/interpret/derive.h"
 
 namespace hardwire {
 namespace {

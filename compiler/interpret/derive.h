@@ -4,7 +4,7 @@
 #include <span>
 #include <vector>
 
-#include "compiler/quantize/rotation.h"
+#include "compiler/interpret/rotation.h"
 #include "models/checkpoint/checkpoint.h"
 #include "models/isa/program.h"
 

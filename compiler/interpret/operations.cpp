@@ -1,4 +1,4 @@
-#include "compiler/interpret/layer.h"
+#include "compiler/interpret/operations.h"
 
 #include <Eigen/Core>
 #include <algorithm>

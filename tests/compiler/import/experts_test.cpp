@@ -3,8 +3,8 @@
 
 #include <tuple>
 
+#include "compiler/import/seeded.h"
 #include "models/checkpoint/checkpoint.h"
-#include "models/checkpoint/seeded.h"
 #include "models/network/config.h"
 #include "tests/support/files.h"
 #include "tests/support/refusal.h"

@@ -1,0 +1,1 @@
+hardwire_tests(compiler_import models_checkpoint)

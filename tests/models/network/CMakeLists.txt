@@ -1,1 +1,0 @@
-hardwire_tests(models_checkpoint)
