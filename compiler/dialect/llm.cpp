@@ -1,5 +1,8 @@
 #include "compiler/dialect/llm.h"
 
+#include <optional>
+#include <string_view>
+
 #include "models/isa/format.h"
 
 #include "compiler/dialect/llm_dialect.cpp.inc"
@@ -10,6 +13,28 @@ namespace hardwire::llm {
 using mlir::LogicalResult;
 using mlir::success;
 
+namespace {
+
+constexpr std::optional<Opcode> opcode_of_name(std::string_view name) {
+  return opcode_named(name.substr(name.find('.') + 1));
+}
+
+template <typename... Ops>
+constexpr bool steps_have_opcodes() {
+  return ((!Ops::template hasTrait<mlir::OpTrait::HasParent<NetworkOp>::Impl>() ||
+           opcode_of_name(Ops::getOperationName()).has_value()) &&
+          ...);
+}
+
+// A new step therefore needs a new Opcode, and the float interpreter's switch does not build until it has that case.
+static_assert(steps_have_opcodes<
+#define GET_OP_LIST
+#include "compiler/dialect/llm_ops.cpp.inc"
+                  >(),
+              "every llm step needs a row of its own name in rtl/spec/isa.toml");
+
+}  // namespace
+
 void LlmDialect::initialize() {
   addOperations<
 #define GET_OP_LIST
@@ -17,11 +42,31 @@ void LlmDialect::initialize() {
       >();
 }
 
+Opcode opcode_of(mlir::Operation* step) {
+  if (auto norm = mlir::dyn_cast<NormOp>(step); norm && norm.getPerHead()) return Opcode::kHeadNorm;
+  if (llvm::any_of(step->getUsers(), llvm::IsaPred<SampleOp>)) return Opcode::kHead;
+  return opcode_of_name(step->getName().getStringRef()).value();
+}
+
 mlir::FlatSymbolRefAttr constant_symbol(mlir::Operation* step) {
   for (const char* name : {"matrix", "gain", "table"}) {
     if (const auto symbol = step->getAttrOfType<mlir::FlatSymbolRefAttr>(name)) return symbol;
   }
   return nullptr;
+}
+
+Readers readers_of_constants(NetworkOp network) {
+  Readers readers;
+  for (mlir::Operation& step : network.getOps()) {
+    if (const auto symbol = constant_symbol(&step)) readers[symbol.getAttr()].push_back(&step);
+  }
+  return readers;
+}
+
+void scale_constant(mlir::Operation* constant, double factor) {
+  const auto before = constant->getAttrOfType<mlir::FloatAttr>("scale");
+  const double scale = (before ? before.getValueAsDouble() : 1) * factor;
+  constant->setAttr("scale", mlir::Builder(constant->getContext()).getF64FloatAttr(scale));
 }
 
 LogicalResult verify_matrix(mlir::Operation* user, mlir::FlatSymbolRefAttr name, int rows, int columns,

@@ -6,7 +6,18 @@ include "memory.td"
 def Llm_Dialect : Dialect {
   let name = "llm";
   let cppNamespace = "::hardwire::llm";
-  let summary = "A decoder-only transformer, for one token. Weights stay in the checkpoint, named by symbol.";
+  let summary = "The network: what a decoder-only transformer computes for one token";
+  let description = [{
+    A family's file in `compiler/import/families` builds this dialect from a model's config, and everything else about the
+    network is read from it: the checkpoint's list of tensors, the parameter and MAC counts, the float reference,
+    calibration, and the chip's program.
+
+    A module holds constants (matrices, gains and RoPE tables) and one `llm.network` of steps, which name the constants by
+    symbol. Several steps may share a constant. The IR holds no weights: a constant names its tensor in the checkpoint,
+    and says how its values derive from that tensor. Values are vectors of real numbers for the current token, so the
+    dialect has no batch or sequence dimension. An imported op's location is its name, such as `layers.3.add`, and errors
+    begin with that name.
+  }];
 }
 
 class Llm_Op<string mnemonic, list<Trait> traits = []> : Op<Llm_Dialect, mnemonic, traits>;
@@ -19,15 +30,39 @@ defvar Llm_Layer = OptionalAttr<ConfinedAttr<I32Attr, [IntNonNegative]>>;
 defvar Llm_UsesSymbols = DeclareOpInterfaceMethods<SymbolUserOpInterface>;
 
 def Llm_ModelOp : Llm_Op<"model", [HasParent<"::mlir::ModuleOp">]> {
-  let summary = "Facts about the whole model.";
+  let summary = "Record the facts about a model that a chip image keeps";
+  let description = [{
+    A module has one `llm.model`. `parameters` counts a tied or shared tensor once, and `macs_per_token` counts only the
+    active experts. Ids from `vocabulary` on are padding, which the chip never samples. `max_positions` is the context
+    that the model was trained for, and generation ends on any of `stop_ids`.
+
+    ```mlir
+    llm.model "two" {macs_per_token = ..., stop_ids = array<i32>, vocabulary = 48 : i32}
+    ```
+  }];
   let arguments = (ins StrAttr:$title, I64Attr:$parameters, I64Attr:$macs_per_token, Llm_Count:$vocabulary,
                        I32Attr:$max_positions, DenseI32ArrayAttr:$stop_ids);
   let assemblyFormat = "$title attr-dict";
 }
 
 def Llm_MatrixOp : Llm_Op<"matrix", [Symbol]> {
-  let summary = "Weights with a row for each output, and how they come from the checkpoint's tensors.";
-  let description = "Experts, or a matrix for each head, are `copies` of this size, of which a token uses `active`.";
+  let summary = "Declare a weight matrix, with a row for each output";
+  let description = [{
+    The values are the checkpoint's `tensor` times `scale`. For a slice of a tensor, such as `v` in a fused `kv`, they
+    start at `first_row` and `first_column`. `bias` names a tensor that is sliced with the rows and scaled alike.
+
+    Experts, or a matrix for each head, are `copies` of this size, of which a token uses `active`; `active` may not exceed
+    `copies`. In a tensor's name, `{}` stands for the copy's number.
+
+    Passes add the other attributes. `llm-fold` sets `input_gain`, a tensor that multiplies the columns, and
+    `rotate_inputs` and `rotate_outputs`, for a matrix that reads or writes a rotated residual stream. `llm-quantize` sets
+    `planes`, which must total 2 to 16 bits, each of 1 to 8. Without a `memory`, the matrix is in ROM.
+
+    ```mlir
+    llm.matrix @layers.0.v 16 by 64 from "kv0" {first_row = 16 : i32}
+    llm.matrix @layers.0.expert_up 64 by 64 from "up" {active = 2 : i32, copies = 8 : i32}
+    ```
+  }];
   let arguments = (ins SymbolNameAttr:$sym_name, Llm_Count:$rows, Llm_Count:$columns, StrAttr:$tensor,
                        OptionalAttr<StrAttr>:$bias, DefaultValuedOptionalAttr<F64Attr, "1.0">:$scale,
                        OptionalAttr<StrAttr>:$input_gain, UnitAttr:$rotate_inputs, UnitAttr:$rotate_outputs,
@@ -39,7 +74,15 @@ def Llm_MatrixOp : Llm_Op<"matrix", [Symbol]> {
 }
 
 def Llm_GainOp : Llm_Op<"gain", [Symbol]> {
-  let summary = "A norm's gain for each channel, and its epsilon. Without a tensor it is all ones.";
+  let summary = "Declare a norm's gain for each channel, and its epsilon";
+  let description = [{
+    The gain is `width` values of the checkpoint's `tensor`, from `first_column` on, times `scale`. Without a tensor every
+    channel's gain is `scale`, as it is after `llm-fold` has moved the gain into the next matrices.
+
+    ```mlir
+    llm.gain @layers.0.norm 64 from "gain0" epsilon 1.000000e-05
+    ```
+  }];
   let arguments = (ins SymbolNameAttr:$sym_name, Llm_Count:$width, F64Attr:$epsilon, OptionalAttr<StrAttr>:$tensor,
                        DefaultValuedOptionalAttr<F64Attr, "1.0">:$scale, Llm_Offset:$first_column,
                        OptionalAttr<Memory>:$memory);
@@ -47,56 +90,134 @@ def Llm_GainOp : Llm_Op<"gain", [Symbol]> {
 }
 
 def Llm_RopeTableOp : Llm_Op<"rope_table", [Symbol]> {
-  let summary = "Radians per position, for each pair of a head's channels.";
+  let summary = "Declare the frequencies of a rotary position embedding (RoPE)";
+  let description = [{
+    There is one frequency, in radians per position, for each pair of a head's channels. Scaling such as Llama 3's or
+    YaRN's is already applied. A network may have several tables, for example one for its sliding-window layers and one
+    for its full-attention layers.
+
+    ```mlir
+    llm.rope_table @local [1.000000e+00, 1.000000e-01]
+    ```
+  }];
   let arguments = (ins SymbolNameAttr:$sym_name, DenseF64ArrayAttr:$frequencies);
   let assemblyFormat = "$sym_name $frequencies attr-dict";
 }
 
 def Llm_NetworkOp : Llm_Op<"network", [HasParent<"::mlir::ModuleOp">, SingleBlock, NoRegionArguments]> {
-  let summary = "The steps from one token to the next. A step's `layer` is absent before and after the layers.";
+  let summary = "Hold the steps that lead from one token to the next";
+  let description = [{
+    The body is a straight list of steps that ends in `llm.sample`. A step within the layers has a `layer` attribute, and
+    the steps before and after the layers have none. Only the residual stream may pass from one layer to the next, because
+    pipeline stages and calibration both cut the network there.
+
+    ```mlir
+    llm.network {
+      %x = llm.embed @embed : tensor<64xf32>
+    ```
+  }];
   let regions = (region SizedRegion<1>:$steps);
   let assemblyFormat = "attr-dict-with-keyword $steps";
 }
 
 def Llm_EmbedOp : Llm_Step<"embed", [Llm_UsesSymbols]> {
-  let summary = "The current token's row of a matrix.";
+  let summary = "Look up the current token's embedding";
+  let description = [{
+    The result is the token's row of `matrix`, which must have as many columns as the result is wide.
+
+    ```mlir
+    %x = llm.embed @embed : tensor<64xf32>
+    ```
+  }];
   let arguments = (ins FlatSymbolRefAttr:$matrix);
   let results = (outs Llm_Vector:$result);
   let assemblyFormat = "$matrix attr-dict `:` type($result)";
 }
 
 def Llm_NormOp : Llm_Step<"norm", [Llm_UsesSymbols, AllTypesMatch<["input", "result"]>]> {
-  let summary = "Divides by the root mean square of the whole vector, or of each head, and multiplies by a gain.";
+  let summary = "Apply RMS norm and a gain";
+  let description = [{
+    Computes `x / sqrt(mean(x * x) + epsilon) * gain`. The gain must be as wide as the input. With `per_head`, the gain's
+    width is the head size instead and must divide the input's width, and each head is normalised on its own, as Qwen3
+    does to queries and keys.
+
+    ```mlir
+    %n = llm.norm %x by @layers.0.norm {layer = 0 : i32} : tensor<64xf32>
+    %h = llm.norm %q by @layers.1.q_norm {layer = 1 : i32, per_head} : tensor<128xf32>
+    ```
+  }];
   let arguments = (ins Llm_Vector:$input, FlatSymbolRefAttr:$gain, UnitAttr:$per_head, Llm_Layer:$layer);
   let results = (outs Llm_Vector:$result);
   let assemblyFormat = "$input `by` $gain attr-dict `:` type($result)";
 }
 
 def Llm_LinearOp : Llm_Step<"linear", [Llm_UsesSymbols]> {
-  let summary = "Multiplies by a matrix, and adds its bias. Active copies share the input, or take a part of it each.";
+  let summary = "Multiply by a matrix, and add its bias";
+  let description = [{
+    The result must be as wide as the matrix has rows, and the input as wide as it has columns. With several active
+    copies, the result is their outputs side by side. The copies then either share the input, as the experts' `up`
+    matrices do, or take a part of the input each, as their `down` matrices do.
+
+    ```mlir
+    %k = llm.linear %n by @layers.0.k {layer = 0 : i32} : tensor<64xf32> -> tensor<16xf32>
+    ```
+  }];
   let arguments = (ins Llm_Vector:$input, FlatSymbolRefAttr:$matrix, Llm_Layer:$layer);
   let results = (outs Llm_Vector:$result);
   let assemblyFormat = "$input `by` $matrix attr-dict `:` type($input) `->` type($result)";
 }
 
 def Llm_RopeOp : Llm_Step<"rope", [Llm_UsesSymbols, AllTypesMatch<["input", "result"]>]> {
-  let summary = "Rotates each head's pairs of channels by the token's position.";
+  let summary = "Rotate each head by the token's position";
+  let description = [{
+    Channels `i` and `i + head_dim / 2` of each head form a pair, which turns by the position times frequency `i` of
+    `table`. The table must have `head_dim / 2` frequencies, and the input must be a whole number of heads.
+
+    ```mlir
+    %r = llm.rope %q by @local {head_dim = 4 : i32, layer = 0 : i32} : tensor<64xf32>
+    ```
+  }];
   let arguments = (ins Llm_Vector:$input, FlatSymbolRefAttr:$table, Llm_Count:$head_dim, Llm_Layer:$layer);
   let results = (outs Llm_Vector:$result);
   let assemblyFormat = "$input `by` $table attr-dict `:` type($result)";
 }
 
 def Llm_AttentionOp : Llm_Step<"attention", [AllTypesMatch<["query", "result"]>, AllTypesMatch<["key", "value"]>]> {
-  let summary = "Caches the key and value, then averages cached values by e^(scale q.k), or without a scale by 2^(q.k).";
+  let summary = "Cache the key and value, and attend to the cached positions";
+  let description = [{
+    Appends the key and value to this op's KV cache. Each query head then averages the cached values of its KV head, with
+    softmax weights in proportion to `e^(scale * q . k)`. Without a `scale` the weights are `2^(q . k)`, the form that the
+    chip computes and that `llm-fold` leaves. With a `window`, only so many of the latest positions count, the token's own
+    included. `sinks` names a tensor with one more logit for each head's softmax; so far it only adds to the parameter
+    count.
+
+    The key must be a whole number of heads of `head_dim`, and the query a whole multiple of the key's width
+    (grouped-query attention).
+
+    ```mlir
+    %a = llm.attention %q, %k, %v {head_dim = 4 : i32, layer = 0 : i32, scale = 5.000000e-01 : f64, window = 9 : i32} : tensor<64xf32>, tensor<16xf32>
+    ```
+  }];
   let arguments = (ins Llm_Vector:$query, Llm_Vector:$key, Llm_Vector:$value, Llm_Count:$head_dim,
-                       OptionalAttr<F64Attr>:$scale, OptionalAttr<Llm_Count>:$window, Llm_Layer:$layer);
+                       OptionalAttr<F64Attr>:$scale, OptionalAttr<Llm_Count>:$window,
+                       OptionalAttr<StrAttr>:$sinks, Llm_Layer:$layer);
   let results = (outs Llm_Vector:$result);
   let assemblyFormat = "$query `,` $key `,` $value attr-dict `:` type($query) `,` type($key)";
   let hasVerifier = 1;
 }
 
 def Llm_LatentAttentionOp : Llm_Step<"latent_attention", [AllTypesMatch<["query", "result"]>]> {
-  let summary = "Caches a latent and a rotated key that all heads share, then averages the cached latents for each head.";
+  let summary = "Attend to one cached latent that all heads share";
+  let description = [{
+    DeepSeek's multi-head latent attention, with the key and value expansions absorbed into the matrices before and after.
+    The op caches the latent and the rotated key. A head's score is its query times the latent plus its rotated query
+    times the rotated key, and its result is the weighted mean of the cached latents, so the result is as wide as the
+    query. The op can be timed, but has no values yet.
+
+    ```mlir
+    %a = llm.latent_attention(%q, %qr, %latent, %kr) {layer = 0 : i32} : (tensor<128xf32>, tensor<16xf32>, tensor<32xf32>, tensor<4xf32>) -> tensor<128xf32>
+    ```
+  }];
   let arguments = (ins Llm_Vector:$query, Llm_Vector:$rotated_query, Llm_Vector:$latent, Llm_Vector:$rotated_key,
                        Llm_Layer:$layer);
   let results = (outs Llm_Vector:$result);
@@ -104,35 +225,75 @@ def Llm_LatentAttentionOp : Llm_Step<"latent_attention", [AllTypesMatch<["query"
 }
 
 def Llm_RouteOp : Llm_Step<"route", [AllTypesMatch<["input", "result"]>]> {
-  let summary = "Hands the input to the `active` experts with the best logits.";
+  let summary = "Choose the token's experts";
+  let description = [{
+    Chooses the `active` experts with the highest logits, and passes the input on unchanged. The matrices between this op
+    and `llm.combine` use the chosen experts' copies. The op can be timed, but has no values yet.
+
+    ```mlir
+    %r = llm.route %m to 2 of %scores {layer = 0 : i32} : tensor<64xf32>, tensor<8xf32>
+    ```
+  }];
   let arguments = (ins Llm_Vector:$input, Llm_Vector:$logits, Llm_Count:$active, Llm_Layer:$layer);
   let results = (outs Llm_Vector:$result);
   let assemblyFormat = "$input `to` $active `of` $logits attr-dict `:` type($input) `,` type($logits)";
 }
 
 def Llm_CombineOp : Llm_Step<"combine"> {
-  let summary = "Sums the active experts' outputs, weighed by their logits, and the shared experts' if there are any.";
+  let summary = "Sum the chosen experts' outputs";
+  let description = [{
+    The first operand holds the active experts' outputs side by side. Each is weighted according to the router's logits,
+    which are the second operand. An optional third operand, the shared experts' output, is added unweighted. The op can
+    be timed, but has no values yet.
+
+    ```mlir
+    %c = llm.combine(%d, %scores) {layer = 0 : i32} : (tensor<128xf32>, tensor<8xf32>) -> tensor<64xf32>
+    ```
+  }];
   let arguments = (ins Llm_Vector:$outputs, Llm_Vector:$logits, Optional<Llm_Vector>:$shared, Llm_Layer:$layer);
   let results = (outs Llm_Vector:$result);
   let assemblyFormat = "`(` operands `)` attr-dict `:` functional-type(operands, results)";
 }
 
 def Llm_SwigluOp : Llm_Step<"swiglu", [AllTypesMatch<["gate", "up", "result"]>]> {
-  let summary = "SiLU of the gate, times the other operand.";
+  let summary = "Apply the SwiGLU activation";
+  let description = [{
+    Computes `gate / (1 + e^-gate) * up` for each channel. Both operands and the result have one width.
+
+    ```mlir
+    %s = llm.swiglu %g, %u {layer = 1 : i32} : tensor<40xf32>
+    ```
+  }];
   let arguments = (ins Llm_Vector:$gate, Llm_Vector:$up, Llm_Layer:$layer);
   let results = (outs Llm_Vector:$result);
   let assemblyFormat = "$gate `,` $up attr-dict `:` type($result)";
 }
 
 def Llm_AddOp : Llm_Step<"add", [AllTypesMatch<["residual", "update", "result"]>]> {
-  let summary = "Adds to the residual stream.";
+  let summary = "Add an update to the residual stream";
+  let description = [{
+    Adds two vectors of one width. The update usually comes from a matrix, but may come from any step, such as the norm
+    that some families apply before the add.
+
+    ```mlir
+    %y = llm.add %x, %o {layer = 0 : i32} : tensor<64xf32>
+    ```
+  }];
   let arguments = (ins Llm_Vector:$residual, Llm_Vector:$update, Llm_Layer:$layer);
   let results = (outs Llm_Vector:$result);
   let assemblyFormat = "$residual `,` $update attr-dict `:` type($result)";
 }
 
 def Llm_SampleOp : Llm_Step<"sample", [Terminator]> {
-  let summary = "Draws the next token from logits.";
+  let summary = "Draw the next token from logits";
+  let description = [{
+    Ends the network. The logits must come from an `llm.linear` that nothing else reads, because on the chip that
+    matrix's outputs stream into the sampler and are never stored whole. Each request brings its own sampling settings.
+
+    ```mlir
+    llm.sample %logits : tensor<48xf32>
+    ```
+  }];
   let arguments = (ins Llm_Vector:$logits);
   let assemblyFormat = "$logits attr-dict `:` type($logits)";
   let hasVerifier = 1;

@@ -33,7 +33,7 @@ void check_has_values(const Design& design) {
   }
 }
 
-// Returns the number of ids that it knows.
+// Returns the number of ids that the tokenizer knows.
 int copy_tokenizer(const Model& model, const std::filesystem::path& folder) {
   if (model.folder.empty() || !Tokenizer::exists_in(model.folder)) return kAllTokens;
   std::filesystem::create_directory(folder);
@@ -57,9 +57,10 @@ Provenance provenance_of(const Model& model, const std::optional<QuantizeOptions
   return provenance;
 }
 
-Compiled compile(Model model, const Architecture& arch, CompileOptions options, const std::filesystem::path& path) {
+Compiled compile(const Model& model, const Architecture& arch, CompileOptions options,
+                 const std::filesystem::path& path) {
   if (options.weights) require_values(model.shape, model.name);
-  // Whether it fits hardly depends on the weights, so say so before fetching them and the long work on them.
+  // Whether the design fits hardly depends on the weights, so check that before fetching and quantising them.
   Image image{
       .design = lower(model, arch), .provenance = provenance_of(model, options.weights), .model_config = model.config};
   if (options.weights) check_has_values(image.design);
@@ -72,7 +73,7 @@ Compiled compile(Model model, const Architecture& arch, CompileOptions options, 
   int known_tokens = kAllTokens;
   if (options.weights) {
     const bool is_random = options.weights->method == QuantizeMethod::kRandom;
-    if (options.fetch) model = options.fetch(is_random ? Need::kTokenizer : Need::kWeights);
+    fetch_files(model, is_random ? Need::kTokenizer : Need::kWeights);
     if (!is_random) image.provenance.checkpoint = Checkpoint(model).check_values();
     options.weights->work_folder = draft.work_folder();
     if (guard) guard->check_weights(image, model, *options.weights);
@@ -81,7 +82,6 @@ Compiled compile(Model model, const Architecture& arch, CompileOptions options, 
     image.design = lower(model, arch, recipe, known_tokens);
     write_rom(image.design, model, *options.weights, image.rom_file());
   }
-  image.model_config = model.config;
   image.design.identity = seal_image(image);
   draft.publish();
   image.folder = path;

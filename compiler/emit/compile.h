@@ -2,11 +2,11 @@
 #pragma once
 
 #include <filesystem>
-#include <functional>
 #include <limits>
 #include <optional>
 #include <string>
 
+#include "compiler/import/model.h"
 #include "compiler/quantize/quantize.h"
 #include "models/image/image.h"
 
@@ -25,12 +25,10 @@ std::string lower_to_text(const Model& model, const Architecture& arch, Dialect 
 struct CompileOptions {
   std::optional<QuantizeOptions> weights;  // Without them the image has no ROM, and can only be timed.
   std::optional<Dialect> emit;
-  // For a model opened without the files that `weights` needs. It is called only if nothing else stands in the way.
-  std::function<Model(Need)> fetch;
-  bool force = false;  // Lets it destroy what ReplacementGuard would keep. It still replaces only an image.
+  bool force = false;  // Overrides ReplacementGuard. Even so, only an image is ever replaced.
 };
 
-// All but the checksum of the weights, which takes reading them.
+// Leaves out the checksum of the weights, which would need reading them.
 Provenance provenance_of(const Model& model, const std::optional<QuantizeOptions>& weights = {});
 
 struct Compiled {
@@ -38,7 +36,9 @@ struct Compiled {
   std::string ir;  // What `emit` asked for.
 };
 
-// Writes a chip image at `path`. What was there stays whole until the new image is.
-Compiled compile(Model model, const Architecture& arch, CompileOptions options, const std::filesystem::path& path);
+// Writes a chip image at `path`. An earlier image there stays whole until the new image is complete. A hub model's
+// weights and tokenizer are fetched only once the design is known to fit, and `path` to be writable.
+Compiled compile(const Model& model, const Architecture& arch, CompileOptions options,
+                 const std::filesystem::path& path);
 
 }  // namespace hardwire

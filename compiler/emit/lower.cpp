@@ -15,23 +15,14 @@
 namespace hardwire {
 namespace {
 
-// A context takes long to fill and never frees anything, so each serves a few compilations.
-mlir::MLIRContext& next_context() {
-  constexpr int kUses = 16;
-  thread_local std::unique_ptr<mlir::MLIRContext> context;
-  thread_local int64_t uses = 0;
-  if (uses++ % kUses == 0) context = std::make_unique<mlir::MLIRContext>(mlir::MLIRContext::Threading::DISABLED);
-  return *context;
-}
-
-// A thread has one at a time.
 class Compilation {
  public:
   Compilation(const Model& model, const Architecture& arch, const Recipe& recipe, int known_tokens, Dialect last)
-      : module_(import_model(context_, model, arch, known_tokens)) {
+      : module_(model, arch, known_tokens) {
+    mlir::MLIRContext* context = (*module_).getContext();
     std::exception_ptr failure;
-    context_.printOpOnDiagnostic(false);
-    const mlir::ScopedDiagnosticHandler handler(&context_, [&](mlir::Diagnostic& diagnostic) {
+    context->printOpOnDiagnostic(false);
+    const mlir::ScopedDiagnosticHandler handler(context, [&](mlir::Diagnostic& diagnostic) {
       // A pass attaches a hint to what the user can mend. A verifier's complaint about imported IR is our fault.
       const auto named = mlir::dyn_cast<mlir::NameLoc>(diagnostic.getLocation());
       const std::string where = named ? named.getName().str() + ": " : "";
@@ -39,18 +30,17 @@ class Compilation {
       failure = notes.empty() ? std::make_exception_ptr(std::logic_error(where + diagnostic.str()))
                               : std::make_exception_ptr(InputError(diagnostic.str(), notes.begin()->str()));
     });
-    mlir::PassManager manager(&context_);
+    mlir::PassManager manager(context);
     manager.enableVerifier(false);  // Once at the end is enough, and three times as quick.
     passes::add_llm_pipeline(manager, recipe);
     if (last == Dialect::kFabric) passes::add_fabric_pipeline(manager);
     if (mlir::failed(manager.run(*module_)) || mlir::failed(mlir::verify(*module_))) std::rethrow_exception(failure);
   }
 
-  mlir::ModuleOp module() { return *module_; }
+  mlir::ModuleOp module() const { return *module_; }
 
  private:
-  mlir::MLIRContext& context_ = next_context();
-  mlir::OwningOpRef<mlir::ModuleOp> module_;
+  ImportedModule module_;
 };
 
 }  // namespace
@@ -63,8 +53,8 @@ Design lower(const Model& model, const Architecture& arch, const Recipe& recipe,
   check_power_cap(design);
   // Sealing an image replaces this with a digest of all its files.
   design.identity = std::stoull(
-      hash_text(fmt::format("{} {} {}", model.name, model.shape.parameters(), design.largest_die().area_mm2())),
-      nullptr, 16);
+      hash_text(fmt::format("{} {} {}", model.name, design.model.parameters, design.largest_die().area_mm2())), nullptr,
+      16);
   return design;
 }
 

@@ -12,17 +12,17 @@ namespace hardwire {
 namespace fs = std::filesystem;
 namespace {
 
-// From the cheapest to make again to the dearest.
-enum Worth { kNone, kRandom, kNearest, kCalibrated };
-constexpr const char* kWorthNames[] = {"no weights", "random weights", "a checkpoint's weights, rounded to nearest",
-                                       "a checkpoint's weights, calibrated"};
+// From the cheapest to make again to the most expensive.
+enum WeightsKind { kNone, kRandom, kNearest, kCalibrated };
+constexpr const char* kKindNames[] = {"no weights", "random weights", "a checkpoint's weights, rounded to nearest",
+                                      "a checkpoint's weights, calibrated"};
 
-Worth worth_of(const Provenance& provenance) {
+WeightsKind kind_of(const Provenance& provenance) {
   if (provenance.weights == "checkpoint") return provenance.method == "nearest" ? kNearest : kCalibrated;
   return provenance.weights == "random" ? kRandom : kNone;
 }
 
-// An image may record neither.
+// An empty value was not recorded, and differs from nothing.
 bool differ(const std::string& one, const std::string& other) { return !one.empty() && !other.empty() && one != other; }
 
 bool holds_anything(const fs::path& folder) {
@@ -45,12 +45,12 @@ ReplacementGuard::ReplacementGuard(const fs::path& path, fs::path work_folder)
 }
 
 void ReplacementGuard::check_plan(const Image& image) const {
-  const Worth worth = worth_of(image.provenance);
-  if (worth != kCalibrated && holds_anything(work_folder_)) refuse_to_discard();
+  const WeightsKind kind = kind_of(image.provenance);
+  if (kind != kCalibrated && holds_anything(work_folder_)) refuse_to_discard();
   if (!old_) return;
   const Provenance& was = old_->provenance;
-  if (worth < worth_of(was)) {
-    refuse(fmt::format("it holds {}, and the new image would hold {}", kWorthNames[worth_of(was)], kWorthNames[worth]));
+  if (kind < kind_of(was)) {
+    refuse(fmt::format("it holds {}, and the new image would hold {}", kKindNames[kind_of(was)], kKindNames[kind]));
   }
   if (was.weights == "checkpoint" && was.checkpoint.empty()) {
     refuse("it does not record which weights it holds, so it may be the image of another model");

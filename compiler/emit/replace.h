@@ -16,9 +16,9 @@ class ReplacementGuard {
   // `path` is free, an empty folder or an image. `work_folder` is that of its draft.
   ReplacementGuard(const std::filesystem::path& path, std::filesystem::path work_folder);
 
-  // With the new image's design, config and kind of weights, so before any weights are fetched.
+  // Needs only the new image's design, config and kind of weights, so it can run before any weights are fetched.
   void check_plan(const Image& image) const;
-  // With its provenance complete.
+  // Needs the new image's whole provenance, with the checksum of its weights.
   void check_weights(const Image& image, const Model& model, const QuantizeOptions& options) const;
 
  private:

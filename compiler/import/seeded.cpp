@@ -5,10 +5,14 @@
 #include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
+#include <memory>
 #include <nlohmann/json.hpp>
+#include <span>
+#include <utility>
+#include <vector>
 
+#include "models/checkpoint/tensor_source.h"
 #include "models/checkpoint/weight_files.h"
-#include "models/network/config.h"
 #include "models/support/error.h"
 #include "models/support/file.h"
 #include "models/support/json.h"
@@ -113,8 +117,9 @@ class RowSource {
   std::vector<int> massive_channels_;
 };
 
-template <typename Stored>
-void write_tensor(RowSource& source, const TensorShape& tensor, SafetensorsWriter& writer, Progress& progress) {
+// Draws a tensor a few rows at a time, and gives `take` each run of rows in the type Stored.
+template <typename Stored, typename Take>
+void draw_as(RowSource& source, const TensorShape& tensor, const Take& take) {
   const int rows_at_once = std::max(1, (1 << 18) / tensor.columns);
   std::vector<float> values(tensor.columns);
   std::vector<Stored> stored;
@@ -125,20 +130,39 @@ void write_tensor(RowSource& source, const TensorShape& tensor, SafetensorsWrite
       source.draw(first + row, values);
       std::ranges::transform(values, &stored[values.size() * row], [](float value) { return Stored(value); });
     }
-    writer.write(std::as_bytes(std::span(stored)));
-    progress.advance(std::ssize(stored));
+    take(std::span<const Stored>(stored));
   }
 }
 
-TensorInfo declare(const TensorShape& tensor, const std::string& dtype) {
-  if (tensor.kind == TensorShape::Kind::kMatrix) return {tensor.name, dtype, {tensor.rows, tensor.columns}};
-  return {tensor.name, dtype, {tensor.columns}};
+template <typename Take>
+void draw_tensor(const NetworkShape& shape, const TensorShape& tensor, const SeededOptions& options, Random& random,
+                 const Take& take) {
+  RowSource source(shape, tensor, options.massive_activations, random);
+  if (options.dtype == "F16") return draw_as<Eigen::half>(source, tensor, take);
+  if (options.dtype == "BF16") return draw_as<Eigen::bfloat16>(source, tensor, take);
+  draw_as<float>(source, tensor, take);
 }
 
-std::vector<std::vector<TensorShape>> cut_into_shards(const NetworkShape& shape, const SeededOptions& options) {
+Model parse_for_seeding(const std::string& config, const SeededOptions& options) {
+  Model model = parse_config(config, "the config");
+  require_values(model.shape, "the config");
+  if (options.dtype != "F32" && options.dtype != "F16" && options.dtype != "BF16") {
+    throw InputError("the dtype " + options.dtype + " is not F32, F16 or BF16");
+  }
+  if (options.massive_activations && model.shape.width < 16) {
+    throw InputError(fmt::format("hidden_size is {}, and massive activations need at least 16", model.shape.width));
+  }
+  return model;
+}
+
+TensorInfo declare(const TensorShape& tensor, const std::string& dtype) {
+  return {tensor.name, dtype, tensor.extents()};
+}
+
+std::vector<std::vector<TensorShape>> cut_into_shards(const Model& model, const SeededOptions& options) {
   std::vector<std::vector<TensorShape>> shards;
   int64_t filled = 0;
-  for (const TensorShape& tensor : shape.tensors()) {
+  for (const TensorShape& tensor : model.tensors) {
     const int64_t size = declare(tensor, options.dtype).size_bytes();
     if (shards.empty() || filled + size > options.shard_bytes) {
       shards.emplace_back();
@@ -168,19 +192,30 @@ std::string tiny_config(const std::string& family, const std::string& changes) {
   return to_text(config);
 }
 
-Model write_seeded_checkpoint(const fs::path& folder, const std::string& config, const SeededOptions& options) {
-  const NetworkShape shape = parse_config(config, "the config").shape;
-  require_values(shape, "the config");
-  const std::map<std::string, decltype(&write_tensor<float>)> writers = {
-      {"F32", write_tensor<float>}, {"F16", write_tensor<Eigen::half>}, {"BF16", write_tensor<Eigen::bfloat16>}};
-  if (!writers.contains(options.dtype)) throw InputError("the dtype " + options.dtype + " is not F32, F16 or BF16");
-  if (options.massive_activations && shape.width < 16) throw InputError("massive activations need a width of 16");
+Model seeded_model(const std::string& config, const SeededOptions& options) {
+  Model model = parse_for_seeding(config, options);
+  const auto source = std::make_shared<MemorySource>();
+  Random random(options.seed);
+  for (const TensorShape& tensor : model.tensors) {
+    std::vector<float> values;
+    draw_tensor(model.shape, tensor, options, random, [&](auto rows) {
+      for (const auto value : rows) values.push_back(static_cast<float>(value));
+    });
+    source->set(tensor.name, tensor.extents(), std::move(values));
+  }
+  model.name = "seeded";
+  model.has_weights = true;
+  model.source = source;
+  return model;
+}
 
+Model write_seeded_checkpoint(const fs::path& folder, const std::string& config, const SeededOptions& options) {
+  const Model model = parse_for_seeding(config, options);
   fs::create_directories(folder);
   for (const char* stale : {kWeightsFile, kIndexFile}) fs::remove(folder / stale);
-  const auto shards = cut_into_shards(shape, options);
+  const auto shards = cut_into_shards(model, options);
   Random random(options.seed);
-  Progress progress("writing seeded weights", shape.parameters());
+  Progress progress("writing seeded weights", count_elements(model.tensors));
   Json index = {{"metadata", Json::object()}};
   for (size_t i = 0; i < shards.size(); ++i) {
     const std::string name =
@@ -192,8 +227,10 @@ Model write_seeded_checkpoint(const fs::path& folder, const std::string& config,
     }
     SafetensorsWriter writer(folder / name, declared, {{"format", "pt"}}, /*alignment=*/1);
     for (const TensorShape& tensor : shards[i]) {
-      RowSource source(shape, tensor, options.massive_activations, random);
-      writers.at(options.dtype)(source, tensor, writer, progress);
+      draw_tensor(model.shape, tensor, options, random, [&](auto rows) {
+        writer.write(std::as_bytes(rows));
+        progress.advance(std::ssize(rows));
+      });
     }
     writer.finish();
   }

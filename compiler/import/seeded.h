@@ -1,12 +1,12 @@
-// Checkpoints of seeded random weights, for tests and benchmarks. Their outputs are far from uniform and depend on
-// the context. They have no tokenizer.
+// Models with seeded random weights, for tests and benchmarks. Their outputs are far from uniform and depend on the
+// context. A test that needs text must add a tokenizer.
 #pragma once
 
 #include <cstdint>
 #include <filesystem>
 #include <string>
 
-#include "models/checkpoint/model.h"
+#include "compiler/import/model.h"
 
 namespace hardwire {
 
@@ -24,7 +24,10 @@ struct SeededOptions {
 // `changes` is a JSON object whose keys replace these, such as R"({"num_hidden_layers": 4})".
 std::string tiny_config(const std::string& family = "llama", const std::string& changes = "{}");
 
-// Writes `config` and weights for it into `folder`, which is created, a few megabytes at a time.
+// A model whose weights are in memory, and have the values that write_seeded_checkpoint would store.
+Model seeded_model(const std::string& config, const SeededOptions& options = {});
+
+// Writes `config` and its weights into `folder`, which is created, a few megabytes at a time.
 //   Model model = write_seeded_checkpoint(folder, tiny_config("qwen3"));
 Model write_seeded_checkpoint(const std::filesystem::path& folder, const std::string& config,
                               const SeededOptions& options = {});

@@ -1,4 +1,5 @@
-hardwire_library(PUBLIC models_checkpoint models_isa PRIVATE models_support Eigen3::Eigen)
+hardwire_library(PUBLIC models_checkpoint models_isa models_network PRIVATE compiler_dialect compiler_import
+                 models_support Eigen3::Eigen)
 
 # Optimised in every build type: an inline function left out of line here could stand in for its plain twin.
 if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")

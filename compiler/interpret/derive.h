@@ -1,6 +1,7 @@
-// The real values that a ROM constant stands for: the checkpoint's, after its Derivation.
+// The real values that a constant stands for: the checkpoint's values, after the constant's Derivation.
 #pragma once
 
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -10,26 +11,31 @@
 
 namespace hardwire {
 
-// Rows are read when they are asked for, so an embedding or a head is never whole in memory. Threads may share one.
+std::vector<float> derive_gain(const Checkpoint& checkpoint, const Gain& gain);
+std::vector<float> derive_bias(const Checkpoint& checkpoint, const Matrix& matrix);  // Empty for none.
+
+// The gain that is folded into the matrix's columns. Empty for none.
+std::vector<float> read_input_gain(const Checkpoint& checkpoint, const Matrix& matrix);
+
+// Rows are read on demand, so an embedding or a head is never whole in memory. Threads may share one DerivedWeights.
 class DerivedWeights {
  public:
-  // Both must outlive it.
+  // Both arguments must outlive this object.
   DerivedWeights(const Checkpoint& checkpoint, const Matrix& matrix);
 
   const Matrix& matrix() const { return matrix_; }
+  void read_rows(int first, std::span<float> out) const;
   std::vector<float> rows(int first, int count) const;
-  std::vector<float> bias() const;  // Empty for none.
+  std::vector<float> bias() const { return derive_bias(checkpoint_, matrix_); }
 
  private:
-  std::vector<float> read_rows(int first, int count) const;
+  void read_unmixed(int first, std::span<float> out) const;
 
   const Checkpoint& checkpoint_;
   const Matrix& matrix_;
-  std::vector<float> column_factors_;
-  Rotation input_rotation_;
+  std::vector<float> column_factors_;  // Empty if all are 1.
+  std::optional<Rotation> input_rotation_;
   std::vector<float> mixed_;  // The whole matrix, if a rotation mixes its rows.
 };
-
-std::vector<float> derive_gain(const Checkpoint& checkpoint, const Gain& gain);
 
 }  // namespace hardwire

@@ -1,55 +1,47 @@
-// One transformer layer in float, over a batch of sequences. It shares no code with the chip's integer arithmetic.
+// The network's operations in float, over a batch of sequences. They share no code with the chip's integer arithmetic.
 #pragma once
 
-#include <array>
-#include <functional>
+#include <map>
 #include <span>
 #include <vector>
 
+#include "compiler/interpret/graph.h"
 #include "compiler/interpret/matmul.h"
-#include "models/checkpoint/checkpoint.h"
 
 namespace hardwire {
 
-struct FloatMatrix {
-  int rows = 0, columns = 0;
-  std::vector<float> weights;  // Row-major, with a row for each output.
-  std::vector<float> bias;     // Empty for none.
+using Floats = std::vector<float>;  // A value of the graph: a row for each token of the batch.
+
+// What a sequence has seen so far. It starts empty.
+struct SequenceCache {
+  struct KeysAndValues {
+    Floats keys, values;  // A row for each position.
+  };
+  int positions = 0;  // The caller adds a segment's tokens once they have passed the last layer.
+  std::map<int, KeysAndValues> states;
 };
 
-struct LayerWeights {
-  std::array<FloatMatrix, std::size(kProjections)> matrices;
-  std::vector<float> attention_gain, ffn_gain;
-  std::vector<float> q_gain, k_gain;  // Empty without head norms.
-  int window = 0;
-
-  FloatMatrix& operator[](Projection projection) { return matrices[static_cast<int>(projection)]; }
-  const FloatMatrix& operator[](Projection projection) const { return matrices[static_cast<int>(projection)]; }
-};
-
-LayerWeights load_layer(const Checkpoint& checkpoint, int layer);
-
-// One layer's keys and values for one sequence: a row of kv_width for each position so far.
-struct LayerCache {
-  std::vector<float> keys, values;
-};
-
-// Consecutive rows of a batch that belong to one sequence. They follow the positions in `cache`, and are added to it.
-// Without a cache they start at position 0.
+// Consecutive rows of a batch that belong to one sequence. They follow the positions in `cache`, and attention adds
+// them to the cache. Without a cache they start at position 0.
 struct Segment {
   int tokens = 0;
-  LayerCache* cache = nullptr;
+  SequenceCache* cache = nullptr;
+
+  int first_position() const { return cache == nullptr ? 0 : cache->positions; }
 };
 
-// Sees a matrix's input, a row for each token, just before it is applied, and may change it. q, k and v share theirs,
-// as do gate and up.
-using InputObserver = std::function<void(Projection projection, std::span<float> input)>;
+// Normalises each run of gain.size() values.
+Floats rms_norm(Floats values, std::span<const float> gain, double epsilon);
 
-// Updates `residual`: a row of shape.width for each token of each segment in turn. Scratch memory grows with the rows.
-void run_layer(const NetworkShape& shape, const LayerWeights& weights, std::span<const Segment> segments,
-               std::span<float> residual, ThreadPool* pool = nullptr, const InputObserver& observe = {});
+// Rotates channels i and i + head_dim / 2 of each head by the token's position times frequencies[i].
+Floats apply_rope(Floats values, int width, std::span<const double> frequencies, std::span<const Segment> segments);
 
-// Normalises each run of gain.size() values in place.
-void rms_norm(std::span<float> values, std::span<const float> gain, double epsilon);
+// Causal attention with grouped KV heads, and the head size, scale, window and state of `step`.
+Floats causal_attention(const Step& step, const Floats& queries, const Floats& keys, const Floats& values,
+                        std::span<const Segment> segments, ThreadPool* pool);
+
+Floats apply_swiglu(Floats gates, const Floats& ups, int width, ThreadPool* pool);
+
+Floats add_values(Floats left, const Floats& right);
 
 }  // namespace hardwire

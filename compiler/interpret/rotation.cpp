@@ -7,9 +7,9 @@
 namespace hardwire {
 namespace {
 
-// Transforms each run of `block` elements, where an element is `run` consecutive values.
-void hadamard(std::span<float> values, size_t block, size_t run) {
-  for (size_t half = run; half < block * run; half *= 2) {
+// Transforms each run of `size` elements, where an element is `run` consecutive values.
+void hadamard(std::span<float> values, size_t size, size_t run) {
+  for (size_t half = run; half < size * run; half *= 2) {
     for (size_t start = 0; start < values.size(); start += 2 * half) {
       for (size_t i = start; i < start + half; ++i) {
         const float low = values[i], high = values[i + half];
@@ -26,24 +26,24 @@ void multiply_each(std::span<float> row, const std::vector<float>& factors) {
 
 }  // namespace
 
-Rotation::Rotation(int width) : block_(width & -width), signs_(width) {
+Rotation::Rotation(int width) : size_(width & -width), signs_(width) {
   Random random(0);
-  const float size = 1 / std::sqrt(static_cast<float>(block_));
-  for (float& sign : signs_) sign = random.between(0, 1) == 0 ? size : -size;
+  const float magnitude = 1 / std::sqrt(static_cast<float>(size_));
+  for (float& sign : signs_) sign = random.between(0, 1) == 0 ? magnitude : -magnitude;
 }
 
 void Rotation::apply(std::span<float> rows) const {
   for (size_t start = 0; start < rows.size(); start += signs_.size()) {
     const std::span<float> row = rows.subspan(start, signs_.size());
     multiply_each(row, signs_);
-    hadamard(row, block_, 1);
+    hadamard(row, size_, 1);
   }
 }
 
 void Rotation::undo(std::span<float> rows) const {
   for (size_t start = 0; start < rows.size(); start += signs_.size()) {
     const std::span<float> row = rows.subspan(start, signs_.size());
-    hadamard(row, block_, 1);
+    hadamard(row, size_, 1);
     multiply_each(row, signs_);
   }
 }
@@ -53,7 +53,7 @@ void Rotation::apply_to_columns(std::span<float> matrix) const {
   for (size_t row = 0; row < signs_.size(); ++row) {
     for (float& value : matrix.subspan(row * columns, columns)) value *= signs_[row];
   }
-  hadamard(matrix, block_, columns);
+  hadamard(matrix, size_, columns);
 }
 
 }  // namespace hardwire

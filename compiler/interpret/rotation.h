@@ -1,5 +1,5 @@
-// The rotation of the residual stream: fixed random signs, then a Hadamard transform of each block. It spreads a few
-// large channels over many, and being orthogonal it commutes with an RMS norm that has no gain.
+// The rotation of the residual stream: fixed random signs, then a Hadamard transform of each run of channels. The
+// rotation spreads a few large channels over many. Being orthogonal, it commutes with an RMS norm that has no gain.
 #pragma once
 
 #include <cstdint>
@@ -10,7 +10,7 @@ namespace hardwire {
 
 class Rotation {
  public:
-  // Blocks are the largest power of two that divides `width`.
+  // The size of the transform is the largest power of two that divides `width`.
   explicit Rotation(int width);
 
   // Each takes any number of rows of `width` values.
@@ -21,8 +21,8 @@ class Rotation {
   void apply_to_columns(std::span<float> matrix) const;
 
  private:
-  int64_t block_;
-  std::vector<float> signs_;  // Over the square root of the block, which makes the transform orthogonal.
+  int64_t size_;
+  std::vector<float> signs_;  // Over the square root of size_, which makes the transform orthogonal.
 };
 
 }  // namespace hardwire

@@ -1,5 +1,8 @@
-// llm-quantize: gives each matrix its width. compiler/quantize rounds the values later, a matrix at a time.
+// llm-quantize: assigns a bit width to each matrix. compiler/quantize rounds the values later, a matrix at a time.
+#include <llvm/ADT/SetVector.h>
+
 #include <map>
+#include <vector>
 
 #include "compiler/passes/passes.h"
 
@@ -18,9 +21,22 @@ int64_t weights_in(llm::MatrixOp matrix) {
   return int64_t{matrix.getRows()} * matrix.getColumns() * matrix.getCopies();
 }
 
-// Without measurements: routers, the small matrices that fill the KV cache, those that write the residual stream, then
-// the rest with the experts last, each kind from the first layer on.
-std::vector<llm::MatrixOp> in_fixed_order(std::vector<llm::MatrixOp> matrices) {
+// The matrices that only the layers read, each once, in the order of first use.
+llvm::SetVector<llm::MatrixOp> layer_matrices(llm::NetworkOp network, const mlir::SymbolTable& symbols) {
+  llvm::SetVector<llm::MatrixOp> inside, outside;
+  for (mlir::Operation& step : network.getOps()) {
+    if (!mlir::isa<llm::EmbedOp, llm::LinearOp>(step)) continue;
+    (step.getAttr("layer") ? inside : outside)
+        .insert(symbols.lookup<llm::MatrixOp>(llm::constant_symbol(&step).getAttr()));
+  }
+  inside.set_subtract(outside);
+  return inside;
+}
+
+// The order without measurements, by the last part of a matrix's name: routers, the small matrices that fill the KV
+// cache, those that write the residual stream, and the other dense matrices. Experts and any other name come last. Each
+// kind goes from the first layer on.
+std::vector<llm::MatrixOp> in_fixed_order(llvm::ArrayRef<llm::MatrixOp> matrices) {
   const auto rank = [](llm::MatrixOp matrix) {
     static constexpr llvm::StringLiteral kOrder[] = {"router", "v",    "k",           "latent",    "k_rope",     "v_up",
                                                      "k_up",   "down", "shared_down", "o",         "q_down",     "q",
@@ -29,8 +45,8 @@ std::vector<llm::MatrixOp> in_fixed_order(std::vector<llm::MatrixOp> matrices) {
   };
   std::multimap<int64_t, llm::MatrixOp> ranked;
   for (const llm::MatrixOp matrix : matrices) ranked.emplace(rank(matrix), matrix);
-  llvm::copy(llvm::make_second_range(ranked), matrices.begin());
-  return matrices;
+  const auto ordered = llvm::make_second_range(ranked);
+  return {ordered.begin(), ordered.end()};
 }
 
 struct Quantize : Throwing<impl::QuantizeBase<Quantize>> {
@@ -39,32 +55,29 @@ struct Quantize : Throwing<impl::QuantizeBase<Quantize>> {
   void run(mlir::ModuleOp module, Architecture& arch) override {
     const auto& weights = arch.weights;
     const mlir::SymbolTable symbols(module);
-    for (const auto matrix : module.getOps<llm::MatrixOp>()) set_bits(matrix, weights.high_bits, weights.code_bits);
-
-    std::vector<llm::MatrixOp> in_layers;
+    const llvm::SetVector<llm::MatrixOp> in_layers = layer_matrices(only_op<llm::NetworkOp>(module), symbols);
     int64_t total = 0;
-    for (auto linear : only_op<llm::NetworkOp>(module).getOps<llm::LinearOp>()) {
-      if (!linear.getLayer()) continue;
-      in_layers.push_back(symbols.lookup<llm::MatrixOp>(linear.getMatrix()));
-      set_bits(in_layers.back(), weights.bits, weights.code_bits);
-      total += weights_in(in_layers.back());
+    for (const auto matrix : module.getOps<llm::MatrixOp>()) {
+      set_bits(matrix, in_layers.contains(matrix) ? weights.bits : weights.high_bits, weights.code_bits);
+      if (in_layers.contains(matrix)) total += weights_in(matrix);
     }
 
     auto left = static_cast<int64_t>(weights.high_share * static_cast<double>(total));
-    for (const llm::MatrixOp matrix : most_sensitive.empty() ? in_fixed_order(in_layers) : as_listed(symbols)) {
-      if (weights_in(matrix) > left) continue;
+    for (const auto matrix : most_sensitive.empty() ? in_fixed_order(in_layers.getArrayRef()) : as_listed(symbols)) {
+      if (!in_layers.contains(matrix) || weights_in(matrix) > left) continue;
       left -= weights_in(matrix);
       set_bits(matrix, weights.high_bits, weights.code_bits);
     }
   }
 
   std::vector<llm::MatrixOp> as_listed(const mlir::SymbolTable& symbols) {
-    std::vector<llm::MatrixOp> matrices;
+    llvm::SetVector<llm::MatrixOp> matrices;
     for (const std::string& name : most_sensitive) {
-      matrices.push_back(symbols.lookup<llm::MatrixOp>(name));
-      if (!matrices.back()) throw InputError(name + " is not an llm.matrix");
+      const auto matrix = symbols.lookup<llm::MatrixOp>(name);
+      if (!matrix) throw InputError("most-sensitive lists " + name + ", which is not an llm.matrix");
+      matrices.insert(matrix);
     }
-    return matrices;
+    return {matrices.begin(), matrices.end()};
   }
 };
 

@@ -14,22 +14,17 @@ struct Calibration {
   // Cuts or samples the text, unless the work folder has it.
   Calibration(const Model& model, const QuantizeOptions& options);
 
-  const NetworkShape& shape() const { return checkpoint.shape(); }
-
-  Checkpoint checkpoint;
+  CheckpointNetwork network;
   ThreadPool pool;
   WorkFolder work;
   StreamRunner runner;
   std::vector<int> tokens;
 };
 
-// The first pass quantises the model under each recipe with part of the text, and measures on another part.
-Recipe try_recipes(Calibration& calibration, const Architecture& arch);
+// The first pass quantises the model in each basis with part of the text, and measures the loss on another part.
+Recipe search_recipes(Calibration& calibration, const Architecture& arch);
 
-// The second writes every matrix of the program.
+// The second pass writes every matrix of the program.
 void write_calibrated_matrices(Calibration& calibration, const Program& program, RomWriter& rom);
-
-// As the program names it: "layers.3.q".
-std::string matrix_name(int layer, Projection projection);
 
 }  // namespace hardwire

@@ -1,4 +1,4 @@
-// Lets an error from code that sees only values say where they came from.
+// Lets an error from code that sees only values say where the values came from.
 #pragma once
 
 #include <string>
@@ -7,9 +7,9 @@
 
 namespace hardwire {
 
-// Gives what `action` does. Its InputError gains "source: " in front.
+// Returns the result of `action`. An InputError from the action gains "source: " in front.
 template <typename Action>
-auto naming(const std::string& source, const Action& action) {
+auto with_error_context(const std::string& source, const Action& action) {
   try {
     return action();
   } catch (const InputError& error) {

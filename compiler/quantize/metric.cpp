@@ -35,8 +35,8 @@ float typical_energy(const Hessian& hessian) {
   for (int column = 0; column < hessian.width(); ++column) {
     const float energy = hessian.at(column, column);
     if (!std::isfinite(energy)) {
-      throw InputError("its inputs overflow a float on the calibration text",
-                       "check the tensors before it, or use --method nearest");
+      throw InputError("the matrix's inputs overflow a float on the calibration text",
+                       "check the tensors before the matrix, or use --method nearest");
     }
     if (std::isnormal(energy)) energies.push_back(energy);
   }

@@ -1,5 +1,6 @@
 #include "compiler/quantize/quantize.h"
 
+#include <algorithm>
 #include <cmath>
 
 #include "compiler/quantize/calibration.h"
@@ -26,17 +27,19 @@ void write_gains(const Program& program, RomWriter& rom, const Make& make) {
   for (int index = 0; const Gain& gain : program.gains) {
     const std::vector<float> values = make(gain);
     const std::string& source = gain.from.tensor.empty() ? gain.name : gain.from.tensor;
-    rom.write(index++, naming(source, [&] { return encode_gain(values, gain.epsilon); }));
+    rom.write(index++, with_error_context(source, [&] { return encode_gain(values, gain.epsilon); }));
   }
 }
 
-// Embeddings are of size one, and each matrix keeps the size of its inputs.
+// Embeddings have a root mean square of one, and each other matrix keeps that of its inputs.
 void write_random(const Program& program, uint64_t seed, RomWriter& rom) {
   Random random(seed);
   write_gains(program, rom,
               [](const Gain& gain) { return std::vector(gain.width, static_cast<float>(gain.from.scale)); });
+  const auto embed = std::ranges::find(program.instructions, Opcode::kEmbed, &Instruction::opcode);
   write_matrices(program, "drawing weights", rom, [&](const Matrix& matrix) {
-    return draw_matrix(matrix, matrix.from.scale / (matrix.name == "embed" ? 1 : std::sqrt(matrix.columns)), random);
+    const bool is_embedding = embed != program.instructions.end() && &matrix == &program.matrices[embed->constant];
+    return draw_matrix(matrix, matrix.from.scale / (is_embedding ? 1 : std::sqrt(matrix.columns)), random);
   });
 }
 
@@ -58,7 +61,7 @@ void write_quantized(const Program& program, const Model& model, const QuantizeO
 Recipe choose_recipe(const Model& model, const Architecture& arch, const QuantizeOptions& options) {
   if (options.method != QuantizeMethod::kCalibrated) return {};
   Calibration calibration(model, options);
-  return try_recipes(calibration, arch);
+  return search_recipes(calibration, arch);
 }
 
 void write_rom(const Design& design, const Model& model, const QuantizeOptions& options,

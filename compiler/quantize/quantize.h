@@ -19,16 +19,16 @@ enum class QuantizeMethod {
 };
 
 struct CalibrationText {
-  std::string source;  // Its file, for messages.
+  std::string source;  // The text's file, for messages.
   std::string text;
 };
 
 struct QuantizeOptions {
   QuantizeMethod method = QuantizeMethod::kCalibrated;
   uint64_t seed = 0;                           // Of random weights, and of the text that a model samples.
-  std::optional<CalibrationText> calibration;  // In place of the model's own.
-  std::filesystem::path work_folder;  // Where calibration keeps what lets it resume. Created if needed; empty for none.
-  int threads = 0;                    // 0 for all cores. It never changes the result.
+  std::optional<CalibrationText> calibration;  // In place of text that the model samples.
+  std::filesystem::path work_folder;  // Where calibration saves its progress. Created if needed; empty for none.
+  int threads = 0;                    // 0 for all cores. The count never changes the result.
 };
 
 // Only calibration measures anything: the other methods get the default Recipe.

@@ -8,9 +8,9 @@ namespace hardwire {
 
 struct Recipe {
   bool fold_gains = false;  // The residual stream's norm gains multiply the columns of the matrices that follow.
-  bool rotate = false;      // The residual stream is rotated. It needs the gains folded.
-  // Matrices of the layers, most deserving of the high width first; empty for the fixed order. The compiler walks the
-  // list and takes each one that still fits weights.high_share.
+  bool rotate = false;      // The residual stream is rotated. Needs fold_gains.
+  // The layers' matrices, most sensitive first; empty for the fixed order. The compiler walks the list, and gives
+  // weights.high_bits to each matrix that still fits weights.high_share.
   std::vector<std::string> most_sensitive;
 };
 

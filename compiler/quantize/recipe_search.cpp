@@ -1,18 +1,21 @@
-// Chooses a recipe by trying each, in one pass over the layers.
+// Chooses a recipe by trying each basis, in one pass over the layers.
 //
-// Part of the text gives Hessians. Another part, the probe, runs through the float model (the trunk) and through the
-// model as each recipe would quantise it. The probe also branches from the trunk at each layer, taking that one layer
-// quantised, and the KL divergence of a branch is split among its layer's matrices by the error that each causes.
-#include <fmt/core.h>
-
+// Part of the text gives Hessians. Another part, the held-out text, runs through the float model (the baseline) and
+// through the model as each basis would quantise it (the candidates). At each layer a branch also leaves the baseline,
+// with that one layer quantised. The branch's KL divergence is split among the layer's matrices by the error that each
+// matrix causes, which gives their sensitivity.
 #include <algorithm>
-#include <array>
+#include <deque>
+#include <iterator>
+#include <map>
 #include <numeric>
+#include <optional>
+#include <string>
+#include <utility>
 
-#include "compiler/interpret/reference.h"
 #include "compiler/quantize/activations.h"
 #include "compiler/quantize/calibration.h"
-#include "compiler/quantize/codebook.h"
+#include "compiler/quantize/hessians.h"
 #include "compiler/quantize/rounding.h"
 #include "compiler/quantize/text.h"
 #include "models/isa/slicing.h"
@@ -21,28 +24,30 @@
 namespace hardwire {
 namespace {
 
-struct Basis {
-  bool fold_gains, rotate;
-};
-constexpr std::array<Basis, 3> kBases = {{{false, false}, {true, false}, {true, true}}};
+// The checkpoint's own basis is first, and every network has it.
+constexpr Basis kBases[] = {{false, false}, {true, false}, {true, true}};
 
-// Of the text's sequences, one in so many gives Hessians, and one in so many is the probe.
-constexpr int kHessianEvery = 4, kProbeEvery = 16;
+// Of the text's sequences, one in so many gives Hessians, and one in so many is held out.
+constexpr int kHessianEvery = 4, kHeldOutEvery = 16;
 
-constexpr int kMatricesPerLayer = std::size(kProjections);
-
-void append(std::vector<float>& to, std::span<const float> values) {
-  to.insert(to.end(), values.begin(), values.end());
-}
-
-class Trial {
+class RecipeSearch {
  public:
-  Trial(Calibration& calibration, const Architecture& arch)
+  RecipeSearch(Calibration& calibration, const Architecture& arch)
       : calibration_(calibration),
+        network_(calibration.network),
+        graph_(network_.graph()),
+        sections_(network_.sections()),
         runner_(calibration.runner),
-        shape_(calibration.shape()),
+        pool_(calibration.pool),
         arch_(arch),
-        record_(trial_record(arch)) {}
+        record_(search_record(arch)) {
+    for (const Basis basis : kBases) {
+      std::optional<Graph> graph = graph_of(network_.checkpoint().shape(), basis);
+      if (!graph) continue;
+      bases_.push_back(basis);
+      networks_.emplace_back(network_.checkpoint(), std::move(*graph));
+    }
+  }
 
   Recipe choose() {
     const WorkFolder& work = calibration_.work;
@@ -50,149 +55,132 @@ class Trial {
       measure();
       work.save(record_ + ".result", basis_losses_, matrix_losses_);
     }
-    const Basis best = kBases[std::ranges::min_element(basis_losses_) - basis_losses_.begin()];
+    const Basis best = bases_[std::ranges::min_element(basis_losses_) - basis_losses_.begin()];
     return {best.fold_gains, best.rotate, ranking()};
   }
 
  private:
   void measure() {
     const WorkFolder& work = calibration_.work;
-    if (!work.load(record_, stream_, trunk_, candidates_, branches_, matrix_losses_)) embed();
-    const int64_t head_size = shape_.head().elements(),
-                  layer_size = (shape_.macs_per_token() - head_size) / shape_.layers;
-    const int first_layer = static_cast<int>(branches_.size() / trunk_.size());
-    Progress progress("measuring sensitivity", shape_.macs_per_token(), first_layer * layer_size);
-    for (int layer = first_layer; layer < shape_.layers; ++layer) {
+    if (!work.load(record_, stream_, baseline_, candidates_, branches_, matrix_losses_)) embed();
+    const size_t first_layer = branches_.size() / baseline_.size();
+    const auto weights_of_layers = [&](size_t count) {
+      int64_t weights = 0;
+      for (size_t layer = 0; layer < count; ++layer) weights += graph_.weights_in(sections_.layers[layer]);
+      return weights;
+    };
+    const int64_t head_weights = graph_.weights_in(sections_.head);
+    Progress progress("measuring sensitivity", weights_of_layers(sections_.layers.size()) + head_weights,
+                      weights_of_layers(first_layer));
+    for (const Section layer : std::span(sections_.layers).subspan(first_layer)) {
       try_layer(layer);
-      work.save(record_, stream_, trunk_, candidates_, branches_, matrix_losses_);
-      progress.advance(layer_size);
+      work.save(record_, stream_, baseline_, candidates_, branches_, matrix_losses_);
+      progress.advance(graph_.weights_in(layer));
     }
     try_head();
-    share_out(runner_.divergences(trunk_, branches_));
-    progress.advance(head_size);
+    share_out(runner_.divergences(baseline_, branches_));
+    progress.advance(head_weights);
   }
 
-  // One in `one_in` of the sequences, all from the first half of the text (0) or from the second (1).
+  // One in `one_in` of the sequences, all from the first half of the text (0) or from the second half (1).
   std::vector<int> some_text(int half, int one_in) const {
-    const int64_t length = sequence_length(shape_), sequences = std::ssize(calibration_.tokens) / length;
+    const int64_t length = sequence_length(network_.checkpoint().shape());
+    const int64_t sequences = std::ssize(calibration_.tokens) / length;
     const auto begin = calibration_.tokens.begin() + half * (sequences / 2) * length;
     return {begin, begin + ceil_div(sequences, one_in) * length};
   }
 
-  Matrix trial_matrix(const TensorShape& tensor, int bits, Derivation from) const {
-    from.tensor = tensor.name;
-    return {tensor.name, tensor.rows, tensor.columns, planes_for(bits, arch_.weights.code_bits), std::move(from)};
-  }
-
-  // For a matrix that follows a norm of the residual stream.
-  static Derivation after_norm(const TensorShape& gain, Basis basis) {
-    return {.input_gain = basis.fold_gains ? gain.name : "", .rotate_inputs = basis.rotate};
-  }
-
-  FloatMatrix rounded(const Matrix& matrix, MatrixInputs& inputs) const {
-    const DerivedWeights weights(calibration_.checkpoint, matrix);
-    const Metric& metric = inputs.metric(calibration_.checkpoint, matrix.from, calibration_.pool);
-    return {matrix.rows, matrix.columns, decode(round_calibrated(weights, &metric, calibration_.pool)), weights.bias()};
+  // The section in a basis, with its matrices rounded to `bits`: calibrated if there are Hessians, and else to nearest.
+  FloatInterpreter rounded(size_t basis, Section section, int bits, Hessians* hessians) const {
+    const CheckpointNetwork& network = networks_[basis];
+    FloatInterpreter interpreter(network, section, &pool_);
+    for (const int index : graph_.matrices_in(section)) {
+      Matrix matrix = network.graph().matrices[index];
+      matrix.planes = planes_for(bits, arch_.weights.code_bits);
+      const DerivedWeights weights(network.checkpoint(), matrix);
+      const QuantizedMatrix codes = hessians == nullptr
+                                        ? round_nearest(weights, pool_)
+                                        : round_calibrated(weights, hessians->metric(index, matrix), pool_);
+      interpreter.matrix(index) = {decode(codes), weights.bias()};
+    }
+    interpreter.load();
+    return interpreter;
   }
 
   std::span<float> candidate(size_t basis) {
-    return std::span(candidates_).subspan(basis * trunk_.size(), trunk_.size());
+    return std::span(candidates_).subspan(basis * baseline_.size(), baseline_.size());
   }
 
   void embed() {
     stream_ = runner_.embed(some_text(0, kHessianEvery));
-    const std::vector<int> probe = some_text(1, kProbeEvery);
-    trunk_ = runner_.embed(probe);
-    candidates_.resize(kBases.size() * trunk_.size());
-    for (size_t basis = 0; basis < kBases.size(); ++basis) {
-      const Matrix matrix =
-          trial_matrix(shape_.embedding(), arch_.weights.high_bits, {.rotate_inputs = kBases[basis].rotate});
-      const QuantizedMatrix embedding = round_nearest({calibration_.checkpoint, matrix}, calibration_.pool);
-      for (size_t i = 0; i < probe.size(); ++i) {
-        embedding.decode_row(probe[i], candidate(basis).subspan(i * shape_.width, shape_.width));
-      }
+    const std::vector<int> held_out = some_text(1, kHeldOutEvery);
+    baseline_ = runner_.embed(held_out);
+    for (size_t basis = 0; basis < bases_.size(); ++basis) {
+      const Floats rows =
+          rounded(basis, sections_.embedding, arch_.weights.high_bits, nullptr).run({.tokens = held_out});
+      candidates_.insert(candidates_.end(), rows.begin(), rows.end());
     }
   }
 
-  LayerWeights rounded_layer(int layer, Basis basis, const LayerWeights& exact, LayerInputs& inputs) const {
-    LayerWeights weights{{}, exact.attention_gain, exact.ffn_gain, exact.q_gain, exact.k_gain, exact.window};
-    if (basis.fold_gains) weights.attention_gain = weights.ffn_gain = std::vector<float>(shape_.width, 1);
-    for (const Projection projection : kProjections) {
-      const bool writes = projection == Projection::kO || projection == Projection::kDown;
-      const TensorShape gain = shape_.gain(layer, projection < Projection::kO ? Norm::kAttention : Norm::kFfn);
-      Derivation from = writes ? Derivation{.rotate_outputs = basis.rotate} : after_norm(gain, basis);
-      from.bias = shape_.bias(layer, projection).name;
-      const Matrix matrix = trial_matrix(shape_.matrix(layer, projection), arch_.weights.bits, from);
-      weights[projection] = rounded(matrix, inputs[projection]);
-    }
-    return weights;
-  }
-
-  void try_layer(int layer) {
-    LayerWeights exact = load_layer(calibration_.checkpoint, layer);
-    LayerInputs inputs = runner_.run_and_gather(exact, stream_);
-    const std::vector<float> before = trunk_;
-    runner_.run(exact, trunk_);
+  void try_layer(Section layer) {
+    FloatInterpreter exact = runner_.load(layer);
+    Hessians hessians = Hessians::of_layer(network_, runner_, exact, stream_, pool_);
+    const Floats before = baseline_;
+    runner_.run(exact, baseline_);
     runner_.run(exact, branches_);
-    for (size_t basis = 0; basis < kBases.size(); ++basis) {
-      LayerWeights weights = rounded_layer(layer, kBases[basis], exact, inputs);
-      runner_.run(weights, candidate(basis), [&](Projection projection, std::span<float> rows) {
-        round_activations(rows, weights[projection].columns);
-      });
-      if (basis == 0) branch(before, exact, weights);
+    for (size_t basis = 0; basis < bases_.size(); ++basis) {
+      FloatInterpreter quantized = rounded(basis, layer, arch_.weights.bits, &hessians);
+      runner_.run(quantized, candidate(basis), round_matrix_inputs);
+      if (basis == 0) branch(before, exact, quantized);
     }
   }
 
-  // Both layers are in the checkpoint's basis, and end as they began.
-  void branch(const std::vector<float>& before, LayerWeights& exact, LayerWeights& weights) {
-    for (const Projection projection : kProjections) {
-      std::vector<float> after = before;
-      std::swap(exact[projection], weights[projection]);
+  // Both layers are in the checkpoint's basis, and end with the weights that they began with.
+  void branch(const Floats& before, FloatInterpreter& exact, FloatInterpreter& quantized) {
+    for (const int index : graph_.matrices_in(exact.section())) {
+      Floats after = before;
+      std::swap(exact.matrix(index), quantized.matrix(index));
       runner_.run(exact, after);
-      std::swap(exact[projection], weights[projection]);
-      matrix_losses_.push_back(relative_square_error(trunk_, after, shape_.width));
+      std::swap(exact.matrix(index), quantized.matrix(index));
+      matrix_losses_.push_back(relative_square_error(baseline_, after, sections_.stream_width));
     }
-    append(branches_, before);
-    runner_.run(weights, std::span(branches_).last(before.size()));
+    branches_.insert(branches_.end(), before.begin(), before.end());
+    runner_.run(quantized, std::span(branches_).last(before.size()));
   }
 
   void try_head() {
-    MatrixInputs inputs = runner_.gather_for_head(std::move(stream_));
-    const std::vector<float> gain = calibration_.checkpoint.read(shape_.final_gain().name), ones(gain.size(), 1);
-    const int64_t tokens = std::ssize(trunk_) / shape_.width;
-    const auto apply = [&](const std::vector<float>& head, std::span<const float> rows) {
-      std::vector<float> logits(tokens * shape_.vocabulary);
-      matmul({rows.data(), tokens, shape_.width}, MatrixView{head.data(), shape_.vocabulary, shape_.width}.transpose(),
-             logits.data(), shape_.vocabulary, &calibration_.pool);
-      return logits;
-    };
-    const std::vector<float> truth = Reference(calibration_.checkpoint, &calibration_.pool, 0).logits(trunk_);
-    for (size_t basis = 0; basis < kBases.size(); ++basis) {
-      rms_norm(candidate(basis), kBases[basis].fold_gains ? ones : gain, shape_.norm_epsilon);
-      round_activations(candidate(basis), shape_.width);
-      const Matrix head =
-          trial_matrix(shape_.head(), arch_.weights.high_bits, after_norm(shape_.final_gain(), kBases[basis]));
-      const std::vector<float> logits = apply(rounded(head, inputs).weights, candidate(basis));
-      basis_losses_.push_back(mean_divergence(truth, logits, tokens, calibration_.pool));
+    Hessians hessians = Hessians::of_head(network_, std::move(stream_), pool_);
+    const int64_t tokens = std::ssize(baseline_) / sections_.stream_width;
+    const Floats expected = logits_of(FloatInterpreter(network_, sections_.head, &pool_), baseline_);
+    for (size_t basis = 0; basis < bases_.size(); ++basis) {
+      const Floats logits = logits_of(rounded(basis, sections_.head, arch_.weights.high_bits, &hessians),
+                                      candidate(basis), round_matrix_inputs);
+      basis_losses_.push_back(mean_divergence(expected, logits, tokens, pool_));
     }
   }
 
-  // Turns each matrix's error in the stream into its share of its layer's divergence.
+  // Turns each matrix's error in the stream into the matrix's share of its layer's divergence.
   void share_out(const std::vector<double>& layer_losses) {
+    std::span<double> rest = matrix_losses_;
     for (size_t layer = 0; layer < layer_losses.size(); ++layer) {
-      const auto losses = std::span(matrix_losses_).subspan(layer * kMatricesPerLayer, kMatricesPerLayer);
+      const std::span<double> losses = rest.first(graph_.matrices_in(sections_.layers[layer]).size());
       const double total = std::accumulate(losses.begin(), losses.end(), 0.0);
       for (double& loss : losses) loss = total > 0 ? layer_losses[layer] * loss / total : 0;
+      rest = rest.subspan(losses.size());
     }
   }
 
+  // The layers' matrices, by falling loss per weight. A matrix that layers share has the sum of its losses.
   std::vector<std::string> ranking() const {
+    std::map<int, double> losses;
+    auto next = matrix_losses_.begin();
+    for (const Section layer : sections_.layers) {
+      for (const int index : graph_.matrices_in(layer)) losses[index] += *next++;
+    }
     std::vector<std::pair<double, std::string>> ranked;
-    for (int layer = 0; layer < shape_.layers; ++layer) {
-      for (const Projection projection : kProjections) {
-        const auto weights = static_cast<double>(shape_.matrix(layer, projection).elements());
-        ranked.emplace_back(-matrix_losses_[ranked.size()] / weights, matrix_name(layer, projection));
-      }
+    for (const auto& [index, loss] : losses) {
+      const Matrix& matrix = graph_.matrices[index];
+      ranked.emplace_back(-loss / static_cast<double>(matrix.weights()), matrix.name);
     }
     std::ranges::sort(ranked);
     std::vector<std::string> names(ranked.size());
@@ -201,18 +189,27 @@ class Trial {
   }
 
   Calibration& calibration_;
+  const CheckpointNetwork& network_;
+  const Graph& graph_;
+  const Sections& sections_;
   const StreamRunner& runner_;
-  const NetworkShape& shape_;
+  ThreadPool& pool_;
   const Architecture& arch_;
   std::string record_;
 
-  std::vector<float> stream_;                         // For the Hessians.
-  std::vector<float> trunk_, candidates_, branches_;  // The probe: once, for each basis, and for each layer so far.
-  std::vector<double> basis_losses_, matrix_losses_;
+  std::vector<Basis> bases_;                // Those that are right for this network.
+  std::deque<CheckpointNetwork> networks_;  // In each of bases_.
+
+  Floats stream_;                            // For the Hessians.
+  Floats baseline_, candidates_, branches_;  // The held-out text: once, for each basis, and for each layer so far.
+  std::vector<double> basis_losses_;
+  std::vector<double> matrix_losses_;  // For each matrix of each layer so far.
 };
 
 }  // namespace
 
-Recipe try_recipes(Calibration& calibration, const Architecture& arch) { return Trial(calibration, arch).choose(); }
+Recipe search_recipes(Calibration& calibration, const Architecture& arch) {
+  return RecipeSearch(calibration, arch).choose();
+}
 
 }  // namespace hardwire

@@ -19,11 +19,12 @@ QuantizedMatrix start_matrix(const DerivedWeights& weights, std::vector<Levels> 
   QuantizedMatrix result(weights.matrix());
   result.levels = std::move(levels);
   const std::vector<float> bias = weights.bias();
-  naming(weights.matrix().from.bias, [&] { std::ranges::transform(bias, result.biases.begin(), encode_wide); });
+  with_error_context(weights.matrix().from.bias,
+                     [&] { std::ranges::transform(bias, result.biases.begin(), encode_wide); });
   return result;
 }
 
-// Calls body(first row, values) for each run of rows. What it refuses is blamed on their tensor.
+// Calls body(first row, values) for each run of rows. An error from `body` gains the name of the rows' tensor.
 template <typename Body>
 void for_rows(const DerivedWeights& weights, ThreadPool& pool, const Body& body) {
   const int rows = weights.matrix().rows;
@@ -32,7 +33,7 @@ void for_rows(const DerivedWeights& weights, ThreadPool& pool, const Body& body)
   pool.parallel_for(ceil_div(rows, kRowsAtOnce), [&](int64_t item) {
     const int first = static_cast<int>(item) * kRowsAtOnce;
     const std::vector<float> values = weights.rows(first, std::min(kRowsAtOnce, rows - first));
-    naming(source, [&] { body(first, values); });
+    with_error_context(source, [&] { body(first, values); });
   });
 }
 

@@ -3,9 +3,7 @@
 #include <algorithm>
 #include <numeric>
 
-#include "compiler/interpret/reference.h"
 #include "compiler/quantize/distribution.h"
-#include "compiler/quantize/error_context.h"
 
 namespace hardwire {
 namespace {
@@ -15,76 +13,38 @@ constexpr int kLogitRows = 256;
 
 }  // namespace
 
-void MatrixInputs::add(std::span<const float> rows, ThreadPool& pool) {
-  hessian_.add({rows.data(), std::ssize(rows) / hessian_.width(), hessian_.width()}, pool);
+Floats StreamRunner::embed(std::span<const int> tokens) const {
+  return FloatInterpreter(network_, network_.sections().embedding, &pool_).run({.tokens = tokens});
 }
 
-const Metric& MatrixInputs::metric(const Checkpoint& checkpoint, const Derivation& from, ThreadPool& pool) {
-  const std::pair basis(from.input_gain, from.rotate_inputs);
-  if (metric_ && basis == basis_) return *metric_;
-  basis_ = basis;
-  std::optional<Hessian> turned;
-  if (!from.input_gain.empty() || from.rotate_inputs) {
-    turned = hessian_.in_basis(checkpoint.read(from.input_gain), from.rotate_inputs);
-  }
-  naming(from.tensor, [&] { metric_.emplace(turned ? *turned : hessian_, pool); });
-  return *metric_;
+FloatInterpreter StreamRunner::load(Section section) const {
+  FloatInterpreter interpreter(network_, section, &pool_);
+  interpreter.load();
+  return interpreter;
 }
 
-LayerInputs::LayerInputs(const NetworkShape& shape)
-    : attention_(shape.width), gathered_(shape.query_width()), ffn_(shape.width), hidden_(shape.ffn_width) {}
-
-MatrixInputs& LayerInputs::operator[](Projection projection) {
-  switch (projection) {
-    case Projection::kO: return gathered_;
-    case Projection::kGate:
-    case Projection::kUp: return ffn_;
-    case Projection::kDown: return hidden_;
-    default: return attention_;
-  }
-}
-
-std::vector<float> StreamRunner::embed(std::span<const int> tokens) const {
-  return Reference(checkpoint_, &pool_, 0).embed(tokens);
-}
-
-void StreamRunner::run(const LayerWeights& layer, std::span<float> stream, const InputObserver& observe) const {
-  const size_t sequence_size = static_cast<size_t>(length_) * shape().width;
+void StreamRunner::run(const FloatInterpreter& layer, std::span<float> stream, const StepHook& hook) const {
+  const size_t sequence_size = static_cast<size_t>(length_) * network_.sections().stream_width;
   while (!stream.empty()) {
     const size_t sequences = std::min<size_t>(stream.size() / sequence_size, std::max(1, kTokensAtOnce / length_));
     const std::vector<Segment> segments(sequences, {length_});
-    run_layer(shape(), layer, segments, stream.first(sequences * sequence_size), &pool_, observe);
-    stream = stream.subspan(sequences * sequence_size);
+    const std::span<float> rows = stream.first(sequences * sequence_size);
+    std::ranges::copy(layer.run({segments}, {rows.begin(), rows.end()}, hook), rows.begin());
+    stream = stream.subspan(rows.size());
   }
 }
 
-LayerInputs StreamRunner::run_and_gather(const LayerWeights& layer, std::span<float> stream) const {
-  LayerInputs inputs(shape());
-  run(layer, stream, [&](Projection projection, std::span<float> rows) {
-    const bool seen = projection == Projection::kK || projection == Projection::kV || projection == Projection::kUp;
-    if (!seen) inputs[projection].add(rows, pool_);
-  });
-  return inputs;
-}
-
-MatrixInputs StreamRunner::gather_for_head(std::vector<float> stream) const {
-  rms_norm(stream, checkpoint_.read(shape().final_gain().name), shape().norm_epsilon);
-  MatrixInputs inputs(shape().width);
-  inputs.add(stream, pool_);
-  return inputs;
-}
-
-std::vector<double> StreamRunner::divergences(std::span<const float> trunk, std::span<const float> branches) const {
-  const Reference reference(checkpoint_, &pool_, shape().head().elements() * int64_t{sizeof(float)});
-  const size_t width = shape().width;
-  std::vector<double> means(branches.size() / trunk.size());
-  for (size_t start = 0; start < trunk.size(); start += kLogitRows * width) {
-    const size_t size = std::min(kLogitRows * width, trunk.size() - start);
-    const double share = static_cast<double>(size) / static_cast<double>(trunk.size());
-    const std::vector<float> truth = reference.logits(trunk.subspan(start, size));
+std::vector<double> StreamRunner::divergences(std::span<const float> baseline, std::span<const float> branches) const {
+  const FloatInterpreter head = load(network_.sections().head);
+  const size_t width = network_.sections().stream_width;
+  std::vector<double> means(branches.size() / baseline.size());
+  for (size_t start = 0; start < baseline.size(); start += kLogitRows * width) {
+    const size_t size = std::min(kLogitRows * width, baseline.size() - start);
+    const double share = static_cast<double>(size) / static_cast<double>(baseline.size());
+    const Floats expected = logits_of(head, baseline.subspan(start, size));
     for (size_t branch = 0; branch < means.size(); ++branch) {
-      const std::vector<float> logits = reference.logits(branches.subspan(branch * trunk.size() + start, size));
-      means[branch] += share * mean_divergence(truth, logits, static_cast<int64_t>(size / width), pool_);
+      const Floats logits = logits_of(head, branches.subspan(branch * baseline.size() + start, size));
+      means[branch] += share * mean_divergence(expected, logits, static_cast<int64_t>(size / width), pool_);
     }
   }
   return means;

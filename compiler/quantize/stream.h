@@ -1,73 +1,50 @@
-// Takes the residual stream of many tokens through the float model a layer at a time, and sees what its matrices meet.
+// Takes the residual stream of many tokens through the float model, a layer at a time, so that only one layer's weights
+// are in memory.
 #pragma once
 
-#include <optional>
+#include <cstdint>
 #include <span>
-#include <string>
-#include <utility>
 #include <vector>
 
-#include "compiler/interpret/operations.h"
-#include "compiler/quantize/metric.h"
-#include "models/isa/program.h"
+#include "compiler/interpret/interpreter.h"
 #include "models/support/parallel.h"
 
 namespace hardwire {
 
-// What one or more matrices take as input, in the checkpoint's own basis.
-class MatrixInputs {
- public:
-  explicit MatrixInputs(int width) : hessian_(width) {}
-
-  void add(std::span<const float> rows, ThreadPool& pool);
-
-  // For a matrix with this derivation. It lasts until the next call, and is factored again only for another basis.
-  const Metric& metric(const Checkpoint& checkpoint, const Derivation& from, ThreadPool& pool);
-
- private:
-  Hessian hessian_;
-  std::optional<Metric> metric_;
-  std::pair<std::string, bool> basis_;
-};
-
-class LayerInputs {
- public:
-  explicit LayerInputs(const NetworkShape& shape);
-  MatrixInputs& operator[](Projection projection);
-
- private:
-  MatrixInputs attention_, gathered_, ffn_, hidden_;
-};
-
-// A stream is a row of shape().width for each token of some sequences, all of one length.
+// A stream has a row for each token of some sequences, which are all of one length.
 class StreamRunner {
  public:
-  StreamRunner(const Checkpoint& checkpoint, int sequence_length, ThreadPool& pool)
-      : checkpoint_(checkpoint), length_(sequence_length), pool_(pool) {}
+  StreamRunner(const CheckpointNetwork& network, int sequence_length, ThreadPool& pool)
+      : network_(network), length_(sequence_length), pool_(pool) {}
 
-  std::vector<float> embed(std::span<const int> tokens) const;
-  void run(const LayerWeights& layer, std::span<float> stream, const InputObserver& observe = {}) const;
+  Floats embed(std::span<const int> tokens) const;
 
-  LayerInputs run_and_gather(const LayerWeights& layer, std::span<float> stream) const;
-  MatrixInputs gather_for_head(std::vector<float> stream) const;
+  // An interpreter of a layer or of the head, with its weights loaded.
+  FloatInterpreter load(Section section) const;
 
-  // `branches` are streams of the same tokens as `trunk`, one after another, and all have left the last layer.
-  // Gives each one's mean KL divergence from the trunk.
-  std::vector<double> divergences(std::span<const float> trunk, std::span<const float> branches) const;
+  // Updates the stream in place, a few sequences at a time.
+  void run(const FloatInterpreter& layer, std::span<float> stream, const StepHook& hook = {}) const;
+
+  // `branches` holds several streams of the same tokens as `baseline`, one after another, and all have left the last
+  // layer. Gives each branch's mean KL divergence from the baseline.
+  std::vector<double> divergences(std::span<const float> baseline, std::span<const float> branches) const;
 
  private:
-  const NetworkShape& shape() const { return checkpoint_.shape(); }
-
-  const Checkpoint& checkpoint_;
+  const CheckpointNetwork& network_;
   int length_;
   ThreadPool& pool_;
 };
 
+// The logits of some rows of a stream that has left the last layer.
+inline Floats logits_of(const FloatInterpreter& head, std::span<const float> rows, const StepHook& hook = {}) {
+  return head.run({}, {rows.begin(), rows.end()}, hook);
+}
+
 // The mean KL divergence over `rows` rows of logits. The reference's rows may end in padding that the others lack.
 double mean_divergence(std::span<const float> reference, std::span<const float> other, int64_t rows, ThreadPool& pool);
 
-// For each row of `width`, the squared distance of `other` from `reference` over the squared length of `reference`.
-// Gives the mean. One massive token therefore counts no more than another.
+// The mean over rows of `width` of |other - reference|^2 / |reference|^2. Dividing row by row keeps a token with
+// massive activations from counting more than another.
 double relative_square_error(std::span<const float> reference, std::span<const float> other, int width);
 
 }  // namespace hardwire

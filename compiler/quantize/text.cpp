@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <span>
 
 #include "compiler/interpret/reference.h"
 #include "compiler/quantize/distribution.h"
@@ -24,7 +25,8 @@ constexpr int64_t kCacheBytes = int64_t{4} << 30;
 // Where texts need no BOS they may begin anywhere, so every other sequence starts from a random token.
 std::vector<int> first_tokens(const Model& model, int sequences, Random& random) {
   const int bos = model.shape.bos_id;
-  const std::optional<int> needed = Tokenizer::exists_in(model.folder) ? Tokenizer(model.folder).bos_id() : bos;
+  const bool has_tokenizer = !model.folder.empty() && Tokenizer::exists_in(model.folder);
+  const std::optional<int> needed = has_tokenizer ? Tokenizer(model.folder).bos_id() : bos;
   std::vector<int> tokens(sequences);
   for (int i = 0; i < sequences; ++i) {
     tokens[i] = needed.value_or(i % 2 == 0 ? bos : -1);
@@ -33,16 +35,26 @@ std::vector<int> first_tokens(const Model& model, int sequences, Random& random)
   return tokens;
 }
 
+// An attention step caches every input but its query.
+int64_t cache_bytes_per_token(const Graph& graph) {
+  int64_t values = 0;
+  for (const Step& step : graph.steps) {
+    if (step.state < 0) continue;
+    for (const int input : std::span(step.inputs).subspan(1)) values += graph.steps[input].width;
+  }
+  return values * int64_t{sizeof(float)};
+}
+
 std::vector<int> encode(const Tokenizer& tokenizer, const std::string& text, const std::string& source) {
-  return naming(source, [&] { return tokenizer.encode(text, SpecialTokens::kOmit); });
+  return with_error_context(source, [&] { return tokenizer.encode(text, SpecialTokens::kOmit); });
 }
 
 }  // namespace
 
 int sequence_length(const NetworkShape& shape) { return std::clamp(shape.max_positions, 2, kSequenceTokens); }
 
-int sequences_to_sample(const NetworkShape& shape) {
-  const int columns = std::max({shape.width, shape.query_width(), shape.ffn_width});
+int sequences_to_sample(const Graph& graph, const NetworkShape& shape) {
+  const int columns = std::ranges::max(graph.matrices, {}, &Matrix::columns).columns;
   return static_cast<int>(round_up(columns, kSampledTokens) / sequence_length(shape));
 }
 
@@ -50,8 +62,8 @@ std::vector<int> sample_text(const Model& model, int sequences, uint64_t seed, T
   const NetworkShape& shape = model.shape;
   const Reference reference(Checkpoint(model), &pool);
   const int length = sequence_length(shape);
-  const int64_t cache_values = int64_t{length} * shape.kv_width();
-  const int batch = std::max<int>(1, kCacheBytes / (2 * cache_values * shape.layers * int64_t{sizeof(float)}));
+  const int64_t cache_bytes = std::max<int64_t>(1, length * cache_bytes_per_token(reference.graph()));
+  const auto batch = static_cast<int>(std::clamp<int64_t>(kCacheBytes / cache_bytes, 1, std::max(sequences, 1)));
 
   Random random(seed);
   const std::vector<int> firsts = first_tokens(model, sequences, random);

@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <vector>
 
+#include "compiler/interpret/graph.h"
 #include "compiler/quantize/quantize.h"
 #include "models/support/file.h"
 #include "models/support/parallel.h"
@@ -16,15 +17,15 @@ namespace hardwire {
 int sequence_length(const NetworkShape& shape);
 
 // How many sequences a model samples for itself. Wider matrices need more.
-int sequences_to_sample(const NetworkShape& shape);
+int sequences_to_sample(const Graph& graph, const NetworkShape& shape);
 
-// What the model says at temperature 1.
+// Sequences that the model samples at temperature 1.
 std::vector<int> sample_text(const Model& model, int sequences, uint64_t seed, ThreadPool& pool);
 
-// The user's text, or evenly spread pieces of a long one. One that is too short is an InputError.
+// The user's text, or evenly spread pieces of a long text. Too short a text is an InputError.
 std::vector<int> cut_text(const Model& model, const CalibrationText& given);
 
-// Of a text to calibrate or evaluate on. Tokenising takes many times its size in memory.
+// The largest text to calibrate or evaluate on. Tokenising takes many times its size in memory.
 inline constexpr size_t kMaxTextBytes = 16 * kMiB;
 
 // A text file's tokens, with no special ones added. An error names the file.

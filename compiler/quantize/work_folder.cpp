@@ -4,6 +4,7 @@
 
 #include <set>
 
+#include "models/checkpoint/checkpoint.h"
 #include "models/support/error.h"
 #include "models/support/file.h"
 #include "models/support/hash.h"
@@ -12,12 +13,14 @@ namespace hardwire {
 namespace fs = std::filesystem;
 namespace {
 
-// Raise it with any change to what a record holds, or to how it is computed.
+// Raise this number with any change to what a record holds, or to how it is computed.
 constexpr int kRecordVersion = 2;
 
 std::string digest_inputs(const Model& model, const QuantizeOptions& options) {
   std::string inputs = fmt::format("{} {}", kRecordVersion, options.seed);
   if (options.calibration) inputs += hash_text(options.calibration->text);
+  if (model.source) inputs += model.config + Checkpoint(model).check_values();
+  if (model.folder.empty()) return hash_text(inputs);
   for (const fs::path& file : std::set<fs::path>(fs::directory_iterator(model.folder), {})) {
     const bool is_input = file.extension() == ".safetensors" || file.extension() == ".json";
     if (is_input && fs::is_regular_file(file)) inputs += file.filename().string() + hash_file(file);
@@ -27,7 +30,7 @@ std::string digest_inputs(const Model& model, const QuantizeOptions& options) {
 
 }  // namespace
 
-std::string trial_record(const Architecture& arch) {
+std::string search_record(const Architecture& arch) {
   return fmt::format("trial.{}.{}.{}", arch.weights.bits, arch.weights.high_bits, arch.weights.code_bits);
 }
 
@@ -36,7 +39,7 @@ WorkFolder::WorkFolder(const Model& model, const QuantizeOptions& options) {
 }
 
 bool WorkFolder::resumes_all(const Architecture& arch) const {
-  const std::string own = trial_record(arch) + ".";
+  const std::string own = search_record(arch) + ".";
   for (const auto& entry : fs::recursive_directory_iterator(folder_.parent_path())) {
     if (entry.is_directory()) continue;
     const std::string name = entry.path().filename().string() + ".";

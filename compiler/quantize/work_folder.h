@@ -1,4 +1,4 @@
-// What a calibration has finished, kept on disk so that a killed one can go on.
+// What a calibration has finished, kept on disk so that an interrupted calibration can resume.
 #pragma once
 
 #include <filesystem>
@@ -11,11 +11,11 @@
 
 namespace hardwire {
 
-// The name of the first pass's record, with the settings that it depends on.
-std::string trial_record(const Architecture& arch);
+// The name of the recipe search's record. It includes the settings that the search depends on.
+std::string search_record(const Architecture& arch);
 
 // Holds named records, each of some vectors of plain values. A record that is damaged, or that was made from another
-// model, seed or calibration text, is not there. The folder is made with its first record, and without
+// model, seed or calibration text, counts as absent. The folder is made with its first record, and without
 // options.work_folder nothing is kept.
 class WorkFolder {
  public:

@@ -26,10 +26,10 @@ FloatTensors open_adapter(const fs::path& folder) {
   }
   constexpr std::string_view kPrefix = "base_model.model.";
   FloatTensors tensors;
-  for (const auto& [name, tensor] : open_tensors(folder / kAdapterFile)) {
+  for (const auto& [name, tensor] : tensors_of(open_safetensors(folder / kAdapterFile))) {
     const std::string bare = name.substr(name.starts_with(kPrefix) ? kPrefix.size() : 0);
     if (tensors.emplace(bare, tensor).second) continue;
-    throw InputError(fmt::format("{} holds {} twice", tensor.file_name(), excerpt(bare, 255)), kSameRun);
+    throw InputError(fmt::format("{} holds {} twice", tensor.source_name(), excerpt(bare, 255)), kSameRun);
   }
   return tensors;
 }
@@ -46,9 +46,9 @@ std::vector<float> read_scaled(const FloatTensor& matrix, double scale, bool tra
 
 }  // namespace
 
-Adapter::Adapter(const fs::path& folder, const NetworkShape& shape) : file_(folder / kAdapterFile) {
-  const AdapterConfig config = read_adapter_config(folder, shape);
-  FloatTensors unexplained = open_adapter(folder);
+Adapter::Adapter(const Model& model) : file_(model.folder / kAdapterFile) {
+  const AdapterConfig config = read_adapter_config(model);
+  FloatTensors unexplained = open_adapter(model.folder);
   const auto take = [&](const TensorShape& wanted, const char* implied_by) {
     const auto found = unexplained.extract(wanted.name);
     if (!found) {
@@ -59,7 +59,7 @@ Adapter::Adapter(const fs::path& folder, const NetworkShape& shape) : file_(fold
     return found.mapped();
   };
 
-  for (const TensorShape& tensor : untied_tensors(shape)) {
+  for (const TensorShape& tensor : untied_tensors(model)) {
     // A target's own tensors are saved one level down: trained biases, and an embedding or head in case it was resized.
     const std::string module = module_of(tensor.name);
     TensorShape whole = tensor;
@@ -71,7 +71,8 @@ Adapter::Adapter(const fs::path& folder, const NetworkShape& shape) : file_(fold
     if (!config.targets.contains(tensor.name)) continue;
     const auto [rank, scale] = config.targets.at(tensor.name);
     Update& update = updates_[tensor.name] = {rank, tensor.columns};
-    if (tensor.name == shape.embedding().name) {  // Its rows are its inputs, so its update is the transpose of B A.
+    if (tensor.name == model.tensors.front().name) {
+      // An embedding's rows are its inputs, so its update is the transpose of B A.
       update.left =
           read_scaled(take({module + ".lora_embedding_A", rank, tensor.rows}, kAdapterConfigFile), scale, true);
       update.right =
@@ -97,7 +98,7 @@ void Adapter::add_update(const std::string& tensor, int64_t first_row, int64_t r
       for (int64_t column = 0; column < columns; ++column) values[column] += weight * direction[column];
     }
     if (all_finite({values, values + columns})) continue;
-    throw InputError(fmt::format("{}: its update makes row {} of {} overflow", file_, row, tensor), kSameRun);
+    throw InputError(fmt::format("{}: the update makes row {} of {} overflow", file_, row, tensor), kSameRun);
   }
 }
 

@@ -2,24 +2,25 @@
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <map>
 #include <string>
 #include <vector>
 
 #include "models/checkpoint/float_tensor.h"
+#include "models/checkpoint/model.h"
 
 namespace hardwire {
 
 class Adapter {
  public:
-  // Checks that the file holds the tensors that the adapter's config implies for `shape`, and no others.
-  Adapter(const std::filesystem::path& folder, const NetworkShape& shape);
+  // Checks that the file holds the tensors that the adapter's config implies for the model, and no others.
+  explicit Adapter(const Model& model);
 
   // Whole tensors that take the place of the checkpoint's, under the checkpoint's names.
   const FloatTensors& replacements() const { return replacements_; }
 
-  // Adds to some rows of a tensor, if it is a target. A row gets the same bits whichever rows are read with it.
+  // Adds to some rows of a tensor, if the adapter targets the tensor. A row gets the same bits whichever rows are read
+  // with it.
   void add_update(const std::string& tensor, int64_t first_row, int64_t rows, float* values) const;
 
  private:

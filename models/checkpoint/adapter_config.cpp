@@ -127,8 +127,14 @@ class Overrides {
 
 }  // namespace
 
-AdapterConfig read_adapter_config(const std::filesystem::path& folder, const NetworkShape& shape) {
-  const std::string source = folder / kAdapterConfigFile;
+std::vector<TensorShape> untied_tensors(const Model& model) {
+  std::vector<TensorShape> tensors = model.tensors;
+  if (model.shape.tied_head) tensors.push_back({kHeadTensor, model.shape.vocabulary, model.shape.width});
+  return tensors;
+}
+
+AdapterConfig read_adapter_config(const Model& model) {
+  const std::string source = model.folder / kAdapterConfigFile;
   Json json = parse_object(read_text(source, kMaxConfigBytes), source, "an adapter's config");
   const Fields fields(json, source + ": ");
   refuse_variants(fields);
@@ -145,7 +151,7 @@ AdapterConfig read_adapter_config(const std::filesystem::path& folder, const Net
   };
 
   AdapterConfig config{.base_model = fields.text("base_model_name_or_path")};
-  const std::vector<TensorShape> tensors = untied_tensors(shape);
+  const std::vector<TensorShape> tensors = untied_tensors(model);
   for (const TensorShape& tensor : tensors) {
     const std::string module = module_of(tensor.name);
     if (saved.has_with_parents(module)) {
@@ -161,8 +167,7 @@ AdapterConfig read_adapter_config(const std::filesystem::path& folder, const Net
   const auto changes = [&](const TensorShape& tensor) {
     return config.targets.contains(tensor.name) || config.saved.contains(tensor.name);
   };
-  const TensorShape& head = tensors.back();
-  config.unties_head = shape.tied_head && (changes(shape.embedding()) || changes(head));
+  config.unties_head = model.shape.tied_head && (changes(tensors.front()) || changes(tensors.back()));
   if (config.unties_head && fields.flag("ensure_weight_tying")) {
     fields.refuse("ensure_weight_tying", "an adapter that the embedding and the head share is not supported",
                   kMergeFirst);

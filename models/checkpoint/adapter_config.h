@@ -1,13 +1,12 @@
-// Reads a PEFT adapter_config.json as `peft` does. Only plain LoRA is implemented, and the rest is refused by name.
+// Reads a PEFT adapter_config.json as `peft` does. Only plain LoRA is implemented, and variants are refused by name.
 #pragma once
 
-#include <filesystem>
 #include <map>
 #include <set>
 #include <string>
 #include <vector>
 
-#include "models/network/shape.h"
+#include "models/checkpoint/model.h"
 
 namespace hardwire {
 
@@ -21,17 +20,15 @@ struct LoraTarget {
 struct AdapterConfig {
   std::map<std::string, LoraTarget> targets;
   std::set<std::string> saved;  // Trained whole, so that the adapter's copy replaces the checkpoint's.
-  std::string base_model;       // What it was trained on, if the config says.
-  bool unties_head = false;     // It changes a tied embedding or head, and leaves the other as it is.
+  std::string base_model;       // What the adapter was trained on, if the config says.
+  bool unties_head = false;     // The adapter changes a tied embedding or head, and not the other.
 };
 
-AdapterConfig read_adapter_config(const std::filesystem::path& folder, const NetworkShape& shape);
+// Reads the adapter's config in the model's folder.
+AdapterConfig read_adapter_config(const Model& model);
 
-// The tensors as `peft` sees them, with a head of its own.
-inline std::vector<TensorShape> untied_tensors(NetworkShape shape) {
-  shape.tied_head = false;
-  return shape.tensors();
-}
+// The model's tensors as `peft` sees them: the last is a head of its own, even if the model ties it.
+std::vector<TensorShape> untied_tensors(const Model& model);
 
 // "model.norm.weight" belongs to "model.norm".
 inline std::string module_of(const std::string& tensor) { return tensor.substr(0, tensor.rfind('.')); }

@@ -3,6 +3,9 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
+#include <map>
+#include <stdexcept>
 
 #include "models/checkpoint/adapter.h"
 #include "models/checkpoint/weight_files.h"
@@ -15,13 +18,11 @@ namespace hardwire {
 namespace fs = std::filesystem;
 namespace {
 
-constexpr char kHead[] = "lm_head.weight";
-
 int64_t rows_in_a_piece(const TensorShape& tensor) { return std::max<int64_t>(1, kPieceValues / tensor.columns); }
 
 FloatTensors open_files(const Model& model) {
   const fs::path entry = model.folder / weights_entry(list_folder(model.folder), model.folder, model.weights_file);
-  if (!is_index(entry.native())) return open_tensors(entry);
+  if (!is_index(entry.native())) return tensors_of(open_safetensors(entry));
   std::map<std::string, FloatTensors> shards;
   FloatTensors tensors;
   for (const auto& [name, shard] : read_index(entry)) {
@@ -31,7 +32,7 @@ FloatTensors open_files(const Model& model) {
       if (!fs::exists(path, ignored)) {
         throw InputError(fmt::format("the shard {} is missing", path.string()), "finish the download");
       }
-      shards[shard] = open_tensors(path);
+      shards[shard] = tensors_of(open_safetensors(path));
     }
     if (!tensors.insert(shards[shard].extract(name)).inserted) {
       throw InputError(fmt::format("{} lacks {}, which the index puts there", path.string(), excerpt(name, 255)),
@@ -42,17 +43,17 @@ FloatTensors open_files(const Model& model) {
 }
 
 // A base model is saved without the "model." that a language model puts before its names.
-void restore_prefix(const NetworkShape& shape, FloatTensors& tensors) {
+void restore_prefix(const std::vector<TensorShape>& expected, FloatTensors& tensors) {
   constexpr std::string_view kPrefix = "model.";
-  for (const TensorShape& wanted : shape.tensors()) {
+  for (const TensorShape& wanted : expected) {
     if (!wanted.name.starts_with(kPrefix) || tensors.contains(wanted.name)) continue;
     if (auto bare = tensors.extract(wanted.name.substr(kPrefix.size()))) tensors.emplace(wanted.name, bare.mapped());
   }
 }
 
-// A tied matrix may be stored under either name, or both. This leaves it under the embedding's.
+// A tied matrix may be stored under either name, or both. This function leaves the matrix under the embedding's name.
 void merge_tied_head(const TensorShape& embedding, FloatTensors& tensors) {
-  const auto head = tensors.extract(kHead);
+  const auto head = tensors.extract(kHeadTensor);
   if (!head || tensors.emplace(embedding.name, head.mapped()).second) return;
   const FloatTensor& stored = tensors.at(embedding.name);
   head.mapped().check(embedding, kConfigFile);
@@ -65,18 +66,18 @@ void merge_tied_head(const TensorShape& embedding, FloatTensors& tensors) {
     stored.read_rows(row, rows, ours.data());
     head.mapped().read_rows(row, rows, theirs.data());
     if (ours == theirs) continue;
-    throw InputError(fmt::format("{}: {} differs from {}, to which config.json ties it", head.mapped().file_name(),
-                                 kHead, embedding.name),
+    throw InputError(fmt::format("{}: {} differs from {}, to which config.json ties it", head.mapped().source_name(),
+                                 kHeadTensor, embedding.name),
                      "set tie_word_embeddings to false to use both");
   }
 }
 
-void check_tensors(const NetworkShape& shape, FloatTensors unexplained, const std::string& folder) {
-  for (const TensorShape& wanted : shape.tensors()) {
+void check_tensors(const std::vector<TensorShape>& expected, FloatTensors unexplained, const std::string& source) {
+  for (const TensorShape& wanted : expected) {
     const auto found = unexplained.extract(wanted.name);
     if (!found) {
-      throw InputError(fmt::format("{} lacks the tensor {}", folder, wanted.name),
-                       wanted.name == kHead
+      throw InputError(fmt::format("{} lacks the tensor {}", source, wanted.name),
+                       wanted.name == kHeadTensor
                            ? "if the head is the embedding, set tie_word_embeddings to true in config.json"
                            : "check that the config and the weights are of the same, unquantised model");
     }
@@ -84,38 +85,38 @@ void check_tensors(const NetworkShape& shape, FloatTensors unexplained, const st
   }
   if (unexplained.empty()) return;
   const auto& [name, tensor] = *unexplained.begin();
-  throw InputError(fmt::format("{} holds the tensor {}, which nothing in config.json explains", tensor.file_name(),
+  throw InputError(fmt::format("{} holds the tensor {}, which nothing in config.json explains", tensor.source_name(),
                                excerpt(name, 255)),
-                   "leaving it out could change the model; check the config, and merge any adapter first");
+                   "leaving the tensor out could change the model; check the config, and merge any adapter first");
 }
 
 }  // namespace
 
-Checkpoint::Checkpoint(const Model& model) : shape_(model.shape) {
+Checkpoint::Checkpoint(const Model& model) : shape_(model.shape), expected_(model.tensors) {
   require_values(shape_, model.name);
   if (!model.quantization.empty()) {
     throw InputError(fmt::format("{} is already quantised, with {}", model.name, model.quantization), kUseUnquantized);
   }
-  if (model.folder.empty()) weights_entry({}, model.name);
-  tensors_ = open_files(model);
+  if (model.folder.empty() && !model.source) weights_entry({}, model.name);  // Says that the model has no weights.
+  tensors_ = model.source ? tensors_of(model.source) : open_files(model);
   std::erase_if(tensors_, [](const auto& entry) { return entry.first.ends_with("rotary_emb.inv_freq"); });
 
-  NetworkShape stored = shape_;
-  stored.tied_head |= model.adapter_unties_head;
+  const TensorShape& embedding = expected_.front();
+  std::vector<TensorShape> stored = expected_;
+  if (model.adapter_unties_head) stored.pop_back();
   restore_prefix(stored, tensors_);
-  if (stored.tied_head) merge_tied_head(stored.embedding(), tensors_);
-  check_tensors(stored, tensors_, model.folder);
-  if (model.adapter_unties_head) tensors_.emplace(kHead, tensors_.at(stored.embedding().name));
+  if (shape_.tied_head || model.adapter_unties_head) merge_tied_head(embedding, tensors_);
+  check_tensors(stored, tensors_, model.source ? model.source->name() : model.folder.string());
+  if (model.adapter_unties_head) tensors_.emplace(kHeadTensor, tensors_.at(embedding.name));
 
   if (model.adapter.empty()) return;
-  adapter_ = std::make_shared<const Adapter>(model.folder, shape_);
+  adapter_ = std::make_shared<const Adapter>(model);
   FloatTensors replacements = adapter_->replacements();
-  if (shape_.tied_head) merge_tied_head(shape_.embedding(), replacements);
+  if (shape_.tied_head) merge_tied_head(embedding, replacements);
   for (const auto& [name, tensor] : replacements) tensors_.at(name) = tensor;
 }
 
 std::vector<float> Checkpoint::read(const std::string& tensor) const {
-  if (tensor.empty()) return {};
   const FloatTensor& stored = tensors_.at(tensor);
   std::vector<float> values(stored.rows() * stored.columns());
   read_rows(tensor, 0, stored.rows(), values.data());
@@ -127,12 +128,26 @@ void Checkpoint::read_rows(const std::string& tensor, int64_t first_row, int64_t
   if (adapter_) adapter_->add_update(tensor, first_row, rows, out);
 }
 
+void Checkpoint::read_slice(const std::string& tensor, int64_t first_row, int64_t first_column, int64_t columns,
+                            std::span<float> out) const {
+  const int64_t rows = std::ssize(out) / columns, stored_columns = tensors_.at(tensor).columns();
+  if (first_column < 0 || columns > stored_columns - first_column) {
+    throw std::out_of_range(fmt::format("{} has no {} columns from column {}", tensor, columns, first_column));
+  }
+  if (columns == stored_columns) return read_rows(tensor, first_row, rows, out.data());
+  std::vector<float> whole_row(stored_columns);
+  for (int64_t row = 0; row < rows; ++row) {
+    read_rows(tensor, first_row + row, 1, whole_row.data());
+    std::copy_n(&whole_row[first_column], columns, &out[row * columns]);
+  }
+}
+
 std::string Checkpoint::check_values() const {
   constexpr int64_t kRowsAtOnce = 256;  // Images store the checksum, which depends on this.
-  Progress progress("checking the weights", shape_.parameters());
+  Progress progress("checking the weights", count_elements(expected_));
   std::string checksums;
   std::vector<float> piece;
-  for (const TensorShape& tensor : shape_.tensors()) {
+  for (const TensorShape& tensor : expected_) {
     for (int64_t row = 0; row < tensor.rows; row += kRowsAtOnce) {
       const int64_t rows = std::min(kRowsAtOnce, tensor.rows - row);
       piece.resize(rows * tensor.columns);

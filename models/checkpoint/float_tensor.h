@@ -1,48 +1,45 @@
-// A tensor that a safetensors file holds in F32, F16 or BF16, read as float.
+// One tensor of a TensorSource, with the checks that every source needs.
 #pragma once
 
 #include <cstdint>
-#include <filesystem>
 #include <map>
 #include <memory>
 #include <span>
 #include <string>
 
-#include "models/network/shape.h"
+#include "models/checkpoint/tensor_shape.h"
+#include "models/checkpoint/tensor_source.h"
 
 namespace hardwire {
 
-class SafetensorsFile;
-struct StoredTensor;
-
-// Converted, checked and released while they are in the processor's cache.
+// So many values are decoded and checked at a time, while they are in the processor's cache.
 inline constexpr int64_t kPieceValues = 1 << 18;
-inline constexpr char kUseUnquantized[] = "use the unquantised checkpoint; this one's shape can still be timed";
 
-// Copies are cheap, and keep the file mapped.
+// Copies are cheap, and keep the source open.
 class FloatTensor {
  public:
-  FloatTensor(std::shared_ptr<const SafetensorsFile> file, const StoredTensor& stored);
+  FloatTensor(std::shared_ptr<const TensorSource> source, std::string name, Extents extents);
 
-  std::string file_name() const;
+  std::string source_name() const { return source_->name(); }
 
-  // Refuses another type, or another shape than the one that the file `config` implies. Reads need this check.
+  // Refuses a type that cannot be decoded, or another shape than the file `config` implies. Call it before any read.
   void check(const TensorShape& wanted, const std::string& config) const;
 
-  // Row-major. NaN or infinity is an InputError that names the place.
+  // Row-major. NaN or infinity is an InputError that names the row and column.
   void read_rows(int64_t first_row, int64_t count, float* out) const;
 
-  int64_t rows() const;
-  int64_t columns() const;
+  int64_t rows() const { return extents_.size() == 2 ? extents_.front() : 1; }
+  int64_t columns() const { return extents_.back(); }
 
  private:
-  std::shared_ptr<const SafetensorsFile> file_;
-  const StoredTensor* stored_;
+  std::shared_ptr<const TensorSource> source_;
+  std::string name_;
+  Extents extents_;
 };
 
 using FloatTensors = std::map<std::string, FloatTensor>;
 
-FloatTensors open_tensors(const std::filesystem::path& path);
+FloatTensors tensors_of(const std::shared_ptr<const TensorSource>& source);
 
 bool all_finite(std::span<const float> values);
 

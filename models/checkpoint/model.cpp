@@ -22,14 +22,10 @@ namespace {
 
 constexpr size_t kMaxTokenizerBytes = 256 * kMiB;  // To download. Its readers have limits of their own.
 
-Model from_config(const std::string& name, std::string_view text, const std::string& source) {
-  const Config config = parse_config(text, source);
-  return {.name = name,
-          .shape = config.shape,
-          .quantization = config.quantization,
-          .description = config.description,
-          .config = std::string(text),
-          .weights_file = config.weights_file};
+Model from_config(const std::string& name, std::string_view text, const std::string& source, ConfigParser parse) {
+  Model model = parse(text, source);
+  model.name = name;
+  return model;
 }
 
 void require_config(const FileNames& files, const std::string& model) {
@@ -53,26 +49,27 @@ HubId identify(const fs::path& folder) {
 }
 
 // `peft` applies an adapter as the model runs, so a change to one side of a tied matrix does not reach the other.
-void add_adapter(Model& model) {
+void add_adapter(Model& model, ConfigParser parse) {
   model.adapter = "lora";
-  model.adapter_unties_head = read_adapter_config(model.folder, model.shape).unties_head;
+  model.adapter_unties_head = read_adapter_config(model).unties_head;
   if (!model.adapter_unties_head) return;
   model.shape.tied_head = false;
   model.config = with_untied_head(model.config);
+  model.tensors = parse(model.config, model.folder / kConfigFile).tensors;
 }
 
-Model from_folder(const fs::path& folder) {
+Model from_folder(const fs::path& folder, ConfigParser parse) {
   const FileNames files = list_folder(folder);
   require_config(files, folder);
   const auto [name, commit] = identify(folder);
-  Model model = from_config(name, read_text(folder / kConfigFile, kMaxConfigBytes), folder / kConfigFile);
+  Model model = from_config(name, read_text(folder / kConfigFile, kMaxConfigBytes), folder / kConfigFile, parse);
   if (const fs::path path = folder / kGenerationConfigFile; files.contains(path.filename())) {
     add_stop_ids(model.shape, read_text(path, kMaxConfigBytes), path);
   }
   model.folder = folder;
   model.revision = commit;
   model.has_weights = holds_weights(files);
-  if (files.contains(kAdapterConfigFile)) add_adapter(model);
+  if (files.contains(kAdapterConfigFile)) add_adapter(model, parse);
   return model;
 }
 
@@ -83,7 +80,7 @@ void fetch_if_present(const HubRepository& hub, const std::string& name, size_t 
 // Given a hub id, `transformers` applies the adapter to the base model that it names, and never reads the weights
 // beside it. Those are often the merged ones, and would get the adapter twice.
 void require_own_base(const Model& model) {
-  const std::string base = read_adapter_config(model.folder, model.shape).base_model;
+  const std::string base = read_adapter_config(model).base_model;
   if (base.empty() || strcasecmp(base.c_str(), model.name.c_str()) == 0) return;
   throw InputError(
       fmt::format("{} holds an adapter for {}, and the weights beside the adapter may or may not include it",
@@ -107,19 +104,20 @@ void fetch_weights(const HubRepository& hub, const Model& model) {
   for (const std::string& shard : shards) hub.fetch(shard);
 }
 
-Model from_hub(const HubId& id) {
+Model from_hub(const HubId& id, ConfigParser parse) {
   const auto hub = std::make_shared<const HubRepository>(id);
   require_config(hub->files(), id.repository);
-  // These come first, so that a cached config is never without them.
+  // These two files come first, so that a cached config is never without them.
   for (const std::string_view name : {kGenerationConfigFile, std::string_view(kAdapterConfigFile)}) {
     fetch_if_present(*hub, std::string(name), kMaxConfigBytes);
   }
   hub->fetch(kConfigFile, kMaxConfigBytes);
-  Model model = from_folder(hub->folder());
+  Model model = from_folder(hub->folder(), parse);
   model.name = id.repository;
   model.revision = hub->commit();
   model.has_weights = hub->offline() || holds_weights(hub->files());  // The cache may hold only a part.
-  // What is published is not ambiguous, as a folder with shards too would be: everyone gets this from `transformers`.
+  // A folder with this file and shards too is ambiguous, but a repository is not: `transformers` always reads this
+  // file.
   if (model.weights_file.empty() && hub->files().contains(kWeightsFile)) model.weights_file = kWeightsFile;
   model.hub = hub;
   return model;
@@ -141,20 +139,20 @@ void refuse_mistyped_path(const fs::path& path) {
 
 }  // namespace
 
-Model open_model(const std::string& spec, Need need) {
+Model find_model(const std::string& spec, Need need, ConfigParser parse) {
   const fs::path path = spec;
   std::error_code ignored;
-  if (fs::is_directory(path, ignored)) return from_folder(path);
+  if (fs::is_directory(path, ignored)) return from_folder(path, parse);
   if (fs::exists(path, ignored)) {
-    if (path.filename() == kConfigFile) return from_folder(path.has_parent_path() ? path.parent_path() : ".");
+    if (path.filename() == kConfigFile) return from_folder(path.has_parent_path() ? path.parent_path() : ".", parse);
     refuse_weights_file(path);
     const std::string text = read_text(path, kMaxConfigBytes);
-    return from_config(path.extension() == ".json" ? path.stem() : path.filename(), text, spec);
+    return from_config(path.extension() == ".json" ? path.stem() : path.filename(), text, spec, parse);
   }
-  if (const auto text = preset_text("models", spec)) return from_config(spec, *text, "preset " + spec);
+  if (const auto text = preset_text("models", spec)) return from_config(spec, *text, "preset " + spec, parse);
   if (const std::optional<HubId> id = parse_hub_id(spec)) {
     if (id->revision.empty()) refuse_mistyped_path(path);
-    Model model = from_hub(*id);  // An unsupported model is refused before anything large is fetched.
+    Model model = from_hub(*id, parse);  // An unsupported model is refused before anything large is fetched.
     fetch_files(model, need);
     return model;
   }
@@ -174,7 +172,7 @@ void fetch_files(const Model& model, Need need) {
   }
   const bool usable = model.has_weights && model.quantization.empty() && model.shape.is_dense();
   if (need == Need::kWeights && usable) fetch_weights(hub, model);
-  // Offline, these must not be taken for absent just because nothing has fetched them yet.
+  // Offline, these files must not be taken for absent just because nothing has fetched them yet.
   for (const std::string& name : {std::string(kTokenizerFile), std::string(kTokenizerConfigFile)}) {
     if (!hub.lacks(name)) hub.fetch(name);
   }

@@ -4,36 +4,47 @@
 #include <filesystem>
 #include <memory>
 #include <string>
+#include <string_view>
+#include <vector>
 
+#include "models/checkpoint/tensor_shape.h"
 #include "models/network/shape.h"
 
 namespace hardwire {
 
 class HubRepository;
+class TensorSource;
 
 struct Model {
   std::string name;  // For people: the preset, the hub id, or the name of the folder or file.
   NetworkShape shape;
-  std::filesystem::path folder;  // Of the weights and the tokenizer. Empty for a preset or a lone config file.
-  bool has_weights = false;      // It has weights of some kind, here or on the hub. Checkpoint may yet refuse them.
-  std::string quantization;      // The method, if the weights are already quantised. Only the shape is then of use.
-  std::string description;       // Presets only.
-  std::string revision;          // The hub's commit. Empty for a model from anywhere else.
-  std::string adapter;       // The kind of adapter, such as "lora", that is merged into its weights as they are read.
-  std::string config;        // The text that the shape was read from.
-  std::string weights_file;  // The file or index to read, if the folder's contents do not decide it.
-  bool adapter_unties_head = false;          // The stored head is the embedding, and the adapter changes them apart.
-  std::shared_ptr<const HubRepository> hub;  // Has the files that are not in `folder` yet. Null for a local model.
+  // What the checkpoint must hold, each tensor once. The embedding is first, and an untied head is last.
+  std::vector<TensorShape> tensors;
+  std::filesystem::path folder;      // Of the weights and the tokenizer. Empty for a preset or a lone config file.
+  bool has_weights = false;          // In any format, here or on the hub. Checkpoint may still refuse them.
+  std::string quantization;          // The method, if the weights are already quantised. Only the shape is then of use.
+  std::string description;           // Presets only.
+  std::string revision;              // The hub's commit. Empty for a model from anywhere else.
+  std::string adapter;               // The kind of adapter, such as "lora", that is merged as the weights are read.
+  std::string config;                // The text that the shape was read from.
+  std::string weights_file;          // The file or index to read, if the folder's contents do not decide it.
+  bool adapter_unties_head = false;  // The stored head is the embedding, and the adapter changes one of them.
+  std::shared_ptr<const HubRepository> hub;    // Has the files that are not in `folder` yet. Null for a local model.
+  std::shared_ptr<const TensorSource> source;  // If set, the weights come from here and not from `folder`.
 };
 
-// What the caller will read from Model::folder. Each includes those before it. Only those files are fetched from the
-// hub, and only if it has them: a missing one is reported by Tokenizer or Checkpoint.
+// What the caller will read from Model::folder. Each need includes those before it. Only these files are fetched from
+// the hub, and only if the hub has them: Tokenizer or Checkpoint reports a missing file.
 enum class Need { kShape, kTokenizer, kWeights };
 
-// A path that exists wins. A file named config.json stands for its folder.
-Model open_model(const std::string& spec, Need need = Need::kShape);
+// Gives the model that the text of a config.json describes. Errors name `source`.
+using ConfigParser = Model (*)(std::string_view text, const std::string& source);
 
-// Brings more of an open model's files into its folder. They are of the same commit, even if its branch has moved.
+// Finds the model's files, and gives its config to `parse`. A path that exists wins over a preset or a hub id, and a
+// file named config.json stands for its folder. Most callers want open_model, in compiler/import/model.h.
+Model find_model(const std::string& spec, Need need, ConfigParser parse);
+
+// Brings more of an open model's files into its folder. They are of the same commit, even if the branch has moved.
 void fetch_files(const Model& model, Need need);
 
 }  // namespace hardwire

@@ -1,1 +1,1 @@
-hardwire_library(PUBLIC models_support)
+hardwire_library(PUBLIC models_support PRIVATE models_isa)

@@ -8,8 +8,8 @@ namespace hardwire {
 
 inline constexpr int kMaxPositions = 1 << 30;
 
-// Gives a shape that has its sizes its frequencies, and with YaRN its score factor and its longer context.
-// `usual_theta` stands in if the config gives none.
+// Sets the frequencies of a shape whose sizes have been read. YaRN also sets the score factor and a longer context.
+// `usual_theta` applies if the config has no rope_theta.
 void read_rope(const Fields& fields, double usual_theta, NetworkShape& shape);
 
 }  // namespace hardwire

@@ -58,11 +58,7 @@ Compiled compile_model(const CompileOptions& options) {
                      "-o CHIP");
   }
   const Model model = open_model(options.model);
-  const auto fetch = [&](Need need) -> const Model& {
-    fetch_files(model, need);
-    return model;
-  };
-  hardwire::CompileOptions job{.weights = weights_of(options, model), .fetch = fetch, .force = options.force};
+  hardwire::CompileOptions job{.weights = weights_of(options, model), .force = options.force};
   if (options.emit) job.emit = options.emit == "llm" ? Dialect::kLlm : Dialect::kFabric;
   if (options.output) return hardwire::compile(model, arch, std::move(job), *options.output);
   return {{.design = lower(model, arch), .provenance = provenance_of(model)}, lower_to_text(model, arch, *job.emit)};

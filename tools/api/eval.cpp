@@ -9,6 +9,7 @@
 #include <utility>
 #include <vector>
 
+#include "compiler/import/model.h"
 #include "models/support/error.h"
 #include "models/support/progress.h"
 #include "models/support/text.h"

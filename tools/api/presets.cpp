@@ -6,7 +6,7 @@
 #include <iterator>
 #include <nlohmann/json.hpp>
 
-#include "models/checkpoint/model.h"
+#include "compiler/import/model.h"
 #include "models/presets/presets.h"
 #include "models/settings/settings.h"
 #include "models/support/error.h"
@@ -80,8 +80,8 @@ Result show(const std::string& name) {
     result.json()["model"] = {{"name", name},
                               {"revision", nullptr},
                               {"adapter", nullptr},
-                              {"parameters", shape.parameters()},
-                              {"macs_per_token", shape.macs_per_token()},
+                              {"parameters", count_weights(shape).parameters},
+                              {"macs_per_token", count_weights(shape).macs_per_token},
                               {"config", parse_json(*config, name)}};
     result.say_only(*config);
   } else {

@@ -6,7 +6,7 @@
 #include <utility>
 #include <vector>
 
-#include "models/checkpoint/model.h"
+#include "compiler/import/model.h"
 #include "models/support/error.h"
 #include "models/support/text.h"
 #include "models/tokenizer/tokenizer.h"

@@ -1,4 +1,4 @@
-// The chip's program on its ROM's weights, in float except where a switch brings in the chip's own arithmetic.
+// Ablations of the chip's arithmetic: its program on its ROM's weights, in float except for the parts switched on.
 #pragma once
 
 #include <span>
@@ -10,14 +10,15 @@
 
 namespace hardwire {
 
-struct Roundings {
-  bool activations = false;  // To 8-bit blocks, before each matrix.
-  bool kv = false;           // To kv.bits.
-  bool tables = false;       // Norm, RoPE, softmax and SwiGLU by table, on fixed-point values.
+// The parts of the chip's own arithmetic to use.
+struct Ablation {
+  bool activations = false;  // Matrix inputs are rounded to 8-bit blocks.
+  bool kv = false;           // Keys and values are rounded to kv.bits.
+  bool tables = false;       // Norm, RoPE, softmax and SwiGLU use the chip's function tables, on fixed-point values.
 };
 
 // A row of program.vocabulary logits for each token.
-std::vector<float> shadow_logits(const Design& design, const Rom& rom, std::span<const int> tokens, Roundings roundings,
-                                 ThreadPool& pool);
+std::vector<float> ablation_logits(const Design& design, const Rom& rom, std::span<const int> tokens, Ablation ablation,
+                                   ThreadPool& pool);
 
 }  // namespace hardwire

@@ -2,8 +2,9 @@
 
 #include <algorithm>
 #include <cmath>
+#include <cstdint>
+#include <span>
 
-#include "compiler/interpret/reference.h"
 #include "compiler/interpret/rotation.h"
 #include "compiler/quantize/activations.h"
 #include "compiler/quantize/stream.h"
@@ -14,8 +15,6 @@
 namespace hardwire {
 namespace {
 
-using Floats = std::vector<float>;
-
 constexpr size_t kMostTokens = 256;
 
 struct ChipTrace {
@@ -23,14 +22,19 @@ struct ChipTrace {
   Floats logits;
 };
 
-ChipTrace trace_chip(const Design& design, const Rom& rom, std::span<const int> tokens, int width, int threads) {
+ChipTrace trace_chip(const Design& design, const Rom& rom, const CheckpointNetwork& network,
+                     std::span<const int> tokens, int threads) {
   const Program& program = design.program;
-  ChipTrace trace{std::vector(program.layers() + 1, Floats(tokens.size() * width))};
+  const Sections& sections = network.sections();
+  const int width = sections.stream_width;
+  ChipTrace trace{std::vector(sections.layers.size() + 1, Floats(tokens.size() * width))};
   Executor executor(design, rom, threads);
   executor.observe([&](const Observation& seen) {
-    // A layer's last add is the one that stays.
+    // The last instruction of the kind that ends a section writes the stream, and overwrites what earlier ones left.
     const Instruction& instruction = program.instructions[seen.instruction];
-    if (instruction.opcode != Opcode::kEmbed && instruction.opcode != Opcode::kAdd) return;
+    const Section section = instruction.layer < 0 ? sections.embedding : sections.layers[instruction.layer];
+    const bool may_end_section = instruction.opcode == network.graph().steps[section.end - 1].opcode;
+    if (instruction.only_to_sample || !may_end_section || std::ssize(seen.wide) != width) return;
     to_floats(seen.wide, std::span(trace.streams[instruction.layer + 1]).subspan(int64_t{seen.position} * width));
   });
   executor.run_sequence(tokens, [&](int, std::span<const float> logits) {
@@ -46,51 +50,54 @@ ChipTrace trace_chip(const Design& design, const Rom& rom, std::span<const int> 
 
 Breakdown measure_breakdown(const Design& design, const Rom& rom, const Checkpoint& reference, const Window& window,
                             int threads) {
-  const NetworkShape& shape = reference.shape();
-  check_same_shape(design, shape);
+  check_same_shape(design, reference.shape());
+  const CheckpointNetwork network(reference);
+  const Sections& sections = network.sections();
+  const auto layers = static_cast<int>(sections.layers.size());
   const auto tokens = std::span(window).first(std::min(window.size(), kMostTokens));
   Breakdown breakdown{static_cast<int>(tokens.size())};
-  const ChipTrace chip = trace_chip(design, rom, tokens, shape.width, threads);
+  const ChipTrace chip = trace_chip(design, rom, network, tokens, threads);
   ThreadPool pool(threads);
-  // In passes over one layer: the branches', then the rest.
-  Progress progress("tracing the loss", shape.layers * (shape.layers + 5) / 2 + 4 * shape.layers);
+  // Counted in passes over one layer: those of the branches, then those of the four ablations.
+  Progress progress("tracing the loss", layers * (layers + 5) / 2 + 4 * layers);
 
-  // At each layer a branch leaves the float model's trunk, carrying the error that the chip's layer made.
-  const StreamRunner runner(reference, breakdown.tokens, pool);
-  Floats trunk = runner.embed(tokens), branches = chip.streams.front();
+  // At each layer a branch leaves the float model's stream, the baseline, with the error that the chip's layer made.
+  const StreamRunner runner(network, breakdown.tokens, pool);
+  Floats baseline = runner.embed(tokens), branches = chip.streams.front();
   const auto record = [&](const std::string& name, const Floats& stream) {
-    breakdown.layers.push_back({name, 0, std::sqrt(relative_square_error(trunk, stream, shape.width))});
+    breakdown.layers.push_back({name, 0, std::sqrt(relative_square_error(baseline, stream, sections.stream_width))});
   };
   record("embed", chip.streams.front());
-  for (int layer = 0; layer < shape.layers; ++layer) {
-    const LayerWeights weights = load_layer(reference, layer);
+  for (int layer = 0; layer < layers; ++layer) {
+    const FloatInterpreter interpreter = runner.load(sections.layers[layer]);
     Floats ideal = chip.streams[layer];
-    for (Floats* stream : {&trunk, &branches, &ideal}) runner.run(weights, *stream);
-    for (size_t i = 0; i < trunk.size(); ++i) branches.push_back(trunk[i] + (chip.streams[layer + 1][i] - ideal[i]));
-    record("layers." + std::to_string(layer), chip.streams[layer + 1]);
+    for (Floats* stream : {&baseline, &branches, &ideal}) runner.run(interpreter, *stream);
+    const Floats& actual = chip.streams[layer + 1];
+    for (size_t i = 0; i < baseline.size(); ++i) branches.push_back(baseline[i] + (actual[i] - ideal[i]));
+    record("layers." + std::to_string(layer), actual);
     progress.advance(layer + 3);
   }
-  const std::vector<double> divergences = runner.divergences(trunk, branches);
+  const std::vector<double> divergences = runner.divergences(baseline, branches);
   for (size_t i = 0; i < divergences.size(); ++i) breakdown.layers[i].kl_divergence = divergences[i];
 
-  const auto divergence = [&](const Floats& truth, const Floats& logits) {
-    return mean_divergence(truth, logits, breakdown.tokens, pool);
+  const auto divergence = [&](const Floats& expected, const Floats& logits) {
+    return mean_divergence(expected, logits, breakdown.tokens, pool);
   };
-  const Reference head(reference, &pool, 0);
+  const FloatInterpreter head(network, sections.head, &pool);
   record("head", chip.streams.back());
-  breakdown.layers.back().kl_divergence = divergence(head.logits(chip.streams.back()), chip.logits);
+  breakdown.layers.back().kl_divergence = divergence(logits_of(head, chip.streams.back()), chip.logits);
 
-  const auto shadow = [&](Roundings roundings) {
-    Floats logits = shadow_logits(design, rom, tokens, roundings, pool);
-    progress.advance(shape.layers);
+  const auto ablate = [&](Ablation ablation) {
+    Floats logits = ablation_logits(design, rom, tokens, ablation, pool);
+    progress.advance(layers);
     return logits;
   };
-  const Floats truth = head.logits(trunk), unrounded = shadow({});
-  breakdown.kl_divergence = divergence(truth, chip.logits);
-  breakdown.weights = divergence(truth, unrounded);
-  breakdown.activations = divergence(unrounded, shadow({.activations = true}));
-  breakdown.kv = divergence(unrounded, shadow({.kv = true}));
-  breakdown.tables = divergence(unrounded, shadow({.tables = true}));
+  const Floats exact = logits_of(head, baseline), weights_only = ablate({});
+  breakdown.kl_divergence = divergence(exact, chip.logits);
+  breakdown.weights = divergence(exact, weights_only);
+  breakdown.activations = divergence(weights_only, ablate({.activations = true}));
+  breakdown.kv = divergence(weights_only, ablate({.kv = true}));
+  breakdown.tables = divergence(weights_only, ablate({.tables = true}));
   return breakdown;
 }
 

@@ -28,13 +28,13 @@ std::vector<Window> cut_windows(std::span<const int> text, std::optional<int> bo
 // The first `most` windows of a text file. An InputError says so if it has none.
 std::vector<Window> read_windows(const Tokenizer& tokenizer, const std::filesystem::path& file, int context, int most);
 
-// An InputError that names the first difference, unless the chip was compiled from a model of this shape.
+// Throws an InputError that names the first difference, unless the chip was compiled from a model of this shape.
 void check_same_shape(const Design& design, const NetworkShape& shape);
 
 struct Accuracy {
-  int64_t tokens = 0;  // That were predicted: all but the first of each window.
+  int64_t tokens = 0;  // Predicted tokens: all but the first of each window.
   Measured perplexity, reference_perplexity;
-  Measured perplexity_ratio;  // Paired token by token, so it is known far better than either.
+  Measured perplexity_ratio;  // Paired token by token, so its error is far smaller than theirs.
   Measured kl_divergence, top1_agreement;
   Saturations saturations;
 };

@@ -6,7 +6,7 @@
 #include <nlohmann/json.hpp>
 
 #include "compiler/emit/compile.h"
-#include "models/network/config.h"
+#include "compiler/import/model.h"
 #include "models/presets/presets.h"
 #include "models/settings/draft.h"
 #include "models/support/error.h"
@@ -144,7 +144,7 @@ Json quoted_rates(const ModelSummary& model) {
   Json rates = Json::array();
   for (const std::string& name : preset_names("published")) {
     const auto config = preset_text("models", name);
-    if (!config || parse_config(*config, name).shape.parameters() != model.parameters) continue;
+    if (!config || count_weights(parse_config(*config, name).shape).parameters != model.parameters) continue;
     for (const Published& rate : published_in(name)) {
       rates.push_back({{"name", rate.name}, {"value", rate.value}, {"grade", rate.grade}, {"source", rate.source}});
     }

@@ -6,8 +6,8 @@
 #include <functional>
 
 #include "compiler/emit/compile.h"
+#include "compiler/import/model.h"
 #include "compiler/import/seeded.h"
-#include "models/network/config.h"
 #include "models/settings/draft.h"
 #include "models/settings/evidence.h"
 #include "models/settings/settings.h"

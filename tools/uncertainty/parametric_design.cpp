@@ -6,7 +6,7 @@
 #include <numeric>
 
 #include "compiler/emit/compile.h"
-#include "models/network/config.h"
+#include "compiler/import/model.h"
 #include "models/physical/cost.h"
 #include "models/physical/power_cap.h"
 #include "models/settings/draft.h"

@@ -7,7 +7,7 @@
 #include <tuple>
 
 #include "compiler/emit/compile.h"
-#include "models/network/config.h"
+#include "compiler/import/model.h"
 #include "models/presets/presets.h"
 #include "models/settings/draft.h"
 #include "models/support/text.h"

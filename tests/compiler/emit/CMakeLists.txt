@@ -1,2 +1,2 @@
-hardwire_tests(compiler_emit)
+hardwire_tests(compiler_emit PkgConfig::crypto PkgConfig::httplib)
 add_dependencies(tests_compiler_emit hardwire)

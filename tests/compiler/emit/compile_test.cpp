@@ -5,6 +5,7 @@
 
 #include "compiler/import/seeded.h"
 #include "models/support/file.h"
+#include "tests/models/checkpoint/mock_hub.h"
 #include "tests/support/program.h"
 #include "tests/support/refusal.h"
 #include "tests/support/tokenizer.h"
@@ -13,15 +14,15 @@ namespace hardwire::testing {
 namespace {
 namespace fs = std::filesystem;
 using ::testing::AllOf;
+using ::testing::Contains;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
-using ::testing::IsEmpty;
+using ::testing::Not;
 
 class Compile : public ::testing::Test {
  protected:
-  Model shape_with(const std::string& changes) const {
-    write_file(folder_ / "shape.json", tiny_config("llama", changes));
-    return open_model(folder_ / "shape.json");
+  static Model shape_with(const std::string& changes) {
+    return parse_config(tiny_config("llama", changes), "config.json");
   }
 
   std::string checkpoint_with(const std::string& changes) const {
@@ -34,27 +35,36 @@ class Compile : public ::testing::Test {
   std::string chip_ = output_ / "chip";
 };
 
-TEST_F(Compile, FetchesWeightsOnlyForAnImageThatItCanWrite) {
-  const std::string checkpoint = checkpoint_with(R"({"vocab_size": 320})");
-  std::vector<Need> fetched;
-  const auto fetch = [&](Need need) {
-    fetched.push_back(need);
-    return open_model(checkpoint);
-  };
-  const auto attempt = [&](const Words& settings, const fs::path& path,
+TEST_F(Compile, WritesTheSameImageFromMemoryAsFromFiles) {
+  const CompileOptions options{QuantizeOptions{QuantizeMethod::kNearest}};
+  const Model in_files = write_seeded_checkpoint(folder_ / "seeded", tiny_config("qwen3"));
+  const Image from_files = compile(in_files, default_architecture(), options, chip_).image;
+  const Image from_memory =
+      compile(seeded_model(tiny_config("qwen3")), default_architecture(), options, output_ / "other").image;
+  EXPECT_EQ(from_memory.design.identity, from_files.design.identity);
+}
+
+using CompileFromHub = Hub;
+
+TEST_F(CompileFromHub, FetchesWeightsOnlyForAnImageThatItCanWrite) {
+  write_seeded_checkpoint(repository_.path(), tiny_config("llama", R"({"vocab_size": 320})"));
+  write_tiny_tokenizer(repository_.path(), 260);
+  const TempFolder output;
+  write_file(output / "notes", "mine");
+  const auto attempt = [&](const Words& settings, const std::string& name,
                            QuantizeMethod method = QuantizeMethod::kNearest) {
     return refusal<Error>([&] {
-      compile(shape_with(R"({"vocab_size": 320})"), default_architecture(settings),
-              {.weights = QuantizeOptions{method}, .fetch = fetch}, path);
+      compile(open_model("owner/tiny"), default_architecture(settings), {QuantizeOptions{method}}, output / name);
     });
   };
-  EXPECT_THAT(attempt({"die.max_area_mm2=1"}, chip_), HasSubstr("does not fit"));
-  EXPECT_THAT(attempt({"weights.memory=hbm"}, chip_), HasSubstr("can only be timed"));
-  EXPECT_THAT(attempt({}, folder_ / "shape.json"), HasSubstr("will not replace"));
-  EXPECT_THAT(fetched, IsEmpty());
-  EXPECT_EQ(attempt({}, chip_), "accepted");
-  EXPECT_EQ(attempt({}, output_ / "random", QuantizeMethod::kRandom), "accepted");
-  EXPECT_THAT(fetched, ElementsAre(Need::kWeights, Need::kTokenizer));
+  EXPECT_THAT(attempt({"die.max_area_mm2=1"}, "chip"), HasSubstr("does not fit"));
+  EXPECT_THAT(attempt({"weights.memory=hbm"}, "chip"), HasSubstr("can only be timed"));
+  EXPECT_THAT(attempt({}, "notes"), HasSubstr("will not replace"));
+  EXPECT_THAT(list_folder(snapshot()), ElementsAre("config.json", "generation_config.json"));
+  EXPECT_EQ(attempt({}, "random", QuantizeMethod::kRandom), "accepted");
+  EXPECT_THAT(list_folder(snapshot()), AllOf(Contains("tokenizer.json"), Not(Contains(kWeightsFile))));
+  EXPECT_EQ(attempt({}, "chip"), "accepted");
+  EXPECT_TRUE(has_whole_weights());
 }
 
 TEST_F(Compile, BadCalibrationTextLeavesNothingBehind) {

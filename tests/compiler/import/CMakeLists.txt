@@ -1,1 +1,1 @@
-hardwire_tests(compiler_import models_checkpoint)
+hardwire_tests(compiler_dialect compiler_import compiler_interpret)

@@ -3,9 +3,9 @@
 
 #include <tuple>
 
+#include "compiler/import/model.h"
 #include "compiler/import/seeded.h"
 #include "models/checkpoint/checkpoint.h"
-#include "models/network/config.h"
 #include "tests/support/files.h"
 #include "tests/support/refusal.h"
 
@@ -40,8 +40,8 @@ TEST(Experts, PresetsCountThePublishedParametersAndTheActiveMacs) {
                                                               {"deepseek-r1", 671'026'419'200, 36'624'596'992}};
   for (const auto& [name, parameters, macs] : counts) {
     const NetworkShape shape = open_model(name).shape;
-    EXPECT_EQ(shape.parameters(), parameters) << name;
-    EXPECT_EQ(shape.macs_per_token(), macs) << name;
+    EXPECT_EQ(count_weights(shape).parameters, parameters) << name;
+    EXPECT_EQ(count_weights(shape).macs_per_token, macs) << name;
   }
 }
 
@@ -76,7 +76,8 @@ TEST(Experts, LatentAttentionHasOneKvHeadAndMayProjectQueriesDirectly) {
   EXPECT_EQ(ranked.head_dim, 8);
   EXPECT_EQ(ranked.experts.shared_width, 40);
   EXPECT_EQ(direct.latent.query_rank, 0);
-  EXPECT_EQ(ranked.parameters() - direct.parameters(), 4 * (64 * 48 + 48 + 48 * 96 - 64 * 96));
+  EXPECT_EQ(count_weights(ranked).parameters - count_weights(direct).parameters,
+            4 * (64 * 48 + 48 + 48 * 96 - 64 * 96));
 }
 
 TEST(Experts, WhatWouldChangeTheShapeIsRefusedByName) {

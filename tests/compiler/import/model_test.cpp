@@ -1,13 +1,13 @@
 // Configs, and what a MODEL argument names.
-#include "models/checkpoint/model.h"
 
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
+#include <algorithm>
 #include <cmath>
 
+#include "compiler/import/model.h"
 #include "compiler/import/seeded.h"
-#include "models/network/config.h"
 #include "models/support/file.h"
 #include "tests/support/files.h"
 #include "tests/support/refusal.h"
@@ -58,11 +58,12 @@ TEST(Config, AbsentAndNullKeysReadAsInTransformers) {
       "layer_types": null, "tie_word_embeddings": null, "max_position_embeddings": null, "num_local_experts": null,
       "bos_token_id": null, "pad_token_id": null, "sep_token_id": null, "bad_words_ids": null, "suppress_tokens": null,
       "forced_eos_token_id": null, "problem_type": null, "task_specific_params": null, "is_causal": null})");
-  EXPECT_EQ(nulls.parameters(), shape_of(R"({"num_key_value_heads": 4})").parameters());
+  EXPECT_EQ(count_weights(nulls).parameters, count_weights(shape_of(R"({"num_key_value_heads": 4})")).parameters);
   EXPECT_EQ(nulls.kv_heads, 4);
   EXPECT_EQ(nulls.head_dim, 16);
   EXPECT_TRUE(nulls.stop_ids.empty());
-  EXPECT_EQ(shape_of(R"({"head_dim": 24})").matrix(0, Projection::kO).columns, 96);
+  const std::vector<TensorShape> tensors = parse_config(tiny_config("llama", R"({"head_dim": 24})"), "").tensors;
+  EXPECT_EQ(std::ranges::find(tensors, "model.layers.0.self_attn.o_proj.weight", &TensorShape::name)->columns, 96);
 
   const auto bare = [](const std::string& type) {
     const std::string sizes = R"({"num_hidden_layers": 1, "hidden_size": 256, "intermediate_size": 8,
@@ -96,7 +97,8 @@ TEST(Config, WindowCountsOnlyWhereItIsReal) {
 
 TEST(Config, WhatIsWrongOrNotImplementedIsRefusedByName) {
   const std::pair<const char*, const char*> cases[] = {
-      {R"({"model_type": "phi3"})", "model_type is \"phi3\"; it must be one of llama, mistral"},
+      {R"({"model_type": "phi3"})", "model_type is \"phi3\"; it must be one of "},
+      {R"({"model_type": "phi3"})", "llama, mistral"},
       {R"({"model_type": null})", "model_type is missing"},
       {R"({"num_local_experts": 8})", "num_local_experts is 8; llama has no experts"},
       {R"({"architectures": ["LlamaForSequenceClassification"]})", "LlamaForSequenceClassification"},
@@ -167,12 +169,12 @@ TEST(Config, YarnScalesTheFrequenciesTheScoresAndTheContext) {
 
 TEST(Model, PresetsCountThePublishedParameters) {
   const Model model = open_model("llama-3.1-8b");
-  EXPECT_EQ(model.shape.parameters(), 8'030'261'248);
-  EXPECT_EQ(model.shape.macs_per_token(), 7'504'658'432);
+  EXPECT_EQ(count_weights(model.shape).parameters, 8'030'261'248);
+  EXPECT_EQ(count_weights(model.shape).macs_per_token, 7'504'658'432);
   EXPECT_FALSE(model.has_weights);
   EXPECT_THAT(model.description, HasSubstr("Llama 3.1"));
-  EXPECT_EQ(open_model("llama-3.2-1b").shape.parameters(), 1'235'814'400);
-  EXPECT_EQ(open_model("smollm2-135m").shape.parameters(), 134'515'008);
+  EXPECT_EQ(count_weights(open_model("llama-3.2-1b").shape).parameters, 1'235'814'400);
+  EXPECT_EQ(count_weights(open_model("smollm2-135m").shape).parameters, 134'515'008);
 }
 
 TEST(Config, SizesOfOtherModelsGiveTheirPublishedParameters) {
@@ -190,7 +192,7 @@ TEST(Config, SizesOfOtherModelsGiveTheirPublishedParameters) {
         R"({{"num_hidden_layers": {}, "hidden_size": {}, "intermediate_size": {}, "num_attention_heads": {},
              "num_key_value_heads": {}, "vocab_size": {}, "head_dim": 128}})",
         model.layers, model.width, model.ffn_width, model.heads, model.kv_heads, model.vocabulary);
-    EXPECT_EQ(shape_of(sizes, model.family).parameters(), model.parameters) << model.family;
+    EXPECT_EQ(count_weights(shape_of(sizes, model.family)).parameters, model.parameters) << model.family;
   }
 }
 
@@ -249,7 +251,7 @@ TEST(OutsideConfigs, PublishedConfigsGiveTheirParameterCounts) {
                                                     {"Mixtral-8x7B", 46'702'792'704},
                                                     {"gpt-oss-120b", 116'829'156'672},
                                                     {"DeepSeek-R1", 671'026'419'200}};
-  for (const auto& [name, count] : counts) EXPECT_EQ(shape(name).parameters(), count) << name;
+  for (const auto& [name, count] : counts) EXPECT_EQ(count_weights(shape(name)).parameters, count) << name;
   const std::pair<const char*, const char*> presets[] = {{"llama-3.1-8b", "Llama-3.1-8B"},
                                                          {"llama-3.2-1b", "Llama-3.2-1B-Instruct"},
                                                          {"llama-3.1-70b", "Llama-3.1-70B-Instruct"},
@@ -259,7 +261,7 @@ TEST(OutsideConfigs, PublishedConfigsGiveTheirParameterCounts) {
                                                          {"deepseek-r1", "DeepSeek-R1"}};
   for (const auto& [preset, file] : presets) {
     const NetworkShape ours = open_model(preset).shape, published = shape(file);
-    EXPECT_EQ(ours.macs_per_token(), published.macs_per_token()) << preset;
+    EXPECT_EQ(count_weights(ours).macs_per_token, count_weights(published).macs_per_token) << preset;
     EXPECT_EQ(ours.windows, published.windows) << preset;
     EXPECT_EQ(ours.rope_frequencies, published.rope_frequencies) << preset;
   }

@@ -18,7 +18,6 @@
 namespace hardwire::testing {
 namespace {
 
-using Floats = std::vector<float>;
 constexpr int kVocabulary = 256;
 
 std::vector<int> some_tokens(int count, uint64_t seed = 1) {
@@ -41,8 +40,7 @@ float worst_gap(std::span<const float> a, std::span<const float> b) {
 }
 
 Checkpoint seeded(const std::string& family, const SeededOptions& options = {}) {
-  const TempFolder folder;  // The mapping outlives the file's name.
-  return Checkpoint(write_seeded_checkpoint(folder.path(), tiny_config(family), options));
+  return Checkpoint(seeded_model(tiny_config(family), options));
 }
 
 TEST(Matmul, MatchesThePlainSumInEveryLayoutAndAtAnyThreadCount) {
@@ -120,26 +118,29 @@ TEST(Reference, UnknownTokenIsRefused) {
               ::testing::HasSubstr("256 is outside the model's 0 to 255"));
 }
 
-TEST(Layer, ObserverSeesWhatEachMatrixMultiplies) {
-  const Checkpoint checkpoint = seeded("llama");
-  const LayerWeights weights = load_layer(checkpoint, 0);
-  Floats residual = Reference(checkpoint).embed(some_tokens(5));
-  Floats rebuilt = residual;
-  std::vector<Projection> seen;
-  run_layer(checkpoint.shape(), weights, std::vector<Segment>{{2}, {3}}, residual, nullptr,
-            [&](Projection projection, std::span<float> input) {
-              seen.push_back(projection);
-              if (projection != Projection::kO && projection != Projection::kDown) return;
-              const MatrixView matrix{weights[projection].weights.data(), 64, weights[projection].columns};
-              matmul({input.data(), 5, matrix.columns}, matrix.transpose(), rebuilt.data(), 64, nullptr, 1, 1);
-            });
-  EXPECT_TRUE(std::ranges::equal(seen, kProjections));
-  EXPECT_LT(worst_gap(rebuilt, residual), 1e-5);
+TEST(Interpreter, AHookSeesEachStepAndMayReplaceItsResult) {
+  const CheckpointNetwork network(seeded("llama"));
+  const std::vector<int> tokens = some_tokens(5);
+  const std::vector<Segment> segments = {{2}, {3}};
+  const Floats input = FloatInterpreter(network, network.sections().embedding).run({segments, tokens});
+  const FloatInterpreter layer(network, network.sections().layers[0]);
+  std::vector<std::string> matrices;
+  const Floats without_updates =
+      layer.run({segments}, input, [&](const Step& step, Operands&) -> std::optional<Floats> {
+        if (step.has_matrix()) matrices.push_back(step.name.substr(step.name.rfind('.') + 1));
+        if (step.name != "layers.0.o" && step.name != "layers.0.down") return std::nullopt;
+        return Floats(input.size());
+      });
+  EXPECT_THAT(matrices, ::testing::ElementsAre("q", "k", "v", "o", "gate", "up", "down"));
+  EXPECT_EQ(without_updates, input);
+  EXPECT_GT(worst_gap(layer.run({segments}, input), input), 0.1);
 }
 
 TEST(Seeded, SeedAloneDecidesTheWeights) {
   const Floats head = seeded("llama").read("lm_head.weight");
-  EXPECT_EQ(seeded("llama", {.shard_bytes = 1}).read("lm_head.weight"), head);
+  const TempFolder folder;
+  const Checkpoint in_shards(write_seeded_checkpoint(folder.path(), tiny_config(), {.shard_bytes = 1}));
+  EXPECT_EQ(in_shards.read("lm_head.weight"), head);
   EXPECT_NE(seeded("llama", {.seed = 2}).read("lm_head.weight"), head);
   EXPECT_LT(worst_gap(seeded("llama", {.dtype = "F16"}).read("lm_head.weight"), head), 0x1p-11);
   EXPECT_LT(worst_gap(seeded("llama", {.dtype = "BF16"}).read("lm_head.weight"), head), 0x1p-8);
@@ -172,8 +173,9 @@ TEST(Seeded, OutputsArePeakedAndDependOnTheContext) {
 
 TEST(Seeded, MassiveChannelsDwarfTheMedianUntilAGainSuppressesThem) {
   const Checkpoint checkpoint = seeded("llama", {.massive_activations = true});
-  Floats residual = Reference(checkpoint).embed(some_tokens(8));
-  run_layer(checkpoint.shape(), load_layer(checkpoint, 0), std::vector<Segment>{{8}}, residual);
+  const CheckpointNetwork network(checkpoint);
+  const Section up_to_layer_1{0, network.sections().layers[1].begin};
+  Floats residual = FloatInterpreter(network, up_to_layer_1).run({std::vector<Segment>{{8}}, some_tokens(8)});
   const auto peak_over_median = [&](int token) {
     Floats sizes;
     for (const float value : row_of(residual, token, 64)) sizes.push_back(std::abs(value));
@@ -182,7 +184,7 @@ TEST(Seeded, MassiveChannelsDwarfTheMedianUntilAGainSuppressesThem) {
   };
   EXPECT_GT(peak_over_median(0), 2000);
   EXPECT_GT(peak_over_median(5), 50);
-  rms_norm(residual, load_layer(checkpoint, 1).attention_gain, 1e-5);
+  residual = rms_norm(residual, checkpoint.read("model.layers.1.input_layernorm.weight"), 1e-5);
   EXPECT_LT(peak_over_median(5), 10);
 }
 

@@ -6,16 +6,16 @@
 #include <unistd.h>
 
 #include <csignal>
-#include <cstring>
 #include <map>
+#include <memory>
 #include <thread>
 
 #include "compiler/emit/compile.h"
 #include "compiler/import/seeded.h"
+#include "models/checkpoint/checkpoint.h"
 #include "models/support/file.h"
 #include "models/support/hash.h"
 #include "models/support/random.h"
-#include "models/support/safetensors.h"
 #include "tests/support/files.h"
 #include "tests/support/refusal.h"
 #include "tests/support/tokenizer.h"
@@ -28,8 +28,10 @@ using ::testing::HasSubstr;
 
 class Quantize : public ::testing::Test {
  protected:
-  Model seeded(const SeededOptions& options = {}) const {
-    return write_seeded_checkpoint(folder_ / "model", tiny_config("qwen2", R"({"vocab_size": 320})"), options);
+  static std::string config() { return tiny_config("qwen2", R"({"vocab_size": 320})"); }
+  static Model seeded(const SeededOptions& options = {}) { return seeded_model(config(), options); }
+  Model seeded_files(const SeededOptions& options = {}) const {
+    return write_seeded_checkpoint(folder_ / "model", config(), options);
   }
 
   std::string rom_hash(const QuantizeOptions& options) const {
@@ -64,14 +66,15 @@ class Quantize : public ::testing::Test {
     waitpid(child, nullptr, 0);
   }
 
-  void set_first_value(const std::string& tensor, float value) const {
-    const fs::path path = model_.folder / "model.safetensors";
-    const SafetensorsFile file(path);
-    std::string contents(MappedFile(path).text());
-    const std::byte* end = file.find(tensor)->bytes.data();
-    for (const auto& [name, stored] : file.tensors()) end = std::max(end, stored.bytes.data() + stored.bytes.size());
-    std::memcpy(&contents[contents.size() - (end - file.find(tensor)->bytes.data())], &value, sizeof value);
-    write_file(path, contents);
+  void set_first_value(const std::string& name, float value) {
+    const Checkpoint checkpoint(model_);
+    const auto source = std::make_shared<MemorySource>();
+    for (const TensorShape& tensor : model_.tensors) {
+      std::vector<float> values = checkpoint.read(tensor.name);
+      if (tensor.name == name) values.front() = value;
+      source->set(tensor.name, tensor.extents(), values);
+    }
+    model_.source = source;
   }
 
   testing::TempFolder folder_;
@@ -85,8 +88,17 @@ TEST_F(Quantize, ThreadsChangeNoByte) {
   }
 }
 
+TEST_F(Quantize, FilesAndMemoryGiveTheSameBytes) {
+  for (const auto method : {QuantizeMethod::kNearest, QuantizeMethod::kCalibrated}) {
+    model_ = seeded();
+    const std::string from_memory = rom_hash({.method = method});
+    model_ = seeded_files();
+    EXPECT_EQ(rom_hash({.method = method}), from_memory);
+  }
+}
+
 TEST_F(Quantize, RandomWeightsNeedOnlyAShapeAndASeed) {
-  model_.folder.clear();
+  model_.source.reset();
   const std::string first = rom_hash({.method = QuantizeMethod::kRandom, .seed = 1});
   EXPECT_EQ(rom_hash({.method = QuantizeMethod::kRandom, .seed = 1}), first);
   EXPECT_NE(rom_hash({.method = QuantizeMethod::kRandom, .seed = 2}), first);
@@ -112,6 +124,10 @@ TEST_F(Quantize, WorkFromOtherInputsIsNotUsed) {
   EXPECT_EQ(rom_hash(options), rom_hash({}));
   model_ = seeded({.seed = 2});
   EXPECT_EQ(rom_hash(options), rom_hash({}));
+  for (const uint64_t seed : {1, 2}) {
+    model_ = seeded_files({.seed = seed});
+    EXPECT_EQ(rom_hash(options), rom_hash({}));
+  }
   model_ = seeded();
   arch_ = default_architecture();
   options.seed = 1;
@@ -119,6 +135,7 @@ TEST_F(Quantize, WorkFromOtherInputsIsNotUsed) {
 }
 
 TEST_F(Quantize, CalibratesOnTheUsersText) {
+  model_ = seeded_files();
   testing::write_tiny_tokenizer(model_.folder, 260);
   QuantizeOptions options = resumable();
   Random random(1);
@@ -136,24 +153,21 @@ TEST_F(Quantize, CalibratesOnTheUsersText) {
 }
 
 TEST_F(Quantize, AValueTooLargeForTheRomIsRefusedWithItsTensor) {
-  const NetworkShape shape = model_.shape;
-  const auto refusal = [&](const TensorShape& tensor, QuantizeMethod method) {
+  const auto refusal = [&](const std::string& tensor, QuantizeMethod method) {
     model_ = seeded();
-    set_first_value(tensor.name, 1e30F);
+    set_first_value(tensor, 1e30F);
     return testing::refusal([&] { rom_hash({.method = method}); });
   };
-  const auto names = [](const TensorShape& tensor) {
-    return AllOf(HasSubstr(tensor.name + ": "), HasSubstr("limit is"));
-  };
-  for (const TensorShape& tensor :
-       {shape.embedding(), shape.matrix(0, Projection::kDown), shape.bias(0, Projection::kK)}) {
+  const auto names = [](const std::string& tensor) { return AllOf(HasSubstr(tensor + ": "), HasSubstr("limit is")); };
+  for (const char* tensor :
+       {"model.embed_tokens.weight", "model.layers.0.mlp.down_proj.weight", "model.layers.0.self_attn.k_proj.bias"}) {
     EXPECT_THAT(refusal(tensor, QuantizeMethod::kNearest), names(tensor));
     EXPECT_THAT(refusal(tensor, QuantizeMethod::kCalibrated), names(tensor));
   }
-  const TensorShape gain = shape.gain(0, Norm::kAttention);
+  const std::string gain = "model.layers.0.input_layernorm.weight";
   EXPECT_THAT(refusal(gain, QuantizeMethod::kNearest), names(gain));
   EXPECT_THAT(refusal(gain, QuantizeMethod::kCalibrated),
-              HasSubstr(shape.matrix(0, Projection::kQ).name + ": its inputs overflow"));
+              HasSubstr("model.layers.0.self_attn.q_proj.weight: the matrix's inputs overflow"));
 }
 
 TEST_F(Quantize, GainsThatSuppressMassiveChannelsAreNotFolded) {

@@ -11,7 +11,6 @@
 #include "compiler/import/seeded.h"
 #include "compiler/quantize/codebook.h"
 #include "compiler/quantize/distribution.h"
-#include "tests/support/files.h"
 
 namespace hardwire {
 namespace {
@@ -41,8 +40,8 @@ Hessian hessian_of(const std::vector<float>& inputs, int width) {
   return hessian;
 }
 
-TEST(Rotation, KeepsAnglesAndSpreadsAChannelOverItsBlock) {
-  for (const auto& [width, block] : {std::pair{64, 64}, {96, 32}, {7, 1}}) {
+TEST(Rotation, KeepsAnglesAndSpreadsAChannelOverItsTransform) {
+  for (const auto& [width, size] : {std::pair{64, 64}, {96, 32}, {7, 1}}) {
     const Rotation rotation(width);
     const std::vector<float> a = normals(width, 1), b = normals(width, 2);
     std::vector<float> turned_a = a, turned_b = b, spike(width);
@@ -53,7 +52,7 @@ TEST(Rotation, KeepsAnglesAndSpreadsAChannelOverItsBlock) {
     for (int i = 0; i < width; ++i) EXPECT_NEAR(turned_a[i], a[i], 1e-5);
     spike[3] = 1;
     rotation.apply(spike);
-    EXPECT_EQ(std::ranges::count(spike, 0.0F), width - block);
+    EXPECT_EQ(std::ranges::count(spike, 0.0F), width - size);
   }
 }
 
@@ -144,10 +143,8 @@ TEST(Codebook, FittedLevelsAreLegalAndBeatEvenOnes) {
 
 class Rounding : public ::testing::Test {
  protected:
-  testing::TempFolder folder_;
-  Checkpoint checkpoint_{
-      write_seeded_checkpoint(folder_.path(), tiny_config("llama", R"({"intermediate_size": 172})"))};
-  Matrix matrix_{"down", 64, 172, {3}, {.tensor = checkpoint_.shape().matrix(0, Projection::kDown).name}};
+  Checkpoint checkpoint_{seeded_model(tiny_config("llama", R"({"intermediate_size": 172})"))};
+  Matrix matrix_{"down", 64, 172, {3}, {.tensor = "model.layers.0.mlp.down_proj.weight"}};
   ThreadPool pool_{2};
 };
 

@@ -3,10 +3,10 @@
 
 #include <cmath>
 
+#include "compiler/import/model.h"
 #include "compiler/import/seeded.h"
 #include "models/checkpoint/adapter_config.h"
 #include "models/checkpoint/checkpoint.h"
-#include "models/network/config.h"
 #include "tests/models/checkpoint/lora.h"
 #include "tests/support/files.h"
 #include "tests/support/refusal.h"
@@ -34,8 +34,9 @@ class Lora : public ::testing::Test {
   }
 
   TempFolder folder_;
-  const Checkpoint base_{
-      write_seeded_checkpoint(folder_.path(), tiny_config("qwen2", R"({"tie_word_embeddings": true})"))};
+  const Model model_ =
+      write_seeded_checkpoint(folder_.path(), tiny_config("qwen2", R"({"tie_word_embeddings": true})"));
+  const Checkpoint base_{model_};
 };
 
 TEST_F(Lora, AddsItsScaledProductToItsTargetsAlone) {
@@ -53,7 +54,7 @@ TEST_F(Lora, AddsItsScaledProductToItsTargetsAlone) {
     EXPECT_THAT(open().read(kQuery), ::testing::Pointwise(::testing::FloatNear(1e-6), expected)) << changes;
   }
   const Checkpoint merged = open();
-  for (const TensorShape& tensor : base_.shape().tensors()) {
+  for (const TensorShape& tensor : model_.tensors) {
     EXPECT_EQ(merged.read(tensor.name) == base_.read(tensor.name), tensor.name != kQuery) << tensor.name;
   }
   std::vector<float> last_row(64);
@@ -65,7 +66,7 @@ TEST_F(Lora, AddsItsScaledProductToItsTargetsAlone) {
 TEST_F(Lora, TargetsAreChosenAsPeftChoosesThem) {
   const auto targets = [&](const std::string& changes) {
     adapt(changes);
-    return read_adapter_config(folder_.path(), base_.shape()).targets;
+    return read_adapter_config(model_).targets;
   };
   EXPECT_EQ(targets(R"({"target_modules": null})").size(), 4);
   EXPECT_EQ(targets(R"({"target_modules": "all-linear"})").size(), 14);
@@ -99,16 +100,16 @@ TEST_F(Lora, ChangeToOneSideOfATiedMatrixDoesNotReachTheOther) {
             {{"model.embed_tokens.lora_embedding_A", {2, 256}}, {"model.embed_tokens.lora_embedding_B", {64, 2}}});
   const std::vector<float>&a = lora.begin()->second, &b = lora.rbegin()->second;
   EXPECT_NEAR(open().read(kEmbedding)[9 * 64 + 5], tied[9 * 64 + 5] + 3 * (a[9] * b[10] + a[256 + 9] * b[11]), 1e-6);
-  EXPECT_EQ(open().read(open().shape().head().name), tied);
+  EXPECT_EQ(open().read(kHeadTensor), tied);
 
   TensorSizes sizes = kFirstQuery;
   sizes["lm_head.weight"] = {256, 64};
   const TensorValues saved = adapt(R"({"modules_to_save": ["lm_head"]})", sizes);
-  EXPECT_EQ(open().read(open().shape().head().name), saved.at("lm_head.weight"));
+  EXPECT_EQ(open().read(kHeadTensor), saved.at("lm_head.weight"));
   EXPECT_EQ(open().read(kEmbedding), tied);
   const Model model = open_model(folder_.path());
-  EXPECT_EQ(model.shape.parameters(), base_.shape().parameters() + 256 * 64);
-  EXPECT_EQ(parse_config(model.config, "").shape.parameters(), model.shape.parameters());
+  EXPECT_EQ(count_weights(model.shape).parameters, count_weights(base_.shape()).parameters + 256 * 64);
+  EXPECT_EQ(count_weights(parse_config(model.config, "").shape).parameters, count_weights(model.shape).parameters);
 }
 
 TEST_F(Lora, WhatIsNotPlainLoraIsRefusedByName) {

@@ -2,13 +2,15 @@
 
 #include <gmock/gmock.h>
 
+#include <cmath>
 #include <fstream>
+#include <memory>
 #include <tuple>
 #include <utility>
 
+#include "compiler/import/model.h"
 #include "compiler/import/seeded.h"
 #include "compiler/interpret/reference.h"
-#include "models/network/config.h"
 #include "models/support/safetensors.h"
 #include "tests/support/files.h"
 #include "tests/support/refusal.h"
@@ -117,12 +119,13 @@ TEST_F(CheckpointTest, TiedMatrixMayBeStoredUnderEitherName) {
   const std::vector<float> embedding = open().read(kEmbedding);
   tensors_[kHead] = tensors_[kEmbedding];
   EXPECT_EQ(saving_and_opening(), "accepted");
-  EXPECT_EQ(open().shape().parameters(), parse_config(tiny_config(), "untied").shape.parameters() - 256 * 64);
+  EXPECT_EQ(count_weights(open().shape()).parameters,
+            count_weights(parse_config(tiny_config(), "untied").shape).parameters - 256 * 64);
   tensors_[kEmbedding].bytes[60000] ^= 1;
   EXPECT_THAT(saving_and_opening(), HasSubstr("set tie_word_embeddings to false"));
   tensors_.erase(kEmbedding);
   save();
-  EXPECT_EQ(open().read(open().shape().head().name), embedding);
+  EXPECT_EQ(open().read(kEmbedding), embedding);
 }
 
 TEST_F(CheckpointTest, EveryBiasAndNormReachesTheLogits) {
@@ -263,6 +266,32 @@ TEST_F(CheckpointTest, OtherFormatsKeepTheirShapeAndSayWhatToUse) {
   write_file(folder_ / "config.json", tiny_config("llama", R"({"quantization_config": {"quant_method": "gptq"}})"));
   EXPECT_EQ(open_model(folder_.path()).shape.layers, 2);
   EXPECT_THAT(opening(), HasSubstr("already quantised, with gptq"));
+}
+
+TEST_F(CheckpointTest, ASourceInMemoryGivesTheValuesAndChecksumOfTheFile) {
+  for (const char* dtype : {"F32", "F16", "BF16"}) {
+    write_seeded_checkpoint(folder_.path(), tiny_config("qwen3"), {.dtype = dtype});
+    const Checkpoint in_memory(seeded_model(tiny_config("qwen3"), {.dtype = dtype}));
+    EXPECT_EQ(in_memory.read(kHead), open().read(kHead));
+    EXPECT_EQ(in_memory.check_values(), open().check_values());
+  }
+}
+
+TEST(MemorySource, IsCheckedLikeAFile) {
+  Model model = parse_config(tiny_config(), "config.json");
+  const auto source = std::make_shared<MemorySource>();
+  model.source = source;
+  const auto checking = [&] { return refusal([&] { Checkpoint(model).check_values(); }); };
+  EXPECT_THAT(checking(), HasSubstr("the weights in memory lacks the tensor model.embed_tokens.weight"));
+  for (const TensorShape& tensor : model.tensors) {
+    source->set(tensor.name, tensor.extents(), std::vector<float>(tensor.elements()));
+  }
+  EXPECT_EQ(checking(), "accepted");
+  source->set(kGain, {2}, {1, 1});
+  EXPECT_THAT(checking(), HasSubstr("model.norm.weight has the shape [2], and config.json implies [64]"));
+  source->set(kGain, {64}, std::vector<float>(64, NAN));
+  EXPECT_THAT(checking(), HasSubstr("model.norm.weight holds NaN"));
+  EXPECT_THROW(source->set(kGain, {64}, {1}), std::invalid_argument);
 }
 
 TEST_F(CheckpointTest, ReadingLeavesTheFileOutOfResidentMemory) {

@@ -393,10 +393,10 @@ TEST(OutsideHub, DownloadsARealModel) {
   variables.use_home(home.path());
   const Model model = open_model("HuggingFaceTB/SmolLM2-135M-Instruct", Need::kWeights);
   const NetworkShape preset = open_model("smollm2-135m").shape;
-  EXPECT_EQ(model.shape.parameters(), preset.parameters());
+  EXPECT_EQ(count_weights(model.shape).parameters, count_weights(preset).parameters);
   EXPECT_EQ(model.shape.rope_frequencies, preset.rope_frequencies);
   EXPECT_THAT(list_folder(model.folder), Contains("tokenizer.json"));
-  EXPECT_EQ(Checkpoint(model).read(preset.final_gain().name).size(), 576);
+  EXPECT_EQ(Checkpoint(model).read("model.norm.weight").size(), 576);
   EXPECT_EQ(open_model(model.name + "@" + model.revision).folder, model.folder);
 }
 

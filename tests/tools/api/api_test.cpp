@@ -10,7 +10,7 @@
 #include <string_view>
 #include <vector>
 
-#include "models/checkpoint/seeded.h"
+#include "compiler/import/seeded.h"
 #include "models/support/file.h"
 #include "tests/support/json_of.h"
 #include "tests/support/tokenizer.h"

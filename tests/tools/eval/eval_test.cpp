@@ -45,9 +45,7 @@ TEST(WindowedMean, LikeTokensInAWindowAddNoCertainty) {
 
 class Eval : public ::testing::Test {
  protected:
-  void seed(const std::string& config, const SeededOptions& options = {}) {
-    use(write_seeded_checkpoint(folder_ / ("model" + std::to_string(++files_)), config, options), 4);
-  }
+  void seed(const std::string& config, const SeededOptions& options = {}) { use(seeded_model(config, options), 4); }
 
   // The text is the model's own, with a seed that calibration does not use.
   void use(const Model& model, int windows) {
@@ -133,7 +131,9 @@ TEST_F(Eval, RefusesAReferenceOfAnotherShape) {
   EXPECT_THAT(refusal("llama", R"({"intermediate_size": 96})"), HasSubstr("160 x 64 on the chip, and 96 x 64"));
   EXPECT_THAT(refusal("llama", R"({"attention_bias": true})"), HasSubstr("parameters"));
   EXPECT_THAT(refusal("llama", R"({"rope_theta": 777})"), HasSubstr("RoPE"));
-  EXPECT_THAT(refusal("mistral", "{}"), HasSubstr("another shape"));
+  EXPECT_THAT(refusal("llama", R"({"num_attention_heads": 8, "num_key_value_heads": 4})"),
+              HasSubstr("head_dim of layers.0.rope is 16 on the chip, and 8"));
+  EXPECT_THAT(refusal("mistral", "{}"), HasSubstr("the window of layers.0.attention is 0 on the chip, and 8"));
   windows_ = {{1, 256}};
   EXPECT_THAT(testing::refusal([&] { accuracy(); }), HasSubstr("token id 256"));
 
@@ -206,8 +206,8 @@ TEST_F(Eval, BreakdownFindsTheLayer) {
   seed(tiny_config("llama", R"({"num_hidden_layers": 3})"));
   Recipe all_but_one;
   for (const std::string layer : {"layers.0.", "layers.2."}) {
-    for (const Projection projection : kProjections)
-      all_but_one.most_sensitive.push_back(layer + short_name(projection));
+    for (const char* name : {"q", "k", "v", "o", "gate", "up", "down"})
+      all_but_one.most_sensitive.push_back(layer + name);
   }
   build({"weights.high_bits=8", "weights.high_share=0.667"}, kNearest, all_but_one);
   const Breakdown parts = breakdown();

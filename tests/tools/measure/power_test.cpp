@@ -155,7 +155,8 @@ TEST(Power, ATokenReadsOnlyItsOwnExperts) {
       const Design design = lower(model, default_architecture({"die.count=4", "die.group=4", "die.max_area_mm2=50000",
                                                                "weights.high_bits=3", split}));
       const double joules = by_name(power_of(design, estimate(design, {1, 1}).activity.value(), 1))["weight_rom"];
-      const double bits = static_cast<double>(model.shape.macs_per_token() + 3 * int64_t{repeated}) * (3 + 6.0 / 32);
+      const double bits =
+          static_cast<double>(count_weights(model.shape).macs_per_token + 3 * int64_t{repeated}) * (3 + 6.0 / 32);
       EXPECT_WITHIN(1e-3, joules, bits * 0.036e-12) << name << " " << split;  // The head's shares are padded.
     }
   }

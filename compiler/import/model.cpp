@@ -1,0 +1,58 @@
+#include "compiler/import/model.h"
+
+#include <fmt/core.h>
+
+#include <vector>
+
+#include "compiler/import/family.h"
+#include "compiler/import/import.h"
+#include "compiler/import/inventory.h"
+#include "models/network/config.h"
+
+namespace hardwire {
+namespace {
+
+constexpr int64_t kMaxParameters = 10'000'000'000'000;
+
+const Family& read_family(const Fields& config) {
+  if (const Family* family = find_family(config.text("model_type"))) return *family;
+  std::vector<std::string> names;
+  for (const Family& family : all_families()) names.emplace_back(family.model_type);
+  config.refuse("model_type", "it must be one of " + join(names), kUseSupportedModel);
+}
+
+}  // namespace
+
+Model open_model(const std::string& spec, Need need) { return find_model(spec, need, parse_config); }
+
+Model parse_config(std::string_view text, const std::string& source) {
+  const Json json = parse_object(text, source);
+  const Fields config(json, source + ": ");
+  const Family& family = read_family(config);
+  check_architecture(config, family.class_stem);
+  Model model{.shape = family.read(config), .config = std::string(text)};
+  refuse_unread_experts(config, model.shape);
+
+  const ImportedModule module(model.shape);
+  if (const int64_t parameters = count_weights(*module).parameters; parameters > kMaxParameters) {
+    throw InputError(fmt::format("{} describes {} parameters, and the limit is {}", source, with_commas(parameters),
+                                 with_commas(kMaxParameters)),
+                     "check the config's sizes");
+  }
+  model.tensors = list_tensors(*module);
+
+  for (const char* key : {"quantization", "compression_config", "quantization_config"}) {
+    if (config.find(key)) model.quantization = config.section(key).text("quant_method", "an unnamed method");
+  }
+  model.weights_file = config.text("transformers_weights");
+  if (const Json* line = config.find("description"); line && line->is_string()) model.description = *line;
+  return model;
+}
+
+NetworkShape parse_stored_config(std::string_view text, const std::string& source) {
+  return parse_config(without_settled_keys(text, source), source).shape;
+}
+
+WeightCounts count_weights(const NetworkShape& shape) { return count_weights(*ImportedModule(shape)); }
+
+}  // namespace hardwire

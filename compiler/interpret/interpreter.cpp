@@ -1,0 +1,138 @@
+#include "compiler/interpret/interpreter.h"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <iterator>
+#include <utility>
+
+#include "models/support/error.h"
+
+namespace hardwire {
+namespace {
+
+// A matrix that is not loaded is decoded so many rows at a time, so that a head is never whole in memory.
+constexpr int kRowsAtOnce = 8192;
+
+}  // namespace
+
+Floats Operands::take(int index) {
+  Floats* value = values_[index].value;
+  if (values_[index].is_last_use && std::ranges::count(values_, value, &Operand::value) == 1) return std::move(*value);
+  return *value;
+}
+
+FloatInterpreter::FloatInterpreter(const FloatNetwork& network, Section section, ThreadPool* pool)
+    : network_(network),
+      graph_(network.graph()),
+      section_(section),
+      pool_(pool),
+      uses_(section.end - section.begin + 1) {
+  for (int index = section.begin; index < section.end; ++index) {
+    for (const int input : graph_.steps[index].inputs) ++uses_.at(input - section.begin + 1);
+  }
+}
+
+void FloatInterpreter::load() {
+  for (int index = section_.begin; index < section_.end; ++index) {
+    const Step& step = graph_.steps[index];
+    if (op_info(step.opcode).constant == ConstantKind::kGain) gains_[step.constant] = network_.read_gain(step.constant);
+    if (!step.has_matrix() || matrices_.contains(step.constant)) continue;
+    FloatMatrix loaded{Floats(graph_.matrices[step.constant].weights()), network_.read_bias(step.constant)};
+    network_.read_rows(step.constant, 0, loaded.weights);
+    matrices_[step.constant] = std::move(loaded);
+  }
+}
+
+Floats FloatInterpreter::run(const Batch& batch, Floats input, const StepHook& hook) const {
+  const auto slot = [&](int step) { return step - section_.begin + 1; };
+  std::vector<Floats> values(uses_.size());
+  values.front() = std::move(input);
+  std::vector<int> uses_left = uses_;
+  for (int index = section_.begin; index < section_.end; ++index) {
+    const Step& step = graph_.steps[index];
+    Operands operands;
+    for (const int source : step.inputs) operands.add(values[slot(source)], --uses_left[slot(source)] == 0);
+    std::optional<Floats> given = hook ? hook(step, operands) : std::nullopt;
+    values[slot(index)] = given ? std::move(*given) : execute(step, operands, batch);
+    for (const int source : step.inputs) {
+      if (uses_left[slot(source)] == 0) values[slot(source)] = Floats();
+    }
+  }
+  return std::move(values.back());
+}
+
+Floats FloatInterpreter::execute(const Step& step, Operands& operands, const Batch& batch) const {
+  switch (step.opcode) {
+    case Opcode::kEmbed: return embed(step, batch.tokens);
+    case Opcode::kNorm:
+    case Opcode::kHeadNorm: return norm(step, operands.take(0));
+    case Opcode::kLinear:
+    case Opcode::kHead: return linear(step, operands[0]);
+    case Opcode::kRope:
+      return apply_rope(operands.take(0), step.width, graph_.rope_tables[step.constant].frequencies, batch.segments);
+    case Opcode::kAttention:
+      return causal_attention(step, operands[0], operands[1], operands[2], batch.segments, pool_);
+    case Opcode::kSwiglu: return apply_swiglu(operands.take(0), operands[1], step.width, pool_);
+    case Opcode::kAdd: return add_values(operands.take(0), operands[1]);
+    // Floats need no rounding, and every step here computes its whole result, with no dies to join.
+    case Opcode::kQuantize:
+    case Opcode::kAllReduce:
+    case Opcode::kAllGather:
+    case Opcode::kExchange: return operands.take(0);
+    case Opcode::kSample:
+    case Opcode::kLatentAttention:
+    case Opcode::kRoute:
+    case Opcode::kCombine:
+    case Opcode::kAllToAll: break;
+  }
+  throw InputError(fmt::format("{}: the op {} has no float values", step.name, op_info(step.opcode).name),
+                   "time the model from its shape, with `hardwire sim`");
+}
+
+const float* FloatInterpreter::rows_of(int index, int first, int64_t count, Floats& scratch) const {
+  const int64_t columns = graph_.matrices[index].columns;
+  if (matrices_.contains(index)) return &matrices_.at(index).weights[first * columns];
+  scratch.resize(count * columns);
+  network_.read_rows(index, first, scratch);
+  return scratch.data();
+}
+
+Floats FloatInterpreter::embed(const Step& step, std::span<const int> tokens) const {
+  const int vocabulary = graph_.matrices[step.constant].rows;
+  Floats result, scratch;
+  result.reserve(tokens.size() * step.width);
+  for (const int token : tokens) {
+    if (token < 0 || token >= vocabulary) {
+      throw InputError(fmt::format("the token id {} is outside the model's 0 to {}", token, vocabulary - 1));
+    }
+    const float* row = rows_of(step.constant, token, 1, scratch);
+    result.insert(result.end(), row, row + step.width);
+  }
+  return result;
+}
+
+Floats FloatInterpreter::linear(const Step& step, const Floats& input) const {
+  const int64_t columns = graph_.matrices[step.constant].columns;
+  const MatrixView tokens{input.data(), std::ssize(input) / columns, columns};
+  Floats result(tokens.rows * step.width), scratch;
+  if (result.empty()) return result;
+  const Floats bias =
+      matrices_.contains(step.constant) ? matrices_.at(step.constant).bias : network_.read_bias(step.constant);
+  for (int64_t row = 0; row < tokens.rows && !bias.empty(); ++row) {
+    std::copy_n(bias.begin(), step.width, &result[row * step.width]);
+  }
+  for (int first = 0; first < step.width; first += kRowsAtOnce) {
+    const int rows = std::min(kRowsAtOnce, step.width - first);
+    const MatrixView weights{rows_of(step.constant, first, rows, scratch), rows, columns};
+    matmul(tokens, weights.transpose(), &result[first], step.width, pool_, 1, 1);
+  }
+  return result;
+}
+
+Floats FloatInterpreter::norm(const Step& step, Floats input) const {
+  const Floats gain = gains_.contains(step.constant) ? gains_.at(step.constant) : network_.read_gain(step.constant);
+  return rms_norm(std::move(input), gain, graph_.gains[step.constant].epsilon);
+}
+
+}  // namespace hardwire

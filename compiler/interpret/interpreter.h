@@ -1,0 +1,80 @@
+// Runs a network in float. The reference, calibration and eval's ablations all use this one interpreter.
+#pragma once
+
+#include <cstdint>
+#include <functional>
+#include <map>
+#include <optional>
+#include <span>
+#include <vector>
+
+#include "compiler/interpret/network.h"
+
+namespace hardwire {
+
+struct FloatMatrix {
+  Floats weights;  // Row-major, with a row for each output.
+  Floats bias;     // Empty for none.
+};
+
+struct Batch {
+  std::span<const Segment> segments;
+  std::span<const int> tokens;  // Only an embedding reads them.
+};
+
+// The inputs of a step.
+class Operands {
+ public:
+  void add(Floats& value, bool is_last_use) { values_.push_back({&value, is_last_use}); }
+
+  const Floats& operator[](int index) const { return *values_[index].value; }
+  // The input to work on in place: moved if no later step reads it, and copied otherwise.
+  Floats take(int index);
+
+ private:
+  struct Operand {
+    Floats* value;
+    bool is_last_use;
+  };
+  std::vector<Operand> values_;
+};
+
+// Sees each step before it runs. It may give the step's result in place of the float operation, and only then may it
+// take an operand.
+using StepHook = std::function<std::optional<Floats>(const Step& step, Operands& operands)>;
+
+// Interprets one section of a network, such as a layer. Constants are decoded on each use unless they are loaded.
+// Neither that nor the number of threads changes a bit of the result.
+class FloatInterpreter {
+ public:
+  // `network` must outlive the interpreter.
+  FloatInterpreter(const FloatNetwork& network, Section section, ThreadPool* pool = nullptr);
+
+  Section section() const { return section_; }
+
+  // Decodes and keeps the section's gains and matrices, except any that the caller has set.
+  void load();
+  // A loaded matrix. The caller may set it to other values, such as rounded ones.
+  FloatMatrix& matrix(int index) { return matrices_[index]; }
+
+  // Gives the last step's result. `input` is the result of the step before the section, if there is one.
+  Floats run(const Batch& batch, Floats input = {}, const StepHook& hook = {}) const;
+
+ private:
+  Floats execute(const Step& step, Operands& operands, const Batch& batch) const;
+  Floats embed(const Step& step, std::span<const int> tokens) const;
+  Floats linear(const Step& step, const Floats& input) const;
+  Floats norm(const Step& step, Floats input) const;
+  // Some rows of a matrix: those that are loaded, or else a copy in `scratch`.
+  const float* rows_of(int index, int first, int64_t count, Floats& scratch) const;
+
+  const FloatNetwork& network_;
+  const Graph& graph_;
+  Section section_;
+  ThreadPool* pool_;
+  std::vector<int> uses_;  // Of the section's input, and then of each step's result.
+  std::map<int, FloatMatrix> matrices_;
+  std::map<int, Floats> gains_;
+};
+
+}  // namespace hardwire
