@@ -13,17 +13,17 @@ struct HttpRequest {
   std::string url;
   std::string token;  // Sent as a bearer token.
   std::string user_agent;
-  int timeout_s = 0;  // The longest silence of the server.
+  int timeout_s = 0;  // The longest that the server may send nothing.
   bool head_only = false;
-  int64_t first_byte = 0;  // Asks for the rest from here on.
-  // Takes the pieces of a successful body, with the status. Without it they are collected in the response.
+  int64_t first_byte = 0;  // Asks for the body from this byte on.
+  // Takes the pieces of a successful body, with the status. If unset, the response collects them.
   std::function<void(int status, std::string_view piece)> receive;
 };
 
 struct HttpResponse {
   int status = 0;
   std::string failure;       // Why there is no whole response; empty if there is one.
-  bool interrupted = false;  // The failure is the connection's, so that another attempt may succeed.
+  bool interrupted = false;  // The connection failed, so a retry may succeed.
   std::string redirect;      // An absolute URL. It is not followed, so that the caller decides who gets the token.
   std::map<std::string, std::string> headers;  // Names are in lower case.
   std::string body;

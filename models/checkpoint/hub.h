@@ -23,19 +23,19 @@ std::optional<HubId> parse_hub_id(const std::string& text);
 // One commit of a repository.
 class HubRepository {
  public:
-  // Finds the revision's commit. Offline, or if the hub does not answer, it takes what the cache has.
+  // Finds the revision's commit. Offline, or if the hub does not answer, takes the commit that the cache has.
   explicit HubRepository(const HubId& id);
 
-  // At the top of the repository; when offline, those in the cache.
+  // The files at the top of the repository; when offline, the files in the cache.
   const FileNames& files() const { return files_; }
   bool offline() const { return offline_; }
   const std::string& commit() const { return commit_; }
   std::filesystem::path folder() const { return root_ / "snapshots" / commit_; }
 
-  // Whether the commit is known to have no such file. The cache remembers a yes, for when the hub cannot be asked.
+  // Whether the commit is known to have no such file. The cache records a missing file, for use offline.
   bool lacks(const std::string& name) const;
 
-  // Puts a file in folder(), unless it is there. A download that broke off goes on from where it stopped.
+  // Puts a file in folder(), unless it is already there. An interrupted download resumes.
   void fetch(const std::string& name, size_t max_bytes = SIZE_MAX) const;
 
  private:

@@ -26,7 +26,7 @@ using FileNames = std::set<std::string>;
 
 FileNames list_folder(const std::filesystem::path& folder);
 
-// In any format, usable or not.
+// Whether the files include weights in any format, usable or not.
 bool holds_weights(const FileNames& files);
 
 bool is_index(std::string_view name);
