@@ -1,5 +1,6 @@
 // Holds the activations that the tiles take. A read gives ReadBlocks blocks from any address, one cycle later.
 module block_store
+  import isa_pkg::*;
   import hardwire_pkg::*;
 #(
   parameter int unsigned Lanes       = 2,  // A power of two from 2 up, and no less than the blocks of either port.

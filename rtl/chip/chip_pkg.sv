@@ -1,20 +1,6 @@
 // What passes between the host interface, the dispatcher and the stages.
 package chip_pkg;
-  import hardwire_pkg::*;
-
-  typedef logic [7:0] slot_t;
-
-  // Counts a stage's instructions.
-  typedef logic [15:0] step_t;
-
-  // A word of a unit's program ROM. The addresses are those of a wave's first token.
-  typedef struct packed {
-    step_t after;  // How many of a token's instructions must be done. All ones in the word that ends a program.
-    logic only_to_sample;
-    operation_t operation;
-    address_t [2:0] operands;
-    address_t result;
-  } instruction_t;
+  import isa_pkg::*;
 
   // One beat of a wave on its way to a stage, or back to the dispatcher. A wave's beats come in consecutive cycles.
   typedef struct packed {

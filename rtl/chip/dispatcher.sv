@@ -4,6 +4,7 @@
 // From the next cycle it takes one token a cycle from those slots, round-robin, and each token leaves a cycle after it
 // is taken. A slot is ready again one cycle after the last beat of the wave that brings its token back.
 module dispatcher
+  import isa_pkg::*;
   import hardwire_pkg::*;
   import chip_pkg::*;
   import hardwire_registers_pkg::*;

@@ -3,7 +3,7 @@
 // Each channel of the bus moves an item in a cycle with valid and ready both high, and holds it until then. Answers
 // have no ready: every word of a read comes, in order, in any cycle after the read is taken.
 module front_end
-  import hardwire_pkg::*;
+  import isa_pkg::*;
   import chip_pkg::*;
 #(
   parameter int unsigned Slots      = 2,

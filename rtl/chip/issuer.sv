@@ -1,8 +1,8 @@
 // Feeds one unit: its instructions in program order, each for every token of the wave in turn. A command is offered one
 // cycle after its token's count of finished instructions allows it, and straight after the one before if that is later.
 module issuer
+  import isa_pkg::*;
   import hardwire_pkg::*;
-  import chip_pkg::*;
 #(
   parameter int unsigned Stage       = 0,
   parameter int unsigned Unit        = 0,
@@ -53,12 +53,11 @@ module issuer
     else command_valid_o <= issue || (command_valid_o && !command_ready_i);
   end
 
-  address_t wide_offset, block_offset;
-  logic reads_blocks, writes_blocks;
+  address_t wide_offset, block_offset, operand_offset, result_offset;
   assign wide_offset = address_t'(tag) * address_t'(WideStride);
   assign block_offset = address_t'(tag) * address_t'(BlockStride);
-  assign reads_blocks = instruction.operation.opcode inside {OpLinear, OpHead};
-  assign writes_blocks = instruction.operation.opcode inside {OpNorm, OpQuantize, OpSwiglu};
+  assign operand_offset = reads_blocks(instruction.operation.opcode) ? block_offset : wide_offset;
+  assign result_offset = writes_blocks(instruction.operation.opcode) ? block_offset : wide_offset;
 
   always_ff @(posedge clk_i) begin
     word_q <= word_d;
@@ -69,10 +68,8 @@ module issuer
       command_o.operation <= instruction.operation;
       command_o.token <= tokens_i[tag];
       command_o.tag <= tag_t'(tag);
-      for (int i = 0; i < 3; i++) begin
-        command_o.operands[i] <= instruction.operands[i] + (reads_blocks ? block_offset : wide_offset);
-      end
-      command_o.result <= instruction.result + (writes_blocks ? block_offset : wide_offset);
+      for (int i = 0; i < Operands; i++) command_o.operands[i] <= instruction.operands[i] + operand_offset;
+      command_o.result <= instruction.result + result_offset;
     end
   end
 

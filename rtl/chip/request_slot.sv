@@ -1,6 +1,7 @@
 // The state of one request, from its start until its last report (a completion that waits for the ring).
 // Each event shows in the outputs one cycle later.
 module request_slot
+  import isa_pkg::count_t, isa_pkg::sampling_t, isa_pkg::slot_t, isa_pkg::token_t;
   import hardwire_pkg::*;
   import chip_pkg::*;
   import hardwire_registers_pkg::*;

@@ -1,8 +1,7 @@
 // Runs a stage's program on a wave. The first command is offered 2 cycles after the wave's last beat, a waiting command
 // 2 cycles after the last done that it waits for, and `finished_o` rises 1 cycle after the last done of all.
 module sequencer
-  import hardwire_pkg::*;
-  import chip_pkg::*;
+  import isa_pkg::*;
 #(
   parameter int unsigned Stage       = 0,
   parameter int unsigned Units       = 4,

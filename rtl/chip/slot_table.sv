@@ -1,5 +1,6 @@
 // An array for each slot, which holds the slot's page table or its prompt. A read shows its entry one cycle later.
 module slot_table
+  import isa_pkg::*;
   import hardwire_pkg::*;
   import chip_pkg::*;
 #(

@@ -4,6 +4,7 @@
 // finished and the receiver idle, and takes WireCycles to arrive. The stage is idle a cycle after the last has arrived.
 // The first stage receives no rows. The last sends none, and each token's id is then the one that was sampled.
 module stage
+  import isa_pkg::*;
   import hardwire_pkg::*;
   import chip_pkg::*;
 #(

@@ -1,6 +1,7 @@
 // Holds a wave's vectors. A read gives the row that holds its address, one cycle later. A write may start at any
 // address, and a read in the next cycle sees it. Lanes is a power of two, and at least 2.
 module store
+  import isa_pkg::*;
   import hardwire_pkg::*;
 #(
   parameter int unsigned Bits   = 36,

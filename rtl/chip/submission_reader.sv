@@ -2,7 +2,7 @@
 // The reader accepts a word of read data in any cycle. A payload goes straight to the tables of its slot. That slot is
 // free, so a request that is then rejected has had no effect. An `add_page` appends to the slot's page table.
 module submission_reader
-  import hardwire_pkg::*;
+  import isa_pkg::*;
   import chip_pkg::*;
   import hardwire_registers_pkg::*;
 #(

@@ -1,5 +1,6 @@
 // Follows the beats of a wave through one buffer of the wide store: Beats rows of each token in turn.
 module wave_cursor
+  import isa_pkg::*;
   import hardwire_pkg::*;
 #(
   parameter int unsigned Beats   = 1,

@@ -1,6 +1,6 @@
 // The command port of a unit that holds one command at a time: it is ready again in the cycle that it is done.
 module command_gate
-  import hardwire_pkg::*;
+  import isa_pkg::*;
 (
   input  logic     clk_i,
   input  logic     rst_ni,

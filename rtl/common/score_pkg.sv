@@ -1,13 +1,12 @@
 // Scores and their powers of two, as attention and the sampler both use them.
 package score_pkg;
 
-  localparam int unsigned ScoreBits = 32;
   localparam int unsigned MantissaBits = 15;
   localparam int unsigned TermBits = 24;
 
   typedef struct packed {
-    logic signed [19:0] whole;
-    logic [11:0] fraction;
+    logic signed [isa_pkg::ScoreBits-isa_pkg::ScoreFractionBits-1:0] whole;
+    logic [isa_pkg::ScoreFractionBits-1:0] fraction;
   } score_t;
 
   // How far a power of two lies below the highest. Nothing is left of a term at the greatest distance.

@@ -1,6 +1,7 @@
 // share(x, Bits) on each of Groups runs of Size wide values: signed mantissas, and one exponent for the run. Takes
 // values every cycle; results show two cycles later.
 module share
+  import isa_pkg::BlockSize, isa_pkg::WideBits;
   import hardwire_pkg::*;
 #(
   parameter int unsigned Groups = 1,

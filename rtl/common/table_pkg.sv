@@ -9,11 +9,11 @@ package table_pkg;
     TableSine
   } table_e;
 
-  // From 0 to 1, with 16 fraction bits: an argument, or a result.
-  typedef logic [16:0] fraction_t;
-  localparam fraction_t FractionOne = 17'h10000;
+  // A fixed-point number from 0 to 1: a table's argument, or its result.
+  typedef logic [isa_pkg::TableFractionBits:0] fraction_t;
+  localparam fraction_t FractionOne = 1 << isa_pkg::TableFractionBits;
 
-  localparam int Segments = 128;
+  localparam int Segments = 2 ** isa_pkg::TableIndexBits;
 
   typedef struct packed {
     fraction_t start;

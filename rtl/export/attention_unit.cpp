@@ -1,7 +1,4 @@
-// Fits rtl/units/attention to a design.
-#include <fmt/core.h>
-
-#include "models/support/error.h"
+// The parameters of rtl/units/attention.
 #include "rtl/export/command.h"
 #include "rtl/export/limits.h"
 #include "rtl/export/units.h"
@@ -9,10 +6,8 @@
 namespace hardwire {
 
 RtlParameters attention_unit_parameters(const Design& design, int stage) {
-  check_heads_tile_a_row(design);
+  check_attention_unit(design, stage);
   const Instruction* attention = first_with(design, stage, Opcode::kAttention);
-  if (attention == nullptr) throw InputError(fmt::format("stage {} has no attention", stage));
-
   const int head_dim = attention->head_dim;
   constexpr int kWireCrossings = 4;  // The operands, the maxima both ways, and the sums.
   return {{"Width", design.arch.vector.width},

@@ -1,14 +1,9 @@
 #include "rtl/export/command.h"
 
 #include <algorithm>
-#include <string>
-
-#include "models/support/error.h"
 
 namespace hardwire {
 namespace {
-
-constexpr int kOpcodeBits = 4, kConstantBits = 12, kWeightWidthBits = 4;
 
 int constant_of(const Design& design, int stage, const Instruction& instruction) {
   const auto place = [](const std::vector<int>& values, int value) {
@@ -22,27 +17,13 @@ int constant_of(const Design& design, int stage, const Instruction& instruction)
 
 }  // namespace
 
-Bits RtlOperation::pack() const {
-  return Bits()
-      .add(window, kRtlCountBits)
-      .add(outputs, kRtlCountBits)
-      .add(inputs, kRtlCountBits)
-      .add(bits, kWeightWidthBits)
-      .add(constant, kConstantBits)
-      .add(static_cast<int>(opcode), kOpcodeBits);
-}
-
 RtlOperation rtl_operation(const Design& design, int instruction) {
   const Program& program = design.program;
   const Instruction& source = program.instructions[instruction];
   RtlOperation operation{.opcode = source.opcode,
                          .constant = constant_of(design, stage_of(design, instruction), source),
                          .window = source.window < 1 << kRtlCountBits ? source.window : 0};
-  if (operation.constant >= 1 << kConstantBits) {
-    throw InputError("a stage of the RTL holds at most " + std::to_string(1 << kConstantBits) + " matrices or gains",
-                     "a larger fabric.stages");
-  }
-  if (source.unit == Unit::kTiles || source.opcode == Opcode::kEmbed) {
+  if (op_info(source.opcode).constant == ConstantKind::kMatrix) {
     operation.bits = program.matrices[source.constant].bits();
   }
   if (!source.inputs.empty()) operation.inputs = program.buffers[source.inputs[0]].width;

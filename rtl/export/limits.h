@@ -1,14 +1,25 @@
-// The designs that the RTL can build.
+// The designs that the RTL can build. An image can hold more than these, so every path to the RTL checks first.
+//
+// Each check throws an InputError that names the setting or instruction, the value found and the limit.
 #pragma once
+
+#include <cstdint>
+#include <string>
 
 #include "models/image/design.h"
 
 namespace hardwire {
 
-// Throws an InputError that names what the RTL lacks.
+// What rules out all of the RTL: several dies, an op that no unit implements, or data in another memory.
 void check_has_rtl(const Design& design);
 
-// The same for what only the vector and attention units need.
-void check_heads_tile_a_row(const Design& design);
+// What rules out one part of a stage. The other units can still run in lockstep.
+void check_sequencer(const Design& design, int stage);
+void check_tile_unit(const Design& design, int stage);
+void check_vector_unit(const Design& design, int stage);
+void check_attention_unit(const Design& design, int stage);
+
+// Refuses a value above `most`: "fabric.wave_tokens is 128, but the RTL supports at most 64".
+void check_rtl_limit(const std::string& what, int64_t value, int64_t most, const std::string& hint);
 
 }  // namespace hardwire

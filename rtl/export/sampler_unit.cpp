@@ -1,4 +1,4 @@
-// Fits rtl/units/sampler to a design.
+// The parameters of rtl/units/sampler.
 #include "rtl/export/units.h"
 
 namespace hardwire {

@@ -5,45 +5,35 @@
 #include <algorithm>
 #include <span>
 
-#include "models/support/error.h"
 #include "rtl/export/command.h"
 #include "rtl/export/hex_file.h"
+#include "rtl/export/limits.h"
 #include "rtl/export/stage_stores.h"
 
 namespace hardwire {
 namespace {
-
-constexpr int kStepBits = 16;
-constexpr int kNever = (1 << kStepBits) - 1;
 
 bool is_last(const Design& design, int stage) { return stage + 1 == std::ssize(design.stages); }
 
 // Only the last stage has a sampler.
 int unit_count(const Design& design, int stage) { return is_last(design, stage) ? kUnitCount : kUnitCount - 1; }
 
-// instruction_t in rtl/chip/chip_pkg.sv.
-void add_word(HexFile& file, const StageStores& stores, const Instruction& instruction, const RtlOperation& operation,
-              int after) {
-  file.add(instruction.output < 0 ? 0 : stores.addresses.at(instruction.output), kRtlAddressBits);
-  for (size_t operand = 0; operand < kRtlOperands; ++operand) {
-    file.add(operand < instruction.inputs.size() ? stores.addresses.at(instruction.inputs[operand]) : 0,
-             kRtlAddressBits);
-  }
-  file.add(operation.pack()).add(instruction.only_to_sample ? 1 : 0, 1).add(after, kStepBits).end_word();
+RtlInstruction program_word(const Design& design, const StageStores& stores, int index, int after) {
+  const Instruction& instruction = design.program.instructions[index];
+  RtlInstruction word{.after = after,
+                      .only_to_sample = instruction.only_to_sample ? 1 : 0,
+                      .operation = rtl_operation(design, index),
+                      .result = instruction.output < 0 ? 0 : stores.addresses.at(instruction.output)};
+  for (size_t i = 0; i < instruction.inputs.size(); ++i)
+    word.operands.at(i) = stores.addresses.at(instruction.inputs[i]);
+  return word;
 }
 
 }  // namespace
 
 RtlParameters stage_parameters(const Design& design, int stage) {
+  check_sequencer(design, stage);
   const std::span<const Instruction> instructions = design.instructions_of(stage);
-  if (std::ssize(instructions) >= kNever) {
-    throw InputError(fmt::format("stage {} has {} instructions, and the RTL's sequencer takes fewer than {}", stage,
-                                 instructions.size(), kNever),
-                     "a larger fabric.stages");
-  }
-  if (!std::ranges::is_sorted(instructions, {}, &Instruction::only_to_sample)) {
-    throw InputError("the RTL's sequencer needs the instructions that prompt tokens skip to come last");
-  }
   const auto words = [&](Unit unit) { return std::ranges::count(instructions, unit, &Instruction::unit) + 1; };
   const Stage& own = design.stages[stage];
   const StageStores stores(design, stage);
@@ -80,9 +70,9 @@ void write_stage_programs(const Design& design, int stage, const std::filesystem
       const Instruction& instruction = instructions[step];
       if (instruction.waits) after = step;
       if (instruction.unit != static_cast<Unit>(unit)) continue;
-      add_word(file, stores, instruction, rtl_operation(design, design.stages[stage].first_instruction + step), after);
+      program_word(design, stores, design.stages[stage].first_instruction + step, after).add_to(file).end_word();
     }
-    add_word(file, stores, {}, {}, kNever);
+    RtlInstruction{.after = kRtlEndOfProgram}.add_to(file).end_word();
     file.finish();
   }
 }

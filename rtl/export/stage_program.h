@@ -1,4 +1,4 @@
-// What makes rtl/chip/stage.sv fit a design: its parameters, and a program ROM for each unit.
+// The parameters of rtl/chip/stage.sv for a design, and the program ROM of each of a stage's units.
 #pragma once
 
 #include <filesystem>
@@ -7,7 +7,7 @@
 
 namespace hardwire {
 
-// Throws an InputError for a stage that the RTL cannot be.
+// Throws an InputError for a stage beyond the RTL's limits.
 RtlParameters stage_parameters(const Design& design, int stage);
 
 void write_stage_programs(const Design& design, int stage, const std::filesystem::path& folder);

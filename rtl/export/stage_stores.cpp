@@ -4,9 +4,9 @@
 
 #include <algorithm>
 
-#include "models/support/error.h"
 #include "models/support/integers.h"
 #include "rtl/export/command.h"
+#include "rtl/export/limits.h"
 
 namespace hardwire {
 
@@ -34,11 +34,8 @@ StageStores::StageStores(const Design& design, int stage) {
   }
 
   const int64_t values = std::max(wide_stride, block_stride) * design.arch.fabric.wave_tokens;
-  if (values >= int64_t{1} << kRtlAddressBits) {
-    throw InputError(
-        fmt::format("a wave's buffers hold {} values, and the RTL's addresses have {} bits", values, kRtlAddressBits),
-        "a smaller fabric.wave_tokens");
-  }
+  check_rtl_limit(fmt::format("the size of stage {}'s buffers times fabric.wave_tokens", stage), values,
+                  (int64_t{1} << kRtlAddressBits) - 1, "a smaller fabric.wave_tokens");
 }
 
 }  // namespace hardwire

@@ -8,15 +8,15 @@
 
 namespace hardwire {
 
-// Each token of a wave has its own copy of every buffer, a stride after the one before.
+// Each token of a wave has its own copy of every buffer. The copies of consecutive tokens lie one stride apart.
 struct StageStores {
   // Throws an InputError if a store outgrows the RTL's addresses.
   StageStores(const Design& design, int stage);
 
-  std::map<int, int64_t> addresses;  // Of the first token's copy, by buffer.
+  std::map<int, int64_t> addresses;  // By buffer: where the first token's copy starts.
   int64_t wide_stride = 0, block_stride = 0;
   int64_t block_lanes = 0;  // Blocks in a row of the block store.
-  int received = -1;        // The buffer that the stage before fills, or -1.
+  int received = -1;        // The buffer that the previous stage fills, or -1.
 };
 
 }  // namespace hardwire

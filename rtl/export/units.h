@@ -1,4 +1,4 @@
-// What makes each of a stage's units in rtl/units fit a design: its parameters and its ROM files.
+// The parameters and ROM files that fit the units in rtl/units to one stage of a design.
 #pragma once
 
 #include <cstdint>
@@ -12,10 +12,10 @@ namespace hardwire {
 
 class Rom;
 
-// By the names that the module declares. They never depend on weight values.
+// A module's parameters, by the names that the module declares. Parameters never depend on weight values.
 using RtlParameters = std::map<std::string, int64_t>;
 
-// Each throws an InputError, naming the setting, for a design that the RTL cannot be.
+// Each throws an InputError for a stage beyond that unit's limits, which limits.h checks.
 RtlParameters tile_unit_parameters(const Design& design, int stage);
 RtlParameters vector_unit_parameters(const Design& design, int stage);
 RtlParameters attention_unit_parameters(const Design& design, int stage);

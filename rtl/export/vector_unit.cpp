@@ -5,7 +5,6 @@
 
 #include "models/numerics/rom.h"
 #include "models/numerics/vector_ops.h"
-#include "models/support/error.h"
 #include "models/timing/latency.h"
 #include "rtl/export/command.h"
 #include "rtl/export/hex_file.h"
@@ -15,7 +14,7 @@
 namespace hardwire {
 namespace {
 
-constexpr int kRowsAtOnce = 256;  // Of the embedding, which is too large to unpack whole.
+constexpr int kRowsAtOnce = 256;  // The embedding is too large to unpack whole.
 
 int gain_words(const Design& design, int stage) {
   int words = 0;
@@ -28,7 +27,7 @@ void add_factor(HexFile& file, Factor factor) {
   file.add(factor.multiplier, kMultiplierBits).add(factor.shift, kShiftBits);
 }
 
-// A gain starts again where it ends within a word, so that a head's lies under every head of a row.
+// A gain that is narrower than a word repeats, so that a head norm's gain lines up with every head of a row.
 void write_gains(const Design& design, const Rom& rom, int stage, const std::filesystem::path& folder) {
   HexFile directory(folder, fmt::format("stage{}_gain_directory", stage));
   HexFile gains(folder, fmt::format("stage{}_gains", stage));
@@ -47,9 +46,13 @@ void write_gains(const Design& design, const Rom& rom, int stage, const std::fil
   gains.finish();
 }
 
-void write_frequencies(const Program& program, int stage, const std::filesystem::path& folder) {
+// The unit always has this ROM. In a stage without RoPE it holds zeros, which no instruction reads.
+void write_frequencies(const Design& design, int stage, const std::filesystem::path& folder) {
+  const Instruction* rope = first_with(design, stage, Opcode::kRope);
+  const std::vector<double> frequencies = rope != nullptr ? design.program.rope_tables[rope->constant].frequencies
+                                                          : std::vector<double>(design.program.largest_head_dim() / 2);
   HexFile file(folder, fmt::format("stage{}_frequencies", stage));
-  for (const double frequency : program.rope_tables.at(0).frequencies) file.add(frequency_word(frequency), kPhaseBits);
+  for (const double frequency : frequencies) file.add(frequency_word(frequency), kPhaseBits);
   file.end_word();
   file.finish();
 }
@@ -63,7 +66,7 @@ void write_levels(const PackedMatrix& embedding, const std::filesystem::path& fo
   file.finish();
 }
 
-// A row's groups, in whole words of as many as the unit takes in a cycle.
+// One token's weight groups. A word holds as many groups as the unit takes in a cycle, and the last word is padded.
 void add_row(HexFile& file, const QuantizedMatrix& matrix, int row, int width) {
   const int bits = weight_bits(matrix.planes);
   const int groups = matrix.groups(), per_word = std::min(groups, width / kBlockSize);
@@ -94,34 +97,31 @@ void write_embedding(const PackedMatrix& embedding, int width, const std::filesy
 }  // namespace
 
 RtlParameters vector_unit_parameters(const Design& design, int stage) {
-  check_heads_tile_a_row(design);
+  check_vector_unit(design, stage);
   const Program& program = design.program;
   const std::vector<int> gains = design.constants_of(stage, ConstantKind::kGain);
   int channels = 0;
   for (const int gain : gains) channels = std::max(channels, program.gains[gain].width);
-  RtlParameters parameters{{"Stage", stage},
-                           {"Width", design.arch.vector.width},
-                           {"HeadDim", program.largest_head_dim()},
-                           {"HeadNorms", first_with(design, stage, Opcode::kHeadNorm) != nullptr},
-                           {"Gains", std::ssize(gains)},
-                           {"GainWords", gain_words(design, stage)},
-                           {"GainChannels", channels},
-                           {"EmbedTokens", 0}};
-  if (const Instruction* embed = first_with(design, stage, Opcode::kEmbed)) {
-    const Matrix& matrix = program.matrices[embed->constant];
-    if (!matrix.from.bias.empty()) throw InputError(matrix.name + " has a bias, and the RTL's embedding has none");
-    parameters["EmbedTokens"] = matrix.rows;
-    parameters["EmbedChannels"] = matrix.columns;
-    parameters["EmbedBits"] = weight_bits(matrix.planes);
-    parameters["EmbedCodeBits"] = matrix.planes.front();
-    parameters["EmbedWires"] = embed->timing.wires / 2;
-  }
-  return parameters;
+  const Instruction* embed = first_with(design, stage, Opcode::kEmbed);
+  // With no rows, the unit leaves the embedding out.
+  const Matrix embedding = embed != nullptr ? program.matrices[embed->constant] : Matrix{.planes = {0}};
+  return {{"Stage", stage},
+          {"Width", design.arch.vector.width},
+          {"HeadDim", program.largest_head_dim()},
+          {"HeadNorms", first_with(design, stage, Opcode::kHeadNorm) != nullptr},
+          {"Gains", std::ssize(gains)},
+          {"GainWords", gain_words(design, stage)},
+          {"GainChannels", channels},
+          {"EmbedTokens", embedding.rows},
+          {"EmbedChannels", embedding.columns},
+          {"EmbedBits", embedding.bits()},
+          {"EmbedCodeBits", embedding.planes.front()},
+          {"EmbedWires", embed != nullptr ? embed->timing.wires / 2 : 0}};
 }
 
 void write_vector_unit_roms(const Design& design, const Rom& rom, int stage, const std::filesystem::path& folder) {
   write_gains(design, rom, stage, folder);
-  write_frequencies(design.program, stage, folder);
+  write_frequencies(design, stage, folder);
   if (const Instruction* embed = first_with(design, stage, Opcode::kEmbed)) {
     write_embedding(rom.matrix(embed->constant), design.arch.vector.width, folder);
   }

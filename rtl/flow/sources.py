@@ -11,7 +11,8 @@ RTL = ROOT / "rtl"
 
 # By the name of the module or package that each holds.
 FILES = {path.stem: path for path in sorted(RTL.rglob("*.sv"))}
-REGISTERS = "hardwire_registers_pkg"
+# The generated packages, each with its generator in rtl/spec.
+GENERATED = {"hardwire_registers_pkg": "generate.py", "isa_pkg": "generate_isa.py"}
 
 
 def without_comments(text: str) -> str:
@@ -25,7 +26,7 @@ def used_by(name: str) -> list[str]:
     if name not in FILES:
         return []
     words = re.findall(r"\b(\w+)(?=::|\s*#|\s+u_\w)", without_comments(FILES[name].read_text()))
-    return [word for word in dict.fromkeys(words) if word != name and (word in FILES or word == REGISTERS)]
+    return [word for word in dict.fromkeys(words) if word != name and (word in FILES or word in GENERATED)]
 
 
 def needed_by(name: str) -> list[str]:
@@ -34,11 +35,12 @@ def needed_by(name: str) -> list[str]:
 
 
 def paths_for(name: str, scratch: Path) -> list[Path]:
-    """The same as paths. The generated package is written to `scratch`."""
-    package = scratch / f"{REGISTERS}.sv"
-    if REGISTERS in needed_by(name):
-        subprocess.run([sys.executable, RTL / "registers/generate.py", package], check=True)
-    return [FILES.get(needed, package) for needed in needed_by(name)]
+    """The paths of `needed_by(name)`. Generated packages are written to `scratch`."""
+    paths = [FILES.get(needed, scratch / f"{needed}.sv") for needed in needed_by(name)]
+    for path in paths:
+        if path.stem in GENERATED:
+            subprocess.run([sys.executable, "-B", RTL / "spec" / GENERATED[path.stem], path], check=True)
+    return paths
 
 
 def roots() -> list[str]:

@@ -39,6 +39,12 @@ def camel(*names: str) -> str:
     return "".join(part.capitalize() for name in names for part in name.split("_"))
 
 
+def update(file: Path, text: str) -> None:
+    """Leaves a file that is up to date untouched, so that nothing which includes it is rebuilt."""
+    if not file.exists() or file.read_text() != text:
+        file.write_text(text)
+
+
 def fields_of(register: Table) -> list[Field]:
     fields = [Field(*row) for row in register["fields"]]
     taken = 0
@@ -207,7 +213,7 @@ def main() -> None:
             parser.error(f"{file} must end in one of {', '.join(writers)}")
         text = "\n".join(writers[file.suffix](description)) + "\n"
         if not arguments.check:
-            file.write_text(text)
+            update(file, text)
         elif not file.exists() or file.read_text() != text:
             sys.exit(f"{file} is out of date\n  try: {sys.argv[0]} {file}")
 

@@ -5,12 +5,12 @@
 namespace hardwire {
 namespace {
 
-// block_t.
-constexpr int kMantissasBits = kBlockSize * kActivationBits, kBlockExponentBits = 5;
-constexpr int kRtlBlockBits = kMantissasBits + kBlockExponentBits;
+// The layout of block_t: the exponent lies above the mantissas.
+constexpr int kMantissasBits = kBlockSize * kActivationBits;
+constexpr int kRtlBlockBits = kMantissasBits + kExponentBits;
 
 Block get_block(const RtlPort& port, int lane) {
-  Block block{.exponent = static_cast<int>(port.get(lane * kRtlBlockBits + kMantissasBits, kBlockExponentBits))};
+  Block block{.exponent = static_cast<int>(port.get(lane * kRtlBlockBits + kMantissasBits, kExponentBits))};
   for (int i = 0; i < kBlockSize; ++i) {
     block.values[i] = static_cast<int8_t>(port.get(lane * kRtlBlockBits + i * kActivationBits, kActivationBits));
   }
@@ -18,14 +18,14 @@ Block get_block(const RtlPort& port, int lane) {
 }
 
 void set_block(const RtlPort& port, int lane, const Block& block) {
-  port.set(lane * kRtlBlockBits + kMantissasBits, kBlockExponentBits, block.exponent);
+  port.set(lane * kRtlBlockBits + kMantissasBits, kExponentBits, block.exponent);
   for (int i = 0; i < kBlockSize; ++i) {
     port.set(lane * kRtlBlockBits + i * kActivationBits, kActivationBits, static_cast<uint8_t>(block.values[i]));
   }
 }
 
 Block garbage_block(Random& random) {
-  Block block{.exponent = static_cast<int>(random.next() % (1 << kBlockExponentBits))};
+  Block block{.exponent = static_cast<int>(random.next() % (1 << kExponentBits))};
   for (int8_t& value : block.values) value = static_cast<int8_t>(random.next());
   return block;
 }

@@ -14,10 +14,10 @@
 namespace hardwire {
 namespace {
 
-constexpr int64_t kPatienceCycles = 1000;  // Beyond twice the model's latency, a unit hangs.
+constexpr int64_t kTimeoutCycles = 1000;  // A unit has hung if it takes this much more than twice its latency.
 
-// A command from when it is first offered.
-struct Flight {
+// A command that has been offered to the unit, and is not yet done.
+struct Transaction {
   const UnitCommand* command = nullptr;
   const Instruction* instruction = nullptr;
   UnitResult* result = nullptr;
@@ -46,6 +46,11 @@ class UnitBench::Driver {
         random_(options.seed),
         model_(module, options),
         stores_(model_, design.arch.vector.width, random_.next()) {
+    if (Bits bits; RtlCommand{}.add_to(bits).size() != command_.bits()) {
+      throw InputError(fmt::format("command_i of {} has {} bits, but this version's command word has {}", module.name,
+                                   command_.bits(), bits.size()),
+                       "exporting the folder that HARDWIRE_RTL names again");
+    }
     model_.reset();
   }
 
@@ -53,10 +58,10 @@ class UnitBench::Driver {
   std::vector<UnitResult> run(std::span<const UnitCommand> commands, Pace pace, int64_t cycles = INT64_MAX) {
     std::vector<UnitResult> results(commands.size());
     int64_t stall = 0;
-    for (size_t next = 0; (next < commands.size() || offered_ || !running_.empty() || occupier_) && cycles-- > 0;) {
+    for (size_t next = 0; (next < commands.size() || offered_ || !running_.empty() || occupying_) && cycles-- > 0;) {
       if (!offered_ && next < commands.size() && stall-- <= 0) {
         offer(commands[next], results[next]);
-        // The next one comes at once, or near the end of this one's occupancy, or at any time until after it is done.
+        // The next command comes at once, near the end of this command's occupancy, or at any time up to its end.
         const auto [latency, occupancy] = expected(*offered_);
         const int64_t stalls[] = {0, occupancy + random_.between(-2, 2), random_.between(0, latency + 4)};
         stall = pace == Pace::kStalls ? stalls[random_.next() % 3] : 0;
@@ -75,7 +80,7 @@ class UnitBench::Driver {
       start += occupancy;
     }
     run(commands, Pace::kFullRate, random_.between(1, std::max<int64_t>(end, 1)));
-    offered_ = occupier_ = std::nullopt;
+    offered_ = occupying_ = std::nullopt;
     running_.clear();
     stores_.wide.clear();
     stores_.blocks.clear();
@@ -85,9 +90,9 @@ class UnitBench::Driver {
   }
 
  private:
-  // Latency and occupancy.
-  std::pair<int64_t, int64_t> expected(const Flight& flight) const {
-    const InstructionCost<int64_t> cost = cost_at(design_.kv, *flight.instruction, flight.command->position);
+  // The latency and occupancy that the model gives a command.
+  std::pair<int64_t, int64_t> expected(const Transaction& transaction) const {
+    const InstructionCost<int64_t> cost = cost_at(design_.kv, *transaction.instruction, transaction.command->position);
     return {cost.latency, cost.occupancy};
   }
 
@@ -102,14 +107,14 @@ class UnitBench::Driver {
 
   void offer(const UnitCommand& command, UnitResult& result) {
     const Instruction& instruction = design_.program.instructions.at(command.instruction);
-    Flight flight{&command, &instruction, &result, random_.next() % (1 << kRtlTagBits)};
+    Transaction transaction{&command, &instruction, &result, random_.next() % (1 << kRtlTagBits)};
     for (size_t i = 0; i < instruction.inputs.size(); ++i) {
-      flight.operands.push_back(add_operand(instruction.inputs[i], command.operands.at(i)));
+      transaction.operands.push_back(add_operand(instruction.inputs[i], command.operands.at(i)));
     }
-    if (instruction.output >= 0) flight.result_address = add_result(instruction.output);
-    command_.set(pack(flight));
-    deadline_ = std::max(deadline_, model_.cycle() + kPatienceCycles);
-    offered_ = std::move(flight);
+    if (instruction.output >= 0) transaction.result_address = add_result(instruction.output);
+    command_.set(pack(transaction));
+    deadline_ = std::max(deadline_, model_.cycle() + kTimeoutCycles);
+    offered_ = std::move(transaction);
   }
 
   int64_t add_result(int buffer) {
@@ -118,20 +123,27 @@ class UnitBench::Driver {
     return stores_.wide.add_result(random_, kind == Buffer::Kind::kWide ? width : 2 * candidate_count(design_));
   }
 
-  // command_t, from its last member.
-  Bits pack(const Flight& flight) {
-    const UnitCommand& command = *flight.command;
+  // Fields that the op does not use hold garbage.
+  Bits pack(const Transaction& transaction) {
+    const auto garbage = [&] { return static_cast<int64_t>(random_.next()); };
+    const UnitCommand& command = *transaction.command;
     const Sampling& sampling = command.sampling;
-    Bits bits;
-    bits.add(flight.result_address, kRtlAddressBits);
-    for (size_t i = 0; i < kRtlOperands; ++i) {
-      bits.add(i < flight.operands.size() ? flight.operands[i] : random_.next(), kRtlAddressBits);
+    RtlCommand word{.operation = rtl_operation(design_, command.instruction),
+                    .token = {.slot = command.slot,
+                              .id = command.id,
+                              .position = command.position,
+                              .sampling = {.inverse_temperature = sampling.inverse_temperature,
+                                           .top_p = sampling.top_p,
+                                           .top_k = sampling.top_k,
+                                           .seed = static_cast<int64_t>(sampling.seed)}},
+                    .tag = static_cast<int64_t>(transaction.tag),
+                    .result = transaction.result_address};
+    for (size_t i = 0; i < word.operands.size(); ++i) {
+      word.operands[i] = i < transaction.operands.size() ? transaction.operands[i] : garbage();
     }
-    bits.add(flight.tag, kRtlTagBits);
-    bits.add(sampling.seed, 64).add(sampling.top_k, 32).add(sampling.top_p, 32).add(sampling.inverse_temperature, 32);
-    bits.add(flight.instruction->only_to_sample ? 1 : random_.next(), 1);
-    bits.add(command.position, kRtlCountBits).add(command.id, kRtlCountBits).add(command.slot, kRtlSlotBits);
-    return bits.add(rtl_operation(design_, command.instruction).pack());
+    word.token.samples = transaction.instruction->only_to_sample ? 1 : garbage();
+    Bits bits;
+    return word.add_to(bits);
   }
 
   void step() {
@@ -144,7 +156,7 @@ class UnitBench::Driver {
     stores_.sample();
     const uint64_t page = page_ ? look_up_page() : 0;
     if (done_.get() != 0) finish();
-    if (model_.cycle() > deadline_ && (offered_ || occupier_ || !running_.empty())) throw RtlFailure("the unit hangs");
+    if (model_.cycle() > deadline_ && (offered_ || occupying_ || !running_.empty())) throw RtlFailure("the unit hangs");
     model_.tick();
     stores_.answer();
     if (page_) page_.set(page);
@@ -153,22 +165,22 @@ class UnitBench::Driver {
   void watch_handshake() {
     const bool ready = ready_.get() != 0;
     if (was_ready_ && !ready) throw RtlFailure("command_ready_o fell with no command taken");
-    if (ready && occupier_) {
-      occupier_->result->occupancy = model_.cycle() - occupier_->taken_cycle;
-      check_cycles(*occupier_, "occupancy", occupier_->result->occupancy, expected(*occupier_).second);
-      occupier_.reset();
+    if (ready && occupying_) {
+      occupying_->result->occupancy = model_.cycle() - occupying_->taken_cycle;
+      check_cycles(*occupying_, "occupancy", occupying_->result->occupancy, expected(*occupying_).second);
+      occupying_.reset();
     }
     was_ready_ = ready && !offered_;
     if (!ready || !offered_) return;
     offered_->taken_cycle = model_.cycle();
-    deadline_ = std::max(deadline_, model_.cycle() + 2 * expected(*offered_).first + kPatienceCycles);
+    deadline_ = std::max(deadline_, model_.cycle() + 2 * expected(*offered_).first + kTimeoutCycles);
     running_.push_back(*offered_);
-    occupier_ = std::exchange(offered_, std::nullopt);
+    occupying_ = std::exchange(offered_, std::nullopt);
   }
 
   uint64_t look_up_page() {
-    for (const Flight& flight : running_) {
-      const UnitCommand& command = *flight.command;
+    for (const Transaction& transaction : running_) {
+      const UnitCommand& command = *transaction.command;
       if (std::cmp_equal(page_slot_.get(), command.slot) && page_index_.get() < command.pages.size()) {
         return command.pages[page_index_.get()];
       }
@@ -178,45 +190,45 @@ class UnitBench::Driver {
 
   void finish() {
     if (running_.empty()) throw RtlFailure("done_o is high with no command running");
-    const Flight flight = std::move(running_.front());
+    const Transaction transaction = std::move(running_.front());
     running_.pop_front();
-    if (done_tag_.get() != flight.tag) {
-      throw RtlFailure(fmt::format("done_tag_o is {}, and the command's tag {}", done_tag_.get(), flight.tag));
+    if (done_tag_.get() != transaction.tag) {
+      throw RtlFailure(fmt::format("done_tag_o is {}, and the command's tag {}", done_tag_.get(), transaction.tag));
     }
-    const Instruction& instruction = *flight.instruction;
-    for (size_t i = 0; i < flight.operands.size(); ++i) {
+    const Instruction& instruction = *transaction.instruction;
+    for (size_t i = 0; i < transaction.operands.size(); ++i) {
       if (holds_blocks(instruction.inputs[i])) {
-        stores_.blocks.remove(flight.operands[i]);
+        stores_.blocks.remove(transaction.operands[i]);
       } else {
-        stores_.wide.remove(flight.operands[i]);
+        stores_.wide.remove(transaction.operands[i]);
       }
     }
-    collect(flight);
-    flight.result->latency = model_.cycle() - flight.taken_cycle + pipeline::kIssue;
-    check_cycles(flight, "latency", flight.result->latency, expected(flight).first);
+    collect(transaction);
+    transaction.result->latency = model_.cycle() - transaction.taken_cycle + pipeline::kIssue;
+    check_cycles(transaction, "latency", transaction.result->latency, expected(transaction).first);
   }
 
-  void collect(const Flight& flight) {
-    UnitResult& result = *flight.result;
-    const int buffer = flight.instruction->output;
+  void collect(const Transaction& transaction) {
+    UnitResult& result = *transaction.result;
+    const int buffer = transaction.instruction->output;
     if (buffer < 0) {
       result.sampled = static_cast<int>(model_.port("sampled_o").get());
     } else if (holds_blocks(buffer)) {
-      result.blocks = written(stores_.blocks.remove(flight.result_address));
+      result.blocks = written(stores_.blocks.remove(transaction.result_address));
     } else if (design_.program.buffers[buffer].kind == Buffer::Kind::kWide) {
-      result.wide = written(stores_.wide.remove(flight.result_address));
+      result.wide = written(stores_.wide.remove(transaction.result_address));
     } else {
-      const std::vector<Wide> pairs = written(stores_.wide.remove(flight.result_address));
+      const std::vector<Wide> pairs = written(stores_.wide.remove(transaction.result_address));
       for (size_t i = 0; i < pairs.size(); i += 2) {
         result.candidates.push_back({pairs[i], static_cast<int>(pairs[i + 1])});
       }
     }
   }
 
-  static void check_cycles(const Flight& flight, const char* what, int64_t measured, int64_t modelled) {
+  static void check_cycles(const Transaction& transaction, const char* what, int64_t measured, int64_t modelled) {
     if (measured == modelled) return;
     throw RtlFailure(fmt::format("the {} of {} is {} cycles in the RTL, and {} in the model", what,
-                                 flight.instruction->name, measured, modelled));
+                                 transaction.instruction->name, measured, modelled));
   }
 
   const Design& design_;
@@ -228,9 +240,9 @@ class UnitBench::Driver {
           page_slot_ = model_.find_port("page_slot_o"), page_index_ = model_.find_port("page_index_o"),
           page_ = model_.find_port("page_i");
 
-  std::optional<Flight> offered_;
-  std::optional<Flight> occupier_;  // The last one taken, until the unit is ready again.
-  std::deque<Flight> running_;
+  std::optional<Transaction> offered_;
+  std::optional<Transaction> occupying_;  // The last command taken, until the unit is ready again.
+  std::deque<Transaction> running_;
   bool was_ready_ = false;
   int64_t deadline_ = 0;
 };

@@ -1,4 +1,4 @@
-// Which module each unit is.
+// The SystemVerilog module and the ROM files of each unit.
 #include "rtl/export/limits.h"
 #include "sim/verilated/unit_bench.h"
 
@@ -10,8 +10,9 @@ RtlModule unit_module(const Design& design, int stage, Unit unit) {
     case Unit::kTiles: return {"tile_unit", tile_unit_parameters(design, stage)};
     case Unit::kVector: return {"vector_unit", vector_unit_parameters(design, stage)};
     case Unit::kAttention: return {"attention_unit", attention_unit_parameters(design, stage)};
-    default: return {"sampler_unit", sampler_unit_parameters(design, stage)};
+    case Unit::kSampler: break;
   }
+  return {"sampler_unit", sampler_unit_parameters(design, stage)};
 }
 
 void write_unit_roms(const Design& design, const Rom& rom, int stage, Unit unit, const std::filesystem::path& folder) {

@@ -1,6 +1,7 @@
 // Divides a beat's numerators by their heads' denominators. Takes denominators and maxima every cycle, and the
 // numerators ReciprocalCycles later. Results show four cycles after those.
 module attention_divider
+  import isa_pkg::WideBits;
   import attention_pkg::*;
   import hardwire_pkg::*;
   import table_pkg::*;

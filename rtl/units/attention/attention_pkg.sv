@@ -1,12 +1,11 @@
 // The widths, steps and pipeline depths that the parts of the attention unit share.
 package attention_pkg;
 
-  localparam int unsigned QueryBits = 16;
-  localparam int unsigned QueryExponentBits = 5;
-  localparam int unsigned WeightBits = 15;
+  localparam int unsigned QueryExponentBits = $clog2(isa_pkg::WideBits - isa_pkg::QueryBits + 1);
+  localparam int unsigned WeightBits = isa_pkg::QueryBits - 1;  // A softmax weight is never negative.
 
   // A score's whole part, with room to add a value's exponent.
-  localparam int unsigned TopBits = 21;
+  localparam int unsigned TopBits = isa_pkg::ScoreBits - isa_pkg::ScoreFractionBits + 1;
   typedef logic signed [TopBits-1:0] top_t;
 
   typedef struct packed {
@@ -25,7 +24,7 @@ package attention_pkg;
     logic query;
     logic score;
     logic weigh;
-  } step_t;
+  } bank_step_t;
 
   // From a row's weigh step to its weight, and from a denominator to its reciprocal.
   localparam int unsigned WeightCycles = 4;
@@ -37,9 +36,9 @@ package attention_pkg;
   endfunction
   localparam int unsigned ScoreCycles = 2;
 
-  // Of a cached key or value.
+  // The bits that the exponent of a cached key or value needs.
   function automatic int unsigned exponent_bits(int unsigned kv_bits);
-    return $clog2(hardwire_pkg::WideBits - kv_bits + 1);
+    return $clog2(isa_pkg::WideBits - kv_bits + 1);
   endfunction
 
 endpackage

@@ -14,7 +14,7 @@ module attention_sequencer
   input  logic                rst_ni,
   input  logic                start_i,
   input  logic                last_row_i,
-  output step_t               step_o,
+  output bank_step_t               step_o,
   output logic                drain_o,
   output logic [BeatBits-1:0] beat_o
 );

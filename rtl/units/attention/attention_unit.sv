@@ -1,6 +1,7 @@
 // Runs OpAttention: caches a token's key and value, then weighs the values that it sees. It holds one command at a
 // time, and is ready again in the cycle of done_o. models/timing/attention_timing.cpp gives the cycles.
 module attention_unit
+  import isa_pkg::*;
   import attention_pkg::*;
   import hardwire_pkg::*;
 #(
@@ -31,7 +32,7 @@ module attention_unit
   output address_t          write_address_o,
   output wide_t [Width-1:0] write_data_o,
 
-  output logic [7:0]        page_slot_o,
+  output slot_t             page_slot_o,
   output count_t            page_index_o,
   input  count_t            page_i
 );
@@ -43,7 +44,7 @@ module attention_unit
   localparam int unsigned KvBeats = ceil_div(KvHeads, BeatHeads);
   localparam int unsigned BeatBits = index_bits(QueryBeats);
   localparam int unsigned Rows = Pages * PageRows;
-  localparam int unsigned PositionBits = index_bits(Rows * Banks);
+  localparam int unsigned CachedBits = index_bits(Rows * Banks);  // Of a position that the cache holds.
   localparam int unsigned LayerBits = index_bits(Layers);
   localparam int unsigned NumeratorBits = WeightBits + KvBits + $clog2(Rows) + $clog2(Banks);
   localparam int unsigned DenominatorBits = score_pkg::TermBits + $clog2(Rows) + $clog2(Banks);
@@ -59,12 +60,12 @@ module attention_unit
   localparam int unsigned DivideCycles = ReciprocalCycles + 4;
 
   logic start;
-  address_t [2:0] operands_q;
+  address_t [Operands-1:0] operands_q;
   address_t result_q;
   logic [LayerBits-1:0] layer_q;
-  logic [PositionBits-1:0] position_q, oldest_q;
+  logic [CachedBits-1:0] position_q, oldest_q;
 
-  step_t step, bank_step;
+  bank_step_t step, bank_step;
   logic last_row, drain, write;
   logic [BeatBits-1:0] beat, bank_beat, divide_beat, write_beat;
 
@@ -98,8 +99,8 @@ module attention_unit
       result_q <= command_i.result;
       page_slot_o <= command_i.token.slot;
       layer_q <= LayerBits'(command_i.operation.constant);
-      position_q <= PositionBits'(command_i.token.position);
-      oldest_q <= PositionBits'(oldest_visible(command_i.token.position, command_i.operation.window));
+      position_q <= CachedBits'(command_i.token.position);
+      oldest_q <= CachedBits'(oldest_visible(command_i.token.position, command_i.operation.window));
     end
   end
 
@@ -162,6 +163,8 @@ module attention_unit
   assign write_address_o = result_q + address_t'(write_beat) * address_t'(Width);
   assign write_data_o = (Width * WideBits)'(results);
 
+  assert property (@(posedge clk_i) start |-> command_i.operation.opcode == OpAttention)
+    else $error("the attention unit does not implement opcode %0d", command_i.operation.opcode);
   assert property (@(posedge clk_i) start |-> 32'(command_i.token.position) < Rows * Banks)
     else $error("attention's position lies beyond the cache");
   assert property (@(posedge clk_i) start |-> 32'(command_i.operation.constant) < Layers)

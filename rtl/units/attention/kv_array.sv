@@ -2,6 +2,7 @@
 // themselves. A beat's denominators show 2 * WireCycles + clog2(Banks) after `beat_i` names it, and its numerators
 // ReciprocalCycles later.
 module kv_array
+  import isa_pkg::QueryBits;
   import attention_pkg::*;
   import hardwire_pkg::*;
   import score_pkg::*;
@@ -26,7 +27,7 @@ module kv_array
   input  logic                                      clk_i,
   input  logic                                      rst_ni,
 
-  input  step_t                                     step_i,
+  input  bank_step_t                                     step_i,
   input  logic [Banks-1:0]                          selected_i,
   input  logic [AddressBits-1:0]                    address_i,
   input  logic [RowBits-1:0]                        row_i,
@@ -42,7 +43,7 @@ module kv_array
   localparam int unsigned BankNumeratorBits = NumeratorBits - $clog2(Banks);
   localparam int unsigned BankDenominatorBits = DenominatorBits - $clog2(Banks);
 
-  step_t step;
+  bank_step_t step;
   logic [Banks-1:0] selected;
   logic [AddressBits-1:0] address;
   logic [RowBits-1:0] row;
@@ -57,7 +58,7 @@ module kv_array
   logic [Banks-1:0][Lanes-1:0][BankNumeratorBits-1:0] bank_numerators;
   logic [Lanes-1:0][NumeratorBits-1:0] numerators;
 
-  valid_line #(.Bits($bits(step_t)), .Cycles(WireCycles)) u_step_out (
+  valid_line #(.Bits($bits(bank_step_t)), .Cycles(WireCycles)) u_step_out (
     .clk_i, .rst_ni, .data_i(step_i), .data_o(step)
   );
   delay_line #(.Bits(Banks + AddressBits + RowBits + BeatBits), .Cycles(WireCycles)) u_place_out (

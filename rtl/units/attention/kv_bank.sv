@@ -2,6 +2,7 @@
 // cycle, and ignores all but the query unless selected, so a word that was never written is never read. `beat_i` also
 // picks the sums to show: the denominators at once, and the numerators ReciprocalCycles later.
 module kv_bank
+  import isa_pkg::QueryBits, isa_pkg::ScoreBits;
   import attention_pkg::*;
   import hardwire_pkg::*;
   import score_pkg::*;
@@ -23,7 +24,7 @@ module kv_bank
   input  logic                                      clk_i,
   input  logic                                      rst_ni,
 
-  input  step_t                                     step_i,
+  input  bank_step_t                                     step_i,
   input  logic                                      selected_i,
   input  logic [index_bits(Layers*Rows)-1:0]        address_i,
   input  logic [RowBits-1:0]                        row_i,

@@ -2,6 +2,7 @@
 // and its head's weight in the second. Dot products show 1 + clog2(HeadDim) cycles after a key. A value comes one
 // cycle after its weights, and is in the numerators two cycles later. Loading a query clears them.
 module kv_multipliers
+  import isa_pkg::*;
   import attention_pkg::*;
 #(
   parameter  int unsigned HeadDim       = 8,

@@ -2,6 +2,7 @@
 // its exponents come after one cycle and its dot products after dot_cycles. Scores show ScoreCycles after those, and
 // are in the maxima one cycle later. Loading a query clears the maxima.
 module kv_scores
+  import isa_pkg::ScoreBits;
   import attention_pkg::*;
   import score_pkg::*;
 #(
@@ -33,8 +34,8 @@ module kv_scores
 
   localparam int unsigned Group = QueryHeads / KvHeads;
   localparam int unsigned DotCycles = dot_cycles(HeadDim);
-  localparam int unsigned Left = hardwire_pkg::WideBits - KvBits;  // The highest exponent of a key.
-  localparam int unsigned PointShift = 20;  // From a product's 32 fraction bits to a score's 12.
+  localparam int unsigned Left = isa_pkg::WideBits - KvBits;  // The highest exponent of a key.
+  localparam int unsigned PointShift = 2 * isa_pkg::WideFractionBits - isa_pkg::ScoreFractionBits;
   localparam int unsigned ShiftBits = $clog2(PointShift + Left + 1);
   localparam top_t Lowest = top_t'(1) << (TopBits - 1);
 

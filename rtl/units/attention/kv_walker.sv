@@ -1,6 +1,7 @@
 // Walks the rows of the cache that a token sees, one a cycle, through the page table. Between walks it points at the
 // token's own position, to write it. The first walk may start three cycles after the positions show.
 module kv_walker
+  import isa_pkg::count_t;
   import hardwire_pkg::*;
 #(
   parameter  int unsigned Banks        = 3,

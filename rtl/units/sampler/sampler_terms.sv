@@ -1,6 +1,7 @@
 // A candidate's share of the probability: term(s, 0) of its logit's distance from the best, at a temperature that came
 // at least one cycle earlier. Takes a logit every cycle; its term shows eight cycles later.
 module sampler_terms
+  import isa_pkg::*;
   import hardwire_pkg::*;
   import score_pkg::*;
   import table_pkg::*;

@@ -2,6 +2,7 @@
 // and one draws. It holds one command at a time, and is ready again in the cycle of done_o.
 // models/timing/sampler_timing.cpp gives the cycles.
 module sampler_unit
+  import isa_pkg::*;
   import hardwire_pkg::*;
   import score_pkg::*;
   import table_pkg::*;
@@ -130,6 +131,8 @@ module sampler_unit
     if (draw_q && {2'b0, sum, 32'b0} > drawn) sampled_o <= count_t'(value);
   end
 
+  assert property (@(posedge clk_i) start |-> command_i.operation.opcode == OpSample)
+    else $error("the sampler unit does not implement opcode %0d", command_i.operation.opcode);
   assert property (@(posedge clk_i) start |-> 32'(command_i.operation.inputs) - 1 < Candidates)
     else $error("the sampler was given no candidates, or too many");
 

@@ -4,6 +4,7 @@
 // cycle of the matrix before. A pass is the cycles from `first_i` to `last_i`. Its sums show TileCycles after its last
 // cycle, and stay until the next pass's do. The ROMs hold words only for the cycles that are `active_i`, in order.
 module rom_tile
+  import isa_pkg::*;
   import hardwire_pkg::*;
   import tile_pkg::*;
 #(
@@ -49,7 +50,7 @@ module rom_tile
 
   logic seek_q;
   logic [field(CodeBits + 1)-1:0] starts;
-  logic [Outputs-1:0][ScaleBits-1:0] scales, dot_scales;
+  logic [Outputs-1:0][GroupScaleBits-1:0] scales, dot_scales;
   logic [CodeBits-1:0][Outputs-1:0][BlockSize-1:0] codes;
 
   rom_macro #(.Bits($bits(starts)), .Words(Matrices), .Name({Name, "_directory"})) u_directory (
@@ -57,7 +58,7 @@ module rom_tile
   );
   always_ff @(posedge clk_i) seek_q <= open_i;
 
-  stream_rom #(.Bits(Outputs * ScaleBits), .Words(ScaleWords), .Name({Name, "_scales"})) u_scales (
+  stream_rom #(.Bits(Outputs * GroupScaleBits), .Words(ScaleWords), .Name({Name, "_scales"})) u_scales (
     .clk_i, .seek_i(seek_q), .address_i(starts[field(1)-1:0]), .read_i(active_i && reads_i[0]), .data_o(scales)
   );
 
@@ -74,8 +75,10 @@ module rom_tile
 
   logic [BlockSize-1:0][2**CodeBits-1:0][ProductBits-1:0] products;
   logic [Outputs-1:0][DotBits-1:0] dots;
-  logic first, last, active;
-  logic [4:0] exponent;
+  logic first, last, active, unused_exponent_bits;
+  block_shift_t exponent;
+
+  assign unused_exponent_bits = ^block_i.exponent;
 
   product_bank #(.Levels(2 ** CodeBits)) u_products (
     .clk_i, .mantissas_i(block_i.mantissas), .levels_i, .products_o(products)
@@ -87,7 +90,9 @@ module rom_tile
     .clk_i, .data_i(scales), .data_o(dot_scales)
   );
   delay_line #(.Bits(3 + $bits(exponent)), .Cycles(DotCycles)) u_step_delay (
-    .clk_i, .data_i({first_i, last_i, active_i, block_i.exponent}), .data_o({first, last, active, exponent})
+    .clk_i,
+    .data_i({first_i, last_i, active_i, block_shift_t'(block_i.exponent)}),
+    .data_o({first, last, active, exponent})
   );
   tile_accumulators #(.Outputs(Outputs), .SumBits(SumBits)) u_accumulators (
     .clk_i,

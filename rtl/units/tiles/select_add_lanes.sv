@@ -1,7 +1,7 @@
 // For each output, adds the 32 products that its ROM codes select. Takes codes every cycle; the dot products show two
 // cycles later.
 module select_add_lanes
-  import hardwire_pkg::*;
+  import isa_pkg::*;
   import tile_pkg::*;
 #(
   parameter int unsigned Outputs = 2,

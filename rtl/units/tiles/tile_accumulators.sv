@@ -1,25 +1,27 @@
 // For each output, sums (dot * scale) << exponent over a pass. Takes operands every cycle. A pass's sums show three
 // cycles after its last cycle, and stay until the next pass's do.
 module tile_accumulators
+  import isa_pkg::*;
+  import hardwire_pkg::*;
   import tile_pkg::*;
 #(
   parameter int unsigned Outputs = 2,
   parameter int unsigned SumBits = 62
 ) (
-  input  logic                              clk_i,
-  input  logic                              first_i,
-  input  logic                              last_i,
-  input  logic                              active_i,  // Otherwise the operands are garbage.
-  input  logic [Outputs-1:0][DotBits-1:0]   dots_i,
-  input  logic [Outputs-1:0][ScaleBits-1:0] scales_i,
-  input  logic [4:0]                        exponent_i,
-  output logic [Outputs-1:0][SumBits-1:0]   sums_o
+  input  logic                                   clk_i,
+  input  logic                                   first_i,
+  input  logic                                   last_i,
+  input  logic                                   active_i,  // Otherwise the operands are garbage.
+  input  logic [Outputs-1:0][DotBits-1:0]        dots_i,
+  input  logic [Outputs-1:0][GroupScaleBits-1:0] scales_i,
+  input  block_shift_t                           exponent_i,
+  output logic [Outputs-1:0][SumBits-1:0]        sums_o
 );
 
-  localparam int unsigned TermBits = DotBits + ScaleBits - 1;  // A dot product never reaches -2^19.
+  localparam int unsigned TermBits = DotBits + GroupScaleBits - 1;  // A dot product never reaches -2^19.
 
   logic [1:0] first_q, last_q;
-  logic [4:0] exponent_q;
+  block_shift_t exponent_q;
   logic [Outputs-1:0][TermBits-1:0] terms_d, terms_q;
   logic [Outputs-1:0][SumBits-1:0] aligned_d, aligned_q, sums_d, sums_q;
 

@@ -3,6 +3,7 @@
 // From the cycle after `pass_i` it asks for a chunk each cycle, whose sums come SumCycles later. Four cycles after
 // that they leave as a beat. A beat is a whole chunk, or with `narrow_i` the next NarrowLanes of one.
 module tile_drain
+  import isa_pkg::*;
   import hardwire_pkg::*;
 #(
   parameter int unsigned Stage = 0,
@@ -46,11 +47,6 @@ module tile_drain
   localparam int unsigned ScaleCycles = 4;
   localparam int unsigned OffsetBits = $clog2(Width) + ChunkBits;
 
-  typedef struct packed {
-    logic [5:0] shift;
-    logic [15:0] multiplier;
-  } factor_t;
-
   logic draining_q, narrow_q, last_q, biased_q;
   tag_t tag_q;
   address_t place_q;
@@ -88,8 +84,8 @@ module tile_drain
   logic [FactorBits-1:0] factor_word;
   logic [BiasBits-1:0] bias_word;
   factor_t [Lanes-1:0] factors;
-  logic [Lanes-1:0][15:0] multipliers;
-  logic [Lanes-1:0][5:0] shifts;
+  logic [Lanes-1:0][MultiplierBits-1:0] multipliers;
+  logic [Lanes-1:0][ShiftBits-1:0] shifts;
   wide_t [Lanes-1:0] biases;
 
   valid_line #(.Bits(2), .Cycles(SumCycles - 1)) u_read_delay (

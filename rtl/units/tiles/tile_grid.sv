@@ -4,6 +4,7 @@
 // columns, and leave in chunks of Lanes. `chunk_i` may pick one from the pass's last cycle until just before the next
 // pass's last. It shows TileCycles + 1 + $clog2(Rows) + 2 * Wires cycles later.
 module tile_grid
+  import isa_pkg::*;
   import hardwire_pkg::*;
   import tile_pkg::*;
 #(

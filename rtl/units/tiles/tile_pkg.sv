@@ -1,8 +1,6 @@
 // The widths and depths that the tile unit's modules share.
 package tile_pkg;
 
-  localparam int unsigned LevelBits = 8;
-  localparam int unsigned ScaleBits = 6;
   localparam int unsigned ProductBits = 15;  // A mantissa is never -128.
   localparam int unsigned DotBits = 20;
 

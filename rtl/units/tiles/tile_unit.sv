@@ -3,6 +3,7 @@
 // A command is a run of passes, each as long as its steps or its drain, whichever is longer. After OpLinear the next
 // command is taken in the last of those cycles; after OpHead, with `done_o`.
 module tile_unit
+  import isa_pkg::*;
   import hardwire_pkg::*;
   import tile_pkg::*;
 #(
@@ -63,7 +64,7 @@ module tile_unit
 
   // The command, and its matrix's word of the directory.
   logic take, head_q, stepper_ready, sorting;
-  logic [3:0] weight_bits_q;
+  logic [$bits(command_i.operation.bits)-1:0] weight_bits_q;
   logic [BlockBits-1:0] blocks_q;
   logic [RowBits-1:0] outputs_q;
   address_t operand_q, result_q;
@@ -277,6 +278,7 @@ module tile_unit
     .clk_i, .rst_ni, .valid_i(command_valid_i), .ready_i(command_ready_o), .data_i(command_i)
   );
   assert property (@(posedge clk_i)
-    take |-> command_i.operation.opcode == OpLinear || (command_i.operation.opcode == OpHead && Sorters > 0));
+    take |-> command_i.operation.opcode == OpLinear || (command_i.operation.opcode == OpHead && Sorters > 0))
+    else $error("the tile unit does not implement opcode %0d", command_i.operation.opcode);
 
 endmodule

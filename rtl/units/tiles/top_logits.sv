@@ -3,6 +3,7 @@
 // After `clear_i` each sorter takes a logit a cycle, in order of rising id. From 2 + $clog2(Sorters) cycles after
 // `last_i` a candidate leaves each cycle, best first, for Candidates cycles, whether or not there are that many.
 module top_logits
+  import isa_pkg::*;
   import hardwire_pkg::*;
 #(
   parameter int unsigned Sorters = 2,  // A power of two.

@@ -1,5 +1,6 @@
 // The saturated sum of two rows. Takes rows every cycle; the result shows one cycle later.
 module vector_add
+  import isa_pkg::*;
   import hardwire_pkg::*;
 #(
   parameter int unsigned Width = 32

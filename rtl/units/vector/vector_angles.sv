@@ -1,7 +1,7 @@
 // The sine and cosine of each of a head's pairs at a position. They show five cycles after the position does, which
 // must hold for as long as they are needed.
 module vector_angles
-  import hardwire_pkg::*;
+  import isa_pkg::*;
   import table_pkg::*;
 #(
   parameter int unsigned Stage = 0,
@@ -15,8 +15,7 @@ module vector_angles
   output logic [Pairs-1:0][Bits-1:0] cos_o
 );
 
-  localparam int unsigned PhaseBits = 32;
-  localparam int unsigned PositionBits = $bits(count_t) + 1;
+  localparam int unsigned SignedBits = PositionBits + 1;  // The multiplier takes signed operands.
 
   typedef struct packed {
     logic negative;
@@ -25,8 +24,8 @@ module vector_angles
   } angle_t;
 
   logic [Pairs-1:0][PhaseBits-1:0] frequency;
-  logic [Pairs-1:0][PositionBits-1:0] position;
-  logic [Pairs-1:0][PhaseBits+PositionBits-1:0] turns;
+  logic [Pairs-1:0][SignedBits-1:0] position;
+  logic [Pairs-1:0][PhaseBits+SignedBits-1:0] turns;
   angle_t [2*Pairs-1:0] angle;  // The sines', then the cosines'.
   fraction_t [2*Pairs-1:0] argument, magnitude;
   logic [2*Pairs-1:0][Bits-1:0] wave_q;
@@ -37,7 +36,7 @@ module vector_angles
 
   always_comb for (int i = 0; i < Pairs; i++) position[i] = {1'b0, position_i};
 
-  multiplier #(.Lanes(Pairs), .ABits(PhaseBits), .BBits(PositionBits)) u_phase (
+  multiplier #(.Lanes(Pairs), .ABits(PhaseBits), .BBits(SignedBits)) u_phase (
     .clk_i, .a_i(frequency), .b_i(position), .product_o(turns)
   );
 

@@ -1,6 +1,6 @@
 // Walks along a vector, a row of Width values at a time. Shows the first row in the cycle after `start_i`.
 module vector_cursor
-  import hardwire_pkg::*;
+  import isa_pkg::*;
 #(
   parameter int unsigned Width = 32
 ) (

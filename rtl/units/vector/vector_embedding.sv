@@ -1,6 +1,7 @@
 // A token's row of the embedding, as wide values. The first row shows 8 + 2 * Wires cycles after `start_i`, and the
 // others follow without gaps.
 module vector_embedding
+  import isa_pkg::*;
   import hardwire_pkg::*;
 #(
   parameter int unsigned Width = 32,
@@ -24,24 +25,19 @@ module vector_embedding
   localparam int unsigned Lanes = Groups * BlockSize;
   localparam int unsigned LastPlane = (Bits - 1) / CodeBits;
   localparam int unsigned Levels = (LastPlane << CodeBits) + (1 << (Bits - LastPlane * CodeBits));
-  localparam int unsigned WeightBits = 14;
-  localparam int unsigned SumBits = WeightBits + 16;
+  localparam int unsigned WeightBits = LevelBits + GroupScaleBits;
+  localparam int unsigned SumBits = WeightBits + WideFractionBits;
 
   typedef struct packed {
-    logic [5:0] scale;
+    logic [GroupScaleBits-1:0] scale;
     logic [BlockSize-1:0][Bits-1:0] codes;
   } group_t;
-
-  typedef struct packed {
-    logic [5:0] shift;
-    logic [15:0] multiplier;
-  } factor_t;
 
   logic far_start, far_valid;
   logic [TokenBits-1:0] far_token;
   group_t [Groups-1:0] far_groups, groups;
   factor_t far_factor, factor;
-  logic [Levels-1:0][7:0] levels;
+  logic [Levels-1:0][LevelBits-1:0] levels;
 
   valid_line #(.Cycles(Wires)) u_start (.clk_i, .rst_ni, .data_i(start_i), .data_o(far_start));
   delay_line #(.Bits(TokenBits), .Cycles(Wires)) u_token (.clk_i, .data_i(token_i), .data_o(far_token));
@@ -56,17 +52,17 @@ module vector_embedding
   );
   valid_line #(.Cycles(Wires + 6)) u_valid (.clk_i, .rst_ni, .data_i(far_valid), .data_o(valid_o));
 
-  rom_macro #(.Bits(Levels * 8), .Words(1), .Name("embedding_levels")) u_levels (
+  rom_macro #(.Bits(Levels * LevelBits), .Words(1), .Name("embedding_levels")) u_levels (
     .clk_i, .enable_i(start_i), .address_i(1'b0), .data_o(levels)
   );
 
   // A cycle to sum each weight's levels, one for its group's scale, and four for the row's factor.
-  logic [Lanes-1:0][7:0] level_d, level_q;
-  logic [Groups-1:0][5:0] scale_q;
+  logic [Lanes-1:0][LevelBits-1:0] level_d, level_q;
+  logic [Groups-1:0][GroupScaleBits-1:0] scale_q;
   logic [Lanes-1:0][WeightBits-1:0] weight_q;
   logic [Lanes-1:0][SumBits-1:0] sum;
-  logic [Lanes-1:0][15:0] row_multiplier;
-  logic [Lanes-1:0][5:0] row_shift;
+  logic [Lanes-1:0][MultiplierBits-1:0] row_multiplier;
+  logic [Lanes-1:0][ShiftBits-1:0] row_shift;
   wide_t [Lanes-1:0] no_bias, values;
 
   function automatic int level_index(logic [Bits-1:0] codes, int plane);

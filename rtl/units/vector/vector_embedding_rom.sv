@@ -14,7 +14,7 @@ module vector_embedding_rom
   input  logic [TokenBits-1:0] token_i,
   output logic                 valid_o,
   output logic [WordBits-1:0]  weights_o,
-  output logic [21:0]          factor_o
+  output factor_t              factor_o
 );
 
   localparam int unsigned Words = Tokens * Beats;

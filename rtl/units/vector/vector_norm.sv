@@ -2,6 +2,7 @@
 // scale it. `fetch_o` asks for the second pass three cycles after the first totals are out, so the passes of a head
 // norm overlap. A row's result shows six cycles after the row's second arrival.
 module vector_norm
+  import isa_pkg::*;
   import hardwire_pkg::*;
   import table_pkg::*;
 #(
@@ -35,17 +36,12 @@ module vector_norm
   localparam int unsigned ScaleBits = 18;
   localparam int unsigned ProductBits = WideBits + ScaleBits;
   localparam int unsigned Left = 24;
-  localparam int unsigned ShiftBits = 7;
+  localparam int unsigned RoundBits = ShiftBits + 1;  // Holds a root's exponent plus a gain's shift.
 
   typedef struct packed {
     logic [AddressBits-1:0] first_word;
-    logic [47:0] epsilon;
+    logic [EpsilonBits-1:0] epsilon;
   } entry_t;
-
-  typedef struct packed {
-    logic [5:0] shift;
-    logic [15:0] multiplier;
-  } gain_t;
 
   entry_t entry;
   logic totals_out;
@@ -68,30 +64,30 @@ module vector_norm
 
   // A row's gains come out of the ROM as its roots do. A head's gain is one word, which serves every row.
   logic [AddressBits-1:0] address_q;
-  gain_t [Width-1:0] gains;
+  factor_t [Width-1:0] gains;
 
   always_ff @(posedge clk_i) address_q <= fetching_i && !by_head_i ? address_q + 1'b1 : entry.first_word;
 
-  rom_macro #(.Bits(Width * $bits(gain_t)), .Words(GainWords), .Name($sformatf("stage%0d_gains", Stage))) u_gains (
+  rom_macro #(.Bits(Width * $bits(factor_t)), .Words(GainWords), .Name($sformatf("stage%0d_gains", Stage))) u_gains (
     .clk_i, .enable_i(fetching_i), .address_i(address_q), .data_o(gains)
   );
 
   // Three cycles for each channel's scale, the last two while the row waits.
   logic [Width-1:0][ScaleBits-1:0] root, scale_q;
-  logic [Width-1:0][15:0] gain;
-  logic [Width-1:0][ScaleBits+15:0] gain_by_root;
-  logic [Width-1:0][ShiftBits-1:0] shift_d, shift;
+  logic [Width-1:0][MultiplierBits-1:0] gain;
+  logic [Width-1:0][ScaleBits+MultiplierBits-1:0] gain_by_root;
+  logic [Width-1:0][RoundBits-1:0] shift_d, shift;
   wide_t [Width-1:0] row;
 
   always_comb begin
     for (int i = 0; i < Width; i++) begin
       root[i] = {1'b0, roots[i/(Width/Totals)]};
       gain[i] = gains[i].multiplier;
-      shift_d[i] = ShiftBits'(exponents[i/(Width/Totals)]) + ShiftBits'(gains[i].shift);
+      shift_d[i] = RoundBits'(exponents[i/(Width/Totals)]) + RoundBits'(gains[i].shift);
     end
   end
 
-  multiplier #(.Lanes(Width), .ABits(ScaleBits), .BBits(16)) u_scale (
+  multiplier #(.Lanes(Width), .ABits(ScaleBits), .BBits(MultiplierBits)) u_scale (
     .clk_i, .a_i(root), .b_i(gain), .product_o(gain_by_root)
   );
 
@@ -100,7 +96,7 @@ module vector_norm
   end
 
   delay_line #(.Bits(Width * WideBits), .Cycles(2)) u_row (.clk_i, .data_i(second_row_i), .data_o(row));
-  delay_line #(.Bits(Width * ShiftBits), .Cycles(5)) u_shift (.clk_i, .data_i(shift_d), .data_o(shift));
+  delay_line #(.Bits(Width * RoundBits), .Cycles(5)) u_shift (.clk_i, .data_i(shift_d), .data_o(shift));
 
   // Two cycles to multiply, one to round and one to saturate.
   logic [Width-1:0][ProductBits-1:0] product;
@@ -108,7 +104,7 @@ module vector_norm
   wide_t [Width-1:0] row_d;
 
   multiplier #(.Lanes(Width), .BBits(ScaleBits)) u_product (.clk_i, .a_i(row), .b_i(scale_q), .product_o(product));
-  round_shift #(.Lanes(Width), .Bits(ProductBits), .ShiftBits(ShiftBits), .Left(Left)) u_round (
+  round_shift #(.Lanes(Width), .Bits(ProductBits), .ShiftBits(RoundBits), .Left(Left)) u_round (
     .value_i(product), .shift_i(shift), .value_o(rounded_d)
   );
   saturate #(.Lanes(Width), .InBits(ProductBits + Left)) u_saturate (.value_i(rounded_q), .value_o(row_d));

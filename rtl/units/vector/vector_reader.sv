@@ -1,6 +1,7 @@
 // Streams a vector out of the wide store, with zeros beyond its end. Addresses the first row in the cycle of `start_i`,
 // and shows it two cycles later.
 module vector_reader
+  import isa_pkg::*;
   import hardwire_pkg::*;
 #(
   parameter int unsigned Width = 32

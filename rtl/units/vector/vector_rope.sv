@@ -1,6 +1,7 @@
 // Rotates each head of a row by a position's angles. Four cycles after `start_i` it asks for the vector, which then
 // arrives as the angles do. Takes a row every cycle; the result shows three cycles later.
 module vector_rope
+  import isa_pkg::*;
   import hardwire_pkg::*;
 #(
   parameter int unsigned Stage = 0,

@@ -1,6 +1,7 @@
 // A norm's first pass: epsilon plus the sum of squares, of each head in a row or of a whole vector. Rows arrive
 // without gaps. Totals show three cycles after their last row, plus the depth of the adder trees on their way.
 module vector_squares
+  import isa_pkg::*;
   import hardwire_pkg::*;
 #(
   parameter int unsigned Width = 32,
@@ -11,7 +12,7 @@ module vector_squares
   input  logic                             clk_i,
   input  logic                             rst_ni,
   input  logic                             by_head_i,
-  input  logic [47:0]                      epsilon_i,
+  input  logic [EpsilonBits-1:0]           epsilon_i,
   input  logic                             valid_i,
   input  wide_t [Width-1:0]                row_i,
   output logic                             first_o,  // The first row's heads' totals are out, or the vector's is.

@@ -1,5 +1,6 @@
 // silu(gate) * up. Takes rows every cycle; the result shows eight cycles later.
 module vector_swiglu
+  import isa_pkg::*;
   import hardwire_pkg::*;
   import table_pkg::*;
 #(

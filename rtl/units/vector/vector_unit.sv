@@ -1,6 +1,7 @@
 // A stage's vector unit: embed, norm, head norm, RoPE, quantize, SwiGLU and add, on Width values a cycle. It runs one
 // command at a time, and takes the next in the cycle of `done_o`. models/timing/vector_timing.cpp counts the cycles.
 module vector_unit
+  import isa_pkg::*;
   import hardwire_pkg::*;
 #(
   parameter int unsigned Stage = 0,
@@ -141,8 +142,9 @@ module vector_unit
   assign write_data_o = embed_valid ? embed_row : norm_valid ? norm_row : rope_valid ? rope_row : add_row;
 
   assert property (@(posedge clk_i) take |-> offered inside {OpNorm, OpRope, OpQuantize, OpSwiglu, OpAdd} ||
-                   (offered == OpHeadNorm && HeadNorms != 0) ||
-                   (offered == OpEmbed && int'(command_i.token.id) < int'(EmbedTokens)))
-    else $error("the vector unit was not built for this opcode or token");
+                   (offered == OpHeadNorm && HeadNorms != 0) || (offered == OpEmbed && EmbedTokens != 0))
+    else $error("the vector unit does not implement opcode %0d", offered);
+  assert property (@(posedge clk_i) take && offered == OpEmbed |-> int'(command_i.token.id) < int'(EmbedTokens))
+    else $error("token %0d lies beyond the embedding's %0d rows", command_i.token.id, EmbedTokens);
 
 endmodule

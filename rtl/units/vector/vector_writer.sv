@@ -1,6 +1,6 @@
 // Stores a result's rows, as wide values or as blocks, in the cycle that each arrives. `done_o` goes with the last.
 module vector_writer
-  import hardwire_pkg::*;
+  import isa_pkg::*;
 #(
   parameter int unsigned Width = 32,
   localparam int unsigned Blocks = Width / BlockSize

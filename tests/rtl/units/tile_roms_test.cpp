@@ -3,9 +3,9 @@
 
 #include <deque>
 
+#include "tests/rtl/seed.h"
 #include "tests/rtl/units/rom_file.h"
 #include "tests/rtl/units/tile_chip.h"
-#include "tests/rtl/seed.h"
 #include "tests/support/refusal.h"
 
 namespace hardwire::testing {
@@ -137,7 +137,7 @@ TEST_F(RtlTileRoms, DecodeBackToTheImagesWeights) {
 TEST_F(RtlTileRoms, RefusePlanesThatTheWeightsWidthDoesNotImply) {
   const Design design = tile_design({.matrices = {{4, 32, {2, 3}}}});
   EXPECT_THAT(refusal([&] { tile_unit_parameters(design, 0); }),
-              ::testing::HasSubstr("matrix0: the RTL needs every plane but the last to have 3 bits"));
+              ::testing::HasSubstr("plane 0 of matrix matrix0 has 2 bits, but the RTL supports only 3"));
 }
 
 }  // namespace

@@ -6,8 +6,8 @@
 #include "compiler/emit/compile.h"
 #include "models/numerics/linear.h"
 #include "sim/verilated/unit_bench.h"
-#include "tests/rtl/units/tile_chip.h"
 #include "tests/rtl/seed.h"
+#include "tests/rtl/units/tile_chip.h"
 
 namespace hardwire::testing {
 namespace {
@@ -204,7 +204,7 @@ TEST_F(RtlRomTile, ComputesItsSliceOfAn8BMatrixAtABlockACycle) {
       const Block& input = blocks[block % blocks.size()];
       Bits bits;
       for (const int8_t mantissa : input.values) bits.add(mantissa, kActivationBits);
-      tile.port("block_i").set(bits.add(input.exponent, 5));
+      tile.port("block_i").set(bits.add(input.exponent, kExponentBits));
       tile.port("first_i").set(step == 0 ? 1 : 0);
       tile.port("last_i").set(step == slicing.steps - 1 ? 1 : 0);
       tile.port("active_i").set(block < matrix.groups() && group < group_count(down, grid) ? 1 : 0);

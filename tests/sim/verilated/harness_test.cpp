@@ -94,7 +94,7 @@ TEST_F(RtlHarness, OnlyBitsThatRiseAndFallCountAsToggled) {
 
 // Copies one row in two cycles. The token's id picks a fault.
 constexpr const char* kCopyUnit = R"(
-module copy_unit import hardwire_pkg::*; (
+module copy_unit import isa_pkg::*, hardwire_pkg::*; (
   input logic clk_i, rst_ni, command_valid_i, input command_t command_i, output logic command_ready_o, done_o,
   output tag_t done_tag_o, output address_t a_address_o, write_address_o, input wide_t [31:0] a_data_i,
   output logic [31:0] write_mask_o, output wide_t [31:0] write_data_o

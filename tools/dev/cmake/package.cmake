@@ -22,7 +22,8 @@ set(data_folder ${CMAKE_INSTALL_DATADIR}/hardwire)
 install(DIRECTORY models/presets DESTINATION ${data_folder} FILES_MATCHING PATTERN *.json PATTERN *.yaml)
 install(DIRECTORY rtl DESTINATION ${data_folder} FILES_MATCHING PATTERN *.sv PATTERN *.toml
         REGEX "/rtl/export$|/__pycache__$" EXCLUDE)
-install(FILES ${PROJECT_BINARY_DIR}/rtl/spec/hardwire_registers_pkg.sv DESTINATION ${data_folder}/rtl/spec)
+install(FILES ${PROJECT_BINARY_DIR}/rtl/spec/hardwire_registers_pkg.sv ${PROJECT_BINARY_DIR}/rtl/spec/isa_pkg.sv
+        DESTINATION ${data_folder}/rtl/spec)
 install(DIRECTORY tools/library/example DESTINATION ${data_folder})
 
 install(FILES README.md CHANGELOG.md LICENSE TYPE DOC)
