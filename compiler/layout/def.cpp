@@ -16,23 +16,27 @@ namespace {
 
 constexpr std::string_view kPreamble = "VERSION 5.8 ;\nDIVIDERCHAR \"/\" ;\nBUSBITCHARS \"[]\" ;\n";
 
-// A file's first line, by which a later export knows that it holds nothing of the user's.
-std::string seal(const fs::path& name, std::string_view rest) {
+// A file's first line holds a checksum of the rest, so that a later export can tell whether the user edited the file.
+std::string checksum_line(const fs::path& name, std::string_view rest) {
   return fmt::format("# From hardwire export: {} {}\n", name.filename().string(), hash_text(rest));
 }
 
-void write_sealed(const fs::path& path, const std::string& text) { write_file(path, seal(path, text) + text); }
+void write_with_checksum(const fs::path& path, const std::string& text) {
+  write_file(path, checksum_line(path, text) + text);
+}
 
-bool is_sealed(const fs::directory_entry& entry) {
+bool is_unchanged(const fs::directory_entry& entry) {
   if (entry.is_symlink() || !entry.is_regular_file()) return false;
   const MappedFile file(entry.path());
   const size_t end = file.text().find('\n');
-  return end != std::string_view::npos && file.text().starts_with(seal(entry.path(), file.text().substr(end + 1)));
+  return end != std::string_view::npos &&
+         file.text().starts_with(checksum_line(entry.path(), file.text().substr(end + 1)));
 }
 
 std::string objection(const fs::path& path) {
   for (const fs::directory_entry& entry : fs::directory_iterator(path)) {
-    if (!is_sealed(entry)) return entry.path().filename().string() + " is not from a DEF export, or was changed since";
+    if (!is_unchanged(entry))
+      return entry.path().filename().string() + " is not from a DEF export, or was changed since";
   }
   return "";
 }
@@ -81,8 +85,8 @@ void export_def(const Design& design, const fs::path& path) {
   const std::vector<Die> dies = dies_of(design);
   DraftOutput draft(path, {.objection = objection, .is_folder = true});
   Library library;
-  for (const Die& die : dies) write_sealed(draft.path() / (die.name + ".def"), def_of(die, library));
-  write_sealed(draft.path() / "macros.lef", library.lef());
+  for (const Die& die : dies) write_with_checksum(draft.path() / (die.name + ".def"), def_of(die, library));
+  write_with_checksum(draft.path() / "macros.lef", library.lef());
   draft.publish();
 }
 

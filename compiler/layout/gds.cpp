@@ -36,7 +36,7 @@ std::vector<ViaTile> choose_tiles(const std::vector<Die>& dies, const std::vecto
   for (const std::string& name : names) {
     if (name == "all" || std::ranges::any_of(tiles, [&](const ViaTile& tile) { return tile.macro->name == name; }))
       continue;
-    throw InputError(fmt::format("--tiles names '{}', and the design has no such tile", name),
+    throw InputError(fmt::format("--tiles names '{}', but the design has no such tile", name),
                      fmt::format("all, or names from {} to {}", tiles.at(0).macro->name, tiles.back().macro->name));
   }
   if (std::ranges::count(names, "all") == 0) {
@@ -66,11 +66,11 @@ void write_die(GdsFile& file, const Die& die, const std::vector<ViaTile>& with_v
 void export_gds(const Image& image, const std::vector<std::string>& tiles, const std::filesystem::path& path) {
   const Design& design = image.design;
   if (!tiles.empty() && image.provenance.weights == "none") {
-    throw InputError("--tiles draws the weights, and this design was compiled from a shape alone",
+    throw InputError("--tiles draws the weights, but this design was compiled from a shape alone",
                      "no --tiles, or a chip compiled from a checkpoint or with --weights random");
   }
   if (!tiles.empty() && design.arch.die.group > 1) {
-    throw InputError(fmt::format("die.group is {}, and the vias of dies that share their matrices are not implemented",
+    throw InputError(fmt::format("die.group is {}, but --tiles supports only 1: dies that share matrices are not drawn",
                                  design.arch.die.group),
                      "no --tiles, or a chip compiled with --set die.group=1");
   }

@@ -31,7 +31,7 @@ enum Record : uint16_t {
 constexpr int kRelease = 600;
 constexpr size_t kFlushBytes = 1 << 20;
 
-// Of making and of last use. They are fixed, so that the same design gives the same bytes.
+// The dates of creation and of last access. They are fixed, so that the same design gives the same bytes.
 constexpr std::initializer_list<int64_t> kDates = {2000, 1, 1, 0, 0, 0, 2000, 1, 1, 0, 0, 0};
 
 constexpr int number_bytes(uint16_t type) {

@@ -13,7 +13,7 @@
 
 namespace hardwire {
 
-// It is an output that takes its place at finish().
+// The file appears at its path only when finish() succeeds.
 class GdsFile {
  public:
   explicit GdsFile(const std::filesystem::path& path);

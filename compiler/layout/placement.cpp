@@ -15,7 +15,7 @@ namespace {
 constexpr double kNmPerMm = 1e6;
 constexpr double kMaxNm = std::numeric_limits<int32_t>::max();
 
-// The size does not depend on the place, so that equal parts share a LEF macro.
+// Rounds inwards. The size does not depend on the position, so that equal parts share a LEF macro.
 Box inside(const Rect& rect) {
   const auto start = [](double mm) { return static_cast<int32_t>(std::ceil(mm * kNmPerMm)); };
   const auto length = [](double mm) { return static_cast<int32_t>(std::floor(mm * kNmPerMm)) - 1; };
@@ -35,7 +35,7 @@ std::string name_of(const Part& part) {
 Die die_of(const Layout& layout, std::string name) {
   const double side_mm = std::max(layout.width_mm, layout.height_mm);
   if (!(side_mm * kNmPerMm <= kMaxNm)) {
-    throw InputError(fmt::format("{} has a side of {:.0f} mm, and 32-bit coordinates in nanometres end at {:.0f} mm",
+    throw InputError(fmt::format("{} has a side of {:.0f} mm, but 32-bit coordinates in nanometres end at {:.0f} mm",
                                  name, side_mm, kMaxNm / kNmPerMm),
                      "more dies, or a smaller die.max_area_mm2");
   }

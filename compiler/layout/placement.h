@@ -11,7 +11,7 @@ namespace hardwire {
 
 inline constexpr int kNmPerUm = 1000;
 
-// In nanometres, from the die's lower left corner. Both formats hold 32 bits.
+// In nanometres, from the die's lower left corner. DEF and GDS coordinates have 32 bits.
 struct Box {
   int32_t x = 0, y = 0, width = 0, height = 0;
 };
@@ -29,7 +29,7 @@ struct Die {
   std::vector<Macro> macros;
 };
 
-// One for each of the design's floorplans. A length beyond 32 bits is an InputError.
+// A Die for each of the design's floorplans. A length beyond 32 bits is an InputError.
 std::vector<Die> dies_of(const Design& design);
 
 }  // namespace hardwire

@@ -120,9 +120,9 @@ class ViaWriter {
 
  private:
   struct Cursor {
-    int32_t x = 0, y = 0;  // Of the array.
-    int64_t runs = 0;      // Drawn so far.
-    uint64_t bits = 0;     // Not yet drawn, the next lowest.
+    int32_t x = 0, y = 0;  // The array's lower left corner.
+    int64_t runs = 0;      // Runs of sites drawn so far.
+    uint64_t bits = 0;     // Bits not yet drawn. The lowest is next.
     int count = 0;
   };
 

@@ -20,9 +20,9 @@ uint32_t bit_slice(const std::array<uint8_t, kBlockSize>& codes, int bit) {
   return slice;
 }
 
-// One group of outputs on one block of inputs.
-void give_pair(const PackedMatrix& matrix, int first_row, int outputs, int block,
-               const std::function<void(int, const Bits&)>& take) {
+// The words for one group of outputs and one block of inputs: the scales, then each bit of each plane's codes.
+void emit_words(const PackedMatrix& matrix, int first_row, int outputs, int block,
+                const std::function<void(int, const Bits&)>& take) {
   Bits scales;
   for (int row = first_row; row < first_row + outputs; ++row) {
     scales.add(row < matrix.rows ? matrix.scales[scale_index(matrix.columns, row, block)] : 0, kGroupScaleBits);
@@ -63,7 +63,7 @@ void for_each_tile_word(const PackedMatrix& matrix, const TileGrid& grid, int ro
                         const std::function<void(int, const Bits&)>& take) {
   for (int group = column; group * grid.outputs < matrix.rows; group += grid.columns) {
     for (int block = row; block < block_count(matrix.columns); block += grid.rows) {
-      give_pair(matrix, group * grid.outputs, grid.outputs, block, take);
+      emit_words(matrix, group * grid.outputs, grid.outputs, block, take);
     }
   }
 }

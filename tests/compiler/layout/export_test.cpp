@@ -138,7 +138,7 @@ TEST_F(LayoutExport, FailureKeepsTheEarlierFile) {
 TEST_F(LayoutExport, RefusesWhatItCannotDraw) {
   Image image = tiny_chip();
   const auto drawing = [&](const Words& tiles) { return refusal([&] { export_gds(image, tiles, gds); }); };
-  EXPECT_THAT(drawing({"all", "stage0_tile9_9"}), HasSubstr("'stage0_tile9_9', and the design has no such tile"));
+  EXPECT_THAT(drawing({"all", "stage0_tile9_9"}), HasSubstr("'stage0_tile9_9', but the design has no such tile"));
   image.design.arch.die.group = 2;
   EXPECT_THAT(drawing({"all"}), HasSubstr("die.group is 2"));
   image.provenance.weights = "none";
