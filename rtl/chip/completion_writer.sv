@@ -1,5 +1,5 @@
-// Writes rejections and reports to the completion ring while it has room, one at a time. A write is offered a cycle
-// after its report is taken, and `interrupt_o` is high for the cycle after the write is.
+// Writes rejections and reports to the completion ring one at a time, while the ring has room. A write is offered a
+// cycle after its report is taken, and `interrupt_o` is high for the cycle after the write is taken.
 module completion_writer
   import chip_pkg::*;
   import hardwire_registers_pkg::*;
@@ -29,7 +29,7 @@ module completion_writer
 );
 
   logic loading, written;
-  logic counts_q;  // A write cannot be withdrawn, but one from before the card was disabled is not of the new ring.
+  logic counts_q;  // A write cannot be withdrawn, but one from before the card was disabled must not advance the new ring.
   logic [15:0] entry;
 
   assign rejection_ready_o = enable_i && !write_valid_o && tail_o - head_i != ring_entries_i;

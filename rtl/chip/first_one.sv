@@ -1,4 +1,4 @@
-// The place of the lowest bit that is set, or 0 if none is. Combinational.
+// A priority encoder: the index of the lowest set bit, or 0 if no bit is set. Combinational.
 module first_one #(
   parameter  int unsigned Bits      = 2,
   localparam int unsigned IndexBits = hardwire_pkg::index_bits(Bits)

@@ -1,7 +1,7 @@
 // Everything between the bus and the stages: the registers, both rings and the dispatcher.
 //
-// Each channel of the bus moves an item in a cycle with valid and ready both high, and holds it until then. Answers
-// have no ready: every word of a read comes, in order, in any cycle after the read is taken.
+// Each channel of the bus transfers an item in a cycle with valid and ready both high. The sender holds the item until
+// then. The answer channel has no ready: a read's words arrive in order, in any cycles after the read is taken.
 module front_end
   import isa_pkg::*;
   import chip_pkg::*;
@@ -40,15 +40,11 @@ module front_end
   output logic [63:0] write_data_o,
   output logic        interrupt_o,
 
-  // To every stage's page table.
-  output logic        page_write_o,
-  output payload_t    payload_o,
+  output page_write_t page_write_o,
 
-  input  logic        core_idle_i,
-  output logic        beat_valid_o,
-  output beat_t       beat_o,
-  input  logic        beat_valid_i,
-  input  beat_t       beat_i
+  input  logic        core_idle_i,  // The first stage can take a wave.
+  output link_t       link_o,
+  input  link_t       link_i
 );
 
   logic enable, reading, computing, prompt_write, begin_job, takes_page, add_page, cancel;
@@ -77,7 +73,7 @@ module front_end
     .head_o(submission_head),
     .read_valid_o, .read_ready_i, .read_address_o, .read_words_o, .answer_valid_i, .answer_refused_i, .answer_data_i,
     .slot_o(slot), .taken_i(taken), .takes_page_i(takes_page), .pages_i(pages),
-    .page_write_o, .prompt_write_o(prompt_write), .payload_o,
+    .page_write_o(page_write_o.valid), .prompt_write_o(prompt_write), .payload_o(page_write_o.payload),
     .begin_o(begin_job), .job_o(job), .add_page_o(add_page), .cancel_o(cancel),
     .rejection_valid_o(rejection_valid), .rejection_ready_i(rejection_ready),
     .rejection_fault_o(rejection_fault)
@@ -89,8 +85,9 @@ module front_end
   ) u_dispatcher (
     .clk_i, .rst_ni, .enable_i(enable), .busy_o(computing),
     .slot_i(slot_t'(slot)), .prompt_write_i(prompt_write), .begin_i(begin_job), .add_page_i(add_page),
-    .cancel_i(cancel), .payload_i(payload_o), .job_i(job), .takes_page_o(takes_page), .pages_o(pages), .taken_o(taken),
-    .core_idle_i, .beat_valid_o, .beat_o, .beat_valid_i, .beat_i,
+    .cancel_i(cancel), .payload_i(page_write_o.payload), .job_i(job),
+    .takes_page_o(takes_page), .pages_o(pages), .taken_o(taken), .core_idle_i,
+    .beat_valid_o(link_o.valid), .beat_o(link_o.beat), .beat_valid_i(link_i.valid), .beat_i(link_i.beat),
     .report_valid_o(report_valid), .report_ready_i(report_ready), .report_o(report)
   );
 

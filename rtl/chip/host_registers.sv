@@ -1,5 +1,5 @@
 // The registers of BAR 0, apart from the MSI-X table. An access acts in the cycle that it is taken, and a read's reply
-// is offered from the next.
+// is offered from the next cycle.
 module host_registers
   import hardwire_registers_pkg::*;
 #(
@@ -31,7 +31,7 @@ module host_registers
   logic [63:0] identity;
   logic [BarRingsLog2EntriesBits-1:0] log2_entries_q;
   logic bad_access_q;
-  logic settling_q;  // What an access does takes a cycle to reach the rings' counters.
+  logic settling_q;  // An access takes a cycle to reach the rings' counters.
 
   rom_macro #(.Bits(64), .Words(1), .Name("identity")) u_identity (
     .clk_i, .enable_i(1'b1), .address_i('0), .data_o(identity)

@@ -1,12 +1,12 @@
-// Feeds one unit: its instructions in program order, each for every token of the wave in turn. A command is offered one
-// cycle after its token's count of finished instructions allows it, and straight after the one before if that is later.
+// Issues one unit's instructions in program order, each for every token of the wave in turn. A command is offered one
+// cycle after its token has finished enough instructions, or straight after the previous command if that is later.
 module issuer
   import isa_pkg::*;
   import hardwire_pkg::*;
 #(
   parameter int unsigned Stage       = 0,
   parameter int unsigned Unit        = 0,
-  parameter int unsigned Words       = 2,  // Of the program, with the word that ends it.
+  parameter int unsigned Words       = 2,  // The program's length, with its end word.
   parameter int unsigned WaveTokens  = 2,
   parameter int unsigned WideStride  = 32,  // From one token's buffers to the next's, in each store.
   parameter int unsigned BlockStride = 2

@@ -1,8 +1,8 @@
-// Reports on their way to the completion ring, oldest first. One shows a cycle after it is pushed.
+// A FIFO of reports on their way to the completion ring. A report shows one cycle after it is pushed.
 module report_queue
   import chip_pkg::*;
 #(
-  parameter int unsigned Entries = 2  // The slots see to it that there are never more.
+  parameter int unsigned Entries = 2  // Each slot reserves its entries, so the queue never overflows.
 ) (
   input  logic    clk_i,
   input  logic    rst_ni,

@@ -2,12 +2,13 @@
 // 2 cycles after the last done that it waits for, and `finished_o` rises 1 cycle after the last done of all.
 module sequencer
   import isa_pkg::*;
+  import chip_pkg::*;
 #(
   parameter int unsigned Stage       = 0,
   parameter int unsigned Units       = 4,
-  parameter step_t [3:0] Words       = {4{16'd2}},  // Of each unit's program.
+  parameter step_t [3:0] Words       = {4{16'd2}},  // The length of each unit's program.
   parameter int unsigned Steps       = 4,  // The instructions for a token that samples.
-  parameter int unsigned PromptSteps = 2,  // For one that does not.
+  parameter int unsigned PromptSteps = 2,  // The instructions for a token that does not.
   parameter int unsigned WaveTokens  = 2,
   parameter int unsigned WideStride  = 32,
   parameter int unsigned BlockStride = 2
@@ -16,16 +17,14 @@ module sequencer
   input  logic                  rst_ni,
   input  logic                  running_i,
   input  logic [WaveTokens-1:0] present_i,
-  input  token_t                tokens_i       [WaveTokens],
+  input  token_t                tokens_i  [WaveTokens],
   output logic                  finished_o,
-  output logic                  command_valid_o[Units],
-  input  logic                  command_ready_i[Units],
-  output command_t              command_o      [Units],
-  input  logic                  done_i         [Units],
-  input  tag_t                  done_tag_i     [Units]
+  output unit_request_t         request_o [Units],
+  input  unit_response_t        response_i[Units]
 );
 
-  // Nothing after a waiting instruction starts before it, so a count is enough to tell that all before it are done.
+  // The scoreboard is one counter for each token. No later instruction starts before a waiting one, so a count of N
+  // finished instructions means that exactly the first N are done.
   step_t finished[WaveTokens];
   logic [WaveTokens-1:0] complete;
 
@@ -34,7 +33,9 @@ module sequencer
 
     always_comb begin
       count_d = count_q;
-      for (int unit = 0; unit < Units; unit++) if (done_i[unit] && done_tag_i[unit] == tag_t'(tag)) count_d++;
+      for (int unit = 0; unit < Units; unit++) begin
+        if (response_i[unit].done && response_i[unit].done_tag == tag_t'(tag)) count_d++;
+      end
     end
 
     always_ff @(posedge clk_i) count_q <= running_i ? count_d : '0;
@@ -51,11 +52,12 @@ module sequencer
       .WideStride(WideStride), .BlockStride(BlockStride)
     ) u_issuer (
       .clk_i, .rst_ni, .running_i, .present_i, .tokens_i, .finished_i(finished),
-      .command_valid_o(command_valid_o[unit]), .command_ready_i(command_ready_i[unit]), .command_o(command_o[unit])
+      .command_valid_o(request_o[unit].valid), .command_ready_i(response_i[unit].ready),
+      .command_o(request_o[unit].command)
     );
 
     always @(posedge clk_i) begin
-      if (done_i[unit]) assert (running_i && !finished_o) else $error("a unit finished a command it was not given");
+      if (response_i[unit].done) assert (running_i && !finished_o) else $error("a unit is done with no command");
     end
   end
 

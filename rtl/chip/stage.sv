@@ -1,8 +1,9 @@
-// All of a stage but its units: it takes a wave, runs the program on it, and passes it on.
+// The control and storage of a stage: receives a wave, runs the program on the wave through the units, and sends it on.
 //
-// A beat's row of values follows it by one cycle. The first beat leaves in the first cycle in which the wave is
-// finished and the receiver idle, and takes WireCycles to arrive. The stage is idle a cycle after the last has arrived.
-// The first stage receives no rows. The last sends none, and each token's id is then the one that was sampled.
+// A wave travels as beats in consecutive cycles, and each beat's row of values follows the beat by one cycle. The first
+// beat leaves in the first cycle in which the wave is finished and the receiver is idle, and arrives WireCycles later.
+// The stage is idle again one cycle after its last beat has arrived. The first stage receives no rows. The last stage
+// sends no rows, and replaces each token's id with the sampled id.
 module stage
   import isa_pkg::*;
   import hardwire_pkg::*;
@@ -35,23 +36,18 @@ module stage
   input  logic                         rst_ni,
 
   output logic                         idle_o,
-  input  logic                         beat_valid_i,
-  input  beat_t                        beat_i,
+  input  link_t                        link_i,
   input  wide_t [Width-1:0]            row_i,
 
   input  logic                         receiver_idle_i,
-  output logic                         beat_valid_o,
-  output beat_t                        beat_o,
+  output link_t                        link_o,
   output wide_t [Width-1:0]            row_o,
 
-  output logic                         command_valid_o[Units],
-  input  logic                         command_ready_i[Units],
-  output command_t                     command_o      [Units],
-  input  logic                         done_i         [Units],
-  input  tag_t                         done_tag_i     [Units],
+  output unit_request_t                request_o      [Units],
+  input  unit_response_t               response_i     [Units],
   input  count_t                       sampled_i,
 
-  // The tiles read blocks, so the first read port is the vector unit's second.
+  // The wide store's ports. stage_top.sv says which unit uses each.
   input  address_t                     read_address_i [Units],
   output wide_t [Width-1:0]            read_data_o    [Units],
   input  logic [Width-1:0]             write_mask_i   [Writes],
@@ -64,15 +60,13 @@ module stage
   input  address_t                     block_write_address_i,
   input  block_t [Width/BlockSize-1:0] block_write_data_i,
 
-  input  logic                         page_write_i,
-  input  payload_t                     payload_i,
-  input  slot_t                        page_slot_i,
-  input  count_t                       page_index_i,
+  input  page_write_t                  page_write_i,
+  input  page_lookup_t                 page_lookup_i,
   output count_t                       page_o
 );
 
   localparam int unsigned TagBits = index_bits(WaveTokens);
-  localparam bit Samples = Units == 4;
+  localparam bit Samples = Units > UnitSampler;
 
   typedef enum logic [1:0] {Idle, Running, Leaving} state_e;
 
@@ -90,17 +84,17 @@ module stage
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) state_q <= Idle;
-    else if (beat_valid_i && beat_i.last) state_q <= Running;
-    else if (beat_valid_o && beat_o.last) state_q <= Idle;
+    else if (link_i.valid && link_i.beat.last) state_q <= Running;
+    else if (link_o.valid && link_o.beat.last) state_q <= Idle;
     else if (sending && beat.last) state_q <= Leaving;
   end
 
   always_ff @(posedge clk_i) begin
-    if (beat_valid_i) begin
-      tokens_q[TagBits'(beat_i.tag)] <= beat_i.token;
-      last_tag_q <= TagBits'(beat_i.tag);
+    if (link_i.valid) begin
+      tokens_q[TagBits'(link_i.beat.tag)] <= link_i.beat.token;
+      last_tag_q <= TagBits'(link_i.beat.tag);
     end
-    if (Samples && done_i[Units-1]) tokens_q[TagBits'(done_tag_i[Units-1])].id <= sampled_i;
+    if (Samples && response_i[Units-1].done) tokens_q[TagBits'(response_i[Units-1].done_tag)].id <= sampled_i;
 
     if (idle_o) send_tag_q <= '0;
     else if (sending && last_row && !beat.last) send_tag_q <= send_tag_q + 1'b1;
@@ -112,10 +106,10 @@ module stage
     .WideStride(WideStride), .BlockStride(BlockStride)
   ) u_sequencer (
     .clk_i, .rst_ni, .running_i(state_q == Running), .present_i(present), .tokens_i(tokens_q), .finished_o(finished),
-    .command_valid_o, .command_ready_i, .command_o, .done_i, .done_tag_i
+    .request_o, .response_i
   );
 
-  // The units are at rest while a wave comes or goes, so it borrows the first read port and the first write port.
+  // The units are at rest while a wave comes or goes, so the wave borrows the first read port and write port.
   address_t send_address, receive_address, receive_address_q, read_address[Units], write_address[Writes];
   logic [Width-1:0] write_mask[Writes];
   logic [Width-1:0][WideBits-1:0] read_data[Units], write_data[Writes];
@@ -125,13 +119,13 @@ module stage
     .clk_i, .rst_ni, .beat_i(sending), .tag_i(beat.tag), .address_o(send_address), .last_row_o(last_row)
   );
   wave_cursor #(.Beats(ReceiveBeats), .Width(Width), .Address(ReceiveAddress), .Stride(WideStride)) u_receive (
-    .clk_i, .rst_ni, .beat_i(beat_valid_i), .tag_i(beat_i.tag), .address_o(receive_address),
+    .clk_i, .rst_ni, .beat_i(link_i.valid), .tag_i(link_i.beat.tag), .address_o(receive_address),
     .last_row_o(unused_last_row)
   );
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) receiving_q <= 1'b0;
-    else receiving_q <= Stage > 0 && beat_valid_i;
+    else receiving_q <= Stage > 0 && link_i.valid;
   end
 
   always_ff @(posedge clk_i) receive_address_q <= receive_address;
@@ -163,18 +157,19 @@ module stage
   );
 
   slot_table #(.Slots(Slots), .Entries(Pages), .Values(Pages)) u_page_table (
-    .clk_i, .write_i(page_write_i), .payload_i, .slot_i(page_slot_i), .index_i(page_index_i), .value_o(page_o)
+    .clk_i, .write_i(page_write_i.valid), .payload_i(page_write_i.payload),
+    .slot_i(page_lookup_i.slot), .index_i(page_lookup_i.index), .value_o(page_o)
   );
 
-  valid_line #(.Bits(1), .Cycles(WireCycles)) u_valid_wire (.clk_i, .rst_ni, .data_i(sending), .data_o(beat_valid_o));
-  delay_line #(.Bits($bits(beat_t)), .Cycles(WireCycles)) u_beat_wire (.clk_i, .data_i(beat), .data_o(beat_o));
+  valid_line #(.Bits(1), .Cycles(WireCycles)) u_valid_wire (.clk_i, .rst_ni, .data_i(sending), .data_o(link_o.valid));
+  delay_line #(.Bits($bits(beat_t)), .Cycles(WireCycles)) u_beat_wire (.clk_i, .data_i(beat), .data_o(link_o.beat));
   delay_line #(.Bits(Width * WideBits), .Cycles(Samples ? 0 : WireCycles)) u_row_wire (
     .clk_i, .data_i(read_data[0]), .data_o(row_o)
   );
 
-  assert property (@(posedge clk_i) beat_valid_i |-> idle_o)
+  assert property (@(posedge clk_i) link_i.valid |-> idle_o)
     else $error("a wave came to a stage that was not idle");
-  assert property (@(posedge clk_i) receiving_q && idle_o |-> beat_valid_i)
+  assert property (@(posedge clk_i) receiving_q && idle_o |-> link_i.valid)
     else $error("a wave's beats have a gap");
 
 endmodule

@@ -5,7 +5,7 @@ module wave_cursor
 #(
   parameter int unsigned Beats   = 1,
   parameter int unsigned Width   = 32,
-  parameter int unsigned Address = 0,  // Of the first token's buffer.
+  parameter int unsigned Address = 0,  // Where the first token's buffer starts.
   parameter int unsigned Stride  = 32
 ) (
   input  logic     clk_i,

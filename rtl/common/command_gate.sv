@@ -1,4 +1,4 @@
-// The command port of a unit that holds one command at a time: it is ready again in the cycle that it is done.
+// The command port of a unit that holds one command at a time. The port is ready again in the cycle of `done_i`.
 module command_gate
   import isa_pkg::*;
 (

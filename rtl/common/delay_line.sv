@@ -1,4 +1,4 @@
-// Shows its input `Cycles` cycles later; 0 is a wire. It has no reset, so valid bits take valid_line.
+// A shift register with no reset: the input shows `Cycles` cycles later, and 0 is a wire. Valid bits need valid_line.
 module delay_line #(
   parameter int unsigned Bits   = 1,
   parameter int unsigned Cycles = 1

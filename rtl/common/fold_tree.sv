@@ -13,7 +13,7 @@ module fold_tree #(
   // verilator lint_off UNUSEDSIGNAL
   input  logic                                     clk_i,  // One term needs no clock.
   // verilator lint_on UNUSEDSIGNAL
-  input  logic [Terms*Lanes-1:0][Bits-1:0]         terms_i,  // Term by term.
+  input  logic [Terms*Lanes-1:0][Bits-1:0]         terms_i,  // All the lanes of term 0, then of term 1.
   output logic [Lanes-1:0][Bits+Growth*Levels-1:0] result_o
 );
 

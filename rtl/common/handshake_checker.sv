@@ -1,4 +1,4 @@
-// Asserts the one handshake rule: once valid is high, it stays high with the same data until ready takes it.
+// Asserts the valid/ready rule: once valid is high, valid and the data hold until the cycle in which ready is high.
 module handshake_checker #(
   parameter int unsigned Bits = 1
 ) (

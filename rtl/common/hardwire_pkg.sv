@@ -1,5 +1,5 @@
-// The types that hold the chip's numbers, and helpers for sizing. Their widths come from isa_pkg, which is generated from
-// rtl/spec/isa.toml. docs/arithmetic.md is the specification.
+// The types that hold the chip's numbers, and helpers for sizing. Their widths come from isa_pkg, which is generated
+// from rtl/spec/isa.toml. docs/arithmetic.md is the specification.
 package hardwire_pkg;
   import isa_pkg::*;
 

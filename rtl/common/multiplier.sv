@@ -12,7 +12,7 @@ module multiplier #(
   output logic [Lanes-1:0][Bits-1:0]  product_o
 );
 
-  localparam int unsigned MaxDigitBits = 9;  // What a cycle has time for.
+  localparam int unsigned MaxDigitBits = 9;  // The widest digit that one cycle can multiply by.
   localparam int unsigned Digits = hardwire_pkg::ceil_div(BBits, MaxDigitBits);
   localparam int unsigned DigitBits = hardwire_pkg::ceil_div(BBits, Digits);
   localparam int unsigned PartBits = ABits + DigitBits;

@@ -9,7 +9,7 @@ package score_pkg;
     logic [isa_pkg::ScoreFractionBits-1:0] fraction;
   } score_t;
 
-  // How far a power of two lies below the highest. Nothing is left of a term at the greatest distance.
+  // How far a score's whole part lies below the maximum. It saturates, since a term is 0 at the greatest distance.
   localparam int unsigned DistanceBits = 5;
   typedef logic [DistanceBits-1:0] distance_t;
 

@@ -20,7 +20,7 @@ package table_pkg;
     logic signed [11:0] rise;
   } segment_t;
 
-  // An argument of 1 reads the last, which has no rise.
+  // An argument of exactly 1 reads an extra last segment, which is flat.
   typedef segment_t [Segments:0] segments_t;
 
   function automatic int table_entry(table_e kind, int index);

@@ -42,7 +42,7 @@ constexpr std::string_view kNoWeights = R"(
 This design has no weights, so `rom/` holds only its programs and identity. It can be linted, but not simulated.
 )";
 
-// The line for each file but the manifest, by its name. ROMs have no hash, so that other weights change nothing else.
+// The line for each file but the manifest, by its name. ROM files have no hash here, so new weights change only rom/.
 std::map<std::string, std::string> manifest_lines(const fs::path& folder) {
   std::map<std::string, std::string> lines;
   for (const fs::directory_entry& entry : fs::recursive_directory_iterator(folder)) {
@@ -54,7 +54,7 @@ std::map<std::string, std::string> manifest_lines(const fs::path& folder) {
   return lines;
 }
 
-// By the file's name. They lie beside the ROMs, for the same reason.
+// The checksum line for each ROM file, by its name. The checksums lie in rom/, which keeps the manifest the same.
 std::map<std::string, std::string> rom_lines(const fs::path& folder) {
   std::map<std::string, std::string> lines;
   for (const fs::path& file : fs::directory_iterator(folder / kRomFolder)) {
@@ -103,7 +103,9 @@ void export_rtl(const Design& design, const Rom* rom, const fs::path& path) {
     write_file(draft.path() / name, text);
     file_list += name.string() + "\n";
   };
-  for (const RtlSource& source : rtl_sources()) add_source(fs::path("rtl") / source.path, source.text);
+  for (const RtlSource& source : rtl_sources()) {
+    if (source.path != kChipSource) add_source(fs::path("rtl") / source.path, source.text);
+  }
   add_source(std::string(kChipModule) + ".sv", top_level);
   write_file(draft.path() / "files.f", file_list);
   write_file(draft.path() / "README.md", fmt::format("{}{}", kReadme, rom == nullptr ? kNoWeights : ""));

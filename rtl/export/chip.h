@@ -3,21 +3,25 @@
 
 #include <filesystem>
 #include <string>
+#include <string_view>
 
 #include "rtl/export/units.h"
 
 namespace hardwire {
 
 inline constexpr const char* kChipModule = "hardwire_chip";
+inline constexpr std::string_view kChipSource = "chip/hardwire_chip.sv";  // Among rtl_sources().
 
-// The source of the top level, which never depends on weight values. Throws an InputError, naming the setting, for a
-// design that the RTL cannot be.
+// The top level's source with a design's parameters, which never depend on weight values. Throws an InputError for a
+// design beyond the RTL's limits.
 std::string chip_top_level(const Design& design);
+// The same from another copy of that source. An exported copy already holds a design, and is returned as it is.
+std::string chip_top_level(const Design& design, std::string source);
 
 // Every ROM's contents. If `rom` is null, only the programs and the identity.
 void write_chip_roms(const Design& design, const Rom* rom, const std::filesystem::path& folder);
 
-// Writes a folder that needs nothing else. It replaces only an empty folder, or an earlier export that nobody changed.
+// Writes a self-contained folder. To protect a user's edits, it replaces only an empty folder or an unchanged export.
 void export_rtl(const Design& design, const Rom* rom, const std::filesystem::path& path);
 
 }  // namespace hardwire

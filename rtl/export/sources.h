@@ -11,7 +11,7 @@ struct RtlSource {
   std::string_view text;
 };
 
-// A package comes before its users, so a tool can read them in this order.
+// A package comes before the files that use it, so a tool can read the sources in this order.
 std::span<const RtlSource> rtl_sources();
 
 }  // namespace hardwire

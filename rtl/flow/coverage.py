@@ -38,18 +38,17 @@ def instances_in(module: str) -> dict[str, str]:
 
 @cache
 def locate(scope: str) -> tuple[str, str] | None:
-    """The module that a scope lies in, and the generate blocks within it. None is outside rtl/."""
-    top, *path = re.sub(r"\[\d+\]", "", scope).split(".")[1:]
-    module, blocks = top if top in FILES else None, ""
+    """The module that a scope lies in, and the generate scopes within that module. None under a test's own module."""
+    module, *path = re.sub(r"\[\d+\]", "", scope).split(".")[1:]
+    if module not in FILES:
+        return None
+    inner = ""
     for step in path:
-        if module is None:  # A generated top level names each instance for its module.
-            kind = step.removeprefix("u_")
-            module = next((name for name in (kind, f"{kind}_unit") if name in FILES), None)
-        elif step.startswith("u_"):
-            module, blocks = instances_in(module)[step], ""
+        if step.startswith("u_"):
+            module, inner = instances_in(module)[step], ""
         else:
-            blocks += step + "."
-    return None if module is None else (module, blocks)
+            inner += step + "."
+    return module, inner
 
 
 def merge(folder: Path) -> dict[str, Module]:

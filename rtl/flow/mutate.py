@@ -20,25 +20,24 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mutations import Mutation, mutations_of
-from sources import FILES, ROOT, RTL, block_of, needed_by, paths_for, roots
+from sources import FILES, ROOT, RTL, UNITS, folder_of, needed_by, paths_for, roots
 
 FLOOR = 0.95
-UNITS = ["sampler_unit", "vector_unit", "tile_unit", "attention_unit"]
 TEXTS = {name: path.read_text() for name, path in FILES.items()}
 
 
 def plan(seed: int) -> Iterator[Mutation]:
-    """The blocks take turns. A mutant's place in its block's order does not depend on the rest of the RTL."""
+    """The RTL's folders take turns. A mutant's rank within its folder does not depend on the rest of the RTL."""
 
     def rank(mutation: Mutation) -> bytes:
         return hashlib.sha256(
             f"{seed} {mutation.module} {mutation.describe(TEXTS[mutation.module])[1]}".encode()
         ).digest()
 
-    blocks: dict[str, list[Mutation]] = defaultdict(list)
+    folders: dict[str, list[Mutation]] = defaultdict(list)
     for module, text in TEXTS.items():
-        blocks[block_of(module)] += list(mutations_of(module, text))
-    for turn in itertools.zip_longest(*(sorted(mutations, key=rank) for mutations in blocks.values())):
+        folders[folder_of(module)] += list(mutations_of(module, text))
+    for turn in itertools.zip_longest(*(sorted(mutations, key=rank) for mutations in folders.values())):
         yield from filter(None, turn)
 
 
@@ -49,13 +48,13 @@ def programs_for(module: str) -> list[str]:
     return programs or ["tests_rtl_chip"]
 
 
-class Workshop:
+class Sandbox:
     """A copy of the RTL, with a cache of its own for the builds."""
 
     def __init__(self, build: Path) -> None:
         self.programs = build / "tests/bin"
         self.folder = build / "mutation"
-        self.seconds: dict[str, float] = {}  # That each program takes with no fault.
+        self.seconds: dict[str, float] = {}  # How long each test program takes with no fault.
         for module in FILES:
             self.write(module, TEXTS[module])
 
@@ -105,7 +104,7 @@ class Workshop:
 
     def compiles(self, module: str, text: str) -> bool:
         """With Verilator's default warnings as errors, which refuse a fault that only changes a width."""
-        top = next(root for root in roots() if module in needed_by(root))
+        top = next(name for name in [*UNITS, "front_end", "stage", *roots()] if module in needed_by(name))
         copy = self.folder / FILES[module].name
         copy.write_text(text)
         files = [copy if file == FILES[module] else file for file in paths_for(top, self.folder)]
@@ -140,18 +139,18 @@ def main() -> int:
     parser.add_argument("--retry", action="store_true", help="try the survivors again, after adding tests")
     arguments = parser.parse_args()
     if arguments.count < 1 or not (arguments.build / "tests/bin/tests_rtl_chip").exists():
-        parser.error(f"it needs a count of 1 or more, and the tests built in {arguments.build}")
+        parser.error(f"--count must be 1 or more, and the tests must be built in {arguments.build}")
 
-    workshop = Workshop(arguments.build.resolve())
+    sandbox = Sandbox(arguments.build.resolve())
     digest = hashlib.sha256("".join(TEXTS.values()).encode()).hexdigest()[:16]
-    file = workshop.folder / f"results-{digest}.json"
+    file = sandbox.folder / f"results-{digest}.json"
     results = json.loads(file.read_text()) if file.exists() else {}
     verdicts: Counter[str] = Counter()
     missed = []
     for mutation in plan(arguments.seed):
         name = "  ".join(mutation.describe(TEXTS[mutation.module]))
         if name not in results or (arguments.retry and results[name]["verdict"] == "survived"):
-            verdict, test = workshop.judge(mutation)
+            verdict, test = sandbox.judge(mutation)
             results[name] = {"kind": mutation.kind, "verdict": verdict, "by": test}
             file.with_suffix(".new").write_text(json.dumps(results, indent=1, ensure_ascii=False))
             file.with_suffix(".new").replace(file)

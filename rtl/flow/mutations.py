@@ -21,13 +21,14 @@ RULES: list[tuple[str, str, Callable[[re.Match[str]], str]]] = [
     ("register", r"always_ff @\(posedge clk_i\) (\w+) <=", lambda found: f"assign {found[1]} ="),
 ]
 
-# What is no logic: declarations and widths, parameters' defaults, loop headers, assertions and text.
+# Left alone: declarations and widths, parameters' defaults, the example design, loop headers, assertions and strings.
 NOT_LOGIC = re.compile(
     r"""^[ \t]*(?:parameter|input|output|import|typedef|function)\b.*
       | ^[ \t]*localparam\ int\ unsigned\ \w*Bits\b[^;]*?[,;\n]
       | ^[ \t]*(?:logic|\w+_[te])\ [^=;]*
       | \.\w*Bits\((?:[^()]|\([^()]*\))*\)
       | \bfor\ \([^;]*;[^;]*;[^)]*\)
+      | /\*\ example\ \*/[^;]*;
       | \bassert\b[^;]*;
       | "[^"]*"
     """,

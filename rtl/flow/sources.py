@@ -11,12 +11,14 @@ RTL = ROOT / "rtl"
 
 # By the name of the module or package that each holds.
 FILES = {path.stem: path for path in sorted(RTL.rglob("*.sv"))}
+# The modules that the tests also build alone, the quickest first.
+UNITS = ["sampler_unit", "vector_unit", "tile_unit", "attention_unit"]
 # The generated packages, each with its generator in rtl/spec.
 GENERATED = {"hardwire_registers_pkg": "generate.py", "isa_pkg": "generate_isa.py"}
 
 
 def without_comments(text: str) -> str:
-    """Everything else keeps its place."""
+    """Blanks the comments, so that all other text keeps its offset."""
     return re.sub(r"//.*", lambda comment: " " * len(comment[0]), text)
 
 
@@ -30,7 +32,7 @@ def used_by(name: str) -> list[str]:
 
 
 def needed_by(name: str) -> list[str]:
-    """A file and all that it needs, each after those that it uses."""
+    """A file and all that it needs, with every file after the files that it uses."""
     return list(dict.fromkeys([*(needed for used in used_by(name) for needed in needed_by(used)), name]))
 
 
@@ -44,10 +46,10 @@ def paths_for(name: str, scratch: Path) -> list[Path]:
 
 
 def roots() -> list[str]:
-    """The modules that only the generated top level uses. Between them they hold all of the RTL."""
+    """The modules that no other uses. That is the top level, and any new module that is not yet joined to it."""
     used = {name for user in FILES for name in used_by(user)}
     return [name for name in FILES if name not in used]
 
 
-def block_of(name: str) -> str:
+def folder_of(name: str) -> str:
     return FILES[name].parent.name

@@ -1,7 +1,7 @@
 #!/usr/bin/env python3
-"""Synthesises the RTL with Yosys, times it with OpenSTA, and prints each block's area and critical path.
+"""Synthesises the RTL with Yosys, times it with OpenSTA, and prints each module's area and critical path.
 
-A latch is an error. Without a module it looks for latches in all of the RTL, takes every block of
+A latch is an error. With no MODULE, the script looks for latches in the whole chip, synthesises every module in
 rtl/flow/modules.toml, and works out the technology's gate counts from them.
 $YOSYS and $STA name the programs, if they are not on PATH. Yosys needs read_slang, as 0.69 has.
 """
@@ -20,7 +20,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 
-from sources import FILES, paths_for, roots, without_comments
+from sources import FILES, UNITS, paths_for, roots, without_comments
 
 PERIOD_PS = 1000
 # For each goal, the options of `synth` that choose its adders, and ABC's mapping.
@@ -179,33 +179,33 @@ def main() -> None:
     arguments = parser.parse_args()
     if arguments.speed and arguments.module is None:
         parser.error("--speed needs a MODULE")
-    blocks = [{"module": arguments.module, "parameters": dict(arguments.parameters)}]
+    entries = [{"module": arguments.module, "parameters": dict(arguments.parameters)}]
     if arguments.module is None:
-        blocks = tomllib.loads(Path(__file__).resolve().with_name("modules.toml").read_text())["blocks"]
+        entries = tomllib.loads(Path(__file__).resolve().with_name("modules.toml").read_text())["modules"]
     elif arguments.module not in FILES:
         raise Failure(f"rtl/ has no module {arguments.module}")
 
     figures: dict[str, float] = defaultdict(float)
     with tempfile.TemporaryDirectory() as scratch:
         library = read_library(arguments.liberty, Path(scratch))
-        for root in roots() if arguments.module is None else []:
+        for root in [*roots(), *UNITS] if arguments.module is None else []:
             run("yosys", ["-s"], elaboration(root, {}, Path(scratch)), Path(scratch))
             print(f"{root} has no latch", file=sys.stderr)
         print("| Module | Parameters | Mapped for | Area, µm² | NAND2 gates | Critical path, ps | Ends at |")
         print("|---" * 7 + "|")
-        for block in blocks:
-            parameters = block.get("parameters", {})
+        for entry in entries:
+            parameters = entry.get("parameters", {})
             netlist = synthesize(
-                block["module"], parameters, "speed" if arguments.speed else "area", library, Path(scratch)
+                entry["module"], parameters, "speed" if arguments.speed else "area", library, Path(scratch)
             )
-            for figure, divisor in block.get("figures", {}).items():
+            for figure, divisor in entry.get("figures", {}).items():
                 figures[figure] += netlist.area_um2 / library.nand2_um2 / divisor
             if netlist.path_ps > PERIOD_PS and netlist.goal == "area":
-                netlist = synthesize(block["module"], parameters, "speed", library, Path(scratch))
+                netlist = synthesize(entry["module"], parameters, "speed", library, Path(scratch))
             gates = netlist.area_um2 / library.nand2_um2
             settings = " ".join(f"{name}={value}" for name, value in parameters.items())
             sizes = f"{netlist.goal} | {netlist.area_um2:,.0f} | {gates:,.0f} | {netlist.path_ps:,.0f}"
-            print(f"| `{block['module']}` | {settings} | {sizes} | `{netlist.path_end}` |", flush=True)
+            print(f"| `{entry['module']}` | {settings} | {sizes} | `{netlist.path_end}` |", flush=True)
     for figure, gates in figures.items():
         print(f"{figure}: {gates:.0f}")
 

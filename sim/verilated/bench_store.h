@@ -1,4 +1,4 @@
-// A store as the bench plays it: a few buffers at seeded addresses, with garbage everywhere else.
+// The bench's model of a store: a few buffers at seeded addresses, with garbage everywhere else.
 #pragma once
 
 #include <cstdint>
@@ -33,7 +33,7 @@ class BenchStore {
     return buffer == buffers_.end() ? std::nullopt : buffer->second.cells[address - buffer->first];
   }
 
-  // False outside a result.
+  // Returns false for an address outside every result.
   bool write(int64_t address, const Value& value) {
     const auto buffer = holding(address);
     if (buffer == buffers_.end() || !buffer->second.is_result) return false;

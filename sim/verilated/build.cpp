@@ -24,7 +24,8 @@ constexpr RtlSource kShim[] = {
 constexpr const char* kCompiler = "g++";
 constexpr const char* kRecipeVersion = "1";  // A change to the sources that this file writes needs a new one.
 
-// Loops that stay loops make a quarter of the code. Verilator refuses one that holds `array[i] <= value`.
+// Rolled loops make a quarter of the code. Verilator cannot roll a loop that holds `array[i] <= value`, so a module
+// that fails with these options is Verilated again without them.
 const Words kRolledLoops = {"--unroll-stmts", "100"};
 
 Words operator+(Words words, const Words& more) {

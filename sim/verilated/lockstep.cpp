@@ -18,7 +18,7 @@ void expect_equal(const char* what, size_t index, int64_t rtl, int64_t model) {
       fmt::format("{} is {} in the RTL, and {} in the model", fmt::format(fmt::runtime(what), index), rtl, model));
 }
 
-// A lane is a place in the instruction's result.
+// A lane is an index into the instruction's result.
 void expect_equal(const UnitValue& rtl, const UnitValue& model) {
   for (size_t i = 0; i < model.wide.size(); ++i) expect_equal("lane {}", i, rtl.wide.at(i), model.wide[i]);
   for (size_t i = 0; i < model.blocks.size(); ++i) {
@@ -51,7 +51,8 @@ Lockstep::Lockstep(const Design& design, const Rom& rom, Executor& executor, con
     if (options.rom_folder.empty()) write_unit_roms(design, rom, stage, unit, own.rom_folder = scratch.path());
     if (!options.waves.empty() && benches_.size() > 1) {
       own.waves.replace_filename(fmt::format("{}-stage{}-{}{}", options.waves.stem().string(), stage,
-                                             kBlockNames[static_cast<int>(unit)], options.waves.extension().string()));
+                                             kRtlUnitNames[static_cast<int>(unit)],
+                                             options.waves.extension().string()));
     }
     bench = std::make_unique<UnitBench>(design, module, own);
   }
@@ -65,9 +66,9 @@ void Lockstep::issue(int instruction, const WaveToken& token) {
     compare(*bench->second, instruction, token);
   } catch (const RtlFailure& failure) {
     benches_.clear();  // The rest of the wave is still issued.
-    throw RtlFailure(fmt::format("co-simulation failed at token {}, {}, block {} ({}): {}", token.position,
+    throw RtlFailure(fmt::format("co-simulation failed at token {}, {}, {} unit ({}): {}", token.position,
                                  source.layer < 0 ? "outside the layers" : fmt::format("layer {}", source.layer),
-                                 kBlockNames[static_cast<int>(source.unit)], source.name, failure.what()));
+                                 kRtlUnitNames[static_cast<int>(source.unit)], source.name, failure.what()));
   }
 }
 

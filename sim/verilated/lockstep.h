@@ -15,17 +15,17 @@ namespace hardwire {
 
 class Executor;
 
-// As a user names them, in the order of Unit.
-inline constexpr const char* kBlockNames[kUnitCount] = {"tile", "vector", "attention", "sampler"};
+// The names that `run --rtl` takes, in the order of Unit.
+inline constexpr const char* kRtlUnitNames[kUnitCount] = {"tile", "vector", "attention", "sampler"};
 
 class Lockstep : public UnitChecker {
  public:
-  // It writes the ROM files, unless `options` names a folder of them. With several models, each one's waves go in a
-  // file named for its stage and block. The design and the executor must outlive it.
+  // Writes the ROM files, unless `options` names a folder that has them. With several models, each model's waves go in
+  // a file named for its stage and unit. The design and the executor must outlive the Lockstep.
   Lockstep(const Design& design, const Rom& rom, Executor& executor, const std::set<Unit>& units,
            const RtlOptions& options = {});
 
-  // The first difference is an RtlFailure that names the token, layer, block and lane.
+  // The first difference is an RtlFailure that names the token, layer, unit and lane.
   void issue(int instruction, const WaveToken& token) override;
 
   int64_t compared() const { return compared_; }  // Instructions so far.
@@ -35,7 +35,7 @@ class Lockstep : public UnitChecker {
 
   const Design& design_;
   Executor& executor_;
-  std::map<std::pair<int, Unit>, std::unique_ptr<UnitBench>> benches_;  // By stage.
+  std::map<std::pair<int, Unit>, std::unique_ptr<UnitBench>> benches_;  // By stage and unit.
   int64_t compared_ = 0;
 };
 

@@ -24,12 +24,12 @@ class RtlFailure : public Error {
 struct RtlModule {
   std::string name;
   RtlParameters parameters;
-  std::string text;  // Its source, if it is not a file under rtl/.
+  std::string text;  // If not empty, the module's source, in place of any file of its name.
 };
 
 struct RtlOptions {
   std::filesystem::path rom_folder;
-  uint64_t seed = 1;            // Of the random state that every register and memory starts in.
+  uint64_t seed = 1;            // Seeds the random initial state of every register and memory.
   std::filesystem::path waves;  // An FST file to write, or empty.
 };
 
@@ -71,7 +71,7 @@ class RtlModel {
   void tick();   // A rising edge of clk_i. Outputs that depend on registers alone are then settled.
   void reset();  // Holds rst_ni low over one edge.
 
-  int64_t cycle() const;  // Edges so far.
+  int64_t cycle() const;  // Rising clock edges so far.
 
  private:
   struct State;

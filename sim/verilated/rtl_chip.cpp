@@ -15,23 +15,24 @@
 #include "sim/card/controller.h"
 #include "sim/card/core.h"
 #include "sim/kernel/kernel.h"
+#include "sim/verilated/source_set.h"
 
 namespace hardwire {
 namespace {
 
-// The prompts' table has a word for each position of each slot. This is the longest array that Verilator takes.
+// The prompt store has a word for each position of each slot. This is the longest array that Verilator takes.
 constexpr int64_t kMaxPromptWords = int64_t{1} << 28;
 
 void check_can_run(const Design& design) {
   if (design.arch.power.cap_w > 0) {
-    throw InputError("this chip has a power.cap_w, and the RTL has no throttle to keep to it",
-                     "--rtl with a list of blocks, or compile with --set power.cap_w=none");
+    throw InputError(fmt::format("power.cap_w is {:g}, but the RTL has no throttle", design.arch.power.cap_w),
+                     "--rtl with a list of units, or compile with --set power.cap_w=none");
   }
   const int64_t prompt_words = int64_t{design.arch.host.slots} * design.kv.pages * design.kv.page_tokens;
   if (prompt_words > kMaxPromptWords) {
-    throw InputError(fmt::format("host.slots times kv.tokens is {}, and the whole chip runs as RTL with at most {}",
+    throw InputError(fmt::format("host.slots times kv.tokens is {}, but the whole chip runs as RTL with at most {}",
                                  with_commas(prompt_words), with_commas(kMaxPromptWords)),
-                     "--rtl with a list of blocks, or compile with a smaller host.slots");
+                     "--rtl with a list of units, or compile with a smaller host.slots");
   }
 }
 
@@ -44,7 +45,7 @@ int64_t most_token_cycles(const Design& design) {
   return cycles;
 }
 
-// Turns packets into transfers on the chip's bus and back, and clocks the chip. It knows nothing of what they mean.
+// Turns packets into transfers on the chip's bus and back, and clocks the chip. It never decodes a packet.
 class Bridge : public Controller {
  public:
   SC_HAS_PROCESS(Bridge);
@@ -53,7 +54,7 @@ class Bridge : public Controller {
       : Controller(name, design.arch),
         model_(model),
         period_(clock_period(design)),
-        allowance_(2 * most_token_cycles(design)),
+        watchdog_cycles_(2 * most_token_cycles(design)),
         stall_share_(stall_share),
         random_(seed) {
     SC_METHOD(run_cycle);
@@ -80,7 +81,7 @@ class Bridge : public Controller {
   void advance() override {
     const uint64_t past_edge = sc_core::sc_time_stamp().value() % period_.value();
     if (cycles_left_ == 0) edge_.notify(sc_core::sc_time::from_value(period_.value() - past_edge));
-    cycles_left_ = std::max(cycles_left_, allowance_);
+    cycles_left_ = std::max(cycles_left_, watchdog_cycles_);
   }
 
   void reset() override {
@@ -101,7 +102,7 @@ class Bridge : public Controller {
     } catch (const RtlFailure&) {
       return Kernel::fail();
     }
-    if (!accesses_.empty()) cycles_left_ = std::max(cycles_left_, allowance_);
+    if (!accesses_.empty()) cycles_left_ = std::max(cycles_left_, watchdog_cycles_);
     if (--cycles_left_ > 0) edge_.notify(period_);
   }
 
@@ -121,7 +122,7 @@ class Bridge : public Controller {
       answer_refused_.set(!answers_.front());
       answer_data_.set(answers_.front() ? *answers_.front() : random_.next());
       answers_.pop_front();
-      cycles_left_ += allowance_;
+      cycles_left_ += watchdog_cycles_;
     }
     reply_ready_.set(!stalls());
     read_ready_.set(bus_master() && !stalls());
@@ -143,7 +144,7 @@ class Bridge : public Controller {
     if (moves(write_valid_, write_ready_)) {
       write_host(write_address_.get(),
                  {static_cast<uint32_t>(write_data_.get(0, 32)), static_cast<uint32_t>(write_data_.get(32, 32))});
-      cycles_left_ += allowance_;
+      cycles_left_ += watchdog_cycles_;
     }
   }
 
@@ -161,10 +162,11 @@ class Bridge : public Controller {
                 write_address_ = model_.port("write_address_o"), write_data_ = model_.port("write_data_o"),
                 interrupt_ = model_.port("interrupt_o");
 
-  // Each word that the chip reads or writes gives it at most one token to compute, and buys it the cycles for two.
-  // When they run out it is idle or hung, and its clock rests until the next packet, so that long waits cost nothing.
+  // A watchdog stops the clock, so that long waits cost no simulation time. Each word that the chip reads or writes
+  // gives the chip at most one token to compute, and adds the cycles of two tokens to `cycles_left_`. When the cycles
+  // run out, the chip is idle or hung, and the clock stops until the next packet.
   const sc_core::sc_time period_;
-  const int64_t allowance_;
+  const int64_t watchdog_cycles_;
   int64_t cycles_left_ = 0;
   sc_core::sc_event edge_;
 
@@ -181,7 +183,8 @@ class Bridge : public Controller {
 RtlChip::RtlChip(const Design& design, const Rom& rom, const RtlOptions& options)
     : design_(design), seed_(options.seed) {
   check_can_run(design);
-  const RtlModule module{.name = kChipModule, .text = chip_top_level(design)};
+  // The top level comes last in its source set, and may be a copy from $HARDWIRE_RTL.
+  const RtlModule module{.name = kChipModule, .text = chip_top_level(design, source_set({kChipModule}).back().text)};
   const TempFolder scratch;
   RtlOptions own = options;
   if (own.rom_folder.empty()) write_chip_roms(design, &rom, own.rom_folder = scratch.path());

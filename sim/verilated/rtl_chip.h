@@ -13,15 +13,15 @@ namespace hardwire {
 
 class RtlChip {
  public:
-  // Builds it, or finds it in the cache, and resets it. The ROM files are written for it, unless `options` names a
-  // folder of them. The design must outlive it.
+  // Builds the chip, or finds it in the cache, and resets it. Writes the ROM files, unless `options` names a folder
+  // that has them. The design must outlive the RtlChip.
   RtlChip(const Design& design, const Rom& rom, const RtlOptions& options = {});
 
   // For one System at a time, which must not outlive the chip. In `stall_share` of the cycles, each channel of the bus
   // holds back at random. The system's bus throws RtlFailure if an assertion fails.
   CardMaker card(double stall_share = 0);
 
-  // Between one System and the next, whatever state that left the chip and its bus in.
+  // Call between one System and the next, since a System may leave the chip and its bus in any state.
   void reset();
 
   RtlModel& model() { return *model_; }

@@ -36,16 +36,15 @@ FilesByName files_in(const fs::path& folder) {
   return files;
 }
 
-FilesByName all_files(const RtlModule& module) {
+FilesByName all_files() {
   FilesByName files;
   for (const RtlSource& source : rtl_sources()) {
     files[fs::path(source.path).stem()] = {std::string(source.path), std::string(source.text)};
   }
-  if (!module.text.empty()) files[module.name] = {module.name + ".sv", module.text};
   const fs::path folder = environment("HARDWIRE_RTL");
   if (folder.empty()) return files;
 
-  // The wrong folder would otherwise pass, since the built-in RTL does.
+  // A mistyped folder must fail: the built-in RTL would run in its place, and pass.
   bool has_effect = fs::is_directory(folder / "rom");
   for (auto& [name, source] : files_in(folder)) has_effect |= !files.insert_or_assign(name, std::move(source)).second;
   if (!has_effect) {
@@ -60,10 +59,10 @@ bool is_letter(char c) { return std::isalnum(static_cast<unsigned char>(c)) != 0
 
 struct Word {
   std::string text;
-  char next;  // After any space.
+  char next;  // The first character after the word, skipping spaces.
 };
 
-// Those outside comments.
+// The identifiers outside comments.
 std::vector<Word> words_of(const std::string& text) {
   std::vector<Word> words;
   for (size_t start = 0, end = 0; start < text.size(); start = std::max(end, start + 1)) {
@@ -89,7 +88,8 @@ void take(const std::string& name, FilesByName& untaken, std::vector<SourceFile>
 }  // namespace
 
 std::vector<SourceFile> source_set(const RtlModule& module) {
-  FilesByName files = all_files(module);
+  FilesByName files = all_files();
+  if (!module.text.empty()) files[module.name] = {module.name + ".sv", module.text};
   std::vector<SourceFile> taken;
   take(module.name, files, taken);
   if (taken.empty()) throw InputError("the RTL has no file named " + module.name + ".sv");

@@ -13,7 +13,7 @@ struct SourceFile {
   std::string path, text;
 };
 
-// Each comes after those that it uses. A file is found by its name, which is that of its module or package.
+// Each file comes after the files that it uses. A file must be named after its module or package.
 std::vector<SourceFile> source_set(const RtlModule& module);
 
 // Every word of a file that might name a signal.

@@ -15,7 +15,7 @@ class StorePorts {
 
   // Before a clock edge: does the writes and notes the read addresses. A write outside a result is an RtlFailure.
   void sample();
-  // After it: answers the reads.
+  // After the edge: answers the reads.
   void answer();
 
   BenchStore<Wide> wide;

@@ -27,7 +27,7 @@ struct UnitCommand {
   int instruction = 0;  // An index into the program.
   std::vector<UnitValue> operands;
   int id = 0, position = 0, slot = 0;
-  std::vector<int> pages;  // The slot's KV pages, as far as the position. One slot's commands must agree on them.
+  std::vector<int> pages;  // The slot's KV pages, as far as the position. All of a slot's commands must agree.
   Sampling sampling;
 };
 
@@ -40,18 +40,18 @@ struct UnitResult : UnitValue {
 RtlModule unit_module(const Design& design, int stage, Unit unit);
 void write_unit_roms(const Design& design, const Rom& rom, int stage, Unit unit, const std::filesystem::path& folder);
 
-// The stores hold garbage around every vector, and so does the command port while it is not valid. It throws RtlFailure
-// for a write outside a running command's result, a value left unwritten, a wrong tag, a hang, and a latency or
-// occupancy that is not the instruction's Timing.
+// The stores hold garbage around every vector, and so does the command port while not valid. The bench throws
+// RtlFailure for a write outside a running command's result, a value left unwritten, a wrong tag, a hang, and a latency
+// or occupancy that is not the instruction's Timing.
 class UnitBench {
  public:
   enum class Pace { kFullRate, kStalls };
 
-  // The design must outlive it. The seed in `options` also gives the garbage, the addresses and the stalls.
+  // The design must outlive the bench. The seed in `options` also gives the garbage, the addresses and the stalls.
   UnitBench(const Design& design, const RtlModule& module, const RtlOptions& options);
   ~UnitBench();
 
-  // At full rate each command is offered as soon as the one before is taken. They do not depend on each other.
+  // At full rate each command is offered as soon as the previous one is taken, so the commands must be independent.
   std::vector<UnitResult> run(std::span<const UnitCommand> commands, Pace pace = Pace::kFullRate);
   UnitResult run(const UnitCommand& command);
 

@@ -116,12 +116,12 @@ std::set<Unit> units_named(const std::vector<std::string>& names) {
   std::set<Unit> units;
   for (std::string name : names) {
     if (name == "norm" || name == "rope" || name == "swiglu") name = "vector";
-    const auto* found = std::ranges::find(kBlockNames, name);
-    if (found == std::end(kBlockNames)) {
+    const auto* found = std::ranges::find(kRtlUnitNames, name);
+    if (found == std::end(kRtlUnitNames)) {
       throw InputError("--rtl cannot take '" + name + "' as a unit",
                        "any of tile, vector (or norm, rope, swiglu), attention and sampler; or chip alone");
     }
-    units.insert(static_cast<Unit>(found - kBlockNames));
+    units.insert(static_cast<Unit>(found - kRtlUnitNames));
   }
   return units;
 }
@@ -219,7 +219,7 @@ CommandResult run(const RunOptions& options, const Observer& observer) {
 }
 
 std::vector<std::string> rtl_names() {
-  std::vector<std::string> names(std::begin(kBlockNames), std::end(kBlockNames));
+  std::vector<std::string> names(std::begin(kRtlUnitNames), std::end(kRtlUnitNames));
   names.emplace_back("chip");
   return names;
 }

@@ -53,7 +53,7 @@ module attention_divider
   function_table #(.Kind(TableReciprocal), .Lanes(Heads)) u_reciprocal (
     .clk_i, .argument_i(normalized_q), .value_o(reciprocals)
   );
-  // Past the table and the multiplier.
+  // The shift waits for the table and the multiplier.
   delay_line #(.Bits(Heads * ShiftBits), .Cycles(4)) u_shifts (.clk_i, .data_i(new_shifts_q), .data_o(shifts));
 
   always_comb begin

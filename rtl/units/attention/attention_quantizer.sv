@@ -1,5 +1,5 @@
 // Gives each head in a beat its exponent: a query's mantissas have 16 bits, and a key's or value's KvBits, in the low
-// bits of their lanes. Takes a beat every cycle; results show two cycles later, when `query_i` says which it was.
+// bits of their lanes. Takes a beat every cycle; results show two cycles later, when `query_i` picks the width.
 module attention_quantizer
   import isa_pkg::QueryBits;
   import attention_pkg::*;

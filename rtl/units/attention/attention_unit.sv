@@ -1,5 +1,6 @@
-// Runs OpAttention: caches a token's key and value, then weighs the values that it sees. It holds one command at a
-// time, and is ready again in the cycle of done_o. models/timing/attention_timing.cpp gives the cycles.
+// Runs OpAttention: caches a token's key and value, then averages the visible values by their softmax weights.
+// The unit holds one command at a time, and is ready again in the cycle of done_o.
+// models/timing/attention_timing.cpp gives the cycles.
 module attention_unit
   import isa_pkg::*;
   import attention_pkg::*;
@@ -14,7 +15,7 @@ module attention_unit
   parameter int unsigned PageRows   = 6,   // Positions of one page in one bank.
   parameter int unsigned Pages      = 4,
   parameter int unsigned Layers     = 2,
-  parameter int unsigned WireCycles = 1    // To the banks, one way.
+  parameter int unsigned WireCycles = 1    // Wire registers to the banks, one way.
 ) (
   input  logic              clk_i,
   input  logic              rst_ni,
@@ -44,7 +45,7 @@ module attention_unit
   localparam int unsigned KvBeats = ceil_div(KvHeads, BeatHeads);
   localparam int unsigned BeatBits = index_bits(QueryBeats);
   localparam int unsigned Rows = Pages * PageRows;
-  localparam int unsigned CachedBits = index_bits(Rows * Banks);  // Of a position that the cache holds.
+  localparam int unsigned CachedBits = index_bits(Rows * Banks);  // The width of a position in the cache.
   localparam int unsigned LayerBits = index_bits(Layers);
   localparam int unsigned NumeratorBits = WeightBits + KvBits + $clog2(Rows) + $clog2(Banks);
   localparam int unsigned DenominatorBits = score_pkg::TermBits + $clog2(Rows) + $clog2(Banks);

@@ -33,7 +33,7 @@ module kv_bank
   input  logic [BeatHeads-1:0][ExponentBits-1:0]    exponents_i,
 
   output tops_t [QueryHeads-1:0]                    tops_o,
-  input  tops_t [QueryHeads-1:0]                    tops_i,  // Of all banks.
+  input  tops_t [QueryHeads-1:0]                    tops_i,  // The maxima over all banks.
 
   output logic [BeatHeads-1:0][DenominatorBits-1:0] denominators_o,
   output logic [Lanes-1:0][NumeratorBits-1:0]       numerators_o

@@ -1,4 +1,4 @@
-// Where a position lies in its slot's cache. The page shows one cycle later; the row in it, and the bank, two.
+// Splits a position into its page, row and bank. The page shows one cycle later, and the row and bank two cycles later.
 module kv_place
   import hardwire_pkg::*;
 #(
@@ -17,7 +17,7 @@ module kv_place
   output logic [BankBits-1:0]     bank_o
 );
 
-  // A remainder needs only as many low bits of the row as it has itself.
+  // A remainder needs only its own width of the row's low bits.
   localparam int unsigned RowBits = PageRowBits > BankBits ? PageRowBits : BankBits;
 
   logic [RowBits-1:0] row_q;

@@ -1,5 +1,5 @@
-// Walks the rows of the cache that a token sees, one a cycle, through the page table. Between walks it points at the
-// token's own position, to write it. The first walk may start three cycles after the positions show.
+// Walks the rows of the cache that a token sees, one a cycle, through the page table. Between walks the outputs point
+// at the token's own position, for the write. The first walk may start three cycles after the positions show.
 module kv_walker
   import isa_pkg::count_t;
   import hardwire_pkg::*;

@@ -1,5 +1,5 @@
 // Runs OpSample in a fixed time, with three passes over the candidates: one sums their terms, one makes the top-p cut
-// and one draws. It holds one command at a time, and is ready again in the cycle of done_o.
+// and one draws. The unit holds one command at a time, and is ready again in the cycle of done_o.
 // models/timing/sampler_timing.cpp gives the cycles.
 module sampler_unit
   import isa_pkg::*;
@@ -52,7 +52,7 @@ module sampler_unit
   logic [SumBits+18:0] threshold;
   logic [SumBits+33:0] drawn;
 
-  // How many candidates take part. Taking the best logit is drawing from one.
+  // How many candidates take part. A greedy request draws from one candidate.
   function automatic count_t taking_part(count_t candidates, logic [31:0] inverse_temperature, logic [31:0] top_k);
     logic cuts = top_k != '0 && top_k < 32'(candidates);
     return inverse_temperature == '0 ? count_t'(1) : cuts ? count_t'(top_k) : candidates;
@@ -85,7 +85,7 @@ module sampler_unit
   end
 
   // The cut and the draw each want the first candidate that passes a test, so they run backwards and keep the latest.
-  // Those that take no part have the total as their sum, like the last that does, and so are never kept.
+  // A candidate beyond top-k has the same running sum as the last one within it, and so is never kept.
   assign weigh = !command_ready_o && time_q < count_q;
   assign cut = in_pass(time_q, CutStart);
   assign draw = in_pass(time_q, DrawStart);

@@ -14,7 +14,7 @@ module threefry (
 
   logic [2:0][31:0] key_q;  // Turns at each injection, so that the next one adds words 1 and 2.
   logic [31:0] x_q, y_q, sum, rotated;
-  logic [2:0] injections_q, rounds_q;  // Done so far, and since the last injection.
+  logic [2:0] injections_q, rounds_q;  // Steps done so far, and rounds since the last injection.
 
   assign sum = x_q + y_q;
   assign rotated = 32'({y_q, y_q} << Rotations[{injections_q[0], rounds_q[1:0]}] >> 32);

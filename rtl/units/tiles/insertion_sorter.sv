@@ -14,7 +14,7 @@ module insertion_sorter #(
 );
 
   logic [Depth-1:0][Bits-1:0] entries_q;
-  logic [Depth-1:0][Bits-1:0] pushed;  // What each place takes if the new entry goes before it.
+  logic [Depth-1:0][Bits-1:0] pushed;  // What each place takes if the new entry ranks above that place.
   logic [Depth-1:0] beaten;
 
   always_comb begin

@@ -62,7 +62,7 @@ module rom_tile
     .clk_i, .seek_i(seek_q), .address_i(starts[field(1)-1:0]), .read_i(active_i && reads_i[0]), .data_o(scales)
   );
 
-  // A ROM that a narrow plane leaves unread keeps a stale word. That plane's levels repeat, so it selects nothing.
+  // A ROM that a narrow plane leaves unread keeps a stale word. That plane's levels repeat, so the word has no effect.
   for (genvar b = 0; b < CodeBits; b++) begin : gen_code
     stream_rom #(.Bits(Outputs * BlockSize), .Words(words(b + 1)), .Name($sformatf("%s_code%0d", Name, b))) u_codes (
       .clk_i,

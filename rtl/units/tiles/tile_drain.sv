@@ -1,13 +1,13 @@
 // Takes each pass's sums out of the grid while the next pass runs, and gives them their rows' factors and biases.
 //
-// From the cycle after `pass_i` it asks for a chunk each cycle, whose sums come SumCycles later. Four cycles after
-// that they leave as a beat. A beat is a whole chunk, or with `narrow_i` the next NarrowLanes of one.
+// From the cycle after `pass_i` the drain asks for a chunk of sums each cycle. A chunk arrives SumCycles later, and
+// leaves as a beat four cycles after that. A beat is a whole chunk, or with `narrow_i` a chunk's next NarrowLanes sums.
 module tile_drain
   import isa_pkg::*;
   import hardwire_pkg::*;
 #(
   parameter int unsigned Stage = 0,
-  parameter int unsigned Sums = 48,  // Of one pass.
+  parameter int unsigned Sums = 48,  // The sums of one pass.
   parameter int unsigned Width = 32,
   parameter int unsigned NarrowLanes = 2,
   parameter int unsigned SumBits = 62,
@@ -26,8 +26,8 @@ module tile_drain
   input  logic                          narrow_i,
   input  logic                          last_i,
   input  tag_t                          tag_i,
-  input  address_t                      place_i,  // Of the first sum. Each later one's is one more.
-  input  logic [CountBits-1:0]          count_i,  // The sums that are wanted.
+  input  address_t                      place_i,  // The first sum's address or id. The others follow.
+  input  logic [CountBits-1:0]          count_i,  // The pass's sums that are rows of the matrix.
   input  logic [FactorBits-1:0]         factor_word_i,
   input  logic                          biased_i,
   input  logic [BiasBits-1:0]           bias_word_i,

@@ -1,8 +1,8 @@
 // Rows x Columns tiles, and the wires to and from them. A row of tiles shares a block, and a column's sums are added.
 //
 // Inputs have rom_tile's contract, and reach the tiles Wires cycles later. A pass's sums are numbered across the
-// columns, and leave in chunks of Lanes. `chunk_i` may pick one from the pass's last cycle until just before the next
-// pass's last. It shows TileCycles + 1 + $clog2(Rows) + 2 * Wires cycles later.
+// columns, and leave in chunks of Lanes. `chunk_i` may pick a chunk from the pass's last cycle until just before the
+// next pass's last cycle. The chunk shows TileCycles + 1 + $clog2(Rows) + 2 * Wires cycles later.
 module tile_grid
   import isa_pkg::*;
   import hardwire_pkg::*;

@@ -1,4 +1,4 @@
-// Walks a matrix: passes over its rows, in each a block for every row of tiles, and for each block every plane.
+// Walks a matrix in three nested loops: passes over its output groups, steps over its input blocks, and then planes.
 //
 // The first cycle follows `start_i`, which may come when `ready_o`. The other inputs hold from then to the last cycle.
 // A pass lasts at least `drain_cycles_i`, idling after its steps, so that the pass before it has left the tiles.
@@ -21,8 +21,8 @@ module tile_stepper
   input  logic [3:0]           weight_bits_i,
   input  logic [DrainBits-1:0] drain_cycles_i,
 
-  output logic [BlockBits-1:0] block_o,  // Of the first row of tiles.
-  output logic [GroupBits-1:0] group_o,  // Of the first column.
+  output logic [BlockBits-1:0] block_o,  // The block for the first row of tiles.
+  output logic [GroupBits-1:0] group_o,  // The output group for the first column.
   output logic [1:0]           plane_o,
   output logic                 first_o,
   output logic                 last_o,
@@ -33,7 +33,7 @@ module tile_stepper
 );
 
   logic busy_q, stepping_q;
-  logic [DrainBits-1:0] cycles_q;  // Of this pass, this one included, up to drain_cycles_i.
+  logic [DrainBits-1:0] cycles_q;  // This pass's cycles so far, up to drain_cycles_i.
 
   logic [BlockBits-1:0] blocks_left;
   logic [GroupBits-1:0] groups_left;

@@ -15,7 +15,7 @@ module tile_unit
   parameter int unsigned Wires = 1,  // Registers on the way to the tiles, and as many on the way back.
   parameter int unsigned Sorters = 2,  // At most Width. 0 in a stage without the head.
   parameter int unsigned Candidates = 4,
-  // Of the stage's matrices: their number, their widest plane, and the most input blocks and output groups.
+  // The stage's matrices: their number, their widest plane, and the most input blocks and output groups.
   parameter int unsigned Matrices = 7,
   parameter int unsigned CodeBits = 3,
   parameter int unsigned MaxBlocks = 12,
@@ -98,7 +98,7 @@ module tile_unit
     .clk_i, .enable_i(take), .address_i(matrix), .data_o(entry)
   );
 
-  // The steps. Each waits a cycle for its blocks and levels.
+  // A step's control signals wait a cycle for the step's blocks and levels.
   logic [BlockBits-1:0] block;
   logic [GroupBits-1:0] group;
   logic [1:0] plane;
@@ -170,7 +170,7 @@ module tile_unit
 
   // The drain. A result's place is its address, or a logit's id. The head's last passes may want no rows at all.
   logic [RowBits-1:0] row, rows_left;
-  factor_word_t words_q;  // Of factors, and of biases, that earlier passes took.
+  factor_word_t words_q;  // The words of factors, and of biases, that earlier passes read.
   logic beat_is_head, last_beat;
   tag_t beat_tag;
   address_t place;
@@ -212,7 +212,7 @@ module tile_unit
     .values_o(values)
   );
 
-  // The head's sorters. Its command stays in the registers above until it is done.
+  // The head's sorters. An OpHead command stays in the registers above until `done_o`.
   logic candidate_valid, last_candidate;
   logic [index_bits(Candidates)-1:0] rank;
   wide_t logit;

@@ -15,7 +15,7 @@ module top_logits
   input  logic                              clear_i,
   input  logic [Sorters-1:0]                valid_i,
   input  wide_t [Sorters-1:0]               logits_i,
-  input  logic [IdBits-1:0]                 id_i,  // Of the first sorter's logit. The others follow it.
+  input  logic [IdBits-1:0]                 id_i,  // The id of the first sorter's logit. The other ids follow.
   input  logic                              last_i,
   output logic                              valid_o,
   output logic [index_bits(Candidates)-1:0] rank_o,

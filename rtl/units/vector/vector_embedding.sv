@@ -7,8 +7,8 @@ module vector_embedding
   parameter int unsigned Width = 32,
   parameter int unsigned Channels = 64,
   parameter int unsigned Tokens = 512,
-  parameter int unsigned Bits = 6,      // Of a weight's codes together.
-  parameter int unsigned CodeBits = 3,  // Of every plane but the last, which has the rest.
+  parameter int unsigned Bits = 6,      // The codes of all a weight's planes together.
+  parameter int unsigned CodeBits = 3,  // The code of each plane. The last plane has the remainder.
   parameter int unsigned Wires = 1,     // Registers on the way to the ROMs, and on the way back.
   localparam int unsigned TokenBits = index_bits(Tokens)
 ) (

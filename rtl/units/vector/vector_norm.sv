@@ -1,5 +1,5 @@
-// RMS norm and gain, of a vector or of each of its heads. It sees the vector twice: to sum its squares, and then to
-// scale it. `fetch_o` asks for the second pass three cycles after the first totals are out, so the passes of a head
+// RMS norm and gain, of a vector or of each of its heads. The vector streams past twice: to sum its squares, and to
+// be scaled. `fetch_o` asks for the second pass three cycles after the first totals are out, so the passes of a head
 // norm overlap. A row's result shows six cycles after the row's second arrival.
 module vector_norm
   import isa_pkg::*;
@@ -10,7 +10,7 @@ module vector_norm
   parameter int unsigned Width = 32,
   parameter int unsigned HeadDim = 8,
   parameter int unsigned HeadNorms = 1,
-  parameter int unsigned Channels = 64,  // Of the widest gain.
+  parameter int unsigned Channels = 64,  // The width of the widest gain.
   parameter int unsigned Gains = 5,
   parameter int unsigned GainWords = 8,
   localparam int unsigned GainBits = index_bits(Gains)

@@ -11,7 +11,7 @@ module vector_reader
   input  logic              start_i,
   input  address_t          first_i,
   input  count_t            values_i,
-  output logic              reading_o,  // The address is one of the vector's.
+  output logic              reading_o,  // address_o lies within the vector.
   output address_t          address_o,
   input  wide_t [Width-1:0] data_i,
   output logic              valid_o,

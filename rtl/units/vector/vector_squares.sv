@@ -16,7 +16,7 @@ module vector_squares
   input  logic                             valid_i,
   input  wide_t [Width-1:0]                row_i,
   output logic                             first_o,  // The first row's heads' totals are out, or the vector's is.
-  output logic [Totals-1:0][TotalBits-1:0] totals_o  // A vector's total is in all of them, and stays.
+  output logic [Totals-1:0][TotalBits-1:0] totals_o  // A whole vector's total fills every lane, and stays.
 );
 
   localparam int unsigned Heads = Width / HeadDim;

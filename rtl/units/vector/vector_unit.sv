@@ -7,10 +7,10 @@ module vector_unit
   parameter int unsigned Stage = 0,
   parameter int unsigned Width = 32,
   parameter int unsigned HeadDim = 8,    // A power of two, from 2 to Width.
-  parameter int unsigned HeadNorms = 1,  // 0 leaves them out.
+  parameter int unsigned HeadNorms = 1,  // 0 leaves the head norm's logic out.
   parameter int unsigned Gains = 5,
   parameter int unsigned GainWords = 8,
-  parameter int unsigned GainChannels = 64,  // Of the widest.
+  parameter int unsigned GainChannels = 64,  // The width of the widest gain.
   parameter int unsigned EmbedTokens = 512,  // 0 leaves the embedding out.
   parameter int unsigned EmbedChannels = 64,
   parameter int unsigned EmbedBits = 6,
@@ -60,8 +60,8 @@ module vector_unit
     end
   end
 
-  // Port a reads the first operand at once. Port b reads the second beside it, or else the first when the norm or RoPE
-  // asks for it.
+  // Port a reads the first operand at once. Port b reads the second operand at the same time, or else the first
+  // operand when the norm or RoPE asks for it.
   logic a_valid, b_valid, b_reading, unused_a_reading, norm_fetch, rope_fetch;
   wide_t [Width-1:0] a_row, b_row;
 

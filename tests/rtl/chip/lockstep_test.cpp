@@ -47,9 +47,9 @@ TEST_F(RtlLockstep, EveryChoiceGivesTheModelsTokens) {
     instructions += instruction.only_to_sample ? 4 : 6;
   }
 
-  const Outcome blocks = run({"--rtl", "tile,rope,attention,sampler"});
-  EXPECT_EQ(blocks.out, model.out);
-  EXPECT_THAT(blocks.err, HasSubstr("matched the model in all " + std::to_string(instructions) + " instructions"));
+  const Outcome units = run({"--rtl", "tile,rope,attention,sampler"});
+  EXPECT_EQ(units.out, model.out);
+  EXPECT_THAT(units.err, HasSubstr("matched the model in all " + std::to_string(instructions) + " instructions"));
   EXPECT_THAT(run({"--rtl", "sampler"}).err, HasSubstr("in all 4 instructions"));
   EXPECT_EQ(run({"--rtl", "chip"}).out, model.out);
 }
@@ -65,13 +65,20 @@ TEST_F(RtlLockstep, OneFlippedRomBitIsFoundAndNamed) {
   digit = "0123456789abcdef"[std::stoi(std::string(1, digit), nullptr, 16) ^ 1];
   write_file(file, text);
   expect_error(run({"--rtl", "tile"}, {"HARDWIRE_RTL=" + folder}), 1,
-               "at token 0, layer 0, block tile (layers.0.q): lane 2 is ");
+               "at token 0, layer 0, tile unit (layers.0.q): lane 2 is ");
 }
 
 TEST_F(RtlLockstep, AnExportsOwnTopLevelIsTheOneThatRuns) {
   const std::string folder = exported();
   write_file(folder + "/hardwire_chip.sv", "module hardwire_chip;\n  assign = 1;\nendmodule\n");
   expect_error(run({"--rtl", "chip"}, {"HARDWIRE_RTL=" + folder}), 1, "hardwire_chip.sv:2");
+}
+
+// The top level there holds an example design, which must give way to the chip's own.
+TEST_F(RtlLockstep, ACopyOfTheSourceTreeRunsAnyDesign) {
+  const Outcome outcome = run({"--rtl", "chip"}, {"HARDWIRE_RTL=" + (source_dir() / "rtl").string()});
+  EXPECT_EQ(outcome.status, 0) << outcome.err;
+  EXPECT_EQ(outcome.out, run({}).out);
 }
 
 // Perl, which starts Verilator, then prints a warning.

@@ -23,7 +23,7 @@ class Scripts(unittest.TestCase):
             "a.lines": line_point(1, 5) + line_point(2, 0),
             "b.lines": line_point(1, 0) + line_point(2, 0),
             "a.toggles": "TOP.delay_line data_i 4 3\nTOP.TOP data_i 4 f\n",
-            "b.toggles": "TOP.hardwire_chip.g_stage0.u_stage.u_beat_wire data_i 8 82\n",
+            "b.toggles": "TOP.hardwire_chip.g_stage[0].u_stage_top.u_stage.u_beat_wire data_i 8 82\n",
         }
         with tempfile.TemporaryDirectory() as folder:
             for name, text in files.items():
@@ -32,7 +32,8 @@ class Scripts(unittest.TestCase):
         self.assertEqual({name: module.counts() for name, module in modules.items()}, {"delay_line": (1, 2, 3, 8)})
 
     def test_mutations_change_logic_and_nothing_else(self):
-        text = "logic [N - 1:0] x;  // a + b\nassert (a && b);\nalways_ff @(posedge clk_i) x <= !a + 2;"
+        text = "logic [N - 1:0] x;  // a + b\nassert (a && b);\nlocalparam c_t C = /* example */ '{\n  N: 2\n};\n"
+        text += "always_ff @(posedge clk_i) x <= !a + 2;"
         self.assertCountEqual(
             [mutation.apply(text).splitlines()[-1] for mutation in mutations_of("delay_line", text)],
             [

@@ -5,3 +5,4 @@ find_program(VERILATOR verilator REQUIRED)
 add_test(NAME Registers.PackagePassesLint
          COMMAND ${VERILATOR} --lint-only -Wall --top-module record_sizes
                  ${PROJECT_BINARY_DIR}/rtl/spec/hardwire_registers_pkg.sv ${CMAKE_CURRENT_SOURCE_DIR}/record_sizes.sv)
+add_test(NAME Isa.NewOpsReachTheRtl COMMAND Python3::Interpreter ${CMAKE_CURRENT_SOURCE_DIR}/isa_test.py)

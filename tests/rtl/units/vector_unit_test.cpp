@@ -7,6 +7,7 @@
 #include "models/numerics/linear.h"
 #include "models/numerics/tables.h"
 #include "models/numerics/vector_ops.h"
+#include "models/support/file.h"
 #include "tests/rtl/units/vector_chip.h"
 
 namespace hardwire::testing {
@@ -126,13 +127,7 @@ TEST_P(RtlVectorUnit, ForgetsACommandThatResetInterrupts) {
 
 // A block keeps only the top bits of what the sigmoid and a norm's root go into, so the tables are also read directly.
 TEST(RtlFunctionTable, IsExactForEveryArgument) {
-  RtlModel model({.name = "all_tables", .text = R"(
-    module all_tables import table_pkg::*;
-        (input logic clk_i, input fraction_t argument_i, output fraction_t [4:0] value_o);
-      for (genvar i = 0; i < 5; i++) begin : gen_table
-        function_table #(.Kind(table_e'(i))) u_table (.clk_i, .argument_i, .value_o(value_o[i]));
-      end
-    endmodule)"});
+  RtlModel model({.name = "all_tables", .text = read_text(source_dir() / "tests/rtl/units/all_tables.sv")});
   const RtlPort argument = model.port("argument_i"), value = model.port("value_o");
   const Tables& all = tables();
   const Table* const in_order[] = {&all.exp2, &all.reciprocal, &all.rsqrt, &all.sigmoid, &all.sine};

@@ -15,6 +15,10 @@ using ::testing::ThrowsMessage;
 
 auto fails_with(const std::string& text) { return ThrowsMessage<RtlFailure>(HasSubstr(text)); }
 
+RtlModule test_module(const std::string& name) {
+  return {.name = name, .text = read_text(source_dir() / "tests/sim/verilated" / (name + ".sv"))};
+}
+
 using RtlHarness = RtlTest;
 
 const RtlModule kRom{"rom_macro", {{"Bits", 70}, {"Words", 3}}};
@@ -72,15 +76,9 @@ TEST_F(RtlHarness, SyntaxErrorIsReportedWithItsLine) {
 }
 
 TEST_F(RtlHarness, OnlyBitsThatRiseAndFallCountAsToggled) {
-  constexpr const char* kSource = R"(
-    module toggler (input logic clk_i, flip_i, rise_i);
-      logic [1:0][35:0] rows[2];
-      assign rows = '{{flip_i, 70'b0, rise_i}, {68'b1, flip_i, 3'b0}};
-    endmodule
-  )";
   const Variable counts("HARDWIRE_RTL_COVERAGE", folder.path());
   {
-    RtlModel model({"toggler", {}, kSource}, options());
+    RtlModel model(test_module("toggler"), options());
     for (int cycle = 0; cycle < 100; ++cycle) {
       model.port("flip_i").set(cycle % 2);
       model.port("rise_i").set(cycle > 90 ? 1 : 0);
@@ -92,28 +90,6 @@ TEST_F(RtlHarness, OnlyBitsThatRiseAndFallCountAsToggled) {
   EXPECT_THAT(written, HasSubstr("TOP.toggler rows 72 800000000000000000 000000000000000008\n"));
 }
 
-// Copies one row in two cycles. The token's id picks a fault.
-constexpr const char* kCopyUnit = R"(
-module copy_unit import isa_pkg::*, hardwire_pkg::*; (
-  input logic clk_i, rst_ni, command_valid_i, input command_t command_i, output logic command_ready_o, done_o,
-  output tag_t done_tag_o, output address_t a_address_o, write_address_o, input wide_t [31:0] a_data_i,
-  output logic [31:0] write_mask_o, output wide_t [31:0] write_data_o
-);
-  command_t held;
-  logic [3:0] age;
-  wire [23:0] fault = held.token.id;
-  always_ff @(posedge clk_i) if (command_valid_i && command_ready_o) held <= command_i;
-  always_ff @(posedge clk_i or negedge rst_ni) age <= !rst_ni ? '0 : {age[2:0], command_valid_i && command_ready_o};
-  assign command_ready_o = !age[0] && !(fault == 1 && age[1]);
-  assign done_o = fault == 2 ? age[2] : fault != 3 && age[1];
-  assign done_tag_o = held.tag + tag_t'(fault == 4);
-  assign a_address_o = held.operands[0];
-  assign write_address_o = held.result;
-  assign write_mask_o = age[1] ? (1 << held.operation.outputs + 24'(fault == 5) - 24'(fault == 6)) - 1 : '0;
-  assign write_data_o = a_data_i;
-endmodule
-)";
-
 class RtlBench : public RtlTest {
  protected:
   RtlBench() {
@@ -124,7 +100,7 @@ class RtlBench : public RtlTest {
     design_.stages = {{.end_instruction = 1}};
   }
 
-  UnitBench bench() { return {design_, {"copy_unit", {}, kCopyUnit}, options()}; }
+  UnitBench bench(const RtlModule& unit = test_module("copy_unit")) { return {design_, unit, options()}; }
   static UnitCommand copy(Wide value, int fault = 0) {
     return {.operands = {{.wide = {value, -kWideMax, kWideMax}}}, .id = fault};
   }
@@ -147,6 +123,13 @@ TEST_F(RtlBench, ReturnsResultsAndCyclesAtEitherPaceAndAfterAReset) {
     }
     unit.interrupt(commands);
   }
+}
+
+TEST_F(RtlBench, RefusesAUnitWithAnotherCommandWord) {
+  RtlModule unit = test_module("copy_unit");
+  const std::string port = "input command_t";
+  unit.text.replace(unit.text.find(port), port.size(), "input logic [$bits(command_t)-2:0]");
+  EXPECT_THAT([&] { bench(unit); }, ThrowsMessage<InputError>(HasSubstr("command_i of copy_unit has 411 bits")));
 }
 
 TEST_F(RtlBench, CatchesEachBreachOfTheContract) {

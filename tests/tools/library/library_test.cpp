@@ -70,8 +70,8 @@ TEST(Install, HoldsItsDataAndNamesNeitherTheCheckoutNorTheBuild) {
   const fs::path prefix = install(folder);
   for (const char* file :
        {"hardwire/presets/arch/hc1.yaml", "hardwire/presets/models/llama-3.1-8b.json", "hardwire/rtl/chip/stage.sv",
-        "hardwire/rtl/spec/hardwire_registers_pkg.sv", "doc/hardwire/docs/install.md", "doc/hardwire/LICENSE",
-        "bash-completion/completions/hardwire"}) {
+        "hardwire/rtl/spec/hardwire_registers_pkg.sv", "hardwire/rtl/spec/isa_pkg.sv", "doc/hardwire/docs/install.md",
+        "doc/hardwire/LICENSE", "bash-completion/completions/hardwire"}) {
     EXPECT_TRUE(fs::is_regular_file(prefix / "share" / file)) << file;
   }
   Words grep = {"grep", "-rlF", prefix, "-e", binary_dir(), "-e", folder / "first"};

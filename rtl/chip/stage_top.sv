@@ -1,0 +1,121 @@
+// One stage of the pipeline: its units, and the `stage` module that feeds them and holds their stores. This module only
+// connects them. stage.sv gives the timing of the links to the neighbouring stages.
+module stage_top
+  import isa_pkg::*;
+  import hardwire_pkg::*;
+  import chip_pkg::*;
+  import config_pkg::*;
+#(
+  parameter  stage_top_config_t Config = '0,
+  localparam int unsigned       Width  = Config.Control.Width
+) (
+  input  logic              clk_i,
+  input  logic              rst_ni,
+
+  output logic              idle_o,
+  input  link_t             link_i,
+  input  wide_t [Width-1:0] row_i,
+
+  input  logic              receiver_idle_i,
+  output link_t             link_o,
+  output wide_t [Width-1:0] row_o,
+
+  input  page_write_t       page_write_i
+);
+
+  localparam stage_config_t Control = Config.Control;
+  localparam tile_unit_config_t Tile = Config.Tile;
+  localparam vector_unit_config_t Vector = Config.Vector;
+  localparam attention_unit_config_t Attention = Config.Attention;
+  localparam int unsigned Units = Control.Units;
+  localparam int unsigned Writes = UnitCount - 1;  // The sampler writes to no store.
+  localparam int unsigned Blocks = Width / BlockSize;
+
+  unit_request_t request[Units];
+  unit_response_t response[Units];
+  address_t read_address[Units], write_address[Writes], block_read_address, block_write_address;
+  wide_t [Width-1:0] read_data[Units], write_data[Writes];
+  logic [Width-1:0] write_mask[Writes];
+  block_t [Tile.Rows-1:0] block_read_data;
+  block_t [Blocks-1:0] block_write_data;
+  logic [Blocks-1:0] block_write_mask;
+  page_lookup_t page_lookup;
+  count_t page, sampled;
+
+  stage #(
+    .Stage(Control.Stage), .Units(Units), .Width(Width), .WaveTokens(Control.WaveTokens), .TileRows(Control.TileRows),
+    .Slots(Control.Slots), .Pages(Control.Pages), .TileWords(Control.TileWords), .VectorWords(Control.VectorWords),
+    .AttentionWords(Control.AttentionWords), .SamplerWords(Control.SamplerWords), .Steps(Control.Steps),
+    .PromptSteps(Control.PromptSteps), .WideStride(Control.WideStride), .BlockLanes(Control.BlockLanes),
+    .BlockStride(Control.BlockStride), .ReceiveBeats(Control.ReceiveBeats), .ReceiveAddress(Control.ReceiveAddress),
+    .SendBeats(Control.SendBeats), .SendAddress(Control.SendAddress), .WireCycles(Control.WireCycles)
+  ) u_stage (
+    .clk_i, .rst_ni, .idle_o, .link_i, .row_i, .receiver_idle_i, .link_o, .row_o,
+    .request_o(request), .response_i(response), .sampled_i(sampled),
+    .read_address_i(read_address), .read_data_o(read_data),
+    .write_mask_i(write_mask), .write_address_i(write_address), .write_data_i(write_data),
+    .block_read_address_i(block_read_address), .block_read_data_o(block_read_data),
+    .block_write_mask_i(block_write_mask), .block_write_address_i(block_write_address),
+    .block_write_data_i(block_write_data),
+    .page_write_i, .page_lookup_i(page_lookup), .page_o(page)
+  );
+
+  tile_unit #(
+    .Stage(Tile.Stage), .Width(Tile.Width), .Rows(Tile.Rows), .Columns(Tile.Columns), .Outputs(Tile.Outputs),
+    .Wires(Tile.Wires), .Sorters(Tile.Sorters), .Candidates(Tile.Candidates), .Matrices(Tile.Matrices),
+    .CodeBits(Tile.CodeBits), .MaxBlocks(Tile.MaxBlocks), .MaxGroups(Tile.MaxGroups), .LevelWords(Tile.LevelWords),
+    .FactorWords(Tile.FactorWords), .BiasWords(Tile.BiasWords), .ScaleWords(Tile.ScaleWords),
+    .Code0Words(Tile.Code0Words), .Code1Words(Tile.Code1Words), .Code2Words(Tile.Code2Words),
+    .Code3Words(Tile.Code3Words)
+  ) u_tile (
+    .clk_i, .rst_ni, .command_valid_i(request[UnitTiles].valid), .command_i(request[UnitTiles].command),
+    .command_ready_o(response[UnitTiles].ready), .done_o(response[UnitTiles].done),
+    .done_tag_o(response[UnitTiles].done_tag),
+    .block_address_o(block_read_address), .block_data_i(block_read_data),
+    .write_mask_o(write_mask[UnitTiles]), .write_address_o(write_address[UnitTiles]),
+    .write_data_o(write_data[UnitTiles])
+  );
+
+  // The tiles read only blocks, so the vector unit takes their read port of the wide store as its port b.
+  vector_unit #(
+    .Stage(Vector.Stage), .Width(Vector.Width), .HeadDim(Vector.HeadDim), .HeadNorms(Vector.HeadNorms),
+    .Gains(Vector.Gains), .GainWords(Vector.GainWords), .GainChannels(Vector.GainChannels),
+    .EmbedTokens(Vector.EmbedTokens), .EmbedChannels(Vector.EmbedChannels), .EmbedBits(Vector.EmbedBits),
+    .EmbedCodeBits(Vector.EmbedCodeBits), .EmbedWires(Vector.EmbedWires)
+  ) u_vector (
+    .clk_i, .rst_ni, .command_valid_i(request[UnitVector].valid), .command_i(request[UnitVector].command),
+    .command_ready_o(response[UnitVector].ready), .done_o(response[UnitVector].done),
+    .done_tag_o(response[UnitVector].done_tag),
+    .a_address_o(read_address[UnitVector]), .a_data_i(read_data[UnitVector]),
+    .b_address_o(read_address[UnitTiles]), .b_data_i(read_data[UnitTiles]),
+    .write_mask_o(write_mask[UnitVector]), .write_address_o(write_address[UnitVector]),
+    .write_data_o(write_data[UnitVector]),
+    .block_mask_o(block_write_mask), .block_address_o(block_write_address), .block_data_o(block_write_data)
+  );
+
+  attention_unit #(
+    .Width(Attention.Width), .HeadDim(Attention.HeadDim), .QueryHeads(Attention.QueryHeads),
+    .KvHeads(Attention.KvHeads), .KvBits(Attention.KvBits), .Banks(Attention.Banks), .PageRows(Attention.PageRows),
+    .Pages(Attention.Pages), .Layers(Attention.Layers), .WireCycles(Attention.WireCycles)
+  ) u_attention (
+    .clk_i, .rst_ni, .command_valid_i(request[UnitAttention].valid), .command_i(request[UnitAttention].command),
+    .command_ready_o(response[UnitAttention].ready), .done_o(response[UnitAttention].done),
+    .done_tag_o(response[UnitAttention].done_tag),
+    .a_address_o(read_address[UnitAttention]), .a_data_i(read_data[UnitAttention]),
+    .write_mask_o(write_mask[UnitAttention]), .write_address_o(write_address[UnitAttention]),
+    .write_data_o(write_data[UnitAttention]),
+    .page_slot_o(page_lookup.slot), .page_index_o(page_lookup.index), .page_i(page)
+  );
+
+  if (Units > UnitSampler) begin : g_sampler
+    sampler_unit #(.Width(Config.Sampler.Width), .Candidates(Config.Sampler.Candidates)) u_sampler (
+      .clk_i, .rst_ni, .command_valid_i(request[UnitSampler].valid), .command_i(request[UnitSampler].command),
+      .command_ready_o(response[UnitSampler].ready), .done_o(response[UnitSampler].done),
+      .done_tag_o(response[UnitSampler].done_tag),
+      .a_address_o(read_address[UnitSampler]), .a_data_i(read_data[UnitSampler]), .sampled_o(sampled)
+    );
+  end else begin : g_no_sampler
+    assign sampled = '0;
+  end
+
+endmodule
