@@ -79,8 +79,6 @@ void check_has_rtl(const Design& design) {
   const Architecture& arch = design.arch;
   const Program& program = design.program;
   check_rtl_limit("die.count", arch.die.count, 1, "--set die.count=1");
-  check_rtl_limit("fabric.wave_tokens", arch.fabric.wave_tokens, kMaxWaveTokens,
-                  fmt::format("--set fabric.wave_tokens={}", kMaxWaveTokens));
   std::ranges::for_each(program.instructions, check_op);
   for (const Matrix& matrix : program.matrices) {
     check_memory("matrix " + matrix.name, matrix.memory, Memory::kRom);
@@ -97,6 +95,8 @@ void check_has_rtl(const Design& design) {
              fmt::format("--set kv.multipliers={}", width));
     }
   }
+  check_rtl_limit("fabric.wave_tokens", arch.fabric.wave_tokens, kMaxWaveTokens,
+                  fmt::format("--set fabric.wave_tokens={}", kMaxWaveTokens));
 }
 
 void check_sequencer(const Design& design, int stage) {

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
+
 #include "models/support/temp_folder.h"
 #include "rtl/export/command.h"
 #include "sim/execute/executor.h"
@@ -39,22 +41,25 @@ void expect_equal(const UnitValue& rtl, const UnitValue& model) {
 Lockstep::Lockstep(const Design& design, const Rom& rom, Executor& executor, const std::set<Unit>& units,
                    const RtlOptions& options)
     : design_(design), executor_(executor) {
-  for (int index = 0; index < std::ssize(design.program.instructions); ++index) {
-    const Unit unit = design.program.instructions[index].unit;
-    if (units.contains(unit)) benches_[{stage_of(design, index), unit}];
+  // Every stage is checked against the RTL's limits before the first build, which may take minutes.
+  std::map<std::pair<int, Unit>, RtlModule> modules;
+  for (int stage = 0; stage < std::ssize(design.stages); ++stage) {
+    for (const Unit unit : units) {
+      if (std::ranges::count(design.instructions_of(stage), unit, &Instruction::unit) == 0) continue;
+      modules[{stage, unit}] = unit_module(design, stage, unit);
+    }
   }
-  for (auto& [place, bench] : benches_) {
+  for (const auto& [place, module] : modules) {
     const auto [stage, unit] = place;
-    const RtlModule module = unit_module(design, stage, unit);
     const TempFolder scratch;
     RtlOptions own = options;
     if (options.rom_folder.empty()) write_unit_roms(design, rom, stage, unit, own.rom_folder = scratch.path());
-    if (!options.waves.empty() && benches_.size() > 1) {
+    if (!options.waves.empty() && modules.size() > 1) {
       own.waves.replace_filename(fmt::format("{}-stage{}-{}{}", options.waves.stem().string(), stage,
                                              kRtlUnitNames[static_cast<int>(unit)],
                                              options.waves.extension().string()));
     }
-    bench = std::make_unique<UnitBench>(design, module, own);
+    benches_[place] = std::make_unique<UnitBench>(design, module, own);
   }
 }
 
