@@ -69,13 +69,21 @@ class RtlVectorUnit : public VectorChipTest {
     std::vector<uint32_t> words(program_.rope_tables[0].frequencies.size());
     std::ranges::transform(program_.rope_tables[0].frequencies, words.begin(), frequency_word);
     std::vector<Wide> wide(output.width);
-    switch (const Opcode opcode = instruction.opcode) {
-      case Opcode::kQuantize: wide = operand(0); break;
-      case Opcode::kEmbed: saturations_[opcode] += embed(rom_.matrix(instruction.constant), command.id, wide); break;
-      case Opcode::kRope: saturations_[opcode] += rope(operand(0), words, command.position, wide); break;
-      case Opcode::kSwiglu: saturations_[opcode] += swiglu(operand(0), operand(1), wide); break;
-      case Opcode::kAdd: saturations_[opcode] += add(operand(0), operand(1), wide); break;
-      default: saturations_[opcode] += norm(operand(0), rom_.gain(instruction.constant), wide);
+    const Opcode opcode = instruction.opcode;
+    if (opcode == Opcode::kQuantize) {
+      wide = operand(0);
+    } else if (opcode == Opcode::kEmbed) {
+      saturations_[opcode] += embed(rom_.matrix(instruction.constant), command.id, wide);
+    } else if (opcode == Opcode::kRope) {
+      saturations_[opcode] += rope(operand(0), words, command.position, wide);
+    } else if (opcode == Opcode::kSwiglu) {
+      saturations_[opcode] += swiglu(operand(0), operand(1), wide);
+    } else if (opcode == Opcode::kAdd) {
+      saturations_[opcode] += add(operand(0), operand(1), wide);
+    } else if (opcode == Opcode::kNorm || opcode == Opcode::kHeadNorm) {
+      saturations_[opcode] += norm(operand(0), rom_.gain(instruction.constant), wide);
+    } else {
+      ADD_FAILURE() << "this test has no expected value for " << op_info(opcode).name;
     }
     if (output.kind == Buffer::Kind::kWide) return {.wide = wide};
     std::vector<Block> blocks(block_count(output.width));
