@@ -1,6 +1,7 @@
 #include "compiler/import/builder.h"
 
 #include <fmt/core.h>
+#include <llvm/ADT/DenseMap.h>
 
 #include <cstdint>
 #include <stdexcept>
@@ -33,9 +34,14 @@ struct NetworkBuilder::State {
   // An empty text, or a number with its default value, leaves an optional attribute out.
   mlir::StringAttr text(const std::string& value) { return value.empty() ? nullptr : steps.getStringAttr(value); }
   mlir::IntegerAttr number(int value, int absent = 0) {
-    return value == absent ? nullptr : steps.getI32IntegerAttr(value);
+    if (value == absent) return nullptr;
+    mlir::IntegerAttr& known = numbers[value];
+    return known ? known : known = steps.getI32IntegerAttr(value);
   }
-  mlir::Type vector(int64_t width) { return mlir::RankedTensorType::get({width}, steps.getF32Type()); }
+  mlir::Type vector(int64_t width) {
+    mlir::Type& known = vectors[width];
+    return known ? known : known = mlir::RankedTensorType::get({width}, steps.getF32Type());
+  }
 
   mlir::Value operator[](Value value) const { return results.at(value.id).value; }
 
@@ -82,6 +88,9 @@ struct NetworkBuilder::State {
   std::string prefix;
   std::vector<Symbol> symbols;
   std::vector<Result> results;
+  // The same few sizes recur in every layer, and these are quicker to search than the context.
+  llvm::SmallDenseMap<int64_t, mlir::IntegerAttr> numbers;
+  llvm::SmallDenseMap<int64_t, mlir::Type> vectors;
 };
 
 NetworkBuilder::NetworkBuilder(mlir::Operation* module) {

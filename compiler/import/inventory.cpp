@@ -5,7 +5,6 @@
 
 #include <algorithm>
 #include <cstdint>
-#include <tuple>
 #include <utility>
 
 #include "compiler/dialect/convert.h"
@@ -15,7 +14,7 @@ namespace {
 
 using Kind = TensorShape::Kind;
 
-// The rectangle of a tensor that a step reads.
+// A rectangle of a tensor.
 struct Slice {
   mlir::StringAttr tensor;
   Kind kind;
@@ -23,24 +22,19 @@ struct Slice {
   int copies = 1;
 };
 
-// The step's matrix, gain or RoPE table, or null.
-mlir::Operation* constant_read_by(mlir::Operation* step, const mlir::SymbolTable& symbols) {
-  const mlir::FlatSymbolRefAttr symbol = llm::constant_symbol(step);
-  return symbol ? symbols.lookup(symbol.getAttr()) : nullptr;
-}
-
-llvm::SmallVector<Slice, 2> slices_of(mlir::Operation* step, mlir::Operation* constant) {
+// The slices that a constant or a step names itself.
+llvm::SmallVector<Slice, 2> slices_of(mlir::Operation* op) {
   llvm::SmallVector<Slice, 2> slices;
-  if (auto matrix = mlir::dyn_cast_if_present<llm::MatrixOp>(constant)) {
+  if (auto matrix = mlir::dyn_cast<llm::MatrixOp>(op)) {
     const int first_row = llm::int_or(matrix.getFirstRowAttr(), 0), copies = llm::int_or(matrix.getCopiesAttr(), 1);
     const auto rows = static_cast<int>(matrix.getRows());
     slices.push_back({matrix.getTensorAttr(), Kind::kMatrix, first_row, llm::int_or(matrix.getFirstColumnAttr(), 0),
                       rows, static_cast<int>(matrix.getColumns()), copies});
     if (matrix.getBiasAttr()) slices.push_back({matrix.getBiasAttr(), Kind::kBias, 0, first_row, 1, rows, copies});
-  } else if (auto gain = mlir::dyn_cast_if_present<llm::GainOp>(constant); gain && gain.getTensorAttr()) {
+  } else if (auto gain = mlir::dyn_cast<llm::GainOp>(op); gain && gain.getTensorAttr()) {
     slices.push_back({gain.getTensorAttr(), Kind::kGain, 0, llm::int_or(gain.getFirstColumnAttr(), 0), 1,
                       static_cast<int>(gain.getWidth())});
-  } else if (auto attention = mlir::dyn_cast<llm::AttentionOp>(step); attention && attention.getSinksAttr()) {
+  } else if (auto attention = mlir::dyn_cast<llm::AttentionOp>(op); attention && attention.getSinksAttr()) {
     const int heads = llm::width_of(attention.getQuery()) / static_cast<int>(attention.getHeadDim());
     slices.push_back({attention.getSinksAttr(), Kind::kBias, 0, 0, 1, heads});
   }
@@ -65,17 +59,24 @@ std::vector<mlir::Operation*> steps_in_listing_order(llm::NetworkOp network) {
 }  // namespace
 
 WeightCounts count_weights(mlir::ModuleOp module) {
-  const mlir::SymbolTable symbols(module);
   WeightCounts counts;
-  llvm::DenseSet<std::tuple<mlir::StringAttr, int, int>> counted;
-  for (mlir::Operation& step : only_op<llm::NetworkOp>(module).getOps()) {
-    mlir::Operation* constant = constant_read_by(&step, symbols);
-    for (const Slice& slice : slices_of(&step, constant)) {
-      if (!counted.insert({slice.tensor, slice.first_row, slice.first_column}).second) continue;
+  const size_t constants = module.getBody()->getOperations().size();
+  llvm::DenseSet<std::pair<mlir::StringAttr, int64_t>> counted(constants);  // By tensor and top left corner.
+  const auto count_parameters = [&](mlir::Operation& op) {
+    for (const Slice& slice : slices_of(&op)) {
+      if (!counted.insert({slice.tensor, int64_t{slice.first_row} << 32 | slice.first_column}).second) continue;
       counts.parameters += int64_t{slice.rows} * slice.columns * slice.copies;
     }
+  };
+  llvm::DenseMap<mlir::StringAttr, int64_t> columns(constants);
+  for (mlir::Operation& op : module.getOps()) {
+    count_parameters(op);
+    if (auto matrix = mlir::dyn_cast<llm::MatrixOp>(op)) columns[matrix.getSymNameAttr()] = matrix.getColumns();
+  }
+  for (mlir::Operation& step : only_op<llm::NetworkOp>(module).getOps()) {
+    count_parameters(step);
     if (auto linear = mlir::dyn_cast<llm::LinearOp>(step)) {
-      counts.macs_per_token += int64_t{llm::width_of(linear)} * mlir::cast<llm::MatrixOp>(constant).getColumns();
+      counts.macs_per_token += llm::width_of(linear) * columns.lookup(linear.getMatrixAttr().getAttr());
     }
   }
   return counts;
@@ -86,7 +87,8 @@ std::vector<TensorShape> list_tensors(mlir::ModuleOp module) {
   std::vector<TensorShape> tensors;
   llvm::DenseMap<mlir::StringAttr, size_t> places;
   for (mlir::Operation* step : steps_in_listing_order(only_op<llm::NetworkOp>(module))) {
-    for (const Slice& slice : slices_of(step, constant_read_by(step, symbols))) {
+    const mlir::FlatSymbolRefAttr constant = llm::constant_symbol(step);
+    for (const Slice& slice : slices_of(constant ? symbols.lookup(constant.getAttr()) : step)) {
       const auto [place, is_new] = places.try_emplace(slice.tensor, tensors.size());
       if (is_new) tensors.push_back({.name = slice.tensor.str(), .kind = slice.kind});
       TensorShape& tensor = tensors[place->second];
