@@ -10,7 +10,7 @@
 
 namespace hardwire {
 
-// The share of its limit that a placed die takes: of its area, or of its HBM if that is more.
+// A placed die's utilisation: the larger of its shares of die.max_area_mm2 and of hbm.gbytes.
 double fullness(const Architecture& arch, const Layout& layout);
 
 // Where each stage ends on a die that holds these layers.
@@ -22,10 +22,10 @@ class Packer {
   Packer(Architecture arch, KvCache kv, std::vector<StageResources> layers)
       : arch_(std::move(arch)), kv_(kv), layers_(std::move(layers)) {}
 
-  // Runs are given by where each ends. These are the fewest that are no fuller than `limit`, but for single layers.
-  // It gives up, short of the last layer, once it has more than `most_runs`.
+  // The fewest runs of layers that are each no fuller than `limit`, as the layer at which each run ends. A single layer
+  // may be fuller. The search gives up, short of the last layer, once it has more than `most_runs`.
   std::vector<int> fill_to(double limit, int most_runs);
-  // This many runs, the fullest as empty as it can be.
+  // Exactly this many runs, chosen to minimise the fullness of the fullest.
   std::vector<int> balance(int runs);
   double fullest(const std::vector<int>& ends);
 

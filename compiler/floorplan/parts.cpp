@@ -12,8 +12,8 @@ int64_t cycles_on(const TileGrid& grid, const StageResources& resources, const A
   for (const auto& [matrix, count] : resources.matrices) {
     const Slicing slicing = slice(matrix, grid);
     const int heads = matrix == resources.head ? 1 : 0;
-    if (count > heads) cycles += (count - heads) * linear_timing(arch, grid, slicing, 0).latency(0);
-    if (heads > 0) cycles += head_timing(arch, grid, slicing, 0).latency(0);
+    if (count > heads) cycles += (count - heads) * linear_timing(arch, grid, slicing, 0).fixed_latency();
+    if (heads > 0) cycles += head_timing(arch, grid, slicing, 0).fixed_latency();
   }
   return cycles;
 }

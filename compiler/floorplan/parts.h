@@ -8,7 +8,7 @@
 
 namespace hardwire {
 
-// The grid that runs the stage's matrices soonest. Of equally quick ones it takes the smallest, so a small model leaves
+// The grid that runs the stage's matrices soonest. Of equally quick grids the smallest wins, so a small model leaves
 // lanes unbuilt.
 TileGrid best_grid(const Architecture& arch, const StageResources& resources);
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <limits>
 #include <span>
 #include <string>
 #include <vector>
@@ -18,6 +19,9 @@ struct ModelSummary {
   int64_t macs_per_token = 0;
   int max_positions = 0;  // The context that the model was trained for.
   std::vector<int> stop_ids;
+
+  // In tokens of prompt and reply together. A `max_positions` of 0 was not recorded, and sets no limit.
+  int context_limit() const { return max_positions > 0 ? max_positions : std::numeric_limits<int>::max(); }
 };
 
 // How the program's states are paged. Position p of a request lives in its page p / page_tokens, in bank p % banks.
@@ -27,12 +31,9 @@ struct KvCache {
   int page_tokens = 0;
   int pages = 0;
 
-  // What a request holds when it reaches its limit.
+  // The pages that a request holds once its reply is as long as it may be.
   int pages_for(int64_t prompt_tokens, int64_t max_tokens) const {
     return static_cast<int>(ceil_div(prompt_tokens + max_tokens, page_tokens));
-  }
-  int rows_read(const Instruction& attention, int position) const {
-    return position / banks - attention.first_visible(position) / banks + 1;
   }
 };
 
@@ -41,11 +42,11 @@ struct Stage {
   int first_instruction = 0, end_instruction = 0;
   // Tile (r, c) holds the input blocks b with b % tile_rows == r, of the output groups g with g % tile_columns == c.
   int tile_rows = 0, tile_columns = 0;
-  // Passing a finished wave on: to the next stage, or from the last back to the dispatcher. It starts when the
-  // receiver is idle, and holds both.
+  // Passing a finished wave on: to the next stage, or from the last back to the dispatcher. A send starts when the
+  // receiver is idle, and holds both stages.
   int send_cycles_per_token = 0;
   int send_wire_cycles = 0;
-  // The first die of its group. Dies are numbered along the pipeline, and those that hold only KV are left out. With
+  // The first die of the stage's group. Dies are numbered along the pipeline, leaving out KV dies. With
   // die.separate_prefill, a second pipeline follows the first.
   int die = 0;
   int send_link_bytes = 0;  // For each token, from each die of the group, if the receiver lies on another.
@@ -60,7 +61,7 @@ struct Design {
   KvCache kv;
   std::vector<Stage> stages;
   std::vector<Layout> layouts;  // Along the pipeline.
-  uint64_t identity = 0;        // What the card's identity registers hold: a digest of the rest, and of the ROM.
+  uint64_t identity = 0;        // What the card's identity registers hold: a digest of the design and the ROM.
 
   const Layout& largest_die() const;
   Contents contents() const;  // Of all the dies.
@@ -69,7 +70,7 @@ struct Design {
   // stage's tiles, so the embedding is left out.
   std::vector<int> constants_of(int stage, ConstantKind kind) const;
   TileGrid grid_of(int stage) const;
-  // The dies that one token passes through, without those that hold only KV.
+  // The dies that one token passes through, not counting KV dies.
   int pipeline_dies() const { return stages.back().die + arch.die.group; }
 };
 

@@ -168,6 +168,11 @@ void Image::require_rom() const {
                    "`hardwire sim` to time it, or compile it from a checkpoint or with --weights random");
 }
 
+void Image::require_tokenizer(const std::string& hint) const {
+  if (!has_tokenizer())
+    throw InputError(folder.string() + " has no tokenizer, as its model had no tokenizer.json", hint);
+}
+
 bool is_image(const fs::path& folder) {
   std::error_code ignored;
   const auto has = [&](const char* name) { return fs::exists(folder / name, ignored); };

@@ -26,6 +26,7 @@ struct Image {
 
   // Throws an InputError if the chip can only be timed.
   void require_rom() const;
+  void require_tokenizer(const std::string& hint) const;
   bool has_tokenizer() const { return std::filesystem::exists(tokenizer_folder()); }
   std::filesystem::path rom_file() const { return folder / "rom.safetensors"; }
   std::filesystem::path tokenizer_folder() const { return folder / "tokenizer"; }
@@ -41,7 +42,7 @@ Image open_image(const std::filesystem::path& folder);
 // identity.
 uint64_t seal_image(const Image& image);
 
-// An image with no file added to it.
+// How an image is written: as a folder, which may replace only an image that has no foreign file in it.
 OutputKind image_output();
 
 }  // namespace hardwire

@@ -19,7 +19,7 @@ Contents Layout::contents() const {
   return total;
 }
 
-std::vector<std::pair<std::string, double>> Layout::area_by_block_mm2() const {
+std::vector<std::pair<std::string, double>> Layout::area_by_component_mm2() const {
   const auto of = [&](Part::Kind kind) {
     Contents total;
     for (const Part& part : parts) {

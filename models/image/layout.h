@@ -43,13 +43,13 @@ struct Part {
 struct Layout {
   double width_mm = 0, height_mm = 0;
   std::vector<Part> parts;  // Wiring channels fill the gaps between them.
-  int dies = 1;             // How many are built to it.
-  int rom_patterns = 1;     // How many of those differ in their ROM. None, if it has no weights.
+  int dies = 1;             // How many dies are built to this floorplan.
+  int rom_patterns = 1;     // How many of those dies differ in their ROM; 0 if they hold no weights.
 
   double area_mm2() const { return width_mm * height_mm; }
   Contents contents() const;
-  // Named shares that sum to the die's area.
-  std::vector<std::pair<std::string, double>> area_by_block_mm2() const;
+  // Each component's area. The areas sum to the die's area.
+  std::vector<std::pair<std::string, double>> area_by_component_mm2() const;
 };
 
 }  // namespace hardwire

@@ -14,7 +14,7 @@
 
 namespace hardwire {
 
-// How a constant comes from the checkpoint. The fold pass writes it, and the quantiser follows it.
+// How a constant comes from the checkpoint. llm-fold records the recipe, and the quantiser applies it.
 struct Derivation {
   std::string tensor;  // Empty for a gain that was folded away, which is all ones.
   double scale = 1;    // Multiplies the tensor and its bias.
@@ -34,7 +34,7 @@ struct Matrix {
   int rows = 0, columns = 0;
   std::vector<int> planes;  // The code bits of each plane: 8-bit weights on 3-bit lanes are {3, 3, 2}.
   Derivation from;
-  // A layer's experts, or a matrix for each head, are several of this size. A token uses `active` of them.
+  // A layer's experts, or a matrix for each head, are several of this size. A token uses `active` copies.
   int copies = 1, active = 1;
   Memory memory = Memory::kRom;
 
@@ -95,25 +95,25 @@ constexpr bool crosses_links(Opcode opcode) { return op_info(opcode).crosses_lin
 
 // How the dies of a group divide an instruction.
 enum class Split {
-  kNone,     // Each does all of it.
-  kOutputs,  // Each makes `share` of the outputs.
-  kInputs,   // Each sums over `share` of a matrix's columns.
-  kCopies,   // Each holds `share` of a matrix's copies, or works on what those give.
+  kNone,     // Each die runs the whole instruction.
+  kOutputs,  // Each die makes `share` of the outputs.
+  kInputs,   // Each die sums over `share` of a matrix's columns.
+  kCopies,   // Each die holds `share` of a matrix's copies, or works on the results of those copies.
 };
 inline constexpr const char* kSplitNames[] = {"none", "outputs", "inputs", "copies"};
 
-// Clock cycles of one instruction for one token. `kv_rows` is the number of KV bank rows that attention reads,
-// or for a routed instruction the number of the token's experts on the busiest die.
+// The clock cycles of one instruction for one token. instruction_cost() adds them up for a token's position and
+// experts.
 struct Timing {
-  int work = 0;        // Data streams through the unit.
-  int per_kv_row = 0;  // Extra cycles for each KV row that attention reads, or each expert that it runs if routed.
-  int pipeline = 0;    // Logic registers on the way.
-  int wires = 0;       // Wire registers on the way, from placed distances.
-  int busy = 0;        // Until the unit can start again, not counting rows.
-  int fetch = 0;       // One copy of a matrix streams from off the die, once for the whole wave.
+  int work = 0;  // Data streams through the unit.
+  // Extra cycles for each KV row that attention reads, or for each expert that a routed instruction runs.
+  int per_kv_row = 0;
+  int pipeline = 0;  // Pipeline registers in the logic.
+  int wires = 0;     // Pipeline registers in the wires, from placed distances.
+  int busy = 0;      // Until the unit can start again, without the extra cycles.
+  int fetch = 0;     // One copy of a matrix streams from off the die, once for the whole wave.
 
-  int64_t latency(int64_t kv_rows) const { return work + per_kv_row * kv_rows + pipeline + wires; }
-  int64_t occupancy(int64_t kv_rows) const { return busy + per_kv_row * kv_rows; }
+  int64_t fixed_latency() const { return int64_t{work} + pipeline + wires; }
 };
 
 struct Instruction {
@@ -121,18 +121,18 @@ struct Instruction {
   Unit unit = Unit::kVector;
   std::string name;             // "layers.3.q"
   int layer = -1;               // -1 before and after the layers.
-  std::vector<int> inputs;      // Buffers.
+  std::vector<int> inputs;      // Indices of buffers.
   int output = -1;              // A buffer that is none of the inputs; -1 for kSample.
   int constant = -1;            // A matrix, gain or RoPE table, as the op table says. Instructions may share one.
-  int state = -1;               // If the op has one.
-  int window = 0;               // kAttention: how many of the latest positions it sees, its own included; 0 for all.
-  bool waits = true;            // It starts only when all earlier instructions have finished for this token.
-  bool only_to_sample = false;  // Prompt tokens before the last skip it.
+  int state = -1;               // An index into Program::states, if the op has a state.
+  int window = 0;               // kAttention: the sliding window, with the token's own position; 0 for none.
+  bool waits = true;            // Starts only when all earlier instructions have finished for this token.
+  bool only_to_sample = false;  // Prompt tokens before the last skip this instruction.
   Timing timing;
   Split split = Split::kNone;
   int share = 0;
   int experts = 0, active_experts = 0;  // Set between a layer's kRoute and its kCombine.
-  int link_bytes = 0;                   // If it crosses links: the size of one token's whole vector.
+  int link_bytes = 0;                   // If the op crosses links: the size of one token's whole vector.
   int head_dim = 0;                     // kRope and kAttention.
 
   bool routed() const { return experts > 0 && split == Split::kCopies; }

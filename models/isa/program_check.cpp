@@ -227,7 +227,7 @@ class OperandCheck {
 
   const Program& program_;
   std::vector<bool> written_, states_taken_;
-  const Instruction* routing_ = nullptr;  // The first with experts. One Router serves all layers.
+  const Instruction* routing_ = nullptr;  // The first with experts. One ExpertDraw serves all layers.
 };
 
 }  // namespace

@@ -26,7 +26,7 @@ struct MatrixFormat {
   std::vector<int> planes;
   bool has_bias = false;
   int copies = 1;  // Each lies on the tiles in the same way.
-  int active = 1;  // Those that a token runs, one after another.
+  int active = 1;  // The copies that a token runs, one after another.
   Memory memory = Memory::kRom;
 
   int bits() const { return weight_bits(planes); }
@@ -54,7 +54,8 @@ inline Slicing slice(const MatrixFormat& matrix, const TileGrid& grid) {
           static_cast<int>(ceil_div(block_count(matrix.columns), grid.rows) * std::ssize(matrix.planes))};
 }
 
-// How many (output group, input block) pairs tile (row, column) holds. It stores nothing for a cycle in which it idles.
+// How many (output group, input block) pairs tile (row, column) holds. A tile stores nothing for a cycle in which it
+// idles.
 inline int64_t pairs_on_tile(const MatrixFormat& matrix, const TileGrid& grid, int row, int column) {
   return matrix.copies * ceil_div(group_count(matrix, grid) - column, grid.columns) *
          ceil_div(block_count(matrix.columns) - row, grid.rows);

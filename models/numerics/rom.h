@@ -17,7 +17,7 @@ namespace hardwire {
 // A plane's level for each code. Entries beyond its codes are ignored.
 using Levels = std::array<int8_t, 1 << kMaxCodeBits>;
 
-// What all planes' codes select together, and the least and the most that they can.
+// The sum of the levels that all planes' codes select, and the range of that sum.
 int sum_of_levels(std::span<const int> planes, std::span<const Levels> levels, unsigned code);
 std::pair<int, int> level_range(std::span<const int> planes, std::span<const Levels> levels);
 

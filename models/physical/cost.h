@@ -17,7 +17,7 @@ struct DieCost {
   double area_mm2 = 0;  // With the spare tiles.
   int per_wafer = 0;
   double yield = 0;
-  double usd = 0;  // Of a good one.
+  double usd = 0;  // The price of a good die.
 };
 DieCost die_cost(const Technology& technology, const Layout& layout, int spare_tiles);
 
@@ -27,7 +27,7 @@ struct Cost {
   double one_off_usd = 0;  // Masks and design, for the whole volume.
   double respin_usd = 0;   // The masks for a new model of the same shape.
   double usd_per_million_tokens = 0;
-  double one_off_usd_per_million_tokens = 0;                // Its share of that.
+  double one_off_usd_per_million_tokens = 0;                // The part of the price that pays for masks and design.
   std::vector<std::pair<std::string, double>> by_item_usd;  // Sums to usd_per_million_tokens.
 };
 

@@ -88,8 +88,8 @@ double weight_of(const Part& part) { return part.kind == kTile ? static_cast<dou
 
 Power power_of(const Design& design, const Activity& activity, double seconds) {
   Power power{.idle_w = total_w(components_of(design, {design, {}, 0})),
-              .by_block_w = components_of(design, {design, activity, seconds})};
-  power.card_w = total_w(power.by_block_w);
+              .by_component_w = components_of(design, {design, activity, seconds})};
+  power.card_w = total_w(power.by_component_w);
   return power;
 }
 

@@ -17,7 +17,7 @@ double voltage_v(const Architecture& arch);
 struct Power {
   double card_w = 0;
   double idle_w = 0;
-  std::vector<std::pair<std::string, double>> by_block_w;  // Sums to card_w.
+  std::vector<std::pair<std::string, double>> by_component_w;  // Sums to card_w.
 };
 
 // For several cards that share the work, give all their activity and the sum of their seconds.

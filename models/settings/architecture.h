@@ -11,7 +11,7 @@
 
 namespace hardwire {
 
-inline constexpr int kAuto = 0;  // A count that the compiler chooses. No compiled design has one.
+inline constexpr int kAuto = 0;  // A count that the compiler chooses. A compiled design has only real counts.
 
 enum class WeightMemory { kRom, kHbm };
 enum class ExpertSplit { kByTensor, kByExpert };
@@ -31,12 +31,12 @@ struct LinkSettings {
 // How well a setting's value is known.
 struct Evidence {
   std::string unit;
-  double low = 0, high = 0;  // What is plausible. It holds the value, and may hold nothing else.
+  double low = 0, high = 0;  // The plausible range, which contains the value and may be a single point.
   std::string grade, source;
 };
 
 struct Architecture {
-  std::string name;  // The preset or file that it came from.
+  std::string name;  // The preset or file that the settings came from.
   double clock_mhz = 0;
   Technology technology;
   struct {
@@ -98,7 +98,7 @@ struct Architecture {
   // as a kernel. Where a design's data lies is another question, which each of its constants and states answers.
   bool is_gpu() const { return weights.memory == WeightMemory::kHbm; }
   // What the compiler gives a constant and a state.
-  Memory constant_memory() const { return weights.memory == WeightMemory::kHbm ? Memory::kOffDie : Memory::kRom; }
+  Memory constant_memory() const { return is_gpu() ? Memory::kOffDie : Memory::kRom; }
   Memory state_memory() const { return is_gpu() ? Memory::kOffDie : Memory::kSram; }
   int tile_lanes() const { return kBlockSize * tile.outputs; }
 };

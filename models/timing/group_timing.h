@@ -1,5 +1,5 @@
-// The cycles of what only experts, groups of dies and HBM need. There is no RTL for these, so each borrows the depths
-// of the nearest unit that has some.
+// The cycles of experts, links and memory off the die. These have no RTL, so each borrows the pipeline depth of the
+// most similar unit that has.
 #pragma once
 
 #include "models/timing/latency.h"

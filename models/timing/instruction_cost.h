@@ -47,7 +47,7 @@ InstructionCost<Number> instruction_cost(const Instruction& instruction, const C
   }
   const auto for_each_token = [&](int64_t cycles) { return context.tokens * static_cast<Number>(cycles); };
   return {.work = for_each_token(timing.work) + repeated,
-          .latency = for_each_token(int64_t{timing.work} + timing.pipeline + timing.wires) + repeated,
+          .latency = for_each_token(timing.fixed_latency()) + repeated,
           .occupancy = for_each_token(timing.busy) + repeated,
           .fetch = timing.fetch == 0 ? 0 : context.waves * timing.fetch * context.experts.fetched};
 }

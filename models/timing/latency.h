@@ -13,7 +13,7 @@ int wire_cycles(const Architecture& arch, double length_mm);
 // Cycles for a vector to pass through the vector unit or a bus.
 int beats(const Architecture& arch, int width);
 
-// `reach_mm` is the distance from the stage's vector unit to the farthest part that takes part.
+// `reach_mm` is the distance from the stage's vector unit to the farthest part that the instruction uses.
 Timing linear_timing(const Architecture& arch, const TileGrid& grid, const Slicing& slicing, double reach_mm);
 Timing head_timing(const Architecture& arch, const TileGrid& grid, const Slicing& slicing, double reach_mm);
 Timing embed_timing(const Architecture& arch, int width, double reach_mm);

@@ -7,7 +7,6 @@
 #include <limits>
 #include <string_view>
 
-#include "models/image/context_limit.h"
 #include "models/support/error.h"
 #include "models/support/text.h"
 
@@ -49,7 +48,7 @@ void check_lengths(const Design& design, int64_t prompt_tokens, int64_t max_toke
 }
 
 void stop_at_context(const Design& design, Request& request) {
-  const int64_t room = context_limit(design.model) - std::ssize(request.prompt);
+  const int64_t room = design.model.context_limit() - std::ssize(request.prompt);
   if (room < 1) {
     throw InputError(fmt::format("a prompt of {} tokens leaves no room for a reply: the context of {} is {} tokens",
                                  with_commas(std::ssize(request.prompt)), design.model.name,

@@ -9,7 +9,6 @@
 #include <span>
 #include <utility>
 
-#include "models/image/context_limit.h"
 #include "models/support/progress.h"
 #include "models/support/text.h"
 #include "models/support/unicode.h"
@@ -143,7 +142,7 @@ QueryReader::QueryReader(const Design& design, const std::filesystem::path& toke
   }
 }
 
-int QueryReader::max_model_len() const { return std::min(kv_capacity(design_), context_limit(design_.model)); }
+int QueryReader::max_model_len() const { return std::min(kv_capacity(design_), design_.model.context_limit()); }
 
 Query QueryReader::read(std::string_view body, bool chat) const {
   const Json object = parse_body(body);

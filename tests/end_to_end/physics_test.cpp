@@ -35,7 +35,7 @@ struct Chip {
     design = lower(llama_8b(layers), default_architecture(settings));
     performance = simulate(design, Workload{input_tokens, 49});
     us = *performance.tpot_by_cause_us;
-    for (const auto& [name, area] : design.largest_die().area_by_block_mm2()) mm2[name] = area;
+    for (const auto& [name, area] : design.largest_die().area_by_component_mm2()) mm2[name] = area;
   }
 
   Design design;

@@ -10,7 +10,7 @@ import tomllib
 from pathlib import Path
 
 INCLUDE = re.compile(r'^#include [<"]([^>"]+)', re.MULTILINE)
-# A layer may use the layers that it names, and of any other layer only these folders: the bus and the hardware's description.
+# What a layer's folders may be allowed, besides each other and LOWEST.
 LAYERS = {
     "models": (),
     "rtl": ("models",),

@@ -78,7 +78,7 @@ Request make_request(const RunOptions& options, const Image& image, Reply& reply
                   .top_k = options.top_k.value_or(0),
                   .top_p = options.top_p,
                   .seed = options.seed};
-  if (options.prompt) require_tokenizer(image, "--token-ids");
+  if (options.prompt) image.require_tokenizer("--token-ids");
   GenerationConfig generation;
   if (image.has_tokenizer()) {
     const Tokenizer tokenizer(image.tokenizer_folder());

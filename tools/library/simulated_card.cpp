@@ -2,23 +2,16 @@
 
 #include <utility>
 
-#include "models/support/error.h"
-
 namespace hardwire {
 namespace {
 
 Image checked(Image image) {
   image.require_rom();
-  require_tokenizer(image, "hardwire run with --token-ids");
+  image.require_tokenizer("hardwire run with --token-ids");
   return image;
 }
 
 }  // namespace
-
-void require_tokenizer(const Image& image, const std::string& hint) {
-  if (image.has_tokenizer()) return;
-  throw InputError(image.folder.string() + " has no tokenizer, as its model had no tokenizer.json", hint);
-}
 
 SimulatedCard::SimulatedCard(Image opened, int threads)
     : image(checked(std::move(opened))),

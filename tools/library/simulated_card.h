@@ -11,9 +11,6 @@
 
 namespace hardwire {
 
-// Throws an InputError with `hint` if the image cannot take text.
-void require_tokenizer(const Image& image, const std::string& hint);
-
 struct SimulatedCard {
   // Throws InputError unless the image has weights and a tokenizer. 0 threads takes all usable cores.
   SimulatedCard(Image opened, int threads);

@@ -52,7 +52,7 @@ void Result::add_power_and_cost(const Design& design, const std::optional<Activi
                      {"idle_w", power.idle_w},
                      {"joules_per_token", when(priced, joules_per_token)},
                      {"voltage_v", when(has_voltage, voltage_v(arch))},
-                     {"by_block_w", when(known, object_of(power.by_block_w))}};
+                     {"by_block_w", when(known, object_of(power.by_component_w))}};
   json()["cost"] = {
       {"die_usd", cost.die.usd},
       {"dies_per_wafer", when(fabricated, cost.die.per_wafer)},

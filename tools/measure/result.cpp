@@ -95,7 +95,7 @@ void Result::add_chip(const Design& design, const Provenance& provenance) {
           {"rom_bits", contents.rom_bits},
           {"bits_per_weight", bits_per_weight},
           {"lanes", lanes}};
-  for (const auto& [name, mm2] : design.largest_die().area_by_block_mm2()) chip["area_by_block_mm2"][name] = mm2;
+  for (const auto& [name, mm2] : design.largest_die().area_by_component_mm2()) chip["area_by_block_mm2"][name] = mm2;
 
   const std::string origin = provenance.weights == "none"     ? "shape only"
                              : provenance.weights == "random" ? "RANDOM WEIGHTS"

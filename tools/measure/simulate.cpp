@@ -7,7 +7,6 @@
 #include <optional>
 #include <vector>
 
-#include "models/image/context_limit.h"
 #include "models/support/error.h"
 #include "models/support/progress.h"
 #include "models/support/text.h"
@@ -24,7 +23,7 @@ double microseconds(BusTime time) { return std::chrono::duration<double, std::mi
 }  // namespace
 
 void warn_of_length(const Design& design, int64_t tokens) {
-  const int trained = context_limit(design.model);
+  const int trained = design.model.context_limit();
   if (tokens > trained) warn("the model was trained on at most " + with_commas(trained) + " positions");
 }
 

@@ -7,7 +7,6 @@
 #include <set>
 #include <stdexcept>
 
-#include "models/image/context_limit.h"
 #include "models/physical/cost.h"
 #include "models/settings/settings.h"
 #include "models/timing/die_grid.h"
@@ -65,7 +64,7 @@ Json layouts_data(const Design& design, const Performance& performance) {
     }
     layouts.push_back({{"width_mm", layout.width_mm},
                        {"height_mm", layout.height_mm},
-                       {"area_by_block_mm2", object_of(layout.area_by_block_mm2())},
+                       {"area_by_block_mm2", object_of(layout.area_by_component_mm2())},
                        {"parts", std::move(parts)}});
   }
   return layouts;
@@ -128,7 +127,7 @@ Json token_data(const Design& design, const Workload& workload) {
       if (crosses_links(instruction.opcode))
         add_step(instruction.name + " on links", instruction.layer, stage, kLinks, 0);
       add_step(instruction.name, instruction.layer, stage, cause_of_work(instruction),
-               instruction.timing.latency(0) - instruction.timing.occupancy(0));
+               instruction.timing.fixed_latency() - instruction.timing.busy);
     }
     if (design.stages[stage].send_link_bytes > 0 && stage + 1 < design.stages.size()) {
       add_step("send on links", steps.back()[1], stage, kLinks, 0);
@@ -138,7 +137,7 @@ Json token_data(const Design& design, const Workload& workload) {
 }
 
 Json context_data(const Design& design) {
-  const int longest = std::min(longest_prompt(design), context_limit(design.model) - kShortReply);
+  const int longest = std::min(longest_prompt(design), design.model.context_limit() - kShortReply);
   std::set<int> lengths;
   for (const double share : {0.004, 0.02, 0.05, 0.1, 0.2, 0.3, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0}) {
     lengths.insert(std::max(static_cast<int>(share * longest), 1));

@@ -62,7 +62,7 @@ TEST(Power, MatchesAHandCalculation) {
   const double seconds = run.simulated_s;
   const Power power = power_of(design, run.activity.value(), seconds);
   std::map<std::string, double> pj;
-  for (const auto& [name, watts] : power.by_block_w) pj[name] = watts * seconds * 1e12;
+  for (const auto& [name, watts] : power.by_component_w) pj[name] = watts * seconds * 1e12;
 
   // An embedding's row is 32 x 3 + 6 + 22 = 124 bits. The head is 64 x (32 x 3 + 6) = 6,528, and its sums have 53.
   // A block, a key and a value are each 32 x 8 + 6 = 262 bits, and a wide vector is 32 x 36 = 1,152.
@@ -103,13 +103,15 @@ TEST(Power, VoltageFollowsTheClockDownToAFloor) {
 
 TEST(Power, SwitchingEnergyGoesWithTheSquareOfTheVoltage) {
   const auto rom_joules = [](const Design& design) {
-    return power_of(design, estimate(design, {}).activity.value(), 1).by_block_w[0].second;
+    return power_of(design, estimate(design, {}).activity.value(), 1).by_component_w[0].second;
   };
   EXPECT_WITHIN(1e-9, rom_joules(small_design({"clock_mhz=100"})) / rom_joules(small_design()),
                 std::pow(0.517 / 0.75, 2));
 }
 
-std::map<std::string, double> by_name(const Power& power) { return {power.by_block_w.begin(), power.by_block_w.end()}; }
+std::map<std::string, double> by_name(const Power& power) {
+  return {power.by_component_w.begin(), power.by_component_w.end()};
+}
 
 TEST(Power, ThePartsTakeAllButWiresChannelsRegulatorAndBoard) {
   for (const Settings& settings : arrangements()) {
