@@ -3,8 +3,7 @@
 namespace hardwire {
 namespace {
 
-// The generated getters would make an attribute of each default.
-int int_or(mlir::IntegerAttr given, int absent) { return given ? static_cast<int>(given.getInt()) : absent; }
+using llm::int_or;
 
 Part part_of(fabric::PartOp op) {
   const llvm::ArrayRef<int64_t> holds = op.getHolds();

@@ -268,7 +268,7 @@ def Fabric_ExchangeOp : Fabric_LinkOp<"exchange", (ins Wide:$input, Variadic<Wid
     result stands for the first operand on the other side.
 
     ```mlir
-    %y = fabric.exchange "layers.0.attention.exchange"(%a) {layer = 0 : i32, link_bytes = 288 : i32} : (!fabric.wide<64>) -> !fabric.wide<64>
+    %y = fabric.exchange "layers.0.attention.exchange"(%a) {layer = 0 : i32, link_bytes = 144 : i32, share = ...} : (!fabric.wide<64>) -> !fabric.wide<64>
     ```
   }];
 }

@@ -7,6 +7,7 @@
 #include "compiler/quantize/work_folder.h"
 #include "models/support/error.h"
 #include "models/support/excerpt.h"
+#include "models/support/output.h"
 
 namespace hardwire {
 namespace fs = std::filesystem;
@@ -25,17 +26,12 @@ WeightsKind kind_of(const Provenance& provenance) {
 // An empty value was not recorded, and differs from nothing.
 bool differ(const std::string& one, const std::string& other) { return !one.empty() && !other.empty() && one != other; }
 
-bool holds_anything(const fs::path& folder) {
-  std::error_code absent;
-  return !fs::is_empty(folder, absent) && !absent;
-}
-
 }  // namespace
 
 ReplacementGuard::ReplacementGuard(const fs::path& path, fs::path work_folder)
     : path_(path), work_folder_(std::move(work_folder)) {
   // Resolved, as the draft's target is.
-  if (const fs::path folder = fs::weakly_canonical(fs::absolute(path)); holds_anything(folder)) {
+  if (const fs::path folder = fs::weakly_canonical(fs::absolute(path)); is_nonempty(folder)) {
     try {
       old_ = open_image(folder);
     } catch (const InputError& error) {
@@ -46,7 +42,7 @@ ReplacementGuard::ReplacementGuard(const fs::path& path, fs::path work_folder)
 
 void ReplacementGuard::check_plan(const Image& image) const {
   const WeightsKind kind = kind_of(image.provenance);
-  if (kind != kCalibrated && holds_anything(work_folder_)) refuse_to_discard();
+  if (kind != kCalibrated && is_nonempty(work_folder_)) refuse_to_discard();
   if (!old_) return;
   const Provenance& was = old_->provenance;
   if (kind < kind_of(was)) {
@@ -71,7 +67,7 @@ void ReplacementGuard::check_weights(const Image& image, const Model& model, con
     refuse(
         fmt::format("it is the image of another model, {} with other weights", excerpt(old_->design.model.name, 200)));
   }
-  if (holds_anything(work_folder_) && !WorkFolder(model, options).resumes_all(image.design.arch)) refuse_to_discard();
+  if (is_nonempty(work_folder_) && !WorkFolder(model, options).resumes_all(image.design.arch)) refuse_to_discard();
 }
 
 void ReplacementGuard::refuse(const std::string& why) const {

@@ -26,22 +26,14 @@ struct FuseQuantize : mlir::OpRewritePattern<fabric::QuantizeOp> {
   }
 };
 
-Opcode opcode_for(mlir::Operation* step) {
-  if (auto norm = mlir::dyn_cast<llm::NormOp>(step); norm && norm.getPerHead()) return Opcode::kHeadNorm;
-  if (llvm::any_of(step->getUsers(), llvm::IsaPred<llm::SampleOp>)) return Opcode::kHead;
-  if (auto attention = mlir::dyn_cast<llm::AttentionOp>(step); attention && attention.getScale())
-    throw OpError(step, "llm-fold must run first, since the chip's attention has no scale");
-  const std::optional<Opcode> opcode = opcode_named(step->getName().stripDialect());
-  if (!opcode) throw OpError(step, "the op table has no instruction for " + step->getName().getStringRef().str());
-  return *opcode;
-}
-
 class Lowering {
  public:
   Lowering(mlir::OpBuilder& builder, const Architecture& arch) : builder_(builder), arch_(arch) {}
 
   void lower(mlir::Operation* step) {
-    const Opcode opcode = opcode_for(step);
+    if (auto attention = mlir::dyn_cast<llm::AttentionOp>(step); attention && attention.getScale())
+      throw OpError(step, "llm-fold must run first, since the chip's attention has no scale");
+    const Opcode opcode = llm::opcode_of(step);
     const OpInfo& info = op_info(opcode);
     llvm::SmallVector<mlir::Value> inputs;
     for (mlir::OpOperand& operand : step->getOpOperands())

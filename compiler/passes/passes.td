@@ -6,7 +6,8 @@ def Fold : Pass<"llm-fold", "::mlir::ModuleOp"> {
   let description = [{
     A factor inside a matrix costs no silicon. Attention's scale, times log₂ e, always goes into the query's matrix or
     gain, because the chip's softmax is in base 2 and has no scale. The pass only records the factors; the quantiser
-    applies them as it reads each tensor. [Calibration](accuracy.md#calibration) chooses both options.
+    applies them as it reads each tensor. [Calibration](accuracy.md#calibration) chooses both options. A gain stays
+    where folding it would be wrong, such as on a norm that feeds an add; `rotate` is then an error that names the norm.
 
     ```mlir
     llm.matrix @layers.0.q 64 by 64 from "q0" {scale = 0.72134752044448169 : f64}

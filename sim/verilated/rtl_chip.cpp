@@ -11,6 +11,7 @@
 #include "models/support/temp_folder.h"
 #include "models/support/text.h"
 #include "models/timing/dispatch.h"
+#include "models/timing/instruction_cost.h"
 #include "rtl/export/chip.h"
 #include "sim/card/controller.h"
 #include "sim/card/core.h"
@@ -38,9 +39,8 @@ void check_can_run(const Design& design) {
 
 // No token takes longer, even with a full KV cache and no overlap.
 int64_t most_token_cycles(const Design& design) {
-  const int64_t rows = int64_t{design.kv.pages} * design.kv.page_tokens / design.kv.banks;
   int64_t cycles = dispatch_cycles(1);
-  for (const Instruction& instruction : design.program.instructions) cycles += instruction.timing.latency(rows);
+  for (const Instruction& instruction : design.program.instructions) cycles += worst_cost(design, instruction).latency;
   for (const Stage& stage : design.stages) cycles += stage.send_cycles(1);
   return cycles;
 }
