@@ -143,13 +143,13 @@ State LatentAttentionOp::wholeState() {
 
 // The latent and the rotated key are cached as one head.
 AttentionShape LatentAttentionOp::heldShape(int banks) {
-  const State state = wholeState();
+  const State whole = wholeState();
   return {held_width(getQuery()) + held_width(getRotatedQuery()),
-          state.width,
-          state.width,
+          whole.width,
+          whole.width,
           banks,
           /*latent=*/true,
-          state.memory};
+          whole.memory};
 }
 
 }  // namespace hardwire::fabric
