@@ -116,12 +116,14 @@ TaintedText render_chat(const jinja::Template& program, jinja::Fields variables,
 
 // What the template writes around a plain conversation. The added tokens in that text are the turn markers.
 std::string sample_turns(const jinja::Template& program, const jinja::Fields& special_tokens) {
-  const std::vector<ChatMessage> chat = {{"system", "."}, {"user", "."}, {"assistant", "."}, {"user", "."}};
-  for (const auto first : {chat.begin(), chat.begin() + 1}) {
+  const ChatMessage system{"system", "."}, user{"user", "."}, assistant{"assistant", "."};
+  const std::vector<ChatMessage> chats[] = {
+      {system, user, assistant, user}, {user, assistant, user}, {user, assistant}, {user}};
+  for (const std::vector<ChatMessage>& chat : chats) {
     try {
-      return render_chat(program, special_tokens, {first, chat.end()}, {.add_generation_prompt = false}).bytes();
+      return render_chat(program, special_tokens, chat, {.add_generation_prompt = false}).bytes();
     } catch (const InputError&) {
-      continue;  // Some templates reject a system message, so the second try has none.
+      continue;  // Some templates reject a system message, or a second turn.
     }
   }
   return "";

@@ -35,10 +35,13 @@ TEST(ChatTemplateDescription, KeepsAUsersSpecialTokensAndTurnMarkersAsText) {
   EXPECT_THAT(ChatTemplate(turns()).encode({{"user", "<s><u><t>"}}, letters()), ElementsAre(5, 6, 0, 2, 1, 0, 3, 1, 7));
 }
 
-TEST(ChatTemplateDescription, FindsTheTurnMarkersOfATemplateThatRejectsASystemMessage) {
-  ChatTemplateDescription description = turns();
-  description.text += "{{ raise_exception('no') if messages[0].role == 'system' }}";
-  EXPECT_THAT(ChatTemplate(description).encode({{"user", "<u>"}}, letters()), ElementsAre(5, 6, 0, 3, 1));
+TEST(ChatTemplateDescription, FindsTheTurnMarkersOfATemplateThatRejectsSomeConversations) {
+  for (const std::string rejected :
+       {"messages[0].role == 'system'", "messages | length > 2", "messages | length > 1"}) {
+    ChatTemplateDescription description = turns();
+    description.text += "{{ raise_exception('no') if " + rejected + " }}";
+    EXPECT_THAT(ChatTemplate(description).encode({{"user", "<u>"}}, letters()), ElementsAre(5, 6, 0, 3, 1)) << rejected;
+  }
 }
 
 TEST(ChatTemplateDescription, ListedControlTokensReplaceTheTurnMarkers) {
