@@ -1,5 +1,6 @@
 #include "compiler/dialect/fabric_sharding.h"
 
+#include <array>
 #include <numeric>
 
 #include "compiler/dialect/convert.h"
@@ -44,16 +45,17 @@ void split_by_expert(InstructionOp instruction, const Sharder& sharder) {
   for (const mlir::Value input : instruction->getOperands()) split_by_expert(writer_of(input), sharder);
 }
 
-// A die holds every KV head that its query heads read, so with more dies than KV heads some are held twice.
-int kv_share(AttentionOp attention, int query_share) {
-  const int head_dim = static_cast<int>(attention.getHeadDim()), query_width = width_of(attention.getQuery());
-  const int queries_per_head = query_width / width_of(attention.getKey()) * head_dim;
-  int most = 0;
+// A die holds every KV head that its query heads read, so with more dies than KV heads some are held twice. Keys and
+// values are held in runs of `granule`: one head, unless an op before the attention needs several together.
+int kv_share(AttentionOp attention, int query_share, int granule) {
+  const int query_width = width_of(attention.getQuery()), key_width = width_of(attention.getKey());
+  const int64_t queries_per_run = int64_t{query_width / key_width} * granule;
+  int64_t most = 0;
   for (int first = 0; first < query_width; first += query_share) {
     const int last = std::min(first + query_share, query_width) - 1;
-    most = std::max(most, last / queries_per_head - first / queries_per_head + 1);
+    most = std::max(most, last / queries_per_run - first / queries_per_run + 1);
   }
-  return most * head_dim;
+  return static_cast<int>(std::min<int64_t>(most * granule, key_width));
 }
 
 }  // namespace
@@ -99,7 +101,8 @@ mlir::Value insert_link_after(InstructionOp position, Opcode opcode, mlir::Value
   if (const mlir::Attribute layer = position->getAttr("layer")) state.addAttribute("layer", layer);
   mlir::Value moved = inputs[0];
   mlir::Operation* link = builder.create(state);
-  moved.replaceAllUsesExcept(link->getResult(0), link);
+  moved.replaceUsesWithIf(link->getResult(0),
+                          [&](mlir::OpOperand& use) { return link->isBeforeInBlock(use.getOwner()); });
   return link->getResult(0);
 }
 
@@ -128,8 +131,10 @@ void LinearOp::shardResult(const Sharder& sharder, int share) {
   sharder.shard(getInput(), share / matrix.rows * matrix.columns);
 }
 
+// A query, key or value is split by heads or not at all, so that attention waits for no collective.
 void LinearOp::shardWork(const Sharder& sharder) {
-  if (getExperts() || !split_by_inputs(*this, sharder)) return;
+  if (getExperts() || llvm::any_of((*this)->getUsers(), llvm::IsaPred<StatefulOp>) || !split_by_inputs(*this, sharder))
+    return;
   insert_link_after(*this, Opcode::kAllReduce, getResult(), sum_bytes(sharder.arch, getResult()));
 }
 
@@ -165,7 +170,10 @@ std::optional<int> AttentionOp::shardGranule(const Sharder& sharder) {
 void AttentionOp::shardResult(const Sharder& sharder, int share) {
   set_share(*this, Split::kOutputs, share);
   sharder.shard(getQuery(), share);
-  for (const mlir::Value cached : {getKey(), getValue()}) sharder.shard(cached, kv_share(*this, share));
+  const std::array<mlir::Value, 2> cached = {getKey(), getValue()};
+  auto granule = static_cast<int>(getHeadDim());
+  for (const mlir::Value value : cached) granule = std::lcm(granule, sharder.granule_of(value).value_or(1));
+  for (const mlir::Value value : cached) sharder.shard(value, kv_share(*this, share, granule));
 }
 
 std::optional<int> LatentAttentionOp::shardGranule(const Sharder& sharder) {
