@@ -2,12 +2,14 @@
 #include "models/image/design_check.h"
 
 #include <algorithm>
+#include <map>
 #include <string>
 #include <utility>
 #include <vector>
 
 #include "models/isa/program_check.h"
 #include "models/isa/rules.h"
+#include "models/support/error.h"
 
 namespace hardwire {
 namespace {
@@ -75,6 +77,10 @@ void check_collectives(const Design& design) {
   const Program& program = design.program;
   std::vector<bool> holds_partial_sums(program.buffers.size());
   const auto is_partial = [&](int buffer) -> bool { return holds_partial_sums[buffer]; };
+  std::map<int, const Instruction*> unsummed;  // By buffer: the writers of partial sums that nothing has read yet.
+  const auto require_summed = [&](auto entry) {
+    if (entry != unsummed.end()) throw InputError(entry->second->name + " must be followed by an all_reduce");
+  };
   const Instruction* before = nullptr;
   for (const Instruction& step : program.instructions) {
     const bool reads_before = before != nullptr && !step.inputs.empty() && step.inputs[0] == before->output;
@@ -98,9 +104,13 @@ void check_collectives(const Design& design) {
       require(!is_partial(step.inputs[1]) && (step.inputs.size() < 3 || is_partial(step.inputs[2]) == makes_partial),
               step.name, "must take whole logits, and shared experts that are split as the routed ones are");
     }
+    for (const int input : step.inputs) unsummed.erase(input);
+    require_summed(unsummed.find(step.output));
     if (step.output >= 0) holds_partial_sums[step.output] = makes_partial;
+    if (makes_partial) unsummed[step.output] = &step;
     before = &step;
   }
+  require_summed(unsummed.begin());
 }
 
 void check_instructions(const Design& design) {

@@ -85,7 +85,8 @@ class OperandCheck {
     require((step.opcode == Opcode::kSample) == is_last, step.name, "must sample if it is last, and only then");
     require_within(step.name, "layer", step.layer, -1, std::ssize(program_.instructions) - 1);
     require_within(step.name, "window", step.window, 0, INT32_MAX);
-    require_within(step.name, "head_dim", step.head_dim, 0, kMaxHeadDim);
+    const bool has_heads = step.opcode == Opcode::kRope || step.opcode == Opcode::kAttention;
+    require_within(step.name, "head_dim", step.head_dim, 0, has_heads ? kMaxHeadDim : 0);
     check_experts(step);
     check_indices(step);
     check_types(step);

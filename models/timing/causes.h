@@ -37,8 +37,9 @@ constexpr Cause cause_of_work(const Instruction& instruction) {
     case Unit::kTiles: return instruction.opcode == Opcode::kHead ? kHeadLanes : kLayerLanes;
     case Unit::kAttention: return kAttentionWork;
     case Unit::kSampler: return kSampling;
-    default: return kVectorWork;
+    case Unit::kVector: break;
   }
+  return kVectorWork;
 }
 
 }  // namespace hardwire

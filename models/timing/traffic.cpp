@@ -1,10 +1,15 @@
 #include "models/timing/traffic.h"
 
+#include <stdexcept>
+#include <string>
+
 namespace hardwire {
 
 Collective collective_of(Opcode opcode) {
   if (opcode == Opcode::kAllReduce) return Collective::kAllReduce;
-  return opcode == Opcode::kAllGather ? Collective::kAllGather : Collective::kAllToAll;
+  if (opcode == Opcode::kAllGather) return Collective::kAllGather;
+  if (opcode == Opcode::kAllToAll) return Collective::kAllToAll;
+  throw std::logic_error(std::string(op_info(opcode).name) + " is not a collective");
 }
 
 std::vector<int64_t> kv_bytes_by_die(const Design& design) {

@@ -4,9 +4,11 @@
 #include <gmock/gmock.h>
 
 #include <functional>
+#include <nlohmann/json.hpp>
 
 #include "models/image/design_check.h"
 #include "models/support/file.h"
+#include "models/support/json.h"
 #include "tests/support/files.h"
 #include "tests/support/refusal.h"
 
@@ -109,6 +111,28 @@ TEST(Design, NeedsAProgramThatCanRun) {
                    [](Design& d) { first(d, Opcode::kExchange).inputs[2] = first(d, Opcode::kExchange).inputs[1]; }},
                   {"must not read partial sums",
                    [](Design& d) { std::swap(first(d, Opcode::kAdd).inputs[1], first(d, Opcode::kAdd).output); }}});
+}
+
+TEST(Design, AddsUpEveryPartialSum) {
+  const auto drop_all_reduce = [](Design& design) {
+    Instruction& step = first(design, Opcode::kAllReduce);
+    step.opcode = Opcode::kAdd;
+    step.inputs.assign(2, first(design, Opcode::kAdd).inputs[0]);
+  };
+  expect_refused(many_dies(),
+                 {{"layers.0.o must be followed by an all_reduce", drop_all_reduce},
+                  {"head_dim is 8, and must be 0", [](Design& d) { first(d, Opcode::kLinear).head_dim = 8; }}});
+}
+
+TEST(DesignFile, OfVersion1HasNoNumberRoundedByItsMigration) {
+  for (const char* path : {"/program/head_dim", "/kv/width", "/kv/layers"}) {
+    Json design = parse_json(stored("tests/end_to_end/version1.chip/design.json"), "design.json");
+    Json& value = design[Json::json_pointer(path)];
+    value = value.get<double>() + 0.5;
+    EXPECT_THAT(testing::refusal([&] { parse_design(design.dump(), "design.json", 1); }),
+                HasSubstr("must be a whole number"))
+        << path;
+  }
 }
 
 TEST(Design, NeedsTheCollectivesOfItsExperts) {
