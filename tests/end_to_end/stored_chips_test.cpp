@@ -1,4 +1,4 @@
-// Images that the first release compiled from tiny models of seeded weights, with the tokens and cycles that it gave.
+// Images of each version, compiled from tiny models of seeded weights, with the tokens and cycles that it gave.
 // They stand for those that users keep, so never compile them again.
 #include <gmock/gmock.h>
 
@@ -44,6 +44,15 @@ TEST(StoredChip, OfSeveralDiesGivesItsTokensAndCycles) {
     EXPECT_EQ(chat["output"]["token_ids"], Json({17, 85, 106, 137, 244, 5, 234, 136}));
     EXPECT_THAT(chat["output"]["text"].get<std::string>(), ::testing::StartsWith("\x11Uj"));
     EXPECT_EQ(chat["simulation"]["cycles"], chat_cycles);
+  }
+}
+
+// The compiler of version 1 gives the same tokens and cycles for these two designs.
+TEST(StoredChip, OfVersion2GivesItsTokensAndCycles) {
+  for (const auto& [name, cycles] : {std::pair("version2.chip", 17'369), {"version2_four_dies.chip", 28'208}}) {
+    const Json result = sample(name, "13");
+    EXPECT_EQ(result["output"]["token_ids"], Json({112, 68, 68, 68, 91, 156, 123, 81, 118, 12, 24, 17, 183})) << name;
+    EXPECT_EQ(result["simulation"]["cycles"], cycles) << name;
   }
 }
 
