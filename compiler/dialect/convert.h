@@ -39,6 +39,17 @@ void set_memory(mlir::Operation* op, Memory memory);
 Matrix matrix_of(llm::MatrixOp matrix);
 Gain gain_of(llm::GainOp gain);
 
+// Appends a constant to its list in a Program, or in anything with the same lists, and returns its index there.
+int append_constant(auto& program, mlir::Operation* constant) {
+  const auto append = [](auto& list, auto item) {
+    list.push_back(std::move(item));
+    return static_cast<int>(list.size()) - 1;
+  };
+  if (const auto matrix = mlir::dyn_cast<llm::MatrixOp>(constant)) return append(program.matrices, matrix_of(matrix));
+  if (const auto gain = mlir::dyn_cast<llm::GainOp>(constant)) return append(program.gains, gain_of(gain));
+  return append(program.rope_tables, RopeTable{mlir::cast<llm::RopeTableOp>(constant).getFrequencies().vec()});
+}
+
 MatrixFormat format_of(mlir::Operation* matrix);
 TileGrid grid_of(fabric::StageOp stage, const Architecture& arch);
 KvCache kv_of(fabric::ChipOp chip);

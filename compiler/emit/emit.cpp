@@ -6,21 +6,8 @@
 namespace hardwire {
 namespace {
 
-template <typename Item>
-int append(std::vector<Item>& items, Item item) {
-  items.push_back(std::move(item));
-  return static_cast<int>(items.size()) - 1;
-}
-
 // Constants are numbered in the order of their first use, which is their order in ROM.
 using ConstantNumbers = llvm::DenseMap<mlir::Operation*, int>;
-
-int add_constant(Program& program, mlir::Operation* constant) {
-  if (auto table = mlir::dyn_cast<llm::RopeTableOp>(constant))
-    return append(program.rope_tables, {table.getFrequencies().vec()});
-  if (const auto gain = mlir::dyn_cast<llm::GainOp>(constant)) return append(program.gains, gain_of(gain));
-  return append(program.matrices, matrix_of(mlir::cast<llm::MatrixOp>(constant)));
-}
 
 void add_instruction(Program& program, fabric::InstructionOp op, const mlir::SymbolTable& symbols,
                      ConstantNumbers& numbers) {
@@ -51,11 +38,13 @@ void add_instruction(Program& program, fabric::InstructionOp op, const mlir::Sym
   }
   if (mlir::Operation* constant = constant_of(op, symbols)) {
     const auto [number, is_new] = numbers.try_emplace(constant);
-    if (is_new) number->second = add_constant(program, constant);
+    if (is_new) number->second = append_constant(program, constant);
     instruction.constant = number->second;
   }
-  if (auto stateful = mlir::dyn_cast<fabric::StatefulOp>(*op))
-    instruction.state = append(program.states, stateful.wholeState());
+  if (auto stateful = mlir::dyn_cast<fabric::StatefulOp>(*op)) {
+    instruction.state = static_cast<int>(program.states.size());
+    program.states.push_back(stateful.wholeState());
+  }
   if (const auto window = op->getAttrOfType<mlir::IntegerAttr>("window"))
     instruction.window = static_cast<int>(window.getInt());
   program.instructions.push_back(std::move(instruction));

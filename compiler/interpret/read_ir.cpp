@@ -58,14 +58,8 @@ class GraphReader {
 
   int number_of(mlir::Operation* constant) {
     const auto [entry, is_new] = constants_.try_emplace(constant);
-    if (is_new) entry->second = add_constant(constant);
+    if (is_new) entry->second = append_constant(graph_, constant);
     return entry->second;
-  }
-
-  int add_constant(mlir::Operation* constant) {
-    if (const auto matrix = mlir::dyn_cast<llm::MatrixOp>(constant)) return append(graph_.matrices, matrix_of(matrix));
-    if (const auto gain = mlir::dyn_cast<llm::GainOp>(constant)) return append(graph_.gains, gain_of(gain));
-    return append(graph_.rope_tables, {mlir::cast<llm::RopeTableOp>(constant).getFrequencies().vec()});
   }
 
   template <typename Item>

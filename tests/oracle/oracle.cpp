@@ -33,9 +33,9 @@ int64_t sat(Int x, Counts& counts, const char* kind, int bits = 35) {
 }
 
 // Cuts x into runs of `width`, the last padded with zeros, and shares each one's exponent.
-Blocks share_runs(Values x, int width, int bits) {
+Runs share_runs(Values x, int width, int bits) {
   while (x.size() % width != 0) x.push_back(0);
-  Blocks runs;
+  Runs runs;
   for (auto run = x.begin(); run != x.end(); run += width) runs.push_back(share(Values(run, run + width), bits));
   return runs;
 }
@@ -180,7 +180,7 @@ void Cache::append(const Values& key, const Values& value) {
 }
 
 Values attention(const Cache& cache, const Values& query, int position, int window, Counts& counts) {
-  const Blocks heads = share_runs(query, cache.head_dim, 16);
+  const Runs heads = share_runs(query, cache.head_dim, 16);
   const int first = window == 0 ? 0 : std::max(0, position + 1 - window);
   Values y;
   for (size_t h = 0; h < heads.size(); ++h) {

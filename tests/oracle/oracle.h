@@ -22,7 +22,8 @@ struct Shared {
   int exponent = 0;
   bool operator==(const Shared&) const = default;
 };
-using Blocks = std::vector<Shared>;
+using Runs = std::vector<Shared>;  // Of any length, such as a head.
+using Blocks = Runs;               // Of 32.
 
 struct Scaler {
   int multiplier = 0, shift = 0;
@@ -49,7 +50,7 @@ struct Logit {
 // A layer's keys and values, by position and then KV head.
 struct Cache {
   int head_dim = 0, bits = 0;
-  std::vector<Blocks> keys, values;
+  std::vector<Runs> keys, values;
 
   void append(const Values& key, const Values& value);
 };

@@ -14,14 +14,14 @@ namespace hardwire::testing {
 inline void expect_start_on_shared_pages(Bus& bus, Driver& driver, const Design& design) {
   constexpr int kReplyTokens = 3;
   const Sampling sampling{.inverse_temperature = 1 << 16, .top_p = 1 << 16, .seed = 5};
-  struct Reply {
+  struct TimedReply {
     std::vector<uint32_t> tokens;
     BusTime duration{};
   };
   const auto run = [&](int slot, const std::vector<int>& pages, const std::vector<int>& prompt, int start) {
     const BusTime submitted = bus.now();
     driver.generate(slot, pages, prompt, kReplyTokens, {}, sampling, start);
-    Reply reply{std::vector<uint32_t>(kReplyTokens)};
+    TimedReply reply{std::vector<uint32_t>(kReplyTokens)};
     for (uint32_t& token : reply.tokens) token = driver.next_completion()->value;
     reply.duration = bus.now() - submitted;
     return reply;
@@ -34,13 +34,13 @@ inline void expect_start_on_shared_pages(Bus& bus, Driver& driver, const Design&
   other_prompt = prompt;
   for (int i = page_tokens; i < std::ssize(prompt); ++i) other_prompt[i] = i % design.program.vocabulary;
 
-  const Reply whole = run(0, {0, 1}, prompt, 0);
+  const TimedReply whole = run(0, {0, 1}, prompt, 0);
   run(0, {2, 1}, other_prompt, 0);
-  const Reply after_shared_page = run(1, {2, 3}, prompt, page_tokens);
+  const TimedReply after_shared_page = run(1, {2, 3}, prompt, page_tokens);
   EXPECT_EQ(after_shared_page.tokens, whole.tokens);
   EXPECT_LT(after_shared_page.duration, whole.duration);
 
-  const Reply last_token_only = run(0, {2, 3}, prompt, page_tokens + 2);
+  const TimedReply last_token_only = run(0, {2, 3}, prompt, page_tokens + 2);
   EXPECT_EQ(last_token_only.tokens, whole.tokens);
   EXPECT_LT(last_token_only.duration, after_shared_page.duration);
 

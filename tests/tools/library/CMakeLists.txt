@@ -1,4 +1,4 @@
-hardwire_tests(models_checkpoint tools_library)
+hardwire_tests(compiler_import tools_library)
 add_dependencies(tests_tools_library installable)
 # The example is built with this tree's tools and sanitizers.
 if(HARDWIRE_SANITIZE)
