@@ -141,9 +141,9 @@ TEST_F(CompileCommand, AFileAddedToAnImagesTokenizerIsFound) {
 TEST_F(CompileCommand, ANewerImageIsRefusedByName) {
   json_of(compile());
   Json manifest = read_json(fs::path(chip) / "manifest.json");
-  manifest["version"] = 2;
+  manifest["version"] = 3;
   write_file(fs::path(chip) / "manifest.json", manifest.dump());
-  expect_refusal(run(), "format version 2");
+  expect_refusal(run(), "format version 3");
 }
 
 TEST_F(CompileCommand, AResealedDesignMustStillMakeSense) {

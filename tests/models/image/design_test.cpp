@@ -116,8 +116,8 @@ TEST(Design, NeedsAProgramThatCanRun) {
 TEST(Design, AddsUpEveryPartialSum) {
   const auto drop_all_reduce = [](Design& design) {
     Instruction& step = first(design, Opcode::kAllReduce);
-    step.opcode = Opcode::kAdd;
     step.inputs.assign(2, first(design, Opcode::kAdd).inputs[0]);
+    step.opcode = Opcode::kAdd;
   };
   expect_refused(many_dies(),
                  {{"layers.0.o must be followed by an all_reduce", drop_all_reduce},
