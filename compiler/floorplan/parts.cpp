@@ -1,19 +1,22 @@
 #include "compiler/floorplan/parts.h"
 
 #include <algorithm>
+#include <cstdint>
 #include <tuple>
 #include <utility>
 
 namespace hardwire {
 namespace {
 
-int64_t cycles_on(const TileGrid& grid, const StageResources& resources, const Architecture& arch) {
+// The count stops once it is past `limit`.
+int64_t cycles_on(const TileGrid& grid, const StageResources& resources, const Architecture& arch, int64_t limit) {
   int64_t cycles = 0;
   for (const auto& [matrix, count] : resources.matrices) {
     const Slicing slicing = slice(matrix, grid);
     const int heads = matrix == resources.head ? 1 : 0;
     if (count > heads) cycles += (count - heads) * linear_timing(arch, grid, slicing, 0).fixed_latency();
     if (heads > 0) cycles += head_timing(arch, grid, slicing, 0).fixed_latency();
+    if (cycles > limit) break;
   }
   return cycles;
 }
@@ -49,10 +52,11 @@ TileGrid best_grid(const Architecture& arch, const StageResources& resources) {
     blocks = std::max(blocks, block_count(matrix.columns));
     groups = std::max(groups, group_count(matrix, best));
   }
-  std::pair best_cost(cycles_on(best, resources, arch), 1);
+  std::pair best_cost(cycles_on(best, resources, arch, INT64_MAX), 1);
   for (TileGrid grid = best; grid.rows <= std::min(tiles, blocks); ++grid.rows) {
-    for (grid.columns = 1; grid.columns <= std::min(tiles / grid.rows, groups); ++grid.columns) {
-      const std::pair cost(cycles_on(grid, resources, arch), grid.tiles());
+    // The widest grid is likely the quickest, and its cycles then cut short the count for each narrower one.
+    for (grid.columns = std::min(tiles / grid.rows, groups); grid.columns >= 1; --grid.columns) {
+      const std::pair cost(cycles_on(grid, resources, arch, best_cost.first), grid.tiles());
       if (cost < best_cost) std::tie(best, best_cost) = std::tie(grid, cost);
     }
   }
