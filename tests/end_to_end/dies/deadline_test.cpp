@@ -53,7 +53,8 @@ TEST(Deadline, NeverFiresOnACardThatIsOnlySlow) {
     const Design design = tight_design(model, settings);
     const BusTime silence = longest_silence(design);
     EXPECT_GT(silence, usual) << "the case is too fast to show anything";
-    EXPECT_LT(timeout_bound(design).for_pending(kPromptTokens), 20 * silence) << "a hung card would go unnoticed for too long";
+    EXPECT_LT(timeout_bound(design).for_pending(kPromptTokens), 20 * silence)
+        << "a hung card would go unnoticed for too long";
   }
 }
 
