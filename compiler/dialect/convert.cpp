@@ -17,6 +17,19 @@ Part part_of(fabric::PartOp op) {
   return part;
 }
 
+// What matrices and gains have in common.
+Derivation derivation_of(auto constant) {
+  const mlir::StringAttr transform = constant.getTransformAttr();
+  return {
+      .tensor = constant.getTensorAttr() ? constant.getTensorAttr().str() : "",
+      .scale = constant.getScale().convertToDouble(),
+      .first_column = int_or(constant.getFirstColumnAttr(), 0),
+      .pattern = {constant.getOffsets().value_or(llvm::ArrayRef<int32_t>()).vec(), int_or(constant.getPeriodAttr(), 0),
+                  constant.getOffsetScales().value_or(llvm::ArrayRef<double>()).vec()},
+      .transform =
+          static_cast<Transform>(transform ? llvm::find(kTransformNames, transform.getValue()) - kTransformNames : 0)};
+}
+
 }  // namespace
 
 std::string name_of(mlir::Operation* op) {
@@ -45,18 +58,19 @@ void set_memory(mlir::Operation* op, Memory memory) {
 }
 
 Matrix matrix_of(llm::MatrixOp matrix) {
+  Derivation from = derivation_of(matrix);
+  from.bias = matrix.getBias().value_or("");
+  from.input_gain = matrix.getInputGain().value_or("");
+  from.rotate_inputs = matrix.getRotateInputs();
+  from.rotate_outputs = matrix.getRotateOutputs();
+  from.first_row = int_or(matrix.getFirstRowAttr(), 0);
+  from.transposed = matrix.getTransposed();
+  from.own_bias = matrix.getOwnBias();
   return {.name = matrix.getSymName().str(),
           .rows = static_cast<int>(matrix.getRows()),
           .columns = static_cast<int>(matrix.getColumns()),
           .planes = matrix.getPlanes().value_or(llvm::ArrayRef<int32_t>()).vec(),
-          .from = {.tensor = matrix.getTensor().str(),
-                   .scale = matrix.getScale().convertToDouble(),
-                   .bias = matrix.getBias().value_or("").str(),
-                   .input_gain = matrix.getInputGain().value_or("").str(),
-                   .rotate_inputs = matrix.getRotateInputs(),
-                   .rotate_outputs = matrix.getRotateOutputs(),
-                   .first_row = int_or(matrix.getFirstRowAttr(), 0),
-                   .first_column = int_or(matrix.getFirstColumnAttr(), 0)},
+          .from = std::move(from),
           .copies = int_or(matrix.getCopiesAttr(), 1),
           .active = int_or(matrix.getActiveAttr(), 1),
           .memory = memory_in(matrix.getMemoryAttr(), Memory::kRom)};
@@ -65,11 +79,23 @@ Matrix matrix_of(llm::MatrixOp matrix) {
 Gain gain_of(llm::GainOp gain) {
   return {.name = gain.getSymName().str(),
           .width = static_cast<int>(gain.getWidth()),
-          .epsilon = gain.getEpsilon().convertToDouble(),
-          .from = {.tensor = gain.getTensor().value_or("").str(),
-                   .scale = gain.getScale().convertToDouble(),
-                   .first_column = int_or(gain.getFirstColumnAttr(), 0)},
-          .memory = memory_in(gain.getMemoryAttr(), Memory::kRom)};
+          .epsilon = gain.getEpsilon() ? gain.getEpsilonAttr().getValueAsDouble() : 0,
+          .from = derivation_of(gain),
+          .memory = memory_in(gain.getMemoryAttr(), Memory::kRom),
+          .of_norm = gain.getEpsilon().has_value()};
+}
+
+Router router_of(mlir::Operation* op) {
+  if (!mlir::isa<llm::RouteOp, llm::CombineOp, fabric::RouteOp, fabric::CombineOp>(op)) return {};
+  return {.sigmoid = static_cast<bool>(op->getAttr("sigmoid")),
+          .normalize = static_cast<bool>(op->getAttr("normalize")),
+          .groups = int_or(op->getAttrOfType<mlir::IntegerAttr>("groups"), 1),
+          .kept_groups = int_or(op->getAttrOfType<mlir::IntegerAttr>("kept_groups"), 1)};
+}
+
+double limit_of(mlir::Operation* op) {
+  const auto limit = op->getAttrOfType<mlir::FloatAttr>("limit");
+  return limit ? limit.getValueAsDouble() : 0;
 }
 
 MatrixFormat format_of(mlir::Operation* matrix) {
@@ -137,7 +163,8 @@ int held_width(mlir::Value value) {
   const int width = fabric::width_of(value);
   const Split split = split_of(writer);
   const fabric::ExpertsAttr experts = writer.getExpertsAttr();
-  if (split == Split::kOutputs) return writer.getShareAttr().getSize() * (experts ? experts.getActive() : 1);
+  const int runs = experts && writer.opcode() != Opcode::kCombine ? experts.getActive() : 1;
+  if (split == Split::kOutputs) return writer.getShareAttr().getSize() * runs;
   if (split != Split::kCopies || experts) return width;
   const mlir::Value input = writer->getOperand(0);  // A matrix for each head keeps its input's share.
   return static_cast<int>(int64_t{width} * held_width(input) / fabric::width_of(input));

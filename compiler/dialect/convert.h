@@ -39,6 +39,10 @@ void set_memory(mlir::Operation* op, Memory memory);
 Matrix matrix_of(llm::MatrixOp matrix);
 Gain gain_of(llm::GainOp gain);
 
+// What a step or an instruction says of these, or their defaults.
+Router router_of(mlir::Operation* op);
+double limit_of(mlir::Operation* op);
+
 // Appends a constant to its list in a Program, or in anything with the same lists, and returns its index there.
 int append_constant(auto& program, mlir::Operation* constant) {
   const auto append = [](auto& list, auto item) {

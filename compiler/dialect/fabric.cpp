@@ -7,6 +7,31 @@
 #include "compiler/dialect/fabric_sharding.h"
 #include "compiler/dialect/fabric_timing.h"
 
+namespace hardwire::fabric {
+namespace {
+
+Memory memory_of(mlir::Operation* stateful) {
+  return memory_in(stateful->getAttrOfType<mlir::StringAttr>("memory"), Memory::kSram);
+}
+
+// A head's matrix has a row for each channel of its key, and a column for each of its value.
+State recurrent_state(InstructionOp op) {
+  const int64_t size = int64_t{head_dim_of(op)} * width_of(op->getResult(0));
+  return {State::Kind::kRecurrent, static_cast<int>(std::min<int64_t>(size, INT32_MAX)), memory_of(op)};
+}
+
+AttentionShape recurrent_shape(InstructionOp op, int banks) {
+  return {.query_width = held_width(op->getResult(0)),
+          .head_dim = width_of(op->getResult(0)) / width_of(op->getOperand(3)),
+          .banks = banks,
+          .memory = memory_of(op),
+          .state_rows = head_dim_of(op),
+          .state_bits = kStateBits};
+}
+
+}  // namespace
+}  // namespace hardwire::fabric
+
 // clang-format off
 #include "compiler/dialect/fabric_dialect.cpp.inc"
 #define GET_TYPEDEF_CLASSES
@@ -127,9 +152,7 @@ LogicalResult AttentionOp::verify() {
   return llm::verify_heads(*this, width_of(getQuery()), width_of(getKey()), static_cast<int>(getHeadDim()));
 }
 
-State AttentionOp::wholeState() {
-  return {State::Kind::kKeyValue, width_of(getKey()), memory_in(getMemoryAttr(), Memory::kSram)};
-}
+State AttentionOp::wholeState() { return {State::Kind::kKeyValue, width_of(getKey()), memory_of(*this)}; }
 
 AttentionShape AttentionOp::heldShape(int banks) {
   return {.query_width = held_width(getQuery()),
@@ -137,12 +160,13 @@ AttentionShape AttentionOp::heldShape(int banks) {
           .head_dim = static_cast<int>(getHeadDim()),
           .banks = banks,
           .memory = wholeState().memory,
-          .window = static_cast<int>(getWindow().value_or(0))};
+          .window = static_cast<int>(getWindow().value_or(0)),
+          .is_capped = getLimit().has_value(),
+          .has_sinks = getConstant().has_value()};
 }
 
 State LatentAttentionOp::wholeState() {
-  return {State::Kind::kLatent, width_of(getLatent()) + width_of(getRotatedKey()),
-          memory_in(getMemoryAttr(), Memory::kSram)};
+  return {State::Kind::kLatent, width_of(getLatent()) + width_of(getRotatedKey()), memory_of(*this)};
 }
 
 // The latent and the rotated key are cached as one head.
@@ -154,6 +178,27 @@ AttentionShape LatentAttentionOp::heldShape(int banks) {
           banks,
           /*latent=*/true,
           whole.memory};
+}
+
+State SelectPositionsOp::wholeState() { return {State::Kind::kLatent, width_of(getKey()), memory_of(*this)}; }
+
+AttentionShape SelectPositionsOp::heldShape(int banks) {
+  const int key = width_of(getKey());
+  return {width_of(getQuery()), key, key, banks, /*latent=*/true, memory_of(*this)};
+}
+
+State ConvolveOp::wholeState() {
+  return {State::Kind::kRecentInputs, static_cast<int>(getTaps() - 1) * width_of(getInput()), memory_of(*this)};
+}
+
+AttentionShape ConvolveOp::heldShape(int banks) {
+  const int width = held_width(getResult());
+  return {.query_width = width,
+          .head_dim = width,
+          .banks = banks,
+          .memory = memory_of(*this),
+          .state_rows = static_cast<int>(getTaps() - 1),
+          .state_bits = kWideBits};
 }
 
 }  // namespace hardwire::fabric

@@ -3,7 +3,7 @@ include "mlir/IR/AttrTypeBase.td"
 include "mlir/IR/OpBase.td"
 include "mlir/IR/SymbolInterfaces.td"
 include "fabric_interfaces.td"
-include "memory.td"
+include "attributes.td"
 
 def Fabric_Dialect : Dialect {
   let name = "fabric";

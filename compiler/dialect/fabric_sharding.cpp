@@ -48,17 +48,47 @@ void split_by_expert(InstructionOp instruction, const Sharder& sharder) {
   for (const mlir::Value input : instruction->getOperands()) split_by_expert(writer_of(input), sharder);
 }
 
-// A die holds every KV head that its query heads read, so with more dies than KV heads some are held twice. Keys and
-// values are held in runs of `granule`: one head, unless an op before the attention needs several together.
-int kv_share(AttentionOp attention, int query_share, int granule) {
-  const int query_width = width_of(attention.getQuery()), key_width = width_of(attention.getKey());
-  const int64_t queries_per_run = int64_t{query_width / key_width} * granule;
+// A GPU splits each expert as Megatron splits an MLP, and adds rounded sums.
+void split_as_gpus_do(CombineOp combine, const Sharder& sharder) {
+  if (combine.getShared()) split_term_by_inputs(combine, 2, sharder);
+  if (sharder.arch.die.experts == ExpertSplit::kByTensor) split_term_by_inputs(combine, 0, sharder);
+}
+
+// Each expert's result is rounded by its own factors, so partial sums of different experts cannot travel as one. Every
+// matrix is split by rows instead, and the dies exchange the experts' hidden values.
+void split_by_rows(CombineOp combine, const Sharder& sharder) {
+  auto down = mlir::dyn_cast<LinearOp>(*writer_of(combine.getOutputs()));
+  if (!down || !sharder.granule_of(down)) return;
+  const int width = width_of(combine.getResult()), share = sharder.share_of(width, 1);
+  set_share(combine, Split::kOutputs, share);
+  sharder.shard(down, share);
+  insert_link_after(combine, Opcode::kAllGather, combine.getResult(), value_bytes(sharder.arch, width));
+
+  const mlir::Value hidden = down.getInput();
+  const std::optional<int> granule = writer_of(hidden).getExpertsAttr() ? sharder.granule_of(hidden) : std::nullopt;
+  if (!granule) return;
+  const MatrixFormat matrix = format_of(constant_of(down, sharder.symbols));
+  const int64_t bits =
+      int64_t{matrix.active} * block_count(matrix.columns) * (kBlockSize * kActivationBits + kExponentBits);
+  sharder.shard(hidden, sharder.share_of(matrix.columns, *granule));
+  insert_link_after(writer_of(hidden), Opcode::kAllGather, hidden, static_cast<int>(ceil_div(bits, 8)));
+}
+
+// A die holds every key head that its share of the readers needs, so with more dies than key heads some are held twice.
+// Keys are held in runs of `granule`: one head, unless an op before needs several together.
+int key_share(int width, int share, int key_width, int granule) {
+  const auto run_of = [&](int reader) { return int64_t{reader} * key_width / width / granule; };
   int64_t most = 0;
-  for (int first = 0; first < query_width; first += query_share) {
-    const int last = std::min(first + query_share, query_width) - 1;
-    most = std::max(most, last / queries_per_run - first / queries_per_run + 1);
-  }
+  for (int first = 0; first < width; first += share)
+    most = std::max(most, run_of(std::min(first + share, width) - 1) - run_of(first) + 1);
   return static_cast<int>(std::min<int64_t>(most * granule, key_width));
+}
+
+void shard_keys(InstructionOp reader, int share, const std::array<mlir::Value, 2>& keys, const Sharder& sharder) {
+  int granule = head_dim_of(reader);
+  for (const mlir::Value key : keys) granule = std::lcm(granule, sharder.granule_of(key).value_or(1));
+  for (const mlir::Value key : keys)
+    sharder.shard(key, key_share(width_of(reader->getResult(0)), share, width_of(key), granule));
 }
 
 }  // namespace
@@ -88,6 +118,20 @@ std::optional<int> Sharder::operand_granule(InstructionOp instruction, int own) 
 void Sharder::shard_with_operands(InstructionOp instruction, int share) const {
   set_share(instruction, Split::kOutputs, share);
   for (const mlir::Value input : instruction->getOperands()) shard(input, share);
+}
+
+std::optional<int> Sharder::recurrence_granule(InstructionOp instruction) const {
+  if (!operand_granule(instruction)) return std::nullopt;
+  const mlir::Value value = instruction->getOperand(2);
+  return std::lcm(width_of(value) / width_of(instruction->getOperand(3)), granule_of(value).value_or(1));
+}
+
+void Sharder::shard_recurrence(InstructionOp instruction, int share) const {
+  set_share(instruction, Split::kOutputs, share);
+  shard_keys(instruction, share, {instruction->getOperand(0), instruction->getOperand(1)}, *this);
+  const int width = width_of(instruction->getResult(0));
+  for (const mlir::Value input : instruction->getOperands().drop_front(2))
+    shard(input, static_cast<int>(int64_t{share} * width_of(input) / width));
 }
 
 int value_bytes(const Architecture& arch, int values) {
@@ -143,17 +187,45 @@ void LinearOp::shardWork(const Sharder& sharder) {
 }
 
 void CombineOp::shardWork(const Sharder& sharder) {
-  if (getShared()) split_term_by_inputs(*this, 2, sharder);
-  const int bytes = link_sum_bytes(sharder.arch, width_of(getResult()), summed_columns(*this));
-  if (sharder.arch.die.experts == ExpertSplit::kByTensor) {
-    split_term_by_inputs(*this, 0, sharder);
-    insert_link_after(*this, Opcode::kAllReduce, getResult(), bytes);
-    return;
+  const Architecture& arch = sharder.arch;
+  const int width = width_of(getResult());
+  const bool by_tensor = arch.die.experts == ExpertSplit::kByTensor;
+  // A die's sum is of its own experts' wide terms, and the shared experts'.
+  const int sum_bits = kWideBits + ceil_log2(width_of(getOutputs()) / width + 1);
+  auto bytes = static_cast<int>(ceil_div(int64_t{width} * sum_bits, 8));
+  if (arch.is_gpu()) {
+    split_as_gpus_do(*this, sharder);
+    bytes = link_sum_bytes(arch, width, summed_columns(*this));
+    if (by_tensor) return void(insert_link_after(*this, Opcode::kAllReduce, getResult(), bytes));
   }
+  if (by_tensor) return split_by_rows(*this, sharder);
   split_by_expert(*this, sharder);
   const mlir::Value sums = insert_link_after(*this, Opcode::kAllToAll, getResult(), bytes);
   insert_link_after(writer_of(sums), Opcode::kAllGather, sums, value_bytes(sharder.arch, width_of(sums)));
 }
+
+// Blocks stay whole, or the matrix that reads them would be split by inputs for no gain.
+std::optional<int> NormOp::shardGranule(const Sharder& /*sharder*/) {
+  const auto is_quantize = llvm::IsaPred<QuantizeOp>;
+  const bool feeds_matrix = mlir::isa<BlocksType>(getType()) || llvm::any_of((*this)->getUsers(), is_quantize);
+  return feeds_matrix ? std::nullopt : std::optional(1);
+}
+
+void NormOp::shardResult(const Sharder& /*sharder*/, int share) { set_share(*this, Split::kOutputs, share); }
+
+std::optional<int> GluOp::shardGranule(const Sharder& sharder) {
+  return width_of(getGate()) == 1 ? sharder.granule_of(getUp()) : sharder.operand_granule(*this);
+}
+
+void GluOp::shardResult(const Sharder& sharder, int share) {
+  set_share(*this, Split::kOutputs, share);
+  sharder.shard(getUp(), share);
+  if (width_of(getGate()) > 1) sharder.shard(getGate(), share);
+}
+
+std::optional<int> ConvolveOp::shardGranule(const Sharder& sharder) { return sharder.operand_granule(*this); }
+
+void ConvolveOp::shardResult(const Sharder& sharder, int share) { sharder.shard_with_operands(*this, share); }
 
 std::optional<int> HeadNormOp::shardGranule(const Sharder& sharder) {
   return sharder.operand_granule(*this, gain_width(*this, sharder.symbols));
@@ -174,10 +246,7 @@ std::optional<int> AttentionOp::shardGranule(const Sharder& sharder) {
 void AttentionOp::shardResult(const Sharder& sharder, int share) {
   set_share(*this, Split::kOutputs, share);
   sharder.shard(getQuery(), share);
-  const std::array<mlir::Value, 2> cached = {getKey(), getValue()};
-  auto granule = static_cast<int>(getHeadDim());
-  for (const mlir::Value value : cached) granule = std::lcm(granule, sharder.granule_of(value).value_or(1));
-  for (const mlir::Value value : cached) sharder.shard(value, kv_share(*this, share, granule));
+  shard_keys(*this, share, {getKey(), getValue()}, sharder);
 }
 
 std::optional<int> LatentAttentionOp::shardGranule(const Sharder& sharder) {

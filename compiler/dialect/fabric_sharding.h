@@ -22,6 +22,10 @@ struct Sharder {
   // For an op that needs the same part of every operand as it makes of the result, in multiples of `own` values.
   std::optional<int> operand_granule(InstructionOp instruction, int own = 1) const;
   void shard_with_operands(InstructionOp instruction, int share) const;
+
+  // For an op with a query, a key, a value, and numbers for each head of the value. Dies take whole value heads.
+  std::optional<int> recurrence_granule(InstructionOp instruction) const;
+  void shard_recurrence(InstructionOp instruction, int share) const;
 };
 
 // What so many finished values take on a link.

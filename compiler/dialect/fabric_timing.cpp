@@ -9,7 +9,7 @@ namespace {
 
 // A routed instruction is timed for one expert's part of the vector.
 int timed_width(InstructionOp instruction) {
-  return held_width(instruction->getOperand(0)) /
+  return held_width(instruction->getOperand(instruction.opcode() == Opcode::kGlu ? 1 : 0)) /
          (is_routed(instruction) ? instruction.getExpertsAttr().getActive() : 1);
 }
 
@@ -36,12 +36,20 @@ Timing StageContext::port_pass(InstructionOp instruction) const {
   return port_timing(arch, {buffer_for(result).kind, held_width(result)}, reach.ports_mm);
 }
 
+Timing StageContext::state_pass(InstructionOp instruction) const {
+  const AttentionShape shape = mlir::cast<StatefulOp>(*instruction).heldShape(banks);
+  int inputs = 0;
+  for (const mlir::Value input : instruction->getOperands()) inputs += held_width(input);
+  return recurrence_timing(arch, instruction.opcode(), shape, inputs - shape.query_width, reach.banks_mm);
+}
+
 Timing EmbedOp::time(const StageContext& stage) {
   return embed_timing(stage.arch, held_width(getResult()), stage.reach.embedding_mm);
 }
 
 Timing NormOp::time(const StageContext& stage) { return stage.vector_pass(*this, stage.head_dim); }
 Timing RopeOp::time(const StageContext& stage) { return stage.vector_pass(*this, stage.head_dim); }
+Timing GluOp::time(const StageContext& stage) { return stage.vector_pass(*this, stage.head_dim); }
 Timing HeadNormOp::time(const StageContext& stage) {
   return stage.vector_pass(*this, gain_width(*this, stage.symbols));
 }
@@ -51,6 +59,8 @@ Timing HeadOp::time(const StageContext& stage) { return matrix_timing(*this, sta
 
 Timing AttentionOp::time(const StageContext& stage) { return cache_timing(heldShape(stage.banks), stage); }
 Timing LatentAttentionOp::time(const StageContext& stage) { return cache_timing(heldShape(stage.banks), stage); }
+Timing SelectPositionsOp::time(const StageContext& stage) { return cache_timing(heldShape(stage.banks), stage); }
+Timing ConvolveOp::time(const StageContext& stage) { return stage.state_pass(*this); }
 
 Timing RouteOp::time(const StageContext& stage) {
   return route_timing(stage.arch, getExpertsAttr().getCount(), getExpertsAttr().getActive());
@@ -58,7 +68,6 @@ Timing RouteOp::time(const StageContext& stage) {
 
 Timing CombineOp::time(const StageContext& stage) { return combine_timing(stage.arch, timed_width(*this)); }
 
-// NOLINTNEXTLINE(readability-convert-member-functions-to-static): the interface declares it.
-Timing SampleOp::time(const StageContext& stage) { return sample_timing(stage.arch); }
+Timing SampleOp::time(const StageContext& stage) { return sample_timing(stage.arch, getLimit().has_value()); }
 
 }  // namespace hardwire::fabric

@@ -18,6 +18,8 @@ struct StageContext {
   Timing vector_pass(InstructionOp instruction, int head) const;
   // Its result goes to the die's ports and back.
   Timing port_pass(InstructionOp instruction) const;
+  // It works through a state that does not grow.
+  Timing state_pass(InstructionOp instruction) const;
 };
 
 }  // namespace hardwire::fabric

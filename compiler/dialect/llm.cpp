@@ -49,7 +49,7 @@ Opcode opcode_of(mlir::Operation* step) {
 }
 
 mlir::FlatSymbolRefAttr constant_symbol(mlir::Operation* step) {
-  for (const char* name : {"matrix", "gain", "table"}) {
+  for (const char* name : {"matrix", "gain", "table", "sinks"}) {
     if (const auto symbol = step->getAttrOfType<mlir::FlatSymbolRefAttr>(name)) return symbol;
   }
   return nullptr;
@@ -87,6 +87,8 @@ LogicalResult verify_gain(mlir::Operation* user, mlir::FlatSymbolRefAttr name, i
                           mlir::SymbolTableCollection& symbols) {
   auto gain = symbols.lookupNearestSymbolFrom<GainOp>(user, name);
   if (!gain) return user->emitOpError() << name << " is not an llm.gain";
+  if (gain.getEpsilon().has_value() != user->getName().getStringRef().ends_with("norm"))
+    return user->emitOpError() << name << " must have an epsilon if a norm reads it, and only then";
   const auto channels = static_cast<int>(gain.getWidth());
   if (per_head ? width % channels == 0 : width == channels) return success();
   return user->emitOpError() << "has " << width << " channels, but " << name << " has " << channels;
@@ -138,6 +140,34 @@ LogicalResult NormOp::verifySymbolUses(mlir::SymbolTableCollection& symbols) {
 
 LogicalResult RopeOp::verifySymbolUses(mlir::SymbolTableCollection& symbols) {
   return verify_rope_table(*this, getTableAttr(), width_of(getInput()), static_cast<int>(getHeadDim()), symbols);
+}
+
+LogicalResult AttentionOp::verifySymbolUses(mlir::SymbolTableCollection& symbols) {
+  const int heads = width_of(getQuery()) / static_cast<int>(getHeadDim());
+  return getSinks() ? verify_gain(*this, getSinksAttr(), heads, /*per_head=*/false, symbols) : success();
+}
+
+LogicalResult RouteOp::verifySymbolUses(mlir::SymbolTableCollection& symbols) {
+  return getGain() ? verify_gain(*this, getGainAttr(), width_of(getLogits()), /*per_head=*/false, symbols) : success();
+}
+
+LogicalResult ConvolveOp::verifySymbolUses(mlir::SymbolTableCollection& symbols) {
+  if (getTaps() < 2) return emitOpError() << "must have at least 2 taps";
+  return verify_gain(*this, getGainAttr(), width_of(getInput()) * static_cast<int>(getTaps()), /*per_head=*/false,
+                     symbols);
+}
+
+LogicalResult GatedDeltaOp::verifySymbolUses(mlir::SymbolTableCollection& symbols) {
+  return verify_gain(*this, getGainAttr(), width_of(getStep()), /*per_head=*/false, symbols);
+}
+
+LogicalResult StateSpaceOp::verifySymbolUses(mlir::SymbolTableCollection& symbols) {
+  return verify_gain(*this, getGainAttr(), width_of(getStep()), /*per_head=*/false, symbols);
+}
+
+LogicalResult GluOp::verify() {
+  if (width_of(getGate()) == 1 || getGate().getType() == getUp().getType()) return success();
+  return emitOpError() << "must have a gate of one value, or one as wide as its result";
 }
 
 LogicalResult AttentionOp::verify() {

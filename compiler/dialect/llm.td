@@ -1,7 +1,7 @@
 // The network: what the model computes for one token, in real numbers.
 include "mlir/IR/OpBase.td"
 include "mlir/IR/SymbolInterfaces.td"
-include "memory.td"
+include "attributes.td"
 
 def Llm_Dialect : Dialect {
   let name = "llm";
@@ -27,6 +27,10 @@ defvar Llm_Vector = StaticShapeTensorOf<[F32]>;
 defvar Llm_Count = ConfinedAttr<I32Attr, [IntPositive]>;
 defvar Llm_Offset = DefaultValuedOptionalAttr<ConfinedAttr<I32Attr, [IntNonNegative]>, "0">;
 defvar Llm_Layer = OptionalAttr<ConfinedAttr<I32Attr, [IntNonNegative]>>;
+defvar Llm_Limit = OptionalAttr<F64Attr>;
+defvar Llm_Selection = (ins OptionalAttr<DenseI32ArrayAttr>:$offsets, OptionalAttr<Llm_Count>:$period,
+                            OptionalAttr<DenseF64ArrayAttr>:$offset_scales, OptionalAttr<Transform>:$transform,
+                            OptionalAttr<DenseI64ArrayAttr>:$extents);
 defvar Llm_UsesSymbols = DeclareOpInterfaceMethods<SymbolUserOpInterface>;
 
 def Llm_ModelOp : Llm_Op<"model", [HasParent<"::mlir::ModuleOp">]> {
@@ -52,9 +56,15 @@ def Llm_MatrixOp : Llm_Op<"matrix", [Symbol]> {
     start at `first_row` and `first_column`. `bias` names a tensor that is sliced with the rows and scaled alike.
 
     Experts, or a matrix for each head, are `copies` of this size, of which a token uses `active`; `active` may not exceed
-    `copies`. In a tensor's name, `{}` stands for the copy's number.
+    `copies`. In a tensor's name, `{}` stands for the copy's number. Without it, each copy has an equal run of the
+    tensor's rows, and `extents` gives the tensor's dimensions if it has more than two.
 
-    Passes add the other attributes. `llm-fold` sets `input_gain`, a tensor that multiplies the columns, and
+    Rows that are not consecutive in the tensor follow a pattern: `offsets` from `first_row`, which repeat every `period`
+    rows, each times its entry of `offset_scales`. With `transposed`, the tensor has a column for each row of the
+    matrix. With `own_bias`, the bias is not sliced.
+
+    Passes add the other attributes. `llm-fold` sets `input_gain`, a tensor that multiplies the columns after
+    its `transform`, and
     `rotate_inputs` and `rotate_outputs`, for a matrix that reads or writes a rotated residual stream. `llm-quantize` sets
     `planes`, which must total 2 to 16 bits, each of 1 to 8. Without a `memory`, the matrix is in ROM.
 
@@ -63,30 +73,36 @@ def Llm_MatrixOp : Llm_Op<"matrix", [Symbol]> {
     llm.matrix @layers.0.expert_up 64 by 64 from "up" {active = 2 : i32, copies = 8 : i32}
     ```
   }];
-  let arguments = (ins SymbolNameAttr:$sym_name, Llm_Count:$rows, Llm_Count:$columns, StrAttr:$tensor,
+  let arguments = !con((ins SymbolNameAttr:$sym_name, Llm_Count:$rows, Llm_Count:$columns, StrAttr:$tensor,
                        OptionalAttr<StrAttr>:$bias, DefaultValuedOptionalAttr<F64Attr, "1.0">:$scale,
                        OptionalAttr<StrAttr>:$input_gain, UnitAttr:$rotate_inputs, UnitAttr:$rotate_outputs,
                        OptionalAttr<DenseI32ArrayAttr>:$planes, DefaultValuedOptionalAttr<Llm_Count, "1">:$copies,
                        DefaultValuedOptionalAttr<Llm_Count, "1">:$active, Llm_Offset:$first_row,
-                       Llm_Offset:$first_column, OptionalAttr<Memory>:$memory);
+                       Llm_Offset:$first_column, OptionalAttr<Memory>:$memory, UnitAttr:$transposed,
+                       UnitAttr:$own_bias), Llm_Selection);
   let assemblyFormat = "$sym_name $rows `by` $columns `from` $tensor (`planes` $planes^)? attr-dict";
   let hasVerifier = 1;
 }
 
 def Llm_GainOp : Llm_Op<"gain", [Symbol]> {
-  let summary = "Declare a norm's gain for each channel, and its epsilon";
+  let summary = "Declare a factor for each channel, such as a norm's gain";
   let description = [{
-    The gain is `width` values of the checkpoint's `tensor`, from `first_column` on, times `scale`. Without a tensor every
-    channel's gain is `scale`, as it is after `llm-fold` has moved the gain into the next matrices.
+    The gain is `width` values of the checkpoint's `tensor`, from `first_column` on, times `scale`. They may follow a
+    pattern, as a matrix's rows do. A `transform` comes first: `plus_one`, `exp`, or `centered`, which subtracts their
+    mean. Without a tensor every channel's gain is `scale`, as it is after `llm-fold` has moved the gain into the next
+    matrices.
+
+    A norm's gain has an `epsilon`. The factors of any other step have none, such as attention's sinks.
 
     ```mlir
     llm.gain @layers.0.norm 64 from "gain0" epsilon 1.000000e-05
+    llm.gain @layers.0.rates 4 from "rates" {transform = "exp"}
     ```
   }];
-  let arguments = (ins SymbolNameAttr:$sym_name, Llm_Count:$width, F64Attr:$epsilon, OptionalAttr<StrAttr>:$tensor,
-                       DefaultValuedOptionalAttr<F64Attr, "1.0">:$scale, Llm_Offset:$first_column,
-                       OptionalAttr<Memory>:$memory);
-  let assemblyFormat = "$sym_name $width (`from` $tensor^)? `epsilon` $epsilon attr-dict";
+  let arguments = !con((ins SymbolNameAttr:$sym_name, Llm_Count:$width, OptionalAttr<F64Attr>:$epsilon,
+                            OptionalAttr<StrAttr>:$tensor, DefaultValuedOptionalAttr<F64Attr, "1.0">:$scale,
+                            Llm_Offset:$first_column, OptionalAttr<Memory>:$memory), Llm_Selection);
+  let assemblyFormat = "$sym_name $width (`from` $tensor^)? (`epsilon` $epsilon^)? attr-dict";
 }
 
 def Llm_RopeTableOp : Llm_Op<"rope_table", [Symbol]> {
@@ -182,14 +198,14 @@ def Llm_RopeOp : Llm_Step<"rope", [Llm_UsesSymbols, AllTypesMatch<["input", "res
   let assemblyFormat = "$input `by` $table attr-dict `:` type($result)";
 }
 
-def Llm_AttentionOp : Llm_Step<"attention", [AllTypesMatch<["query", "result"]>, AllTypesMatch<["key", "value"]>]> {
+def Llm_AttentionOp : Llm_Step<"attention", [Llm_UsesSymbols, AllTypesMatch<["query", "result"]>, AllTypesMatch<["key", "value"]>]> {
   let summary = "Cache the key and value, and attend to the cached positions";
   let description = [{
     Appends the key and value to this op's KV cache. Each query head then averages the cached values of its KV head, with
     softmax weights in proportion to `e^(scale * q . k)`. Without a `scale` the weights are `2^(q . k)`, the form that the
     chip computes and that `llm-fold` leaves. With a `window`, only so many of the latest positions count, the token's own
-    included. `sinks` names a tensor with one more logit for each head's softmax; so far it only adds to the parameter
-    count.
+    included. A `chunked` window starts anew at each multiple of its length, and can only be timed. A `limit` caps each
+    score softly, to `limit * tanh(score / limit)`. `sinks` names a gain with one more score for each head's softmax.
 
     The key must be a whole number of heads of `head_dim`, and the query a whole multiple of the key's width
     (grouped-query attention).
@@ -200,7 +216,7 @@ def Llm_AttentionOp : Llm_Step<"attention", [AllTypesMatch<["query", "result"]>,
   }];
   let arguments = (ins Llm_Vector:$query, Llm_Vector:$key, Llm_Vector:$value, Llm_Count:$head_dim,
                        OptionalAttr<F64Attr>:$scale, OptionalAttr<Llm_Count>:$window,
-                       OptionalAttr<StrAttr>:$sinks, Llm_Layer:$layer);
+                       OptionalAttr<FlatSymbolRefAttr>:$sinks, Llm_Limit:$limit, UnitAttr:$chunked, Llm_Layer:$layer);
   let results = (outs Llm_Vector:$result);
   let assemblyFormat = "$query `,` $key `,` $value attr-dict `:` type($query) `,` type($key)";
   let hasVerifier = 1;
@@ -212,29 +228,100 @@ def Llm_LatentAttentionOp : Llm_Step<"latent_attention", [AllTypesMatch<["query"
     DeepSeek's multi-head latent attention, with the key and value expansions absorbed into the matrices before and after.
     The op caches the latent and the rotated key. A head's score is its query times the latent plus its rotated query
     times the rotated key, and its result is the weighted mean of the cached latents, so the result is as wide as the
-    query. The op can be timed, but has no values yet.
+    query. `scale` is as in `llm.attention`. Sparse attention has `top_positions`, and the result of an
+    `llm.select_positions` as a fifth operand; it can only be timed.
 
     ```mlir
     %a = llm.latent_attention(%q, %qr, %latent, %kr) {layer = 0 : i32} : (tensor<128xf32>, tensor<16xf32>, tensor<32xf32>, tensor<4xf32>) -> tensor<128xf32>
     ```
   }];
   let arguments = (ins Llm_Vector:$query, Llm_Vector:$rotated_query, Llm_Vector:$latent, Llm_Vector:$rotated_key,
-                       Llm_Layer:$layer);
+                       Optional<Llm_Vector>:$selection, OptionalAttr<F64Attr>:$scale,
+                       OptionalAttr<Llm_Count>:$top_positions, Llm_Layer:$layer);
   let results = (outs Llm_Vector:$result);
   let assemblyFormat = "`(` operands `)` attr-dict `:` functional-type(operands, results)";
 }
 
-def Llm_RouteOp : Llm_Step<"route", [AllTypesMatch<["input", "result"]>]> {
+class Llm_Call<string mnemonic, dag own, list<Trait> traits = []> : Llm_Step<mnemonic, traits> {
+  let arguments = !con(own, (ins Llm_Layer:$layer));
+  let results = (outs Llm_Vector:$result);
+  let assemblyFormat = "`(` operands `)` attr-dict `:` functional-type(operands, results)";
+}
+
+def Llm_SelectPositionsOp : Llm_Call<"select_positions", (ins Llm_Vector:$query, Llm_Vector:$key, Llm_Vector:$weights)> {
+  let summary = "Mark the positions that sparse attention will read";
+  let description = [{
+    DeepSeek's lightning indexer. It caches the key, which is one head wide, and scores every cached position by a weighted
+    sum over the query's heads. The marks stay beside the cache, so the result is a single value, which only orders the
+    steps. The op can only be timed.
+
+    ```mlir
+    %s = llm.select_positions(%q, %k, %w) {layer = 1 : i32} : (tensor<64xf32>, tensor<16xf32>, tensor<4xf32>) -> tensor<1xf32>
+    ```
+  }];
+}
+
+def Llm_ConvolveOp : Llm_Call<"convolve", (ins Llm_Vector:$input, FlatSymbolRefAttr:$gain, Llm_Count:$taps),
+                              [Llm_UsesSymbols, AllTypesMatch<["input", "result"]>]> {
+  let summary = "Convolve each channel with its own latest values, and apply SiLU";
+  let description = [{
+    A causal depthwise convolution. `gain` has `taps` factors for each channel in turn, of which the last meets the
+    current token. Values before position 0 are zero.
+
+    ```mlir
+    %c = llm.convolve(%v) {gain = @layers.0.taps, layer = 0 : i32, taps = 4 : i32} : (tensor<64xf32>) -> tensor<64xf32>
+    ```
+  }];
+}
+
+defvar Llm_Recurrence = (ins Llm_Vector:$query, Llm_Vector:$key, Llm_Vector:$value, Llm_Vector:$step);
+defvar Llm_Decaying = (ins FlatSymbolRefAttr:$gain, Llm_Count:$head_dim);
+defvar Llm_RecurrenceTraits = [Llm_UsesSymbols, AllTypesMatch<["query", "key"]>, AllTypesMatch<["value", "result"]>];
+
+def Llm_GatedDeltaOp : Llm_Call<"gated_delta", !con(Llm_Recurrence, (ins Llm_Vector:$strength), Llm_Decaying),
+                                Llm_RecurrenceTraits> {
+  let summary = "Update and read a matrix for each head, by the gated delta rule";
+  let description = [{
+    The operands are the query and the key, in heads of `head_dim`; the value; and a step size and a write strength for
+    each head of the value. Consecutive value heads share a key head. A head's matrix `S` starts at zero, and for each
+    token:
+
+    - `S` is multiplied by `e^(-rate * softplus(step))`, where `gain` has the heads' rates;
+    - `S += key * (value - key . S) * sigmoid(strength)`, an outer product;
+    - the result is `query . S`.
+
+    ```mlir
+    %d = llm.gated_delta(%q, %k, %v, %a, %b) {gain = @layers.0.rates, head_dim = 8 : i32, layer = 0 : i32} : (tensor<16xf32>, tensor<16xf32>, tensor<64xf32>, tensor<4xf32>, tensor<4xf32>) -> tensor<64xf32>
+    ```
+  }];
+}
+
+def Llm_StateSpaceOp : Llm_Call<"state_space", !con(Llm_Recurrence, Llm_Decaying), Llm_RecurrenceTraits> {
+  let summary = "Update and read a matrix for each head, as Mamba-2 does";
+  let description = [{
+    Like `llm.gated_delta`, with Mamba-2's C, B and x as the query, key and value. The matrix decays in the same way, and
+    then gains `key * value * softplus(step)`. The op can only be timed.
+
+    ```mlir
+    %m = llm.state_space(%c, %b, %x, %dt) {gain = @layers.0.rates, head_dim = 8 : i32, layer = 0 : i32} : (tensor<16xf32>, tensor<16xf32>, tensor<64xf32>, tensor<4xf32>) -> tensor<64xf32>
+    ```
+  }];
+}
+
+def Llm_RouteOp : Llm_Step<"route", [Llm_UsesSymbols, AllTypesMatch<["input", "result"]>]> {
   let summary = "Choose the token's experts";
   let description = [{
-    Chooses the `active` experts with the highest logits, and passes the input on unchanged. The matrices between this op
-    and `llm.combine` use the chosen experts' copies. The op can be timed, but has no values yet.
+    Chooses the `active` experts with the highest keys, and passes the input on unchanged. The matrices between this op
+    and `llm.combine` use the chosen experts' copies, best first. An expert's key is its logit, or with `sigmoid` the
+    sigmoid of that, plus its factor of any `gain`. With `groups`, only the experts of the best `kept_groups` groups take
+    part. A group counts by its best key, or with `sigmoid` by the sum of its best two.
 
     ```mlir
     %r = llm.route %m to 2 of %scores {layer = 0 : i32} : tensor<64xf32>, tensor<8xf32>
     ```
   }];
-  let arguments = (ins Llm_Vector:$input, Llm_Vector:$logits, Llm_Count:$active, Llm_Layer:$layer);
+  let arguments = !con((ins Llm_Vector:$input, Llm_Vector:$logits, Llm_Count:$active,
+                            OptionalAttr<FlatSymbolRefAttr>:$gain), RouterAttrs, (ins Llm_Layer:$layer));
   let results = (outs Llm_Vector:$result);
   let assemblyFormat = "$input `to` $active `of` $logits attr-dict `:` type($input) `,` type($logits)";
 }
@@ -242,20 +329,27 @@ def Llm_RouteOp : Llm_Step<"route", [AllTypesMatch<["input", "result"]>]> {
 def Llm_CombineOp : Llm_Step<"combine"> {
   let summary = "Sum the chosen experts' outputs";
   let description = [{
-    The first operand holds the active experts' outputs side by side. Each is weighted according to the router's logits,
-    which are the second operand. An optional third operand, the shared experts' output, is added unweighted. The op can
-    be timed, but has no values yet.
+    The first operand holds the active experts' outputs side by side. Each is weighted by the softmax of the router's
+    logits, which are the second operand, or with `sigmoid` by the sigmoid of its own logit. With `normalize`, the chosen
+    experts' weights are scaled to a sum of 1. An optional third operand, the shared experts' output, is added unweighted.
 
     ```mlir
     %c = llm.combine(%d, %scores) {layer = 0 : i32} : (tensor<128xf32>, tensor<8xf32>) -> tensor<64xf32>
     ```
   }];
-  let arguments = (ins Llm_Vector:$outputs, Llm_Vector:$logits, Optional<Llm_Vector>:$shared, Llm_Layer:$layer);
+  let arguments = !con((ins Llm_Vector:$outputs, Llm_Vector:$logits, Optional<Llm_Vector>:$shared), RouterAttrs,
+                       (ins Llm_Layer:$layer));
   let results = (outs Llm_Vector:$result);
   let assemblyFormat = "`(` operands `)` attr-dict `:` functional-type(operands, results)";
 }
 
-def Llm_SwigluOp : Llm_Step<"swiglu", [AllTypesMatch<["gate", "up", "result"]>]> {
+class Llm_Gate<string mnemonic, dag own = (ins)> : Llm_Step<mnemonic, [AllTypesMatch<["gate", "up", "result"]>]> {
+  let arguments = !con((ins Llm_Vector:$gate, Llm_Vector:$up), own, (ins Llm_Layer:$layer));
+  let results = (outs Llm_Vector:$result);
+  let assemblyFormat = "$gate `,` $up attr-dict `:` type($result)";
+}
+
+def Llm_SwigluOp : Llm_Gate<"swiglu"> {
   let summary = "Apply the SwiGLU activation";
   let description = [{
     Computes `gate / (1 + e^-gate) * up` for each channel. Both operands and the result have one width.
@@ -264,9 +358,52 @@ def Llm_SwigluOp : Llm_Step<"swiglu", [AllTypesMatch<["gate", "up", "result"]>]>
     %s = llm.swiglu %g, %u {layer = 1 : i32} : tensor<40xf32>
     ```
   }];
-  let arguments = (ins Llm_Vector:$gate, Llm_Vector:$up, Llm_Layer:$layer);
-  let results = (outs Llm_Vector:$result);
-  let assemblyFormat = "$gate `,` $up attr-dict `:` type($result)";
+}
+
+def Llm_GegluOp : Llm_Gate<"geglu"> {
+  let summary = "Apply the GeGLU activation";
+  let description = [{
+    Computes `gelu(gate) * up` for each channel, with the approximation of GELU by tanh that Gemma uses.
+
+    ```mlir
+    %s = llm.geglu %g, %u {layer = 0 : i32} : tensor<64xf32>
+    ```
+  }];
+}
+
+def Llm_ClampedSwigluOp : Llm_Gate<"clamped_swiglu", (ins F64Attr:$limit)> {
+  let summary = "Apply the SwiGLU activation of gpt-oss";
+  let description = [{
+    Lowers the gate to at most `limit`, and clamps `up` to plus or minus `limit`. Then computes
+    `gate / (1 + e^(-1.702 * gate)) * (up + 1)`.
+
+    ```mlir
+    %s = llm.clamped_swiglu %g, %u {layer = 1 : i32, limit = 7.000000e+00 : f64} : tensor<64xf32>
+    ```
+  }];
+}
+
+def Llm_GluOp : Llm_Call<"glu", (ins Llm_Vector:$gate, Llm_Vector:$up), [AllTypesMatch<["up", "result"]>]> {
+  let summary = "Multiply by the sigmoid of a gate";
+  let description = [{
+    Computes `up / (1 + e^-gate)`. The gate is as wide as `up`, or a single value that serves every channel.
+
+    ```mlir
+    %s = llm.glu(%g, %u) {layer = 0 : i32} : (tensor<64xf32>, tensor<64xf32>) -> tensor<64xf32>
+    ```
+  }];
+  let hasVerifier = 1;
+}
+
+def Llm_SquaredReluOp : Llm_Call<"squared_relu", (ins Llm_Vector:$input), [AllTypesMatch<["input", "result"]>]> {
+  let summary = "Square the positive values";
+  let description = [{
+    Computes `max(x, 0)^2`, the activation of Nemotron. The op can only be timed.
+
+    ```mlir
+    %s = llm.squared_relu(%u) {layer = 0 : i32} : (tensor<64xf32>) -> tensor<64xf32>
+    ```
+  }];
 }
 
 def Llm_AddOp : Llm_Step<"add", [AllTypesMatch<["residual", "update", "result"]>]> {
@@ -289,12 +426,13 @@ def Llm_SampleOp : Llm_Step<"sample", [Terminator]> {
   let description = [{
     Ends the network. The logits must come from an `llm.linear` that nothing else reads, because on the chip that
     matrix's outputs stream into the sampler and are never stored whole. Each request brings its own sampling settings.
+    A `limit` first caps the logits softly, as it does attention's scores.
 
     ```mlir
     llm.sample %logits : tensor<48xf32>
     ```
   }];
-  let arguments = (ins Llm_Vector:$logits);
+  let arguments = (ins Llm_Vector:$logits, Llm_Limit:$limit);
   let assemblyFormat = "$logits attr-dict `:` type($logits)";
   let hasVerifier = 1;
 }

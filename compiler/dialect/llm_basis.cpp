@@ -10,18 +10,32 @@
 namespace hardwire::llm {
 namespace {
 
+// A route passes its first operand on to the experts.
+bool passes_on(mlir::OpOperand& use) { return mlir::isa<RouteOp>(use.getOwner()) && use.getOperandNumber() == 0; }
+
+llvm::SmallVector<mlir::Operation*> readers_of(mlir::Value value) {
+  llvm::SmallVector<mlir::Operation*> readers;
+  for (mlir::OpOperand& use : value.getUses()) {
+    if (!passes_on(use)) readers.push_back(use.getOwner());
+    if (passes_on(use)) readers.append(readers_of(use.getOwner()->getResult(0)));
+  }
+  return readers;
+}
+
 // The matrices that would take the gain, or nothing if the gain must stay.
 std::optional<llvm::SetVector<MatrixOp>> matrices_after(GainOp gain, const mlir::SymbolTable& symbols,
                                                         const Readers& readers) {
   const auto reads_the_gain = [&](mlir::Operation* step) {
-    auto norm = mlir::isa<LinearOp>(step) ? step->getOperand(0).getDefiningOp<NormOp>() : nullptr;
+    if (!mlir::isa<LinearOp>(step)) return false;
+    auto route = step->getOperand(0).getDefiningOp<RouteOp>();
+    auto norm = (route ? route.getOperation() : step)->getOperand(0).getDefiningOp<NormOp>();
     return norm && norm.getGain() == gain.getSymName();
   };
-  if (!gain.getTensor() || gain.getFirstColumn() != 0) return std::nullopt;
+  if (!gain.getTensor() || !gain.getEpsilon() || gain.getFirstColumn() != 0 || gain.getOffsets()) return std::nullopt;
   llvm::SetVector<MatrixOp> matrices;
   for (mlir::Operation* norm : readers.lookup(gain.getSymNameAttr())) {
     if (mlir::cast<NormOp>(norm).getPerHead()) return std::nullopt;
-    for (mlir::Operation* user : norm->getUsers()) {
+    for (mlir::Operation* user : readers_of(norm->getResult(0))) {
       auto linear = mlir::dyn_cast<LinearOp>(user);
       if (!linear) return std::nullopt;
       auto matrix = symbols.lookup<MatrixOp>(linear.getMatrix());
@@ -40,7 +54,7 @@ bool commutes_with_rotation(mlir::Operation* step, const mlir::SymbolTable& symb
   if (auto norm = mlir::dyn_cast<NormOp>(step)) {
     return !norm.getPerHead() && !symbols.lookup<GainOp>(norm.getGain()).getTensor();
   }
-  return mlir::isa<AddOp>(step);
+  return mlir::isa<AddOp, RouteOp, CombineOp>(step);
 }
 
 // The values that rotate with the embedding: all that can be reached from it without passing through a matrix.
@@ -56,7 +70,10 @@ llvm::SetVector<mlir::Value> residual_stream(NetworkOp network, const mlir::Symb
                         "gain may read or write a rotated stream",
                     "rotate=false");
     }
-    stream.insert(step->operand_begin(), step->operand_end());
+    const bool has_logits = mlir::isa<RouteOp, CombineOp>(step);
+    for (mlir::OpOperand& use : step->getOpOperands()) {
+      if (!has_logits || use.getOperandNumber() != 1) stream.insert(use.get());
+    }
     stream.insert(step->result_begin(), step->result_end());
   };
   for (size_t done = 0; done < stream.size(); ++done) {  // NOLINT(modernize-loop-convert): visiting adds to the stream.
@@ -76,7 +93,11 @@ bool fold_gains(mlir::ModuleOp module) {
   for (auto gain : module.getOps<GainOp>()) {
     const auto matrices = matrices_after(gain, symbols, readers);
     if (!matrices) continue;
-    for (MatrixOp matrix : *matrices) matrix.setInputGainAttr(gain.getTensorAttr());
+    for (MatrixOp matrix : *matrices) {
+      matrix.setInputGainAttr(gain.getTensorAttr());
+      matrix.setTransformAttr(gain.getTransformAttr());
+    }
+    gain.removeTransformAttr();
     gain.removeTensorAttr();  // The norm keeps a gain of ones, so that folding changes the ROM and not the program.
     folded = true;
   }

@@ -22,7 +22,11 @@ void add_instruction(Program& program, fabric::InstructionOp op, const mlir::Sym
                           .timing = timing_of(op.getTimingAttr()),
                           .split = split_of(op),
                           .link_bytes = static_cast<int>(op.getLinkBytes().value_or(0)),
-                          .head_dim = head_dim_of(op)};
+                          .head_dim = head_dim_of(op),
+                          .limit = limit_of(op),
+                          .router = router_of(op),
+                          .chunked = static_cast<bool>(op->getAttr("chunked")),
+                          .top_positions = llm::int_or(op->getAttrOfType<mlir::IntegerAttr>("top_positions"), 0)};
   if (const fabric::ShareAttr share = op.getShareAttr()) instruction.share = share.getSize();
   if (const fabric::ExpertsAttr experts = op.getExpertsAttr()) {
     instruction.experts = experts.getCount();

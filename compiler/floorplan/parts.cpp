@@ -29,7 +29,9 @@ int64_t staged_bits(const Architecture& arch, std::span<const StagePlan> stages)
   if (arch.die.group <= 1) return 0;
   int64_t width = 0;
   for (const StagePlan& stage : stages) {
-    for (const GainFormat& gain : stage.resources.gains) width = std::max<int64_t>(width, gain.width);
+    for (const GainFormat& gain : stage.resources.gains) {
+      if (gain.of_norm) width = std::max<int64_t>(width, gain.width);
+    }
   }
   return kFullSumBits * width * arch.fabric.wave_tokens;
 }

@@ -36,8 +36,9 @@ class ResourceCounter {
         resources.hold(instruction.output, held_[instruction.output]);
       }
       const OpInfo& op = op_info(instruction.opcode);
+      resources.serve(instruction.experts, instruction.active_experts);
       if (op.has_state) ++resources.caches[held_cache(instruction)];
-      if (op.constant == ConstantKind::kGain) {
+      if (op.constant == ConstantKind::kGain && instruction.constant >= 0) {
         const Gain& gain = design_.program.gains[instruction.constant];
         if (stored.emplace(op.constant, instruction.constant, Split::kNone, 0).second)
           resources.gains.push_back({gain.width, gain.memory});
@@ -55,7 +56,7 @@ class ResourceCounter {
  private:
   int held_width(const Instruction& instruction) const {
     const int width = design_.program.buffers[instruction.output].width;
-    if (instruction.split == Split::kOutputs) return instruction.share * std::max(instruction.active_experts, 1);
+    if (instruction.split == Split::kOutputs) return instruction.share * instruction.output_runs();
     if (instruction.split != Split::kCopies || instruction.routed() || instruction.inputs.empty()) return width;
     const int input = instruction.inputs[0];  // A matrix for each head keeps its input's share.
     return static_cast<int>(int64_t{width} * held_[input].width / design_.program.buffers[input].width);

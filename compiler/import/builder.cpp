@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 #include <llvm/ADT/DenseMap.h>
 
+#include <array>
 #include <cstdint>
 #include <stdexcept>
 #include <vector>
@@ -22,7 +23,7 @@ struct NetworkBuilder::State {
   };
   struct Result {
     mlir::Value value;
-    int symbol = -1;  // Of the step's weights.
+    std::array<int, 2> symbols;  // The weights that a factor on the result would go into. -1 for none.
   };
 
   explicit State(llm::NetworkOp network) : constants(network), steps(network.getContext()) {
@@ -38,12 +39,19 @@ struct NetworkBuilder::State {
     mlir::IntegerAttr& known = numbers[value];
     return known ? known : known = steps.getI32IntegerAttr(value);
   }
+  mlir::FloatAttr real(double value) { return value == 0 ? nullptr : steps.getF64FloatAttr(value); }
+  mlir::UnitAttr flag(bool value) { return value ? steps.getUnitAttr() : nullptr; }
+  template <typename Item>
+  mlir::detail::DenseArrayAttrImpl<Item> list(const std::vector<Item>& items) {
+    using Array = mlir::detail::DenseArrayAttrImpl<Item>;
+    return items.empty() ? Array() : Array::get(steps.getContext(), items);
+  }
   mlir::Type vector(int64_t width) {
     mlir::Type& known = vectors[width];
     return known ? known : known = mlir::RankedTensorType::get({width}, steps.getF32Type());
   }
 
-  mlir::Value operator[](Value value) const { return results.at(value.id).value; }
+  mlir::Value operator[](Value value) const { return value.id < 0 ? nullptr : results.at(value.id).value; }
 
   template <typename Op, typename... Attributes>
   Constant add_constant(const std::string& name, Attributes... attributes) {
@@ -53,8 +61,8 @@ struct NetworkBuilder::State {
     return {static_cast<int>(symbols.size()) - 1};
   }
 
-  Value keep(mlir::Value value, int symbol = -1) {
-    results.push_back({value, symbol});
+  Value keep(mlir::Value value, int symbol = -1, int other_symbol = -1) {
+    results.push_back({value, {symbol, other_symbol}});
     return {static_cast<int>(results.size()) - 1, llm::width_of(value)};
   }
 
@@ -68,6 +76,14 @@ struct NetworkBuilder::State {
   Value add_step(mlir::Value first, Rest... rest) {
     return keep(steps.create<Op>(location_of<Op>(), first.getType(), first, rest..., layer));
   }
+
+  // A step whose gain is not a norm's.
+  template <typename Op, typename... Rest>
+  Value add_with_gain(Constant gain, int width, Rest... rest) {
+    return keep(steps.create<Op>(symbols.at(gain.id).op->getLoc(), vector(width), rest..., layer));
+  }
+
+  mlir::FlatSymbolRefAttr reference(Constant constant) { return constant.id < 0 ? nullptr : read(constant).reference; }
 
   Value add_norm(Value input, Constant weights, mlir::UnitAttr per_head) {
     const Symbol& symbol = read(weights);
@@ -115,18 +131,22 @@ int NetworkBuilder::layer() const { return state_->layer ? static_cast<int>(stat
 
 Constant NetworkBuilder::matrix(const std::string& name, const MatrixSpec& spec) {
   State& s = *state_;
-  return s.add_constant<llm::MatrixOp>(name, s.number(spec.rows), s.number(spec.columns), s.text(spec.tensor),
-                                       s.text(spec.bias), /*scale=*/nullptr, /*input_gain=*/nullptr,
-                                       /*rotate_inputs=*/nullptr, /*rotate_outputs=*/nullptr, /*planes=*/nullptr,
-                                       s.number(spec.copies, 1), s.number(spec.active, 1), s.number(spec.first_row),
-                                       s.number(spec.first_column), /*memory=*/nullptr);
+  return s.add_constant<llm::MatrixOp>(
+      name, s.number(spec.rows), s.number(spec.columns), s.text(spec.tensor), s.text(spec.bias), /*scale=*/nullptr,
+      /*input_gain=*/nullptr,
+      /*rotate_inputs=*/nullptr, /*rotate_outputs=*/nullptr, /*planes=*/nullptr, s.number(spec.copies, 1),
+      s.number(spec.active, 1), s.number(spec.first_row), s.number(spec.first_column), /*memory=*/nullptr,
+      s.flag(spec.transposed), s.flag(spec.own_bias), s.list(spec.pattern.offsets), s.number(spec.pattern.period),
+      s.list(spec.pattern.scales), /*transform=*/nullptr, s.list(spec.extents));
 }
 
 Constant NetworkBuilder::gain(const std::string& name, const GainSpec& spec) {
   State& s = *state_;
-  return s.add_constant<llm::GainOp>(name, s.number(spec.width), s.steps.getF64FloatAttr(spec.epsilon),
-                                     s.text(spec.tensor), /*scale=*/nullptr, s.number(spec.first_column),
-                                     /*memory=*/nullptr);
+  const char* transform = spec.transform == Transform::kNone ? "" : kTransformNames[static_cast<int>(spec.transform)];
+  return s.add_constant<llm::GainOp>(name, s.number(spec.width), s.real(spec.epsilon), s.text(spec.tensor),
+                                     /*scale=*/nullptr, s.number(spec.first_column), /*memory=*/nullptr,
+                                     s.list(spec.pattern.offsets), s.number(spec.pattern.period),
+                                     s.list(spec.pattern.scales), s.text(transform), s.list(spec.extents));
 }
 
 Constant NetworkBuilder::rope_table(const std::string& name, std::span<const double> frequencies) {
@@ -171,24 +191,79 @@ Value NetworkBuilder::rope(Value input, Constant table) {
 Value NetworkBuilder::attention(Value query, Value key, Value value, const AttentionSpec& spec) {
   State& s = *state_;
   return s.add_step<llm::AttentionOp>(s[query], s[key], s[value], s.number(spec.head_dim),
-                                      s.steps.getF64FloatAttr(spec.scale), s.number(spec.window), s.text(spec.sinks));
+                                      s.steps.getF64FloatAttr(spec.scale), s.number(spec.window),
+                                      s.reference(spec.sinks), s.real(spec.cap), s.flag(spec.chunked));
 }
 
-Value NetworkBuilder::latent_attention(Value query, Value rotated_query, Value latent, Value rotated_key) {
+Value NetworkBuilder::latent_attention(Value query, Value rotated_query, Value latent, Value rotated_key,
+                                       const LatentSpec& spec) {
   State& s = *state_;
-  return s.add_step<llm::LatentAttentionOp>(s[query], s[rotated_query], s[latent], s[rotated_key]);
+  return s.add_step<llm::LatentAttentionOp>(s[query], s[rotated_query], s[latent], s[rotated_key], s[spec.selection],
+                                            s.real(spec.scale), s.number(spec.top_positions));
 }
 
-Value NetworkBuilder::route(Value input, Value logits, int active) {
+Value NetworkBuilder::select_positions(Value query, Value key, Value weights) {
   State& s = *state_;
-  return s.add_step<llm::RouteOp>(s[input], s[logits], s.number(active));
+  return s.keep(s.steps.create<llm::SelectPositionsOp>(s.location_of<llm::SelectPositionsOp>(), s.vector(1), s[query],
+                                                       s[key], s[weights], s.layer));
 }
 
-Value NetworkBuilder::combine(Value outputs, Value logits, int width, Value shared) {
+Value NetworkBuilder::convolve(Value input, Constant taps) {
   State& s = *state_;
-  return s.keep(s.steps.create<llm::CombineOp>(s.location_of<llm::CombineOp>(), s.vector(width), s[outputs], s[logits],
-                                               shared.id < 0 ? nullptr : s[shared], s.layer));
+  const auto factors = static_cast<int>(mlir::cast<llm::GainOp>(s.symbols.at(taps.id).op).getWidth());
+  return s.add_with_gain<llm::ConvolveOp>(taps, input.width, s[input], s.reference(taps),
+                                          s.number(factors / input.width));
 }
+
+Value NetworkBuilder::gated_delta(const RecurrenceSpec& spec, Value strength) {
+  State& s = *state_;
+  return s.add_with_gain<llm::GatedDeltaOp>(spec.rates, spec.value.width, s[spec.query], s[spec.key], s[spec.value],
+                                            s[spec.step], s[strength], s.reference(spec.rates),
+                                            s.number(spec.head_dim));
+}
+
+Value NetworkBuilder::state_space(const RecurrenceSpec& spec) {
+  State& s = *state_;
+  return s.add_with_gain<llm::StateSpaceOp>(spec.rates, spec.value.width, s[spec.query], s[spec.key], s[spec.value],
+                                            s[spec.step], s.reference(spec.rates), s.number(spec.head_dim));
+}
+
+Value NetworkBuilder::route(Value input, const Routing& routing) {
+  State& s = *state_;
+  const Router& router = routing.router;
+  return s.add_step<llm::RouteOp>(s[input], s[routing.logits], s.number(routing.active), s.reference(routing.bias),
+                                  s.flag(router.sigmoid), s.flag(router.normalize), s.number(router.groups, 1),
+                                  s.number(router.kept_groups, 1));
+}
+
+Value NetworkBuilder::combine(Value outputs, const Routing& routing, Value shared) {
+  State& s = *state_;
+  const Router& router = routing.router;
+  auto sum = s.steps.create<llm::CombineOp>(s.location_of<llm::CombineOp>(), s.vector(outputs.width / routing.active),
+                                            s[outputs], s[routing.logits], s[shared], s.flag(router.sigmoid),
+                                            s.flag(router.normalize), s.number(router.groups, 1),
+                                            s.number(router.kept_groups, 1), s.layer);
+  const auto weights_of = [&](Value term) { return term.id < 0 ? -1 : s.results.at(term.id).symbols[0]; };
+  const bool can_scale = shared.id < 0 || weights_of(shared) >= 0;
+  return can_scale ? s.keep(sum, weights_of(outputs), weights_of(shared)) : s.keep(sum);
+}
+
+Value NetworkBuilder::geglu(Value gate, Value up) {
+  State& s = *state_;
+  return s.add_step<llm::GegluOp>(s[gate], s[up]);
+}
+
+Value NetworkBuilder::clamped_swiglu(Value gate, Value up, double limit) {
+  State& s = *state_;
+  return s.add_step<llm::ClampedSwigluOp>(s[gate], s[up], s.real(limit));
+}
+
+Value NetworkBuilder::glu(Value gate, Value up) {
+  State& s = *state_;
+  return s.keep(s.steps.create<llm::GluOp>(s.location_of<llm::GluOp>(), s[up].getType(), s[gate], s[up], s.layer));
+}
+
+Value NetworkBuilder::squared_relu(Value input) { return state_->add_step<llm::SquaredReluOp>((*state_)[input]); }
 
 Value NetworkBuilder::swiglu(Value gate, Value up) {
   State& s = *state_;
@@ -200,18 +275,21 @@ Value NetworkBuilder::add(Value residual, Value update) {
   return s.add_step<llm::AddOp>(s[residual], s[update]);
 }
 
-void NetworkBuilder::sample(Value logits) {
+void NetworkBuilder::sample(Value logits, double cap) {
   State& s = *state_;
-  s.steps.create<llm::SampleOp>(s.location_of<llm::SampleOp>(), s[logits]);
+  s.steps.create<llm::SampleOp>(s.location_of<llm::SampleOp>(), s[logits], s.real(cap));
 }
 
 Value NetworkBuilder::scale(Value value, double factor) {
   const State::Result& result = state_->results.at(value.id);
-  if (result.symbol < 0 || state_->symbols[result.symbol].readers > 1 || !result.value.use_empty()) {
+  const auto is_shared = [&](int symbol) { return symbol >= 0 && state_->symbols[symbol].readers > 1; };
+  if (result.symbols[0] < 0 || llvm::any_of(result.symbols, is_shared) || !result.value.use_empty()) {
     throw std::logic_error(name_of(result.value.getDefiningOp()) +
                            ": only an unused result of unshared weights can be scaled");
   }
-  llm::scale_constant(state_->symbols[result.symbol].op, factor);
+  for (const int symbol : result.symbols) {
+    if (symbol >= 0 && factor != 1) llm::scale_constant(state_->symbols[symbol].op, factor);
+  }
   return value;
 }
 

@@ -14,8 +14,6 @@ WeightCounts count_weights(mlir::ModuleOp module);
 // Each tensor once, just large enough for all its slices, layer by layer. A layer lists the gains of its whole-vector
 // norms, those of its per-head norms, and then each matrix with its bias. The checksum of the weights that images store
 // depends on this order, and so do seeded checkpoints.
-// A tensor is as large as the slices that name it reach. So a tensor that interleaves its parts, which only networks
-// that are timed without values have, is listed with too few rows.
 std::vector<TensorShape> list_tensors(mlir::ModuleOp module);
 
 }  // namespace hardwire

@@ -15,7 +15,8 @@ Model open_model(const std::string& spec, Need need = Need::kShape);
 // The model that the text of a config.json describes, without a name or files. Errors name `source`.
 Model parse_config(std::string_view text, const std::string& source);
 
-// The sizes in a chip image's copy of its config. The windows and RoPE are not read: the image's program has them.
+// The sizes in a chip image's copy of its config. An older release may have passed over keys that are refused now,
+// so the windows and RoPE need not be the chip's: the image's program has those.
 NetworkShape parse_stored_config(std::string_view text, const std::string& source);
 
 struct WeightCounts {

@@ -72,6 +72,9 @@ class RowSource {
     if (is_tied_final_gain()) {
       for (float& value : values) value = random_.next() % 2 == 0 ? value : -value;
     }
+    if (shape_.gain_plus_one && tensor_.kind == TensorShape::Kind::kGain && !is("linear_attn.norm.weight")) {
+      for (float& value : values) value -= 1;
+    }
     if (!massive_channels_.empty()) make_massive(row, values);
   }
 

@@ -1,6 +1,7 @@
 // The real values that a constant stands for: the checkpoint's values, after the constant's Derivation.
 #pragma once
 
+#include <mutex>
 #include <optional>
 #include <span>
 #include <vector>
@@ -17,7 +18,8 @@ std::vector<float> derive_bias(const Checkpoint& checkpoint, const Matrix& matri
 // The gain that is folded into the matrix's columns. Empty for none.
 std::vector<float> read_input_gain(const Checkpoint& checkpoint, const Matrix& matrix);
 
-// Rows are read on demand, so an embedding or a head is never whole in memory. Threads may share one DerivedWeights.
+// Rows are read on demand, so an embedding or a head is never whole in memory. Those of a matrix's copies are stacked.
+// Threads may share one DerivedWeights.
 class DerivedWeights {
  public:
   // Both arguments must outlive this object.
@@ -29,13 +31,20 @@ class DerivedWeights {
   std::vector<float> bias() const { return derive_bias(checkpoint_, matrix_); }
 
  private:
-  void read_unmixed(int first, std::span<float> out) const;
+  struct WholeCopy {
+    std::once_flag is_read;
+    std::vector<float> values;
+  };
+
+  void read_unmixed(int copy, int first, std::span<float> out) const;
+  const std::vector<float>& whole_copy(int copy) const;
 
   const Checkpoint& checkpoint_;
   const Matrix& matrix_;
   std::vector<float> column_factors_;  // Empty if all are 1.
   std::optional<Rotation> input_rotation_;
-  std::vector<float> mixed_;  // The whole matrix, if a rotation mixes its rows.
+  // A copy is read whole, and kept, if it is transposed or a rotation mixes its rows.
+  mutable std::vector<WholeCopy> whole_;
 };
 
 }  // namespace hardwire

@@ -65,6 +65,7 @@ Sections::Sections(const Graph& graph) {
 Graph graph_of(const Program& program) {
   Graph graph{.matrices = program.matrices, .gains = program.gains, .rope_tables = program.rope_tables};
   std::vector<int> writers(program.buffers.size());  // The step that last wrote each buffer.
+  const std::vector<int> runs = program.block_runs();
   for (const Instruction& instruction : program.instructions) {
     if (instruction.opcode == Opcode::kSample) break;
     const Buffer& output = program.buffers[instruction.output];
@@ -77,7 +78,11 @@ Graph graph_of(const Program& program) {
               .state = instruction.state,
               .head_dim = instruction.head_dim,
               .window = instruction.window,
-              .score_scale = std::numbers::ln2};  // The chip's softmax is in base 2.
+              .score_scale = std::numbers::ln2,  // The chip's softmax is in base 2.
+              .score_unit = std::numbers::ln2,
+              .limit = is_head ? program.instructions.back().limit : instruction.limit,
+              .active_experts = instruction.active_experts,
+              .router = instruction.router};
     for (const int input : instruction.inputs) step.inputs.push_back(writers[input]);
     graph.steps.push_back(std::move(step));
     if (is_head) break;
@@ -85,6 +90,7 @@ Graph graph_of(const Program& program) {
       const int wide = static_cast<int>(graph.steps.size()) - 1;
       graph.steps.push_back({Opcode::kQuantize, instruction.name, instruction.layer, {wide}, output.width});
     }
+    graph.steps.back().run = runs[&instruction - program.instructions.data()];
     writers[instruction.output] = static_cast<int>(graph.steps.size()) - 1;
   }
   return graph;

@@ -22,6 +22,11 @@ struct Step {
   int state = -1;           // Which of a sequence's caches the step keeps, if any.
   int head_dim = 0, window = 0;
   double score_scale = 0;  // Attention weighs each value by e^(score_scale q.k).
+  double score_unit = 1;   // Takes attention's limit and sinks to the same natural units.
+  double limit = 0;        // A soft cap on scores or on the head's logits, or kClampedSwiglu's clamp.
+  int active_experts = 0;  // Set from a kRoute to its kCombine.
+  Router router;
+  int run = 0;  // kQuantize: no block straddles a multiple of so many values. 0 for the whole width.
 
   bool has_matrix() const { return op_info(opcode).constant == ConstantKind::kMatrix; }
   int first_visible(int position) const { return window == 0 ? 0 : std::max(0, position + 1 - window); }

@@ -6,6 +6,8 @@
 #include <iterator>
 #include <utility>
 
+#include "compiler/interpret/mixture.h"
+#include "compiler/interpret/recurrence.h"
 #include "models/support/error.h"
 
 namespace hardwire {
@@ -36,7 +38,7 @@ FloatInterpreter::FloatInterpreter(const FloatNetwork& network, Section section,
 void FloatInterpreter::load() {
   for (int index = section_.begin; index < section_.end; ++index) {
     const Step& step = graph_.steps[index];
-    if (op_info(step.opcode).constant == ConstantKind::kGain) gains_[step.constant] = network_.read_gain(step.constant);
+    if (op_info(step.opcode).constant == ConstantKind::kGain) gains_.emplace(step.constant, gain_of(step));
     if (!step.has_matrix() || matrices_.contains(step.constant)) continue;
     FloatMatrix loaded{Floats(graph_.matrices[step.constant].weights()), network_.read_bias(step.constant)};
     network_.read_rows(step.constant, 0, loaded.weights);
@@ -48,10 +50,10 @@ Floats FloatInterpreter::run(const Batch& batch, Floats input, const StepHook& h
   const auto slot = [&](int step) { return step - section_.begin + 1; };
   std::vector<Floats> values(uses_.size());
   values.front() = std::move(input);
-  std::vector<int> uses_left = uses_;
+  std::vector<int> uses_left = uses_, chosen;
   for (int index = section_.begin; index < section_.end; ++index) {
     const Step& step = graph_.steps[index];
-    Operands operands;
+    Operands operands(chosen);
     for (const int source : step.inputs) operands.add(values[slot(source)], --uses_left[slot(source)] == 0);
     std::optional<Floats> given = hook ? hook(step, operands) : std::nullopt;
     values[slot(index)] = given ? std::move(*given) : execute(step, operands, batch);
@@ -66,25 +68,43 @@ Floats FloatInterpreter::execute(const Step& step, Operands& operands, const Bat
   switch (step.opcode) {
     case Opcode::kEmbed: return embed(step, batch.tokens);
     case Opcode::kNorm:
-    case Opcode::kHeadNorm: return norm(step, operands.take(0));
-    case Opcode::kLinear:
-    case Opcode::kHead: return linear(step, operands[0]);
+    case Opcode::kHeadNorm: return rms_norm(operands.take(0), gain_of(step), graph_.gains[step.constant].epsilon);
+    case Opcode::kLinear: return linear(step, operands);
+    case Opcode::kHead: return soft_cap(linear(step, operands), step.limit);
     case Opcode::kRope:
       return apply_rope(operands.take(0), step.width, graph_.rope_tables[step.constant].frequencies, batch.segments);
     case Opcode::kAttention:
-      return causal_attention(step, operands[0], operands[1], operands[2], batch.segments, pool_);
-    case Opcode::kSwiglu: return apply_swiglu(operands.take(0), operands[1], step.width, pool_);
+      return causal_attention(step, operands[0], operands[1], operands[2], batch.segments, pool_, gain_of(step));
+    case Opcode::kLatentAttention: {
+      const LatentHeads heads(step, operands[0], operands[1], operands[2], operands[3]);
+      return heads.latent_part(
+          causal_attention(heads.step, heads.queries, heads.keys, heads.keys, batch.segments, pool_));
+    }
+    case Opcode::kConvolve: return causal_convolution(step, operands.take(0), gain_of(step), batch.segments);
+    case Opcode::kGatedDelta:
+      return delta_rule(step, {operands[0], operands[1], operands[2], operands[3], operands[4]}, gain_of(step),
+                        batch.segments, pool_);
+    case Opcode::kRoute:
+      operands.chosen() = route_tokens(step, operands[1], graph_.steps[step.inputs[1]].width, gain_of(step));
+      return operands.take(0);
+    case Opcode::kCombine:
+      return combine_experts(step, operands[0], operands[1], operands.chosen(),
+                             operands.size() > 2 ? operands[2] : Floats());
+    case Opcode::kSwiglu:
+    case Opcode::kGeglu:
+    case Opcode::kClampedSwiglu:
+    case Opcode::kGlu: return apply_gate(step, operands[0], operands.take(1), pool_);
     case Opcode::kAdd: return add_values(operands.take(0), operands[1]);
     // Floats need no rounding, and every step here computes its whole result, with no dies to join.
     case Opcode::kQuantize:
     case Opcode::kAllReduce:
     case Opcode::kAllGather:
+    case Opcode::kAllToAll:
     case Opcode::kExchange: return operands.take(0);
     case Opcode::kSample:
-    case Opcode::kLatentAttention:
-    case Opcode::kRoute:
-    case Opcode::kCombine:
-    case Opcode::kAllToAll: break;
+    case Opcode::kSquaredRelu:
+    case Opcode::kStateSpace:
+    case Opcode::kSelectPositions: break;
   }
   throw InputError(fmt::format("{}: the op {} has no float values", step.name, op_info(step.opcode).name),
                    "time the model from its shape, with `hardwire sim`");
@@ -112,27 +132,44 @@ Floats FloatInterpreter::embed(const Step& step, std::span<const int> tokens) co
   return result;
 }
 
-Floats FloatInterpreter::linear(const Step& step, const Floats& input) const {
-  const int64_t columns = graph_.matrices[step.constant].columns;
-  const MatrixView tokens{input.data(), std::ssize(input) / columns, columns};
-  Floats result(tokens.rows * step.width), scratch;
-  if (result.empty()) return result;
+Floats FloatInterpreter::linear(const Step& step, const Operands& operands) const {
+  const Matrix& matrix = graph_.matrices[step.constant];
   const Floats bias =
       matrices_.contains(step.constant) ? matrices_.at(step.constant).bias : network_.read_bias(step.constant);
-  for (int64_t row = 0; row < tokens.rows && !bias.empty(); ++row) {
-    std::copy_n(bias.begin(), step.width, &result[row * step.width]);
-  }
-  for (int first = 0; first < step.width; first += kRowsAtOnce) {
-    const int rows = std::min(kRowsAtOnce, step.width - first);
-    const MatrixView weights{rows_of(step.constant, first, rows, scratch), rows, columns};
-    matmul(tokens, weights.transpose(), &result[first], step.width, pool_, 1, 1);
+  if (matrix.copies == 1) return multiply(step, 0, step.width, operands[0], bias);
+
+  const int width = graph_.steps[step.inputs[0]].width;
+  const CopyUses uses(matrix, operands[0], width, step.active_experts > 0 ? operands.chosen() : std::span<const int>());
+  Floats result(operands[0].size() / width * step.width);
+  for (int copy = 0; copy < matrix.copies; ++copy) {
+    const Floats outputs = multiply(step, copy, matrix.rows, uses.inputs(copy), bias);
+    for (auto next = outputs.begin(); const int64_t place : uses.places(copy)) {
+      std::copy_n(next, matrix.rows, &result[place * matrix.rows]);
+      next += matrix.rows;
+    }
   }
   return result;
 }
 
-Floats FloatInterpreter::norm(const Step& step, Floats input) const {
-  const Floats gain = gains_.contains(step.constant) ? gains_.at(step.constant) : network_.read_gain(step.constant);
-  return rms_norm(std::move(input), gain, graph_.gains[step.constant].epsilon);
+Floats FloatInterpreter::multiply(const Step& step, int copy, int rows, const Floats& input, const Floats& bias) const {
+  const Matrix& matrix = graph_.matrices[step.constant];
+  const int top = copy * matrix.rows;
+  const MatrixView tokens{input.data(), std::ssize(input) / matrix.columns, matrix.columns};
+  Floats result(tokens.rows * rows), scratch;
+  if (result.empty()) return result;
+  for (int64_t token = 0; token < tokens.rows && !bias.empty(); ++token)
+    std::copy_n(&bias[top], rows, &result[token * rows]);
+  for (int first = 0; first < rows; first += kRowsAtOnce) {
+    const int count = std::min(kRowsAtOnce, rows - first);
+    const MatrixView weights{rows_of(step.constant, top + first, count, scratch), count, matrix.columns};
+    matmul(tokens, weights.transpose(), &result[first], rows, pool_, 1, 1);
+  }
+  return result;
+}
+
+Floats FloatInterpreter::gain_of(const Step& step) const {
+  if (step.constant < 0) return {};
+  return gains_.contains(step.constant) ? gains_.at(step.constant) : network_.read_gain(step.constant);
 }
 
 }  // namespace hardwire

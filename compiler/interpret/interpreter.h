@@ -13,7 +13,7 @@
 namespace hardwire {
 
 struct FloatMatrix {
-  Floats weights;  // Row-major, with a row for each output.
+  Floats weights;  // Row-major, with a row for each output. Copies are stacked.
   Floats bias;     // Empty for none.
 };
 
@@ -25,6 +25,12 @@ struct Batch {
 // The inputs of a step.
 class Operands {
  public:
+  explicit Operands(std::vector<int>& chosen) : chosen_(chosen) {}
+
+  // The experts of each token, as the latest kRoute chose them. A hook that gives a kRoute's result sets them.
+  std::vector<int>& chosen() const { return chosen_; }
+
+  int size() const { return static_cast<int>(values_.size()); }
   void add(Floats& value, bool is_last_use) { values_.push_back({&value, is_last_use}); }
 
   const Floats& operator[](int index) const { return *values_[index].value; }
@@ -37,6 +43,7 @@ class Operands {
     bool is_last_use;
   };
   std::vector<Operand> values_;
+  std::vector<int>& chosen_;
 };
 
 // Sees each step before it runs. It may give the step's result in place of the float operation, and only then may it
@@ -63,8 +70,10 @@ class FloatInterpreter {
  private:
   Floats execute(const Step& step, Operands& operands, const Batch& batch) const;
   Floats embed(const Step& step, std::span<const int> tokens) const;
-  Floats linear(const Step& step, const Floats& input) const;
-  Floats norm(const Step& step, Floats input) const;
+  Floats linear(const Step& step, const Operands& operands) const;
+  // The first `rows` rows of one copy of the step's matrix.
+  Floats multiply(const Step& step, int copy, int rows, const Floats& input, const Floats& bias) const;
+  Floats gain_of(const Step& step) const;  // Empty for none.
   // Some rows of a matrix: those that are loaded, or else a copy in `scratch`.
   const float* rows_of(int index, int first, int64_t count, Floats& scratch) const;
 

@@ -17,6 +17,7 @@ class FloatNetwork {
 
   const Graph& graph() const { return graph_; }
 
+  // The rows and biases of a matrix's copies are stacked.
   virtual void read_rows(int matrix, int first_row, std::span<float> out) const = 0;
   virtual Floats read_bias(int matrix) const = 0;  // Empty for none.
   virtual Floats read_gain(int gain) const = 0;

@@ -5,6 +5,8 @@
 #include <cmath>
 #include <cstdint>
 #include <iterator>
+#include <numbers>
+#include <optional>
 #include <utility>
 
 namespace hardwire {
@@ -28,12 +30,20 @@ std::vector<std::pair<float, float>> rope_angles(std::span<const double> frequen
   return angles;
 }
 
-// Softmax over the scores from `begin` up to `end`. The other scores become zero.
-void softmax(Array scores, int64_t begin, int64_t end) {
+template <typename Values>
+void cap(Values&& values, double limit) {
+  const auto most = static_cast<float>(limit);
+  if (limit > 0) values = (values / most).tanh() * most;
+}
+
+// Softmax over the scores from `begin` up to `end`, and the sink if there is one. The other scores become zero.
+void softmax(Array scores, int64_t begin, int64_t end, double limit, std::optional<float> sink) {
   auto visible = scores.segment(begin, end - begin);
+  cap(visible, limit);
+  const float peak = std::max(visible.maxCoeff(), sink.value_or(-INFINITY));
   // Denormal weights would add nothing, and multiply a hundred times more slowly.
-  visible = (visible - visible.maxCoeff()).max(-60.0F).exp();
-  visible /= visible.sum();
+  visible = (visible - peak).max(-60.0F).exp();
+  visible /= visible.sum() + (sink ? std::exp(*sink - peak) : 0);
   scores.head(begin).setZero();
   scores.tail(scores.size() - end).setZero();
 }
@@ -46,7 +56,8 @@ struct AttentionRows {
   float* out;
 };
 
-void attend_one_head(const Step& step, int64_t kv_width, const AttentionRows& segment, int64_t head) {
+void attend_one_head(const Step& step, int64_t kv_width, const AttentionRows& segment, int64_t head,
+                     std::optional<float> sink) {
   const auto first_visible = [&](int64_t position) { return step.first_visible(static_cast<int>(position)); };
   const int64_t kv_head = head / (step.width / kv_width);
   Floats scores;
@@ -64,10 +75,24 @@ void attend_one_head(const Step& step, int64_t kv_width, const AttentionRows& se
     matmul({segment.queries + query_at, rows, step.head_dim, step.width}, keys.transpose(), scores.data(), seen,
            nullptr, static_cast<float>(step.score_scale));
     for (int64_t row = 0; row < rows; ++row) {
-      softmax(Array(&scores[row * seen], seen), first_visible(position + row) - oldest, position + row + 1 - oldest);
+      softmax(Array(&scores[row * seen], seen), first_visible(position + row) - oldest, position + row + 1 - oldest,
+              step.limit * step.score_unit, sink);
     }
     matmul({scores.data(), rows, seen}, values, segment.out + query_at, step.width);
   }
+}
+
+// Each run of `first`, followed by the same run of `second`.
+Floats join_runs(const Floats& first, const Floats& second, int64_t runs) {
+  Floats joined;
+  joined.reserve(first.size() + second.size());
+  for (int64_t run = 0; run < runs; ++run) {
+    for (const Floats* part : {&first, &second}) {
+      const int64_t size = std::ssize(*part) / runs;
+      joined.insert(joined.end(), part->begin() + run * size, part->begin() + (run + 1) * size);
+    }
+  }
+  return joined;
 }
 
 }  // namespace
@@ -108,7 +133,7 @@ Floats apply_rope(Floats values, int width, std::span<const double> frequencies,
 }
 
 Floats causal_attention(const Step& step, const Floats& queries, const Floats& keys, const Floats& values,
-                        std::span<const Segment> segments, ThreadPool* pool) {
+                        std::span<const Segment> segments, ThreadPool* pool, std::span<const float> sinks) {
   const int64_t kv_width = std::ssize(keys) / (std::ssize(queries) / step.width);
   Floats result(queries.size());
   std::vector<AttentionRows> parts;
@@ -127,17 +152,55 @@ Floats causal_attention(const Step& step, const Floats& queries, const Floats& k
     row += segment.tokens;
   }
   const int64_t heads = step.width / step.head_dim;
-  for_each_index(pool, std::ssize(parts) * heads,
-                 [&](int64_t task) { attend_one_head(step, kv_width, parts[task / heads], task % heads); });
+  for_each_index(pool, std::ssize(parts) * heads, [&](int64_t task) {
+    std::optional<float> sink;
+    if (!sinks.empty()) sink = static_cast<float>(sinks[task % heads] * step.score_unit);
+    attend_one_head(step, kv_width, parts[task / heads], task % heads, sink);
+  });
   return result;
 }
 
-Floats apply_swiglu(Floats gates, const Floats& ups, int width, ThreadPool* pool) {
-  for_each_index(pool, std::ssize(gates) / width, [&](int64_t row) {
-    Array gate(&gates[row * width], width);
-    gate = gate / (1 + (-gate).exp()) * ConstArray(&ups[row * width], width);
+LatentHeads::LatentHeads(Step latent_step, const Floats& latent_queries, const Floats& rotated_queries,
+                         const Floats& latents, const Floats& rotated_keys)
+    : step(std::move(latent_step)) {
+  const int64_t tokens = std::ssize(latent_queries) / step.width;
+  rank = static_cast<int>(std::ssize(latents) / tokens);
+  queries = join_runs(latent_queries, rotated_queries, std::ssize(latent_queries) / rank);
+  keys = join_runs(latents, rotated_keys, tokens);
+  step.head_dim = static_cast<int>(std::ssize(keys) / tokens);
+  step.width = static_cast<int>(std::ssize(queries) / tokens);
+}
+
+Floats LatentHeads::latent_part(const Floats& attended) const {
+  Floats result;
+  for (auto head = attended.begin(); head != attended.end(); head += step.head_dim)
+    result.insert(result.end(), head, head + rank);
+  return result;
+}
+
+Floats apply_gate(const Step& step, const Floats& gates, Floats ups, ThreadPool* pool) {
+  const int64_t tokens = std::ssize(ups) / step.width, gate_width = std::ssize(gates) / tokens;
+  const auto limit = static_cast<float>(step.limit);
+  for_each_index(pool, tokens, [&](int64_t row) {
+    const ConstArray gate(&gates[row * gate_width], gate_width);
+    Array up(&ups[row * step.width], step.width);
+    if (step.opcode == Opcode::kSwiglu) {
+      up *= gate / (1 + (-gate).exp());
+    } else if (step.opcode == Opcode::kGeglu) {
+      const float slope = std::sqrt(2 / std::numbers::pi_v<float>);
+      up *= gate / 2 * (1 + (slope * (gate + 0.044715F * gate.cube())).tanh());
+    } else if (step.opcode == Opcode::kClampedSwiglu) {
+      up = (up.min(limit).max(-limit) + 1) * gate.min(limit) / (1 + (-1.702F * gate.min(limit)).exp());
+    } else {
+      up /= (1 + (-gate).exp()).replicate(step.width / gate_width, 1);
+    }
   });
-  return gates;
+  return ups;
+}
+
+Floats soft_cap(Floats values, double limit) {
+  cap(Array(values.data(), std::ssize(values)), limit);
+  return values;
 }
 
 Floats add_values(Floats left, const Floats& right) {

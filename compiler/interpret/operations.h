@@ -19,6 +19,7 @@ struct SequenceCache {
   };
   int positions = 0;  // The caller adds a segment's tokens once they have passed the last layer.
   std::map<int, KeysAndValues> states;
+  std::map<int, Floats> recurrent;  // The states that do not grow.
 };
 
 // Consecutive rows of a batch that belong to one sequence. They follow the positions in `cache`, and attention adds
@@ -36,11 +37,26 @@ Floats rms_norm(Floats values, std::span<const float> gain, double epsilon);
 // Rotates channels i and i + head_dim / 2 of each head by the token's position times frequencies[i].
 Floats apply_rope(Floats values, int width, std::span<const double> frequencies, std::span<const Segment> segments);
 
-// Causal attention with grouped KV heads, and the head size, scale, window and state of `step`.
+// Causal attention with grouped KV heads, and the head size, scale, cap, window and state of `step`. `sinks` is empty,
+// or has a score for each head.
 Floats causal_attention(const Step& step, const Floats& queries, const Floats& keys, const Floats& values,
-                        std::span<const Segment> segments, ThreadPool* pool);
+                        std::span<const Segment> segments, ThreadPool* pool, std::span<const float> sinks = {});
 
-Floats apply_swiglu(Floats gates, const Floats& ups, int width, ThreadPool* pool);
+// Latent attention as attention to one KV head: the latent and the rotated key, joined, as both key and value.
+struct LatentHeads {
+  LatentHeads(Step latent_step, const Floats& latent_queries, const Floats& rotated_queries, const Floats& latents,
+              const Floats& rotated_keys);
+  Floats latent_part(const Floats& attended) const;
+
+  Step step;
+  int rank;
+  Floats queries, keys;
+};
+
+// kSwiglu, kGeglu, kClampedSwiglu or kGlu.
+Floats apply_gate(const Step& step, const Floats& gates, Floats ups, ThreadPool* pool);
+
+Floats soft_cap(Floats values, double limit);
 
 Floats add_values(Floats left, const Floats& right);
 

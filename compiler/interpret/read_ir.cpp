@@ -16,7 +16,11 @@ class GraphReader {
  public:
   explicit GraphReader(mlir::ModuleOp module) : symbols_(module) {
     for (mlir::Operation& op : only_op<llm::NetworkOp>(module).getOps()) {
-      if (!mlir::isa<llm::SampleOp>(op)) add_step(&op);
+      if (mlir::isa<llm::SampleOp>(op)) {
+        graph_.steps.back().limit = limit_of(&op);
+      } else {
+        add_step(&op);
+      }
     }
   }
 
@@ -32,26 +36,38 @@ class GraphReader {
               .layer = number("layer", -1),
               .width = llm::width_of(op->getResult(0)),
               .head_dim = number("head_dim", 0),
-              .window = number("window", 0)};
+              .window = number("window", 0),
+              .limit = limit_of(op),
+              .active_experts = number("active", 0),
+              .router = router_of(op)};
     const OpInfo& info = op_info(step.opcode);
+    if (const auto symbol = llm::constant_symbol(op)) step.constant = number_of(symbols_.lookup(symbol.getAttr()));
     for (mlir::OpOperand& operand : op->getOpOperands()) {
       const int input = steps_.lookup(operand.get());
       const bool takes_blocks = info.inputs[operand.getOperandNumber()] == OperandKind::kBlocks;
-      step.inputs.push_back(takes_blocks ? quantized(input, step.layer) : input);
+      step.inputs.push_back(takes_blocks ? quantized(input, step) : input);
     }
-    if (const auto symbol = llm::constant_symbol(op)) step.constant = number_of(symbols_.lookup(symbol.getAttr()));
+    if (step.opcode != Opcode::kRoute && !step.inputs.empty()) step.active_experts = experts_after(step.inputs.front());
     if (info.has_state) step.state = states_++;
-    if (auto attention = mlir::dyn_cast<llm::AttentionOp>(op)) {
-      step.score_scale = attention.getScale() ? attention.getScale()->convertToDouble() : std::numbers::ln2;
-    }
+    const auto scale = op->getAttrOfType<mlir::FloatAttr>("scale");
+    step.score_scale = scale ? scale.getValueAsDouble() : std::numbers::ln2;
+    step.score_unit = scale ? 1 : std::numbers::ln2;
     steps_[op->getResult(0)] = append(graph_.steps, std::move(step));
   }
 
+  int experts_after(int input) const {
+    const Step& source = graph_.steps[input];
+    return source.opcode == Opcode::kCombine ? 0 : source.active_experts;
+  }
+
   // A value is quantised once, however many matrices read it.
-  int quantized(int input, int layer) {
+  int quantized(int input, const Step& reader) {
     if (!quantized_.contains(input)) {
       const Step& source = graph_.steps[input];
-      quantized_[input] = append(graph_.steps, Step{Opcode::kQuantize, source.name, layer, {input}, source.width});
+      Step step{Opcode::kQuantize, source.name, reader.layer, {input}, source.width};
+      step.active_experts = experts_after(input);
+      step.run = reader.has_matrix() ? graph_.matrices[reader.constant].columns : 0;
+      quantized_[input] = append(graph_.steps, std::move(step));
     }
     return quantized_.lookup(input);
   }

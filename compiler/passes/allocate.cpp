@@ -27,8 +27,9 @@ struct Allocate : Throwing<impl::AllocateBase<Allocate>> {
       auto stateful = mlir::dyn_cast<fabric::StatefulOp>(*instruction);
       if (!stateful) continue;
       instruction->setAttr("state", builder.getI32IntegerAttr(states++));
-      if (arch.die.separate_prefill)
-        instruction.setLinkBytes(ceil_div(stateful.heldShape(kv.banks).position_bits(arch), 8));
+      if (!arch.die.separate_prefill) continue;
+      const AttentionShape shape = stateful.heldShape(kv.banks);  // It has positions or rows, and never both.
+      instruction.setLinkBytes(ceil_div(shape.position_bits(arch) + shape.slot_bits(), 8));
     }
 
     std::map<uint32_t, std::vector<StagePlan>> stages_by_die;

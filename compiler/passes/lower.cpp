@@ -31,8 +31,7 @@ class Lowering {
   Lowering(mlir::OpBuilder& builder, const Architecture& arch) : builder_(builder), arch_(arch) {}
 
   void lower(mlir::Operation* step) {
-    if (auto attention = mlir::dyn_cast<llm::AttentionOp>(step); attention && attention.getScale())
-      throw OpError(step, "llm-fold must run first, since the chip's attention has no scale");
+    if (step->getAttr("scale")) throw OpError(step, "llm-fold must run first, since the chip's attention has no scale");
     const Opcode opcode = llm::opcode_of(step);
     const OpInfo& info = op_info(opcode);
     llvm::SmallVector<mlir::Value> inputs;
@@ -40,8 +39,11 @@ class Lowering {
       inputs.push_back(input_for(operand, info.inputs[operand.getOperandNumber()]));
 
     mlir::OperationState state = start(step, opcode, inputs, step->getNumResults() > 0 ? step->getResult(0) : nullptr);
-    for (const char* name : {"head_dim", "window"}) {
-      if (const mlir::Attribute value = step->getAttr(name)) state.addAttribute(name, value);
+    // An instruction has its step's attributes, but for these, which it holds in another form.
+    for (const mlir::StringAttr name : step->getName().getAttributeNames()) {
+      constexpr llvm::StringRef kChanged[] = {"layer", "matrix", "gain", "table", "sinks", "per_head", "active"};
+      const mlir::Attribute value = llvm::is_contained(kChanged, name.getValue()) ? nullptr : step->getAttr(name);
+      if (value) state.addAttribute(name, value);
     }
     if (auto route = mlir::dyn_cast<llm::RouteOp>(step)) {
       state.attributes.set("experts", builder_.getAttr<fabric::ExpertsAttr>(llm::width_of(route.getLogits()),
@@ -69,10 +71,9 @@ class Lowering {
     if (!inputs.empty() && !inputs[0].getDefiningOp<fabric::CombineOp>()) {
       if (const auto experts = fabric::writer_of(inputs[0]).getExpertsAttr()) state.addAttribute("experts", experts);
     }
-    if (info.constant != ConstantKind::kNone) {
-      const mlir::FlatSymbolRefAttr constant = llm::constant_symbol(step);
+    if (const auto constant = info.constant != ConstantKind::kNone ? llm::constant_symbol(step) : nullptr) {
       state.addAttribute("constant", constant);
-      if (info.constant != ConstantKind::kRopeTable) label = constant.getValue();
+      if (info.constant != ConstantKind::kRopeTable && !info.may_lack_constant) label = constant.getValue();
     }
     state.addAttribute("label", builder_.getStringAttr(label));
     return state;

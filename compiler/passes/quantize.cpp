@@ -39,9 +39,9 @@ llvm::SetVector<llm::MatrixOp> layer_matrices(llm::NetworkOp network, const mlir
 // kind goes from the first layer on.
 std::vector<llm::MatrixOp> in_fixed_order(llvm::ArrayRef<llm::MatrixOp> matrices) {
   const auto rank = [](llm::MatrixOp matrix) {
-    static constexpr llvm::StringLiteral kOrder[] = {"router", "v",    "k",           "latent",    "k_rope",     "v_up",
-                                                     "k_up",   "down", "shared_down", "o",         "q_down",     "q",
-                                                     "q_rope", "up",   "gate",        "shared_up", "shared_gate"};
+    static constexpr llvm::StringLiteral kOrder[] = {
+        "router", "shared_router", "step", "strength", "v", "k",      "latent", "k_rope", "v_up",      "k_up",
+        "down",   "shared_down",   "o",    "q_down",   "q", "q_rope", "up",     "gate",   "shared_up", "shared_gate"};
     return llvm::find(kOrder, matrix.getSymName().rsplit('.').second) - kOrder;
   };
   std::multimap<int64_t, llm::MatrixOp> ranked;

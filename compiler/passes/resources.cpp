@@ -50,10 +50,14 @@ StageResources resources_of(llvm::ArrayRef<fabric::InstructionOp> instructions, 
     llvm::for_each(instruction->getResults(), hold);
     const OpInfo& op = op_info(instruction.opcode());
     if (op.has_state) ++resources.caches[mlir::cast<fabric::StatefulOp>(*instruction).heldShape(banks)];
+    if (const fabric::ExpertsAttr experts = instruction.getExpertsAttr())
+      resources.serve(experts.getCount(), experts.getActive());
     if (op.constant == ConstantKind::kGain) {
-      auto gain = mlir::cast<llm::GainOp>(constant_of(instruction, symbols));
-      if (stored.insert({gain, nullptr}).second)
-        resources.gains.push_back({static_cast<int>(gain.getWidth()), memory_in(gain.getMemoryAttr(), Memory::kRom)});
+      auto gain = mlir::dyn_cast_or_null<llm::GainOp>(constant_of(instruction, symbols));
+      if (gain && stored.insert({gain, nullptr}).second) {
+        resources.gains.push_back({static_cast<int>(gain.getWidth()), memory_in(gain.getMemoryAttr(), Memory::kRom),
+                                   gain.getEpsilon().has_value()});
+      }
     } else if (op.constant == ConstantKind::kMatrix && op.unit != Unit::kTiles) {
       resources.embedding = held_format(instruction, symbols);
     } else if (op.constant == ConstantKind::kMatrix) {

@@ -36,7 +36,7 @@ void round_activations(std::span<float> rows, int width, int run, int bits) {
 std::optional<Floats> round_matrix_inputs(const Step& step, Operands& operands) {
   if (step.opcode != Opcode::kQuantize) return std::nullopt;
   Floats values = operands.take(0);
-  round_activations(values, step.width);
+  round_activations(values, step.run > 0 ? step.run : step.width);
   return values;
 }
 

@@ -98,9 +98,9 @@ class MatrixWriter {
       const int index = in_program(in_graph);
       if (written_[index]) continue;
       const Matrix& matrix = program_.matrices[index];
-      const Metric* metric = hessians ? hessians->metric(in_graph, matrix) : nullptr;
+      const auto metrics = hessians ? hessians->metrics(in_graph, matrix) : std::span<const Metric>();
       const QuantizedMatrix made =
-          round_calibrated({calibration_.network.checkpoint(), matrix}, metric, calibration_.pool);
+          round_calibrated({calibration_.network.checkpoint(), matrix}, metrics, calibration_.pool);
       calibration_.work.save(record_name(matrix), made.levels, made.codes, made.scales, made.factors, made.biases);
       rom_.write(index, made);
       written_[index] = true;

@@ -4,6 +4,7 @@
 #include <set>
 
 #include "compiler/interpret/derive.h"
+#include "compiler/interpret/mixture.h"
 #include "compiler/quantize/error_context.h"
 
 namespace hardwire {
@@ -26,8 +27,9 @@ Hessians::Hessians(const CheckpointNetwork& network, Section section, ThreadPool
   for (const int matrix : network.graph().matrices_in(section)) {
     const Step* input = only_input(network.graph(), matrix);
     if (input == nullptr) continue;
-    input_of_matrix_[matrix] = input;
-    inputs_.try_emplace(input, input->width);
+    const Matrix& reader = network.graph().matrices[matrix];
+    const Matrix& first = inputs_.try_emplace(input, reader).first->second.matrix;
+    if (first.copies == reader.copies && first.columns == reader.columns) input_of_matrix_[matrix] = input;
   }
 }
 
@@ -35,6 +37,7 @@ Hessians Hessians::of_layer(const CheckpointNetwork& network, const StreamRunner
                             std::span<float> stream, ThreadPool& pool) {
   Hessians hessians(network, layer.section(), pool);
   runner.run(layer, stream, hessians.collector());
+  hessians.help_rare_experts();
   return hessians;
 }
 
@@ -47,26 +50,52 @@ Hessians Hessians::of_head(const CheckpointNetwork& network, Floats stream, Thre
 
 StepHook Hessians::collector() {
   return [this](const Step& step, Operands& operands) -> std::optional<Floats> {
-    if (const auto input = inputs_.find(&step); input != inputs_.end()) {
-      input->second.hessian.add({operands[0].data(), std::ssize(operands[0]) / step.width, step.width}, pool_);
+    const auto found = inputs_.find(&step);
+    if (found == inputs_.end()) return std::nullopt;
+    Input& input = found->second;
+    const auto add = [&](int copy, const Floats& rows) {
+      const int columns = input.matrix.columns;
+      if (!rows.empty()) input.hessians[copy].add({rows.data(), std::ssize(rows) / columns, columns}, pool_);
+    };
+    if (input.matrix.copies == 1) {
+      add(0, operands[0]);
+      return std::nullopt;
     }
+    const CopyUses uses(input.matrix, operands[0], step.width,
+                        step.active_experts > 0 ? operands.chosen() : std::span<const int>());
+    for (int copy = 0; copy < input.matrix.copies; ++copy) add(copy, uses.inputs(copy));
     return std::nullopt;
   };
 }
 
-const Metric* Hessians::metric(int index, const Matrix& derived) {
-  if (!input_of_matrix_.contains(index)) return nullptr;
+// Experts that read the same stream each add the Hessian of all its tokens, as a prior worth one sample for each
+// column. So an expert that the text rarely chooses is rounded for the stream in general. Hidden values have no such
+// prior, and there the metric's damping grows as the samples get fewer, until no error is passed on.
+void Hessians::help_rare_experts() {
+  for (auto& [step, input] : inputs_) {
+    const int columns = input.matrix.columns;
+    if (input.matrix.copies == 1 || network_.graph().steps[step->inputs.front()].opcode != Opcode::kRoute) continue;
+    Hessian all(columns);
+    for (const Hessian& own : input.hessians) all.add(own, own.samples());
+    for (Hessian& own : input.hessians) own.add(all, columns);
+  }
+}
+
+std::span<const Metric> Hessians::metrics(int index, const Matrix& derived) {
+  if (!input_of_matrix_.contains(index)) return {};
   Input& input = inputs_.at(input_of_matrix_.at(index));
   const Derivation& from = derived.from;
   const std::pair basis(from.input_gain, from.rotate_inputs);
-  if (input.metric && basis == input.basis) return &*input.metric;
+  if (!input.metrics.empty() && basis == input.basis) return input.metrics;
   input.basis = basis;
-  std::optional<Hessian> changed;
-  if (!from.input_gain.empty() || from.rotate_inputs) {
-    changed = input.hessian.in_basis(read_input_gain(network_.checkpoint(), derived), from.rotate_inputs);
+  input.metrics.clear();
+  const std::vector<float> gain = read_input_gain(network_.checkpoint(), derived);
+  for (const Hessian& hessian : input.hessians) {
+    std::optional<Hessian> changed;
+    if (!gain.empty() || from.rotate_inputs) changed = hessian.in_basis(gain, from.rotate_inputs);
+    with_error_context(from.tensor, [&] { input.metrics.emplace_back(changed ? *changed : hessian, pool_); });
   }
-  with_error_context(from.tensor, [&] { input.metric.emplace(changed ? *changed : input.hessian, pool_); });
-  return &*input.metric;
+  return input.metrics;
 }
 
 }  // namespace hardwire

@@ -6,13 +6,15 @@
 #include <span>
 #include <string>
 #include <utility>
+#include <vector>
 
 #include "compiler/quantize/metric.h"
 #include "compiler/quantize/stream.h"
 
 namespace hardwire {
 
-// Matrices that read the same value, such as q, k and v, share one Hessian. It is in the checkpoint's own basis.
+// Matrices that read the same value, such as q, k and v, share one Hessian. It is in the checkpoint's own basis. Each
+// copy of a matrix, such as an expert, has the Hessian of its own inputs.
 class Hessians {
  public:
   // Runs `stream` through `layer`, and updates the stream.
@@ -21,22 +23,24 @@ class Hessians {
   // For a stream that has left the last layer. The logits are not computed.
   static Hessians of_head(const CheckpointNetwork& network, Floats stream, ThreadPool& pool);
 
-  // The metric for rounding the graph's matrix `index` in the basis of `derived`. It is valid until the next call.
-  // Null for a matrix with more than one input, such as one that layers share: errors that are compensated for one
-  // input would grow for the others.
-  const Metric* metric(int index, const Matrix& derived);
+  // A metric for each copy, for rounding the graph's matrix `index` in the basis of `derived`. They are valid until the
+  // next call. None for a matrix with more than one input, such as one that layers share: errors that are compensated
+  // for one input would grow for the others.
+  std::span<const Metric> metrics(int index, const Matrix& derived);
 
  private:
   struct Input {
-    explicit Input(int width) : hessian(width) {}
+    explicit Input(const Matrix& reader) : matrix(reader), hessians(reader.copies, Hessian(reader.columns)) {}
 
-    Hessian hessian;
-    std::optional<Metric> metric;        // Factored again only for another basis.
+    const Matrix& matrix;  // The first that reads the input.
+    std::vector<Hessian> hessians;
+    std::vector<Metric> metrics;         // Factored again only for another basis.
     std::pair<std::string, bool> basis;  // The metric's folded gain, and whether it is rotated.
   };
 
   Hessians(const CheckpointNetwork& network, Section section, ThreadPool& pool);
   StepHook collector();
+  void help_rare_experts();
 
   const CheckpointNetwork& network_;
   ThreadPool& pool_;

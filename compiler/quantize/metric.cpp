@@ -81,6 +81,13 @@ void Hessian::add(const MatrixView& inputs, ThreadPool& pool) {
   samples_ += inputs.rows;
 }
 
+void Hessian::add(const Hessian& other, int64_t samples) {
+  if (other.samples_ == 0) return;
+  const float weight = static_cast<float>(samples) / static_cast<float>(other.samples_);
+  for (size_t i = 0; i < sums_.size(); ++i) sums_[i] += weight * other.sums_[i];
+  samples_ += samples;
+}
+
 Hessian Hessian::in_basis(std::span<const float> gain, bool rotate) const {
   Hessian result(width_);
   result.samples_ = samples_;
@@ -103,8 +110,8 @@ Metric::Metric(const Hessian& hessian, ThreadPool& pool) : columns(order_by_ener
   factor.resize(size * size);
   const float unit = typical_energy(hessian);
   // Few samples for the width show correlations that are not there. Damping keeps the rounding from relying on them.
-  const float damping =
-      kLeastDamping + kScarcityDamping * static_cast<float>(size) / static_cast<float>(hessian.samples());
+  const float damping = kLeastDamping + kScarcityDamping * static_cast<float>(size) /
+                                            static_cast<float>(std::max<int64_t>(hessian.samples(), 1));
   // Each diagonal entry also grows by as small a share of itself as lets floats factor the matrix.
   for (float margin = 1e-4F;; margin *= 10) {
     if (margin > 100) throw std::logic_error("a damped Hessian is not positive definite");

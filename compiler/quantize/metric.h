@@ -15,6 +15,8 @@ class Hessian {
   explicit Hessian(int width) : width_(width), sums_(int64_t{width} * width) {}
 
   void add(const MatrixView& inputs, ThreadPool& pool);
+  // Adds the inputs of `other`, weighed so that they count as `samples` inputs.
+  void add(const Hessian& other, int64_t samples);
 
   // That of the same inputs, had they not been multiplied by `gain` (if any), and had they been rotated.
   Hessian in_basis(std::span<const float> gain, bool rotate) const;

@@ -27,7 +27,7 @@ void write_gains(const Program& program, RomWriter& rom, const Make& make) {
   for (int index = 0; const Gain& gain : program.gains) {
     const std::vector<float> values = make(gain);
     const std::string& source = gain.from.tensor.empty() ? gain.name : gain.from.tensor;
-    rom.write(index++, with_error_context(source, [&] { return encode_gain(values, gain.epsilon); }));
+    rom.write(index++, with_error_context(source, [&] { return encode_gain(values, gain.epsilon, gain.of_norm); }));
   }
 }
 

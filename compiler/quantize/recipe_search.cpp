@@ -100,7 +100,7 @@ class RecipeSearch {
       const DerivedWeights weights(network.checkpoint(), matrix);
       const QuantizedMatrix codes = hessians == nullptr
                                         ? round_nearest(weights, pool_)
-                                        : round_calibrated(weights, hessians->metric(index, matrix), pool_);
+                                        : round_calibrated(weights, hessians->metrics(index, matrix), pool_);
       interpreter.matrix(index) = {decode(codes), weights.bias()};
     }
     interpreter.load();

@@ -24,15 +24,18 @@ QuantizedMatrix start_matrix(const DerivedWeights& weights, std::vector<Levels> 
   return result;
 }
 
-// Calls body(first row, values) for each run of rows. An error from `body` gains the name of the rows' tensor.
+// Calls body(first row, values) for each run of one copy's rows. An error from `body` gains the name of the rows'
+// tensor.
 template <typename Body>
 void for_rows(const DerivedWeights& weights, ThreadPool& pool, const Body& body) {
   const int rows = weights.matrix().rows;
   const Derivation& from = weights.matrix().from;
   const std::string source = from.input_gain.empty() ? from.tensor : from.tensor + " times " + from.input_gain;
-  pool.parallel_for(ceil_div(rows, kRowsAtOnce), [&](int64_t item) {
-    const int first = static_cast<int>(item) * kRowsAtOnce;
-    const std::vector<float> values = weights.rows(first, std::min(kRowsAtOnce, rows - first));
+  const int64_t runs = ceil_div(rows, kRowsAtOnce);
+  pool.parallel_for(runs * weights.matrix().copies, [&](int64_t item) {
+    const auto within = static_cast<int>(item % runs * kRowsAtOnce),
+               first = static_cast<int>(item / runs) * rows + within;
+    const std::vector<float> values = weights.rows(first, std::min(kRowsAtOnce, rows - within));
     with_error_context(source, [&] { body(first, values); });
   });
 }
@@ -78,10 +81,10 @@ void round_row_nearest(std::span<const float> values, int64_t row, QuantizedMatr
 std::vector<float> sample_groups(const DerivedWeights& weights) {
   const Matrix& matrix = weights.matrix();
   const int groups = matrix.columns / kBlockSize;
-  const int rows = std::min(matrix.rows, kSampleGroups), per_row = std::min(groups, kSampleGroups / rows);
+  const int rows = std::min(matrix.stacked_rows(), kSampleGroups), per_row = std::min(groups, kSampleGroups / rows);
   std::vector<float> sample;
   for (int i = 0; i < rows; ++i) {
-    const std::vector<float> row = weights.rows(static_cast<int>(int64_t{i} * matrix.rows / rows), 1);
+    const std::vector<float> row = weights.rows(static_cast<int>(int64_t{i} * matrix.stacked_rows() / rows), 1);
     for (int j = 0; j < per_row; ++j) {
       const auto group = group_of(row, (i * per_row + j) % groups);
       sample.insert(sample.end(), group.begin(), group.end());
@@ -174,10 +177,11 @@ QuantizedMatrix round_nearest(const DerivedWeights& weights, ThreadPool& pool) {
   return result;
 }
 
-QuantizedMatrix round_calibrated(const DerivedWeights& weights, const Metric* metric, ThreadPool& pool) {
+QuantizedMatrix round_calibrated(const DerivedWeights& weights, std::span<const Metric> metrics, ThreadPool& pool) {
   const Codebook codebook = fit_codebook(weights.matrix().planes, sample_groups(weights));
   QuantizedMatrix result = start_matrix(weights, codebook.levels());
   for_rows(weights, pool, [&](int first_row, std::span<const float> values) {
+    const Metric* metric = metrics.empty() ? nullptr : &metrics[first_row / weights.matrix().rows];
     CompensatedRows(codebook, metric, result).round(first_row, values);
   });
   return result;

@@ -12,8 +12,9 @@ namespace hardwire {
 // Evenly spaced levels, of which the outermost just reaches each group's extreme.
 QuantizedMatrix round_nearest(const DerivedWeights& weights, ThreadPool& pool);
 
-// Fitted levels and searched scales. With a metric, the columns that remain make up for each error, as in GPTQ.
-QuantizedMatrix round_calibrated(const DerivedWeights& weights, const Metric* metric, ThreadPool& pool);
+// Fitted levels and searched scales. With a metric for each copy, the columns that remain make up for each error, as in
+// GPTQ.
+QuantizedMatrix round_calibrated(const DerivedWeights& weights, std::span<const Metric> metrics, ThreadPool& pool);
 
 // Weights of mean zero, whose root mean square is `size`.
 QuantizedMatrix draw_matrix(const Matrix& matrix, double size, Random& random);

@@ -35,7 +35,7 @@ std::vector<int> first_tokens(const Model& model, int sequences, Random& random)
   return tokens;
 }
 
-// An attention step caches every input but its query.
+// An attention step caches at most its inputs but the query. A recurrent state is about as large as so many positions.
 int64_t cache_bytes_per_token(const Graph& graph) {
   int64_t values = 0;
   for (const Step& step : graph.steps) {

@@ -82,12 +82,19 @@ FloatTensors decode_files(const Model& model) {
   return tensors;
 }
 
-// A base model is saved without the "model." that a language model puts before its names.
-void restore_prefix(const std::vector<TensorShape>& expected, FloatTensors& tensors) {
+// A base model is saved without the "model." that a language model puts before its names, and a multimodal model has
+// its text model one level down.
+void restore_names(const std::vector<TensorShape>& expected, FloatTensors& tensors) {
   constexpr std::string_view kPrefix = "model.";
+  if (auto head = tensors.extract(std::string("language_model.") + kHeadTensor))
+    tensors.emplace(kHeadTensor, head.mapped());
   for (const TensorShape& wanted : expected) {
-    if (!wanted.name.starts_with(kPrefix) || tensors.contains(wanted.name)) continue;
-    if (auto bare = tensors.extract(wanted.name.substr(kPrefix.size()))) tensors.emplace(wanted.name, bare.mapped());
+    if (!wanted.name.starts_with(kPrefix)) continue;
+    for (const char* prefix : {"", "model.language_model.", "language_model.model.", "language_model."}) {
+      if (tensors.contains(wanted.name)) break;
+      if (auto found = tensors.extract(prefix + wanted.name.substr(kPrefix.size())))
+        tensors.emplace(wanted.name, found.mapped());
+    }
   }
 }
 
@@ -136,12 +143,15 @@ Checkpoint::Checkpoint(const Model& model) : shape_(model.shape), expected_(mode
   require_values(shape_, model.name);
   if (model.folder.empty() && !model.source) weights_entry({}, model.name);  // Says that the model has no weights.
   tensors_ = model.source ? tensors_of(model.source) : decode_files(model);
-  std::erase_if(tensors_, [](const auto& entry) { return entry.first.ends_with("rotary_emb.inv_freq"); });
+  std::erase_if(tensors_, [&](const auto& entry) {
+    const auto starts_it = [&](const std::string& prefix) { return entry.first.starts_with(prefix); };
+    return entry.first.ends_with("rotary_emb.inv_freq") || std::ranges::any_of(shape_.unread_tensors, starts_it);
+  });
 
   const TensorShape& embedding = expected_.front();
   std::vector<TensorShape> stored = expected_;
   if (model.adapter_unties_head) stored.pop_back();
-  restore_prefix(stored, tensors_);
+  restore_names(stored, tensors_);
   if (shape_.tied_head || model.adapter_unties_head) merge_tied_head(embedding, tensors_);
   check_tensors(stored, tensors_, model.source ? model.source->name() : model.folder.string());
   if (model.adapter_unties_head) tensors_.emplace(kHeadTensor, tensors_.at(embedding.name));

@@ -22,6 +22,9 @@ class Checkpoint {
 
   const NetworkShape& shape() const { return shape_; }
 
+  int64_t rows_of(const std::string& tensor) const { return tensors_.at(tensor).rows(); }
+  int64_t columns_of(const std::string& tensor) const { return tensors_.at(tensor).columns(); }
+
   // All reads are row-major. NaN or infinity is an InputError that names the row and column.
   std::vector<float> read(const std::string& tensor) const;
   void read_rows(const std::string& tensor, int64_t first_row, int64_t rows, float* out) const;

@@ -5,6 +5,8 @@
 #include <algorithm>
 #include <bit>
 #include <cmath>
+#include <functional>
+#include <numeric>
 #include <stdexcept>
 #include <utility>
 #include <vector>
@@ -24,6 +26,10 @@ std::string describe_extents(const Extents& extents) {
 
 FloatTensor::FloatTensor(std::shared_ptr<const TensorSource> source, std::string name, Extents extents)
     : source_(std::move(source)), name_(std::move(name)), extents_(std::move(extents)) {}
+
+int64_t FloatTensor::rows() const {
+  return std::accumulate(extents_.begin(), extents_.end() - 1, int64_t{1}, std::multiplies());
+}
 
 void FloatTensor::check(const TensorShape& wanted, const std::string& config) const {
   source_->check_type(name_);

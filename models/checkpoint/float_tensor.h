@@ -28,7 +28,7 @@ class FloatTensor {
   // Row-major. NaN or infinity is an InputError that names the row and column.
   void read_rows(int64_t first_row, int64_t count, float* out) const;
 
-  int64_t rows() const { return extents_.size() == 2 ? extents_.front() : 1; }
+  int64_t rows() const;  // Along all dimensions but the last.
   int64_t columns() const { return extents_.back(); }
 
  private:

@@ -196,7 +196,7 @@ void fetch_files(const Model& model, Need need) {
   for (const std::string_view name : kTokenizerFolderFiles | std::views::reverse) {
     fetch_if_present(hub, std::string(name), kMaxTokenizerBytes);
   }
-  const bool usable = model.has_weights && model.shape.is_dense();
+  const bool usable = model.has_weights && model.shape.has_values();
   if (need == Need::kWeights && usable) fetch_weights(hub, model);
   // Offline, these files must not be taken for absent just because nothing has fetched them yet.
   for (const std::string& name : {std::string(kTokenizerFile), std::string(kTokenizerConfigFile)}) {

@@ -27,6 +27,7 @@ std::vector<int> Design::constants_of(int stage, ConstantKind kind) const {
   std::unordered_set<int> seen;
   for (const Instruction& instruction : instructions_of(stage)) {
     if (op_info(instruction.opcode).constant != kind || instruction.opcode == Opcode::kEmbed) continue;
+    if (instruction.constant < 0) continue;
     if (seen.insert(instruction.constant).second) used.push_back(instruction.constant);
   }
   return used;

@@ -62,6 +62,8 @@ struct Design {
   std::vector<Stage> stages;
   std::vector<Layout> layouts;  // Along the pipeline.
   uint64_t identity = 0;        // What the card's identity registers hold: a digest of the design and the ROM.
+  // For each layer, the share of tokens that use each expert, if a run was given measured routing. No image stores it.
+  std::vector<std::vector<double>> expert_shares;
 
   const Layout& largest_die() const;
   Contents contents() const;  // Of all the dies.

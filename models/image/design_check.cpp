@@ -58,11 +58,19 @@ bool covers(const Design& design, const Instruction& divided, int width) {
   return int64_t{divided.share} * design.arch.die.group >= width;
 }
 
+// Whether the group's shares are the whole result, and cut no block.
+bool makes_shares(const Design& design, const Instruction& step) {
+  const Buffer& result = design.program.buffers[step.output];
+  const int run = result.width / step.output_runs();
+  const bool cuts_blocks = result.kind == Buffer::Kind::kBlocks && step.share % kBlockSize != 0 && step.share < run;
+  return !cuts_blocks && covers(design, step, run);
+}
+
 void check_division(const Design& design, const Instruction& step) {
   const Architecture& arch = design.arch;
   require_within(step.name, "link_bytes", step.link_bytes, 0, kMaxLinkBytes);
   require_within(step.name, "share", step.share, step.split == Split::kNone ? 0 : 1,
-                 kMaxVectorWidth / std::max(step.active_experts, 1));
+                 kMaxVectorWidth / step.output_runs());
   require(
       !crosses_links(step.opcode) || (step.opcode == Opcode::kExchange ? arch.kv.separate_dies : arch.die.group > 1),
       step.name, "must have links to cross");
@@ -92,17 +100,16 @@ void check_collectives(const Design& design) {
       require(std::ranges::none_of(step.inputs, is_partial), step.name, "must not read partial sums");
     }
     if (step.opcode == Opcode::kAllGather) {
-      require(
-          reads_before && program.buffers[before->output].kind != Buffer::Kind::kBlocks &&
-              (before->opcode == Opcode::kAllToAll || covers(design, *before, program.buffers[before->output].width)),
-          step.name, "must gather the shares made just before it");
+      require(reads_before && (before->opcode == Opcode::kAllToAll || makes_shares(design, *before)), step.name,
+              "must gather the shares made just before it");
     }
     const bool makes_partial =
         step.split == Split::kInputs || (combines && (step.routed() || is_partial(step.inputs[0])));
     if (combines) {
-      // The group would add a whole term once for each of its dies, or leave a partial one unsummed.
-      require(!is_partial(step.inputs[1]) && (step.inputs.size() < 3 || is_partial(step.inputs[2]) == makes_partial),
-              step.name, "must take whole logits, and shared experts that are split as the routed ones are");
+      // The group would leave a partial term unsummed, or an all-reduce would add a whole one once for each die.
+      const bool shared_fits = step.inputs.size() < 3 || is_partial(step.inputs[2]) == makes_partial || step.routed();
+      require(!is_partial(step.inputs[1]) && shared_fits, step.name,
+              "must take whole logits, and shared experts that are split as the routed ones are");
     }
     for (const int input : step.inputs) unsummed.erase(input);
     require_summed(unsummed.find(step.output));

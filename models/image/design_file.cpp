@@ -34,6 +34,7 @@ std::span<const char* const> names_of(Buffer::Kind) { return Buffer::kKindNames;
 std::span<const char* const> names_of(State::Kind) { return State::kKindNames; }
 std::span<const char* const> names_of(Memory) { return kMemoryNames; }
 std::span<const char* const> names_of(Opcode) { return kOpcodeNames; }
+std::span<const char* const> names_of(Transform) { return kTransformNames; }
 std::span<const char* const> names_of(Split) { return kSplitNames; }
 std::span<const char* const> names_of(Unit) { return kUnitNames; }
 std::span<const char* const> names_of(Part::Kind) { return Part::kKindNames; }
@@ -132,15 +133,18 @@ nlohmann::json written(const Value& value) {
   void read_fields(Reader& reader, const Json& json, Type& value) { NLOHMANN_JSON_PASTE(READ_FIELD, __VA_ARGS__) } \
   }
 // NOLINTEND(bugprone-macro-parentheses)
-FIELDS(Derivation, tensor, scale, bias, input_gain, rotate_inputs, rotate_outputs, first_row, first_column)
+FIELDS(Pattern, offsets, period, scales)
+FIELDS(Derivation, tensor, scale, bias, input_gain, rotate_inputs, rotate_outputs, first_row, first_column, pattern,
+       transform, transposed, own_bias)
 FIELDS(Matrix, name, rows, columns, planes, from, copies, active, memory)
-FIELDS(Gain, name, width, epsilon, from, memory)
+FIELDS(Gain, name, width, epsilon, from, memory, of_norm)
 FIELDS(RopeTable, frequencies)
 FIELDS(State, kind, width, memory)
 FIELDS(Buffer, kind, width)
 FIELDS(Timing, work, per_kv_row, pipeline, wires, busy)
+FIELDS(Router, sigmoid, normalize, groups, kept_groups)
 FIELDS(Instruction, opcode, unit, name, layer, inputs, output, constant, state, window, waits, only_to_sample, timing,
-       split, share, experts, active_experts, link_bytes, head_dim)
+       split, share, experts, active_experts, link_bytes, head_dim, limit, router, chunked, top_positions)
 FIELDS(Program, instructions, buffers, matrices, gains, rope_tables, states, vocabulary)
 FIELDS(ModelSummary, name, parameters, macs_per_token, max_positions, stop_ids)
 FIELDS(KvCache, banks, page_tokens, pages)

@@ -20,7 +20,7 @@ std::set<std::string> required_features(const Program& program) {
   for (const Instruction& instruction : program.instructions) {
     const OpInfo& op = op_info(instruction.opcode);
     features.insert(op_feature(op.name));
-    const bool has_weights = op.constant == ConstantKind::kMatrix || op.constant == ConstantKind::kGain;
+    const bool has_weights = instruction.constant >= 0 && op.constant != ConstantKind::kRopeTable;
     if (has_weights && !weights_used.emplace(op.constant, instruction.constant).second)
       features.insert(kSharedConstants);
   }

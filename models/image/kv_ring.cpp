@@ -23,9 +23,10 @@ int64_t positions_held(const Architecture& arch, const KvCache& kv, int window) 
   return ring > 0 ? ring * arch.host.slots : paged_positions(kv);
 }
 
-bool has_rings(const Design& design) {
+bool has_slot_states(const Design& design) {
   return std::ranges::any_of(design.program.instructions, [&](const Instruction& instruction) {
-    return ring_positions(design.arch, design.kv, instruction.window) > 0;
+    return instruction.state >= 0 && (!design.program.states[instruction.state].is_per_position() ||
+                                      ring_positions(design.arch, design.kv, instruction.window) > 0);
   });
 }
 

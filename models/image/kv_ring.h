@@ -15,6 +15,8 @@ int ring_positions(const Architecture& arch, const KvCache& kv, int window);
 // A window of 0 is full attention.
 int64_t positions_held(const Architecture& arch, const KvCache& kv, int window);
 
-bool has_rings(const Design& design);
+// Whether any state lies in a request's slot, as rings and recurrent states do. Such a request must run from position
+// 0.
+bool has_slot_states(const Design& design);
 
 }  // namespace hardwire

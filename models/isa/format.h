@@ -60,5 +60,6 @@ constexpr int accumulator_bits(int columns) {
 inline constexpr int kMinKvBits = 4, kMaxKvBits = 16;
 inline constexpr int kMaxHeadDim = 1 << 10;
 inline constexpr int kMaxCandidates = 1 << 16;
+inline constexpr double kMinLimit = 1.0 / 16, kMaxLimit = 4096;  // Of a soft cap or a clamp.
 
 }  // namespace hardwire

@@ -8,25 +8,13 @@
 #include <string_view>
 #include <vector>
 
+#include "models/isa/derivation.h"
 #include "models/isa/format.h"
 #include "models/isa/memory.h"
+#include "models/isa/router.h"
 #include "models/isa/slicing.h"
 
 namespace hardwire {
-
-// How a constant comes from the checkpoint. llm-fold records the recipe, and the quantiser applies it.
-struct Derivation {
-  std::string tensor;  // Empty for a gain that was folded away, which is all ones.
-  double scale = 1;    // Multiplies the tensor and its bias.
-  // Matrices only:
-  std::string bias;             // A tensor, or empty.
-  std::string input_gain;       // A norm's gain that multiplies the columns, or empty.
-  bool rotate_inputs = false;   // The columns meet the rotated residual stream (also an embedding's columns).
-  bool rotate_outputs = false;  // The rows feed the rotated residual stream.
-  // Where the constant starts in its tensor, if it is a slice of one, such as `k` in a fused `qkv`. A bias is sliced
-  // with the rows, and a gain is one row.
-  int first_row = 0, first_column = 0;
-};
 
 // Weights, with a row for each output. An embedding has a row for each token.
 struct Matrix {
@@ -41,15 +29,17 @@ struct Matrix {
   int bits() const { return weight_bits(planes); }
   MatrixFormat format() const { return {rows, columns, planes, !from.bias.empty(), copies, active, memory}; }
   int64_t weights() const { return int64_t{rows} * columns * copies; }
+  int stacked_rows() const { return rows * copies; }  // Of all the copies, one below another.
 };
 
-// A norm's per-channel gain, and its epsilon.
+// A factor for each channel: a norm's gain with its epsilon, or plain factors such as a convolution's taps.
 struct Gain {
   std::string name;
   int width = 0;
   double epsilon = 0;
   Derivation from;
   Memory memory = Memory::kRom;
+  bool of_norm = true;
 };
 
 struct RopeTable {
@@ -61,13 +51,18 @@ struct RopeTable {
 // What one instruction keeps of a request from token to token.
 struct State {
   enum class Kind {
-    kKeyValue,  // A key and a value for each position.
-    kLatent,    // One vector for each position, which serves as both.
+    kKeyValue,      // A key and a value for each position.
+    kLatent,        // One vector for each position, which serves as both.
+    kRecurrent,     // A matrix for each head, whatever the position.
+    kRecentInputs,  // The inputs of the last few positions.
   };
-  static constexpr const char* kKindNames[] = {"key_value", "latent"};
+  static constexpr const char* kKindNames[] = {"key_value", "latent", "recurrent", "recent_inputs"};
+
+  // A state that does not grow with the context lies in the request's slot, and has no pages.
+  bool is_per_position() const { return kind == Kind::kKeyValue || kind == Kind::kLatent; }
 
   Kind kind = Kind::kKeyValue;
-  int width = 0;  // Values in one position's key, over all heads.
+  int width = 0;  // Values in one position's key, over all heads. Or all the values of a state that does not grow.
   Memory memory = Memory::kSram;
 };
 
@@ -132,10 +127,25 @@ struct Instruction {
   int share = 0;
   int experts = 0, active_experts = 0;  // Set between a layer's kRoute and its kCombine.
   int link_bytes = 0;                   // If the op crosses links: the size of one token's whole vector.
-  int head_dim = 0;                     // kRope and kAttention.
+  int head_dim = 0;                     // Of the keys, in an op that has heads of its own.
+  double limit = 0;                     // A soft cap on scores or logits, or kClampedSwiglu's clamp. 0 for none.
+  Router router;                        // kRoute and kCombine.
+  bool chunked = false;                 // The window does not slide, but starts anew at each multiple of its length.
+  int top_positions = 0;                // Sparse attention reads only so many of the visible positions. 0 reads all.
 
   bool routed() const { return experts > 0 && split == Split::kCopies; }
-  int first_visible(int position) const { return window == 0 ? 0 : std::max(0, position + 1 - window); }
+  // How many experts' results lie side by side in the output.
+  int output_runs() const {
+    return experts > 0 && opcode != Opcode::kRoute && opcode != Opcode::kCombine ? active_experts : 1;
+  }
+  int first_visible(int position) const {
+    if (window == 0) return 0;
+    return chunked ? position - position % window : std::max(0, position + 1 - window);
+  }
+  int positions_read(int position) const {
+    const int visible = position + 1 - first_visible(position);
+    return top_positions > 0 ? std::min(visible, top_positions) : visible;
+  }
 };
 
 // The part of a matrix that one die of a group holds. An embedding's outputs are its columns.
@@ -153,6 +163,9 @@ struct Program {
   int layers() const;
   // The head size that the vector unit's adder trees are built for.
   int largest_head_dim() const;
+  // For each instruction that writes blocks, how many values a matrix takes of them at once. A block never straddles
+  // two copies' inputs, so each run of so many values is padded to whole blocks. 0 for any other instruction.
+  std::vector<int> block_runs() const;
 };
 
 }  // namespace hardwire

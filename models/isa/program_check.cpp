@@ -85,8 +85,12 @@ class OperandCheck {
     require((step.opcode == Opcode::kSample) == is_last, step.name, "must sample if it is last, and only then");
     require_within(step.name, "layer", step.layer, -1, std::ssize(program_.instructions) - 1);
     require_within(step.name, "window", step.window, 0, INT32_MAX);
-    const bool has_heads = step.opcode == Opcode::kRope || step.opcode == Opcode::kAttention;
+    require_within(step.name, "top_positions", step.top_positions, 0, INT32_MAX);
+    const bool has_heads = step.opcode == Opcode::kRope || step.opcode == Opcode::kAttention ||
+                           step.opcode == Opcode::kGatedDelta || step.opcode == Opcode::kStateSpace;
     require_within(step.name, "head_dim", step.head_dim, 0, has_heads ? kMaxHeadDim : 0);
+    if (step.limit != 0 || step.opcode == Opcode::kClampedSwiglu)
+      require_real_within(step.name, "limit", step.limit, kMinLimit, kMaxLimit);
     check_experts(step);
     check_indices(step);
     check_types(step);
@@ -111,6 +115,12 @@ class OperandCheck {
     require_within(step.name, "active_experts", step.active_experts, std::min(step.experts, 1),
                    std::min(step.experts, kMaxActiveExperts));
     if (step.experts == 0) return;
+    const Router& router = step.router;
+    require_within(step.name, "the number of groups", router.groups, 1, step.experts);
+    require_within(step.name, "the number of kept groups", router.kept_groups, 1, router.groups);
+    require(
+        step.experts % router.groups == 0 && step.experts / router.groups * router.kept_groups >= step.active_experts,
+        step.name, "must have equal groups of experts, and keep enough of them");
     if (routing_ == nullptr) routing_ = &step;
     require(step.experts == routing_->experts && step.active_experts == routing_->active_experts, step.name,
             "must have as many experts, and active ones, as the instructions before it");
@@ -134,7 +144,13 @@ class OperandCheck {
     require_within(step.name, "the number of inputs", std::ssize(step.inputs), op.min_inputs, op.max_inputs);
     for (const int input : step.inputs) check("an input", input, true, std::ssize(written_));
     check("output", step.output, op.result != OperandKind::kNone, std::ssize(written_));
-    check("constant", step.constant, op.constant != ConstantKind::kNone, constant_count(op.constant));
+    const bool has_constant = op.constant != ConstantKind::kNone && (step.constant != -1 || !op.may_lack_constant);
+    check("constant", step.constant, has_constant, constant_count(op.constant));
+    if (has_constant && op.constant == ConstantKind::kGain) {
+      const bool is_norm = step.opcode == Opcode::kNorm || step.opcode == Opcode::kHeadNorm;
+      require(program_.gains[step.constant].of_norm == is_norm, step.name,
+              "must have a norm's gain if it is a norm, and only then");
+    }
     check("state", step.state, op.has_state, std::ssize(states_taken_));
     if (!op.has_state) return;
     require(!states_taken_[step.state], step.name, "must not share a state with another instruction");
@@ -183,6 +199,32 @@ class OperandCheck {
     return program_.states[step.state];
   }
 
+  void require_factors(const Instruction& step, int count) const {
+    if (step.constant >= 0) require_within(step.name, "the number of factors", gain_width(step), count, count);
+  }
+
+  int gain_width(const Instruction& step) const { return program_.gains[step.constant].width; }
+
+  Widths latent_widths(const Instruction& step, const std::vector<int>& given) const {
+    const int cached = given[2] + given[3];
+    require_within(step.name, "the state's width", state_of(step, State::Kind::kLatent).width, cached, cached);
+    require_whole_heads(step, given[0], given[2]);
+    require(given[1] == int64_t{given[0]} / given[2] * given[3], step.name, "must have a rotated query for each head");
+    return {given, given[0]};
+  }
+
+  // The inputs are the query, the key, the value, and then one or two numbers for each head of the value.
+  Widths recurrence_widths(const Instruction& step, const std::vector<int>& given) const {
+    const int keys = given[0], values = given[2], heads = given[3];
+    require_whole_heads(step, keys, step.head_dim);
+    require(values % heads == 0 && heads % (keys / step.head_dim) == 0, step.name,
+            "must have a whole number of value heads for each key");
+    const int64_t size = int64_t{values} * step.head_dim;
+    require_within(step.name, "the state's width", state_of(step, State::Kind::kRecurrent).width, size, size);
+    require_factors(step, heads);
+    return {{keys, keys, values, heads, heads}, values};
+  }
+
   Widths widths_for(const Instruction& step) const {
     std::vector<int> given(step.inputs.size());
     std::ranges::transform(step.inputs, given.begin(), [&](int input) { return program_.buffers[input].width; });
@@ -190,14 +232,18 @@ class OperandCheck {
     switch (step.opcode) {
       case Opcode::kQuantize:
       case Opcode::kSwiglu:
+      case Opcode::kGeglu:
+      case Opcode::kClampedSwiglu:
+      case Opcode::kSquaredRelu:
       case Opcode::kAdd:
       case Opcode::kSample:
       case Opcode::kAllReduce:
       case Opcode::kAllGather:
       case Opcode::kAllToAll: break;
       case Opcode::kEmbed: return {{}, matrix_over_tokens(step).columns};
-      case Opcode::kNorm: return {{program_.gains[step.constant].width}, width};
-      case Opcode::kHeadNorm: require_whole_heads(step, width, program_.gains[step.constant].width); break;
+      case Opcode::kNorm: return {{gain_width(step)}, width};
+      case Opcode::kHeadNorm: require_whole_heads(step, width, gain_width(step)); break;
+      case Opcode::kGlu: return {{width == 1 ? 1 : given[1], given[1]}, given[1]};
       case Opcode::kRope: {
         const int64_t rotated = 2 * std::ssize(program_.rope_tables[step.constant].frequencies);
         require_within(step.name, "head_dim, two channels for each RoPE frequency,", step.head_dim, rotated, rotated);
@@ -213,13 +259,23 @@ class OperandCheck {
         const int key_width = state_of(step, State::Kind::kKeyValue).width;
         require_whole_heads(step, key_width, step.head_dim);
         require(width % key_width == 0, step.name, "must have a whole number of query heads for each key");
+        require_factors(step, width / step.head_dim);
         return {{width, key_width, key_width}, width};
       }
-      case Opcode::kLatentAttention: state_of(step, State::Kind::kLatent); return {given, width};
-      case Opcode::kRoute: return {{width, step.experts}, width};
+      case Opcode::kLatentAttention: return latent_widths(step, given);
+      case Opcode::kSelectPositions: state_of(step, State::Kind::kLatent); return {given, 1};
+      case Opcode::kConvolve: {
+        const int kept = state_of(step, State::Kind::kRecentInputs).width;
+        require(kept % width == 0, step.name, "must keep a whole number of inputs");
+        require_factors(step, kept + width);
+        break;
+      }
+      case Opcode::kGatedDelta:
+      case Opcode::kStateSpace: return recurrence_widths(step, given);
+      case Opcode::kRoute: require_factors(step, step.experts); return {{width, step.experts}, width};
       case Opcode::kCombine: {
         const int sum = width / std::max(step.active_experts, 1);
-        return {{width, given[1], sum}, sum};
+        return {{sum * step.active_experts, step.experts, sum}, sum};
       }
       case Opcode::kExchange: return {given, width};
     }

@@ -1,1 +1,1 @@
-hardwire_library(PUBLIC models_support PRIVATE models_isa)
+hardwire_library(PUBLIC models_isa models_support)

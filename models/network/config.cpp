@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <optional>
 #include <utility>
 #include <vector>
 
@@ -13,9 +14,7 @@
 namespace hardwire {
 namespace {
 
-constexpr int kMaxHeads = 1024;
-constexpr int kMaxFfnWidth = 1 << 20;
-constexpr int kMaxExperts = 4096;
+constexpr int kMaxExperts = 4096, kMaxSharedExperts = 64;
 constexpr int kMaxVocabulary = 1 << 22;
 constexpr int64_t kMaxWidthOfAllExperts = 1 << 26;  // In one layer.
 
@@ -26,19 +25,21 @@ constexpr const char* kExpertCountKeys[] = {"n_routed_experts", "num_experts", "
 constexpr std::pair<const char*, const char*> kRefusedKeys[] = {
     {"per_layer_config", "layers that differ in their config are not supported"},
     {"draft_vocab_size", "this is a draft for speculative decoding, which needs its target model's hidden states"},
-    {"attention_chunk_size", "chunked attention is not supported"},
+    {"attention_chunk_size", "only llama4_text has chunked attention"},
     {"kv_sharing_modes", "layers that share a KV cache are not supported"},
     {"configuration_files", "a config for each version of transformers is not supported"},
     {"fusion_config", "fused modules are not supported"},
     {"is_encoder_decoder", "only a decoder is supported"},
-    {"text_config", "a nested config is not supported"},
+    {"text_config", "a nested config is supported only in a multimodal model of a known type"},
     {"text_encoder", "a nested config is not supported"},
     {"decoder", "a nested config is not supported"},
     {"generator", "a nested config is not supported"},
     {"rope_interleaved", "interleaved RoPE is not supported"}};
 
+std::optional<int> unless_zero(int usual) { return usual == 0 ? std::nullopt : std::optional(usual); }
+
 void read_heads(const Fields& config, const ConfigDefaults& defaults, NetworkShape& shape) {
-  shape.heads = config.integer("num_attention_heads", 1, kMaxHeads);
+  shape.heads = config.integer("num_attention_heads", 1, kMaxHeads, unless_zero(defaults.heads));
   const bool uses_default = defaults.kv_heads != 0 && !config.mentions("num_key_value_heads");
   shape.kv_heads = config.integer("num_key_value_heads", 1, kMaxHeads, uses_default ? defaults.kv_heads : shape.heads);
   if (shape.heads % shape.kv_heads != 0) {
@@ -83,6 +84,7 @@ int read_expert_count(const Fields& config) {
 
 void check_architecture(const Fields& config, std::string_view class_stem) {
   for (const auto& [key, reason] : kRefusedKeys) {
+    if (class_stem == "Llama4" && std::string_view(key) == "attention_chunk_size") continue;
     if (config.is_set(key)) config.refuse(key, reason, kUseSupportedModel);
   }
   if (const Json* classes = config.find("architectures"); classes && classes->is_array() && !classes->empty()) {
@@ -98,19 +100,19 @@ void check_architecture(const Fields& config, std::string_view class_stem) {
 }
 
 NetworkShape read_decoder(const Fields& config, const ConfigDefaults& defaults) {
-  if (const std::string act = config.text("hidden_act", "silu"); act != "silu" && act != "swish") {
-    config.refuse("hidden_act", "only silu is supported");
-  }
+  const std::string activation = config.text(defaults.activation_key, defaults.activation);
+  if ((activation == "swish" ? "silu" : activation) != defaults.activation)
+    config.refuse(defaults.activation_key, fmt::format("only {} is supported", defaults.activation));
   NetworkShape shape;
   shape.family = config.text("model_type");
   shape.layers = config.integer("num_hidden_layers", 1, kMaxLayers);
   shape.width = config.integer("hidden_size", 1, kMaxHiddenSize);
-  shape.ffn_width = config.integer("intermediate_size", 1, kMaxFfnWidth);
-  shape.vocabulary = config.integer("vocab_size", 1, kMaxVocabulary);
+  shape.ffn_width = config.integer("intermediate_size", 1, kMaxFfnWidth, unless_zero(defaults.ffn_width));
+  shape.vocabulary = config.integer("vocab_size", 1, kMaxVocabulary, unless_zero(defaults.vocabulary));
   shape.max_positions = config.integer("max_position_embeddings", 1, kMaxPositions, defaults.max_positions);
   read_heads(config, defaults, shape);
-  shape.norm_epsilon = config.positive("rms_norm_eps", 1e-6);
-  shape.tied_head = config.flag("tie_word_embeddings");
+  shape.norm_epsilon = config.positive("rms_norm_eps", defaults.norm_epsilon);
+  shape.tied_head = config.flag("tie_word_embeddings", defaults.tied_head);
   const std::vector<int> bos_ids = read_ids(config, "bos_token_id", defaults.bos_id, shape.vocabulary);
   if (!bos_ids.empty()) shape.bos_id = bos_ids.front();
   merge_stop_ids(shape, read_ids(config, "eos_token_id", defaults.eos_id, shape.vocabulary));
@@ -127,17 +129,76 @@ Experts read_experts(const Fields& config, int layers, const char* width_key, in
   }
   experts.shared_width = shared_experts * experts.width;
   experts.in_layer.assign(layers, true);
-  for (const char* key : {"shared_expert_intermediate_size", "n_shared_experts"}) {
-    if (config.find(key) && *config.find(key) != 0 && shared_experts == 0) {
-      config.refuse(key, "shared experts are supported only as deepseek_v3's n_shared_experts");
+  return experts;
+}
+
+void read_sparse_layers(const Fields& config, Experts& experts) {
+  const auto layers = static_cast<int>(experts.in_layer.size());
+  const int step = config.integer("decoder_sparse_step", 1, kMaxLayers, 1);
+  for (int layer = 0; layer < layers; ++layer) experts.in_layer[layer] = (layer + 1) % step == 0;
+  if (const Json* dense = config.find("mlp_only_layers")) {
+    for (const Json& layer : *dense) {
+      if (!dense->is_array() || !layer.is_number_unsigned() || layer >= layers) {
+        config.refuse("mlp_only_layers", fmt::format("it must list layers from 0 to {}", layers - 1));
+      }
+      experts.in_layer[layer.get<size_t>()] = false;
     }
   }
+}
+
+Experts read_deepseek_experts(const Fields& config, int layers, const MixtureDefaults& defaults) {
+  if (config.integer("moe_layer_freq", 1, kMaxLayers, 1) != 1) config.refuse("moe_layer_freq", "only 1 is supported");
+  const int shared = config.integer("n_shared_experts", 0, kMaxSharedExperts,
+                                    config.mentions("n_shared_experts") ? 0 : defaults.shared_experts);
+  Experts experts = read_experts(config, layers, "moe_intermediate_size", shared);
+  const int dense_layers = config.integer("first_k_dense_replace", 0, kMaxLayers, defaults.dense_layers);
+  std::fill_n(experts.in_layer.begin(), std::min(layers, dense_layers), false);
+  experts.scale = config.positive("routed_scaling_factor", defaults.scale);
   return experts;
+}
+
+void read_sigmoid_router(const Fields& config, int groups, int kept_groups, Experts& experts) {
+  if (config.text("topk_method", "noaux_tc") != "noaux_tc") config.refuse("topk_method", "only noaux_tc is supported");
+  if (config.text("scoring_func", "sigmoid") != "sigmoid") config.refuse("scoring_func", "only sigmoid is supported");
+  experts.router = {.sigmoid = true, .normalize = config.flag("norm_topk_prob", !config.mentions("norm_topk_prob"))};
+  read_expert_groups(config, groups, kept_groups, experts);
+}
+
+// A config that names no groups, and has too few experts for the usual ones, has none.
+void read_expert_groups(const Fields& config, int groups, int kept_groups, Experts& experts) {
+  groups = config.integer("n_group", 1, experts.count, groups);
+  kept_groups = config.integer("topk_group", 1, kMaxExperts, kept_groups);
+  const bool fits = experts.count % groups == 0 && experts.count / groups * kept_groups >= experts.active;
+  if (!fits && (config.find("n_group") || config.find("topk_group"))) {
+    config.refuse("n_group", fmt::format("the {} experts must form {} equal groups, of which {} hold {} experts",
+                                         experts.count, groups, kept_groups, experts.active));
+  }
+  if (!fits || kept_groups >= groups) return;
+  experts.router.groups = groups;
+  experts.router.kept_groups = kept_groups;
+}
+
+double read_limit(const Fields& config, const char* key, double usual) {
+  constexpr double kMost = 1024;  // Leaves room for a change to base 2.
+  if (!config.find(key)) return config.mentions(key) ? 0 : usual;
+  const double limit = config.positive(key);
+  if (limit < kMinLimit || limit > kMost) config.refuse(key, fmt::format("it must be from {} to {}", kMinLimit, kMost));
+  return limit;
+}
+
+void leave_out_prediction_layers(const Fields& config, NetworkShape& shape) {
+  const int count = config.integer("num_nextn_predict_layers", 0, kMaxLayers, 0);
+  for (int layer = shape.layers; layer < shape.layers + count; ++layer)
+    shape.unread_tensors.push_back(fmt::format("model.layers.{}.", layer));
 }
 
 void refuse_unread_experts(const Fields& config, const NetworkShape& shape) {
   for (const char* key : kExpertCountKeys) {
     if (shape.experts.count == 0 && config.find(key)) config.refuse(key, shape.family + " has no experts");
+  }
+  for (const char* key : {"shared_expert_intermediate_size", "n_shared_experts", "shared_intermediate_size"}) {
+    if (shape.experts.count > 0 && shape.experts.shared_width == 0 && config.is_set(key))
+      config.refuse(key, shape.family + " has no shared experts");
   }
 }
 

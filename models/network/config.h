@@ -14,6 +14,8 @@ namespace hardwire {
 // Far beyond any published model, and small enough that no product of sizes overflows.
 inline constexpr int kMaxLayers = 1024;
 inline constexpr int kMaxHiddenSize = 1 << 17;
+inline constexpr int kMaxHeads = 1024;
+inline constexpr int kMaxFfnWidth = 1 << 20;
 
 inline constexpr char kUseSupportedModel[] = "use a model of a supported type, in Hugging Face layout";
 
@@ -26,15 +28,41 @@ struct ConfigDefaults {
   int head_dim = 0;  // 0: hidden_size over the attention heads.
   int max_positions = 0;
   int bos_id = -1, eos_id = -1;  // -1: none.
+  double norm_epsilon = 1e-6;
+  bool tied_head = false;
+  // Some families' configs leave these out too. 0: the key is needed.
+  int heads = 0, vocabulary = 0, ffn_width = 0;
+  // The only activation that the family is built with, and the key that names it.
+  const char *activation_key = "hidden_act", *activation = "silu";
 };
 
-// The sizes, the norms' epsilon, the tying of the head, and the BOS and stop ids, for a decoder with SiLU.
+// The sizes, the norms' epsilon, the tying of the head, and the BOS and stop ids.
 NetworkShape read_decoder(const Fields& config, const ConfigDefaults& defaults);
 
 // The experts of a mixture, in every layer. `width_key` gives one expert's hidden width.
 Experts read_experts(const Fields& config, int layers, const char* width_key, int shared_experts = 0);
 
-// Refuses a count of experts in a config whose family has read none.
+// Qwen's rule for the layers that have experts.
+void read_sparse_layers(const Fields& config, Experts& experts);
+
+// DeepSeek's rules, which other families share: dense first layers, shared experts and a factor on the routed ones.
+struct MixtureDefaults {
+  int dense_layers = 0, shared_experts = 0;
+  double scale = 1;
+};
+Experts read_deepseek_experts(const Fields& config, int layers, const MixtureDefaults& defaults);
+
+// A router with sigmoid scores, and the family's usual groups.
+void read_sigmoid_router(const Fields& config, int groups, int kept_groups, Experts& experts);
+void read_expert_groups(const Fields& config, int groups, int kept_groups, Experts& experts);
+
+// A soft cap or a clamp: `usual` if the key is absent, and 0 if it is null.
+double read_limit(const Fields& config, const char* key, double usual);
+
+// Multi-token prediction layers are stored after the others, and serve only to speculate.
+void leave_out_prediction_layers(const Fields& config, NetworkShape& shape);
+
+// Refuses a count of experts, or of shared ones, in a config whose family has read none.
 void refuse_unread_experts(const Fields& config, const NetworkShape& shape);
 
 // Adds the stop ids of a generation_config.json.

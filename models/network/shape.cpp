@@ -7,9 +7,9 @@
 namespace hardwire {
 
 void require_values(const NetworkShape& shape, const std::string& model) {
-  if (shape.is_dense()) return;
+  if (shape.has_values()) return;
   throw InputError(
-      fmt::format("{} is a mixture of experts ({}), whose values are not implemented", model, shape.family),
+      fmt::format("{} ({}) has {}, whose values are not implemented", model, shape.family, shape.timed_only),
       "time the model from its shape: `hardwire sim`, or `hardwire compile --weights none`");
 }
 

@@ -5,6 +5,8 @@
 #include <string>
 #include <vector>
 
+#include "models/isa/router.h"
+
 namespace hardwire {
 
 // A mixture of experts: a router and `count` MLPs in place of a layer's one MLP.
@@ -13,6 +15,8 @@ struct Experts {
   int width = 0;              // The hidden width of one expert.
   int shared_width = 0;       // The hidden width of all shared experts together. Every token uses them.
   std::vector<bool> in_layer;
+  Router router;
+  double scale = 1;  // On the sum of the routed experts.
 };
 
 // Multi-head latent attention, which caches one latent for all heads. The network's head_dim is then the rotated part
@@ -35,24 +39,32 @@ struct NetworkShape {
   double norm_epsilon = 0;
   bool tied_head = false;
   bool qkv_bias = false, o_bias = false, ffn_bias = false;
-  bool head_norms = false;               // An RMS norm on each head of the queries and keys.
-  std::vector<int> windows;              // Each layer's sliding window, in positions; 0 for full attention.
-  std::vector<double> rope_frequencies;  // Radians per position, for each of head_dim / 2 pairs.
-  double score_factor = 1;               // YaRN's factor on the attention scores.
-  int bos_id = -1;                       // -1 if the model has no BOS token.
-  std::vector<int> stop_ids;             // Ascending.
+  bool head_norms = false;     // An RMS norm on each head of the queries and keys.
+  bool whole_norms = false;    // One on all the queries, and one on all the keys.
+  bool gain_plus_one = false;  // The norms' gains are stored less one.
+  std::vector<int> windows;    // Each layer's sliding window, in positions; 0 for full attention.
+  // Radians per position, for each pair of a head's rotated channels. They come first in the head.
+  std::vector<double> rope_frequencies;
+  std::vector<double> local_rope_frequencies;  // For the layers with a window, if those have others.
+  bool rope_interleaved = false;               // A pair is two neighbours, and not a channel from each half.
+  double score_factor = 1;              // YaRN's or LongRoPE's factor on what the rotated channels add to a score.
+  double score_cap = 0, logit_cap = 0;  // Soft caps; 0 for none.
+  int bos_id = -1;                      // -1 if the model has no BOS token.
+  std::vector<int> stop_ids;            // Ascending.
   Experts experts;
   Latent latent;
-  bool sinks = false;  // Each head's softmax has one more, learned, logit.
-  std::any extra;      // Hyperparameters of one family alone, in a struct that the family's file defines.
+  std::any extra;  // Hyperparameters of one family alone, in a struct that the family's file defines.
+  // What the network has that can only be timed, such as "Mamba-2 layers". Empty if it has values.
+  std::string timed_only;
+  // Tensors whose names start so belong to no text model, such as a vision encoder's or a draft head's.
+  std::vector<std::string> unread_tensors;
 
-  // Only a dense network has values. The others can only be timed.
-  bool is_dense() const { return experts.count == 0 && latent.kv_rank == 0 && !sinks; }
+  bool has_values() const { return timed_only.empty(); }
   bool has_experts(int layer) const { return experts.count > 0 && experts.in_layer[layer]; }
   int window(int layer) const { return windows.empty() ? 0 : windows[layer]; }
 };
 
-// Refuses a network that is not dense. `model` names the network in the error.
+// Refuses a network that can only be timed. `model` names the network in the error.
 void require_values(const NetworkShape& shape, const std::string& model);
 
 }  // namespace hardwire

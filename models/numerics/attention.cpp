@@ -18,22 +18,29 @@ void KvTile::store(int slot, std::span<const Wide> key, std::span<const Wide> va
 }
 
 AttentionSaturations attend(std::span<const Wide> query, std::span<const KvRun> context, int kv_bits,
-                            std::span<Wide> output, const Kernels& kernels) {
+                            std::span<Wide> output, const Kernels& kernels, const SoftmaxOptions& options) {
   const size_t padded = KvTile::padded(static_cast<int>(query.size()));
   std::array<int16_t, kMaxHeadDim> mantissas;
   std::array<int64_t, kMaxHeadDim> numerators;
   std::fill_n(mantissas.begin(), padded, 0);
   std::fill_n(numerators.begin(), padded, 0);
   const int exponent = share_exponent(query, kQueryBits, mantissas.data());
-  const SoftmaxSums sums =
-      kernels.weigh_values({{mantissas.data(), padded}, exponent, kv_bits}, context, {numerators.data(), padded});
+  const HeadQuery head{{mantissas.data(), padded}, exponent, kv_bits, options.cap ? &*options.cap : nullptr};
+  SoftmaxSums sums = kernels.weigh_values(head, context, {numerators.data(), padded});
+  if (options.sink) {
+    const auto sink = static_cast<int32_t>(
+        Saturator(INT32_MAX).scale(1 << kScoreFractionBits, options.sink->multiplier, options.sink->shift));
+    const int rise = std::max(exp_whole(sink) - sums.top, 0);
+    sums.denominator = round_shift(sums.denominator, rise) + exp_term(sink, sums.top + rise);
+    sums.exponent -= rise;
+  }
 
   // 1 / denominator = reciprocal / 2^(15 + length)
   const int length = static_cast<int>(std::bit_width(static_cast<uint64_t>(sums.denominator)));
   const int reciprocal = tables().reciprocal(static_cast<int>(sums.denominator >> (length - kTableFractionBits)));
   const int shift = kTableFractionBits - 1 + length - kSumGuardBits - sums.exponent;
   Saturator saturate;
-  for (size_t i = 0; i < query.size(); ++i) {
+  for (size_t i = 0; i < output.size(); ++i) {
     output[i] = saturate.scale(numerators[i], reciprocal, shift);
   }
   return {sums.saturated_scores, saturate.count()};

@@ -127,6 +127,8 @@ HARDWIRE_SIMD SoftmaxSums weigh(const HeadQuery& query, std::span<const KvRun> c
     const auto& [tile, first, end] = context[run];
     const unsigned saturated = score_tile(query, *tile, &scores[run * kSlots]);
     sums.saturated_scores += std::popcount(saturated & ((1U << end) - (1U << first)));
+    for (int slot = first; query.cap != nullptr && slot < end; ++slot)
+      scores[run * kSlots + slot] = static_cast<int32_t>((*query.cap)(scores[run * kSlots + slot]));
     for (int slot = 0; slot < kSlots; slot += kLanes) {
       const Ints slots = Ints{0, 1, 2, 3, 4, 5, 6, 7} + slot, seen = (slots >= first) & (slots < end);
       const Ints score = seen ? load(&scores[run * kSlots + slot]) : kUnseen;
@@ -137,6 +139,7 @@ HARDWIRE_SIMD SoftmaxSums weigh(const HeadQuery& query, std::span<const KvRun> c
   }
   const int top = highest_lane(tops), value_top = highest_lane(value_tops);
   sums.exponent = value_top - top;
+  sums.top = top;
 
   const int32_t* mantissas = exp_mantissas();
   std::array<int64_t, kLanes> denominators{};

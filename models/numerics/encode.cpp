@@ -21,12 +21,14 @@ int64_t encode(double real, int shift, int64_t limit, const char* what) {
   return static_cast<int64_t>(scaled);
 }
 
-double gain_to_factor(size_t width) { return std::sqrt(static_cast<double>(width)) / (1 << kGainShift); }
+double gain_to_factor(size_t width, bool of_norm) {
+  return of_norm ? std::sqrt(static_cast<double>(width)) / (1 << kGainShift) : 1;
+}
 
 }  // namespace
 
 QuantizedMatrix::QuantizedMatrix(const Matrix& matrix)
-    : rows(matrix.rows),
+    : rows(matrix.stacked_rows()),
       columns(matrix.columns),
       planes(matrix.planes),
       levels(planes.size()),
@@ -55,9 +57,10 @@ Factor encode_factor(double real) {
 
 Wide encode_wide(double real) { return encode(real, kWideFractionBits, kWideMax, "a value"); }
 
-QuantizedGain encode_gain(std::span<const float> gain, double epsilon) {
+QuantizedGain encode_gain(std::span<const float> gain, double epsilon, bool of_norm) {
   QuantizedGain encoded;
-  for (const float channel : gain) encoded.factors.push_back(encode_factor(channel * gain_to_factor(gain.size())));
+  for (const float channel : gain)
+    encoded.factors.push_back(encode_factor(channel * gain_to_factor(gain.size(), of_norm)));
   encoded.epsilon = encode(epsilon * static_cast<double>(gain.size()), 2 * kWideFractionBits,
                            (int64_t{1} << kEpsilonBits) - 1, "a norm's epsilon times its width");
   return encoded;
@@ -65,11 +68,11 @@ QuantizedGain encode_gain(std::span<const float> gain, double epsilon) {
 
 double to_real(Factor factor) { return std::ldexp(factor.multiplier, -factor.shift); }
 
-std::vector<float> decode_gain(const QuantizedGain& gain) {
+std::vector<float> decode_gain(const QuantizedGain& gain, bool of_norm) {
   std::vector<float> real;
   real.reserve(gain.factors.size());
   for (const Factor factor : gain.factors) {
-    real.push_back(static_cast<float>(to_real(factor) / gain_to_factor(gain.factors.size())));
+    real.push_back(static_cast<float>(to_real(factor) / gain_to_factor(gain.factors.size(), of_norm)));
   }
   return real;
 }

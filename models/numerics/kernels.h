@@ -8,6 +8,7 @@
 #include "models/numerics/instruction_set.h"
 #include "models/numerics/kv_tile.h"
 #include "models/numerics/packing.h"
+#include "models/numerics/tables.h"
 
 namespace hardwire {
 
@@ -30,6 +31,7 @@ struct HeadQuery {
   std::span<const int16_t> values;  // Padded with zeros to KvTile::padded().
   int exponent = 0;
   int kv_bits = 0;
+  const SoftCap* cap = nullptr;  // On the scores.
 
   // Takes the product with a key's mantissas to a score, if that key's exponent is 0.
   int score_shift() const { return 2 * kWideFractionBits - kScoreFractionBits - exponent; }
@@ -40,6 +42,7 @@ struct SoftmaxSums {
   int64_t denominator = 0;
   int exponent = 0;
   int64_t saturated_scores = 0;
+  int top = 0;  // The highest exp_whole() of a score.
 };
 
 struct Kernels {

@@ -36,11 +36,12 @@ SoftmaxSums weigh_values(const HeadQuery& query, std::span<const KvRun> context,
       int64_t dot = 0;
       for (int i = 0; i < tile->head_dim; ++i) dot += query.values[i] * tile->keys[KvTile::key_index(slot, i)];
       scores.push_back(static_cast<int32_t>(saturate.scale(dot, 1, query.score_shift() - tile->key_exponents[slot])));
+      if (query.cap != nullptr) scores.back() = static_cast<int32_t>((*query.cap)(scores.back()));
       top = std::max(top, exp_whole(scores.back()));
       value_top = std::max(value_top, exp_whole(scores.back()) + tile->value_exponents[slot]);
     }
   }
-  SoftmaxSums sums{.exponent = value_top - top, .saturated_scores = saturate.count()};
+  SoftmaxSums sums{.exponent = value_top - top, .saturated_scores = saturate.count(), .top = top};
   auto score = scores.begin();
   for (const auto& [tile, first, end] : context) {
     for (int slot = first; slot < end; ++slot, ++score) {

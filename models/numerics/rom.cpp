@@ -61,16 +61,17 @@ void check_gain(const QuantizedGain& gain) {
 enum MatrixTensor { kLevels, kCodes, kScales, kFactors, kBiases };
 
 std::vector<TensorInfo> tensors_of(const Matrix& matrix) {
-  check_range("the number of rows", matrix.rows, 1, INT32_MAX - kPanelRows);
+  check_range("the number of rows", int64_t{matrix.rows} * matrix.copies, 1, INT32_MAX - kPanelRows);
   check_range("the number of columns", matrix.columns, 1, kMaxColumns);
   for (const int bits : matrix.planes) check_range("the width of a plane", bits, 1, kMaxCodeBits);
-  const int panels = panel_count(matrix.rows), groups = block_count(matrix.columns), lines = weight_bits(matrix.planes);
+  const int panels = matrix.copies * panel_count(matrix.rows), rows = matrix.stacked_rows();
+  const int groups = block_count(matrix.columns), lines = weight_bits(matrix.planes);
   check_range("the width of a weight", lines, 1, kMaxWeightBits);
   std::vector<TensorInfo> tensors = {{matrix.name + ".levels", "I8", {std::ssize(matrix.planes), sizeof(Levels)}},
                                      {matrix.name + ".codes", "U8", {panels, groups, lines, kLineBytes}},
                                      {matrix.name + ".scales", "I8", {panels, groups, kPanelRows}},
-                                     {matrix.name + ".factors", "I16", {matrix.rows, 2}}};
-  if (!matrix.from.bias.empty()) tensors.push_back({matrix.name + ".biases", "I64", {matrix.rows}});
+                                     {matrix.name + ".factors", "I16", {rows, 2}}};
+  if (!matrix.from.bias.empty()) tensors.push_back({matrix.name + ".biases", "I64", {rows}});
   return tensors;
 }
 
@@ -90,6 +91,27 @@ std::span<const Value> map_tensor(const SafetensorsFile& file, const TensorInfo&
     throw Fault(fmt::format("tensor {} does not start on a multiple of {} bytes", expected.name, kLineBytes));
   }
   return {reinterpret_cast<const Value*>(stored->bytes.data()), stored->bytes.size() / sizeof(Value)};
+}
+
+template <typename Value>
+std::span<const Value> part_of(std::span<const Value> stacked, int copy, int copies) {
+  return stacked.subspan(stacked.size() / copies * copy, stacked.size() / copies);
+}
+
+// Each copy starts a panel, so the copies are packed one by one.
+template <typename Value>
+std::vector<Value> pack_copies(const QuantizedMatrix& stacked, int copies,
+                               std::vector<Value> (*pack)(const QuantizedMatrix&)) {
+  if (copies == 1) return pack(stacked);
+  QuantizedMatrix one(Matrix{.rows = stacked.rows / copies, .columns = stacked.columns, .planes = stacked.planes});
+  std::vector<Value> packed;
+  for (int copy = 0; copy < copies; ++copy) {
+    std::ranges::copy(part_of(std::span(stacked.codes), copy, copies), one.codes.begin());
+    std::ranges::copy(part_of(std::span(stacked.scales), copy, copies), one.scales.begin());
+    const std::vector<Value> own = pack(one);
+    packed.insert(packed.end(), own.begin(), own.end());
+  }
+  return packed;
 }
 
 std::vector<TensorInfo> all_tensors(const std::filesystem::path& path, const Program& program) {
@@ -120,7 +142,7 @@ RomWriter::~RomWriter() = default;
 
 void RomWriter::write(int matrix, const QuantizedMatrix& values) {
   const Matrix& shape = state_->program.matrices.at(matrix);
-  const int64_t rows = shape.rows;
+  const int64_t rows = shape.stacked_rows();
   if (values.rows != rows || values.columns != shape.columns || values.planes != shape.planes ||
       values.levels.size() != shape.planes.size() || std::ssize(values.codes) != rows * shape.columns ||
       std::ssize(values.scales) != rows * values.groups() || values.biases.empty() != shape.from.bias.empty()) {
@@ -129,8 +151,8 @@ void RomWriter::write(int matrix, const QuantizedMatrix& values) {
   for_constant(state_->path, shape.name, [&] { check_values(values); });
   const std::vector<TensorInfo> tensors = tensors_of(shape);
   state_->put(tensors[kLevels], values.levels);
-  state_->put(tensors[kCodes], pack_codes(values));
-  state_->put(tensors[kScales], pack_scales(values));
+  state_->put(tensors[kCodes], pack_copies(values, shape.copies, pack_codes));
+  state_->put(tensors[kScales], pack_copies(values, shape.copies, pack_scales));
   state_->put(tensors[kFactors], values.factors);
   if (!values.biases.empty()) state_->put(tensors[kBiases], values.biases);
 }
@@ -157,15 +179,19 @@ Rom::Rom(const std::filesystem::path& path, const Program& program) {
     for_constant(path, shape.name, [&] {
       const std::vector<TensorInfo> tensors = tensors_of(shape);
       const auto levels = map_tensor<Levels>(*file, tensors[kLevels]);
-      matrices_.push_back({.rows = shape.rows,
-                           .columns = shape.columns,
-                           .planes = shape.planes,
-                           .levels = {levels.begin(), levels.end()},
-                           .codes = map_tensor<uint8_t>(*file, tensors[kCodes]),
-                           .scales = map_tensor<int8_t>(*file, tensors[kScales]),
-                           .factors = map_tensor<Factor>(*file, tensors[kFactors])});
-      if (!shape.from.bias.empty()) matrices_.back().biases = map_tensor<Wide>(*file, tensors[kBiases]);
-      check_values(matrices_.back());
+      const auto biases = shape.from.bias.empty() ? std::span<const Wide>() : map_tensor<Wide>(*file, tensors[kBiases]);
+      std::vector<PackedMatrix>& copies = matrices_.emplace_back();
+      for (int copy = 0; copy < shape.copies; ++copy) {
+        copies.push_back({.rows = shape.rows,
+                          .columns = shape.columns,
+                          .planes = shape.planes,
+                          .levels = {levels.begin(), levels.end()},
+                          .codes = part_of(map_tensor<uint8_t>(*file, tensors[kCodes]), copy, shape.copies),
+                          .scales = part_of(map_tensor<int8_t>(*file, tensors[kScales]), copy, shape.copies),
+                          .factors = part_of(map_tensor<Factor>(*file, tensors[kFactors]), copy, shape.copies),
+                          .biases = part_of(biases, copy, shape.copies)});
+        check_values(copies.back());
+      }
     });
   }
   for (const Gain& shape : program.gains) {

@@ -25,6 +25,7 @@ std::pair<int, int> level_range(std::span<const int> planes, std::span<const Lev
 // within +-kNarrowLevel. That is fine enough for weights of up to 3 bits.
 inline constexpr int kNarrowLevel = 16;
 
+// The copies of a matrix are stacked, and share its levels.
 struct QuantizedMatrix {
   int rows = 0, columns = 0;
   std::vector<int> planes;      // As in Matrix.
@@ -44,7 +45,7 @@ struct QuantizedMatrix {
 };
 
 struct QuantizedGain {
-  std::vector<Factor> factors;  // [channel]: the gain times sqrt(width) / 256.
+  std::vector<Factor> factors;  // [channel]. A norm's are its gain times sqrt(width) / 256.
   int64_t epsilon = 0;          // Times the width, in the units of a wide value squared.
   bool operator==(const QuantizedGain&) const = default;
 };
@@ -52,12 +53,12 @@ struct QuantizedGain {
 // The nearest constants to real numbers. One that is not finite, or is too large, is an InputError.
 Factor encode_factor(double real);  // For a row: the real weight of level 1 in a group of scale 1.
 Wide encode_wide(double real);      // For a bias.
-QuantizedGain encode_gain(std::span<const float> gain, double epsilon);
+QuantizedGain encode_gain(std::span<const float> gain, double epsilon, bool of_norm = true);
 
 double to_real(Factor factor);
-std::vector<float> decode_gain(const QuantizedGain& gain);
+std::vector<float> decode_gain(const QuantizedGain& gain, bool of_norm = true);
 
-// A matrix in the mapped file. packing.h gives the order of its codes and scales.
+// One copy of a matrix in the mapped file. packing.h gives the order of its codes and scales.
 struct PackedMatrix {
   int rows = 0, columns = 0;
   std::vector<int> planes;
@@ -92,12 +93,12 @@ class Rom {
  public:
   Rom(const std::filesystem::path& path, const Program& program);
 
-  const PackedMatrix& matrix(int index) const { return matrices_.at(index); }
+  const PackedMatrix& matrix(int index, int copy = 0) const { return matrices_.at(index).at(copy); }
   const QuantizedGain& gain(int index) const { return gains_.at(index); }
 
  private:
   std::shared_ptr<const void> mapping_;
-  std::vector<PackedMatrix> matrices_;
+  std::vector<std::vector<PackedMatrix>> matrices_;
   std::vector<QuantizedGain> gains_;
 };
 
@@ -109,7 +110,7 @@ inline int64_t rom_bits(const Matrix& matrix) {
     level_bits += kLevelBits << bits;
   }
   const int row_bits = kFactorBits + (matrix.from.bias.empty() ? 0 : kBiasBits);
-  return matrix.rows * (block_count(matrix.columns) * group_bits + row_bits) + level_bits;
+  return int64_t{matrix.rows} * matrix.copies * (block_count(matrix.columns) * group_bits + row_bits) + level_bits;
 }
 inline int64_t rom_bits(const Gain& gain) { return int64_t{gain.width} * kFactorBits + kEpsilonBits; }
 

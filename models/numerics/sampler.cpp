@@ -41,7 +41,6 @@ int sample(std::span<const Candidate> candidates, const Sampling& sampling, int 
   if (sampling.inverse_temperature == 0) return candidates[0].id;
   if (sampling.top_k != 0) candidates = candidates.first(std::min<size_t>(sampling.top_k, candidates.size()));
 
-  constexpr int64_t kLog2E = 94548;  // With 16 fraction bits.
   const int64_t slope = round_shift(sampling.inverse_temperature * kLog2E, 16);
   Saturator clamp_score(INT32_MAX);  // So low a score weighs nothing either way, so this is not counted.
   std::vector<int64_t> running_sums;

@@ -9,9 +9,9 @@
 namespace hardwire {
 
 struct Saturations {
-  enum Kind { kMatrix, kNorm, kRope, kScore, kAttention, kSwiglu, kAdd, kKinds };
-  static constexpr std::array<std::string_view, kKinds> kNames = {"matrix",    "norm",   "rope", "score",
-                                                                  "attention", "swiglu", "add"};
+  enum Kind { kMatrix, kNorm, kRope, kScore, kAttention, kSwiglu, kAdd, kCombine, kState, kKinds };
+  static constexpr std::array<std::string_view, kKinds> kNames = {"matrix", "norm", "rope",    "score", "attention",
+                                                                  "swiglu", "add",  "combine", "state"};
   std::array<int64_t, kKinds> counts{};
 
   int64_t total() const { return std::accumulate(counts.begin(), counts.end(), int64_t{0}); }

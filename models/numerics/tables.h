@@ -1,4 +1,4 @@
-// The chip's five function tables. All have the same shape and the same interpolator.
+// The chip's function tables. All have the same shape and the same interpolator.
 #pragma once
 
 #include <array>
@@ -35,8 +35,27 @@ struct Tables {
   Table rsqrt;       // 1 / (2 sqrt t), from t = 1/4
   Table sigmoid;     // 1 / (1 + e^(-16 t))
   Table sine;        // sin(t pi / 2)
+  Table gelu;        // GELU(8t) / 8t, in the approximation by tanh
+  Table quick_gelu;  // 1 / (1 + e^(-1.702 * 8t))
+  Table tanh;        // tanh(4t)
+  Table log1p;       // ln(1 + t) / t
 };
 const Tables& tables();
+
+inline constexpr int64_t kLog2E = 94548;  // With kTableFractionBits.
+
+// With kTableFractionBits.
+int sigmoid(Wide value);
+
+// limit * tanh(value / limit), for values with so many bits of fraction.
+class SoftCap {
+ public:
+  SoftCap(double limit, int fraction_bits);
+  int64_t operator()(int64_t value) const;
+
+ private:
+  int64_t limit_, inverse_;
+};
 
 // 2^score is proportional to exp_mantissa(score) * 2^exp_whole(score). The mantissa is from 2^14 to 2^15 - 1.
 constexpr int exp_whole(int32_t score) { return score >> kScoreFractionBits; }

@@ -22,6 +22,24 @@ int sine(uint32_t phase) {
   return quadrant < 2 ? magnitude : -magnitude;
 }
 
+// x f(x), where f(-x) = 1 - f(x) and the table spans f from 0 to 2^range_bits. That is min(x, 0) + |x| f(|x|), which
+// needs no branch on the sign.
+Wide self_gated(Wide value, const Table& table, int range_bits) {
+  const Wide magnitude = std::abs(value);
+  const int share = table(static_cast<int>(std::min<Wide>(magnitude >> range_bits, kTableOne)));
+  return std::min<Wide>(value, 0) + round_shift(magnitude * share, kTableFractionBits);
+}
+
+int64_t gate_by(const Table& table, int range_bits, std::span<const Wide> gate, std::span<const Wide> up,
+                std::span<Wide> output) {
+  Saturator saturate;
+  for (size_t i = 0; i < gate.size(); ++i)
+    output[i] = saturate.scale(self_gated(gate[i], table, range_bits), up[i], kWideFractionBits);
+  return saturate.count();
+}
+
+constexpr int kSigmoidRangeBits = 4, kGeluRangeBits = 3;
+
 }  // namespace
 
 void quantize(std::span<const Wide> values, std::span<Block> blocks) {
@@ -74,18 +92,30 @@ int64_t rope(std::span<const Wide> input, std::span<const uint32_t> frequency_wo
   return saturate.count();
 }
 
+Wide silu(Wide value) { return self_gated(value, tables().sigmoid, kSigmoidRangeBits); }
+
 int64_t swiglu(std::span<const Wide> gate, std::span<const Wide> up, std::span<Wide> output) {
-  constexpr int kRangeBits = 4;  // The table spans gates from 0 to 16.
-  const Table& sigmoid = tables().sigmoid;
+  return gate_by(tables().sigmoid, kSigmoidRangeBits, gate, up, output);
+}
+
+int64_t geglu(std::span<const Wide> gate, std::span<const Wide> up, std::span<Wide> output) {
+  return gate_by(tables().gelu, kGeluRangeBits, gate, up, output);
+}
+
+int64_t clamped_swiglu(std::span<const Wide> gate, std::span<const Wide> up, double limit, std::span<Wide> output) {
+  const Wide most = encode_wide(limit), one = 1 << kWideFractionBits;
+  const Table& table = tables().quick_gelu;
   Saturator saturate;
   for (size_t i = 0; i < gate.size(); ++i) {
-    // silu(x) = x sigmoid(x) = min(x, 0) + |x| sigmoid(|x|), which needs no branch on the sign.
-    const Wide magnitude = std::abs(gate[i]);
-    const int share = sigmoid(static_cast<int>(std::min<Wide>(magnitude >> kRangeBits, kTableOne)));
-    const Wide silu = std::min<Wide>(gate[i], 0) + round_shift(magnitude * share, kTableFractionBits);
-    output[i] = saturate.scale(silu, up[i], kWideFractionBits);
+    output[i] = saturate.scale(self_gated(std::min(gate[i], most), table, kGeluRangeBits),
+                               std::clamp(up[i], -most, most) + one, kWideFractionBits);
   }
   return saturate.count();
+}
+
+void glu(std::span<const Wide> gate, std::span<const Wide> up, std::span<Wide> output) {
+  for (size_t i = 0; i < up.size(); ++i)
+    output[i] = round_shift(up[i] * sigmoid(gate[gate.size() == 1 ? 0 : i]), kTableFractionBits);
 }
 
 int64_t add(std::span<const Wide> left, std::span<const Wide> right, std::span<Wide> output) {

@@ -22,7 +22,13 @@ uint32_t frequency_word(double radians_per_position);
 int64_t rope(std::span<const Wide> input, std::span<const uint32_t> frequency_words, int position,
              std::span<Wide> output);
 
+Wide silu(Wide value);
+
 int64_t swiglu(std::span<const Wide> gate, std::span<const Wide> up, std::span<Wide> output);
+int64_t geglu(std::span<const Wide> gate, std::span<const Wide> up, std::span<Wide> output);
+int64_t clamped_swiglu(std::span<const Wide> gate, std::span<const Wide> up, double limit, std::span<Wide> output);
+// A gate of one value serves every channel.
+void glu(std::span<const Wide> gate, std::span<const Wide> up, std::span<Wide> output);
 
 int64_t add(std::span<const Wide> left, std::span<const Wide> right, std::span<Wide> output);
 

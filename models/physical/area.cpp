@@ -114,6 +114,7 @@ void add_caches(Contents& contents, const Architecture& arch, const StageResourc
   double built_bits = 0;
   int64_t score_rows = 0;
   for (const auto& [shape, count] : resources.caches) {
+    if (shape.kv_width == 0) continue;
     const int64_t rows = positions_held(arch, kv, shape.window) / kv.banks;
     const int64_t row_bits = count * shape.position_bits(arch);
     contents += taking(shape.memory, row_bits * rows, 0);
@@ -129,6 +130,22 @@ void add_caches(Contents& contents, const Architecture& arch, const StageResourc
   caches.words = built_bits / caches.width_bits;
   contents += taking(Memory::kSram, score_rows * heads * kScoreBits,
                      with_port_wires_mm2(arch.technology, caches) + array_mm2(arch.technology, scores));
+}
+
+// States that do not grow have an array of their own, with room for every request slot. Its word feeds the multipliers.
+void add_slot_states(Contents& contents, const Architecture& arch, const StageResources& resources, const KvCache& kv) {
+  MemoryArray states{.memory = Memory::kSram};
+  int64_t bits = 0;
+  for (const auto& [shape, count] : resources.caches) {
+    const int64_t own = ceil_div(count * shape.slot_bits() * arch.host.slots, kv.banks);
+    contents += taking(shape.memory, own, 0);
+    if (own == 0 || shape.memory == Memory::kOffDie) continue;
+    bits += own;
+    states.width_bits = std::max<double>(states.width_bits, shape.multipliers(arch) * arch.kv.bits);
+  }
+  if (bits == 0) return;
+  states.words = static_cast<double>(bits) / states.width_bits;
+  contents += taking(Memory::kSram, 0, with_port_wires_mm2(arch.technology, states));
 }
 
 // The widest and most demanding of a stage's caches. They take turns, so they share a bank's logic.
@@ -174,7 +191,13 @@ void StageResources::hold(int number, Buffer buffer) {
   held.width = std::max(held.width, buffer.width);
 }
 
+void StageResources::serve(int count, int active) {
+  experts = std::max(experts, count);
+  active_experts = std::max(active_experts, active);
+}
+
 StageResources& StageResources::operator+=(const StageResources& more) {
+  serve(more.experts, more.active_experts);
   for (const auto& [matrix, count] : more.matrices) matrices[matrix] += count;
   gains.insert(gains.end(), more.gains.begin(), more.gains.end());
   for (const auto& [number, buffer] : more.buffers) hold(number, buffer);
@@ -228,6 +251,7 @@ Contents kv_bank_contents(const Architecture& arch, const StageResources& resour
                                 waiting_bits * technology.register_bit_gates + bus_bits * technology.adder_bit_gates);
   contents.logic_mm2 += gathering_mm2(technology, bus_bits, contents.logic_mm2);
   add_caches(contents, arch, resources, kv, needs.heads);
+  add_slot_states(contents, arch, resources, kv);
   return contents;
 }
 

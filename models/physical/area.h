@@ -25,6 +25,7 @@ inline constexpr int kMinPageTokens = 16;
 struct GainFormat {
   int width = 0;
   Memory memory = Memory::kRom;
+  bool of_norm = true;
 };
 
 // What a stage holds for its instructions, on one die of its group.
@@ -35,8 +36,10 @@ struct StageResources {
   std::map<AttentionShape, int> caches;         // How many of each shape lie in its KV banks.
   std::optional<MatrixFormat> embedding, head;  // The head is also one of the matrices.
   int instructions = 0;
+  int experts = 0, active_experts = 0;  // That its router is built for.
 
   void hold(int number, Buffer buffer);
+  void serve(int count, int active);
   StageResources& operator+=(const StageResources& more);
 };
 

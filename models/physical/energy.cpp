@@ -32,13 +32,21 @@ class EnergyModel {
       case Opcode::kLinear:
       case Opcode::kHead: multiply_matrix(instruction, stage, site, energy.per_token); break;
       case Opcode::kAttention:
-      case Opcode::kLatentAttention: attend(instruction, site, energy); break;
+      case Opcode::kLatentAttention:
+      case Opcode::kSelectPositions: attend(instruction, site, energy); break;
+      case Opcode::kConvolve:
+      case Opcode::kGatedDelta:
+      case Opcode::kStateSpace: recur(instruction, site, energy.per_token); break;
       case Opcode::kSample: sample(instruction, site, energy.per_token); break;
       case Opcode::kNorm:
       case Opcode::kHeadNorm: vector_operation(instruction, site, /*passes=*/2, energy.per_token); break;
       case Opcode::kRope:
       case Opcode::kQuantize:
       case Opcode::kSwiglu:
+      case Opcode::kGeglu:
+      case Opcode::kClampedSwiglu:
+      case Opcode::kGlu:
+      case Opcode::kSquaredRelu:
       case Opcode::kAdd:
       case Opcode::kRoute:
       case Opcode::kCombine:
@@ -81,7 +89,7 @@ class EnergyModel {
 
   double held_output(const Instruction& instruction) const {
     const double width = design_.program.buffers[instruction.output].width;
-    if (instruction.split == Split::kOutputs) return instruction.share * std::max(instruction.active_experts, 1);
+    if (instruction.split == Split::kOutputs) return instruction.share * instruction.output_runs();
     return instruction.split == Split::kCopies ? width / design_.arch.die.group : width;
   }
 
@@ -161,9 +169,10 @@ class EnergyModel {
   // A position is read twice, for its score and for its value. A latent serves as both.
   void attend(const Instruction& instruction, const StageSite& site, InstructionEnergy& energy) const {
     const auto width = [&](int input) { return held_[instruction.inputs[input]]; };
-    const bool latent = instruction.opcode == Opcode::kLatentAttention;
-    const double query = latent ? width(0) + width(1) : width(0);
-    const double key = latent ? width(2) + width(3) : width(1);
+    const State& state = design_.program.states[instruction.state];
+    const bool latent = state.kind == State::Kind::kLatent;
+    const double query = instruction.opcode == Opcode::kLatentAttention ? width(0) + width(1) : width(0);
+    const double key = latent ? state.width : width(1);
     const double head_dim = latent ? key : instruction.head_dim;
     const double heads = query / head_dim;
     const int kv_bits = design_.arch.kv.bits;
@@ -190,6 +199,30 @@ class EnergyModel {
     token.pj[Energy::kWiring] += further_banks * wire(query * kQueryBits + sums * kScoreBits, 4 * site.in_bank_mm);
   }
 
+  // The whole state is worked on for every token. The inputs and the sums travel as attention's do.
+  void recur(const Instruction& instruction, const StageSite& site, Energy& energy) const {
+    const Program& program = design_.program;
+    const State& state = program.states[instruction.state];
+    const double outputs = held_[instruction.output];
+    const double rows = static_cast<double>(state.width) / program.buffers[instruction.output].width;
+    const int bits = state.kind == State::Kind::kRecurrent ? kStateBits : kWideBits;
+    const auto [multiplies, accesses] = state_work(instruction.opcode);
+    const double state_bits = accesses * rows * outputs * bits;
+    const double moved_bits = input_bits(instruction) + bits_in(instruction.output);
+    const double further_banks = std::min<double>(design_.kv.banks, rows) - 1;
+    const Gain& factors = program.gains[instruction.constant];
+    const double held_factors = factors.width * outputs / program.buffers[instruction.output].width;
+
+    energy.pj[Energy::kKvSram] = sram(state_bits);
+    energy.pj[Energy::kAttention] = multiplies * rows * outputs * (multiply(kQueryBits, bits) + add(bits)) +
+                                    moved_bits / kWideBits * technology_.vector_pj +
+                                    further_banks * outputs * add(kScoreBits);
+    energy.pj[Energy::kBankClock] = (further_banks + 1) * clock(site.bank_gates, instruction.timing.work);
+    energy.pj[Energy::kVector] = wide_store(moved_bits) + read(factors.memory, held_factors * kFactorBits);
+    energy.pj[Energy::kWiring] = wire(state_bits, site.in_bank_mm) + wire(moved_bits, site.banks_mm) +
+                                 further_banks * wire(2 * outputs * kScoreBits, 4 * site.in_bank_mm);
+  }
+
   void sample(const Instruction& instruction, const StageSite& site, Energy& energy) const {
     energy.pj[Energy::kSampler] = design_.arch.sampler.candidates * technology_.vector_pj;
     energy.pj[Energy::kSamplerClock] = clock(site.sampler_gates, instruction.timing.work);
@@ -199,9 +232,9 @@ class EnergyModel {
     const bool sorted = design_.program.buffers[instruction.output].kind == Buffer::Kind::kCandidates;
     const double values = sorted ? design_.arch.sampler.candidates : held_[instruction.output];
     const double pass = values * technology_.vector_pj + wide_store(input_bits(instruction));
-    const double gain = op_info(instruction.opcode).constant == ConstantKind::kGain
-                            ? read(design_.program.gains[instruction.constant].memory, values * kFactorBits)
-                            : 0;
+    const bool has_gain = op_info(instruction.opcode).constant == ConstantKind::kGain && instruction.constant >= 0;
+    const double factors = instruction.opcode == Opcode::kRoute ? instruction.experts : values;
+    const double gain = has_gain ? read(design_.program.gains[instruction.constant].memory, factors * kFactorBits) : 0;
     energy.pj[Energy::kVector] = passes * pass + gain + access(instruction.output);
     energy.pj[Energy::kVectorClock] = clock(site.vector_gates, std::ceil(values / design_.arch.vector.width) * passes);
   }

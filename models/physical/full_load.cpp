@@ -32,7 +32,7 @@ Activity one_token(const Design& design, int positions, bool samples) {
   activity.instructions.reserve(design.program.instructions.size());
   for (const Instruction& instruction : design.program.instructions) {
     const double tokens = samples || !instruction.only_to_sample ? 1 : 0;
-    const int visible = positions - instruction.first_visible(positions - 1);
+    const int visible = instruction.positions_read(positions - 1);
     activity.instructions.push_back({tokens, instruction.unit == Unit::kAttention ? tokens * visible : 0});
   }
   return activity;

@@ -56,7 +56,7 @@ class KernelLister {
   double held_output(const Instruction& instruction) const {
     const double width = program_.buffers[instruction.output].width;
     const Split split = split_of(instruction);
-    if (split == Split::kOutputs) return instruction.share * std::max(instruction.active_experts, 1);
+    if (split == Split::kOutputs) return instruction.share * instruction.output_runs();
     if (split != Split::kCopies || instruction.opcode == Opcode::kCombine) return width;
     return width / arch_.die.group;
   }

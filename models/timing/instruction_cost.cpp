@@ -1,6 +1,14 @@
 #include "models/timing/instruction_cost.h"
 
+#include <cmath>
+
 namespace hardwire {
+
+// The expected largest of as many near-normal counts as there are banks.
+int sparse_rows(const KvCache& kv, int top_positions) {
+  const double mean = static_cast<double>(top_positions) / kv.banks;
+  return static_cast<int>(std::ceil(mean + std::sqrt(2 * std::log(kv.banks) * mean)));
+}
 
 InstructionCost<int64_t> worst_cost(const Design& design, const Instruction& instruction) {
   const int64_t experts = std::max(instruction.active_experts, 1);
@@ -9,7 +17,8 @@ InstructionCost<int64_t> worst_cost(const Design& design, const Instruction& ins
 }
 
 PositionRange::Rows PositionRange::attention_rows(const Instruction& attention) {
-  const auto [entry, is_new] = rows_by_window_.try_emplace(attention.window);
+  const auto [entry, is_new] =
+      rows_by_window_.try_emplace({attention.window, attention.chunked, attention.top_positions});
   if (!is_new) return entry->second;
   Rows sums;
   for (int position = first_; position < first_ + count_; ++position) {

@@ -8,6 +8,7 @@
 #include <array>
 #include <cstdint>
 #include <map>
+#include <tuple>
 
 #include "models/image/design.h"
 #include "models/timing/causes.h"
@@ -44,10 +45,14 @@ InstructionCost<Number> instruction_cost(const Instruction& instruction, const C
           .occupancy = for_each_token(timing.busy) + repeated};
 }
 
+// Sparse attention's positions fall on the banks at random, and the bank with the most of them sets the pace.
+int sparse_rows(const KvCache& kv, int top_positions);
+
 // A row holds one position in each bank, and attention reads every row that holds a visible position.
 inline int kv_rows_read(const KvCache& kv, const Instruction& instruction, int position) {
   if (instruction.unit != Unit::kAttention) return 0;
-  return position / kv.banks - instruction.first_visible(position) / kv.banks + 1;
+  const int rows = position / kv.banks - instruction.first_visible(position) / kv.banks + 1;
+  return instruction.top_positions > 0 ? std::min(rows, sparse_rows(kv, instruction.top_positions)) : rows;
 }
 
 // One token at `position`.
@@ -92,7 +97,7 @@ class PositionRange {
 
   KvCache kv_;
   int first_, count_;
-  std::map<int, Rows> rows_by_window_;  // Layers with the same window read the same rows.
+  std::map<std::tuple<int, bool, int>, Rows> rows_by_window_;  // Layers that see alike read the same rows.
 };
 
 // Divides among the causes the `cycles` by which an instruction lengthens a token's path. When the instruction follows

@@ -14,9 +14,10 @@ constexpr int kRandomCycles = 26;  // Threefry, from the command. It matters onl
 }  // namespace
 
 // Three passes over the candidates: their terms, the top-p cut, and the draw.
-Timing sample_timing(const Architecture& arch) {
+Timing sample_timing(const Architecture& arch, bool is_capped) {
   const int pass = arch.sampler.candidates;
-  const int until_draw = std::max(deepened(arch, kTermCycles + kScaleCycles), deepened(arch, kRandomCycles) - 2 * pass);
+  const int term = kTermCycles + (is_capped ? pipeline::kSoftCap : 0);
+  const int until_draw = std::max(deepened(arch, term + kScaleCycles), deepened(arch, kRandomCycles) - 2 * pass);
   return pipeline::blocking({.work = 3 * pass, .pipeline = until_draw + deepened(arch, kScaleCycles)});
 }
 

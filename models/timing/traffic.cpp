@@ -21,7 +21,8 @@ std::vector<int64_t> kv_bytes_by_die(const Design& design, int positions) {
       const Instruction& instruction = design.program.instructions[index];
       if (instruction.unit != Unit::kAttention) continue;
       const bool is_ring = ring_positions(design.arch, design.kv, instruction.window) > 0;
-      const int64_t sent = positions - (is_ring ? instruction.first_visible(positions) : 0);
+      const bool grows = design.program.states[instruction.state].is_per_position();
+      const int64_t sent = grows ? positions - (is_ring ? instruction.first_visible(positions) : 0) : 1;
       for (int die = stage.die; die < stage.die + design.arch.die.group; ++die)
         bytes[die] += sent * instruction.link_bytes;
     }

@@ -44,6 +44,10 @@ Timing vector_timing(const Architecture& arch, Opcode opcode, int width, int hea
     case Opcode::kHeadNorm: return passes(1, rows, deepened(arch, head_norm) + beats(arch, head_dim) - 1);
     case Opcode::kRope: return passes(1, rows, deepened(arch, kRopeFetch + kReader + kRotation));
     case Opcode::kQuantize: return passes(1, rows, deepened(arch, kReader + leaving));
+    case Opcode::kGeglu:
+    case Opcode::kClampedSwiglu:
+    case Opcode::kGlu:
+    case Opcode::kSquaredRelu:
     case Opcode::kSwiglu: return passes(1, rows, deepened(arch, kReader + kSwiglu + leaving));
     case Opcode::kAdd: return passes(1, rows, deepened(arch, kReader + kAdder));
     // These have timings of their own.
@@ -52,6 +56,10 @@ Timing vector_timing(const Architecture& arch, Opcode opcode, int width, int hea
     case Opcode::kHead:
     case Opcode::kAttention:
     case Opcode::kLatentAttention:
+    case Opcode::kConvolve:
+    case Opcode::kGatedDelta:
+    case Opcode::kStateSpace:
+    case Opcode::kSelectPositions:
     case Opcode::kSample:
     case Opcode::kRoute:
     case Opcode::kCombine:

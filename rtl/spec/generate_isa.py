@@ -11,7 +11,7 @@ from typing import NamedTuple
 from generate import Table, camel, update
 
 NOTICE = "Generated from rtl/spec/isa.toml by rtl/spec/generate_isa.py."
-OP_INFO_FLAGS = ("has_state", "fuses_quantize", "crosses_links", "timed_only")
+OP_INFO_FLAGS = ("has_state", "fuses_quantize", "crosses_links", "timed_only", "may_lack_constant")
 FLAGS = (*OP_INFO_FLAGS, "has_rtl")
 
 

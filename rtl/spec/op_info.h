@@ -10,7 +10,7 @@ enum class Unit;
 enum class OperandKind { kNone, kWide, kBlocks, kCandidates, kAny };
 enum class ConstantKind { kNone, kMatrix, kGain, kRopeTable };
 
-inline constexpr int kMaxInputs = 4;
+inline constexpr int kMaxInputs = 5;
 
 struct OpInfo {
   const char* name;
@@ -19,7 +19,7 @@ struct OpInfo {
   int min_inputs, max_inputs;
   OperandKind result;
   ConstantKind constant;
-  bool has_state, fuses_quantize, crosses_links, timed_only;
+  bool has_state, fuses_quantize, crosses_links, timed_only, may_lack_constant;
 };
 
 }  // namespace hardwire

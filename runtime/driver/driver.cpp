@@ -88,11 +88,12 @@ void Driver::generate(int slot, std::span<const int> pages, std::span<const int>
                                  start_position, prompt.size()),
                      "start at the prompt's last token or before");
   }
-  if (start_position > 0 && has_rings(design_)) {
-    throw InputError(fmt::format("the start position is {}, but must be 0: with kv.window_rings, this chip's sliding "
-                                 "layers keep no pages that could hold a prefix",
-                                 start_position),
-                     "start at 0, or compile with --set kv.window_rings=false");
+  if (start_position > 0 && has_slot_states(design_)) {
+    throw InputError(
+        fmt::format("the start position is {}, but must be 0: this chip's rings or recurrent states lie in "
+                    "a request's slot, and in no pages that could hold a prefix",
+                    start_position),
+        "start at 0; or, for sliding layers, compile with --set kv.window_rings=false");
   }
   const std::span<const int> uncached = prompt.subspan(start_position);
   release_payload(prompts_.at(slot));

@@ -13,11 +13,11 @@ Core::Core(const sc_core::sc_module_name& name, const Design& design, const Card
            const std::function<void(Wave)>& finished)
     : sc_module(name),
       links_(design, hooks.executor, activity_),
-      seeded_routing_(design),
+      own_routing_(design, hooks.executor),
       expert_placement_(design),
       pipelines_(pipeline_count(design)) {
   activity_.instructions.resize(design.program.instructions.size());
-  RoutingSource& routing = hooks.routing != nullptr ? *hooks.routing : seeded_routing_;
+  RoutingSource& routing = hooks.routing != nullptr ? *hooks.routing : own_routing_;
   const CoreContext context{design, hooks.executor, hooks.timeline,    hooks.checker,       activity_,
                             links_, routing,        expert_placement_, clock_period(design)};
   for (int pipeline = 0; pipeline < pipelines(); ++pipeline) {

@@ -26,7 +26,7 @@ struct CardHooks {
   Executor* executor = nullptr;  // Computes the values.
   Timeline* timeline = nullptr;
   UnitChecker* checker = nullptr;
-  RoutingSource* routing = nullptr;  // Replaces SeededRouting.
+  RoutingSource* routing = nullptr;  // Replaces CardRouting.
 };
 
 // The clock period, rounded to the kernel's resolution.
@@ -62,7 +62,7 @@ class Core : public sc_core::sc_module {
  private:
   Activity activity_;
   DieLinks links_;
-  SeededRouting seeded_routing_;
+  CardRouting own_routing_;
   ExpertPlacement expert_placement_;
   std::vector<std::vector<std::unique_ptr<StageModule>>> pipelines_;
 };

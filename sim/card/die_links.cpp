@@ -17,6 +17,21 @@ namespace hardwire {
 
 using Words = Network::Words;
 
+namespace {
+
+// An all-to-all leaves each die with every die's terms of its own share. Gives the sums of all the shares in turn.
+Words summed_shares(const std::vector<Words>& by_die) {
+  Words sums;
+  for (const Words& terms : by_die) {
+    const size_t first = sums.size(), share = terms.size() / by_die.size();
+    sums.resize(first + share);
+    for (size_t i = 0; i < terms.size(); ++i) sums[first + i % share] += terms[i];
+  }
+  return sums;
+}
+
+}  // namespace
+
 struct DieLinks::CountedNetwork {
   CountedNetwork(const LinkSettings& link, int dies, int group, uint64_t seed, int alike)
       : network(sc_core::sc_gen_unique_name("links"), link, dies, group, seed), copies(alike) {}
@@ -139,8 +154,9 @@ void DieLinks::collective(int die, const Instruction& instruction, const Wave& w
   }
   network_->network.collective(
       collective_of(instruction.opcode), die, bytes, std::move(payload->parts),
-      [payload, arrived = after_all(1, *network_, std::move(done))](const std::vector<Words>& results) {
-        if (!results.empty()) payload->unload(results.back());
+      [payload, &instruction, arrived = after_all(1, *network_, std::move(done))](const std::vector<Words>& results) {
+        if (!results.empty())
+          payload->unload(instruction.opcode == Opcode::kAllToAll ? summed_shares(results) : results.back());
         arrived();
       });
 }

@@ -36,7 +36,8 @@ std::optional<Fault> descriptor_fault(const Design& design, const Descriptor& de
   if (descriptor.start_position >= descriptor.prompt_tokens || descriptor.max_tokens == 0 || pages > kv.pages ||
       prompt_tokens > pages * kv.page_tokens ||
       prompt_tokens + descriptor.max_tokens > int64_t{kv.pages} * kv.page_tokens ||
-      descriptor.stop_count > descriptor.stop_ids.size() || (descriptor.start_position > 0 && has_rings(design))) {
+      descriptor.stop_count > descriptor.stop_ids.size() ||
+      (descriptor.start_position > 0 && has_slot_states(design))) {
     return Fault::kBadLength;
   }
   if (int64_t{descriptor.top_k} > design.arch.sampler.candidates || descriptor.top_p == 0 ||

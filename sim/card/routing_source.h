@@ -7,6 +7,7 @@
 
 #include "models/timing/routing.h"
 #include "sim/card/wave.h"
+#include "sim/execute/executor.h"
 
 namespace hardwire {
 
@@ -19,17 +20,20 @@ class RoutingSource {
   virtual std::vector<int> experts_of(int layer, const WaveToken& token) = 0;
 };
 
-// The default source, which needs no values.
-class SeededRouting final : public RoutingSource {
+// The default source: the router's own choice in a run with values, and otherwise a seeded draw.
+class CardRouting final : public RoutingSource {
  public:
-  explicit SeededRouting(const Design& design) : draw_(design) {}
+  CardRouting(const Design& design, Executor* executor) : draw_(design), executor_(executor) {}
 
   std::vector<int> experts_of(int layer, const WaveToken& token) override {
-    return draw_.choose(layer, static_cast<uint64_t>(token.slot) << 32 | token.position);
+    if (executor_ == nullptr) return draw_.choose(layer, static_cast<uint64_t>(token.slot) << 32 | token.position);
+    const std::span<const int> chosen = executor_->experts(*token.values);
+    return {chosen.begin(), chosen.end()};
   }
 
  private:
   ExpertDraw draw_;
+  Executor* executor_;
 };
 
 }  // namespace hardwire

@@ -23,8 +23,7 @@ void UnitModule::transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& 
 
   Activity::Counts& counts = context_.activity.instructions[index];
   ++counts.tokens;
-  if (instruction.unit == Unit::kAttention)
-    counts.kv_positions += token.position + 1 - instruction.first_visible(token.position);
+  if (instruction.unit == Unit::kAttention) counts.kv_positions += instruction.positions_read(token.position);
 
   const InstructionCost<int64_t> cost = cost_at(context_.design.kv, instruction, token.position, operation.experts);
   const int64_t start = std::max(context_.cycles_in(now + delay), free_cycle_);

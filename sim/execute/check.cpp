@@ -8,15 +8,32 @@ namespace {
 
 // Each token in flight holds its buffers, and each cached position its keys and values.
 constexpr int64_t kMaxTokenValues = 1 << 24;
+constexpr int64_t kMaxSlotValues = 1 << 28;
+
+// A token runs the copies that its router chose, or else all of them. Only a single copy's sums are exact when split.
+void check_copies(const Instruction& step, const Matrix& matrix) {
+  const bool fits = step.experts > 0 ? matrix.copies == step.experts && matrix.active == step.active_experts
+                                     : matrix.active == matrix.copies;
+  require(fits && (matrix.copies == 1 || step.opcode == Opcode::kLinear), step.name,
+          "must have a copy of its matrix for each expert, or use all the copies");
+  require(step.split != Split::kInputs || (matrix.copies == 1 && step.experts == 0), step.name, "can only be timed");
+}
 
 }  // namespace
 
 void check_executable(const Design& design) {
   check_program(design.program);
   const Program& program = design.program;
-  for (const Instruction& step : program.instructions)
-    require(!op_info(step.opcode).timed_only, step.name, "can only be timed");
-  for (const Matrix& matrix : program.matrices) require(matrix.copies == 1, matrix.name, "can only be timed");
+  bool has_routed = false;
+  for (const Instruction& step : program.instructions) {
+    require(!op_info(step.opcode).timed_only && !step.chunked && step.top_positions == 0, step.name,
+            "can only be timed");
+    has_routed |= step.opcode == Opcode::kRoute;
+    require(step.experts == 0 ? step.opcode != Opcode::kCombine : has_routed, step.name, "must follow a route");
+    if (op_info(step.opcode).constant == ConstantKind::kMatrix) check_copies(step, program.matrices[step.constant]);
+    if (step.opcode == Opcode::kLatentAttention)
+      require_within(step.name, "the latent with its rotated key", program.states[step.state].width, 1, kMaxHeadDim);
+  }
 
   constexpr const char* kOwner = "for exact values";
   require_within(kOwner, "kv.bits", design.arch.kv.bits, kMinKvBits, kMaxKvBits);
@@ -25,9 +42,10 @@ void check_executable(const Design& design) {
   int64_t values = 0;
   for (const Buffer& buffer : program.buffers) values += buffer.width;
   require_within(kOwner, "the width of all buffers", values, 1, kMaxTokenValues);
-  int64_t keys = 0;
-  for (const State& state : program.states) keys += state.width;
-  require_within(kOwner, "the width of all states", keys, 1, kMaxTokenValues);
+  int64_t keys = 0, in_slot = 0;
+  for (const State& state : program.states) (state.is_per_position() ? keys : in_slot) += state.width;
+  require_within(kOwner, "the width of all states", keys, 0, kMaxTokenValues);
+  require_within(kOwner, "the size of all recurrent states", in_slot, 0, kMaxSlotValues);
 }
 
 }  // namespace hardwire

@@ -116,7 +116,8 @@ class Executor::Machine {
       BufferValue& output = token->buffers[instruction.output];
       output.reads_left = reads_[index];
       const bool is_head = instruction.opcode == Opcode::kHead;
-      if (observer) observer({index, token->position, is_head ? token->logits : output.wide, output.blocks});
+      if (observer)
+        observer({index, token->position, is_head ? token->logits : output.wide, output.blocks, token->experts});
     }
   }
 
@@ -161,6 +162,11 @@ std::span<const Wide> Executor::logits(const TokenValues& token) {
   if (token.logits.empty()) flush();
   if (token.logits.empty()) throw std::logic_error("logits were read before the token had issued the head");
   return token.logits;
+}
+
+std::span<const int> Executor::experts(const TokenValues& token) {
+  flush();
+  return token.experts;
 }
 
 void Executor::run_sequence(std::span<const int> token_ids, const LogitsSink& sink) {

@@ -27,6 +27,7 @@ struct Observation {
   int position = 0;
   std::span<const Wide> wide;     // One of these is empty.
   std::span<const Block> blocks;  // Padded with zeros to whole blocks.
+  std::span<const int> experts;   // The choice of the token's latest kRoute.
 };
 
 // Issued work waits until a value is read, or until much is waiting. Then each instruction runs once, in program
@@ -44,9 +45,11 @@ class Executor {
   void issue(int instruction, const std::shared_ptr<TokenValues>& token);
 
   int sampled(const TokenValues& token);  // Once it has issued kSample.
-  std::span<const Wide> logits(
-      const TokenValues& token);  // Once it has issued kHead: one for each id of the vocabulary.
-  void flush();                   // Runs all that has been issued.
+  // Once it has issued kHead: one for each id of the vocabulary. kSample then applies any soft cap to them.
+  std::span<const Wide> logits(const TokenValues& token);
+  // Those that the latest kRoute that it has issued chose, best first.
+  std::span<const int> experts(const TokenValues& token);
+  void flush();  // Runs all that has been issued.
 
   // Runs `token_ids` from position 0 with no card, and yields each position's logits in order. The sequence has a
   // cache of its own, so it may be longer than the chip's.

@@ -10,7 +10,10 @@ KvStore::KvStore(const Design& design)
     : page_tokens_(design.kv.page_tokens), bits_(design.arch.kv.bits), states_(std::ssize(design.program.states)) {
   for (const Instruction& instruction : design.program.instructions) {
     if (instruction.state < 0) continue;
-    const int head_dim = instruction.head_dim, heads = design.program.states[instruction.state].width / head_dim;
+    const State& state = design.program.states[instruction.state];
+    if (!state.is_per_position()) continue;
+    const int head_dim = state.kind == State::Kind::kLatent ? state.width : instruction.head_dim;
+    const int heads = state.width / head_dim;
     const int ring = ring_positions(design.arch, design.kv, instruction.window);
     caches_.emplace(instruction.state, Cache{head_dim, heads, instruction.window, ring, KvTile(head_dim)});
   }
@@ -46,6 +49,10 @@ std::vector<KvRun> KvStore::context(int state, int head, Owner owner, int first,
     position += count;
   }
   return runs;
+}
+
+std::span<int64_t> KvStore::slot_state(int state, int slot, size_t size) {
+  return slot_states_.try_emplace(slot * states_ + state, size).first->second;
 }
 
 size_t KvStore::positions_at_once(int state) const {

@@ -1,4 +1,5 @@
-// The contents of the KV cache: pages, and the rings of sliding layers. Memory is taken as positions are written.
+// The contents of the KV banks: pages, the rings of sliding layers, and recurrent states. Memory is taken as it is
+// written.
 #pragma once
 
 #include <cstddef>
@@ -31,6 +32,9 @@ class KvStore {
   // So many consecutive positions may be stored before the first of them has read its context.
   size_t positions_at_once(int state) const;
 
+  // A state that does not grow, of `size` values. It stays where it is, and its user clears it for position 0.
+  std::span<int64_t> slot_state(int state, int slot, size_t size);
+
  private:
   struct Cache {
     int head_dim, heads, window, ring;
@@ -47,6 +51,7 @@ class KvStore {
   int page_tokens_, bits_;
   std::unordered_map<int, Cache> caches_;                   // By state.
   std::unordered_map<int64_t, std::vector<KvTile>> tiles_;  // One for each head.
+  std::unordered_map<int64_t, std::vector<int64_t>> slot_states_;
   int64_t states_;
 };
 

@@ -6,14 +6,14 @@
 #include <stdexcept>
 #include <utility>
 
-#include "models/numerics/attention.h"
+#include "models/numerics/experts.h"
 #include "models/numerics/linear.h"
 #include "models/numerics/vector_ops.h"
 
 namespace hardwire {
 
 Operations::Operations(const Design& design, const Rom& rom, int threads, InstructionSet set)
-    : design_(design), rom_(rom), kernels_(kernels_for(set)), pool_(threads) {
+    : design_(design), rom_(rom), kernels_(kernels_for(set)), pool_(threads), block_runs_(design.program.block_runs()) {
   for (const RopeTable& table : design.program.rope_tables) {
     std::ranges::transform(table.frequencies, std::back_inserter(frequency_words_.emplace_back()), frequency_word);
   }
@@ -46,6 +46,18 @@ void Operations::run(const Instruction& instruction, Batch tokens) {
       return on_vector_unit(Saturations::kSwiglu, [&](const auto& token, auto result) {
         return swiglu(input(token, 0), input(token, 1), result);
       });
+    case Opcode::kGeglu:
+      return on_vector_unit(Saturations::kSwiglu, [&](const auto& token, auto result) {
+        return geglu(input(token, 0), input(token, 1), result);
+      });
+    case Opcode::kClampedSwiglu:
+      return on_vector_unit(Saturations::kSwiglu, [&](const auto& token, auto result) {
+        return clamped_swiglu(input(token, 0), input(token, 1), instruction.limit, result);
+      });
+    case Opcode::kGlu:
+      return run_vector_unit(instruction, tokens, [&](const TokenValues& token, std::span<Wide> result) {
+        glu(input(token, 0), input(token, 1), result);
+      });
     case Opcode::kAdd:
       return on_vector_unit(Saturations::kAdd, [&](const auto& token, auto result) {
         return add(input(token, 0), input(token, 1), result);
@@ -57,22 +69,31 @@ void Operations::run(const Instruction& instruction, Batch tokens) {
     case Opcode::kLinear:
       if (instruction.split == Split::kInputs) return multiply_in_shares(instruction, tokens);
       allocate_outputs(instruction, tokens);
-      return multiply(instruction, tokens);
-    case Opcode::kAttention: allocate_outputs(instruction, tokens); return attend_in_order(instruction, tokens);
+      return design_.program.matrices[instruction.constant].copies > 1 ? multiply_copies(instruction, tokens)
+                                                                       : multiply(instruction, tokens);
+    case Opcode::kAttention:
+    case Opcode::kLatentAttention: allocate_outputs(instruction, tokens); return attend_in_order(instruction, tokens);
+    case Opcode::kConvolve: allocate_outputs(instruction, tokens); return convolve_in_order(instruction, tokens);
+    case Opcode::kGatedDelta: allocate_outputs(instruction, tokens); return recur_in_order(instruction, tokens);
     case Opcode::kHead: return run_head(instruction, tokens);
+    case Opcode::kRoute:
+      for (TokenValues* token : tokens) route(instruction, *token);
+      return;
+    case Opcode::kCombine:
+      for (TokenValues* token : tokens) combine(instruction, *token);
+      return;
     case Opcode::kSample:
-      for (TokenValues* token : tokens)
-        token->sampled = sample(token->buffers[instruction.inputs[0]].candidates, token->sampling, token->position);
+      for (TokenValues* token : tokens) draw(instruction, *token);
       return;
     case Opcode::kAllReduce:
     case Opcode::kAllGather:
+    case Opcode::kAllToAll:
     case Opcode::kExchange:
       for (TokenValues* token : tokens) cross(instruction, *token);
       return;
-    case Opcode::kLatentAttention:
-    case Opcode::kRoute:
-    case Opcode::kCombine:
-    case Opcode::kAllToAll: throw std::logic_error(instruction.name + " can only be timed");
+    case Opcode::kSquaredRelu:
+    case Opcode::kStateSpace:
+    case Opcode::kSelectPositions: throw std::logic_error(instruction.name + " can only be timed");
   }
 }
 
@@ -102,8 +123,12 @@ void Operations::run_vector_unit(const Instruction& instruction, Batch tokens, c
     BufferValue& output = tokens[i]->buffers[instruction.output];
     operation(*tokens[i], output.wide);
     if (!to_blocks) return;
-    output.blocks.resize(block_count(buffer.width));
-    quantize(output.wide, output.blocks);
+    const size_t run = block_runs_[&instruction - design_.program.instructions.data()];
+    const size_t runs = output.wide.size() / run, blocks = block_count(static_cast<int>(run));
+    output.blocks.resize(runs * blocks);
+    for (size_t part = 0; part < runs; ++part)
+      quantize(std::span(output.wide).subspan(part * run, run),
+               std::span(output.blocks).subspan(part * blocks, blocks));
   });
   if (!to_blocks) return;
   for (TokenValues* token : tokens)
@@ -129,6 +154,63 @@ void Operations::multiply(const Instruction& instruction, Batch tokens) {
   count(Saturations::kMatrix, linear(rom_.matrix(instruction.constant), inputs, outputs, kernels_, pool_));
 }
 
+// Each copy runs once, on all the tokens that use it.
+void Operations::multiply_copies(const Instruction& instruction, Batch tokens) {
+  const Matrix& matrix = design_.program.matrices[instruction.constant];
+  const size_t blocks = block_count(matrix.columns), rows = matrix.rows;
+  std::vector<std::vector<std::span<const Block>>> inputs(matrix.copies);
+  std::vector<std::vector<std::span<Wide>>> outputs(matrix.copies);
+  for (TokenValues* token : tokens) {
+    const std::span<const Block> input = token->buffers[instruction.inputs[0]].blocks;
+    for (int place = 0; place < matrix.active; ++place) {
+      const int copy = instruction.experts > 0 ? token->experts.at(place) : place;
+      inputs[copy].push_back(input.size() == blocks ? input : input.subspan(place * blocks, blocks));
+      outputs[copy].push_back(std::span(token->buffers[instruction.output].wide).subspan(place * rows, rows));
+    }
+  }
+  for (int copy = 0; copy < matrix.copies; ++copy) {
+    count(Saturations::kMatrix,
+          linear(rom_.matrix(instruction.constant, copy), inputs[copy], outputs[copy], kernels_, pool_));
+  }
+}
+
+void Operations::route(const Instruction& instruction, TokenValues& token) const {
+  std::span<const Factor> bias;
+  if (instruction.constant >= 0) bias = rom_.gain(instruction.constant).factors;
+  token.experts =
+      choose_experts(token.buffers[instruction.inputs[1]].wide, bias, instruction.router, instruction.active_experts);
+  token.buffers[instruction.output].blocks = token.buffers[instruction.inputs[0]].blocks;
+}
+
+// Where each die holds whole experts, it sums its own. The shared experts' output is whole, so one die adds it.
+void Operations::combine(const Instruction& instruction, TokenValues& token) {
+  const auto input = [&](int index) -> std::span<const Wide> { return token.buffers[instruction.inputs[index]].wide; };
+  const int width = design_.program.buffers[instruction.output].width;
+  std::vector sums(instruction.routed() ? design_.arch.die.group : 1, std::vector<int64_t>(width));
+  if (instruction.inputs.size() > 2) std::ranges::copy(input(2), sums.front().begin());
+  const std::vector<int> weights = expert_weights(input(1), token.experts, instruction.router);
+  for (size_t place = 0; place < weights.size(); ++place)
+    add_expert(input(0).subspan(place * width, width), weights[place], sums[token.experts[place] % sums.size()]);
+  BufferValue& output = token.buffers[instruction.output];
+  if (instruction.routed()) {
+    output = {.sums = std::move(sums)};
+    return;
+  }
+  output.wide = allocate(width);
+  count(Saturations::kCombine, saturate_sums(sums.front(), output.wide));
+}
+
+// A soft cap keeps the logits' order, so the chip caps only the candidates. The other logits are for the host.
+void Operations::draw(const Instruction& instruction, TokenValues& token) const {
+  std::vector<Candidate> candidates = token.buffers[instruction.inputs[0]].candidates;
+  if (instruction.limit > 0) {
+    const SoftCap cap(instruction.limit, kWideFractionBits);
+    for (Candidate& candidate : candidates) candidate.logit = cap(candidate.logit);
+    std::ranges::transform(token.logits, token.logits.begin(), cap);
+  }
+  token.sampled = sample(candidates, token.sampling, token.position);
+}
+
 void Operations::multiply_in_shares(const Instruction& instruction, Batch tokens) {
   const PackedMatrix& matrix = rom_.matrix(instruction.constant);
   const int dies = design_.arch.die.group, blocks = block_count(instruction.share);
@@ -146,54 +228,15 @@ void Operations::multiply_in_shares(const Instruction& instruction, Batch tokens
 void Operations::cross(const Instruction& instruction, TokenValues& token) {
   const BufferValue& input = token.buffers[instruction.inputs[0]];
   BufferValue& output = token.buffers[instruction.output];
-  if (input.summed == nullptr) {
+  if (input.sums.empty()) {
     output = input;
     return;
   }
-  std::vector<int64_t> total(input.summed->rows);
+  std::vector<int64_t> total(input.sums.front().size());
   for (const std::vector<int64_t>& sums : input.sums) std::ranges::transform(total, sums, total.begin(), std::plus());
-  output.wide = allocate(input.summed->rows);
+  output.wide = allocate(static_cast<int>(total.size()));
+  if (input.summed == nullptr) return count(Saturations::kCombine, saturate_sums(total, output.wide));
   count(Saturations::kMatrix, round_sums(*input.summed, total, output.wide));
-}
-
-// A page or a slot may pass to another request within a batch, and a ring wraps around. So tokens go together only
-// while each is the same request's next position, and cannot overwrite what an earlier one reads.
-void Operations::attend_in_order(const Instruction& instruction, Batch tokens) {
-  const auto continues = [](const TokenValues& earlier, const TokenValues& later) {
-    return later.position == earlier.position + 1 && later.cache == earlier.cache && later.slot == earlier.slot &&
-           std::equal(earlier.pages.begin(), earlier.pages.end(), later.pages.begin()) &&
-           std::ranges::count(later.pages, later.pages.back()) == 1;
-  };
-  for (size_t first = 0, end = 1; first < tokens.size(); first = end++) {
-    const size_t limit = std::min(tokens.size(), first + tokens[first]->cache->positions_at_once(instruction.state));
-    while (end < limit && continues(*tokens[end - 1], *tokens[end])) ++end;
-    attend_together(instruction, tokens.subspan(first, end - first));
-  }
-}
-
-void Operations::attend_together(const Instruction& instruction, Batch tokens) {
-  const int head_dim = instruction.head_dim, width = design_.program.buffers[instruction.output].width;
-  const int kv_heads = design_.program.states[instruction.state].width / head_dim, shared_width = width / kv_heads;
-  for (TokenValues* token : tokens) {
-    token->cache->store(instruction.state, {token->pages, token->slot}, token->position,
-                        token->buffers[instruction.inputs[1]].wide, token->buffers[instruction.inputs[2]].wide);
-  }
-  // One KV head at a time, so that its keys and values stay in the processor's cache.
-  const int64_t elements = int64_t{shared_width} * (1 + tokens.back()->position / KvTile::kSlots);
-  for_each(kv_heads * std::ssize(tokens), elements, [&](int64_t item) {
-    const int kv_head = static_cast<int>(item / std::ssize(tokens));
-    TokenValues& token = *tokens[item % std::ssize(tokens)];
-    const std::vector<KvRun> context = token.cache->context(instruction.state, kv_head, {token.pages, token.slot},
-                                                            instruction.first_visible(token.position), token.position);
-    const std::span<const Wide> query = token.buffers[instruction.inputs[0]].wide;
-    const std::span<Wide> output = token.buffers[instruction.output].wide;
-    for (int first = kv_head * shared_width; first < (kv_head + 1) * shared_width; first += head_dim) {
-      const AttentionSaturations saturated = attend(query.subspan(first, head_dim), context, design_.arch.kv.bits,
-                                                    output.subspan(first, head_dim), kernels_);
-      count(Saturations::kScore, saturated.scores);
-      count(Saturations::kAttention, saturated.outputs);
-    }
-  });
 }
 
 // Hands out items of about `elements` operations each, in shares that are worth another thread's attention.

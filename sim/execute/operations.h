@@ -24,7 +24,8 @@ struct BufferValue {
   std::vector<Wide> wide;
   std::vector<Block> blocks;
   std::vector<Candidate> candidates;
-  // In place of `wide` from a matrix that a group divides by inputs: each die's sums, until they are added.
+  // In place of `wide`: each die's sums, until they are added. They are those of the matrix `summed`, which a group
+  // divides by inputs, or else those of the die's own experts.
   std::vector<std::vector<int64_t>> sums;
   const PackedMatrix* summed = nullptr;
   int reads_left = 0;  // The memory is released after the last.
@@ -36,6 +37,7 @@ struct TokenValues {
   Sampling sampling;
   KvStore* cache = nullptr;
   std::vector<BufferValue> buffers;
+  std::vector<int> experts;  // The choice of the latest kRoute, best first.
   std::vector<Wide> logits;
   std::optional<int> sampled;
 };
@@ -60,10 +62,17 @@ class Operations {
   void run_vector_unit(const Instruction& instruction, Batch tokens, const VectorOperation& operation);
   void run_head(const Instruction& instruction, Batch tokens);
   void multiply(const Instruction& instruction, Batch tokens);
+  void multiply_copies(const Instruction& instruction, Batch tokens);
   void multiply_in_shares(const Instruction& instruction, Batch tokens);
+  void route(const Instruction& instruction, TokenValues& token) const;
+  void combine(const Instruction& instruction, TokenValues& token);
+  void draw(const Instruction& instruction, TokenValues& token) const;
   void cross(const Instruction& instruction, TokenValues& token);
   void attend_in_order(const Instruction& instruction, Batch tokens);
   void attend_together(const Instruction& instruction, Batch tokens);
+  void attend_to_latents(const Instruction& instruction, Batch tokens);
+  void convolve_in_order(const Instruction& instruction, Batch tokens);
+  void recur_in_order(const Instruction& instruction, Batch tokens);
   std::vector<Wide> allocate(int width);
   void for_each(int64_t count, int64_t elements, const std::function<void(int64_t)>& body);
   void count(Saturations::Kind kind, int64_t saturated);
@@ -73,6 +82,7 @@ class Operations {
   const Kernels& kernels_;
   ThreadPool pool_;
   std::vector<std::vector<uint32_t>> frequency_words_;  // For each RoPE table.
+  std::vector<int> block_runs_;
   Saturations saturations_;
   std::unordered_map<size_t, std::vector<std::vector<Wide>>> spare_;  // By width. Reuse saves page faults.
 };

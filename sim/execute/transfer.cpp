@@ -1,6 +1,8 @@
 #include "sim/execute/transfer.h"
 
 #include <algorithm>
+#include <array>
+#include <bit>
 #include <tuple>
 #include <utility>
 
@@ -15,14 +17,55 @@ bool is_candidates(const Design& design, int buffer) {
   return design.program.buffers[buffer].kind == Buffer::Kind::kCandidates;
 }
 
-// The instruction before an all-gather says how much of the vector each die made.
+bool adds_up(const Instruction& instruction) {
+  return instruction.opcode == Opcode::kAllReduce || instruction.opcode == Opcode::kAllToAll;
+}
+
+// A block is its mantissas, eight to a word, and then its exponent.
+using Mantissas = std::array<int64_t, kBlockSize / 8>;
+
+// Visits the blocks that an all-gather joins, die by die. A die has made a share of each expert's run of them.
+template <typename Visit>
+void for_each_share(const Design& design, const Instruction& gather, std::span<Block> blocks, const Visit& visit) {
+  const Instruction& writer = *(&gather - 1);
+  const size_t run = blocks.size() / writer.output_runs(), share = block_count(writer.share);
+  for (int die = 0; die < design.arch.die.group; ++die) {
+    for (size_t index = 0; index < blocks.size(); ++index) {
+      if (index % run / share == static_cast<size_t>(die)) visit(die, blocks[index]);
+    }
+  }
+}
+
+std::vector<Words> take_blocks(const Design& design, const Instruction& gather, std::span<Block> blocks) {
+  std::vector<Words> parts(design.arch.die.group);
+  for_each_share(design, gather, blocks, [&](int die, Block& block) {
+    for (const int64_t word : std::bit_cast<Mantissas>(block.values)) parts[die].push_back(word);
+    parts[die].push_back(std::exchange(block, {}).exponent);
+  });
+  return parts;
+}
+
+void give_blocks(const Design& design, const Instruction& gather, std::span<Block> blocks,
+                 std::span<const int64_t> words) {
+  auto next = words.begin();
+  for_each_share(design, gather, blocks, [&](int /*die*/, Block& block) {
+    Mantissas mantissas;
+    for (int64_t& word : mantissas) word = *next++;
+    block = {std::bit_cast<decltype(block.values)>(mantissas), static_cast<int>(*next++)};
+  });
+}
+
+// The instruction before an all-gather says how much of the vector each die made. An all-to-all leaves equal shares.
 std::vector<Words> take_shares(const Design& design, const Instruction& gather, TokenValues& token) {
   const bool of_logits = is_candidates(design, gather.inputs[0]);
   BufferValue& input = token.buffers[gather.inputs[0]];
+  if (!input.blocks.empty()) return take_blocks(design, gather, input.blocks);
   std::span<const Wide> rest = of_logits ? token.logits : input.wide;
+  const Instruction& writer = *(&gather - 1);
+  const int64_t most = adds_up(writer) ? ceil_div(std::ssize(rest), design.arch.die.group) : writer.share;
   std::vector<Words> parts(design.arch.die.group);
   for (int first = 0; Words & part : parts) {
-    const std::span<const Wide> share = rest.first(std::min<size_t>((&gather - 1)->share, rest.size()));
+    const std::span<const Wide> share = rest.first(std::min<size_t>(most, rest.size()));
     if (!of_logits) {
       part.assign(share.begin(), share.end());
     } else if (!share.empty()) {
@@ -48,7 +91,7 @@ std::vector<Candidate> merge_candidates(std::span<const int64_t> words, size_t c
 }  // namespace
 
 std::vector<Words> take_inputs(const Design& design, const Instruction& instruction, TokenValues& token) {
-  if (instruction.opcode == Opcode::kAllReduce) return std::exchange(token.buffers[instruction.inputs[0]].sums, {});
+  if (adds_up(instruction)) return std::exchange(token.buffers[instruction.inputs[0]].sums, {});
   if (instruction.opcode == Opcode::kAllGather) return take_shares(design, instruction, token);
   Words words;
   for (const int input : instruction.inputs) {
@@ -70,9 +113,10 @@ void give_inputs(const Design& design, const Instruction& instruction, TokenValu
       buffer.candidates = merge_candidates(words, design.arch.sampler.candidates);
       return;
     }
+    if (!buffer.blocks.empty()) return give_blocks(design, instruction, buffer.blocks, words);
     const std::span<const int64_t> own = words.first(design.program.buffers[input].width);
     words = words.subspan(own.size());
-    if (instruction.opcode == Opcode::kAllReduce) {
+    if (adds_up(instruction)) {
       buffer.sums = {Words(own.begin(), own.end())};
     } else {
       buffer.wide.assign(own.begin(), own.end());

@@ -18,7 +18,7 @@ std::vector<std::vector<int64_t>> take_inputs(const Design& design, const Instru
 // Each die's partial sums, as they wait for an all-reduce. The executor must have been flushed.
 const std::vector<std::vector<int64_t>>& sums_before(const Instruction& all_reduce, const TokenValues& token);
 
-// Puts back what arrived: the parts' sum for an all-reduce, and otherwise the parts joined.
+// Puts back what arrived: the parts' sum for an all-reduce or an all-to-all, and otherwise the parts joined.
 void give_inputs(const Design& design, const Instruction& instruction, TokenValues& token,
                  std::span<const int64_t> words);
 

@@ -33,9 +33,11 @@ void check(const CompileOptions& options) {
 
 // How to fill the ROM. Empty for a chip that has only a shape.
 std::optional<QuantizeOptions> weights_of(const CompileOptions& options, const Model& model) {
-  const bool wants_checkpoint = (model.has_weights && model.shape.is_dense()) || options.method || options.calibration;
+  const bool wants_checkpoint =
+      (model.has_weights && model.shape.has_values()) || options.method || options.calibration;
   if (model.has_weights && !wants_checkpoint && !options.weights && options.output) {
-    warn(model.name + " is a mixture of experts, whose values are not implemented: its checkpoint is not read");
+    warn(model.name + " has " + model.shape.timed_only +
+         ", whose values are not implemented: its checkpoint is not read");
   }
   const std::string weights = options.weights.value_or(wants_checkpoint ? "checkpoint" : "none");
   if (weights != "checkpoint" && options.method)

@@ -9,6 +9,8 @@
 #include "compiler/interpret/interpreter.h"
 #include "compiler/quantize/activations.h"
 #include "models/numerics/attention.h"
+#include "models/numerics/experts.h"
+#include "models/numerics/recurrence.h"
 #include "models/numerics/vector_ops.h"
 
 namespace hardwire {
@@ -21,28 +23,31 @@ class RomNetwork final : public FloatNetwork {
       : FloatNetwork(graph_of(program)), rom_(rom), pool_(pool) {}
 
   void read_rows(int matrix, int first_row, std::span<float> out) const override {
-    constexpr int64_t kRowsAtOnce = 256;
-    const PackedMatrix& packed = rom_.matrix(matrix);
-    const int64_t rows = std::ssize(out) / packed.columns;
-    pool_.parallel_for(ceil_div(rows, kRowsAtOnce), [&](int64_t item) {
-      const int64_t first = item * kRowsAtOnce;
-      const QuantizedMatrix piece =
-          packed.unpack(static_cast<int>(first_row + first), static_cast<int>(std::min(kRowsAtOnce, rows - first)));
-      for (int row = 0; row < piece.rows; ++row) {
-        piece.decode_row(row, out.subspan((first + row) * packed.columns, packed.columns));
+    const Matrix& shape = graph().matrices[matrix];
+    pool_.parallel_for(ceil_div(std::ssize(out) / shape.columns, kRowsAtOnce), [&](int64_t item) {
+      const int64_t end = std::min(std::ssize(out) / shape.columns, (item + 1) * kRowsAtOnce);
+      for (int64_t done = item * kRowsAtOnce; done < end; ++done) {
+        const auto row = static_cast<int>(first_row + done);
+        rom_.matrix(matrix, row / shape.rows)
+            .unpack(row % shape.rows, 1)
+            .decode_row(0, out.subspan(done * shape.columns, shape.columns));
       }
     });
   }
 
   Floats read_bias(int matrix) const override {
-    Floats bias(rom_.matrix(matrix).biases.size());
-    to_floats(rom_.matrix(matrix).biases, bias);
+    Floats bias;
+    for (int copy = 0; copy < graph().matrices[matrix].copies; ++copy) {
+      for (const Wide value : rom_.matrix(matrix, copy).biases) bias.push_back(static_cast<float>(to_real(value)));
+    }
     return bias;
   }
 
-  Floats read_gain(int gain) const override { return decode_gain(rom_.gain(gain)); }
+  Floats read_gain(int gain) const override { return decode_gain(rom_.gain(gain), graph().gains[gain].of_norm); }
 
  private:
+  static constexpr int64_t kRowsAtOnce = 256;
+
   const Rom& rom_;
   ThreadPool& pool_;
 };
@@ -67,17 +72,31 @@ class ChipArithmetic {
       case Opcode::kNorm:
       case Opcode::kHeadNorm: return by_table(&ChipArithmetic::table_norm, step, operands);
       case Opcode::kRope: return by_table(&ChipArithmetic::table_rope, step, operands);
-      case Opcode::kSwiglu: return by_table(&ChipArithmetic::table_swiglu, step, operands);
-      case Opcode::kAttention: return attention(step, operands);
-      // These use no table, or have no values.
+      case Opcode::kSwiglu:
+      case Opcode::kGeglu:
+      case Opcode::kClampedSwiglu: return by_table(&ChipArithmetic::table_gate, step, operands);
+      case Opcode::kGlu: return table_glu(step, operands);
+      case Opcode::kConvolve: return by_table(&ChipArithmetic::table_convolve, step, operands);
+      case Opcode::kGatedDelta: return table_delta(step, operands);
+      case Opcode::kRoute: return by_table(&ChipArithmetic::table_route, step, operands);
+      case Opcode::kCombine: return table_combine(step, operands);
+      case Opcode::kAttention:
+        if (!ablation_.kv && !ablation_.tables) return std::nullopt;
+        return attention(step, operands[0], operands[1], operands[2]);
+      case Opcode::kLatentAttention: {
+        if (!ablation_.kv && !ablation_.tables) return std::nullopt;
+        const LatentHeads heads(step, operands[0], operands[1], operands[2], operands[3]);
+        return heads.latent_part(attention(heads.step, heads.queries, heads.keys, heads.keys));
+      }
+      // These use no table, or have no values. The logits' soft cap stays in float.
       case Opcode::kEmbed:
       case Opcode::kLinear:
       case Opcode::kAdd:
       case Opcode::kHead:
       case Opcode::kSample:
-      case Opcode::kLatentAttention:
-      case Opcode::kRoute:
-      case Opcode::kCombine:
+      case Opcode::kSquaredRelu:
+      case Opcode::kStateSpace:
+      case Opcode::kSelectPositions:
       case Opcode::kAllReduce:
       case Opcode::kAllGather:
       case Opcode::kAllToAll:
@@ -111,25 +130,101 @@ class ChipArithmetic {
     }
   }
 
-  void table_swiglu(const Step& /*step*/, Floats& gates, const Operands& operands) const {
-    in_fixed_point(gates, [&](const auto& wide, auto& output) { swiglu(wide, to_wide(operands[1]), output); });
+  void table_gate(const Step& step, Floats& gates, const Operands& operands) const {
+    in_fixed_point(gates, [&](const auto& wide, auto& output) {
+      const std::vector<Wide> up = to_wide(operands[1]);
+      if (step.opcode == Opcode::kSwiglu) return swiglu(wide, up, output);
+      return step.opcode == Opcode::kGeglu ? geglu(wide, up, output) : clamped_swiglu(wide, up, step.limit, output);
+    });
   }
 
-  std::optional<Floats> attention(const Step& step, const Operands& operands) const {
-    if (!ablation_.kv && !ablation_.tables) return std::nullopt;
-    Floats queries = operands[0], keys = operands[1], values = operands[2];
+  // One of `parts` equal parts of a token's row.
+  std::vector<Wide> wide_at(const Floats& all, int position, size_t part = 0, size_t parts = 1) const {
+    const size_t size = all.size() / tokens_ / parts;
+    return to_wide(std::span(all).subspan((position * parts + part) * size, size));
+  }
+
+  // The rows that `operation` writes, for each position in turn.
+  template <typename Operation>
+  std::optional<Floats> row_by_row(const Step& step, const Operation& operation) const {
+    if (!ablation_.tables) return std::nullopt;
+    Floats result(int64_t{tokens_} * step.width);
+    for (int position = 0; position < tokens_; ++position) {
+      std::vector<Wide> row(step.width);
+      operation(position, std::span(row));
+      to_floats(row, std::span(result).subspan(int64_t{position} * step.width));
+    }
+    return result;
+  }
+
+  std::span<const Factor> factors_of(const Step& step) const {
+    return step.constant < 0 ? std::span<const Factor>() : rom_.gain(step.constant).factors;
+  }
+
+  std::optional<Floats> table_glu(const Step& step, const Operands& operands) const {
+    return row_by_row(step, [&](int at, auto row) { glu(wide_at(operands[0], at), wide_at(operands[1], at), row); });
+  }
+
+  void table_convolve(const Step& step, Floats& values, const Operands& /*operands*/) const {
+    std::vector<int64_t> recent(design_.program.states[step.state].width);
+    values = *row_by_row(step, [&](int at, auto row) { convolve(wide_at(values, at), factors_of(step), recent, row); });
+  }
+
+  std::optional<Floats> table_delta(const Step& step, const Operands& operands) const {
+    const size_t heads = factors_of(step).size(), columns = step.width / heads, size = columns * step.head_dim;
+    const size_t key_heads = operands[1].size() / tokens_ / step.head_dim;
+    std::vector<int64_t> state(heads * size);
+    return row_by_row(step, [&](int at, auto row) {
+      for (size_t head = 0; head < heads; ++head) {
+        const auto part = [&](int input, size_t parts) {
+          return wide_at(operands[input], at, head * parts / heads, parts);
+        };
+        gated_delta({part(0, key_heads), part(1, key_heads), part(2, heads), part(3, heads)[0], part(4, heads)[0],
+                     factors_of(step)[head]},
+                    std::span(state).subspan(head * size, size), row.subspan(head * columns, columns));
+      }
+    });
+  }
+
+  void table_route(const Step& step, Floats& /*values*/, const Operands& operands) const {
+    operands.chosen().clear();
+    for (int position = 0; position < tokens_; ++position) {
+      std::ranges::copy(
+          choose_experts(wide_at(operands[1], position), factors_of(step), step.router, step.active_experts),
+          std::back_inserter(operands.chosen()));
+    }
+  }
+
+  std::optional<Floats> table_combine(const Step& step, const Operands& operands) const {
+    const size_t active = step.active_experts;
+    return row_by_row(step, [&](int at, auto sums) {
+      if (operands.size() > 2) std::ranges::copy(wide_at(operands[2], at), sums.begin());
+      const std::vector<int> weights = expert_weights(
+          wide_at(operands[1], at), std::span(operands.chosen()).subspan(at * active, active), step.router);
+      for (size_t place = 0; place < active; ++place)
+        add_expert(wide_at(operands[0], at, place, active), weights[place], sums);
+    });
+  }
+
+  Floats attention(const Step& step, Floats queries, Floats keys, Floats values) const {
     const int kv_width = design_.program.states[step.state].width;
     if (ablation_.kv) {
       for (Floats* cached : {&keys, &values}) round_activations(*cached, kv_width, step.head_dim, design_.arch.kv.bits);
     }
     const Segment sequence{tokens_};
-    if (!ablation_.tables) return causal_attention(step, queries, keys, values, {&sequence, 1}, &pool_);
+    if (!ablation_.tables) {
+      const Floats sinks = step.constant < 0 ? Floats() : decode_gain(rom_.gain(step.constant), /*of_norm=*/false);
+      return causal_attention(step, queries, keys, values, {&sequence, 1}, &pool_, sinks);
+    }
     const auto rows = [&](Floats& all, int64_t head) {
       return HeadRows{&all[head * step.head_dim], std::ssize(all) / tokens_, static_cast<size_t>(step.head_dim)};
     };
     const int64_t sharing = step.width / kv_width;
     pool_.parallel_for(step.width / step.head_dim, [&](int64_t head) {
-      table_attention(step, rows(queries, head), rows(keys, head / sharing), rows(values, head / sharing));
+      SoftmaxOptions options;
+      if (step.limit > 0) options.cap.emplace(step.limit, kScoreFractionBits);
+      if (step.constant >= 0) options.sink = factors_of(step)[head];
+      table_attention(step, rows(queries, head), rows(keys, head / sharing), rows(values, head / sharing), options);
     });
     return queries;
   }
@@ -143,7 +238,8 @@ class ChipArithmetic {
   };
 
   // Replaces one head's queries by its results.
-  void table_attention(const Step& step, HeadRows queries, HeadRows keys, HeadRows values) const {
+  void table_attention(const Step& step, HeadRows queries, HeadRows keys, HeadRows values,
+                       const SoftmaxOptions& options) const {
     constexpr int kSlots = KvTile::kSlots;
     std::vector<KvTile> tiles(ceil_div(tokens_, kSlots), KvTile(step.head_dim));
     for (int position = 0; position < tokens_; ++position) {
@@ -154,7 +250,7 @@ class ChipArithmetic {
         context.push_back({&tiles[start / kSlots], std::max(first - start, 0), std::min(position + 1 - start, kSlots)});
       }
       in_fixed_point(queries[position], [&](const auto& query, auto& output) {
-        attend(query, context, kMaxKvBits, output, kernels_for(best_instruction_set()));
+        attend(query, context, kMaxKvBits, output, kernels_for(best_instruction_set()), options);
       });
     }
   }

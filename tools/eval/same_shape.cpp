@@ -25,6 +25,16 @@ void require_same(const std::string& what, const Value& on_chip, const Value& in
 
 std::string size_of(const Matrix& matrix) { return fmt::format("{} x {}", matrix.rows, matrix.columns); }
 
+float limit_of(const Step& step) {
+  return static_cast<float>(step.limit * (step.opcode == Opcode::kAttention ? step.score_unit : 1));
+}
+
+std::string router_of(const Step& step) {
+  const Router& router = step.router;
+  return fmt::format("{}{} with {} of {} groups", router.normalize ? "normalised " : "",
+                     router.sigmoid ? "sigmoid" : "softmax", router.kept_groups, router.groups);
+}
+
 // The steps that the network itself has, without those that only round or move a value.
 std::vector<Step> network_steps(const Graph& graph) {
   std::vector<Step> steps;
@@ -63,6 +73,8 @@ void check_same_shape(const Design& design, const NetworkShape& shape) {
     if (step.opcode != Opcode::kHead) require_same("the width of " + step.name, step.width, twin.width);
     require_same("head_dim of " + step.name, step.head_dim, twin.head_dim);
     require_same("the window of " + step.name, step.window, twin.window);
+    require_same("the limit of " + step.name, limit_of(step), limit_of(twin));
+    require_same("the router of " + step.name, router_of(step), router_of(twin));
     if (step.opcode == Opcode::kRope) {
       require_same_rope(step.name, chip.rope_tables[step.constant], reference.rope_tables[twin.constant]);
     }

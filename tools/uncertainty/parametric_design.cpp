@@ -24,7 +24,7 @@ Model model_of(const Image& image) {
   }
   NetworkShape shape = parse_stored_config(image.model_config, "the image's model.json");
   for (const Instruction& instruction : image.design.program.instructions) {
-    const bool has_window = instruction.unit == Unit::kAttention && instruction.layer >= 0;
+    const bool has_window = instruction.opcode == Opcode::kAttention && instruction.layer >= 0;
     if (has_window && instruction.layer < shape.layers) shape.windows[instruction.layer] = instruction.window;
   }
   return {.name = image.design.model.name, .shape = std::move(shape)};

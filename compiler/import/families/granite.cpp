@@ -1,5 +1,6 @@
 // Granite: Llama with constant factors on the embedding, the residual updates, the attention scores and the logits. All
-// four factors fold into weights, so Granite's chip is Llama's.
+// four factors fold into weights, so Granite's chip is Llama's. Its mixture of experts stacks the experts in two
+// tensors.
 #include <any>
 
 #include "compiler/import/decoder.h"
@@ -23,8 +24,15 @@ NetworkShape read_granite(const Fields& config) {
                             .residual = config.positive("residual_multiplier", 1),
                             .attention = config.positive("attention_multiplier", 1),
                             .logits = 1 / config.positive("logits_scaling", 1)};
-  read_rope(config, 1e4, shape);
+  read_rope(config, {}, shape);
   read_no_window(config, shape);
+  return shape;
+}
+
+NetworkShape read_granite_moe(const Fields& config) {
+  NetworkShape shape = read_granite(config);
+  shape.experts = read_experts(config, shape.layers, "intermediate_size");
+  shape.experts.router.normalize = true;
   return shape;
 }
 
@@ -39,8 +47,17 @@ class Granite : public Decoder {
   // The multiplier takes the place of 1 / sqrt(head_dim).
   AttentionSpec attention_spec() const override {
     AttentionSpec spec = Decoder::attention_spec();
-    spec.scale = shape_.score_factor * times_.attention;
+    spec.scale = score_factor() * times_.attention;
     return spec;
+  }
+
+  Mixture mixture() const override {
+    const int count = shape_.experts.count, width = shape_.width, hidden = shape_.experts.width;
+    MatrixSpec gate_up = linear_at("block_sparse_moe.input_linear", 2 * hidden, width);
+    MatrixSpec down = linear_at("block_sparse_moe.output_linear", width, hidden);
+    for (MatrixSpec* stacked : {&gate_up, &down}) stacked->extents = {count, stacked->rows, stacked->columns};
+    return {linear_at("block_sparse_moe.router.layer", count, width),
+            {slice(gate_up, 0, hidden), slice(gate_up, hidden, hidden), down}};
   }
 
   const Multipliers times_ = std::any_cast<Multipliers>(shape_.extra);
@@ -48,6 +65,9 @@ class Granite : public Decoder {
 
 }  // namespace
 
-std::vector<Family> granite() { return {{"granite", "Granite", read_granite, build_decoder<Granite>}}; }
+std::vector<Family> granite() {
+  return {{"granite", "Granite", read_granite, build_decoder<Granite>},
+          {"granitemoe", "GraniteMoe", read_granite_moe, build_decoder<Granite>}};
+}
 
 }  // namespace hardwire::families

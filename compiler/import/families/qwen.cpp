@@ -1,6 +1,5 @@
-// Qwen2, with biases on q, k and v; Qwen3, with a norm on each head of q and k; and Qwen3's mixture of experts.
-#include <fmt/core.h>
-
+// Qwen2, with biases on q, k and v; Qwen3, with a norm on each head of q and k; and Qwen3's mixture of experts. On
+// text, Qwen3-VL's RoPE has the same position along each of its axes, and is Qwen3's.
 #include "compiler/import/decoder.h"
 #include "compiler/import/family.h"
 #include "models/network/config.h"
@@ -25,16 +24,16 @@ void read_dense_windows(const Fields& config, NetworkShape& shape) {
 NetworkShape read_qwen2(const Fields& config) {
   NetworkShape shape = read_decoder(config, {.kv_heads = 32, .max_positions = 32768});
   shape.qkv_bias = true;
-  read_rope(config, 1e4, shape);
+  read_rope(config, {}, shape);
   read_dense_windows(config, shape);
   return shape;
 }
 
-NetworkShape read_qwen3_attention(const Fields& config, const ConfigDefaults& defaults) {
+NetworkShape read_qwen3_attention(const Fields& config, const ConfigDefaults& defaults, double theta = 1e4) {
   NetworkShape shape = read_decoder(config, defaults);
   shape.head_norms = true;
   shape.qkv_bias = shape.o_bias = config.flag("attention_bias");
-  read_rope(config, 1e4, shape);
+  read_rope(config, {.theta = theta}, shape);
   return shape;
 }
 
@@ -48,35 +47,34 @@ NetworkShape read_qwen3_moe(const Fields& config) {
   NetworkShape shape = read_qwen3_attention(config, {.kv_heads = 4, .max_positions = 32768});
   read_uniform_window(config, read_switched_window(config), shape);
   shape.experts = read_experts(config, shape.layers, "moe_intermediate_size");
-  const int step = config.integer("decoder_sparse_step", 1, kMaxLayers, 1);
-  for (int layer = 0; layer < shape.layers; ++layer) shape.experts.in_layer[layer] = (layer + 1) % step == 0;
-  if (const Json* dense = config.find("mlp_only_layers")) {
-    for (const Json& layer : *dense) {
-      if (!dense->is_array() || !layer.is_number_unsigned() || layer >= shape.layers) {
-        config.refuse("mlp_only_layers", fmt::format("it must list layers from 0 to {}", shape.layers - 1));
-      }
-      shape.experts.in_layer[layer.get<size_t>()] = false;
-    }
-  }
+  shape.experts.router.normalize = config.flag("norm_topk_prob");
+  read_sparse_layers(config, shape.experts);
   return shape;
 }
 
-class Qwen3Moe : public Decoder {
-  using Decoder::Decoder;
+NetworkShape read_qwen3_vl(const Fields& config) {
+  NetworkShape shape = read_qwen3_attention(config, {.kv_heads = 32, .head_dim = 128, .max_positions = 128000}, 5e5);
+  read_no_window(config, shape);
+  return shape;
+}
 
-  Value feed_forward(Value normed) override {
-    if (!shape_.has_experts(net_.layer())) return Decoder::feed_forward(normed);
-    return mixture(normed, linear_at("mlp.gate", shape_.experts.count, shape_.width),
-                   mlp_at("mlp.experts.{}", shape_.experts.width));
-  }
-};
+NetworkShape read_qwen3_vl_moe(const Fields& config) {
+  NetworkShape shape = read_qwen3_attention(config, {.kv_heads = 16, .max_positions = 128000}, 5e5);
+  read_no_window(config, shape);
+  shape.experts = read_experts(config, shape.layers, "moe_intermediate_size");
+  shape.experts.router.normalize = true;
+  read_sparse_layers(config, shape.experts);
+  return shape;
+}
 
 }  // namespace
 
 std::vector<Family> qwen() {
   return {{"qwen2", "Qwen2", read_qwen2, build_decoder<Decoder>},
           {"qwen3", "Qwen3", read_qwen3, build_decoder<Decoder>},
-          {"qwen3_moe", "Qwen3Moe", read_qwen3_moe, build_decoder<Qwen3Moe>}};
+          {"qwen3_moe", "Qwen3Moe", read_qwen3_moe, build_decoder<Decoder>},
+          {"qwen3_vl_text", "Qwen3VLText", read_qwen3_vl, build_decoder<Decoder>},
+          {"qwen3_vl_moe_text", "Qwen3VLMoeText", read_qwen3_vl_moe, build_decoder<Decoder>}};
 }
 
 }  // namespace hardwire::families

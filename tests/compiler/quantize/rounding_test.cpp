@@ -174,9 +174,9 @@ TEST_F(Rounding, EachStepLowersTheErrorOnUnseenInputs) {
   };
   const DerivedWeights weights(checkpoint_, matrix_);
   const Metric metric(hessian_of(correlated(2000, matrix_.columns, 1), matrix_.columns), pool_);
-  const double fitted = output_error(round_calibrated(weights, nullptr, pool_));
+  const double fitted = output_error(round_calibrated(weights, {}, pool_));
   EXPECT_LT(fitted, 0.8 * output_error(round_nearest(weights, pool_)));
-  EXPECT_LT(output_error(round_calibrated(weights, &metric, pool_)), 0.5 * fitted);
+  EXPECT_LT(output_error(round_calibrated(weights, {&metric, 1}, pool_)), 0.5 * fitted);
 }
 
 TEST_F(Rounding, ZeroAndVanishingWeightsBecomeZero) {
@@ -185,7 +185,7 @@ TEST_F(Rounding, ZeroAndVanishingWeightsBecomeZero) {
     const DerivedWeights weights(checkpoint_, matrix_);
     const std::vector<float> zeros(matrix_.rows * matrix_.columns);
     EXPECT_EQ(decode(round_nearest(weights, pool_)), zeros);
-    EXPECT_EQ(decode(round_calibrated(weights, nullptr, pool_)), zeros);
+    EXPECT_EQ(decode(round_calibrated(weights, {}, pool_)), zeros);
   }
 }
 
