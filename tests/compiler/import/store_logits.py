@@ -25,8 +25,9 @@ def store(bench, file):
     tokens = [(7 * position * position + 3 * position + 1) % config["vocab_size"] for position in range(TOKENS)]
     with tempfile.TemporaryDirectory() as folder:
         subprocess.run([bench, "checkpoint", folder, json.dumps(config)], check=True)
+        # Only eager attention applies Gemma 2's soft cap.
         model, loading = transformers.AutoModelForCausalLM.from_pretrained(
-            folder, dtype=torch.float32, output_loading_info=True
+            folder, dtype=torch.float32, attn_implementation="eager", output_loading_info=True
         )
         if any(loading.values()):
             sys.exit(f"{file}: transformers expects other tensors than Hardwire lists: {loading}")

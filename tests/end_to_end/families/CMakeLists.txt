@@ -1,0 +1,2 @@
+hardwire_tests(compiler_emit rtl_export tools_eval)
+add_dependencies(tests_end_to_end_families hardwire)
