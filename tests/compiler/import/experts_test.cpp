@@ -1,18 +1,15 @@
-// Mixtures of experts and latent attention: shapes without values.
+// Mixtures of experts and latent attention: their shapes.
 #include <gmock/gmock.h>
 
 #include <tuple>
 
 #include "compiler/import/model.h"
 #include "compiler/import/seeded.h"
-#include "models/checkpoint/checkpoint.h"
-#include "tests/support/files.h"
 #include "tests/support/refusal.h"
 
 namespace hardwire::testing {
 namespace {
 
-using ::testing::AllOf;
 using ::testing::Each;
 using ::testing::ElementsAre;
 using ::testing::HasSubstr;
@@ -88,24 +85,15 @@ TEST(Experts, WhatWouldChangeTheShapeIsRefusedByName) {
       {"qwen3_moe", R"("shared_expert_intermediate_size": 64)", "shared_expert_intermediate_size is 64"},
       {"qwen3_moe", R"("mlp_only_layers": [4])", "mlp_only_layers is [4]"},
       {"qwen3_moe", R"("mlp_only_layers": 1)", "mlp_only_layers is 1"},
-      {"deepseek_v3", R"("attention_bias": true)", "attention_bias is true"},
       {"deepseek_v3", R"("moe_layer_freq": 2)", "moe_layer_freq is 2"},
       {"deepseek_v3", R"("topk_method": "greedy")", "topk_method is \"greedy\""},
       {"deepseek_v3", R"("num_key_value_heads": 2)", "num_key_value_heads is 2"},
       {"deepseek_v3", R"("qk_rope_head_dim": 7)", "qk_rope_head_dim is 7"},
-      {"deepseek_v32", "", "model_type is \"deepseek_v32\""}};
+      {"deepseek_v3", R"("n_group": 3)", "n_group is 3"},
+      {"gpt_oss", R"("swiglu_limit": 5000)", "swiglu_limit is 5000"}};
   for (const auto& bad : cases) {
     EXPECT_THAT(refusal([&] { shape_of(std::get<0>(bad), std::get<1>(bad)); }), HasSubstr(std::get<2>(bad)));
   }
-}
-
-TEST(Experts, ValuesAreRefusedByName) {
-  const TempFolder folder;
-  for (const char* name : {"mixtral-8x7b", "qwen3-30b-a3b", "gpt-oss-120b", "deepseek-r1"}) {
-    EXPECT_THAT(refusal([&] { Checkpoint(open_model(name)); }),
-                AllOf(HasSubstr(name), HasSubstr("mixture of experts")));
-  }
-  EXPECT_THAT(refusal([&] { write_seeded_checkpoint(folder.path(), config_of("mixtral")); }), HasSubstr("(mixtral)"));
 }
 
 }  // namespace

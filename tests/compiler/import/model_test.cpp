@@ -97,8 +97,8 @@ TEST(Config, WindowCountsOnlyWhereItIsReal) {
 
 TEST(Config, WhatIsWrongOrNotImplementedIsRefusedByName) {
   const std::pair<const char*, const char*> cases[] = {
-      {R"({"model_type": "phi3"})", "model_type is \"phi3\"; it must be one of "},
-      {R"({"model_type": "phi3"})", "llama, mistral"},
+      {R"({"model_type": "bert"})", "model_type is \"bert\"; it must be one of "},
+      {R"({"model_type": "bert"})", "llama, mistral"},
       {R"({"model_type": null})", "model_type is missing"},
       {R"({"num_local_experts": 8})", "num_local_experts is 8; llama has no experts"},
       {R"({"architectures": ["LlamaForSequenceClassification"]})", "LlamaForSequenceClassification"},
@@ -167,6 +167,39 @@ TEST(Config, YarnScalesTheFrequenciesTheScoresAndTheContext) {
   EXPECT_EQ(yarn(R"(, "mscale": 0.7, "mscale_all_dim": 0)").score_factor, shape.score_factor);
 }
 
+TEST(Config, LongRopeEndsWhereItsFactorsWouldChange) {
+  const auto longrope = [](int short_factor) {
+    return shape_of(fmt::format(R"({{"model_type": "phi3", "pad_token_id": 0, "head_dim": 4,
+        "max_position_embeddings": 256, "original_max_position_embeddings": 16,
+        "rope_scaling": {{"type": "longrope", "short_factor": [1, {}], "long_factor": [1, 8]}}}})",
+                                short_factor));
+  };
+  EXPECT_EQ(longrope(2).max_positions, 16);
+  EXPECT_THAT(longrope(2).rope_frequencies, ElementsAre(1, 0.005));
+  EXPECT_DOUBLE_EQ(longrope(2).score_factor, 2);  // 1 + log(256 / 16) / log(16)
+  EXPECT_EQ(longrope(8).max_positions, 256);
+  EXPECT_THAT(longrope(8).rope_frequencies, ElementsAre(1, 0.00125));
+}
+
+TEST(Config, MultimodalConfigGivesItsTextModel) {
+  const auto wrapped = [](const std::string& outer_keys) {
+    return parse_config(fmt::format(R"({{"model_type": "mistral3", "vision_config": {{"hidden_size": 8}},
+        "architectures": ["Mistral3ForConditionalGeneration"], "text_config": {}{}}})",
+                                    tiny_config("mistral", R"({"tie_word_embeddings": null})"), outer_keys),
+                        "config.json")
+        .shape;
+  };
+  const int64_t untied = count_weights(shape_of("{}", "mistral")).parameters;
+  EXPECT_EQ(count_weights(wrapped(R"(, "tie_word_embeddings": false)")).parameters, untied);
+  EXPECT_EQ(count_weights(wrapped("")).parameters, untied - 256 * 64);
+  EXPECT_THAT(wrapped("").stop_ids, ElementsAre(2));
+  EXPECT_THAT(wrapped(R"(, "eos_token_id": [7, 9])").stop_ids, ElementsAre(7, 9));
+}
+
+TEST(Config, UnknownTypeIsReadByItsClass) {
+  EXPECT_EQ(shape_of(R"({"model_type": "mine", "architectures": ["Qwen3ForCausalLM"]})", "qwen3").family, "qwen3");
+}
+
 TEST(Model, PresetsCountThePublishedParameters) {
   const Model model = open_model("llama-3.1-8b");
   EXPECT_EQ(count_weights(model.shape).parameters, 8'030'261'248);
@@ -175,6 +208,8 @@ TEST(Model, PresetsCountThePublishedParameters) {
   EXPECT_THAT(model.description, HasSubstr("Llama 3.1"));
   EXPECT_EQ(count_weights(open_model("llama-3.2-1b").shape).parameters, 1'235'814'400);
   EXPECT_EQ(count_weights(open_model("smollm2-135m").shape).parameters, 134'515'008);
+  EXPECT_EQ(count_weights(open_model("gemma-3-1b").shape).parameters, 999'885'952);
+  EXPECT_EQ(count_weights(open_model("gemma-3-27b").shape).parameters, 27'009'346'304);
 }
 
 TEST(Config, SizesOfOtherModelsGiveTheirPublishedParameters) {

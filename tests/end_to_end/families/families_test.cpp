@@ -104,6 +104,16 @@ TEST_P(SeededFamily, GivesTheSameTokensOnFourDies) { expect_same_tokens_on_four_
 INSTANTIATE_TEST_SUITE_P(Each, SeededFamily, ::testing::ValuesIn(stored_names()),
                          [](const auto& test) { return test.param; });
 
+// The calibration text gives an expert 16 tokens on average, and some none, for 64 columns.
+TEST(RareExperts, AreStillRoundedBetterThanWithoutCalibration) {
+  const Model model = seeded_model(tiny_config("llama", R"({"model_type": "mixtral", "num_hidden_layers": 1,
+      "num_local_experts": 512, "num_experts_per_tok": 1, "intermediate_size": 64})"));
+  ThreadPool pool;
+  const std::vector<Window> windows = cut_windows(sample_text(model, 4, 12345, pool), {}, sequence_length(model.shape));
+  EXPECT_LT(Chip(model, QuantizeMethod::kCalibrated, {}, 4).divergence(windows),
+            Chip(model, QuantizeMethod::kNearest, {}, 4).divergence(windows));
+}
+
 TEST(OutsideFamilies, TrainedModelsMatchTransformersAndKeepTheirTokens) {
   const auto python = outside_python();
   if (!python) GTEST_SKIP() << "HARDWIRE_TEST_PYTHON is not set";
