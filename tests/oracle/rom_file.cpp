@@ -2,7 +2,7 @@
 #include <fstream>
 #include <nlohmann/json.hpp>
 
-#include "tests/oracle/promises.h"
+#include "tests/oracle/notation.h"
 
 namespace hardwire::oracle {
 namespace {
@@ -60,20 +60,22 @@ int64_t code_at(const Values& codes, int64_t first, int b, int r, int c) {
 
 Rows read_matrix(const RomFile& file, const Matrix& matrix) {
   const int64_t panels = (matrix.rows + 15) / 16, groups = (matrix.columns + 31) / 32;
+  const int all_rows = matrix.copies * matrix.rows;
   int64_t lines = 0;
   for (const int bits : matrix.planes) lines += bits;
   const Values levels = file.tensor(matrix.name + ".levels", "I8", {std::ssize(matrix.planes), 16});
-  const Values codes = file.tensor(matrix.name + ".codes", "U8", {panels, groups, lines, 64});
-  const Values scales = file.tensor(matrix.name + ".scales", "I8", {panels, groups, 16});
-  const std::vector<Scaler> factors = file.factors(matrix.name, matrix.rows);
+  const Values codes = file.tensor(matrix.name + ".codes", "U8", {matrix.copies * panels, groups, lines, 64});
+  const Values scales = file.tensor(matrix.name + ".scales", "I8", {matrix.copies * panels, groups, 16});
+  const std::vector<Scaler> factors = file.factors(matrix.name, all_rows);
   const Values biases =
-      matrix.from.bias.empty() ? Values(matrix.rows) : file.tensor(matrix.name + ".biases", "I64", {matrix.rows});
+      matrix.from.bias.empty() ? Values(all_rows) : file.tensor(matrix.name + ".biases", "I64", {all_rows});
 
   Rows rows;
-  for (int r = 0; r < matrix.rows; ++r) {
-    Row row{.factor = factors[r], .bias = biases[r]};
+  for (int index = 0; index < all_rows; ++index) {
+    const int copy = index / matrix.rows, r = index % matrix.rows;
+    Row row{.factor = factors[index], .bias = biases[index]};
     for (int c = 0; c < matrix.columns; ++c) {
-      const int64_t group = r / 16 * groups + c / 32;
+      const int64_t group = (copy * panels + r / 16) * groups + c / 32;
       if (c % 32 == 0) row.scales.push_back(static_cast<int>(scales[group * 16 + r % 16]));
       int64_t weight = 0, line = group * lines;
       for (size_t p = 0; p < matrix.planes.size(); line += matrix.planes[p++])
@@ -92,8 +94,10 @@ Constants read_rom(const std::filesystem::path& file, const Program& program) {
   const RomFile rom(file);
   Constants constants;
   for (const Matrix& matrix : program.matrices) constants.matrices.push_back(read_matrix(rom, matrix));
-  for (const Gain& gain : program.gains)
+  for (const Gain& gain : program.gains) {
     constants.gains.push_back({rom.factors(gain.name, gain.width), rom.tensor(gain.name + ".epsilon", "I64", {1})[0]});
+    require(gain.of_norm || constants.gains.back().epsilon == 0, "a gain that no norm reads has no epsilon");
+  }
   return constants;
 }
 
