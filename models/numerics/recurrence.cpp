@@ -37,7 +37,7 @@ int64_t convolve(std::span<const Wide> input, std::span<const Factor> taps, std:
   Saturator saturate;
   for (size_t channel = 0; channel < input.size(); ++channel) {
     const std::span<int64_t> own = recent.subspan(channel * kept, kept);
-    int64_t sum = 0;
+    Int128 sum = 0;  // A term has up to 51 bits, and there may be 65,536.
     for (size_t tap = 0; tap <= kept; ++tap) {
       const Factor factor = taps[channel * (kept + 1) + tap];
       sum += round_shift((tap < kept ? own[tap] : input[channel]) * factor.multiplier, factor.shift);

@@ -1,5 +1,7 @@
 #include "sim/execute/check.h"
 
+#include <vector>
+
 #include "models/isa/program_check.h"
 #include "models/isa/rules.h"
 
@@ -19,6 +21,24 @@ void check_copies(const Instruction& step, const Matrix& matrix) {
   require(step.split != Split::kInputs || (matrix.copies == 1 && step.experts == 0), step.name, "can only be timed");
 }
 
+// The executor keeps a group's partial sums in place of a buffer's values, and gathers experts' results run by run.
+void check_collectives(const Program& program) {
+  const std::vector<int> block_runs = program.block_runs();
+  std::vector<bool> holds_sums(program.buffers.size());
+  for (size_t index = 0; index < program.instructions.size(); ++index) {
+    const Instruction& step = program.instructions[index];
+    const bool adds_up = step.opcode == Opcode::kAllReduce || step.opcode == Opcode::kAllToAll;
+    for (const int input : step.inputs)
+      require(adds_up || !holds_sums[input], step.name, "reads partial sums, so it can only be timed");
+    if (step.output >= 0)
+      holds_sums[step.output] = step.split == Split::kInputs || (step.opcode == Opcode::kCombine && step.routed());
+    if (step.opcode != Opcode::kAllGather) continue;
+    const int runs = program.instructions[index - 1].output_runs();
+    require(runs == 1 || int64_t{block_runs[index - 1]} * runs == program.buffers[step.output].width, step.name,
+            "must gather the experts' results as blocks, with a run for each expert");
+  }
+}
+
 }  // namespace
 
 void check_executable(const Design& design) {
@@ -34,6 +54,7 @@ void check_executable(const Design& design) {
     if (step.opcode == Opcode::kLatentAttention)
       require_within(step.name, "the latent with its rotated key", program.states[step.state].width, 1, kMaxHeadDim);
   }
+  check_collectives(program);
 
   constexpr const char* kOwner = "for exact values";
   require_within(kOwner, "kv.bits", design.arch.kv.bits, kMinKvBits, kMaxKvBits);

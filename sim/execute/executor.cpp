@@ -159,7 +159,7 @@ int Executor::sampled(const TokenValues& token) {
 }
 
 std::span<const Wide> Executor::logits(const TokenValues& token) {
-  if (token.logits.empty()) flush();
+  if (!token.sampled) flush();  // A sampler that waits may yet cap them.
   if (token.logits.empty()) throw std::logic_error("logits were read before the token had issued the head");
   return token.logits;
 }
