@@ -25,6 +25,7 @@ Chip::Chip(Program program, const std::filesystem::path& rom_file, int kv_bits, 
 
 Chip::Step Chip::step(int token, bool samples, const Sampling& sampling) {
   buffers_.clear();
+  experts_.clear();
   Step step;
   for (int index = 0; index < std::ssize(program_.instructions); ++index) {
     const Instruction& op = program_.instructions[index];

@@ -6,12 +6,15 @@
 #include <cmath>
 #include <numbers>
 #include <numeric>
+#include <sstream>
 
 #include "models/numerics/attention.h"
 #include "models/numerics/sampler.h"
 #include "models/numerics/tables.h"
 #include "models/numerics/vector_ops.h"
+#include "models/support/file.h"
 #include "tests/oracle/twins.h"
+#include "tests/support/files.h"
 
 namespace hardwire::testing {
 namespace {
@@ -32,6 +35,62 @@ TEST(Oracle, EveryArgumentOfEveryTable) {
     ASSERT_EQ(tables().rsqrt(u), oracle::table(kRsqrt, u)) << u;
     ASSERT_EQ(tables().sigmoid(u), oracle::table(kSigmoid, u)) << u;
     ASSERT_EQ(tables().sine(u), oracle::table(kSine, u)) << u;
+    ASSERT_EQ(tables().gelu(u), oracle::table(kGelu, u)) << u;
+    ASSERT_EQ(tables().quick_gelu(u), oracle::table(kQuickGelu, u)) << u;
+    ASSERT_EQ(tables().tanh(u), oracle::table(kTanh, u)) << u;
+    ASSERT_EQ(tables().log1p(u), oracle::table(kLog1p, u)) << u;
+  }
+}
+
+TEST(Oracle, TheManualsRowForEachTable) {
+  const std::string page = read_text(source_dir() / "docs/arithmetic.md");
+  for (int index = 0; const std::string name :
+                      {"exp2", "reciprocal", "rsqrt", "sigmoid", "sine", "gelu", "quick_gelu", "tanh", "log1p"}) {
+    const auto entry = [function = static_cast<oracle::Function>(index++)](int i) {
+      return oracle::table(function, 512 * i);
+    };
+    int sum = 0;
+    for (int i = 0; i <= 128; ++i) sum += entry(i);
+    std::ostringstream cells;
+    cells << "| " << entry(0) << ", " << entry(64) << ", " << entry(128) << " | " << sum << " |";
+    const size_t row = page.find("| `" + name + "` |");
+    EXPECT_LT(page.find(cells.str(), row), page.find('\n', row)) << name << " " << cells.str();
+  }
+}
+
+TEST(Oracle, SeededSoftCaps) {
+  Random random(9);
+  for (int trial = 0; trial < 2000; ++trial) {
+    const double limit = random_limit(random);
+    const int bits = trial % 2 == 0 ? kScoreFractionBits : kWideFractionBits;
+    const SoftCap cap(limit, bits);
+    const int64_t end = 4 * std::llround(std::ldexp(limit, bits));
+    Values values = random_values(random, 8);
+    values.insert(values.end(), {end - 1, end, -end - 1, random.between(-end, end), random.between(-end, end)});
+    for (const int64_t x : values) ASSERT_EQ(cap(x), oracle::cap(x, bits, limit)) << x << " under " << limit;
+  }
+}
+
+TEST(Oracle, SeededGatedActivations) {
+  Random random(10);
+  for (int trial = 0; trial < 2000; ++trial) {
+    SCOPED_TRACE(trial);
+    const int width = between(random, 1, 40);
+    const Values gate = trial % 2 == 0 ? random_values(random, width) : normal_values(random, width, 6);
+    const Values up = random_values(random, width);
+    const double limit = random_limit(random);
+    Values y(width);
+    Counts counts;
+    int64_t saturated = geglu(gate, up, y);
+    ASSERT_EQ(y, oracle::geglu(gate, up, counts));
+    ASSERT_EQ(saturated, counts["swiglu"]);
+    saturated += clamped_swiglu(gate, up, limit, y);
+    ASSERT_EQ(y, oracle::clamped_swiglu(gate, up, limit, counts));
+    ASSERT_EQ(saturated, counts["swiglu"]);
+    for (const Values& gates : {gate, Values{gate[0]}}) {
+      glu(gates, up, y);
+      ASSERT_EQ(y, oracle::glu(gates, up));
+    }
   }
 }
 
@@ -84,9 +143,9 @@ TEST(Oracle, SeededVectorOperations) {
 
 TEST(Oracle, SeededAttentionAtEveryKvWidth) {
   Random random(3);
-  for (int trial = 0; trial < 780; ++trial) {
+  for (int trial = 0; trial < 1560; ++trial) {
     const int bits = kMinKvBits + trial % (kMaxKvBits - kMinKvBits + 1);
-    const int head_dim = trial % 60 == 1 ? kMaxHeadDim : 2 * between(random, 1, trial % 60 == 0 ? 4 : 40);
+    const int head_dim = trial % 60 == 1 ? kMaxHeadDim : between(random, 1, trial % 60 == 0 ? 8 : 80);
     const int positions = between(random, 1, trial % 60 == 0 ? 2000 : 40);
     const int window = pick(random, Ints{0, between(random, 1, 40)});
     // Keys of one size compete for the softmax. Equal extremes give the largest sums.
@@ -111,12 +170,20 @@ TEST(Oracle, SeededAttentionAtEveryKvWidth) {
       ++context.back().end;
     }
 
+    SoftmaxOptions options;
+    oracle::AttentionOptions plain_options{.channels = pick(random, Ints{head_dim, between(random, 1, head_dim)})};
+    if (between(random, 0, 2) == 0) options.cap.emplace(plain_options.limit = random_limit(random), kScoreFractionBits);
+    if (between(random, 0, 2) == 0) {
+      options.sink = random_factors(random, 1)[0];
+      plain_options.sinks = plain(std::vector{*options.sink});
+    }
+
     Counts counts;
-    const Values expected = oracle::attention(cache, query, positions - 1, window, counts);
+    const Values expected = oracle::attention(cache, query, positions - 1, window, counts, plain_options);
     for (const InstructionSet set : supported_sets()) {
       SCOPED_TRACE(std::string(to_string(set)) + ", trial " + std::to_string(trial));
-      Values y(head_dim);
-      const AttentionSaturations saturated = attend(query, context, bits, y, kernels_for(set));
+      Values y(plain_options.channels);
+      const AttentionSaturations saturated = attend(query, context, bits, y, kernels_for(set), options);
       ASSERT_EQ(y, expected);
       ASSERT_EQ(saturated.scores, counts["score"]);
       ASSERT_EQ(saturated.outputs, counts["attention"]);

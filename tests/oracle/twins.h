@@ -40,6 +40,28 @@ inline Values random_values(Random& random, int count) {
   return values;
 }
 
+// Each is extreme, or else stands for a number near 1.
+inline std::vector<Factor> random_factors(Random& random, int count) {
+  const bool extreme = between(random, 0, 1) == 0;
+  std::vector<Factor> factors(count);
+  for (Factor& factor : factors) {
+    factor.multiplier = static_cast<int16_t>(between(random, 0, 7) == 0 ? 0 : often_extreme(random, -32768, 32767));
+    factor.shift = static_cast<int16_t>(extreme ? often_extreme(random, 0, 63) : between(random, 12, 19));
+  }
+  return factors;
+}
+
+inline double random_limit(Random& random) {
+  // The last two lie halfway between two scores, and between two wide values.
+  return pick<double>(random, {kMinLimit, kMaxLimit, std::exp2(16 * random.uniform() - 4), 1 + 0x1p-13, 7 + 0x1p-17});
+}
+
+inline std::vector<oracle::Scaler> plain(const std::vector<Factor>& factors) {
+  std::vector<oracle::Scaler> result(factors.size());
+  for (size_t i = 0; i < factors.size(); ++i) result[i] = {factors[i].multiplier, factors[i].shift};
+  return result;
+}
+
 inline oracle::Blocks plain(const std::vector<Block>& blocks) {
   oracle::Blocks result;
   for (const Block& block : blocks)

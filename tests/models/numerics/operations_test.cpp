@@ -52,6 +52,15 @@ TEST(Tables, AreTheSameOnEveryMachineAndCloseToTheirFunctions) {
   check(tables().rsqrt, [](double t) { return std::min(1.0, std::pow(4 * t, -0.5)); }, 6340684, 7);
   check(tables().sigmoid, [](double t) { return (1 + std::tanh(8 * t)) / 2; }, 8074183, 13);
   check(tables().sine, [](double t) { return std::cos((1 - t) * std::numbers::pi / 2); }, 5373054, 3);
+  check(
+      tables().gelu,
+      [](double t) {
+        return 1 / (1 + std::exp(-std::sqrt(8 / std::numbers::pi) * (8 * t + 0.044715 * 512 * t * t * t)));
+      },
+      8019356, 9);
+  check(tables().quick_gelu, [](double t) { return (1 + std::tanh(1.702 * 4 * t)) / 2; }, 8010584, 10);
+  check(tables().tanh, [](double t) { return 1 - 2 / (1 + std::exp(8 * t)); }, 6968254, 7);
+  check(tables().log1p, [](double t) { return t > 0 ? std::log(1 + t) / t : 1; }, 6954844, 2);
   EXPECT_EQ(exp_mantissa(0), 1 << 14);
   EXPECT_LT(exp_mantissa(-1), 1 << 15);
 }

@@ -1,1 +1,1 @@
-hardwire_tests(sim_execute)
+hardwire_tests(compiler_emit sim_execute)

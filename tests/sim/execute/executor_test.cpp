@@ -207,7 +207,7 @@ TEST_F(ExecutorTest, RefusesAProgramWhoseOperandsDoNotMatch) {
     EXPECT_THAT(verdict([&](Design& design) { design.program.instructions[i].output = 999; }), HasSubstr("is 999"));
   }
   EXPECT_THAT(verdict([](Design& design) { design.program.states.resize(1); }), HasSubstr("state is 1, and must be 0"));
-  EXPECT_THAT(verdict([](Design& design) { design.program.matrices[1].copies = 2; }), HasSubstr("can only be timed"));
+  EXPECT_THAT(verdict([](Design& design) { design.program.matrices[1].copies = 2; }), HasSubstr("use all the copies"));
   EXPECT_THAT(verdict([](Design& design) { design.program.buffers.push_back({.width = 1 << 24}); }),
               HasSubstr("the width of all buffers"));
   EXPECT_THAT(verdict([](Design& design) { design.arch.kv.bits = 17; }), HasSubstr("kv.bits is 17"));

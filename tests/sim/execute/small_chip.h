@@ -14,7 +14,7 @@ struct SmallShape {
   int window = 0;
 };
 
-// Every opcode appears, and every value has a buffer of its own.
+// Every opcode of a dense model appears, and every value has a buffer of its own.
 inline Design small_design(const SmallShape& shape = {}) {
   using enum Opcode;
   Design design;
@@ -83,7 +83,7 @@ inline Rom seeded_rom(const std::filesystem::path& path, const Program& program)
   for (int i = 0; i < std::ssize(program.gains); ++i) {
     std::vector<float> gain(program.gains[i].width);
     for (float& channel : gain) channel = static_cast<float>(0.5 + random.uniform());
-    writer.write(i, encode_gain(gain, program.gains[i].epsilon));
+    writer.write(i, encode_gain(gain, program.gains[i].epsilon, program.gains[i].of_norm));
   }
   for (int i = 0; i < std::ssize(program.matrices); ++i) {
     const Matrix& shape = program.matrices[i];
