@@ -191,6 +191,27 @@ TEST(Oracle, SeededAttentionAtEveryKvWidth) {
   }
 }
 
+// The last bit of a denominator seldom reaches the reciprocal, so this takes many sinks, and large values.
+TEST(Oracle, SinksNearTheScores) {
+  Random random(11);
+  const Values query = {65536};
+  for (int trial = 0; trial < 10000; ++trial) {
+    oracle::Cache cache{1, kMaxKvBits};
+    KvTile tile(1);
+    for (int p = 0; p < 3; ++p) {
+      const Values key = normal_values(random, 1, 6), value = normal_values(random, 1, 1e4);
+      cache.append(key, value);
+      tile.store(p, key, value, kMaxKvBits);
+    }
+    const std::vector<Factor> sink = {encode_factor(4 + 6 * random.normal())};
+    Values y(1);
+    Counts counts;
+    attend(query, std::array{KvRun{&tile, 0, 3}}, kMaxKvBits, y, kernels_for(best_instruction_set()),
+           {.sink = sink[0]});
+    ASSERT_EQ(y, oracle::attention(cache, query, 2, 0, counts, {.sinks = plain(sink)})) << trial;
+  }
+}
+
 TEST(Oracle, SeededSampling) {
   Random random(4);
   for (int trial = 0; trial < 2000; ++trial) {

@@ -112,6 +112,7 @@ TEST(Accuracy, RoutingAndCombining) {
     const std::vector<int> chosen = choose_experts(logits, {}, router, kActive);
     const std::vector<int> weights = expert_weights(logits, chosen, router);
     std::vector<double> scores;
+    scores.reserve(kExperts);
     for (const Wide logit : logits)
       scores.push_back(router.sigmoid ? logistic(to_real(logit)) : std::exp(to_real(logit)));
     std::vector<double> ranked = scores;

@@ -94,7 +94,7 @@ int second_token(const Design& design, const Rom& rom) {
 // Gives a field of one instruction a small number, or the value that another instruction has.
 void alter(Random& random, Program& program, Instruction& step) {
   const auto any = [&](auto& all) -> auto& { return all[random.next() % all.size()]; };
-  const Instruction other = any(program.instructions);
+  const Instruction& other = any(program.instructions);
   const int number = static_cast<int>(random.between(0, 1 << random.between(0, 7)));
   switch (random.between(0, 12)) {
     case 0: std::tie(step.opcode, step.unit) = std::tie(other.opcode, other.unit); break;
