@@ -13,6 +13,12 @@ constexpr int kCandidateBytes = 8;  // A logit and its id.
 
 ShardedOp sharded_writer(mlir::Value value) { return mlir::cast<ShardedOp>(*writer_of(value)); }
 
+// The instruction that a result reaches after any steps that work on each head alone.
+mlir::Operation* past_head_steps(mlir::Operation* user) {
+  while (mlir::isa<HeadNormOp, RopeOp>(user) && user->hasOneUse()) user = *user->user_begin();
+  return user;
+}
+
 // The values that one output sums over. Those of a layer's experts are all the active experts' channels.
 int summed_columns(CombineOp combine) {
   auto experts = mlir::dyn_cast<LinearOp>(*writer_of(combine->getOperand(0)));
@@ -97,9 +103,12 @@ int Sharder::share_of(int whole, int granule) const {
   return static_cast<int>(std::min<int64_t>(whole, round_up(ceil_div(whole, arch.die.group), granule)));
 }
 
+// Readers that meet again in one instruction want the same share, as when one matrix makes both the key and the value.
 std::optional<int> Sharder::granule_of(mlir::Value value) const {
-  const auto is_first_user = [&](mlir::Operation* user) { return user == *value.user_begin(); };
-  if (!llvm::all_of(value.getUsers(), is_first_user)) return std::nullopt;
+  const auto meets_first = [&](mlir::Operation* user) {
+    return past_head_steps(user) == past_head_steps(*value.user_begin());
+  };
+  if (!llvm::all_of(value.getUsers(), meets_first)) return std::nullopt;
   const std::optional<int> granule = sharded_writer(value).shardGranule(*this);
   return granule && mlir::isa<BlocksType>(value.getType()) ? std::lcm(*granule, kBlockSize) : granule;
 }

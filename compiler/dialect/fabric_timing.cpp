@@ -59,8 +59,18 @@ Timing HeadOp::time(const StageContext& stage) { return matrix_timing(*this, sta
 
 Timing AttentionOp::time(const StageContext& stage) { return cache_timing(heldShape(stage.banks), stage); }
 Timing LatentAttentionOp::time(const StageContext& stage) { return cache_timing(heldShape(stage.banks), stage); }
-Timing SelectPositionsOp::time(const StageContext& stage) { return cache_timing(heldShape(stage.banks), stage); }
 Timing ConvolveOp::time(const StageContext& stage) { return stage.state_pass(*this); }
+
+// The first pass is attention's. The second only holds each score against the threshold, and no vector comes back.
+Timing SelectPositionsOp::time(const StageContext& stage) {
+  const AttentionShape shape = heldShape(stage.banks);
+  Timing timing = cache_timing(shape, stage);
+  const int saved = beats(stage.arch, shape.query_width) - beats(stage.arch, width_of(getWeights()));
+  timing.work -= saved;
+  timing.busy -= saved;
+  timing.per_kv_row = timing.per_kv_row / 2 + 1;
+  return timing;
+}
 
 Timing RouteOp::time(const StageContext& stage) {
   return route_timing(stage.arch, getExpertsAttr().getCount(), getExpertsAttr().getActive());

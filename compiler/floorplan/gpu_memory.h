@@ -8,7 +8,8 @@
 namespace hardwire {
 
 // Replaces the floorplans by the quoted die with its weights and KV. If kv.tokens is `auto`, first gives the cache all
-// the memory that the weights leave on the fullest GPU, and at least one page.
+// the memory that the weights leave on the fullest GPU, and at least one page. Before that, lowers host.slots to the
+// requests whose recurrent states fit.
 void fill_gpu_memory(Design& design);
 
 // Compiles and fills the memory. die.group `auto` is all the GPUs, and die.count `auto` the fewest that hold the

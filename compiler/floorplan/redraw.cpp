@@ -72,8 +72,18 @@ class ResourceCounter {
   AttentionShape held_cache(const Instruction& attention) const {
     const auto width = [&](int input) { return held_[attention.inputs[input]].width; };
     const State& state = design_.program.states[attention.state];
+    if (!state.is_per_position()) {
+      const int whole = design_.program.buffers[attention.output].width, held = held_[attention.output].width;
+      const bool is_recurrent = state.kind == State::Kind::kRecurrent;
+      return {.query_width = held,
+              .head_dim = is_recurrent ? whole / design_.program.buffers[attention.inputs[3]].width : held,
+              .banks = design_.kv.banks,
+              .memory = state.memory,
+              .state_rows = state.width / whole,
+              .state_bits = is_recurrent ? kStateBits : kWideBits};
+    }
     const bool latent = state.kind == State::Kind::kLatent;
-    return {.query_width = latent ? width(0) + width(1) : width(0),
+    return {.query_width = attention.opcode == Opcode::kLatentAttention ? width(0) + width(1) : width(0),
             .kv_width = latent ? state.width : width(1),
             .head_dim = latent ? state.width : attention.head_dim,
             .banks = design_.kv.banks,

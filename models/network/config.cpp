@@ -4,6 +4,7 @@
 
 #include <algorithm>
 #include <cstdint>
+#include <iterator>
 #include <optional>
 #include <utility>
 #include <vector>
@@ -36,6 +37,10 @@ constexpr std::pair<const char*, const char*> kRefusedKeys[] = {
     {"generator", "a nested config is not supported"},
     {"rope_interleaved", "interleaved RoPE is not supported"}};
 
+// The families that read one of those keys themselves, by their classes.
+constexpr std::pair<std::string_view, std::string_view> kOwnKeys[] = {{"Llama4", "attention_chunk_size"},
+                                                                      {"Gemma4", "per_layer_config"}};
+
 std::optional<int> unless_zero(int usual) { return usual == 0 ? std::nullopt : std::optional(usual); }
 
 void read_heads(const Fields& config, const ConfigDefaults& defaults, NetworkShape& shape) {
@@ -67,24 +72,24 @@ void merge_stop_ids(NetworkShape& shape, const std::vector<int>& ids) {
   }
 }
 
-int read_expert_count(const Fields& config) {
+int read_expert_count(const Fields& config, int usual) {
   int count = 0;
   for (const char* key : kExpertCountKeys) {
     const int given = config.integer(key, 1, kMaxExperts, count);
     if (count != 0 && given != count) config.refuse(key, fmt::format("another key gives {} experts", count));
     count = given;
   }
-  if (count == 0) {
+  if (count == 0 && usual == 0) {
     config.refuse("num_local_experts", "num_local_experts, num_experts or n_routed_experts must count the experts");
   }
-  return count;
+  return count == 0 ? usual : count;
 }
 
 }  // namespace
 
 void check_architecture(const Fields& config, std::string_view class_stem) {
   for (const auto& [key, reason] : kRefusedKeys) {
-    if (class_stem == "Llama4" && std::string_view(key) == "attention_chunk_size") continue;
+    if (std::ranges::count(kOwnKeys, std::pair(class_stem, std::string_view(key))) > 0) continue;
     if (config.is_set(key)) config.refuse(key, reason, kUseSupportedModel);
   }
   if (const Json* classes = config.find("architectures"); classes && classes->is_array() && !classes->empty()) {
@@ -105,8 +110,8 @@ NetworkShape read_decoder(const Fields& config, const ConfigDefaults& defaults) 
     config.refuse(defaults.activation_key, fmt::format("only {} is supported", defaults.activation));
   NetworkShape shape;
   shape.family = config.text("model_type");
-  shape.layers = config.integer("num_hidden_layers", 1, kMaxLayers);
-  shape.width = config.integer("hidden_size", 1, kMaxHiddenSize);
+  shape.layers = config.integer("num_hidden_layers", 1, kMaxLayers, unless_zero(defaults.layers));
+  shape.width = config.integer("hidden_size", 1, kMaxHiddenSize, unless_zero(defaults.width));
   shape.ffn_width = config.integer("intermediate_size", 1, kMaxFfnWidth, unless_zero(defaults.ffn_width));
   shape.vocabulary = config.integer("vocab_size", 1, kMaxVocabulary, unless_zero(defaults.vocabulary));
   shape.max_positions = config.integer("max_position_embeddings", 1, kMaxPositions, defaults.max_positions);
@@ -119,10 +124,26 @@ NetworkShape read_decoder(const Fields& config, const ConfigDefaults& defaults) 
   return shape;
 }
 
-Experts read_experts(const Fields& config, int layers, const char* width_key, int shared_experts) {
-  Experts experts{.count = read_expert_count(config)};
-  experts.active = config.integer("num_experts_per_tok", 1, experts.count);
-  experts.width = config.integer(width_key, 1, kMaxFfnWidth);
+std::vector<std::string> read_layer_names(const Fields& config, const char* key, int layers,
+                                          std::initializer_list<std::string_view> names) {
+  const Json* list = config.find(key);
+  if (list == nullptr) return {};
+  const auto is_known = [&](const Json& name) {
+    return name.is_string() && std::ranges::count(names, name.get<std::string>()) > 0;
+  };
+  if (!list->is_array() || std::ssize(*list) != layers || !std::all_of(list->begin(), list->end(), is_known)) {
+    config.refuse(key, fmt::format("it must list {} for each layer",
+                                   join(std::vector<std::string>(names.begin(), names.end()), " or ")));
+  }
+  return list->get<std::vector<std::string>>();
+}
+
+Experts read_experts(const Fields& config, int layers, const char* width_key, int shared_experts,
+                     const ExpertDefaults& defaults) {
+  Experts experts{.count = read_expert_count(config, defaults.count)};
+  experts.active = config.integer(defaults.active_key, 1, experts.count,
+                                  unless_zero(defaults.active <= experts.count ? defaults.active : 0));
+  experts.width = config.integer(width_key, 1, kMaxFfnWidth, unless_zero(defaults.width));
   if (int64_t{experts.count} * experts.width > kMaxWidthOfAllExperts) {
     config.refuse(width_key, fmt::format("a layer's {} experts may be {} wide together", with_commas(experts.count),
                                          with_commas(kMaxWidthOfAllExperts)));
@@ -132,25 +153,30 @@ Experts read_experts(const Fields& config, int layers, const char* width_key, in
   return experts;
 }
 
+std::vector<bool> read_listed_layers(const Fields& config, const char* key, int layers) {
+  std::vector<bool> is_listed(layers);
+  if (const Json* list = config.find(key)) {
+    for (const Json& layer : *list) {
+      if (!list->is_array() || !layer.is_number_unsigned() || layer >= layers)
+        config.refuse(key, fmt::format("it must list layers from 0 to {}", layers - 1));
+      is_listed[layer.get<size_t>()] = true;
+    }
+  }
+  return is_listed;
+}
+
 void read_sparse_layers(const Fields& config, Experts& experts) {
   const auto layers = static_cast<int>(experts.in_layer.size());
   const int step = config.integer("decoder_sparse_step", 1, kMaxLayers, 1);
-  for (int layer = 0; layer < layers; ++layer) experts.in_layer[layer] = (layer + 1) % step == 0;
-  if (const Json* dense = config.find("mlp_only_layers")) {
-    for (const Json& layer : *dense) {
-      if (!dense->is_array() || !layer.is_number_unsigned() || layer >= layers) {
-        config.refuse("mlp_only_layers", fmt::format("it must list layers from 0 to {}", layers - 1));
-      }
-      experts.in_layer[layer.get<size_t>()] = false;
-    }
-  }
+  const std::vector<bool> is_dense = read_listed_layers(config, "mlp_only_layers", layers);
+  for (int layer = 0; layer < layers; ++layer) experts.in_layer[layer] = (layer + 1) % step == 0 && !is_dense[layer];
 }
 
 Experts read_deepseek_experts(const Fields& config, int layers, const MixtureDefaults& defaults) {
   if (config.integer("moe_layer_freq", 1, kMaxLayers, 1) != 1) config.refuse("moe_layer_freq", "only 1 is supported");
   const int shared = config.integer("n_shared_experts", 0, kMaxSharedExperts,
                                     config.mentions("n_shared_experts") ? 0 : defaults.shared_experts);
-  Experts experts = read_experts(config, layers, "moe_intermediate_size", shared);
+  Experts experts = read_experts(config, layers, "moe_intermediate_size", shared, defaults.experts);
   const int dense_layers = config.integer("first_k_dense_replace", 0, kMaxLayers, defaults.dense_layers);
   std::fill_n(experts.in_layer.begin(), std::min(layers, dense_layers), false);
   experts.scale = config.positive("routed_scaling_factor", defaults.scale);

@@ -3,8 +3,10 @@
 // calls the readers that apply to it.
 #pragma once
 
+#include <initializer_list>
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "models/network/shape.h"
 #include "models/support/fields.h"
@@ -16,6 +18,7 @@ inline constexpr int kMaxLayers = 1024;
 inline constexpr int kMaxHiddenSize = 1 << 17;
 inline constexpr int kMaxHeads = 1024;
 inline constexpr int kMaxFfnWidth = 1 << 20;
+inline constexpr int kMaxTaps = 16;
 
 inline constexpr char kUseSupportedModel[] = "use a model of a supported type, in Hugging Face layout";
 
@@ -31,7 +34,7 @@ struct ConfigDefaults {
   double norm_epsilon = 1e-6;
   bool tied_head = false;
   // Some families' configs leave these out too. 0: the key is needed.
-  int heads = 0, vocabulary = 0, ffn_width = 0;
+  int heads = 0, vocabulary = 0, ffn_width = 0, layers = 0, width = 0;
   // The only activation that the family is built with, and the key that names it.
   const char *activation_key = "hidden_act", *activation = "silu";
 };
@@ -39,8 +42,22 @@ struct ConfigDefaults {
 // The sizes, the norms' epsilon, the tying of the head, and the BOS and stop ids.
 NetworkShape read_decoder(const Fields& config, const ConfigDefaults& defaults);
 
+// A list of one of `names` for each layer, such as layer_types. Empty if the key is absent.
+std::vector<std::string> read_layer_names(const Fields& config, const char* key, int layers,
+                                          std::initializer_list<std::string_view> names);
+
+// 0: the key is needed.
+struct ExpertDefaults {
+  int count = 0, active = 0, width = 0;
+  const char* active_key = "num_experts_per_tok";
+};
+
 // The experts of a mixture, in every layer. `width_key` gives one expert's hidden width.
-Experts read_experts(const Fields& config, int layers, const char* width_key, int shared_experts = 0);
+Experts read_experts(const Fields& config, int layers, const char* width_key, int shared_experts = 0,
+                     const ExpertDefaults& defaults = {});
+
+// Marks the layers whose numbers the key lists.
+std::vector<bool> read_listed_layers(const Fields& config, const char* key, int layers);
 
 // Qwen's rule for the layers that have experts.
 void read_sparse_layers(const Fields& config, Experts& experts);
@@ -49,6 +66,7 @@ void read_sparse_layers(const Fields& config, Experts& experts);
 struct MixtureDefaults {
   int dense_layers = 0, shared_experts = 0;
   double scale = 1;
+  ExpertDefaults experts;
 };
 Experts read_deepseek_experts(const Fields& config, int layers, const MixtureDefaults& defaults);
 

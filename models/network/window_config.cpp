@@ -1,8 +1,8 @@
 #include "models/network/window_config.h"
 
 #include <algorithm>
-#include <iterator>
 
+#include "models/network/config.h"
 #include "models/network/rope_config.h"
 
 namespace hardwire {
@@ -13,15 +13,10 @@ int read_window(const Fields& config, int default_window) {
 
 void read_layer_windows(const Fields& config, int window, const std::function<bool(int layer)>& slides,
                         NetworkShape& shape) {
-  const Json* types = config.find("layer_types");
-  const auto known = [](const Json& type) { return type == "full_attention" || type == "sliding_attention"; };
-  if (types &&
-      (!types->is_array() || std::ssize(*types) != shape.layers || !std::all_of(types->begin(), types->end(), known))) {
-    config.refuse("layer_types", "it must list full_attention or sliding_attention for each layer");
-  }
+  const auto types = read_layer_names(config, "layer_types", shape.layers, {"full_attention", "sliding_attention"});
   shape.windows.resize(shape.layers);
   for (int layer = 0; layer < shape.layers; ++layer) {
-    shape.windows[layer] = (types ? (*types)[layer] == "sliding_attention" : slides(layer)) ? window : 0;
+    shape.windows[layer] = (types.empty() ? slides(layer) : types[layer] == "sliding_attention") ? window : 0;
   }
 }
 

@@ -166,7 +166,7 @@ class EnergyModel {
     }
   }
 
-  // A position is read twice, for its score and for its value. A latent serves as both.
+  // A position is read twice, for its score and for its value. A latent serves as both. An indexer only scores.
   void attend(const Instruction& instruction, const StageSite& site, InstructionEnergy& energy) const {
     const auto width = [&](int input) { return held_[instruction.inputs[input]]; };
     const State& state = design_.program.states[instruction.state];
@@ -178,13 +178,15 @@ class EnergyModel {
     const int kv_bits = design_.arch.kv.bits;
     const double word_bits = key * kv_bits + key / head_dim * kExponentBits;
 
+    const bool selects = instruction.opcode == Opcode::kSelectPositions;
+    const double read_bits = (selects ? 1 : 2) * word_bits;
     Energy& position = energy.per_kv_position;
-    position.pj[Energy::kKvSram] = sram(2 * word_bits + 2 * heads * kScoreBits);
+    position.pj[Energy::kKvSram] = sram(read_bits + 2 * (selects ? 1 : heads) * kScoreBits);
     position.pj[Energy::kAttention] =
         (query + held_[instruction.output]) * (multiply(kQueryBits, kv_bits) + add(kScoreBits)) +
         heads * technology_.vector_pj;
     position.pj[Energy::kBankClock] = clock(site.bank_gates, instruction.timing.per_kv_row);
-    position.pj[Energy::kWiring] = wire(2 * word_bits, site.in_bank_mm);
+    position.pj[Energy::kWiring] = wire(read_bits, site.in_bank_mm);
 
     Energy& token = energy.per_token;
     const double moved_bits = input_bits(instruction) + bits_in(instruction.output);

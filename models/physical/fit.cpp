@@ -7,6 +7,7 @@
 #include <optional>
 #include <utility>
 
+#include "models/image/kv_ring.h"
 #include "models/physical/board.h"
 #include "models/physical/cost.h"
 #include "models/physical/die_area.h"
@@ -31,6 +32,25 @@ std::string dies_text(const Architecture& arch) {
 const char* more_dies(const Architecture& arch) {
   return arch.die.count == 1 ? "--set die.count=auto"
                              : "a larger die.count, and a larger die.group if one layer fills a die";
+}
+
+// Whether the states that each request slot has to itself, recurrent ones and rings, take more bits than the KV pages.
+bool slots_outweigh_pages(const Design& design) {
+  const Architecture& arch = design.arch;
+  double in_slots = 0, in_pages = 0;
+  for (const Instruction& instruction : design.program.instructions) {
+    if (instruction.state < 0) continue;
+    const State& state = design.program.states[instruction.state];
+    const double width = state.width;
+    if (state.is_per_position()) {
+      const auto positions = static_cast<double>(positions_held(arch, design.kv, instruction.window));
+      (ring_positions(arch, design.kv, instruction.window) > 0 ? in_slots : in_pages) +=
+          positions * width * arch.kv.bits * (state.kind == State::Kind::kKeyValue ? 2 : 1);
+    } else {
+      in_slots += width * arch.host.slots * (state.kind == State::Kind::kRecurrent ? kStateBits : kWideBits);
+    }
+  }
+  return in_slots > in_pages;
 }
 
 std::optional<Misfit> hbm_misfit(const Design& design) {
@@ -68,7 +88,9 @@ std::optional<Misfit> area_misfit(const Design& design) {
   };
   std::vector<Share> shares = {
       {"ROM", total.rom_mm2, "fewer weights.bits, weights.high_bits or fabric.lanes, or a smaller model"},
-      {"SRAM", total.sram_mm2, "fewer kv.tokens, kv.banks or fabric.wave_tokens"},
+      {"SRAM", total.sram_mm2,
+       slots_outweigh_pages(design) ? "fewer host.slots, since each has states of its own"
+                                    : "fewer kv.tokens, kv.banks or fabric.wave_tokens"},
       {"logic", total.logic_mm2, "fewer fabric.lanes, fabric.stages or kv.banks"},
       {"wiring", layout.area_mm2() - layout.contents().area_mm2() - overheads_mm2,
        "a smaller vector.width, or fewer fabric.stages"}};

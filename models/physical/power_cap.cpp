@@ -35,14 +35,6 @@ double headroom_under_cap_w(const Design& design) {
 
 }  // namespace
 
-double positions_read(int window, int first, int count) {
-  const auto before = [window](double end) {
-    const double growing = window == 0 ? end : std::min<double>(end, window);
-    return growing * (growing + 1) / 2 + (end - growing) * window;
-  };
-  return before(first + count) - before(first);
-}
-
 PowerCap::PowerCap(const Design& design) {
   const Architecture& arch = design.arch;
   if (arch.power.cap_w == 0) return;
@@ -61,13 +53,13 @@ PowerCap::PowerCap(const Design& design) {
   for (size_t i = 0; i < energies.size(); ++i) {
     const Instruction& instruction = design.program.instructions[i];
     (instruction.only_to_sample ? per_sample_ : per_token_) += energies[i].per_token.total_pj() * cycles_per_pj;
-    per_position_[instruction.window] += energies[i].per_kv_position.total_pj() * cycles_per_pj;
+    per_position_[span_of(instruction)] += energies[i].per_kv_position.total_pj() * cycles_per_pj;
   }
 }
 
 double PowerCap::token_cycles(int first, int count, int sampling) const {
   double cycles = count * per_token_ + sampling * per_sample_;
-  for (const auto& [window, each] : per_position_) cycles += each * positions_read(window, first, count);
+  for (const auto& [span, each] : per_position_) cycles += each * span.pairs(first, count);
   return cycles;
 }
 

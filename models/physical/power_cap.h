@@ -5,6 +5,7 @@
 #include <map>
 
 #include "models/image/design.h"
+#include "models/timing/attention_span.h"
 
 namespace hardwire {
 
@@ -25,15 +26,12 @@ class PowerCap {
  private:
   double headroom_w_ = 0;
   double per_token_ = 0, per_sample_ = 0, per_pcie_byte_ = 0, per_link_byte_ = 0;
-  std::map<int, double> per_position_;  // By attention's window.
+  std::map<AttentionSpan, double> per_position_;
 };
 
 inline void check_power_cap(const Design& design) { static_cast<void>(PowerCap(design)); }
 
 // The longest that the cap makes one token take, or 0 without a cap.
 double slowest_token_under_cap_s(const Design& design);
-
-// The cached positions that attention reads for `count` tokens from position `first` on.
-double positions_read(int window, int first, int count);
 
 }  // namespace hardwire

@@ -5,12 +5,15 @@
 #include <span>
 #include <vector>
 
+#include "models/timing/latency.h"
+
 namespace hardwire {
 namespace {
 
 using Kind = GpuKernel::Kind;
 
 constexpr double kValueBytes = 2;  // Activations and partial sums are BF16.
+constexpr double kStateBytes = 4;  // A recurrent state is FP32.
 
 // FP8 and BF16 have no scale to speak of. Narrower formats have 8 bits for 32 weights, as MXFP4 has.
 double bytes_per_weight(int bits) { return (bits + (bits < 8 ? 8.0 / 32 : 0)) / 8; }
@@ -72,6 +75,13 @@ class KernelLister {
     if (instruction.opcode == Opcode::kAdd) return true;
     if (previous == nullptr) return false;
     if (crosses_links(instruction.opcode)) return crosses_links(previous->opcode);
+    const auto follows = [&](Opcode first, Opcode second) {
+      return previous->opcode == first && instruction.opcode == second;
+    };
+    // A recurrent layer has one convolution, normalises its keys within the recurrence, and gates within its last norm.
+    if (follows(Opcode::kConvolve, Opcode::kConvolve) || follows(Opcode::kConvolve, Opcode::kHeadNorm) ||
+        follows(Opcode::kHeadNorm, Opcode::kSwiglu) || follows(Opcode::kSwiglu, Opcode::kHeadNorm))
+      return true;
     return instruction.opcode == previous->opcode &&
            (instruction.unit == Unit::kVector || instruction.inputs == previous->inputs);
   }
@@ -79,7 +89,9 @@ class KernelLister {
   GpuKernel kernel_of(const Instruction& instruction) {
     if (crosses_links(instruction.opcode)) return collective(instruction);
     if (instruction.unit == Unit::kTiles) return matmul(instruction);
-    GpuKernel kernel = instruction.unit == Unit::kAttention ? attention(instruction) : GpuKernel{};
+    GpuKernel kernel;
+    if (instruction.state >= 0)
+      kernel = program_.states[instruction.state].is_per_position() ? attention(instruction) : recurrence(instruction);
     kernel.cause = cause_of_work(instruction);
     for (const int input : instruction.inputs) kernel.token_bytes += kValueBytes * held_[input];
     if (instruction.output >= 0) kernel.token_bytes += kValueBytes * held_[instruction.output];
@@ -125,13 +137,30 @@ class KernelLister {
             .routed = instruction.routed()};
   }
 
+  // A prompt's chunk is scanned on the tensor cores. A convolution keeps its latest inputs as they came.
+  GpuKernel recurrence(const Instruction& instruction) const {
+    const State& state = program_.states[instruction.state];
+    const double values = state.width * held_[instruction.output] / program_.buffers[instruction.output].width;
+    return {.kind = Kind::kRecurrence,
+            .token_flops = 2 * values * state_work(instruction.opcode).multiplies,
+            .peak_tflops = arch_.gpu.bf16_tflops,
+            .request_bytes = values * (state.kind == State::Kind::kRecurrent ? kStateBytes : kValueBytes)};
+  }
+
   GpuKernel attention(const Instruction& instruction) const {
-    GpuKernel kernel{.kind = Kind::kAttention, .peak_tflops = arch_.gpu.bf16_tflops, .window = instruction.window};
+    GpuKernel kernel{.kind = Kind::kAttention, .peak_tflops = arch_.gpu.bf16_tflops, .span = span_of(instruction)};
     const auto width = [&](int input) { return held_[instruction.inputs[input]]; };
     const State& state = program_.states[instruction.state];
     if (state.kind == State::Kind::kKeyValue) {
       kernel.position_bytes = 2 * width(1) * arch_.kv.bits / 8;
       kernel.prompt_pair_flops = kernel.decode_pair_flops = 4 * width(0);
+      return kernel;
+    }
+    if (instruction.opcode == Opcode::kSelectPositions) {  // An indexer works in FP8, whatever the cache.
+      constexpr int kIndexerBits = 8;
+      kernel.position_bytes = state.width * std::min(arch_.kv.bits, kIndexerBits) / 8.0;
+      kernel.prompt_pair_flops = kernel.decode_pair_flops = 2 * width(0);
+      kernel.peak_tflops = peak_tflops(arch_, kIndexerBits);
       return kernel;
     }
     kernel.position_bytes = state.width * arch_.kv.bits / 8.0;

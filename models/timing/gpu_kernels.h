@@ -5,13 +5,14 @@
 #include <map>
 
 #include "models/image/design.h"
+#include "models/timing/attention_span.h"
 #include "models/timing/causes.h"
 
 namespace hardwire {
 
 // All sizes are one GPU's share.
 struct GpuKernel {
-  enum class Kind { kVector, kMatmul, kExperts, kAttention, kCollective };
+  enum class Kind { kVector, kMatmul, kExperts, kAttention, kRecurrence, kCollective };
 
   Kind kind = Kind::kVector;
   Cause cause = kVectorWork;  // Of the time in which the kernel is not bound by its weights.
@@ -30,8 +31,10 @@ struct GpuKernel {
   bool routed = false;  // Each GPU holds some of the experts whole.
 
   // Attention only. A pair is a token and a position that the token sees.
-  int window = 0;
+  AttentionSpan span;
   double position_bytes = 0, decode_pair_flops = 0, prompt_pair_flops = 0;
+
+  double request_bytes = 0;  // Recurrences only: the state of one request, which a step reads and writes once.
 
   int phases = 0;  // Collectives only: how often the data crosses the group.
 

@@ -27,10 +27,12 @@ class BatchSum {
   double total_ = 0, largest_ = 0;
 };
 
-// The positions that the tokens before `end` see, all together.
-double pairs_before(double end, int window) {
-  const double growing = window == 0 ? end : std::min<double>(end, window);
-  return growing * (growing + 1) / 2 + (end - growing) * window;
+// A sparse prompt either gathers its positions in the latent space, or expands them all and masks: whichever is less.
+double prompt_flops(const GpuKernel& kernel, const Chunk& chunk) {
+  const double pairs = kernel.span.pairs(chunk.position, chunk.tokens);
+  if (kernel.span.top_positions == 0) return pairs * kernel.prompt_pair_flops;
+  return std::min(pairs * kernel.decode_pair_flops,
+                  AttentionSpan().pairs(chunk.position, chunk.tokens) * kernel.prompt_pair_flops);
 }
 
 // What the busiest of `gpus` gets of a count that is near Poisson: the expected largest of as many normal draws.
@@ -64,15 +66,19 @@ GpuTimer::GpuTimer(const Design& design, int stage)
 
 // Attention is tiled: a chunk reads the positions that it sees once, however many tokens it has.
 GpuTimer::Work GpuTimer::attention_work(const GpuKernel& kernel, std::span<const Chunk> batch, bool decodes) const {
-  BatchSum positions(arch_.die.group), pairs(arch_.die.group);
+  BatchSum positions(arch_.die.group), flops(arch_.die.group);
   for (const Chunk& chunk : batch) {
     if (chunk.is_decode() != decodes) continue;
-    const double end = chunk.position + chunk.tokens;
-    positions.add(kernel.window == 0 ? end : std::min(end, kernel.window + chunk.tokens - 1), chunk.requests);
-    pairs.add(pairs_before(end, kernel.window) - pairs_before(chunk.position, kernel.window), chunk.requests);
+    if (decodes) {
+      const double read = kernel.span.pairs(chunk.position - (chunk.spread - 1) / 2, chunk.spread) / chunk.spread;
+      positions.add(read, chunk.requests);
+      flops.add(read * kernel.decode_pair_flops, chunk.requests);
+    } else {
+      positions.add(kernel.span.positions(chunk.position, chunk.tokens), chunk.requests);
+      flops.add(prompt_flops(kernel, chunk), chunk.requests);
+    }
   }
-  return {positions.of(kernel.by_user) * kernel.position_bytes,
-          pairs.of(kernel.by_user) * (decodes ? kernel.decode_pair_flops : kernel.prompt_pair_flops)};
+  return {positions.of(kernel.by_user) * kernel.position_bytes, flops.of(kernel.by_user)};
 }
 
 // An expert streams in once if any token chose it. Expert n lies on GPU n % gpus, so skew loads the first GPU most.
@@ -138,6 +144,10 @@ StepTime GpuTimer::run(std::span<const Chunk> batch, bool with_prompts) const {
         roofline(on_rows, arch_.gpu.attention_share);
         roofline(attention_work(kernel, batch, true), arch_.gpu.attention_share);
         if (with_prompts) roofline(attention_work(kernel, batch, false), arch_.gpu.attention_share);
+        break;
+      case Kind::kRecurrence:
+        roofline({on_rows.bytes + 2 * requests.of(kernel.by_user) * kernel.request_bytes, on_rows.flops},
+                 arch_.gpu.attention_share);
         break;
       case Kind::kCollective:
         time.link_bytes += count * on_rows.bytes;

@@ -16,6 +16,7 @@ struct Chunk {
   double tokens = 1;
   bool samples = true;  // Whether the last token draws the next.
   double requests = 1;  // How many requests have such a chunk in the batch.
+  double spread = 1;    // A decode token may stand for those at so many positions, of which `position` is the middle.
 
   bool is_decode() const { return tokens == 1 && samples; }
 };

@@ -1,7 +1,7 @@
 #include "sim/estimate/activity.h"
 
-#include "models/physical/power_cap.h"
 #include "models/support/integers.h"
+#include "models/timing/attention_span.h"
 #include "models/timing/paging.h"
 #include "rtl/spec/registers.h"
 #include "sim/pcie/wire.h"
@@ -34,7 +34,7 @@ Activity request_activity(const Design& design, int input_tokens, int output_tok
     const int count = instruction.only_to_sample ? output_tokens : tokens;
     const bool attends = instruction.unit == Unit::kAttention;
     activity.instructions.push_back(
-        {static_cast<double>(count), attends ? positions_read(instruction.window, tokens - count, count) : 0});
+        {static_cast<double>(count), attends ? span_of(instruction).pairs(tokens - count, count) : 0});
   }
   return activity;
 }

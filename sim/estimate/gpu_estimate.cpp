@@ -206,7 +206,9 @@ class Replay {
   Chunk decode_chunk(int64_t steps) const {
     const auto count = static_cast<double>(decodes());
     const double mean_made = static_cast<double>(decoding_made_ + decodes() * steps_) / count;
-    return {.position = workload_.input_tokens + mean_made - 1 + static_cast<double>(steps - 1) / 2, .requests = count};
+    const double position = workload_.input_tokens + mean_made - 1 + static_cast<double>(steps - 1) / 2;
+    const auto spread = static_cast<double>(std::abs(decoding_.front().made - decoding_.back().made) + steps);
+    return {.position = position, .requests = count, .spread = std::min(spread, 2 * position + 1)};
   }
 
   // The steps until a request ends, joins or is pre-empted. A window bends the cost, so a long reply takes several

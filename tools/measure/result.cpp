@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -27,10 +28,13 @@ std::string dies_text(const Architecture& arch) {
                      arch.die.separate_prefill ? "; half take the prompts" : "");
 }
 
-std::string gpus_text(const Architecture& arch) {
-  return fmt::format("{} x {}{}, with room for {} of {}-bit KV", arch.die.count, arch.name,
+std::string gpus_text(const Design& design) {
+  const Architecture& arch = design.arch;
+  const bool recurs = !std::ranges::all_of(design.program.states, &State::is_per_position);
+  return fmt::format("{} x {}{}, with room for {} of {}-bit KV{}", arch.die.count, arch.name,
                      arch.die.group < arch.die.count ? fmt::format(" in groups of {}", arch.die.group) : "",
-                     counted(arch.kv.tokens, "token"), arch.kv.bits);
+                     counted(arch.kv.tokens, "token"), arch.kv.bits,
+                     recurs ? " and the recurrent states of " + counted(arch.host.slots, "request") : "");
 }
 
 }  // namespace
@@ -118,7 +122,7 @@ void Result::add_chip(const Image& image) {
                                              ? ", merged into the weights"
                                              : ", which merges into the weights and changes no size"));
   }
-  if (design.arch.is_gpu()) return say("GPUs", gpus_text(design.arch));
+  if (design.arch.is_gpu()) return say("GPUs", gpus_text(design));
   say("Chip", fmt::format("{}: {} in {} at {} MHz on {}, {} M transistors", design.arch.name, counted(lanes, "lane"),
                           counted(std::ssize(design.stages), "stage"), figure(design.arch.clock_mhz),
                           design.arch.technology.node, figure(static_cast<double>(contents.transistors()) / 1e6)));

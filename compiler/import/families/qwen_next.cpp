@@ -1,8 +1,6 @@
 // Qwen3-Next and Qwen3.5: gated delta layers, with gated attention in every fourth layer, and a gated shared expert.
-#include <algorithm>
 #include <any>
 #include <cmath>
-#include <iterator>
 #include <string>
 #include <vector>
 
@@ -15,8 +13,6 @@
 namespace hardwire::families {
 namespace {
 
-constexpr int kMaxTaps = 16;
-
 struct DeltaLayers {
   std::vector<bool> in_layer;
   int key_heads = 0, key_dim = 0, value_heads = 0, value_dim = 0, taps = 0;
@@ -24,15 +20,11 @@ struct DeltaLayers {
 };
 
 std::vector<bool> read_layer_types(const Fields& config, int layers) {
-  const Json* types = config.find("layer_types");
-  const auto known = [](const Json& type) { return type == "full_attention" || type == "linear_attention"; };
-  if (types &&
-      (!types->is_array() || std::ssize(*types) != layers || !std::all_of(types->begin(), types->end(), known)))
-    config.refuse("layer_types", "it must list full_attention or linear_attention for each layer");
+  const auto types = read_layer_names(config, "layer_types", layers, {"full_attention", "linear_attention"});
   const int interval = config.integer("full_attention_interval", 1, kMaxLayers, 4);
   std::vector<bool> is_linear(layers);
   for (int layer = 0; layer < layers; ++layer)
-    is_linear[layer] = types ? (*types)[layer] == "linear_attention" : (layer + 1) % interval != 0;
+    is_linear[layer] = types.empty() ? (layer + 1) % interval != 0 : types[layer] == "linear_attention";
   return is_linear;
 }
 
