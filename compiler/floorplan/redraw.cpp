@@ -41,7 +41,7 @@ class ResourceCounter {
       if (op.constant == ConstantKind::kGain && instruction.constant >= 0) {
         const Gain& gain = design_.program.gains[instruction.constant];
         if (stored.emplace(op.constant, instruction.constant, Split::kNone, 0).second)
-          resources.gains.push_back({gain.width, gain.memory});
+          resources.gains.push_back({gain.width, gain.memory, gain.of_norm});
       } else if (op.constant == ConstantKind::kMatrix && op.unit != Unit::kTiles) {
         resources.embedding = held_matrix(instruction);
       } else if (op.constant == ConstantKind::kMatrix) {

@@ -151,12 +151,14 @@ void add_slot_states(Contents& contents, const Architecture& arch, const StageRe
 // The widest and most demanding of a stage's caches. They take turns, so they share a bank's logic.
 struct BankNeeds {
   int query_width = 0, multipliers = 0, heads = 0;
+  int scored_heads = 0;  // A state that does not grow has no scores.
 
   BankNeeds(const Architecture& arch, const StageResources& resources) {
     for (const auto& [shape, count] : resources.caches) {
       query_width = std::max(query_width, shape.query_width);
       multipliers = std::max(multipliers, shape.multipliers(arch));
       heads = std::max(heads, shape.query_width / shape.head_dim);
+      if (shape.kv_width > 0) scored_heads = std::max(scored_heads, shape.query_width / shape.head_dim);
     }
   }
 };
@@ -250,7 +252,7 @@ Contents kv_bank_contents(const Architecture& arch, const StageResources& resour
       pipelined(technology, needs.multipliers * technology.multiplier_gates + needs.heads * technology.kv_head_gates +
                                 waiting_bits * technology.register_bit_gates + bus_bits * technology.adder_bit_gates);
   contents.logic_mm2 += gathering_mm2(technology, bus_bits, contents.logic_mm2);
-  add_caches(contents, arch, resources, kv, needs.heads);
+  add_caches(contents, arch, resources, kv, needs.scored_heads);
   add_slot_states(contents, arch, resources, kv);
   return contents;
 }

@@ -16,6 +16,7 @@
 #include "models/support/integers.h"
 #include "models/support/parallel.h"
 #include "models/support/text.h"
+#include "models/timing/gpu_kernels.h"
 #include "runtime/engine/request.h"
 #include "sim/estimate/estimate.h"
 #include "tools/serving/router.h"
@@ -101,6 +102,27 @@ class Demand {
 
   bool can_run_on(const Design& design) const {
     return std::ranges::min(arrivals_, {}, &Arrival::tokens).tokens() <= kv_capacity(design);
+  }
+
+  // Divides the memory between recurrent states and the KV cache so that mean requests use up both together.
+  GpuSetup with_memory_divided(const Model& model, GpuSetup setup) const {
+    const Design& design = setup.design;
+    double state_bytes = 0, position_bytes = 0;
+    for (int stage = 0; stage < std::ssize(design.stages); ++stage) {
+      for (const auto& [kernel, count] : gpu_kernels(design, stage)) {
+        state_bytes += count * kernel.request_bytes;
+        position_bytes += count * kernel.position_bytes;
+      }
+    }
+    if (state_bytes == 0 || position_bytes == 0) return setup;
+    const Workload load = mean_request(design, arrivals_);
+    const int64_t each = int64_t{design.kv.pages_for(load.input_tokens, load.output_tokens)} * design.kv.page_tokens;
+    const double users = (design.arch.host.slots * state_bytes + design.arch.kv.tokens * position_bytes) /
+                         (state_bytes + static_cast<double>(each) * position_bytes);
+    const int64_t longest = std::ranges::max(arrivals_, {}, &Arrival::tokens).tokens();
+    std::vector<std::string> settings = setup.settings;
+    settings.push_back(fmt::format("kv.tokens={}", std::max(static_cast<int64_t>(users) * each, longest)));
+    return compiled(model, design.arch.name, settings).value_or(setup);
   }
 
   // The budget's ratio if every request had a replica to itself.
@@ -291,7 +313,7 @@ Baselines find_baselines(const Model& model, const Architecture& arch, const Jud
       // A design that keeps more than 4 bits is not held against a coarser model.
       if (bits == 4 && arch.weights.bits > 4) continue;
       for (GpuSetup& setup : setups_on(model, arch, preset, bits)) {
-        if (demand.can_run_on(setup.design)) setups.push_back(std::move(setup));
+        if (demand.can_run_on(setup.design)) setups.push_back(demand.with_memory_divided(model, std::move(setup)));
       }
     }
   }
