@@ -1,1 +1,1 @@
-hardwire_tests(compiler_emit sim_estimate tools_measure tools_report)
+hardwire_tests(compiler_emit rtl_export sim_estimate tools_measure tools_report)

@@ -10,6 +10,7 @@
 #include "models/timing/gpu_timer.h"
 #include "models/timing/instruction_cost.h"
 #include "models/timing/traffic.h"
+#include "rtl/export/limits.h"
 #include "tests/end_to_end/hybrids/small_models.h"
 #include "tests/support/refusal.h"
 #include "tools/measure/measure.h"
@@ -170,6 +171,11 @@ TEST(ChunkedAttention, StartsAnewWithEachChunkInTimeAndInEnergy) {
     EXPECT_EQ(attention(position + 1024), attention(position));
     EXPECT_EQ(cap.token_cycles(position + 1024, 1, 1), cap.token_cycles(position, 1, 1));
   }
+}
+
+TEST(ChunkedAttention, HasNoRtl) {
+  const Design design = small_chip(small_model("llama4_text", R"("moe_layers": [])"));
+  EXPECT_THAT(refusal([&] { check_has_rtl(design); }), HasSubstr("layers.0.attention is chunked"));
 }
 
 TEST(KeyThatIsValue, LetsAGroupSplitTheHeads) {
