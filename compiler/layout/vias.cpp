@@ -44,8 +44,7 @@ Arrays arrange(const Design& design, const ViaTile& tile, int pitch) {
   const TileGrid grid = design.grid_of(part.stage);
   TileWords words{};
   for (const int index : etched_matrices(design, part.stage)) {
-    const Matrix& matrix = design.program.matrices[index];
-    add_tile_words(words, {matrix.rows, matrix.columns, matrix.planes}, grid, part.row, part.column);
+    add_tile_words(words, design.program.matrices[index].format(), grid, part.row, part.column);
   }
   Arrays arrays{.row_runs = std::max(tile.rom.width / pitch / kRunSites, 1)};
   int64_t row = 0;
@@ -160,8 +159,10 @@ void write_vias(GdsFile& file, const Design& design, const Rom& rom, const std::
     const Part& part = tile.macro->part;
     writer.begin(tile, arrange(design, tile, pitch));
     for (const int index : etched_matrices(design, part.stage)) {
-      for_each_tile_word(rom.matrix(index), design.grid_of(part.stage), part.row, part.column,
-                         [&](int which, const Bits& word) { writer.add(which, word); });
+      for (int copy = 0; copy < design.program.matrices[index].copies; ++copy) {
+        for_each_tile_word(rom.matrix(index, copy), design.grid_of(part.stage), part.row, part.column,
+                           [&](int which, const Bits& word) { writer.add(which, word); });
+      }
       progress.advance();
     }
     writer.end();

@@ -3,6 +3,7 @@
 usage: klayout -b -r check_layout.py -rd chip=IMAGE -rd folder=DEF_EXPORT -rd gds=GDS_EXPORT
 """
 
+import itertools
 import json
 import struct
 from pathlib import Path
@@ -107,11 +108,12 @@ class RomFile:
         return line(quad - 6) >> 6 | (line(2) >> quad & 1) << 2
 
 
-def check_pair(roms, file, matrix, rows, block):
+def check_pair(roms, file, matrix, copy, rows, block):
     """Takes the words of one group on one block. Returns how many weights they hold."""
+    above = copy * -(-matrix["rows"] // 16) * 16  # Each copy starts a panel.
     scales = next(roms["scales"])
     for i, row in enumerate(rows):
-        wanted = file.scale(matrix, row, block) if row < matrix["rows"] else 0
+        wanted = file.scale(matrix, above + row, block) if row < matrix["rows"] else 0
         assert scales >> 6 * i & 63 == wanted, f"wrong scale in {matrix['name']}"
     columns = range(32 * block, 32 * block + 32)
     for plane, bits in enumerate(matrix["planes"]):
@@ -120,7 +122,7 @@ def check_pair(roms, file, matrix, rows, block):
             for j, column in enumerate(columns):
                 code = sum((word >> 32 * i + j & 1) << bit for bit, word in enumerate(words))
                 is_weight = row < matrix["rows"] and column < matrix["columns"]
-                wanted = file.code(matrix, plane, row, column) if is_weight else 0
+                wanted = file.code(matrix, plane, above + row, column) if is_weight else 0
                 assert code == wanted, f"wrong code in {matrix['name']}"
     return sum(row < matrix["rows"] for row in rows) * sum(column < matrix["columns"] for column in columns)
 
@@ -134,9 +136,10 @@ def check_tile(tile, outline):
         if instruction["opcode"] not in ("linear", "head"):
             continue
         matrix = program["matrices"][instruction["constant"]]
-        for first_row in range(c * outputs, matrix["rows"], stage["tile_columns"] * outputs):
-            for block in range(r, -(-matrix["columns"] // 32), stage["tile_rows"]):
-                weights += check_pair(roms, file, matrix, range(first_row, first_row + outputs), block)
+        first_rows = range(c * outputs, matrix["rows"], stage["tile_columns"] * outputs)
+        blocks = range(r, -(-matrix["columns"] // 32), stage["tile_rows"])
+        for copy, first_row, block in itertools.product(range(matrix["copies"]), first_rows, blocks):
+            weights += check_pair(roms, file, matrix, copy, range(first_row, first_row + outputs), block)
     assert all(next(words, None) is None for words in roms.values()), "a ROM has words to spare"
     return weights
 

@@ -70,6 +70,16 @@ TEST_F(OutsideKlayout, ViasDecodeToEveryWeightOfTheLayersAndTheHead) {
   }
 }
 
+TEST_F(OutsideKlayout, ViasDecodeToEveryCopyOfAnExpert) {
+  write_file(folder / "mixture.json", tiny_config("llama", R"({"model_type": "mixtral", "num_hidden_layers": 1,
+      "intermediate_size": 21, "num_local_experts": 3, "num_experts_per_tok": 1, "vocab_size": 10})"));
+  const QuantizeOptions weights{.method = QuantizeMethod::kRandom};
+  const Image image =
+      compile(open_model(folder / "mixture.json"), load_architecture("mini", {}), {weights}, folder / "chip").image;
+  constexpr int kWeights = 64 * (64 + 32 + 32 + 64) + 64 * 3 + 3 * 3 * 64 * 21 + 64 * 10;
+  EXPECT_THAT(check(image, {"all"}, image.folder), HasSubstr(fmt::format("and {} weights", kWeights)));
+}
+
 TEST_F(OutsideKlayout, OnlyTheChosenTilesHaveVias) {
   const Image image = tiny_chip();
   EXPECT_THAT(check(image, {"stage0_tile0_0", "stage0_tile0_0"}, image.folder), HasSubstr("weights in 1 tiles"));
