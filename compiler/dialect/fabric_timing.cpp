@@ -73,7 +73,7 @@ Timing SelectPositionsOp::time(const StageContext& stage) {
 }
 
 Timing RouteOp::time(const StageContext& stage) {
-  return route_timing(stage.arch, getExpertsAttr().getCount(), getExpertsAttr().getActive());
+  return route_timing(stage.arch, getExpertsAttr().getCount(), getExpertsAttr().getActive(), router_of(*this));
 }
 
 Timing CombineOp::time(const StageContext& stage) { return combine_timing(stage.arch, timed_width(*this)); }

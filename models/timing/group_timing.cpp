@@ -6,9 +6,20 @@
 
 #include "models/support/error.h"
 #include "models/timing/pipeline.h"
+#include "models/timing/pipelining.h"
 
 namespace hardwire {
 namespace {
+
+constexpr int kRouterLanes = 16;
+
+// The registers that a value passes.
+constexpr int kReader = 2;
+constexpr int kSoftmaxKeys = 1, kSigmoidKeys = 5;
+constexpr int kKeysAndTerms = 9;  // A softmax's terms take 8, and a sigmoid's 4.
+constexpr int kMerits = 2;
+constexpr int kWeights = 9;   // Mask and add (2), the reciprocal (4), multiply (2) and round. An adder tree adds to it.
+constexpr int kCombiner = 4;  // Multiply (2), add and saturate.
 
 // A die's stages divide its HBM, as they do its lanes.
 int streaming_cycles(const Architecture& arch, int64_t bits) {
@@ -21,18 +32,24 @@ int streaming_cycles(const Architecture& arch, int64_t bits) {
 
 }  // namespace
 
-// The logits are read as an add reads them, and a tournament gives the best, one a cycle.
-Timing route_timing(const Architecture& arch, int experts, int active) {
-  Timing timing = vector_timing(arch, Opcode::kAdd, experts, 1, /*to_blocks=*/false);
-  timing.work += active;
-  timing.pipeline += ceil_log2(experts);
-  timing.busy += active + ceil_log2(experts);
-  return timing;
+int router_lanes(int experts) { return std::min(kRouterLanes, 1 << ceil_log2(experts)); }
+
+// The logits pass through the lanes into sorters, and a tournament gives the best, one a cycle. A second pass sums the
+// terms that divide the weights. If groups are dropped, a pass to rank the groups comes first.
+Timing route_timing(const Architecture& arch, int experts, int active, const Router& router) {
+  const int lanes = router_lanes(experts), levels = ceil_log2(lanes);
+  const auto pass = static_cast<int>(ceil_div(experts, lanes));
+  int work = 2 * pass + active, depth = kReader + kKeysAndTerms + 1 + levels + (levels + 1) / 2 + kWeights;
+  if (router.kept_groups < router.groups) {
+    work += pass + experts / router.groups;
+    depth += (router.sigmoid ? kSigmoidKeys : kSoftmaxKeys) + kMerits;
+  }
+  return pipeline::blocking({.work = work, .pipeline = deepened(arch, depth)});
 }
 
-// A table gives each expert's weight, which multiplies its output, as in SwiGLU.
+// A row of one expert's output each cycle. The last row starts in the last cycle of the work, which hides a register.
 Timing combine_timing(const Architecture& arch, int width) {
-  return vector_timing(arch, Opcode::kSwiglu, width, 1, /*to_blocks=*/true);
+  return pipeline::blocking({.work = beats(arch, width), .pipeline = deepened(arch, kReader + kCombiner) - 1});
 }
 
 // Candidates from the other dies are merged one a cycle.

@@ -1,12 +1,14 @@
-// The cycles of experts, links and memory off the die. These have no RTL, so each borrows the pipeline depth of the
-// most similar unit that has.
+// The cycles of experts, links and memory off the die. Route and combine are those of rtl/units/vector to the cycle.
+// The others have no RTL, so each borrows the pipeline depth of the most similar unit that has.
 #pragma once
 
 #include "models/timing/latency.h"
 
 namespace hardwire {
 
-Timing route_timing(const Architecture& arch, int experts, int active);
+// The logits that the router takes in a cycle.
+int router_lanes(int experts);
+Timing route_timing(const Architecture& arch, int experts, int active, const Router& router);
 Timing combine_timing(const Architecture& arch, int width);
 
 // A vector's way from the vector unit to the die's ports and back. The time on the links comes on top.

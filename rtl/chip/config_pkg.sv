@@ -14,22 +14,24 @@ package config_pkg;
   } stage_config_t;
 
   typedef struct packed {
-    int unsigned Stage, Width, Rows, Columns, Outputs, Wires, Sorters, Candidates;
+    int unsigned Stage, Width, Rows, Columns, Outputs, Wires, Sorters, Candidates, Experts, ActiveExperts;
     int unsigned Matrices, CodeBits, MaxBlocks, MaxGroups;
     int unsigned LevelWords, FactorWords, BiasWords, ScaleWords, Code0Words, Code1Words, Code2Words, Code3Words;
   } tile_unit_config_t;
 
   typedef struct packed {
-    int unsigned Stage, Width, HeadDim, HeadNorms, Gains, GainWords, GainChannels;
+    int unsigned Stage, Width, HeadDim, HeadNorms, Gains, GainWords, GainChannels, RopeTables, GatedOps, GateLimit;
+    int unsigned Experts, ActiveExperts, Sigmoid, Normalize, Groups, KeptGroups, RouterBiases;
     int unsigned EmbedTokens, EmbedChannels, EmbedBits, EmbedCodeBits, EmbedWires;
   } vector_unit_config_t;
 
   typedef struct packed {
-    int unsigned Width, HeadDim, QueryHeads, KvHeads, KvBits, Banks, PageRows, Pages, Layers, WireCycles;
+    int unsigned Stage, Width, HeadDim, QueryHeads, KvHeads, KvBits, Banks, PageRows, Pages, Layers, WireCycles;
+    int unsigned Cap, Sinks;
   } attention_unit_config_t;
 
   typedef struct packed {
-    int unsigned Width, Candidates;
+    int unsigned Width, Candidates, Cap;
   } sampler_unit_config_t;
 
   typedef struct packed {

@@ -47,18 +47,19 @@ module hardwire_chip
       Tile: '{
         BiasWords: 0, Candidates: 4, Code0Words: 48, Code1Words: 48, Code2Words: 0, Code3Words: 0, CodeBits: 2,
         Columns: 1, FactorWords: 48, LevelWords: 7, Matrices: 7, MaxBlocks: 1, MaxGroups: 8, Outputs: 2, Rows: 1,
-        ScaleWords: 48, Sorters: 0, Stage: 0, Width: 32, Wires: 0
+        ScaleWords: 48, Sorters: 0, Stage: 0, Width: 32, Wires: 0, Experts: 0, ActiveExperts: 1
       },
       Vector: '{
         EmbedBits: 4, EmbedChannels: 16, EmbedCodeBits: 2, EmbedTokens: 8, EmbedWires: 1, GainChannels: 16,
-        GainWords: 2, Gains: 2, HeadDim: 8, HeadNorms: 0, Stage: 0, Width: 32
+        GainWords: 2, Gains: 2, HeadDim: 8, HeadNorms: 0, Stage: 0, Width: 32, RopeTables: 1, GatedOps: 128,
+        GateLimit: 0, Experts: 0, ActiveExperts: 1, Sigmoid: 0, Normalize: 0, Groups: 1, KeptGroups: 1, RouterBiases: 0
       },
       Attention: '{
         Banks: 1, HeadDim: 8, KvBits: 8, KvHeads: 1, Layers: 1, PageRows: 4, Pages: 2, QueryHeads: 2, Width: 32,
-        WireCycles: 0
+        WireCycles: 0, Stage: 0, Cap: 0, Sinks: 0
       },
       Sampler: '{
-        Candidates: 4, Width: 32
+        Candidates: 4, Cap: 0, Width: 32
       }
     },
     '{
@@ -69,19 +70,20 @@ module hardwire_chip
       },
       Tile: '{
         BiasWords: 16, Candidates: 4, Code0Words: 56, Code1Words: 56, Code2Words: 0, Code3Words: 0, CodeBits: 2,
-        Columns: 1, FactorWords: 52, LevelWords: 9, Matrices: 8, MaxBlocks: 1, MaxGroups: 8, Outputs: 2, Rows: 1,
-        ScaleWords: 52, Sorters: 2, Stage: 1, Width: 32, Wires: 1
+        Columns: 1, FactorWords: 52, LevelWords: 9, Matrices: 18, MaxBlocks: 1, MaxGroups: 8, Outputs: 2, Rows: 1,
+        ScaleWords: 52, Sorters: 2, Stage: 1, Width: 32, Wires: 1, Experts: 4, ActiveExperts: 2
       },
       Vector: '{
         EmbedBits: 0, EmbedChannels: 0, EmbedCodeBits: 0, EmbedTokens: 0, EmbedWires: 0, GainChannels: 16, GainWords: 5,
-        Gains: 5, HeadDim: 8, HeadNorms: 1, Stage: 1, Width: 32
+        Gains: 5, HeadDim: 8, HeadNorms: 1, Stage: 1, Width: 32, RopeTables: 2, GatedOps: 262144, GateLimit: 0,
+        Experts: 4, ActiveExperts: 2, Sigmoid: 0, Normalize: 1, Groups: 1, KeptGroups: 1, RouterBiases: 0
       },
       Attention: '{
         Banks: 1, HeadDim: 8, KvBits: 8, KvHeads: 1, Layers: 1, PageRows: 4, Pages: 2, QueryHeads: 2, Width: 32,
-        WireCycles: 1
+        WireCycles: 1, Stage: 1, Cap: 0, Sinks: 1
       },
       Sampler: '{
-        Candidates: 4, Width: 32
+        Candidates: 4, Cap: 0, Width: 32
       }
     }
   };

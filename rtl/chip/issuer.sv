@@ -57,7 +57,7 @@ module issuer
   assign wide_offset = address_t'(tag) * address_t'(WideStride);
   assign block_offset = address_t'(tag) * address_t'(BlockStride);
   assign operand_offset = reads_blocks(instruction.operation.opcode) ? block_offset : wide_offset;
-  assign result_offset = writes_blocks(instruction.operation.opcode) ? block_offset : wide_offset;
+  assign result_offset = writes_blocks(instruction.operation) ? block_offset : wide_offset;
 
   always_ff @(posedge clk_i) begin
     word_q <= word_d;

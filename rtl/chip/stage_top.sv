@@ -41,6 +41,9 @@ module stage_top
   logic [Blocks-1:0] block_write_mask;
   page_lookup_t page_lookup;
   count_t page, sampled;
+  logic routed;
+  logic [Vector.ActiveExperts-1:0][index_bits(Vector.Experts)-1:0] new_experts, experts;
+  table_pkg::fraction_t [Vector.ActiveExperts-1:0] new_weights, weights;
 
   stage #(
     .Stage(Control.Stage), .Units(Units), .Width(Width), .WaveTokens(Control.WaveTokens), .TileRows(Control.TileRows),
@@ -66,14 +69,14 @@ module stage_top
     .CodeBits(Tile.CodeBits), .MaxBlocks(Tile.MaxBlocks), .MaxGroups(Tile.MaxGroups), .LevelWords(Tile.LevelWords),
     .FactorWords(Tile.FactorWords), .BiasWords(Tile.BiasWords), .ScaleWords(Tile.ScaleWords),
     .Code0Words(Tile.Code0Words), .Code1Words(Tile.Code1Words), .Code2Words(Tile.Code2Words),
-    .Code3Words(Tile.Code3Words)
+    .Code3Words(Tile.Code3Words), .Experts(Tile.Experts), .ActiveExperts(Tile.ActiveExperts)
   ) u_tile (
     .clk_i, .rst_ni, .command_valid_i(request[UnitTiles].valid), .command_i(request[UnitTiles].command),
     .command_ready_o(response[UnitTiles].ready), .done_o(response[UnitTiles].done),
     .done_tag_o(response[UnitTiles].done_tag),
     .block_address_o(block_read_address), .block_data_i(block_read_data),
     .write_mask_o(write_mask[UnitTiles]), .write_address_o(write_address[UnitTiles]),
-    .write_data_o(write_data[UnitTiles])
+    .write_data_o(write_data[UnitTiles]), .experts_i(experts)
   );
 
   // The tiles read only blocks, so the vector unit takes their read port of the wide store as its port b.
@@ -81,7 +84,10 @@ module stage_top
     .Stage(Vector.Stage), .Width(Vector.Width), .HeadDim(Vector.HeadDim), .HeadNorms(Vector.HeadNorms),
     .Gains(Vector.Gains), .GainWords(Vector.GainWords), .GainChannels(Vector.GainChannels),
     .EmbedTokens(Vector.EmbedTokens), .EmbedChannels(Vector.EmbedChannels), .EmbedBits(Vector.EmbedBits),
-    .EmbedCodeBits(Vector.EmbedCodeBits), .EmbedWires(Vector.EmbedWires)
+    .EmbedCodeBits(Vector.EmbedCodeBits), .EmbedWires(Vector.EmbedWires), .RopeTables(Vector.RopeTables),
+    .GatedOps(Vector.GatedOps), .GateLimit(Vector.GateLimit), .Experts(Vector.Experts),
+    .ActiveExperts(Vector.ActiveExperts), .Sigmoid(Vector.Sigmoid), .Normalize(Vector.Normalize),
+    .Groups(Vector.Groups), .KeptGroups(Vector.KeptGroups), .RouterBiases(Vector.RouterBiases)
   ) u_vector (
     .clk_i, .rst_ni, .command_valid_i(request[UnitVector].valid), .command_i(request[UnitVector].command),
     .command_ready_o(response[UnitVector].ready), .done_o(response[UnitVector].done),
@@ -90,13 +96,27 @@ module stage_top
     .b_address_o(read_address[UnitTiles]), .b_data_i(read_data[UnitTiles]),
     .write_mask_o(write_mask[UnitVector]), .write_address_o(write_address[UnitVector]),
     .write_data_o(write_data[UnitVector]),
-    .block_mask_o(block_write_mask), .block_address_o(block_write_address), .block_data_o(block_write_data)
+    .block_mask_o(block_write_mask), .block_address_o(block_write_address), .block_data_o(block_write_data),
+    .weights_i(weights), .routed_o(routed), .experts_o(new_experts), .weights_o(new_weights)
   );
+
+  if (Vector.Experts != 0) begin : g_routes
+    route_table #(.WaveTokens(Control.WaveTokens), .Experts(Vector.Experts), .Active(Vector.ActiveExperts)) u_routes (
+      .clk_i, .write_i(routed), .write_tag_i(response[UnitVector].done_tag), .experts_i(new_experts),
+      .weights_i(new_weights), .experts_tag_i(request[UnitTiles].command.tag), .experts_o(experts),
+      .weights_tag_i(request[UnitVector].command.tag), .weights_o(weights)
+    );
+  end else begin : g_no_routes
+    logic unused_route;
+    assign unused_route = ^{routed, new_experts, new_weights};
+    assign {experts, weights} = '0;
+  end
 
   attention_unit #(
     .Width(Attention.Width), .HeadDim(Attention.HeadDim), .QueryHeads(Attention.QueryHeads),
     .KvHeads(Attention.KvHeads), .KvBits(Attention.KvBits), .Banks(Attention.Banks), .PageRows(Attention.PageRows),
-    .Pages(Attention.Pages), .Layers(Attention.Layers), .WireCycles(Attention.WireCycles)
+    .Pages(Attention.Pages), .Layers(Attention.Layers), .WireCycles(Attention.WireCycles), .Stage(Attention.Stage),
+    .Cap(Attention.Cap), .Sinks(Attention.Sinks)
   ) u_attention (
     .clk_i, .rst_ni, .command_valid_i(request[UnitAttention].valid), .command_i(request[UnitAttention].command),
     .command_ready_o(response[UnitAttention].ready), .done_o(response[UnitAttention].done),
@@ -108,7 +128,9 @@ module stage_top
   );
 
   if (Units > UnitSampler) begin : g_sampler
-    sampler_unit #(.Width(Config.Sampler.Width), .Candidates(Config.Sampler.Candidates)) u_sampler (
+    sampler_unit #(
+      .Width(Config.Sampler.Width), .Candidates(Config.Sampler.Candidates), .Cap(Config.Sampler.Cap)
+    ) u_sampler (
       .clk_i, .rst_ni, .command_valid_i(request[UnitSampler].valid), .command_i(request[UnitSampler].command),
       .command_ready_o(response[UnitSampler].ready), .done_o(response[UnitSampler].done),
       .done_tag_o(response[UnitSampler].done_tag),

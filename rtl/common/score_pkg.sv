@@ -1,4 +1,4 @@
-// Scores and their powers of two, as attention and the sampler both use them.
+// Scores and their powers of two, as attention, the router and the sampler use them.
 package score_pkg;
 
   localparam int unsigned MantissaBits = 15;
@@ -8,6 +8,16 @@ package score_pkg;
     logic signed [isa_pkg::ScoreBits-isa_pkg::ScoreFractionBits-1:0] whole;
     logic [isa_pkg::ScoreFractionBits-1:0] fraction;
   } score_t;
+
+  // With 16 fraction bits and a sign.
+  function automatic logic [17:0] log2_e();
+    return 18'd94548;
+  endfunction
+
+  // The depth of soft_cap.
+  function automatic int unsigned cap_cycles(int unsigned limit);
+    return limit != 0 ? 8 : 0;
+  endfunction
 
   // How far a score's whole part lies below the maximum. It saturates, since a term is 0 at the greatest distance.
   localparam int unsigned DistanceBits = 5;

@@ -1,4 +1,4 @@
-// The five function tables of docs/arithmetic.md, computed from their definitions during elaboration.
+// The function tables of docs/arithmetic.md that the RTL uses, computed from their definitions during elaboration.
 package table_pkg;
 
   typedef enum logic [2:0] {
@@ -6,7 +6,10 @@ package table_pkg;
     TableReciprocal,
     TableRsqrt,
     TableSigmoid,
-    TableSine
+    TableSine,
+    TableGelu,
+    TableQuickGelu,
+    TableTanh
   } table_e;
 
   // A fixed-point number from 0 to 1: a table's argument, or its result.
@@ -24,16 +27,26 @@ package table_pkg;
   typedef segment_t [Segments:0] segments_t;
 
   function automatic int table_entry(table_e kind, int index);
-    real t, value;
+    real t, x, value;
     t = real'(index) / Segments;
+    x = 8.0 * t;
     case (kind)
       TableExp2: value = $pow(2.0, t - 1.0);
       TableReciprocal: value = 0.5 / (t < 0.5 ? 0.5 : t);
       TableRsqrt: value = 0.5 / $sqrt(t < 0.25 ? 0.25 : t);
       TableSigmoid: value = 1.0 / (1.0 + $exp(-16.0 * t));
+      TableGelu: value = 1.0 / (1.0 + $exp(-2.0 * (x + 0.044715 * x * x * x) / $sqrt($acos(0.0))));
+      TableQuickGelu: value = 1.0 / (1.0 + $exp(-1.702 * x));
+      TableTanh: value = 2.0 / (1.0 + $exp(-x)) - 1.0;
       default: value = $sin(t * $acos(0.0));
     endcase
     return $rtoi(real'(FractionOne) * value + 0.5);
+  endfunction
+
+  // A wide value's magnitude as the argument of a table that spans 16, or with `narrow` 8.
+  function automatic fraction_t argument_for(logic [isa_pkg::WideBits-1:0] value, logic narrow);
+    logic [isa_pkg::WideBits-1:0] scaled = (value[isa_pkg::WideBits-1] ? -value : value) >> (narrow ? 3 : 4);
+    return scaled >> isa_pkg::TableFractionBits == '0 ? fraction_t'(scaled) : FractionOne;
   endfunction
 
   function automatic segments_t table_segments(table_e kind);

@@ -90,6 +90,7 @@ void write_chip_roms(const Design& design, const Rom* rom, const fs::path& folde
     if (rom == nullptr) continue;
     write_tile_unit_roms(design, *rom, stage, folder);
     write_vector_unit_roms(design, *rom, stage, folder);
+    write_attention_unit_roms(design, *rom, stage, folder);
   }
 }
 

@@ -4,6 +4,8 @@
 
 #include <algorithm>
 #include <bit>
+#include <map>
+#include <numeric>
 #include <span>
 #include <string>
 #include <vector>
@@ -16,6 +18,7 @@
 namespace hardwire {
 namespace {
 
+constexpr int kMaxConstants = 1 << RtlOperation::kConstantBits;
 constexpr const char* kMoreStages = "a larger fabric.stages";
 constexpr const char* kFewerStages = "a smaller fabric.stages";
 
@@ -31,7 +34,11 @@ void check_memory(const std::string& what, Memory found, Memory built) {
 }
 
 void check_op(const Instruction& step) {
-  if (step.experts > 0) refuse(fmt::format("{} has {} experts", step.name, step.experts), "only dense layers");
+  if (step.chunked) refuse(step.name + " attends in chunks", "only full attention and sliding windows");
+  if (step.top_positions > 0) {
+    refuse(fmt::format("{} reads only its top {} positions", step.name, step.top_positions),
+           "only attention to every visible position");
+  }
   if (std::ranges::count(kOpsWithRtl, step.opcode) > 0) return;
   std::vector<std::string> built;
   for (const Opcode opcode : kOpsWithRtl) built.emplace_back(op_info(opcode).name);
@@ -42,7 +49,7 @@ void check_op(const Instruction& step) {
 void check_count(int stage, const char* things, int64_t count) {
   const std::string what = fmt::format("the number of {} in stage {}", things, stage);
   if (count == 0) refuse(what + " is 0", "only stages with at least 1", kFewerStages);
-  check_rtl_limit(what, count, int64_t{1} << RtlOperation::kConstantBits, kMoreStages);
+  check_rtl_limit(what, count, kMaxConstants, kMoreStages);
 }
 
 // For what is a parameter of a unit, or lies in a ROM with a single entry: all the instructions must agree on it.
@@ -69,6 +76,64 @@ void check_head_dim(const Design& design, int head_dim) {
   }
 }
 
+std::string described(const Router& router) {
+  return fmt::format("{}{} over {} of {} groups", router.normalize ? "normalised " : "",
+                     router.sigmoid ? "sigmoid" : "softmax", router.kept_groups, router.groups);
+}
+
+// The router works out the weights, which wait with the choice of experts until the token's next route.
+void check_mixtures(std::span<const Instruction> steps) {
+  const Instruction* route = nullptr;
+  bool has_logits = false;  // The buffer that the route read still holds them.
+  bool is_routed = false;   // An instruction has waited for the route.
+  for (const Instruction& step : steps) {
+    if (step.opcode == Opcode::kRoute) {
+      route = &step;
+      has_logits = true;
+      is_routed = false;
+      continue;
+    }
+    is_routed = is_routed || (route != nullptr && step.waits);
+    if (step.experts > 0 && !is_routed) {
+      refuse(step.name + " waits for no route in its stage", "only experts that follow their route");
+    }
+    if (route == nullptr) continue;
+    if (step.opcode == Opcode::kCombine &&
+        (!has_logits || step.inputs[1] != route->inputs[1] || step.router != route->router)) {
+      refuse(fmt::format("{} differs from {} in its logits or its router", step.name, route->name),
+             "only the weights of the route before");
+    }
+    if (step.output == route->inputs[1]) has_logits = false;
+  }
+}
+
+// Nothing may write a route's input until the readers of its result are done, which is at the next wait.
+void check_forwarded(const Design& design, int reader, int stage_end) {
+  const std::vector<Instruction>& steps = design.program.instructions;
+  const StoredOperand stored = stored_operand(design, reader, 0);
+  if (stored.route < 0) return;
+  for (int index = stored.route + 1; index < stage_end && (index <= reader || !steps[index].waits); ++index) {
+    if (steps[index].output != stored.buffer || steps[index].opcode == Opcode::kRoute) continue;
+    refuse(fmt::format("{} overwrites the input of {} before {} has read it", steps[index].name,
+                       steps[stored.route].name, steps[reader].name),
+           "only a route whose input lasts as long as its result");
+  }
+}
+
+// Blocks and rows are cut from a whole vector, so each expert's part of the vector must start one.
+void check_expert_widths(const Design& design, const Instruction& step, int block_run) {
+  const int width = design.program.buffers[step.output].width, row = design.arch.vector.width;
+  if (block_run != width && block_run % kBlockSize != 0) {
+    refuse(fmt::format("each expert's part of {} is {} wide", step.name, block_run),
+           fmt::format("only multiples of {}", kBlockSize));
+  }
+  if (step.opcode == Opcode::kCombine && width % row != 0) {
+    refuse(fmt::format("the result of {} is {} wide", step.name, width),
+           fmt::format("only multiples of vector.width, which is {}", row),
+           width % kBlockSize == 0 ? fmt::format("--set vector.width={}", std::gcd(width, row)) : "");
+  }
+}
+
 }  // namespace
 
 void check_rtl_limit(const std::string& what, int64_t value, int64_t most, const std::string& hint) {
@@ -86,10 +151,7 @@ void check_has_rtl(const Design& design) {
         fmt::format("at most {}", kRtlClockMhz), fmt::format("--set technology.rated_clock_mhz={}", kRtlClockMhz));
   }
   std::ranges::for_each(program.instructions, check_op);
-  for (const Matrix& matrix : program.matrices) {
-    check_memory("matrix " + matrix.name, matrix.memory, Memory::kRom);
-    check_rtl_limit("the number of copies of matrix " + matrix.name, matrix.copies, 1, "");
-  }
+  for (const Matrix& matrix : program.matrices) check_memory("matrix " + matrix.name, matrix.memory, Memory::kRom);
   for (const Gain& gain : program.gains) check_memory("gain " + gain.name, gain.memory, Memory::kRom);
   for (const Instruction& step : program.instructions) {
     if (step.state >= 0) check_memory(step.name + "'s state", program.states[step.state].memory, Memory::kSram);
@@ -119,11 +181,31 @@ void check_sequencer(const Design& design, int stage) {
     refuse(fmt::format("prompt tokens skip {} and run {}", (late - 1)->name, late->name),
            "only skipping the end of a program");
   }
+  check_mixtures(steps);
+  const Stage& own = design.stages[stage];
+  for (int index = own.first_instruction; index < own.end_instruction; ++index) {
+    if (design.program.instructions[index].unit == Unit::kTiles) check_forwarded(design, index, own.end_instruction);
+  }
 }
 
 void check_tile_unit(const Design& design, int stage) {
   const std::vector<int> indices = design.constants_of(stage, ConstantKind::kMatrix);
-  check_count(stage, "matrices", std::ssize(indices));
+  int64_t copies = 0;
+  for (const int index : indices) copies += design.program.matrices[index].copies;
+  check_count(stage, copies > std::ssize(indices) ? "copies of matrices" : "matrices", copies);
+  // Whether each copy has its own input lies in the directory, with the matrix.
+  std::map<int, int> input_widths;
+  for (const Instruction& step : design.instructions_of(stage)) {
+    if (step.unit != Unit::kTiles) continue;
+    const Matrix& matrix = design.program.matrices[step.constant];
+    if (matrix.copies != std::max(step.experts, 1)) {
+      refuse(fmt::format("matrix {} has {} copies", matrix.name, matrix.copies), "only a copy for each expert");
+    }
+    const int width = design.program.buffers[step.inputs[0]].width;
+    if (input_widths.try_emplace(step.constant, width).first->second != width) {
+      refuse(fmt::format("matrix {} takes inputs of two widths", matrix.name), "only one for each stage");
+    }
+  }
   // A command holds only a weight's total bits, which the unit splits into full planes and a remainder.
   int code_bits = 0;
   for (const int index : indices)
@@ -142,23 +224,34 @@ void check_vector_unit(const Design& design, int stage) {
   const Program& program = design.program;
   const int head_dim = program.largest_head_dim();
   check_head_dim(design, head_dim);
-  check_count(stage, "gains", std::ssize(design.constants_of(stage, ConstantKind::kGain)));
-  for (const Instruction& step : design.instructions_of(stage)) {
+  check_count(stage, "gains", std::ssize(norm_gains(design, stage)));
+  check_rtl_limit(fmt::format("the number of RoPE tables in stage {}", stage),
+                  std::ssize(design.constants_of(stage, ConstantKind::kRopeTable)), kMaxConstants, kMoreStages);
+  const std::span<const Instruction> steps = design.instructions_of(stage);
+  const std::vector<int> block_runs = program.block_runs();
+  for (const Instruction& step : steps) {
+    if (step.unit != Unit::kVector) continue;
     const int own_head_dim = step.opcode == Opcode::kHeadNorm ? program.gains[step.constant].width : step.head_dim;
-    if (step.unit == Unit::kVector && own_head_dim != 0 && own_head_dim != head_dim) {
+    if (own_head_dim != 0 && own_head_dim != head_dim) {
       refuse(fmt::format("head_dim is {} in {}", own_head_dim, step.name),
              fmt::format("only the model's largest, {}, in the vector unit", head_dim));
     }
-    if (op_info(step.opcode).fuses_quantize && program.buffers[step.output].kind != Buffer::Kind::kBlocks) {
-      refuse(fmt::format("the result of {} is wide", step.name),
-             fmt::format("only blocks as the result of {}", op_info(step.opcode).name));
+    if (step.opcode == Opcode::kGlu && program.buffers[step.inputs[0]].width != program.buffers[step.output].width) {
+      refuse(fmt::format("the gate of {} is a single value", step.name), "only a gate for each channel");
     }
+    if (step.opcode == Opcode::kRoute && step.constant >= 0 && !step.router.sigmoid) {
+      refuse(step.name + " adds a bias to a softmax's logits", "only a bias on sigmoid scores");
+    }
+    check_expert_widths(design, step, block_runs[&step - program.instructions.data()]);
     if (step.opcode == Opcode::kEmbed && !program.matrices[step.constant].from.bias.empty()) {
       refuse(fmt::format("matrix {} has a bias", program.matrices[step.constant].name), "only embeddings without one");
     }
   }
-  check_uniform(design.instructions_of(stage), Opcode::kRope, "the RoPE table", "stage",
-                [](const Instruction& step) { return step.constant; });
+  check_uniform(steps, Opcode::kClampedSwiglu, "the limit", "stage",
+                [](const Instruction& step) { return step.limit; });
+  check_uniform(steps, Opcode::kRoute, "the router", "stage", [](const Instruction& step) {
+    return described(step.router) + (step.constant >= 0 ? " with a bias" : "");
+  });
   check_uniform(program.instructions, Opcode::kEmbed, "the embedding", "chip",
                 [&](const Instruction& step) { return program.matrices[step.constant].name; });
 }
@@ -172,6 +265,8 @@ void check_attention_unit(const Design& design, int stage) {
   check("head_dim", [](const Instruction& step) { return step.head_dim; });
   check("the query width", [&](const Instruction& step) { return program.buffers[step.output].width; });
   check("the KV width", [&](const Instruction& step) { return program.states[step.state].width; });
+  check("the soft cap", [](const Instruction& step) { return step.limit; });
+  check("the number of sinks for each head", [](const Instruction& step) { return step.constant >= 0 ? 1 : 0; });
   check_head_dim(design, first_with(design, stage, Opcode::kAttention)->head_dim);
 }
 

@@ -24,8 +24,8 @@ RtlInstruction program_word(const Design& design, const StageStores& stores, int
                       .only_to_sample = instruction.only_to_sample ? 1 : 0,
                       .operation = rtl_operation(design, index),
                       .result = instruction.output < 0 ? 0 : stores.addresses.at(instruction.output)};
-  for (size_t i = 0; i < instruction.inputs.size(); ++i)
-    word.operands.at(i) = stores.addresses.at(instruction.inputs[i]);
+  for (int i = 0; i < std::ssize(instruction.inputs); ++i)
+    word.operands.at(i) = stores.addresses.at(stored_operand(design, index, i).buffer);
   return word;
 }
 

@@ -1,5 +1,6 @@
 // The parameters and ROM files of rtl/units/tiles. docs/rtl-units.md gives the files' layout.
 #include <algorithm>
+#include <set>
 #include <string>
 #include <vector>
 
@@ -16,9 +17,11 @@ namespace {
 
 // A stage's matrices, and the sizes that follow from them.
 struct TileContents {
+  // One copy of a matrix.
   struct Entry {
-    int index = 0;  // Into the program's matrices.
+    int index = 0, copy = 0;  // The index is into the program's matrices.
     MatrixFormat format;
+    bool own_input = false;  // Each copy that a token runs reads its own part of the input.
     int64_t level_word = 0, factor_word = 0, bias_word = 0;
   };
 
@@ -37,18 +40,27 @@ struct TileContents {
         lanes(std::min(sums, design.arch.vector.width)),
         max_blocks(grid.rows),
         max_groups(grid.columns) {
-    for (const int index : design.constants_of(stage, ConstantKind::kMatrix))
-      add(index, design.program.matrices[index]);
+    const Program& program = design.program;
+    std::set<int> with_own_inputs;
+    for (const Instruction& step : design.instructions_of(stage)) {
+      if (step.opcode == Opcode::kLinear &&
+          program.buffers[step.inputs[0]].width > program.matrices[step.constant].columns)
+        with_own_inputs.insert(step.constant);
+    }
+    for (const int index : design.constants_of(stage, ConstantKind::kMatrix)) {
+      const Matrix& matrix = program.matrices[index];
+      for (int copy = 0; copy < matrix.copies; ++copy) add(index, copy, matrix, with_own_inputs.contains(index));
+      level_words += std::ssize(matrix.planes);
+    }
   }
 
-  void add(int index, const Matrix& matrix) {
+  void add(int index, int copy, const Matrix& matrix, bool own_input) {
     const MatrixFormat format{matrix.rows, matrix.columns, matrix.planes, !matrix.from.bias.empty()};
-    matrices.push_back({index, format, level_words, factor_words, format.has_bias ? bias_words : 0});
+    matrices.push_back({index, copy, format, own_input, level_words, factor_words, format.has_bias ? bias_words : 0});
     code_bits = std::max(code_bits, std::ranges::max(format.planes));
     max_blocks = std::max(max_blocks, block_count(format.columns));
     max_groups = std::max(max_groups, group_count(format, grid));
     const int64_t row_words = format.rows / sums * ceil_div(sums, lanes) + ceil_div(format.rows % sums, lanes);
-    level_words += std::ssize(format.planes);
     factor_words += row_words;
     if (format.has_bias) bias_words += row_words;
     add_tile_words(tile_words, format, grid, 0, 0);
@@ -63,15 +75,17 @@ void write_directory(const TileContents& contents, const std::filesystem::path& 
         .add(entry.factor_word, index_bits(contents.factor_words))
         .add(entry.bias_word, index_bits(contents.bias_words))
         .add(entry.format.has_bias ? 1 : 0, 1)
+        .add(entry.own_input ? 1 : 0, 1)
         .end_word();
   }
   file.finish();
 }
 
-// A narrow plane's levels repeat, so that the bits which its codes lack select nothing.
+// A narrow plane's levels repeat, so that the bits which its codes lack select nothing. Copies share their levels.
 void write_levels(const TileContents& contents, const Rom& rom, const std::filesystem::path& folder) {
   HexFile file(folder, contents.name + "_tiles_levels");
   for (const TileContents::Entry& entry : contents.matrices) {
+    if (entry.copy > 0) continue;
     const PackedMatrix& matrix = rom.matrix(entry.index);
     for (size_t plane = 0; plane < matrix.planes.size(); ++plane) {
       for (int code = 0; code < 1 << contents.code_bits; ++code) {
@@ -98,7 +112,7 @@ void write_rows(HexFile& file, const TileContents& contents, int rows, int bits,
 void write_factors(const TileContents& contents, const Rom& rom, const std::filesystem::path& folder) {
   HexFile file(folder, contents.name + "_tiles_factors");
   for (const TileContents::Entry& entry : contents.matrices) {
-    const std::span<const Factor> factors = rom.matrix(entry.index).factors;
+    const std::span<const Factor> factors = rom.matrix(entry.index, entry.copy).factors;
     write_rows(file, contents, entry.format.rows, kFactorBits, [&](int row) {
       return factors[row].shift << kMultiplierBits | static_cast<uint16_t>(factors[row].multiplier);
     });
@@ -109,7 +123,7 @@ void write_factors(const TileContents& contents, const Rom& rom, const std::file
 void write_biases(const TileContents& contents, const Rom& rom, const std::filesystem::path& folder) {
   HexFile file(folder, contents.name + "_tiles_biases");
   for (const TileContents::Entry& entry : contents.matrices) {
-    const std::span<const Wide> biases = rom.matrix(entry.index).biases;
+    const std::span<const Wide> biases = rom.matrix(entry.index, entry.copy).biases;
     write_rows(file, contents, static_cast<int>(biases.size()), kBiasBits, [&](int row) { return biases[row]; });
   }
   file.finish();
@@ -128,7 +142,7 @@ void write_tile(const TileContents& contents, const Rom& rom, int stage, int row
     for (size_t i = 0; i < files.size(); ++i) directory.add(starts[i], index_bits(contents.tile_words[i]));
     directory.end_word();
     add_tile_words(starts, entry.format, contents.grid, row, column);
-    for_each_tile_word(rom.matrix(entry.index), contents.grid, row, column,
+    for_each_tile_word(rom.matrix(entry.index, entry.copy), contents.grid, row, column,
                        [&](int i, const Bits& word) { files[i].add(word).end_word(); });
   }
   directory.finish();
@@ -146,26 +160,28 @@ RtlParameters tile_unit_parameters(const Design& design, int stage) {
   for (const Instruction& instruction : design.instructions_of(stage)) {
     if (instruction.unit == Unit::kTiles) wires = instruction.timing.wires / 2;
   }
-  return {{"Stage", stage},
-          {"Width", arch.vector.width},
-          {"Rows", contents.grid.rows},
-          {"Columns", contents.grid.columns},
-          {"Outputs", contents.grid.outputs},
-          {"Wires", wires},
-          {"Sorters", has_head ? std::min(arch.sampler.width, arch.vector.width) : 0},
-          {"Candidates", arch.sampler.candidates},
-          {"Matrices", std::ssize(contents.matrices)},
-          {"CodeBits", contents.code_bits},
-          {"MaxBlocks", contents.max_blocks},
-          {"MaxGroups", contents.max_groups},
-          {"LevelWords", contents.level_words},
-          {"FactorWords", contents.factor_words},
-          {"BiasWords", contents.bias_words},
-          {"ScaleWords", contents.tile_words[0]},
-          {"Code0Words", contents.tile_words[1]},
-          {"Code1Words", contents.tile_words[2]},
-          {"Code2Words", contents.tile_words[3]},
-          {"Code3Words", contents.tile_words[4]}};
+  RtlParameters parameters = {{"Stage", stage},
+                              {"Width", arch.vector.width},
+                              {"Rows", contents.grid.rows},
+                              {"Columns", contents.grid.columns},
+                              {"Outputs", contents.grid.outputs},
+                              {"Wires", wires},
+                              {"Sorters", has_head ? std::min(arch.sampler.width, arch.vector.width) : 0},
+                              {"Candidates", arch.sampler.candidates},
+                              {"Matrices", std::ssize(contents.matrices)},
+                              {"CodeBits", contents.code_bits},
+                              {"MaxBlocks", contents.max_blocks},
+                              {"MaxGroups", contents.max_groups},
+                              {"LevelWords", contents.level_words},
+                              {"FactorWords", contents.factor_words},
+                              {"BiasWords", contents.bias_words},
+                              {"ScaleWords", contents.tile_words[0]},
+                              {"Code0Words", contents.tile_words[1]},
+                              {"Code1Words", contents.tile_words[2]},
+                              {"Code2Words", contents.tile_words[3]},
+                              {"Code3Words", contents.tile_words[4]}};
+  parameters.merge(expert_parameters(design, stage));
+  return parameters;
 }
 
 void write_tile_unit_roms(const Design& design, const Rom& rom, int stage, const std::filesystem::path& folder) {

@@ -21,8 +21,14 @@ RtlParameters vector_unit_parameters(const Design& design, int stage);
 RtlParameters attention_unit_parameters(const Design& design, int stage);
 RtlParameters sampler_unit_parameters(const Design& design, int stage);
 
+// The parts of those that concern experts: what the tile and vector units share, and the router's own.
+RtlParameters expert_parameters(const Design& design, int stage);
+RtlParameters router_parameters(const Design& design, int stage);
+
 // Files for $readmemh, each named as its rom_macro is.
 void write_tile_unit_roms(const Design& design, const Rom& rom, int stage, const std::filesystem::path& folder);
 void write_vector_unit_roms(const Design& design, const Rom& rom, int stage, const std::filesystem::path& folder);
+void write_router_rom(const Design& design, const Rom& rom, int stage, const std::filesystem::path& folder);
+void write_attention_unit_roms(const Design& design, const Rom& rom, int stage, const std::filesystem::path& folder);
 
 }  // namespace hardwire

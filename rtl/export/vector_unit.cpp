@@ -18,8 +18,7 @@ constexpr int kRowsAtOnce = 256;  // The embedding is too large to unpack whole.
 
 int gain_words(const Design& design, int stage) {
   int words = 0;
-  for (const int gain : design.constants_of(stage, ConstantKind::kGain))
-    words += beats(design.arch, design.program.gains[gain].width);
+  for (const int gain : norm_gains(design, stage)) words += beats(design.arch, design.program.gains[gain].width);
   return words;
 }
 
@@ -33,7 +32,7 @@ void write_gains(const Design& design, const Rom& rom, int stage, const std::fil
   HexFile gains(folder, fmt::format("stage{}_gains", stage));
   const int width = design.arch.vector.width, address_bits = index_bits(gain_words(design, stage));
   int word = 0;
-  for (const int index : design.constants_of(stage, ConstantKind::kGain)) {
+  for (const int index : norm_gains(design, stage)) {
     const QuantizedGain& gain = rom.gain(index);
     const int channels = static_cast<int>(gain.factors.size());
     directory.add(gain.epsilon, kEpsilonBits).add(word, address_bits).end_word();
@@ -48,13 +47,24 @@ void write_gains(const Design& design, const Rom& rom, int stage, const std::fil
 
 // The unit always has this ROM. In a stage without RoPE it holds zeros, which no instruction reads.
 void write_frequencies(const Design& design, int stage, const std::filesystem::path& folder) {
-  const Instruction* rope = first_with(design, stage, Opcode::kRope);
-  const std::vector<double> frequencies = rope != nullptr ? design.program.rope_tables[rope->constant].frequencies
-                                                          : std::vector<double>(design.program.largest_head_dim() / 2);
   HexFile file(folder, fmt::format("stage{}_frequencies", stage));
-  for (const double frequency : frequencies) file.add(frequency_word(frequency), kPhaseBits);
-  file.end_word();
+  const auto add_table = [&](const std::vector<double>& frequencies) {
+    for (const double frequency : frequencies) file.add(frequency_word(frequency), kPhaseBits);
+    file.end_word();
+  };
+  const std::vector<int> tables = design.constants_of(stage, ConstantKind::kRopeTable);
+  for (const int table : tables) add_table(design.program.rope_tables[table].frequencies);
+  if (tables.empty()) add_table(std::vector<double>(design.program.largest_head_dim() / 2));
   file.finish();
+}
+
+// A bit for the opcode of each gated activation that the stage uses.
+int64_t gated_ops(const Design& design, int stage) {
+  int64_t ops = 0;
+  for (const Opcode opcode : {Opcode::kSwiglu, Opcode::kGeglu, Opcode::kClampedSwiglu, Opcode::kGlu}) {
+    if (first_with(design, stage, opcode) != nullptr) ops |= int64_t{1} << static_cast<int>(opcode);
+  }
+  return ops;
 }
 
 void write_levels(const PackedMatrix& embedding, const std::filesystem::path& folder) {
@@ -99,29 +109,37 @@ void write_embedding(const PackedMatrix& embedding, int width, const std::filesy
 RtlParameters vector_unit_parameters(const Design& design, int stage) {
   check_vector_unit(design, stage);
   const Program& program = design.program;
-  const std::vector<int> gains = design.constants_of(stage, ConstantKind::kGain);
+  const std::vector<int> gains = norm_gains(design, stage);
   int channels = 0;
   for (const int gain : gains) channels = std::max(channels, program.gains[gain].width);
   const Instruction* embed = first_with(design, stage, Opcode::kEmbed);
   // With no rows, the unit leaves the embedding out.
   const Matrix embedding = embed != nullptr ? program.matrices[embed->constant] : Matrix{.planes = {0}};
-  return {{"Stage", stage},
-          {"Width", design.arch.vector.width},
-          {"HeadDim", program.largest_head_dim()},
-          {"HeadNorms", first_with(design, stage, Opcode::kHeadNorm) != nullptr},
-          {"Gains", std::ssize(gains)},
-          {"GainWords", gain_words(design, stage)},
-          {"GainChannels", channels},
-          {"EmbedTokens", embedding.rows},
-          {"EmbedChannels", embedding.columns},
-          {"EmbedBits", embedding.bits()},
-          {"EmbedCodeBits", embedding.planes.front()},
-          {"EmbedWires", embed != nullptr ? embed->timing.wires / 2 : 0}};
+  RtlParameters parameters = {
+      {"Stage", stage},
+      {"Width", design.arch.vector.width},
+      {"HeadDim", program.largest_head_dim()},
+      {"HeadNorms", first_with(design, stage, Opcode::kHeadNorm) != nullptr},
+      {"Gains", std::ssize(gains)},
+      {"GainWords", gain_words(design, stage)},
+      {"GainChannels", channels},
+      {"RopeTables", std::max<int64_t>(std::ssize(design.constants_of(stage, ConstantKind::kRopeTable)), 1)},
+      {"GatedOps", gated_ops(design, stage)},
+      {"GateLimit", fixed_limit(design, stage, Opcode::kClampedSwiglu, kWideFractionBits)},
+      {"EmbedTokens", embedding.rows},
+      {"EmbedChannels", embedding.columns},
+      {"EmbedBits", embedding.bits()},
+      {"EmbedCodeBits", embedding.planes.front()},
+      {"EmbedWires", embed != nullptr ? embed->timing.wires / 2 : 0}};
+  parameters.merge(expert_parameters(design, stage));
+  parameters.merge(router_parameters(design, stage));
+  return parameters;
 }
 
 void write_vector_unit_roms(const Design& design, const Rom& rom, int stage, const std::filesystem::path& folder) {
   write_gains(design, rom, stage, folder);
   write_frequencies(design, stage, folder);
+  write_router_rom(design, rom, stage, folder);
   if (const Instruction* embed = first_with(design, stage, Opcode::kEmbed)) {
     write_embedding(rom.matrix(embed->constant), design.arch.vector.width, folder);
   }

@@ -4,7 +4,7 @@
 import argparse
 import sys
 import tomllib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import NamedTuple
 
@@ -12,7 +12,7 @@ from generate import Table, camel, update
 
 NOTICE = "Generated from rtl/spec/isa.toml by rtl/spec/generate_isa.py."
 OP_INFO_FLAGS = ("has_state", "fuses_quantize", "crosses_links", "timed_only", "may_lack_constant")
-FLAGS = (*OP_INFO_FLAGS, "has_rtl")
+FLAGS = (*OP_INFO_FLAGS, "forwards_input", "has_rtl")
 
 
 class Field(NamedTuple):
@@ -27,6 +27,12 @@ def has(op: Table, flag: str) -> bool:
     return flag in op.get("flags", [])
 
 
+def inputs_read(op: Table) -> list[str]:
+    """The kinds of the inputs that the op's RTL reads."""
+    inputs: list[str] = op["inputs"]
+    return inputs[1:] if has(op, "forwards_input") else inputs
+
+
 def check(isa: Table) -> None:
     operands = isa["command"]["operands"]
     for place, op in enumerate(isa["ops"]):
@@ -36,7 +42,7 @@ def check(isa: Table) -> None:
             sys.exit(f"isa.toml: {op['name']} has the flag {flag}, which is not one of {', '.join(FLAGS)}")
         if has(op, "has_rtl") and len(op["inputs"]) > operands:
             sys.exit(f"isa.toml: {op['name']} has {len(op['inputs'])} inputs, but a command holds at most {operands}")
-        if has(op, "has_rtl") and len({kind == "blocks" for kind in op["inputs"]}) > 1:
+        if has(op, "has_rtl") and len({kind == "blocks" for kind in inputs_read(op)}) > 1:
             sys.exit(f"isa.toml: {op['name']} has inputs in both stores, but the RTL addresses all operands in one")
 
 
@@ -120,15 +126,23 @@ def systemverilog_ops(isa: Table) -> Iterator[str]:
     for op in isa["ops"]:
         yield f"    Op{camel(op['name'])} = {op['code']}{'' if op is isa['ops'][-1] else ','}  // {op['about']}"
     yield "  } opcode_e;"
-    yield "\n  // Which store an op's operands and result lie in. The RTL always fuses a quantize that the op can fuse."
+
+
+def systemverilog_stores(isa: Table) -> Iterator[str]:
     built = [op for op in isa["ops"] if has(op, "has_rtl")]
-    for name, ops in {
-        "reads_blocks": [op for op in built if "blocks" in op["inputs"]],
-        "writes_blocks": [op for op in built if op.get("result") == "blocks" or has(op, "fuses_quantize")],
-    }.items():
-        labels = ", ".join(f"Op{camel(op['name'])}" for op in ops)
-        yield f"  function automatic logic {name}(opcode_e opcode);\n    return opcode inside {{{labels}}};"
-        yield "  endfunction"
+
+    def labels(ops: Iterable[Table]) -> str:
+        return "{" + ", ".join(f"Op{camel(op['name'])}" for op in ops) + "}"
+
+    yield "\n  // Which store an op's operands and result lie in."
+    yield "  function automatic logic reads_blocks(opcode_e opcode);"
+    yield f"    return opcode inside {labels(op for op in built if 'blocks' in inputs_read(op))};"
+    yield "  endfunction\n  // verilator lint_off UNUSEDSIGNAL"
+    yield "  function automatic logic writes_blocks(operation_t operation);"
+    yield f"    return operation.opcode inside {labels(op for op in built if op.get('result') == 'blocks')} ||"
+    fusing = labels(op for op in built if has(op, "fuses_quantize"))
+    yield f"        (operation.opcode inside {fusing} && operation.bits != '0);"
+    yield "  endfunction\n  // verilator lint_on UNUSEDSIGNAL"
 
 
 def systemverilog(isa: Table) -> Iterator[str]:
@@ -152,6 +166,7 @@ def systemverilog(isa: Table) -> Iterator[str]:
                 kind = f"logic [{field.bits - 1}:0]" if field.bits and field.bits > 1 else "logic"
             yield f"    {kind}{' [Operands-1:0]' if field.per_operand else ''} {field.name};  // {field.meaning}"
         yield f"  }} {record['name']}_t;"
+    yield from systemverilog_stores(isa)
     yield "\nendpackage\n// verilator lint_on UNUSEDPARAM"
 
 

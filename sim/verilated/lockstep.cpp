@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "models/numerics/experts.h"
 #include "models/support/temp_folder.h"
 #include "rtl/export/command.h"
 #include "sim/execute/executor.h"
@@ -33,6 +34,13 @@ void expect_equal(const UnitValue& rtl, const UnitValue& model) {
   for (size_t i = 0; i < model.candidates.size(); ++i) {
     expect_equal("the id in lane {}", i, rtl.candidates.at(i).id, model.candidates[i].id);
     expect_equal("the logit in lane {}", i, rtl.candidates[i].logit, model.candidates[i].logit);
+  }
+}
+
+void expect_equal(const UnitRoute& rtl, const UnitRoute& model) {
+  for (size_t i = 0; i < model.experts.size(); ++i) {
+    expect_equal("the expert in lane {}", i, rtl.experts.at(i), model.experts[i]);
+    expect_equal("the weight in lane {}", i, rtl.weights.at(i), model.weights[i]);
   }
 }
 
@@ -86,8 +94,17 @@ void Lockstep::compare(UnitBench& bench, int instruction, const WaveToken& token
   executor_.issue(instruction, token.values);
   executor_.flush();
 
+  UnitRoute route;
+  if (source.experts > 0) route.experts = values.experts;
+  if (source.opcode == Opcode::kRoute || source.opcode == Opcode::kCombine) {
+    route.weights = expert_weights(command.operands[1].wide, route.experts, source.router);
+  }
+  if (source.opcode != Opcode::kRoute) command.route = route;
+
   const UnitResult result = bench.run(command);
-  if (source.output >= 0) {
+  if (source.opcode == Opcode::kRoute) {
+    expect_equal(result.route, route);
+  } else if (source.output >= 0) {
     expect_equal(result, value_of(values.buffers[source.output]));
   } else {
     expect_equal("the token in lane {}", 0, result.sampled, executor_.sampled(values));

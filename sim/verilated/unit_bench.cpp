@@ -27,6 +27,17 @@ struct Transaction {
   int64_t taken_cycle = 0;
 };
 
+bool writes_a_store(const Instruction& instruction) {
+  return instruction.output >= 0 && instruction.opcode != Opcode::kRoute;
+}
+
+std::vector<int> fields_of(const RtlPort& port, int count) {
+  std::vector<int> fields(count);
+  const int bits = port.bits() / count;
+  for (int i = 0; i < count; ++i) fields[i] = static_cast<int>(port.get(i * bits, bits));
+  return fields;
+}
+
 template <typename Value>
 std::vector<Value> written(const std::vector<std::optional<Value>>& cells) {
   std::vector<Value> values;
@@ -111,10 +122,20 @@ class UnitBench::Driver {
     for (size_t i = 0; i < instruction.inputs.size(); ++i) {
       transaction.operands.push_back(add_operand(instruction.inputs[i], command.operands.at(i)));
     }
-    if (instruction.output >= 0) transaction.result_address = add_result(instruction.output);
+    if (writes_a_store(instruction)) transaction.result_address = add_result(instruction.output);
     command_.set(pack(transaction));
+    set_fields(experts_, command.route.experts);
+    set_fields(weights_, command.route.weights);
     deadline_ = std::max(deadline_, model_.cycle() + kTimeoutCycles);
     offered_ = std::move(transaction);
+  }
+
+  // With no fields, the port gets garbage.
+  void set_fields(const RtlPort& port, const std::vector<int>& fields) {
+    for (int first = 0; first < port.bits(); first += 64)
+      port.set(first, std::min(64, port.bits() - first), random_.next());
+    const auto count = static_cast<int>(fields.size());
+    for (int i = 0; port && i < count; ++i) port.set(i * (port.bits() / count), port.bits() / count, fields[i]);
   }
 
   int64_t add_result(int buffer) {
@@ -148,13 +169,15 @@ class UnitBench::Driver {
 
   void step() {
     valid_.set(offered_ ? 1 : 0);
-    for (int first = 0; !offered_ && first < command_.bits(); first += 64) {
-      command_.set(first, std::min(64, command_.bits() - first), random_.next());
+    if (!offered_) {
+      for (const RtlPort& port : {command_, experts_, weights_}) set_fields(port, {});
     }
     model_.eval();
     watch_handshake();
     stores_.sample();
     const uint64_t page = page_ ? look_up_page() : 0;
+    const bool routes = done_.get() != 0 && !running_.empty() && running_.front().instruction->opcode == Opcode::kRoute;
+    if (routed_ && (routed_.get() != 0) != routes) throw RtlFailure("routed_o differs from a route's done_o");
     if (done_.get() != 0) finish();
     if (model_.cycle() > deadline_ && (offered_ || occupying_ || !running_.empty())) throw RtlFailure("the unit hangs");
     model_.tick();
@@ -213,6 +236,9 @@ class UnitBench::Driver {
     const int buffer = transaction.instruction->output;
     if (buffer < 0) {
       result.sampled = static_cast<int>(model_.port("sampled_o").get());
+    } else if (!writes_a_store(*transaction.instruction)) {
+      const int active = transaction.instruction->active_experts;
+      result.route = {fields_of(model_.port("experts_o"), active), fields_of(model_.port("weights_o"), active)};
     } else if (holds_blocks(buffer)) {
       result.blocks = written(stores_.blocks.remove(transaction.result_address));
     } else if (design_.program.buffers[buffer].kind == Buffer::Kind::kWide) {
@@ -238,7 +264,8 @@ class UnitBench::Driver {
   RtlPort valid_ = model_.port("command_valid_i"), ready_ = model_.port("command_ready_o"),
           command_ = model_.port("command_i"), done_ = model_.port("done_o"), done_tag_ = model_.port("done_tag_o"),
           page_slot_ = model_.find_port("page_slot_o"), page_index_ = model_.find_port("page_index_o"),
-          page_ = model_.find_port("page_i");
+          page_ = model_.find_port("page_i"), experts_ = model_.find_port("experts_i"),
+          weights_ = model_.find_port("weights_i"), routed_ = model_.find_port("routed_o");
 
   std::optional<Transaction> offered_;
   std::optional<Transaction> occupying_;  // The last command taken, until the unit is ready again.

@@ -1,4 +1,5 @@
-// Drives one of a stage's RTL units through its ports, in place of the sequencer, the stores and the page table.
+// Drives one of a stage's RTL units through its ports, in place of the sequencer, the stores, the page table and the
+// route table.
 #pragma once
 
 #include <cstdint>
@@ -22,6 +23,12 @@ struct UnitValue {
   bool operator==(const UnitValue&) const = default;
 };
 
+// A token's experts, best first, and their weights.
+struct UnitRoute {
+  std::vector<int> experts, weights;
+  bool operator==(const UnitRoute&) const = default;
+};
+
 // One instruction for one token.
 struct UnitCommand {
   int instruction = 0;  // An index into the program.
@@ -29,10 +36,12 @@ struct UnitCommand {
   int id = 0, position = 0, slot = 0;
   std::vector<int> pages;  // The slot's KV pages, as far as the position. All of a slot's commands must agree.
   Sampling sampling;
+  UnitRoute route;  // A linear of experts needs the experts, and a combine the weights.
 };
 
 struct UnitResult : UnitValue {
   int sampled = -1;
+  UnitRoute route;                     // The whole result of a route, whose blocks stay where they are.
   int64_t latency = 0, occupancy = 0;  // Measured, in the terms of Timing.
 };
 

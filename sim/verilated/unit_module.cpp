@@ -18,6 +18,7 @@ RtlModule unit_module(const Design& design, int stage, Unit unit) {
 void write_unit_roms(const Design& design, const Rom& rom, int stage, Unit unit, const std::filesystem::path& folder) {
   if (unit == Unit::kTiles) write_tile_unit_roms(design, rom, stage, folder);
   if (unit == Unit::kVector) write_vector_unit_roms(design, rom, stage, folder);
+  if (unit == Unit::kAttention) write_attention_unit_roms(design, rom, stage, folder);
 }
 
 }  // namespace hardwire

@@ -10,6 +10,7 @@ module attention_divider
   parameter  int unsigned Heads           = 2,
   parameter  int unsigned NumeratorBits   = 28,
   parameter  int unsigned DenominatorBits = 29,
+  parameter  int unsigned MaxRise         = 0,  // How far a sink may have raised `top` above `value_top`.
   localparam int unsigned Lanes           = Heads * HeadDim
 ) (
   input  logic                                  clk_i,
@@ -24,7 +25,7 @@ module attention_divider
   localparam int unsigned ProductBits = NumeratorBits + ReciprocalBits;
   localparam int unsigned Left = 2;
   localparam int unsigned PointShift = 6;  // A reciprocal's 15 fraction bits, less a term's 9 guard bits.
-  localparam int unsigned ShiftBits = $clog2(DenominatorBits + PointShift + Left + 1);
+  localparam int unsigned ShiftBits = $clog2(DenominatorBits + PointShift + Left + MaxRise + 1);
 
   logic [Heads-1:0][DenominatorBits-1:0] denominators_q;
   logic [Heads-1:0][LengthBits-1:0] lengths_d, lengths_q;

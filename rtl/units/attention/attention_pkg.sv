@@ -34,7 +34,17 @@ package attention_pkg;
   function automatic int unsigned dot_cycles(int unsigned head_dim);
     return 3 + $clog2(head_dim);
   endfunction
-  localparam int unsigned ScoreCycles = 2;
+  function automatic int unsigned score_cycles(int unsigned cap);
+    return 2 + score_pkg::cap_cycles(cap);
+  endfunction
+
+  // From a denominator to the one that includes its head's sink.
+  function automatic int unsigned sink_cycles(int unsigned sinks);
+    return sinks != 0 ? 2 : 0;
+  endfunction
+
+  // How far a sink lies above the highest score. It saturates, since every result is 0 at the greatest rise.
+  localparam int unsigned RiseBits = 7;
 
   // The bits that the exponent of a cached key or value needs.
   function automatic int unsigned exponent_bits(int unsigned kv_bits);

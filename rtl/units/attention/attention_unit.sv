@@ -6,6 +6,7 @@ module attention_unit
   import attention_pkg::*;
   import hardwire_pkg::*;
 #(
+  parameter int unsigned Stage      = 0,
   parameter int unsigned Width      = 32,
   parameter int unsigned HeadDim    = 16,  // A power of two, up to Width.
   parameter int unsigned QueryHeads = 3,
@@ -15,6 +16,8 @@ module attention_unit
   parameter int unsigned PageRows   = 6,   // Positions of one page in one bank.
   parameter int unsigned Pages      = 4,
   parameter int unsigned Layers     = 2,
+  parameter int unsigned Cap        = 295464,  // The soft cap, as a score. 0 leaves it out.
+  parameter int unsigned Sinks      = 1,   // 0 leaves the sinks out.
   parameter int unsigned WireCycles = 1    // Wire registers to the banks, one way.
 ) (
   input  logic              clk_i,
@@ -49,6 +52,7 @@ module attention_unit
   localparam int unsigned LayerBits = index_bits(Layers);
   localparam int unsigned NumeratorBits = WeightBits + KvBits + $clog2(Rows) + $clog2(Banks);
   localparam int unsigned DenominatorBits = score_pkg::TermBits + $clog2(Rows) + $clog2(Banks);
+  localparam int unsigned DivisorBits = DenominatorBits + (Sinks != 0 ? 1 : 0);
   localparam logic [Width-1:0] LastMask = {Width{1'b1}} >> (QueryBeats * Width - QueryHeads * HeadDim);
 
   // From the sequencer to the wires: a beat is read and quantised, and a row's page is looked up.
@@ -56,9 +60,10 @@ module attention_unit
   localparam int unsigned RowCycles = 2;
   // Out to the banks and back through a tree. The second pass starts while the maxima still have two cycles to go.
   localparam int unsigned TripCycles = 2 * WireCycles + $clog2(Banks);
-  localparam int unsigned MaximaCycles = dot_cycles(HeadDim) + ScoreCycles + (TripCycles > 2 ? TripCycles - 2 : 0);
+  localparam int unsigned MaximaCycles =
+      dot_cycles(HeadDim) + score_cycles(Cap) + (TripCycles > 2 ? TripCycles - 2 : 0);
   localparam int unsigned SumsCycles = RowCycles + WeightCycles - BeatCycles;
-  localparam int unsigned DivideCycles = ReciprocalCycles + 4;
+  localparam int unsigned DivideCycles = sink_cycles(Sinks) + ReciprocalCycles + 4;
 
   logic start;
   address_t [Operands-1:0] operands_q;
@@ -77,8 +82,9 @@ module attention_unit
   logic [BeatHeads-1:0][exponent_bits(KvBits)-1:0] exponents;
 
   tops_t [QueryHeads-1:0] tops;
-  tops_t [BeatHeads-1:0] beat_tops;
+  tops_t [BeatHeads-1:0] beat_tops, raised_tops;
   logic [BeatHeads-1:0][DenominatorBits-1:0] denominators;
+  logic [BeatHeads-1:0][DivisorBits-1:0] divisors;
   logic [Lanes-1:0][NumeratorBits-1:0] numerators;
   wide_t [Lanes-1:0] results;
 
@@ -137,7 +143,7 @@ module attention_unit
 
   kv_array #(
     .HeadDim(HeadDim), .QueryHeads(QueryHeads), .KvHeads(KvHeads), .BeatHeads(BeatHeads), .KvBits(KvBits),
-    .Banks(Banks), .Rows(Rows), .Layers(Layers), .WireCycles(WireCycles)
+    .Banks(Banks), .Rows(Rows), .Layers(Layers), .Cap(Cap), .Sinks(Sinks), .WireCycles(WireCycles)
   ) u_array (
     .clk_i, .rst_ni, .step_i(bank_step), .selected_i(selected), .address_i(address), .row_i(row), .beat_i(bank_beat),
     .mantissas_i(mantissas), .exponents_i(exponents),
@@ -148,10 +154,30 @@ module attention_unit
   beat_select #(.Count(QueryHeads), .Lanes(BeatHeads), .Bits($bits(tops_t)), .BeatBits(BeatBits)) u_tops (
     .beat_i(divide_beat), .values_i(tops), .values_o(beat_tops)
   );
+
+  if (Sinks != 0) begin : gen_sinks
+    typedef logic [index_bits(Layers*QueryBeats)-1:0] word_t;
+
+    word_t word;
+
+    delay_line #(.Bits($bits(word)), .Cycles(BeatCycles + TripCycles - 1)) u_word (
+      .clk_i, .data_i(word_t'(layer_q * QueryBeats) + word_t'(beat)), .data_o(word)
+    );
+    attention_sinks #(
+      .Stage(Stage), .Heads(BeatHeads), .Words(Layers * QueryBeats), .DenominatorBits(DenominatorBits)
+    ) u_sinks (
+      .clk_i, .word_i(word), .tops_i(beat_tops), .denominators_i(denominators), .tops_o(raised_tops),
+      .denominators_o(divisors)
+    );
+  end else begin : gen_no_sinks
+    assign {raised_tops, divisors} = {beat_tops, denominators};
+  end
+
   attention_divider #(
-    .HeadDim(HeadDim), .Heads(BeatHeads), .NumeratorBits(NumeratorBits), .DenominatorBits(DenominatorBits)
+    .HeadDim(HeadDim), .Heads(BeatHeads), .NumeratorBits(NumeratorBits), .DenominatorBits(DivisorBits),
+    .MaxRise(Sinks != 0 ? 2 ** RiseBits - 1 : 0)
   ) u_divider (
-    .clk_i, .tops_i(beat_tops), .denominators_i(denominators), .numerators_i(numerators), .results_o(results)
+    .clk_i, .tops_i(raised_tops), .denominators_i(divisors), .numerators_i(numerators), .results_o(results)
   );
 
   valid_line #(.Cycles(BeatCycles + TripCycles + DivideCycles)) u_write (

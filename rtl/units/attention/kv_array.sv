@@ -1,6 +1,6 @@
 // The banks, the trees that join them, and the registers on the wires to and from them. The maxima go back out by
 // themselves. A beat's denominators show 2 * WireCycles + clog2(Banks) after `beat_i` names it, and its numerators
-// ReciprocalCycles later.
+// sink_cycles + ReciprocalCycles later.
 module kv_array
   import isa_pkg::QueryBits;
   import attention_pkg::*;
@@ -15,6 +15,8 @@ module kv_array
   parameter  int unsigned Banks           = 3,
   parameter  int unsigned Rows            = 16,
   parameter  int unsigned Layers          = 2,
+  parameter  int unsigned Cap             = 0,
+  parameter  int unsigned Sinks           = 0,
   parameter  int unsigned WireCycles      = 1,
   localparam int unsigned Lanes           = BeatHeads * HeadDim,
   localparam int unsigned BeatBits        = index_bits(ceil_div(QueryHeads, BeatHeads)),
@@ -75,7 +77,7 @@ module kv_array
   for (genvar bank = 0; bank < Banks; bank++) begin : gen_bank
     kv_bank #(
       .HeadDim(HeadDim), .QueryHeads(QueryHeads), .KvHeads(KvHeads), .BeatHeads(BeatHeads), .KvBits(KvBits),
-      .Rows(Rows), .Layers(Layers)
+      .Rows(Rows), .Layers(Layers), .Cap(Cap), .Sinks(Sinks)
     ) u_bank (
       .clk_i, .rst_ni, .step_i(step), .selected_i(selected[bank]), .address_i(address), .row_i(row), .beat_i(beat),
       .mantissas_i(mantissas), .exponents_i(exponents), .tops_o(bank_tops[bank]), .tops_i(returned_tops),

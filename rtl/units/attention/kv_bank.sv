@@ -1,6 +1,6 @@
 // One bank of the KV cache with its arithmetic: attends to one position a cycle, for all heads. It takes a step every
 // cycle, and ignores all but the query unless selected, so a word that was never written is never read. `beat_i` also
-// picks the sums to show: the denominators at once, and the numerators ReciprocalCycles later.
+// picks the sums to show: the denominators at once, and the numerators sink_cycles + ReciprocalCycles later.
 module kv_bank
   import isa_pkg::QueryBits, isa_pkg::ScoreBits;
   import attention_pkg::*;
@@ -14,6 +14,8 @@ module kv_bank
   parameter  int unsigned KvBits          = 8,
   parameter  int unsigned Rows            = 16,
   parameter  int unsigned Layers          = 2,
+  parameter  int unsigned Cap             = 0,
+  parameter  int unsigned Sinks           = 0,
   localparam int unsigned Lanes           = BeatHeads * HeadDim,
   localparam int unsigned BeatBits        = index_bits(ceil_div(QueryHeads, BeatHeads)),
   localparam int unsigned RowBits         = index_bits(Rows),
@@ -79,14 +81,14 @@ module kv_bank
 
   kv_scores #(
     .HeadDim(HeadDim), .QueryHeads(QueryHeads), .KvHeads(KvHeads), .BeatHeads(BeatHeads), .KvBits(KvBits),
-    .BeatBits(BeatBits)
+    .BeatBits(BeatBits), .Cap(Cap)
   ) u_scores (
     .clk_i, .rst_ni, .load_i(step_i.query), .beat_i, .query_exponents_i(exponents_i),
     .score_i(score), .key_exponents_i(key_exponents), .value_exponents_i(value_exponents), .dots_i(dots),
     .valid_o(scored), .scores_o(new_scores), .tops_o
   );
 
-  delay_line #(.Bits(RowBits), .Cycles(dot_cycles(HeadDim) + ScoreCycles)) u_scored_row (
+  delay_line #(.Bits(RowBits), .Cycles(dot_cycles(HeadDim) + score_cycles(Cap))) u_scored_row (
     .clk_i, .data_i(row_i), .data_o(scored_row)
   );
   sram_macro #(.Bits(QueryHeads * ScoreBits), .Words(Rows)) u_score_store (
@@ -105,7 +107,7 @@ module kv_bank
   beat_select #(.Count(QueryHeads), .Lanes(BeatHeads), .Bits(DenominatorBits), .BeatBits(BeatBits)) u_denominators (
     .beat_i, .values_i(denominators), .values_o(denominators_o)
   );
-  delay_line #(.Bits(BeatBits), .Cycles(ReciprocalCycles)) u_numerator_beat (
+  delay_line #(.Bits(BeatBits), .Cycles(sink_cycles(Sinks) + ReciprocalCycles)) u_numerator_beat (
     .clk_i, .data_i(beat_i), .data_o(numerator_beat)
   );
   beat_select #(.Count(QueryHeads * HeadDim), .Lanes(Lanes), .Bits(NumeratorBits), .BeatBits(BeatBits)) u_numerators (

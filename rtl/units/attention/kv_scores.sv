@@ -1,5 +1,5 @@
 // A bank's first pass: turns dot products into scores, and keeps each head's maxima. Counting from a row's score step,
-// its exponents come after one cycle and its dot products after dot_cycles. Scores show ScoreCycles after those, and
+// its exponents come after one cycle and its dot products after dot_cycles. Scores show score_cycles after those, and
 // are in the maxima one cycle later. Loading a query clears the maxima.
 module kv_scores
   import isa_pkg::ScoreBits;
@@ -12,6 +12,7 @@ module kv_scores
   parameter  int unsigned BeatHeads    = 2,
   parameter  int unsigned KvBits       = 8,
   parameter  int unsigned BeatBits     = 1,
+  parameter  int unsigned Cap          = 0,
   localparam int unsigned ExponentBits = exponent_bits(KvBits),
   localparam int unsigned DotBits      = WeightBits + KvBits + $clog2(HeadDim)
 ) (
@@ -34,6 +35,7 @@ module kv_scores
 
   localparam int unsigned Group = QueryHeads / KvHeads;
   localparam int unsigned DotCycles = dot_cycles(HeadDim);
+  localparam int unsigned ScoreCycles = score_cycles(Cap);
   localparam int unsigned Left = isa_pkg::WideBits - KvBits;  // The highest exponent of a key.
   localparam int unsigned PointShift = 2 * isa_pkg::WideFractionBits - isa_pkg::ScoreFractionBits;
   localparam int unsigned ShiftBits = $clog2(PointShift + Left + 1);
@@ -43,7 +45,7 @@ module kv_scores
   logic [KvHeads-1:0][ExponentBits-1:0] key_exponents, value_exponents;
   logic [QueryHeads-1:0][ShiftBits-1:0] shifts_q;
   logic [QueryHeads-1:0][DotBits+Left-1:0] rounded_d, rounded_q;
-  score_t [QueryHeads-1:0] scores_d;
+  score_t [QueryHeads-1:0] scores_d, scores_q;
 
   function automatic top_t higher(top_t a, top_t b);
     return a > b ? a : b;
@@ -63,10 +65,11 @@ module kv_scores
   saturate #(.Lanes(QueryHeads), .InBits(DotBits + Left), .OutBits(ScoreBits)) u_clamp (
     .value_i(rounded_q), .value_o(scores_d)
   );
+  soft_cap #(.Lanes(QueryHeads), .Bits(ScoreBits), .Limit(Cap)) u_cap (.clk_i, .value_i(scores_q), .value_o(scores_o));
 
   always_ff @(posedge clk_i) begin
     rounded_q <= rounded_d;
-    scores_o <= scores_d;
+    scores_q <= scores_d;
     for (int unsigned head = 0; head < QueryHeads; head++) begin
       if (load_i && beat_i == BeatBits'(head / BeatHeads)) query_exponents_q[head] <= query_exponents_i[head%BeatHeads];
 

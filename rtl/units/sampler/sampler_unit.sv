@@ -8,7 +8,8 @@ module sampler_unit
   import table_pkg::*;
 #(
   parameter int unsigned Width      = 32,
-  parameter int unsigned Candidates = 64
+  parameter int unsigned Candidates = 64,
+  parameter int unsigned Cap        = 1966080  // The logits' soft cap as a wide value, or 0 for none.
 ) (
   input  logic              clk_i,
   input  logic              rst_ni,
@@ -29,7 +30,8 @@ module sampler_unit
   localparam int unsigned SumBits = TermBits + $clog2(Candidates);
 
   // The schedule, in cycles from the one after the command. A pass reads a candidate's value or sum each cycle.
-  localparam int unsigned TermCycles = 9;  // From reading a logit to its term.
+  localparam int unsigned LogitCycles = 1 + cap_cycles(Cap);  // From reading a logit to its capped value.
+  localparam int unsigned TermCycles = LogitCycles + 8;
   localparam int unsigned RandomCycles = 25;
   localparam int unsigned CutStart = Candidates + TermCycles + 1;
   localparam int unsigned CutEnd = CutStart + Candidates + 1;
@@ -46,7 +48,7 @@ module sampler_unit
   logic weigh, cut, draw, add, store_q, cut_q, draw_q;
   logic [IndexBits-1:0] index_q, store_index;
   logic [LaneBits-1:0] lane_q;
-  wide_t value;
+  wide_t value, logit;
   logic [TermBits-1:0] new_term;
   logic [SumBits-1:0] total_q, sum, kept_q;
   logic [SumBits+18:0] threshold;
@@ -94,8 +96,9 @@ module sampler_unit
   assign a_address_o = candidates_q + (offset >> LaneBits << LaneBits);
   assign value = a_data_i[lane_q];
 
+  soft_cap #(.Bits(WideBits), .Limit(Cap)) u_cap (.clk_i, .value_i(value), .value_o(logit));
   sampler_terms u_terms (
-    .clk_i, .inverse_temperature_i(inverse_temperature_q), .best_i(time_q == TimeBits'(1)), .logit_i(value),
+    .clk_i, .inverse_temperature_i(inverse_temperature_q), .best_i(time_q == TimeBits'(LogitCycles)), .logit_i(logit),
     .term_o(new_term)
   );
   valid_line #(.Cycles(TermCycles)) u_add (.clk_i, .rst_ni, .data_i(weigh), .data_o(add));

@@ -1,7 +1,8 @@
 // Runs OpLinear and OpHead on a grid of ROM tiles.
 //
 // A command is a run of passes, each as long as its steps or its drain, whichever is longer. After OpLinear the next
-// command is taken in the last of those cycles; after OpHead, with `done_o`.
+// command is taken in the last of those cycles; after OpHead, with `done_o`. A command for experts runs the token's
+// copies of its matrix one after another, as if each were a command.
 module tile_unit
   import isa_pkg::*;
   import hardwire_pkg::*;
@@ -15,7 +16,9 @@ module tile_unit
   parameter int unsigned Wires = 1,  // Registers on the way to the tiles, and as many on the way back.
   parameter int unsigned Sorters = 2,  // At most Width. 0 in a stage without the head.
   parameter int unsigned Candidates = 4,
-  // The stage's matrices: their number, their widest plane, and the most input blocks and output groups.
+  parameter int unsigned Experts = 3,  // 0 in a stage without any.
+  parameter int unsigned ActiveExperts = 2,  // At least 1.
+  // The stage's matrices: their number with all copies, their widest plane, the most input blocks and output groups.
   parameter int unsigned Matrices = 7,
   parameter int unsigned CodeBits = 3,
   parameter int unsigned MaxBlocks = 12,
@@ -41,7 +44,9 @@ module tile_unit
   input  block_t [Rows-1:0] block_data_i,
   output logic [Width-1:0]  write_mask_o,
   output address_t          write_address_o,
-  output wide_t [Width-1:0] write_data_o
+  output wide_t [Width-1:0] write_data_o,
+
+  input  logic [ActiveExperts-1:0][index_bits(Experts)-1:0] experts_i  // Of the offered command's token.
 );
 
   localparam int unsigned Sums = Columns * Outputs;
@@ -63,7 +68,7 @@ module tile_unit
   typedef logic [index_bits(BiasWords)-1:0] bias_word_t;
 
   // The command, and its matrix's word of the directory.
-  logic take, head_q, stepper_ready, sorting;
+  logic take, start, more_copies, head_q, stepper_ready, sorting;
   logic [$bits(command_i.operation.bits)-1:0] weight_bits_q;
   logic [BlockBits-1:0] blocks_q;
   logic [RowBits-1:0] outputs_q;
@@ -71,6 +76,7 @@ module tile_unit
   tag_t tag_q;
   matrix_t matrix;
   struct packed {
+    logic own_input;  // Each copy that a token runs reads its own part of the input.
     logic biased;
     bias_word_t bias_word;
     factor_word_t factor_word;
@@ -78,9 +84,39 @@ module tile_unit
     logic [GroupBits-1:0] groups;
   } entry;
 
-  assign command_ready_o = stepper_ready && !sorting;
+  assign command_ready_o = stepper_ready && !sorting && !more_copies;
   assign take = command_valid_i && command_ready_o;
-  assign matrix = matrix_t'(command_i.operation.constant);
+  assign start = take || (stepper_ready && more_copies);
+
+  if (Experts != 0) begin : gen_copies
+    localparam int unsigned CopyBits = $clog2(ActiveExperts + 1);
+
+    logic routed;
+    logic [CopyBits-1:0] copies_left_q;
+    logic [ActiveExperts-1:0][index_bits(Experts)-1:0] next_q;
+    matrix_t first, first_copy_q;
+
+    assign routed = command_i.operation.window != '0;
+    assign first = matrix_t'(command_i.operation.constant);
+    assign more_copies = copies_left_q != '0;
+    assign matrix = more_copies ? first_copy_q + matrix_t'(next_q[0]) : first + (routed ? matrix_t'(experts_i[0]) : '0);
+
+    always_ff @(posedge clk_i or negedge rst_ni) begin
+      if (!rst_ni) copies_left_q <= '0;
+      else if (take) copies_left_q <= routed ? CopyBits'(ActiveExperts - 1) : '0;
+      else if (start) copies_left_q <= copies_left_q - 1'b1;
+    end
+
+    always_ff @(posedge clk_i) begin
+      if (take) first_copy_q <= first;
+      if (start) next_q <= (take ? experts_i : next_q) >> index_bits(Experts);
+    end
+  end else begin : gen_no_copies
+    logic unused_experts;
+    assign unused_experts = ^experts_i;
+    assign more_copies = 1'b0;
+    assign matrix = matrix_t'(command_i.operation.constant);
+  end
 
   always_ff @(posedge clk_i) begin
     if (take) begin
@@ -91,11 +127,14 @@ module tile_unit
       operand_q <= command_i.operands[0];
       result_q <= command_i.result;
       tag_q <= command_i.tag;
+    end else if (start) begin
+      if (entry.own_input) operand_q <= operand_q + address_t'(blocks_q);
+      result_q <= result_q + address_t'(outputs_q);
     end
   end
 
   rom_macro #(.Bits($bits(entry)), .Words(Matrices), .Name($sformatf("stage%0d_tiles_directory", Stage))) u_directory (
-    .clk_i, .enable_i(take), .address_i(matrix), .data_o(entry)
+    .clk_i, .enable_i(start), .address_i(matrix), .data_o(entry)
   );
 
   // A step's control signals wait a cycle for the step's blocks and levels.
@@ -114,7 +153,7 @@ module tile_unit
   ) u_stepper (
     .clk_i,
     .rst_ni,
-    .start_i(take),
+    .start_i(start),
     .ready_o(stepper_ready),
     .blocks_i(blocks_q),
     .groups_i(entry.groups),
@@ -155,7 +194,7 @@ module tile_unit
   ) u_grid (
     .clk_i,
     .rst_ni,
-    .open_i(take),
+    .open_i(start),
     .matrix_i(matrix),
     .first_i(first_q),
     .last_i(last_q),
@@ -182,7 +221,7 @@ module tile_unit
   assign rows_left = outputs_q > row ? outputs_q - row : '0;
 
   always_ff @(posedge clk_i) begin
-    if (take) words_q <= '0;
+    if (start) words_q <= '0;
     else if (last_d) words_q <= words_q + factor_word_t'(Chunks);
   end
 
@@ -194,7 +233,7 @@ module tile_unit
     .rst_ni,
     .pass_i(last_d),
     .narrow_i(head_q),
-    .last_i(last_pass),
+    .last_i(last_pass && !more_copies),
     .tag_i(tag_q),
     .place_i((head_q ? '0 : result_q) + address_t'(row)),
     .count_i(CountBits'(smaller(32'(rows_left), Sums))),
@@ -233,7 +272,7 @@ module tile_unit
       for (int i = 0; i < Sorters; i++) begin
         valid[i] = beat_is_head && 32'(count) > i;
         logits[i] = '0;
-        for (int start = 0; start + i < Lanes; start += Sorters) if (32'(lane) == start) logits[i] = values[start+i];
+        for (int from = 0; from + i < Lanes; from += Sorters) if (32'(lane) == from) logits[i] = values[from+i];
       end
     end
 

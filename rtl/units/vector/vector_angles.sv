@@ -2,17 +2,20 @@
 // must hold for as long as they are needed.
 module vector_angles
   import isa_pkg::*;
+  import hardwire_pkg::*;
   import table_pkg::*;
 #(
   parameter int unsigned Stage = 0,
   parameter int unsigned Pairs = 4,
+  parameter int unsigned Tables = 2,
   localparam int unsigned Bits = $bits(fraction_t) + 1
 ) (
-  input  logic                       clk_i,
-  input  logic                       load_i,  // In the cycle before the position.
-  input  count_t                     position_i,
-  output logic [Pairs-1:0][Bits-1:0] sin_o,
-  output logic [Pairs-1:0][Bits-1:0] cos_o
+  input  logic                          clk_i,
+  input  logic                          load_i,  // With the table, in the cycle before the position.
+  input  logic [index_bits(Tables)-1:0] table_i,
+  input  count_t                        position_i,
+  output logic [Pairs-1:0][Bits-1:0]    sin_o,
+  output logic [Pairs-1:0][Bits-1:0]    cos_o
 );
 
   localparam int unsigned SignedBits = PositionBits + 1;  // The multiplier takes signed operands.
@@ -30,8 +33,8 @@ module vector_angles
   fraction_t [2*Pairs-1:0] argument, magnitude;
   logic [2*Pairs-1:0][Bits-1:0] wave_q;
 
-  rom_macro #(.Bits(Pairs * PhaseBits), .Words(1), .Name($sformatf("stage%0d_frequencies", Stage))) u_frequencies (
-    .clk_i, .enable_i(load_i), .address_i('0), .data_o(frequency)
+  rom_macro #(.Bits(Pairs * PhaseBits), .Words(Tables), .Name($sformatf("stage%0d_frequencies", Stage))) u_frequencies (
+    .clk_i, .enable_i(load_i), .address_i(table_i), .data_o(frequency)
   );
 
   always_comb for (int i = 0; i < Pairs; i++) position[i] = {1'b0, position_i};

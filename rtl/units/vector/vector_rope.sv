@@ -6,17 +6,20 @@ module vector_rope
 #(
   parameter int unsigned Stage = 0,
   parameter int unsigned Width = 32,
-  parameter int unsigned HeadDim = 8
+  parameter int unsigned HeadDim = 8,
+  parameter int unsigned Tables = 2,
+  localparam int unsigned TableBits = index_bits(Tables)
 ) (
-  input  logic              clk_i,
-  input  logic              rst_ni,
-  input  logic              start_i,
-  input  count_t            position_i,  // From the next cycle on.
-  output logic              fetch_o,
-  input  logic              valid_i,
-  input  wide_t [Width-1:0] row_i,
-  output logic              valid_o,
-  output wide_t [Width-1:0] row_o
+  input  logic                 clk_i,
+  input  logic                 rst_ni,
+  input  logic                 start_i,
+  input  logic [TableBits-1:0] table_i,     // With `start_i`.
+  input  count_t               position_i,  // From the next cycle on.
+  output logic                 fetch_o,
+  input  logic                 valid_i,
+  input  wide_t [Width-1:0]    row_i,
+  output logic                 valid_o,
+  output wide_t [Width-1:0]    row_o
 );
 
   localparam int unsigned Pairs = HeadDim / 2;
@@ -30,8 +33,8 @@ module vector_rope
   logic [Width-1:0][RoundedBits-1:0] rounded;
   wide_t [Width-1:0] row_d;
 
-  vector_angles #(.Stage(Stage), .Pairs(Pairs)) u_angles (
-    .clk_i, .load_i(start_i), .position_i, .sin_o(pair_sin), .cos_o(pair_cos)
+  vector_angles #(.Stage(Stage), .Pairs(Pairs), .Tables(Tables)) u_angles (
+    .clk_i, .load_i(start_i), .table_i, .position_i, .sin_o(pair_sin), .cos_o(pair_cos)
   );
   valid_line #(.Cycles(4)) u_fetch (.clk_i, .rst_ni, .data_i(start_i), .data_o(fetch_o));
 

@@ -112,7 +112,7 @@ TEST_P(RtlChips, StartAfreshAfterAResetInMidRequest) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Rtl, RtlChips, ::testing::Range(0, 3),
+INSTANTIATE_TEST_SUITE_P(Rtl, RtlChips, ::testing::Range(0, 5),
                          [](const auto& test) { return geometries()[test.param].name; });
 
 TEST(RtlChip, GeometriesHaveWhatTheyAreFor) {
@@ -121,6 +121,12 @@ TEST(RtlChip, GeometriesHaveWhatTheyAreFor) {
   EXPECT_GT(staged.design.stages[0].send_cycles_per_token, 1);
   EXPECT_GT(staged.design.stages[0].send_wire_cycles, 1);
   EXPECT_FALSE(std::has_single_bit(static_cast<unsigned>(uneven.design.stages[0].tile_rows)));
+
+  const Chip gemma(geometries()[3]), mixture(geometries()[4]);
+  EXPECT_EQ(vector_unit_parameters(gemma.design, 0).at("RopeTables"), 2);
+  EXPECT_GT(sampler_unit_parameters(gemma.design, 0).at("Cap"), 0);
+  EXPECT_EQ(tile_unit_parameters(mixture.design, 0).at("Experts"), 6);
+  EXPECT_EQ(attention_unit_parameters(mixture.design, 0).at("Sinks"), 1);
 }
 
 TEST(RtlChip, RefusesAPowerCapAndMorePromptsThanVerilatorHolds) {

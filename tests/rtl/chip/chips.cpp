@@ -35,7 +35,21 @@ const std::vector<Geometry>& geometries() {
        R"({"num_hidden_layers": 1, "hidden_size": 96, "num_attention_heads": 6, "intermediate_size": 88,
            "vocab_size": 32})",
        {"vector.width=64", "tile.outputs=8", "fabric.lanes=768", "fabric.wave_tokens=1", "kv.banks=3", "kv.tokens=100",
-        "host.slots=1", "sampler.candidates=5", "weights.bits=4", "clock_mhz=800"}}};
+        "host.slots=1", "sampler.candidates=5", "weights.bits=4", "clock_mhz=800"}},
+      {"Gemma3",
+       "llama",
+       R"({"model_type": "gemma3_text", "hidden_size": 40, "num_attention_heads": 2, "num_key_value_heads": 1,
+           "head_dim": 8, "intermediate_size": 48, "vocab_size": 50, "sliding_window": 5, "sliding_window_pattern": 2,
+           "final_logit_softcapping": 4, "tie_word_embeddings": false})",
+       {"fabric.lanes=128", "fabric.wave_tokens=2", "kv.banks=1", "kv.tokens=128", "host.slots=2",
+        "sampler.candidates=8"}},
+      {"GptOss",
+       "llama",
+       R"({"model_type": "gpt_oss", "num_attention_heads": 2, "num_key_value_heads": 1, "head_dim": 8,
+           "intermediate_size": 32, "vocab_size": 50, "sliding_window": 5, "num_local_experts": 6,
+           "num_experts_per_tok": 2, "swiglu_limit": 1.25})",
+       {"fabric.lanes=128", "fabric.wave_tokens=4", "kv.banks=1", "kv.tokens=128", "host.slots=3",
+        "sampler.candidates=8"}}};
   return all;
 }
 

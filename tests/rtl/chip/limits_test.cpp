@@ -75,6 +75,11 @@ class RtlStageLimits : public RtlLimits {
   RtlStageLimits() : RtlLimits(1) {}
 };
 
+class RtlExpertLimits : public RtlLimits {
+ protected:
+  RtlExpertLimits() : RtlLimits(4) {}
+};
+
 TEST_F(RtlLimits, SettingsAreNamedWithTheirValueAndLimit) {
   design_.arch.fabric.wave_tokens = 128;
   expect_refusal("fabric.wave_tokens is 128, but the RTL supports at most 64\n--set fabric.wave_tokens=64");
@@ -88,14 +93,17 @@ TEST_F(RtlLimits, SettingsAreNamedWithTheirValueAndLimit) {
 
 TEST_F(RtlLimits, OpsWithoutRtlAreRefused) {
   const std::string name = last(Opcode::kAdd).name;
-  for (const Opcode opcode : {Opcode::kLatentAttention, Opcode::kRoute, Opcode::kAllReduce, Opcode::kExchange}) {
+  for (const Opcode opcode : {Opcode::kLatentAttention, Opcode::kConvolve, Opcode::kAllReduce, Opcode::kExchange}) {
     last(Opcode::kAdd).opcode = opcode;
     expect_refusal("the op of " + name + " is " + op_info(opcode).name + ", but the RTL supports only embed, norm");
   }
-  last(Opcode::kAdd).experts = 8;
-  expect_refusal(name + " has 8 experts");
   program_.matrices[1].copies = 4;
-  expect_refusal("copies of matrix " + program_.matrices[1].name + " is 4");
+  expect_refusal(program_.matrices[1].name + " has 4 copies, but the RTL supports only a copy for each expert",
+                 Unit::kTiles);
+  last(Opcode::kAttention).chunked = true;
+  expect_refusal("layers.1.attention attends in chunks");
+  last(Opcode::kAttention).top_positions = 16;
+  expect_refusal("layers.1.attention reads only its top 16 positions");
 }
 
 TEST_F(RtlLimits, ConstantsMustLieInRomAndStatesInSram) {
@@ -117,13 +125,9 @@ TEST_F(RtlLimits, AnAttentionUnitHasOneShape) {
   expect_refusal("the query width is 64 in layers.0.attention and 32 in layers.1.attention", Unit::kAttention);
 }
 
-TEST_F(RtlLimits, AVectorUnitHasOneHeadSizeAndOneRopeTable) {
+TEST_F(RtlLimits, AVectorUnitHasOneHeadSize) {
   last(Opcode::kRope).head_dim = 8;
   expect_refusal("head_dim is 8 in " + last(Opcode::kRope).name + ", but the RTL supports only the model's largest, 16",
-                 Unit::kVector);
-  program_.rope_tables.push_back({std::vector<double>(8, 0.5)});
-  last(Opcode::kRope).constant = 1;
-  expect_refusal("and 1 in " + last(Opcode::kRope).name + ", but the RTL supports only one for each stage",
                  Unit::kVector);
 }
 
@@ -140,11 +144,59 @@ TEST_F(RtlLimits, AChipHasOneEmbeddingWithoutABias) {
   expect_refusal(program_.matrices[1].name + " in second, but the RTL supports only one for each chip", Unit::kVector);
 }
 
-TEST_F(RtlLimits, NormAndSwigluGiveOnlyBlocks) {
-  for (const Opcode opcode : {Opcode::kNorm, Opcode::kSwiglu}) {
-    last(opcode).output = last(opcode).inputs[0];
-    expect_refusal("the result of " + last(opcode).name + " is wide, but the RTL supports only blocks", Unit::kVector);
-  }
+TEST_F(RtlLimits, AGluHasAGateForEachChannel) {
+  Instruction& step = last(Opcode::kSwiglu);
+  step.opcode = Opcode::kGlu;
+  step.inputs[0] = static_cast<int>(program_.buffers.size());
+  program_.buffers.push_back({Buffer::Kind::kWide, 1});
+  expect_refusal("the gate of layers.1.swiglu is a single value", Unit::kVector);
+}
+
+TEST_F(RtlExpertLimits, AStageHasOneRouterOneLimitAndOneKindOfSoftmax) {
+  last(Opcode::kRoute).router.normalize = last(Opcode::kCombine).router.normalize = false;
+  expect_refusal("normalised softmax over 1 of 1 groups in layers.0.route and softmax over", Unit::kVector);
+  last(Opcode::kRoute).constant = 0;
+  expect_refusal("layers.1.route adds a bias to a softmax's logits", Unit::kVector);
+  last(Opcode::kClampedSwiglu).limit = 7;
+  expect_refusal("the limit is 1.25 in layers.0.", Unit::kVector);
+  last(Opcode::kAttention).limit = 50;
+  expect_refusal("the soft cap is 0 in layers.0.attention and 50 in layers.1.attention", Unit::kAttention);
+  last(Opcode::kAttention).constant = -1;
+  expect_refusal("sinks for each head is 1 in layers.0.attention and 0 in layers.1.attention", Unit::kAttention);
+}
+
+TEST_F(RtlExpertLimits, EachExpertsPartStartsABlockAndARow) {
+  design_.arch.vector.width = 128;
+  expect_refusal(
+      "layers.0.combine is 64 wide, but the RTL supports only multiples of vector.width, which is 128\n"
+      "--set vector.width=64",
+      Unit::kVector);
+  const Chip narrow({"",
+                     "llama",
+                     R"({"model_type": "mixtral", "intermediate_size": 40, "num_local_experts": 4,
+      "num_experts_per_tok": 2})",
+                     {}});
+  EXPECT_THAT(refusal([&] { unit_module(narrow.design, 0, Unit::kVector); }),
+              HasSubstr("each expert's part of layers.0.swiglu is 40 wide, but the RTL supports only multiples of 32"));
+}
+
+TEST_F(RtlExpertLimits, WhatARouteLeavesMustLast) {
+  const auto export_refusal = [&] {
+    const std::string message = refusal([&] { exported("files.f"); });
+    design_ = chip_.design;
+    return message;
+  };
+  last(Opcode::kCombine).router.normalize = false;
+  EXPECT_THAT(export_refusal(), HasSubstr("layers.1.combine differs from layers.1.route in its logits or its router"));
+  last(Opcode::kLinear).output = last(Opcode::kRoute).inputs[1];
+  EXPECT_THAT(export_refusal(), HasSubstr("layers.1.combine differs from layers.1.route"));
+  last(Opcode::kClampedSwiglu).output = last(Opcode::kRoute).inputs[0];
+  last(Opcode::kClampedSwiglu).waits = false;
+  EXPECT_THAT(export_refusal(), HasSubstr("overwrites the input of layers.1.route before layers.1.expert_"));
+  std::ranges::find(program_.instructions, Opcode::kRoute, &Instruction::opcode)->opcode = Opcode::kQuantize;
+  EXPECT_THAT(export_refusal(), HasSubstr("waits for no route in its stage"));
+  std::next(&last(Opcode::kRoute))->waits = false;
+  EXPECT_THAT(export_refusal(), HasSubstr("layers.1.expert_gate waits for no route in its stage"));
 }
 
 TEST_F(RtlLimits, AStageNeedsWorkForEachUnit) {

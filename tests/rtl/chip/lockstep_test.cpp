@@ -114,5 +114,15 @@ TEST_F(RtlLockstep, WhatTheComputerLacksIsNamed) {
                "zlib.h is missing\n\n  try: apt-get install verilator g++ zlib1g-dev");
 }
 
+TEST(RtlExpertLockstep, ChoicesWeightsAndCopiesAreTheModels) {
+  const Chip chip(geometries()[4]);
+  Words options = {"run", chip.image.folder, "--token-ids", "1,2,3", "--max-tokens", "9", "--ignore-eos"};
+  const Outcome model = hardwire(options);
+  options.insert(options.end(), {"--rtl", "tile,vector"});
+  const Outcome units = hardwire(options);
+  EXPECT_THAT(units.err, HasSubstr("the RTL matched the model in all"));
+  EXPECT_EQ(units.out, model.out);
+}
+
 }  // namespace
 }  // namespace hardwire::testing

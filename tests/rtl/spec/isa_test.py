@@ -46,6 +46,11 @@ class NewOps(unittest.TestCase):
         self.assertIn("has 4 inputs, but", generate('inputs = ["wide", "wide", "wide", "wide"]' + flag)[0])
         self.assertIn("has inputs in both stores", generate('inputs = ["wide", "blocks"]' + flag)[0])
 
+    def test_a_forwarded_input_does_not_choose_the_store(self):
+        errors, package, _ = generate('inputs = ["blocks", "wide"]\nflags = ["forwards_input", "has_rtl"]')
+        self.assertEqual(errors, "")
+        self.assertRegex(package, r"reads_blocks.*\n.*{OpLinear, OpHead}")
+
 
 if __name__ == "__main__":
     unittest.main()

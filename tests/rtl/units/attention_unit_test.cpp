@@ -7,7 +7,7 @@
 #include "models/numerics/attention.h"
 #include "models/timing/latency.h"
 #include "rtl/export/command.h"
-#include "tests/rtl/units/fixture.h"
+#include "tests/rtl/units/vector_chip.h"
 
 namespace hardwire::testing {
 namespace {
@@ -21,11 +21,13 @@ struct Geometry {
   std::vector<int> windows;  // For each layer. In the last stage, the first has no window and the last has one.
   std::vector<std::string> settings;
   int wires = 0;
+  bool sinks = false;
+  double cap = 0;
 };
 
 const Geometry kGeometries[] = {
-    {"ThreeBanksAndPartBeats", 9, 3, 16, {0, 1, 7}, {"kv.banks=3", "kv.bits=16", "kv.tokens=280"}, 2},
-    {"OneBankAndNoWires", 6, 2, 2, {0, 5}, {"kv.banks=1", "kv.bits=4", "kv.tokens=256"}, 0},
+    {"ThreeBanksAndPartBeats", 9, 3, 16, {0, 1, 7}, {"kv.banks=3", "kv.bits=16", "kv.tokens=280"}, 2, true},
+    {"OneBankAndNoWires", 6, 2, 2, {0, 5}, {"kv.banks=1", "kv.bits=4", "kv.tokens=256"}, 0, true, 11.3},
     {"TwoBanksInALaterStage", 2, 1, 32, {0, 0, 0, 4}, {"kv.banks=4", "fabric.stages=2", "kv.tokens=512"}, 1},
     {"FiveBanksAndManyPages", 2, 2, 4, {0, 23}, {"kv.banks=5", "kv.bits=7", "kv.tokens=40000"}, 1}};
 
@@ -36,14 +38,20 @@ Design design_for(const Geometry& geometry) {
                              .head_dim = geometry.head_dim,
                              .windows = geometry.windows},
                             geometry.settings);
-  const AttentionShape shape{geometry.heads * geometry.head_dim, design.program.states[0].width, geometry.head_dim,
-                             design.kv.banks};
+  AttentionShape shape{geometry.heads * geometry.head_dim, design.program.states[0].width, geometry.head_dim,
+                       design.kv.banks};
+  shape.is_capped = geometry.cap > 0;
+  shape.has_sinks = geometry.sinks;
 
   // So small a die has short wires, so move the banks.
   const double cycle_mm = 1e6 / (design.arch.technology.wire_ps_per_mm * design.arch.clock_mhz);
   for (Instruction& instruction : design.program.instructions) {
     if (instruction.opcode != Opcode::kAttention) continue;
     instruction.timing = attention_timing(design.arch, shape, 0.9 * cycle_mm * geometry.wires);
+    instruction.limit = geometry.cap;
+    if (!geometry.sinks) continue;
+    instruction.constant = static_cast<int>(design.program.gains.size());
+    design.program.gains.push_back({.name = instruction.name + ".sinks", .width = geometry.heads, .of_norm = false});
   }
   return design;
 }
@@ -112,15 +120,19 @@ class RtlAttention : public RtlTest, public ::testing::WithParamInterface<Geomet
       KvTile& tile = context.cached[context.position].emplace_back(head_dim_);
       tile.store(0, head(operands[1].wide, i), head(operands[2].wide, i), design_.arch.kv.bits);
     }
-    const int first = design_.program.instructions[context.instruction].first_visible(context.position);
+    const Instruction& instruction = design_.program.instructions[context.instruction];
+    SoftmaxOptions softmax;
+    if (instruction.limit > 0) softmax.cap = SoftCap(instruction.limit, kScoreFractionBits);
+    const int first = instruction.first_visible(context.position);
     Vector& expected = expected_.emplace_back(context.cached.contains(first) ? heads_ * head_dim_ : 0);
     for (int i = 0; i < heads_ && !expected.empty(); ++i) {
       std::vector<KvRun> runs;
       for (auto seen = context.cached.find(first); seen != context.cached.end(); ++seen) {
         runs.push_back({&seen->second[i / (heads_ / kv_heads_)], 0, 1});
       }
+      if (instruction.constant >= 0) softmax.sink = rom_.gain(instruction.constant).factors[i];
       saturated_scores_ += attend(head(operands[0].wide, i), runs, design_.arch.kv.bits, head(expected, i),
-                                  kernels_for(InstructionSet::kPortable))
+                                  kernels_for(InstructionSet::kPortable), softmax)
                                .scores;
     }
     commands_.push_back(next_command(context, std::move(operands)));
@@ -148,12 +160,18 @@ class RtlAttention : public RtlTest, public ::testing::WithParamInterface<Geomet
     check(pace);
   }
 
+  UnitBench bench() {
+    write_attention_unit_roms(design_, rom_, stage_, folder.path());
+    return {design_, unit_module(design_, stage_, Unit::kAttention), options()};
+  }
+
   int capacity() const { return design_.kv.pages * design_.kv.page_tokens; }
 
   const int heads_ = GetParam().heads, kv_heads_ = GetParam().kv_heads, head_dim_ = GetParam().head_dim;
   const Design design_ = design_for(GetParam());
   const int stage_ = static_cast<int>(design_.stages.size()) - 1;
-  UnitBench bench_{design_, unit_module(design_, stage_, Unit::kAttention), options()};
+  const Rom rom_ = any_rom(design_.program, folder / "rom.safetensors", random);
+  UnitBench bench_ = bench();
   const std::vector<int> layers_ = instructions_of(design_, Unit::kAttention, stage_);
   std::vector<UnitCommand> commands_;
   std::vector<Vector> expected_;

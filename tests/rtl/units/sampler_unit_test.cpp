@@ -3,6 +3,8 @@
 
 #include <functional>
 
+#include "models/numerics/tables.h"
+#include "models/timing/latency.h"
 #include "rtl/export/command.h"
 #include "tests/rtl/units/fixture.h"
 
@@ -153,6 +155,42 @@ TEST_P(RtlSampler, ResetInMidCommandLeavesNothingBehind) {
 
 INSTANTIATE_TEST_SUITE_P(, RtlSampler, ::testing::ValuesIn(kGeometries),
                          [](const auto& test) { return test.param.name; });
+
+using RtlCappedSampler = RtlTest;
+
+// Each pair of commands differs by one step of top-p and in its token, so the terms must be right to 16 bits.
+TEST_F(RtlCappedSampler, DrawsFromTheCappedLogits) {
+  constexpr int kCandidates = 5;
+  Design design = design_for({"Capped", kCandidates, 100});
+  Instruction& instruction = design.program.instructions.back();
+  instruction.limit = 29.7;
+  instruction.timing = sample_timing(design.arch, /*is_capped=*/true);
+  const SoftCap cap(instruction.limit, kWideFractionBits);
+  UnitBench bench(design, unit_module(design, 0, Unit::kSampler), options());
+  int edges = 0;
+  for (int round = 0; round < 300; ++round) {
+    const Wide reach = round % 8 == 0 ? kWideMax : Wide{1} << random.between(16, 24);
+    std::vector<Wide> logits(kCandidates);
+    for (Wide& logit : logits) logit = random.between(-reach, reach);
+    UnitCommand command{.instruction = static_cast<int>(design.program.instructions.size()) - 1,
+                        .operands = {{.candidates = best_candidates(logits, kCandidates)}},
+                        .sampling = {.inverse_temperature = kOne / 16, .seed = random.next()}};
+    std::vector<Candidate> capped = command.operands[0].candidates;
+    for (Candidate& candidate : capped) candidate.logit = cap(candidate.logit);
+    const auto token_at = [&](uint32_t top_p) {
+      command.sampling.top_p = top_p;
+      return sample(capped, command.sampling, command.position);
+    };
+    uint32_t low = 0, high = kOne;
+    while (high - low > 1) (token_at((low + high) / 2) == capped[0].id ? low : high) = (low + high) / 2;
+    edges += token_at(low) != token_at(high) ? 1 : 0;
+    for (const uint32_t top_p : {low, high}) {
+      const int token = token_at(top_p);
+      ASSERT_EQ(bench.run(command).sampled, token) << "round " << round;
+    }
+  }
+  EXPECT_GT(edges, 100);
+}
 
 }  // namespace
 }  // namespace hardwire::testing

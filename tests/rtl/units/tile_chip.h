@@ -28,14 +28,14 @@ inline void PrintTo(const TileGeometry& geometry, std::ostream* stream) { *strea
 
 // Between them: idle rows and columns, part-filled blocks, groups and chunks, passes bound by steps and by the drain,
 // commands of one cycle, every width of plane, ROMs of one word, and a head with padding rows or with fewer logits than
-// candidates.
+// candidates. A matrix with copies has one for each expert.
 inline std::vector<TileGeometry> awkward_tile_geometries() {
   return {{"OneTile",
            {"tile.outputs=1", "sampler.width=64", "sampler.candidates=5"},
            1,
            1,
            0,
-           {{1, 7, {2}}, {5, 70, {2}}, {4, 32, {2}}},
+           {{1, 7, {2}}, {5, 70, {2}}, {1, 9, {2}, false, 2, 2}, {1, 32, {2}, false, 2, 2}, {4, 32, {2}}},
            3},
           {"ThreeByThree",
            {"tile.outputs=2", "sampler.width=4", "sampler.candidates=7"},
@@ -47,6 +47,8 @@ inline std::vector<TileGeometry> awkward_tile_geometries() {
             {12, 96, {3, 3, 2}},
             {7, 130, {3, 1}, true},
             {9, 64, {2}},
+            {13, 130, {3, 2}, true, 5, 3},
+            {7, 40, {3}, false, 5, 3},
             {70, 100, {3, 3}}},
            61},
           {"LongDrain",
@@ -59,7 +61,7 @@ inline std::vector<TileGeometry> awkward_tile_geometries() {
           {"NoHead", {"tile.outputs=1"}, 5, 2, 3, {{9, 200, {3}}, {4, 161, {3, 2}}, {2, 40, {3}, true}}}};
 }
 
-// Instruction i runs matrix i.
+// Instruction i runs matrix i. If i is odd, each copy in use has its own input.
 inline Design tile_design(const TileGeometry& geometry) {
   Design design{.arch = load_architecture("mini", geometry.settings)};
   const TileGrid grid{geometry.rows, geometry.columns, design.arch.tile.outputs};
@@ -72,17 +74,24 @@ inline Design tile_design(const TileGeometry& geometry) {
     Timing timing = (is_head ? head_timing : linear_timing)(design.arch, grid, slice(format, grid), 0);
     timing.wires = 2 * geometry.wires;
     timing.busy += is_head ? timing.wires : 0;
-    program.matrices.push_back(
-        {name, format.rows, format.columns, format.planes, {.bias = format.has_bias ? "b" : ""}});
-    program.buffers.push_back({Buffer::Kind::kBlocks, format.columns});
-    program.buffers.push_back({is_head ? Buffer::Kind::kCandidates : Buffer::Kind::kWide, format.rows});
+    program.matrices.push_back({name,
+                                format.rows,
+                                format.columns,
+                                format.planes,
+                                {.bias = format.has_bias ? "b" : ""},
+                                format.copies,
+                                format.active});
+    program.buffers.push_back({Buffer::Kind::kBlocks, format.columns * (index % 2 == 1 ? format.active : 1)});
+    program.buffers.push_back({is_head ? Buffer::Kind::kCandidates : Buffer::Kind::kWide, format.rows * format.active});
     program.instructions.push_back({.opcode = is_head ? Opcode::kHead : Opcode::kLinear,
                                     .unit = Unit::kTiles,
                                     .name = name,
                                     .inputs = {2 * index},
                                     .output = 2 * index + 1,
                                     .constant = index,
-                                    .timing = timing});
+                                    .timing = timing,
+                                    .experts = format.copies > 1 ? format.copies : 0,
+                                    .active_experts = format.copies > 1 ? format.active : 0});
   }
   design.stages = {{0, static_cast<int>(program.instructions.size()), grid.rows, grid.columns}};
   return design;

@@ -2,6 +2,7 @@
 #include <gmock/gmock.h>
 
 #include <deque>
+#include <utility>
 
 #include "tests/rtl/seed.h"
 #include "tests/rtl/units/rom_file.h"
@@ -119,13 +120,20 @@ TEST_F(RtlTileRoms, DecodeBackToTheImagesWeights) {
     const TempFolder files;
     const TileChip chip(geometry, random, files.path());
     Decoder decoder{files.path(), tile_unit_parameters(chip.design, 0)};
-    for (const Matrix& shape : chip.design.program.matrices) decoder.matrices.emplace_back(shape);
+    std::vector<QuantizedMatrix> copies;
+    for (int index = 0; index < std::ssize(chip.matrices); ++index) {
+      Matrix shape = chip.design.program.matrices[index];
+      for (int copy = 0, count = std::exchange(shape.copies, 1); copy < count; ++copy) {
+        decoder.matrices.emplace_back(shape);
+        copies.push_back(chip.rom.matrix(index, copy).unpack());
+      }
+    }
     decoder.read_unit();
     for (int row = 0; row < geometry.rows; ++row) {
       for (int column = 0; column < geometry.columns; ++column) decoder.read_tile(row, column);
     }
-    for (int index = 0; index < std::ssize(chip.matrices); ++index) {
-      QuantizedMatrix expected = chip.rom.matrix(index).unpack();
+    for (int index = 0; index < std::ssize(copies); ++index) {
+      QuantizedMatrix& expected = copies[index];
       for (size_t plane = 0; plane < expected.planes.size(); ++plane) {
         std::fill(expected.levels[plane].begin() + (1 << expected.planes[plane]), expected.levels[plane].end(), 0);
       }

@@ -25,7 +25,7 @@ QuantizedMatrix extreme_weights(Random& random, const Matrix& shape) {
     matrix.levels[plane] = {static_cast<int8_t>(-128 / planes), static_cast<int8_t>(127 / planes)};
     highest = highest << shape.planes[plane] | 1;
   }
-  for (int row = 0; row < shape.rows; ++row) {
+  for (int row = 0; row < matrix.rows; ++row) {
     std::fill_n(&matrix.codes[int64_t{row} * shape.columns], shape.columns, either(0, highest));
     std::fill_n(&matrix.scales[int64_t{row} * matrix.groups()], matrix.groups(),
                 either(kMinGroupScale, kMaxGroupScale));
@@ -60,7 +60,17 @@ class RtlTileUnit : public RtlTest, public ::testing::WithParamInterface<TileGeo
   }
 
   UnitCommand command(int index, decltype(any_blocks)& blocks = any_blocks) {
-    return {index, {{.blocks = blocks(random, chip_->matrices[index].columns)}}};
+    const Program& program = chip_->design.program;
+    const Instruction& instruction = program.instructions[index];
+    const int columns = program.matrices[index].columns;
+    UnitCommand command{index, {{}}};
+    for (int first = 0; first < program.buffers[instruction.inputs[0]].width; first += columns) {
+      std::ranges::copy(blocks(random, columns), std::back_inserter(command.operands[0].blocks));
+    }
+    for (int place = 0; place < instruction.active_experts; ++place) {
+      command.route.experts.push_back(static_cast<int>(random.between(0, instruction.experts - 1)));
+    }
+    return command;
   }
 
   // Each matrix follows each.
@@ -82,11 +92,16 @@ class RtlTileUnit : public RtlTest, public ::testing::WithParamInterface<TileGeo
     for (size_t i = 0; i < commands.size(); ++i) {
       const int index = commands[i].instruction;
       const bool is_head = design.program.instructions[index].opcode == Opcode::kHead;
-      std::vector<Wide> expected(is_head ? design.program.vocabulary : chip_->matrices[index].rows);
-      const std::span<const Block> input = commands[i].operands[0].blocks;
-      const std::span<Wide> output = expected;
-      saturations +=
-          linear(chip_->rom.matrix(index), {&input, 1}, {&output, 1}, kernels_for(InstructionSet::kPortable), pool_);
+      const Matrix& matrix = design.program.matrices[index];
+      const size_t rows = is_head ? design.program.vocabulary : matrix.rows, blocks = block_count(matrix.columns);
+      std::vector<Wide> expected(rows * matrix.active);
+      const std::span<const Block> all = commands[i].operands[0].blocks;
+      for (int place = 0; place < matrix.active; ++place) {
+        const std::span<const Block> input = all.subspan(place * blocks % all.size(), blocks);
+        const std::span<Wide> output = std::span(expected).subspan(place * rows, rows);
+        saturations += linear(chip_->rom.matrix(index, matrix.copies > 1 ? commands[i].route.experts[place] : 0),
+                              {&input, 1}, {&output, 1}, kernels_for(InstructionSet::kPortable), pool_);
+      }
       if (is_head) {
         EXPECT_EQ(results[i].candidates, best_candidates(expected, design.arch.sampler.candidates)) << "command " << i;
       } else {

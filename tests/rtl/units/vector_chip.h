@@ -4,18 +4,51 @@
 #include <algorithm>
 #include <ostream>
 
+#include "compiler/import/model.h"
+#include "compiler/import/seeded.h"
+#include "models/timing/group_timing.h"
 #include "tests/models/numerics/random_values.h"
 #include "tests/rtl/units/fixture.h"
 
 namespace hardwire::testing {
+
+// Gives a design what no one family has: every gated activation, results that are wide as well as blocks, two RoPE
+// tables, and any router.
+inline Design varied(Design design, const Router& router) {
+  constexpr Opcode kGated[] = {Opcode::kSwiglu, Opcode::kGeglu, Opcode::kClampedSwiglu, Opcode::kGlu};
+  Program& program = design.program;
+  program.rope_tables.push_back(program.rope_tables[0]);
+  for (double& frequency : program.rope_tables[1].frequencies) frequency = 0.7 * frequency + 1;
+  int gated = 0, ropes = 0, fusing = 0;
+  for (Instruction& step : program.instructions) {
+    if (step.opcode == Opcode::kSwiglu) step.opcode = kGated[gated++ % std::size(kGated)];
+    if (step.opcode == Opcode::kClampedSwiglu) step.limit = 1000.3;
+    if (step.opcode == Opcode::kRope) step.constant = ropes++ % 2;
+    if (step.opcode == Opcode::kRoute || step.opcode == Opcode::kCombine) step.router = router;
+    if (step.opcode == Opcode::kRoute)
+      step.timing = route_timing(design.arch, step.experts, step.active_experts, router);
+    if (!op_info(step.opcode).fuses_quantize || fusing++ % 4 == 0) continue;
+    const int width = program.buffers[step.output].width;
+    step.output = static_cast<int>(program.buffers.size());
+    step.timing = vector_timing(design.arch, step.opcode, width, program.largest_head_dim(), /*to_blocks=*/false);
+    program.buffers.push_back({Buffer::Kind::kWide, width});
+  }
+  return design;
+}
 
 struct VectorGeometry {
   std::string name;
   TinyShape shape;
   std::vector<std::string> settings;
   int stage = 0;
+  std::string mixture;  // In place of the shape: the changes to a tiny config that make it a mixture of experts.
+  Router router;
 
-  Design design() const { return tiny_chip(shape, settings); }
+  Design design() const {
+    if (mixture.empty()) return tiny_chip(shape, settings);
+    return varied(lower(parse_config(tiny_config("llama", mixture), name), load_architecture("mini", settings)),
+                  router);
+  }
 };
 
 inline void PrintTo(const VectorGeometry& geometry, std::ostream* out) { *out << geometry.name; }
@@ -32,6 +65,16 @@ inline const VectorGeometry kWideRows{
     "WideRows",
     {.layers = 2, .width = 40, .ffn_width = 300, .heads = 6, .head_dim = 32, .head_norms = true},
     {"vector.width=128", "weights.bits=2", "weights.high_bits=2"}};
+inline const VectorGeometry kSigmoidExperts{
+    .name = "SigmoidExperts",
+    .mixture = R"({"model_type": "glm4_moe", "num_hidden_layers": 3, "head_dim": 8, "n_routed_experts": 40,
+        "num_experts_per_tok": 5, "n_group": 1, "topk_group": 1, "intermediate_size": 70, "moe_intermediate_size": 32})",
+    .router = {.sigmoid = true, .normalize = true, .groups = 4, .kept_groups = 2}};
+inline const VectorGeometry kSoftmaxExperts{
+    .name = "SoftmaxExperts",
+    .mixture = R"({"model_type": "mixtral", "num_hidden_layers": 4, "hidden_size": 96, "head_dim": 4,
+        "num_local_experts": 21, "num_experts_per_tok": 2, "intermediate_size": 32})",
+    .router = {.groups = 7, .kept_groups = 3}};
 
 // One of the two limits half of the time, and otherwise of any magnitude between them.
 inline int64_t extreme_value(Random& random, int64_t low, int64_t high) {
@@ -74,13 +117,26 @@ inline QuantizedGain any_gain(int index, int width, Random& random) {
   return gain;
 }
 
+// Most are about as large as the scores that they join.
+inline QuantizedGain any_biases(int width, Random& random) {
+  QuantizedGain gain;
+  for (int i = 0; i < width; ++i) {
+    const Factor ordinary{static_cast<int16_t>(random.next()), static_cast<int16_t>(random.between(12, 18))};
+    gain.factors.push_back(random.next() % 8 == 0 ? extreme_factor(random) : ordinary);
+  }
+  return gain;
+}
+
 // With constants from the whole of their ranges, which no quantiser would choose.
 inline Rom any_rom(const Program& program, const std::filesystem::path& path, Random& random) {
   RomWriter writer(path, program);
   for (int i = 0; i < std::ssize(program.matrices); ++i) {
     writer.write(i, extreme_matrix(random, program.matrices[i]));
   }
-  for (int i = 0; i < std::ssize(program.gains); ++i) writer.write(i, any_gain(i, program.gains[i].width, random));
+  for (int i = 0; i < std::ssize(program.gains); ++i) {
+    const Gain& gain = program.gains[i];
+    writer.write(i, gain.of_norm ? any_gain(i, gain.width, random) : any_biases(gain.width, random));
+  }
   writer.finish();
   return {path, program};
 }

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <map>
 
+#include "models/numerics/experts.h"
 #include "models/numerics/linear.h"
 #include "models/numerics/tables.h"
 #include "models/numerics/vector_ops.h"
@@ -52,10 +53,14 @@ class RtlVectorUnit : public VectorChipTest {
       const std::vector<int>& alike =
           std::next(by_opcode.begin(), random.between(0, std::ssize(by_opcode) - 1))->second;
       command.instruction = alike[random.next() % alike.size()];
-      for (const int buffer : program_.instructions[command.instruction].inputs) {
+      const Instruction& instruction = program_.instructions[command.instruction];
+      for (const int buffer : instruction.inputs) {
         const auto kind = static_cast<Values>(random.between(0, static_cast<int>(Values::kSigmoidRange)));
-        command.operands.push_back({.wide = any_vector(program_.buffers[buffer].width, kind, random)});
+        const int width = program_.buffers[buffer].width;  // The bench takes the member that suits the buffer.
+        command.operands.push_back({any_vector(width, kind, random), std::vector<Block>(block_count(width))});
       }
+      for (int i = 0; i < instruction.active_experts; ++i)
+        command.route.weights.push_back(any_up_to(2 * kTableOne - 1));
       command.id = any_up_to(program_.vocabulary - 1);
       command.position = any_up_to(kLastPosition);
     }
@@ -66,8 +71,6 @@ class RtlVectorUnit : public VectorChipTest {
     const Instruction& instruction = program_.instructions[command.instruction];
     const Buffer& output = program_.buffers[instruction.output];
     const auto operand = [&](int index) -> const std::vector<Wide>& { return command.operands[index].wide; };
-    std::vector<uint32_t> words(program_.rope_tables[0].frequencies.size());
-    std::ranges::transform(program_.rope_tables[0].frequencies, words.begin(), frequency_word);
     std::vector<Wide> wide(output.width);
     const Opcode opcode = instruction.opcode;
     if (opcode == Opcode::kQuantize) {
@@ -75,9 +78,24 @@ class RtlVectorUnit : public VectorChipTest {
     } else if (opcode == Opcode::kEmbed) {
       saturations_[opcode] += embed(rom_.matrix(instruction.constant), command.id, wide);
     } else if (opcode == Opcode::kRope) {
+      const std::vector<double>& frequencies = program_.rope_tables[instruction.constant].frequencies;
+      std::vector<uint32_t> words(frequencies.size());
+      std::ranges::transform(frequencies, words.begin(), frequency_word);
       saturations_[opcode] += rope(operand(0), words, command.position, wide);
     } else if (opcode == Opcode::kSwiglu) {
       saturations_[opcode] += swiglu(operand(0), operand(1), wide);
+    } else if (opcode == Opcode::kGeglu) {
+      saturations_[opcode] += geglu(operand(0), operand(1), wide);
+    } else if (opcode == Opcode::kClampedSwiglu) {
+      saturations_[opcode] += clamped_swiglu(operand(0), operand(1), instruction.limit, wide);
+    } else if (opcode == Opcode::kGlu) {
+      glu(operand(0), operand(1), wide);
+    } else if (opcode == Opcode::kCombine) {
+      std::vector<int64_t> sums = command.operands.size() > 2 ? operand(2) : wide;
+      for (int i = 0; i < instruction.active_experts; ++i) {
+        add_expert(std::span(operand(0)).subspan(i * wide.size(), wide.size()), command.route.weights[i], sums);
+      }
+      saturations_[opcode] += saturate_sums(sums, wide);
     } else if (opcode == Opcode::kAdd) {
       saturations_[opcode] += add(operand(0), operand(1), wide);
     } else if (opcode == Opcode::kNorm || opcode == Opcode::kHeadNorm) {
@@ -91,15 +109,29 @@ class RtlVectorUnit : public VectorChipTest {
     return {.blocks = blocks};
   }
 
+  UnitRoute expected_route(const Instruction& route, std::span<const Wide> logits) const {
+    std::span<const Factor> bias;
+    if (route.constant >= 0) bias = rom_.gain(route.constant).factors;
+    const std::vector<int> experts = choose_experts(logits, bias, route.router, route.active_experts);
+    return {experts, expert_weights(logits, experts, route.router)};
+  }
+
   // The bench also holds each command to its Timing.
   void check(UnitBench& bench, int count, UnitBench::Pace pace) {
     const std::vector<UnitCommand> commands = any_commands(count);
     const std::vector<UnitResult> results = bench.run(commands, pace);
     for (int i = 0; i < count; ++i) {
+      const Instruction& instruction = program_.instructions[commands[i].instruction];
+      SCOPED_TRACE(instruction.name + ", command " + std::to_string(i));
+      if (instruction.opcode == Opcode::kRoute) {
+        const UnitRoute route = expected_route(instruction, commands[i].operands[1].wide);
+        ASSERT_EQ(results[i].route.experts, route.experts);
+        ASSERT_EQ(results[i].route.weights, route.weights);
+        continue;
+      }
       const UnitValue value = expected(commands[i]);
-      const std::string& name = program_.instructions[commands[i].instruction].name;
-      ASSERT_EQ(results[i].wide, value.wide) << name << ", command " << i;
-      ASSERT_EQ(results[i].blocks, value.blocks) << name << ", command " << i;
+      ASSERT_EQ(results[i].wide, value.wide);
+      ASSERT_EQ(results[i].blocks, value.blocks);
     }
   }
 
@@ -111,7 +143,9 @@ class RtlVectorUnit : public VectorChipTest {
   std::map<Opcode, int64_t> saturations_;
 };
 
-INSTANTIATE_TEST_SUITE_P(, RtlVectorUnit, ::testing::Values(kHeadsFillRows, kHeadNorms, kLaterStage, kWideRows),
+INSTANTIATE_TEST_SUITE_P(, RtlVectorUnit,
+                         ::testing::Values(kHeadsFillRows, kHeadNorms, kLaterStage, kWideRows, kSigmoidExperts,
+                                           kSoftmaxExperts),
                          ::testing::PrintToStringParamName());
 
 TEST_P(RtlVectorUnit, IsExactAtFullRateAndSaturatesInEveryOperation) {
@@ -138,7 +172,8 @@ TEST(RtlFunctionTable, IsExactForEveryArgument) {
   RtlModel model({.name = "all_tables", .text = read_text(source_dir() / "tests/rtl/units/all_tables.sv")});
   const RtlPort argument = model.port("argument_i"), value = model.port("value_o");
   const Tables& all = tables();
-  const Table* const in_order[] = {&all.exp2, &all.reciprocal, &all.rsqrt, &all.sigmoid, &all.sine};
+  const Table* const in_order[] = {&all.exp2, &all.reciprocal, &all.rsqrt,      &all.sigmoid,
+                                   &all.sine, &all.gelu,       &all.quick_gelu, &all.tanh};
   for (int next = 0; next <= kTableOne + 1; ++next) {
     argument.set(std::min(next, kTableOne));
     model.eval();
