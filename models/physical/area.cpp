@@ -7,6 +7,7 @@
 #include "models/image/kv_ring.h"
 #include "models/physical/macro.h"
 #include "models/physical/widths.h"
+#include "models/timing/group_timing.h"
 #include "models/timing/pipelining.h"
 
 namespace hardwire {
@@ -186,6 +187,21 @@ void add_vector_constants(Contents& contents, const Architecture& arch, const St
   contents += stored_in(memory, arch.technology, kEpsilonBits, epsilons);
 }
 
+// The router, the route table and combine. A lane of the router makes a softmax's term, as a KV bank's head does. A
+// multiplier, with its sum and registers, is a KV bank's, scaled by the product of its operands' widths.
+double expert_gates(const Architecture& arch, const StageResources& resources) {
+  constexpr int kQuotedProduct = kQueryBits * 8, kTermBits = 24, kWeightBits = kTableFractionBits + 1;
+  if (resources.experts == 0) return 0;
+  const Technology& technology = arch.technology;
+  const double active = resources.active_experts;
+  const double multiplied_bits = (active * kTermBits + arch.vector.width * kWideBits) * kWeightBits;
+  const double held_bits =
+      resources.experts * kWideBits + arch.fabric.wave_tokens * active * (ceil_log2(resources.experts) + kWeightBits);
+  return router_lanes(resources.experts) * (technology.kv_head_gates + active * technology.sorter_entry_gates) +
+         multiplied_bits / kQuotedProduct * technology.multiplier_gates +
+         held_bits * (technology.register_bit_gates + technology.mux_bit_gates);
+}
+
 }  // namespace
 
 void StageResources::hold(int number, Buffer buffer) {
@@ -257,7 +273,8 @@ Contents kv_bank_contents(const Architecture& arch, const StageResources& resour
   return contents;
 }
 
-// With what a stage has only one of: the tiles' drain, attention's quantiser and divider, the sequencer and the stores.
+// With what a stage has only one of: the tiles' drain, attention's quantiser and divider, the sequencer, the stores
+// and any router.
 Contents vector_contents(const Architecture& arch, const StageResources& resources, const TileGrid& grid) {
   const Technology& technology = arch.technology;
   const int width = arch.vector.width;
@@ -265,7 +282,8 @@ Contents vector_contents(const Architecture& arch, const StageResources& resourc
   Contents contents =
       pipelined(technology, width * (technology.vector_lane_gates + technology.drain_lane_gates) +
                                 attention_lanes * technology.attention_lane_gates + technology.sequencer_gates +
-                                arch.fabric.wave_tokens * kTokenBits * technology.register_bit_gates);
+                                arch.fabric.wave_tokens * kTokenBits * technology.register_bit_gates +
+                                expert_gates(arch, resources));
   contents += stored_in(arch.constant_memory(), technology, kInstructionBits, resources.instructions);
   add_stores(contents, arch, resources, grid);
   for (const Memory memory : kMemories) add_vector_constants(contents, arch, resources, memory);
