@@ -2,9 +2,11 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 #include <ranges>
 #include <stdexcept>
 #include <string>
+#include <utility>
 
 #include "models/support/random.h"
 
@@ -18,9 +20,28 @@ const Instruction* last_with_experts(const Design& design) {
   return last == backwards.end() ? nullptr : &*last;
 }
 
+// Systematic sampling: the shares, which add up to `active`, lie end to end, and points one apart fall on them. So an
+// expert is chosen with exactly its share, and never twice. Draws without replacement would favour the rare experts.
+// The order is shuffled, because neighbours would otherwise exclude each other.
+std::vector<int> choose_by_shares(std::span<const double> shares, int active, Random& random) {
+  constexpr double kRoundingMargin = 1e-9;  // Keeps the last point within the sum of the shares.
+  std::vector<int> order(shares.size()), chosen;
+  std::iota(order.begin(), order.end(), 0);
+  double to_next_point = random.uniform() * (1 - kRoundingMargin);
+  for (int place = 0; place < std::ssize(order) && std::ssize(chosen) < active; ++place) {
+    std::swap(order[place], order[random.between(place, std::ssize(order) - 1)]);
+    to_next_point -= shares[order[place]];
+    if (to_next_point >= 0) continue;
+    chosen.push_back(order[place]);
+    to_next_point += 1;
+  }
+  std::ranges::sort(chosen);
+  return chosen;
+}
+
 }  // namespace
 
-ExpertDraw::ExpertDraw(const Design& design) : seed_(design.arch.seed) {
+ExpertDraw::ExpertDraw(const Design& design) : seed_(design.arch.seed), shares_(design.expert_shares) {
   const Instruction* last = last_with_experts(design);
   if (last == nullptr) return;
   active_ = last->active_experts;
@@ -28,9 +49,11 @@ ExpertDraw::ExpertDraw(const Design& design) : seed_(design.arch.seed) {
   for (int n = 1; n <= last->experts; ++n) starts_[n] = starts_[n - 1] + std::pow(n, -design.arch.routing.skew);
 }
 
-// Sampling without replacement: each draw falls among the remaining shares, and skips the shares already taken.
 std::vector<int> ExpertDraw::choose(int layer, uint64_t token_key) const {
   Random random(Random(Random(seed_ << 32 | layer).next() ^ token_key).next());
+  if (!shares_.empty()) return choose_by_shares(shares_.at(layer), active_, random);
+
+  // Sampling without replacement: each draw falls among the remaining weights, and skips the weights already taken.
   const auto experts = static_cast<int>(starts_.size()) - 1;
   const auto share = [&](int expert) { return starts_[expert + 1] - starts_[expert]; };
   std::vector<int> chosen;

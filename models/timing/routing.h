@@ -10,7 +10,8 @@
 
 namespace hardwire {
 
-// Stands in for a model's router when a run has no values. Expert n, counted from 1, has the weight n^-routing.skew.
+// Stands in for a model's router when a run has no values. Each expert gets the share of tokens that the design's
+// expert_shares give it. Without those, expert n, counted from 1, has the weight n^-routing.skew.
 class ExpertDraw {
  public:
   explicit ExpertDraw(const Design& design);
@@ -21,6 +22,7 @@ class ExpertDraw {
  private:
   uint64_t seed_;
   int active_ = 0;
+  std::vector<std::vector<double>> shares_;
   std::vector<double> starts_ = {
       0};  // Cumulative weights: expert n's share starts at entry n, and the last is the sum.
 };

@@ -6,14 +6,20 @@
 
 namespace hardwire {
 
-// The busiest die's load has no closed form, so it is the mean over a seeded sample of waves.
-double WaveTimer::mean_experts(int tokens) {
-  constexpr int kSampledTokens = 1024, kFewestWaves = 8;
-  const auto [mean, is_new] = experts_by_tokens_.try_emplace(tokens, 0);
-  const int waves = is_new ? std::max(kSampledTokens / tokens, kFewestWaves) : 0;
+// The busiest die's load has no closed form, so it is the mean over a seeded sample of waves. Layers differ only under
+// measured routing; each then has a sample of its own, which can be smaller because their errors average out.
+double WaveTimer::mean_experts(int layer, int tokens) {
+  constexpr int kFewestWaves = 8;
+  const bool is_measured = !design_.expert_shares.empty();
+  const int sampled_tokens = is_measured ? 256 : 1024;
+  const auto [mean, is_new] = mean_experts_.try_emplace({is_measured ? layer : 0, tokens}, 0);
+  const int waves = is_new ? std::max(sampled_tokens / tokens, kFewestWaves) : 0;
   std::vector<std::vector<int>> chosen(is_new ? tokens : 0);
   for (int wave = 0; wave < waves; ++wave) {
-    for (int token = 0; token < tokens; ++token) chosen[token] = expert_draw_.choose(wave, token);
+    for (int token = 0; token < tokens; ++token) {
+      chosen[token] =
+          is_measured ? expert_draw_.choose(layer, wave * tokens + token) : expert_draw_.choose(wave, token);
+    }
     const std::vector<int> runs = expert_placement_.load(chosen);
     mean->second += std::reduce(runs.begin(), runs.end(), 0.0) / tokens / waves;
   }
@@ -45,7 +51,7 @@ WaveTime WaveTimer::time(const Stage& stage, WaveShape wave) {
     }
     if (instruction.waits) first.ready = first.done, last.ready = last.done;
 
-    const double experts = instruction.routed() ? mean_experts(tokens) : 0;
+    const double experts = instruction.routed() ? mean_experts(instruction.layer, tokens) : 0;
     const InstructionCost<double> cost = positions_.mean_cost(instruction, experts);
     double& free = unit_free[static_cast<int>(instruction.unit)];
     const double first_start = std::max(first.ready, free);

@@ -3,6 +3,7 @@
 
 #include <array>
 #include <map>
+#include <utility>
 
 #include "models/image/design.h"
 #include "models/timing/causes.h"
@@ -45,14 +46,14 @@ class WaveTimer {
   WaveTime time(const Stage& stage, WaveShape wave);
 
  private:
-  double mean_experts(int tokens);
+  double mean_experts(int layer, int tokens);
 
   const Design& design_;
   Transfers transfers_;
   ExpertDraw expert_draw_;
   ExpertPlacement expert_placement_;
   PositionRange positions_;
-  std::map<int, double> experts_by_tokens_;
+  std::map<std::pair<int, int>, double> mean_experts_;  // By layer and tokens.
 };
 
 }  // namespace hardwire

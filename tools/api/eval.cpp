@@ -16,6 +16,7 @@
 #include "models/tokenizer/tokenizer.h"
 #include "tools/api/internal.h"
 #include "tools/eval/breakdown.h"
+#include "tools/measure/measured_routing.h"
 #include "tools/measure/simulate.h"
 
 namespace hardwire::api {
@@ -86,6 +87,11 @@ int context_of(const EvalOptions& options, const Design& design, const Model& mo
 Result evaluate(const EvalOptions& options) {
   const Image image = open_chip(options.chip);
   image.require_rom();
+  const int active = active_experts(image.design);
+  if (options.save_routing && active == 0) {
+    throw InputError(fmt::format("--save-routing needs a mixture of experts, and {} is dense", image.design.model.name),
+                     "leave --save-routing out");
+  }
   refuse_image(options.reference);
   const Model model = open_model(options.reference);
   require_values(model.shape, options.reference);
@@ -111,6 +117,11 @@ Result evaluate(const EvalOptions& options) {
              fmt::format("{}: {} tokens predicted, in {} of up to {}", options.text, with_commas(accuracy.tokens),
                          windows.size() == 1 ? "one window" : with_commas(std::ssize(windows)) + " windows", context));
   add_accuracy(result, accuracy);
+  if (active > 0) {
+    const MeasuredRouting routing{image.design.model.name, accuracy.tokens, active, accuracy.expert_counts};
+    add_routing_summary(result, routing);
+    if (options.save_routing) write_output(*options.save_routing, routing_output(), to_text(routing));
+  }
   add_breakdown(result, measure_breakdown(image.design, rom, checkpoint, windows.front(), threads));
   return result;
 }
@@ -122,6 +133,8 @@ CommandResult eval(const EvalOptions& options, const Observer& observer) {
     kContext.check(options.context);
     kMaxWindows.check(options.max_windows);
     kThreads.check(options.threads);
+    check_paths({{"CHIP", options.chip}, {"--reference", options.reference}, {"--text", options.text}},
+                {{"--save-routing", options.save_routing, routing_output}});
     return succeeded(evaluate(options));
   });
 }

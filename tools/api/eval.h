@@ -19,6 +19,7 @@ struct EvalOptions {
   std::optional<int> context;      // kContext. The default is 512, or the model's or the chip's limit if that is lower.
   std::optional<int> max_windows;  // kMaxWindows. The default is the whole text.
   std::optional<int> threads;      // kThreads. The default is all cores.
+  std::optional<std::string> save_routing;  // A file to write, with the load on each expert.
 };
 
 CommandResult eval(const EvalOptions& options, const Observer& observer = {});

@@ -12,6 +12,7 @@
 #include "models/support/output.h"
 #include "models/support/progress.h"
 #include "tools/choose/choose.h"
+#include "tools/measure/measured_routing.h"
 
 namespace hardwire::api {
 namespace {
@@ -52,18 +53,27 @@ Image open_chip(const std::string& folder) {
   return image;
 }
 
-Image open_design(const std::string& design, const ArchitectureOptions& options) {
+Image open_design(const std::string& design, const ArchitectureOptions& options,
+                  const std::optional<std::string>& routing_file) {
+  const MeasuredRouting routing = routing_file ? read_routing(*routing_file) : MeasuredRouting{};
+  const auto route = [&](Design& routed) {
+    if (routing_file) apply_routing(routing, *routing_file, routed);
+  };
   if (!is_image(design)) {
     const Architecture arch = architecture_of(options);
     const Model model = open_model(design);
-    return {.design = lower(model, resolve_autos(model, arch)),
-            .provenance = provenance_of(model),
-            .model_config = model.config};
+    Image image{.design = lower(model, resolve_autos(model, arch, route)),
+                .provenance = provenance_of(model),
+                .model_config = model.config};
+    route(image.design);
+    return image;
   }
   if (options.arch || !options.set.empty()) {
     throw InputError(design + " is already compiled, so --arch and --set cannot change it", "the model in its place");
   }
-  return open_chip(design);
+  Image image = open_chip(design);
+  route(image.design);
+  return image;
 }
 
 void refuse_image(const std::string& model) {

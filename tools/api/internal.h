@@ -31,7 +31,9 @@ Architecture architecture_of(const ArchitectureOptions& options);
 Image open_chip(const std::string& folder);
 
 // Opens a DESIGN argument: a chip image, or a model, which is compiled from its shape into an image with no folder.
-Image open_design(const std::string& design, const ArchitectureOptions& options);
+// The design follows the measured routing in `routing_file`, and so does the choice of its `auto` settings.
+Image open_design(const std::string& design, const ArchitectureOptions& options,
+                  const std::optional<std::string>& routing_file = {});
 
 // Refuses a chip image where a MODEL argument is needed.
 void refuse_image(const std::string& model);

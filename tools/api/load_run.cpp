@@ -14,6 +14,7 @@
 #include "models/support/progress.h"
 #include "models/support/text.h"
 #include "sim/estimate/estimate.h"
+#include "tools/measure/measured_routing.h"
 #include "tools/measure/simulate.h"
 #include "tools/serving/bounds.h"
 #include "tools/serving/load_result.h"
@@ -188,6 +189,12 @@ LoadRun::LoadRun(LoadOptions options, bool has_timeline) : options_(std::move(op
 }
 
 LoadRun::Outcome LoadRun::run(const Image& image, Timeline* timeline) const {
+  Outcome outcome = run_load(image, timeline);
+  add_routing_source(outcome.result, image.design, /*has_values=*/false);
+  return outcome;
+}
+
+LoadRun::Outcome LoadRun::run_load(const Image& image, Timeline* timeline) const {
   const Design& design = image.design;
   const std::vector<int>& users = options_.users;
   if (!options_.requests && !plan_.edge_first) check_lengths(design, workload_.input_tokens, workload_.output_tokens);

@@ -35,6 +35,7 @@ class LoadRun {
 
  private:
   Trace read_requests() const;
+  Outcome run_load(const Image& image, Timeline* timeline) const;
   Outcome run_on_server(const Image& image, Timeline* timeline) const;
 
   LoadOptions options_;

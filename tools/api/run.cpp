@@ -28,6 +28,7 @@
 #include "tools/api/wave_files.h"
 #include "tools/library/simulated_card.h"
 #include "tools/measure/fault_counts.h"
+#include "tools/measure/measured_routing.h"
 #include "tools/measure/power_result.h"
 #include "tools/measure/simulate.h"
 
@@ -185,6 +186,7 @@ CommandResult generate(const RunOptions& options) {
   result.add_chip(image);
   result.add_performance(workload, performance, rtl.chip ? "rtl" : "cycle", wall_s);
   result.add_power_and_cost(design, performance.activity, performance.simulated_s, workload.output_tokens);
+  add_routing_source(result, design, /*has_values=*/true);
   if (const std::optional<Misfit> misfit = overheating(result)) warn(misfit->reason + "; try " + misfit->remedy);
   const double decode_per_s = (workload.output_tokens - 1) / (wall_s - first_token_s);
   Json& simulation = result.json()["simulation"];

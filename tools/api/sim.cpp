@@ -12,13 +12,16 @@ namespace hardwire::api {
 
 CommandResult sim(const SimOptions& options, const Observer& observer) {
   return guarded(observer, [&] {
-    check_paths(
-        {{"DESIGN", options.design}, {"--arch", options.architecture.arch}, {"--requests", options.load.requests}},
-        {{"--csv", options.load.csv, requests_csv_output}, {"--timeline", options.timeline, timeline_output}});
+    check_paths({{"DESIGN", options.design},
+                 {"--arch", options.architecture.arch},
+                 {"--requests", options.load.requests},
+                 {"--routing", options.routing}},
+                {{"--csv", options.load.csv, requests_csv_output}, {"--timeline", options.timeline, timeline_output}});
     const LoadRun load(options.load, options.timeline.has_value());
     Timeline timeline;
-    Result result =
-        load.run(open_design(options.design, options.architecture), options.timeline ? &timeline : nullptr).result;
+    Result result = load.run(open_design(options.design, options.architecture, options.routing),
+                             options.timeline ? &timeline : nullptr)
+                        .result;
     check_cooled(result);
     if (options.timeline) timeline.write(*options.timeline);
     return succeeded(std::move(result));

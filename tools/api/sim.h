@@ -15,6 +15,7 @@ struct SimOptions {
   ArchitectureOptions architecture;
   LoadOptions load;
   std::optional<std::string> timeline;  // A Perfetto trace to write.
+  std::optional<std::string> routing;   // A file from eval's save_routing, in place of the seeded draw of experts.
 };
 
 CommandResult sim(const SimOptions& options, const Observer& observer = {});

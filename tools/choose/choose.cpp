@@ -30,7 +30,8 @@ bool more_dies_may_mend(const Misfit& misfit) {
 class DieSearch {
  public:
   // Starts from the compiler's own choice, the fewest dies that hold the model.
-  DieSearch(const Model& model, const Architecture& arch) : model_(model), asked_(arch) {
+  DieSearch(const Model& model, const Architecture& arch, const std::function<void(Design&)>& prepare)
+      : model_(model), prepare_(prepare), asked_(arch) {
     const Design fewest = draft_design(model, arch);
     nearest_ = fewest.arch;
     const std::vector<Misfit> found = misfits(fewest);
@@ -75,7 +76,8 @@ class DieSearch {
   }
 
   // Measures a design that has no misfit, and keeps it if it is the best so far. Empty if it overheats.
-  std::optional<Trial> consider(const Design& design) {
+  std::optional<Trial> consider(Design design) {
+    if (prepare_) prepare_(design);
     Trial trial(design);
     if (trial.overheats()) return std::nullopt;
     if (!best_ || trial.beats(*best_)) best_ = trial;
@@ -115,6 +117,7 @@ class DieSearch {
   }
 
   const Model& model_;
+  const std::function<void(Design&)>& prepare_;
   Architecture asked_, nearest_;
   std::optional<Trial> best_;
 };
@@ -134,13 +137,13 @@ Workload reference_workload(const Design& design) {
   return {std::min(usual.input_tokens, half), std::min(usual.output_tokens, half)};
 }
 
-Architecture resolve_autos(const Model& model, const Architecture& arch) {
+Architecture resolve_autos(const Model& model, const Architecture& arch, const std::function<void(Design&)>& prepare) {
   if (arch.die.count != kAuto && arch.weights.code_bits != kAuto) return arch;
   Architecture resolved = arch;
   std::optional<DieSearch> best;
   for (const int bits : code_widths(arch)) {
     resolved.weights.code_bits = bits;
-    const DieSearch search(model, resolved);
+    const DieSearch search(model, resolved, prepare);
     if (!best || search.beats(*best)) best.emplace(search);
   }
   if (best) {

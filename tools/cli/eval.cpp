@@ -15,6 +15,7 @@ class EvalCommand : public Command {
             text("--text", "FILE", options_.text, "UTF-8 text that calibration did not see").required(),
             count(api::kContext, options_.context, "Tokens in a window (default: 512, or the model's or chip's limit)"),
             count(api::kMaxWindows, options_.max_windows, "Stop after this many windows (default: all)"),
+            text("--save-routing", "FILE", options_.save_routing, "Write the load on each expert, for sim --routing"),
             threads_option(options_.threads)};
   }
 

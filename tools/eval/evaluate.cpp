@@ -82,6 +82,14 @@ Accuracy measure_accuracy(const Design& design, const Rom& rom, const Checkpoint
   FloatInterpreter head(network, network.sections().head, &pool);
   head.load();
   Executor executor(design, rom, threads);
+  accuracy.expert_counts.resize(design.program.layers());
+  executor.observe([&](const Observation& seen) {
+    const Instruction& instruction = design.program.instructions[seen.instruction];
+    if (instruction.opcode != Opcode::kRoute) return;
+    std::vector<int64_t>& counts = accuracy.expert_counts.at(instruction.layer);
+    counts.resize(instruction.experts);
+    for (const int expert : seen.experts) ++counts[expert];
+  });
   WindowedMean loss, reference_loss, extra_loss, divergence, agreement;  // A loss is a negative log-likelihood.
   Progress progress("evaluating", accuracy.tokens);
   for (size_t index = 0; index < windows.size(); ++index) {

@@ -37,6 +37,8 @@ struct Accuracy {
   Measured perplexity_ratio;  // Paired token by token, so its error is far smaller than theirs.
   Measured kl_divergence, top1_agreement;
   Saturations saturations;
+  // For each layer, how many of the tokens the chip's router sent to each expert. A dense layer's list is empty.
+  std::vector<std::vector<int64_t>> expert_counts;
 };
 
 // Runs the chip's integer arithmetic. Memory grows with the length of a window, but holds few of its logits.
