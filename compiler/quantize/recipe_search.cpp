@@ -15,6 +15,7 @@
 
 #include "compiler/quantize/activations.h"
 #include "compiler/quantize/calibration.h"
+#include "compiler/quantize/exact_grid.h"
 #include "compiler/quantize/hessians.h"
 #include "compiler/quantize/rounding.h"
 #include "compiler/quantize/text.h"
@@ -46,6 +47,7 @@ class RecipeSearch {
       if (!graph) continue;
       bases_.push_back(basis);
       networks_.emplace_back(network_.checkpoint(), std::move(*graph));
+      if (bases_.size() == 1 && keeps_a_grid()) break;
     }
   }
 
@@ -60,6 +62,18 @@ class RecipeSearch {
   }
 
  private:
+  // Folded gains and a rotation would take a matrix off MXFP4's grid, so a model that can keep that stays in its basis.
+  bool keeps_a_grid() const {
+    for (const Section layer : sections_.layers) {
+      for (const int index : graph_.matrices_in(layer)) {
+        Matrix matrix = graph_.matrices[index];
+        matrix.planes = planes_for(arch_.weights.bits, arch_.weights.code_bits);
+        if (keep_grid({network_.checkpoint(), matrix}, pool_)) return true;
+      }
+    }
+    return false;
+  }
+
   void measure() {
     const WorkFolder& work = calibration_.work;
     if (!work.load(record_, stream_, baseline_, candidates_, branches_, matrix_losses_)) embed();

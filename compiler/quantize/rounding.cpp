@@ -7,6 +7,7 @@
 
 #include "compiler/quantize/codebook.h"
 #include "compiler/quantize/error_context.h"
+#include "compiler/quantize/exact_grid.h"
 
 namespace hardwire {
 namespace {
@@ -15,13 +16,17 @@ constexpr int kRowsAtOnce = 64;
 constexpr int kSampleGroups = 512;  // To fit levels on.
 constexpr int kLargestScale = 29;   // Of a row before the search, which may go a little higher.
 
-QuantizedMatrix start_matrix(const DerivedWeights& weights, std::vector<Levels> levels) {
-  QuantizedMatrix result(weights.matrix());
-  result.levels = std::move(levels);
+QuantizedMatrix with_biases(const DerivedWeights& weights, QuantizedMatrix result) {
   const std::vector<float> bias = weights.bias();
   with_error_context(weights.matrix().from.bias,
                      [&] { std::ranges::transform(bias, result.biases.begin(), encode_wide); });
   return result;
+}
+
+QuantizedMatrix start_matrix(const DerivedWeights& weights, std::vector<Levels> levels) {
+  QuantizedMatrix result(weights.matrix());
+  result.levels = std::move(levels);
+  return with_biases(weights, std::move(result));
 }
 
 // Calls body(first row, values) for each run of one copy's rows. An error from `body` gains the name of the rows'
@@ -168,6 +173,7 @@ class CompensatedRows {
 }  // namespace
 
 QuantizedMatrix round_nearest(const DerivedWeights& weights, ThreadPool& pool) {
+  if (auto kept = keep_grid(weights, pool)) return with_biases(weights, std::move(kept->values));
   QuantizedMatrix result = start_matrix(weights, even_levels(weights.matrix().planes));
   for_rows(weights, pool, [&](int row, std::span<const float> values) {
     for (; !values.empty(); values = values.subspan(result.columns)) {
@@ -178,6 +184,7 @@ QuantizedMatrix round_nearest(const DerivedWeights& weights, ThreadPool& pool) {
 }
 
 QuantizedMatrix round_calibrated(const DerivedWeights& weights, std::span<const Metric> metrics, ThreadPool& pool) {
+  if (auto kept = keep_grid(weights, pool)) return with_biases(weights, std::move(kept->values));
   const Codebook codebook = fit_codebook(weights.matrix().planes, sample_groups(weights));
   QuantizedMatrix result = start_matrix(weights, codebook.levels());
   for_rows(weights, pool, [&](int first_row, std::span<const float> values) {

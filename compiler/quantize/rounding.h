@@ -1,4 +1,4 @@
-// The three ways to fill a matrix's ROM.
+// The three ways to fill a matrix's ROM. The two that round leave a matrix on MXFP4's grid as it is (exact_grid.h).
 #pragma once
 
 #include "compiler/interpret/derive.h"

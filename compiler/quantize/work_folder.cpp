@@ -14,7 +14,7 @@ namespace fs = std::filesystem;
 namespace {
 
 // Raise this number with any change to what a record holds, or to how it is computed.
-constexpr int kRecordVersion = 2;
+constexpr int kRecordVersion = 3;
 
 std::string digest_inputs(const Model& model, const QuantizeOptions& options) {
   std::string inputs = fmt::format("{} {}", kRecordVersion, options.seed);

@@ -6,10 +6,12 @@
 #include <utility>
 
 #include "compiler/emit/compile.h"
+#include "compiler/quantize/exact_grid.h"
 #include "compiler/quantize/text.h"
 #include "models/support/error.h"
 #include "models/support/file.h"
 #include "models/support/progress.h"
+#include "models/support/text.h"
 #include "tools/api/internal.h"
 #include "tools/choose/choose.h"
 
@@ -56,7 +58,43 @@ std::optional<QuantizeOptions> weights_of(const CompileOptions& options, const M
   return quantize;
 }
 
-Compiled compile_model(const CompileOptions& options) {
+// Says which of a checkpoint's matrices the ROM holds as they were, and which were rounded.
+void add_rounding(Result& result, const Model& model, const Design& design, int threads) {
+  ThreadPool pool(threads);
+  const GridSurvey grids = survey_grids(Checkpoint(model), design.program, pool);
+  const int64_t rounded = std::ssize(design.program.matrices) - grids.kept_matrices;
+  result.json()["rounding"] = {{"kept_matrices", grids.kept_matrices},
+                               {"kept_weights", grids.kept_weights},
+                               {"inexact_rows", grids.inexact_rows},
+                               {"rounded_matrices", rounded},
+                               {"rounded_grid_matrices", grids.lost_matrices}};
+  const bool is_quantized = !model.quantization.empty();
+  if (grids.kept_matrices > 0) {
+    result.say("Weights", fmt::format("kept exactly on MXFP4's grid: {} of {} matrices, with {}", grids.kept_matrices,
+                                      design.program.matrices.size(), counted(grids.kept_weights, "weight")));
+    if (grids.inexact_rows > 0) {
+      result.say("", fmt::format("except {} of their {} rows, whose smallest groups were rounded",
+                                 with_commas(grids.inexact_rows), with_commas(grids.kept_rows)));
+    }
+    if (rounded > 0) {
+      result.say("", fmt::format("rounded: the other {}{}", rounded,
+                                 is_quantized ? ", dequantised first where they were quantised" : ""));
+    }
+  } else if (is_quantized) {
+    result.say("Weights", "dequantised and rounded again");
+  }
+  if (grids.lost_matrices == 0) return;
+  warn(fmt::format(
+      "the checkpoint has {} of its matrices on MXFP4's grid, which this chip rounds again; {} keeps that grid exactly",
+      grids.lost_matrices,
+      design.arch.weights.bits < kGridBits ? fmt::format("--set weights.bits={}", kGridBits) : "--method nearest"));
+}
+
+struct CompiledModel : Compiled {
+  Model model;
+};
+
+CompiledModel compile_model(const CompileOptions& options) {
   const Architecture asked = architecture_of(options.architecture);
   if (!options.output && (options.weights || options.method || options.calibration)) {
     throw InputError("without -o, --emit reads no weights, so --weights, --method and --calibration cannot apply",
@@ -72,9 +110,10 @@ Compiled compile_model(const CompileOptions& options) {
                     arch.weights.code_bits));
   }
   if (options.emit) job.emit = options.emit == "llm" ? Dialect::kLlm : Dialect::kFabric;
-  if (options.output) return hardwire::compile(model, arch, std::move(job), *options.output);
-  return {{.design = lower(model, arch), .provenance = provenance_of(model), .model_config = model.config},
-          lower_to_text(model, arch, *job.emit)};
+  if (options.output) return {hardwire::compile(model, arch, std::move(job), *options.output), model};
+  return {{{.design = lower(model, arch), .provenance = provenance_of(model), .model_config = model.config},
+           lower_to_text(model, arch, *job.emit)},
+          model};
 }
 
 }  // namespace
@@ -86,9 +125,11 @@ const Choice kEmit{"--emit", kDialectNames};
 CommandResult compile(const CompileOptions& options, const Observer& observer) {
   return guarded(observer, [&] {
     check(options);
-    const Compiled compiled = compile_model(options);
+    const CompiledModel compiled = compile_model(options);
     Result result;
     result.add_chip(compiled.image);
+    if (compiled.image.provenance.weights == "checkpoint")
+      add_rounding(result, compiled.model, compiled.image.design, options.threads.value_or(0));
     if (options.output) result.say("Image", *options.output);
     if (options.emit) {
       result.json()["ir"] = compiled.ir;

@@ -114,9 +114,7 @@ void Result::add_chip(const Image& image) {
   say("Model", fmt::format("{}: {} parameters, {:.2f} bits a weight ({})", design.model.name,
                            with_commas(design.model.parameters), bits_per_weight, origin));
   if (!provenance.revision.empty()) say("Revision", provenance.revision);
-  if (!quantization.empty() && provenance.weights == "checkpoint") {
-    say("Source", quantization + ", dequantised and rounded again");
-  }
+  if (!quantization.empty() && provenance.weights == "checkpoint") say("Source", quantization);
   if (!provenance.adapter.empty()) {
     say("Adapter", provenance.adapter + (provenance.weights == "checkpoint"
                                              ? ", merged into the weights"

@@ -202,7 +202,7 @@ TEST_F(Gguf, DamageAndSizesPastTheLimitsAreRefused) {
 TEST_F(Gguf, AChipSaysThatItsWeightsWereRoundedAgain) {
   const fs::path model = save(stored("llama3.gguf")), chip = folder_ / "chip";
   EXPECT_THAT(hardwire({"compile", model, "--arch", "mini", "--method", "nearest", "-o", chip}).out,
-              HasSubstr("Source   gguf:Q4_0+Q8_0, dequantised and rounded again"));
+              AllOf(HasSubstr("Source   gguf:Q4_0+Q8_0\n"), HasSubstr("Weights  dequantised and rounded again")));
   EXPECT_EQ(hardwire({"tokenize", model, "--text", "ab"}).out, "1,6\n");
   fs::remove(model);
   fs::remove_all(cache_ / "hardwire");
