@@ -8,9 +8,11 @@
 #include <optional>
 #include <set>
 #include <stdexcept>
+#include <utility>
 
 #include "models/checkpoint/adapter.h"
 #include "models/checkpoint/quantized_layouts.h"
+#include "models/checkpoint/stored_names.h"
 #include "models/checkpoint/weight_files.h"
 #include "models/support/error.h"
 #include "models/support/excerpt.h"
@@ -56,17 +58,18 @@ void drop_empty_biases(const std::vector<TensorShape>& expected, StoredTensors& 
   for (const TensorShape& tensor : expected) wanted.insert(tensor.name);
   std::erase_if(stored, [&](const auto& entry) {
     const auto& [name, file] = entry;
-    return name.ends_with(".bias") && !wanted.contains(name) && !wanted.contains("model." + name) &&
+    return name.ends_with(".bias") && !wanted.contains(text_model_name(name)) &&
            std::ranges::all_of(file->find(name)->bytes, [](std::byte byte) { return byte == std::byte{0}; });
   });
 }
 
-FloatTensors decode_files(const Model& model) {
+LazyTensors decode_files(const Model& model) {
   const std::optional<QuantizedLayout> layout = quantized_layout_of(model);
   StoredTensors stored = open_files(model);
-  FloatTensors tensors;
+  std::erase_if(stored, [&](const auto& entry) { return is_unread(model.shape, entry.first); });
+  LazyTensors tensors;
   if (layout) {
-    for (const auto& source : take_quantized(*layout, stored)) tensors.merge(tensors_of(source));
+    for (const auto& source : take_quantized(*layout, stored)) tensors.merge(lazy_tensors_of(source));
     if (tensors.empty()) {
       throw InputError(fmt::format("{}: the config says that the weights are quantised with {}, but no tensor is",
                                    model.folder.string(), model.quantization),
@@ -75,27 +78,11 @@ FloatTensors decode_files(const Model& model) {
     drop_empty_biases(model.tensors, stored);
   }
   for (const auto& [name, file] : stored) {
-    if (tensors.try_emplace(name, float_source(file), name, file->find(name)->shape).second) continue;
+    if (tensors.emplace(name, lazy_tensor(float_source(file), name, file->find(name)->shape)).second) continue;
     throw InputError(fmt::format("{} holds {} both as floats and quantised", model.folder.string(), excerpt(name, 255)),
                      "download the index and the shards again, from one revision");
   }
   return tensors;
-}
-
-// A base model is saved without the "model." that a language model puts before its names, and a multimodal model has
-// its text model one level down.
-void restore_names(const std::vector<TensorShape>& expected, FloatTensors& tensors) {
-  constexpr std::string_view kPrefix = "model.";
-  if (auto head = tensors.extract(std::string("language_model.") + kHeadTensor))
-    tensors.emplace(kHeadTensor, head.mapped());
-  for (const TensorShape& wanted : expected) {
-    if (!wanted.name.starts_with(kPrefix)) continue;
-    for (const char* prefix : {"", "model.language_model.", "language_model.model.", "language_model."}) {
-      if (tensors.contains(wanted.name)) break;
-      if (auto found = tensors.extract(prefix + wanted.name.substr(kPrefix.size())))
-        tensors.emplace(wanted.name, found.mapped());
-    }
-  }
 }
 
 // A tied matrix may be stored under either name, or both. This function leaves the matrix under the embedding's name.
@@ -142,16 +129,14 @@ void check_tensors(const std::vector<TensorShape>& expected, FloatTensors unexpl
 Checkpoint::Checkpoint(const Model& model) : shape_(model.shape), expected_(model.tensors) {
   require_values(shape_, model.name);
   if (model.folder.empty() && !model.source) weights_entry({}, model.name);  // Says that the model has no weights.
-  tensors_ = model.source ? tensors_of(model.source) : decode_files(model);
-  std::erase_if(tensors_, [&](const auto& entry) {
-    const auto starts_it = [&](const std::string& prefix) { return entry.first.starts_with(prefix); };
-    return entry.first.ends_with("rotary_emb.inv_freq") || std::ranges::any_of(shape_.unread_tensors, starts_it);
-  });
+  LazyTensors found = model.source ? lazy_tensors_of(model.source) : decode_files(model);
+  std::erase_if(found, [&](const auto& entry) { return is_unread(shape_, entry.first); });
 
   const TensorShape& embedding = expected_.front();
   std::vector<TensorShape> stored = expected_;
   if (model.adapter_unties_head) stored.pop_back();
-  restore_names(stored, tensors_);
+  restore_names(shape_, stored, found);
+  for (auto& [name, tensor] : found) tensors_.emplace(name, to_float_tensor(std::move(tensor)));
   if (shape_.tied_head || model.adapter_unties_head) merge_tied_head(embedding, tensors_);
   check_tensors(stored, tensors_, model.source ? model.source->name() : model.folder.string());
   if (model.adapter_unties_head) tensors_.emplace(kHeadTensor, tensors_.at(embedding.name));

@@ -3,77 +3,19 @@
 #include <algorithm>
 #include <cmath>
 #include <functional>
-#include <limits>
 #include <numbers>
-#include <set>
 #include <utility>
 
 #include "models/checkpoint/gguf_tokenizer.h"
 
 namespace hardwire {
-
-constexpr char kUseSafetensors[] = "the model's safetensors checkpoint";
-
-// The keys that start with the architecture's name. Remembers which were asked for.
-class GgufKeys {
- public:
-  GgufKeys(const GgufFile& file, std::string_view architecture)
-      : fields_(file.metadata()), prefix_(std::string(architecture) + ".") {}
-
-  bool is_set(const char* key) { return fields_.is_set(full(key)); }
-  bool flag(const char* key, bool fallback) { return fields_.flag(full(key), fallback); }
-  std::string text(const char* key, const char* fallback) { return fields_.text(full(key), fallback); }
-  // As in llama.cpp, 0 asks for the default.
-  double positive(const char* key, std::optional<double> fallback = {}) {
-    return fallback && !is_set(key) ? *fallback : fields_.positive(full(key));
-  }
-  int size(const char* key, std::optional<int> fallback = {}) {
-    return fields_.integer(full(key), 1, std::numeric_limits<int>::max(), fallback);
-  }
-
-  [[noreturn]] void refuse(const char* key, const std::string& reason) {
-    fields_.refuse(full(key), reason, kUseSafetensors);
-  }
-  void refuse_unread() const {
-    for (const auto& [key, value] : fields_.object().items()) {
-      if (!key.starts_with(prefix_) || read_.contains(key) || value == Json(value.type())) continue;
-      fields_.refuse(key.c_str(), "this key is not supported", kUseSafetensors);
-    }
-  }
-
- private:
-  const char* full(const char* key) { return read_.insert(prefix_ + key).first->c_str(); }
-
-  Fields fields_;
-  std::string prefix_;
-  std::set<std::string> read_;
-};
-
 namespace {
-
-void read_granite(GgufKeys& keys, Json& config) {
-  config["embedding_multiplier"] = keys.positive("embedding_scale", 1);
-  config["residual_multiplier"] = keys.positive("residual_scale", 1);
-  config["attention_multiplier"] = keys.positive("attention.scale", 1 / std::sqrt(config["head_dim"].get<double>()));
-  config["logits_scaling"] = keys.positive("logit_scale");
-  if (!keys.flag("rope.scaling.finetuned", true)) {
-    keys.refuse("rope.scaling.finetuned", "in Granite that turns RoPE off, which is not supported");
-  }
-}
-
-constexpr GgufArchitecture kArchitectures[] = {{"llama", "llama", true},
-                                               {"qwen2", "qwen2", false},
-                                               {"qwen3", "qwen3", false},
-                                               {"granite", "granite", true, read_granite}};
 
 void read_sizes(GgufKeys& keys, Json& config) {
   const int width = keys.size("embedding_length"), heads = keys.size("attention.head_count");
   const int head_dim = keys.size("attention.key_length", width / heads);
   if (head_dim == 0 || head_dim % 2 != 0) {
     keys.refuse("attention.key_length", fmt::format("a head has {} channels, and RoPE needs pairs", head_dim));
-  }
-  for (const char* key : {"attention.value_length", "rope.dimension_count"}) {
-    if (keys.size(key, head_dim) != head_dim) keys.refuse(key, fmt::format("it must be the keys' {}", head_dim));
   }
   config["num_hidden_layers"] = keys.size("block_count");
   config["hidden_size"] = width;
@@ -84,6 +26,17 @@ void read_sizes(GgufKeys& keys, Json& config) {
   config["max_position_embeddings"] = keys.size("context_length");
   config["rms_norm_eps"] = keys.positive("attention.layer_norm_rms_epsilon");
   config["rope_theta"] = keys.positive("rope.freq_base", 1e4);
+}
+
+// Only latent attention has values of another size than its keys, and only some families rotate a part of a head.
+void check_head_sizes(GgufKeys& keys, const Json& config) {
+  if (config.contains("kv_lora_rank")) return;
+  const int head_dim = config["head_dim"];
+  const auto require_whole = [&](const char* key) {
+    if (keys.size(key, head_dim) != head_dim) keys.refuse(key, fmt::format("it must be the keys' {}", head_dim));
+  };
+  require_whole("attention.value_length");
+  if (!config.contains("partial_rotary_factor")) require_whole("rope.dimension_count");
 }
 
 Json read_rope_scaling(GgufKeys& keys, int positions) {
@@ -173,33 +126,18 @@ std::vector<std::string> quantized_types(const GgufParts& parts) {
 
 }  // namespace
 
-const GgufFile* part_with(const GgufParts& parts, const std::string& tensor) {
-  const auto found = std::ranges::find_if(parts, [&](const auto& part) { return part->tensors().contains(tensor); });
-  return found == parts.end() ? nullptr : found->get();
-}
-
-const GgufArchitecture& gguf_architecture(const GgufFile& file) {
-  const Fields metadata = file.metadata();
-  if (metadata.text("general.type", "model") != "model") {
-    metadata.refuse("general.type", "only a whole model is supported", "the GGUF file of the language model");
-  }
-  std::vector<std::string> names;
-  for (const GgufArchitecture& architecture : kArchitectures) {
-    if (architecture.name == metadata.text("general.architecture")) return architecture;
-    names.emplace_back(architecture.name);
-  }
-  metadata.refuse("general.architecture", "in a GGUF file it must be one of " + join(names), kUseSafetensors);
-}
-
 Json gguf_config(const GgufParts& parts) {
   const GgufFile& file = *parts.front();
   const GgufArchitecture& architecture = gguf_architecture(file);
   GgufKeys keys(file, architecture.name);
   Json config = {{"model_type", architecture.model_type}};
   read_sizes(keys, config);
-  if (architecture.read_own_keys) architecture.read_own_keys(keys, config);
   config["rope_scaling"] = read_rope_scaling(keys, config["max_position_embeddings"]);
   if (const GgufFile* part = part_with(parts, kGgufRopeTensor)) read_rope_tensor(*part, config);
+  config["attention_bias"] = part_with(parts, "blk.0.attn_output.bias") != nullptr;
+  config["mlp_bias"] = part_with(parts, "blk.0.ffn_down.bias") != nullptr;
+  if (architecture.read_own_keys) architecture.read_own_keys(keys, parts, config);
+  check_head_sizes(keys, config);
   if (!keys.flag("attention.causal", true)) keys.refuse("attention.causal", "attention must be causal");
 
   const GgufSpecialIds ids = gguf_special_ids(file);
@@ -212,8 +150,6 @@ Json gguf_config(const GgufParts& parts) {
   keys.refuse_unread();
 
   config["tie_word_embeddings"] = !part_with(parts, "output.weight");
-  config["attention_bias"] = part_with(parts, "blk.0.attn_output.bias") != nullptr;
-  config["mlp_bias"] = part_with(parts, "blk.0.ffn_down.bias") != nullptr;
   if (const std::vector<std::string> types = quantized_types(parts); !types.empty()) {
     config["quantization_config"] = {{"quant_method", "gguf"}, {"tensor_types", types}};
   }

@@ -5,7 +5,8 @@
 #include <map>
 #include <string>
 
-#include "models/checkpoint/gguf_config.h"
+#include "models/checkpoint/gguf_architectures.h"
+#include "models/checkpoint/lazy_tensor.h"
 #include "models/checkpoint/tensor_source.h"
 
 namespace hardwire {
@@ -28,16 +29,9 @@ class GgufModel final : public TensorSource {
   void read(const std::string& tensor, int64_t first, std::span<float> out) const override;
 
  private:
-  struct Place {
-    const GgufFile* part;
-    std::string stored_name;
-    bool is_interleaved;
-  };
-
   GgufParts parts_;
   std::string config_;
-  int64_t head_dim_ = 0;
-  std::map<std::string, Place> places_;
+  LazyTensors tensors_;
 };
 
 }  // namespace hardwire

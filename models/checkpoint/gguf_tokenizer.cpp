@@ -30,21 +30,37 @@ constexpr size_t kMaxMerges = 1'000'000;
 enum TokenType { kNormal = 1, kUnknown, kControl, kUserDefined, kUnused };
 
 // The converter stores one EOS and drops generation_config.json's others, so llama.cpp knows these by their text.
-constexpr std::string_view kStopTokens[] = {"</s>",       "<|endoftext|>",        "<|end_of_text|>", "<|eot_id|>",
-                                            "<|eom_id|>", "<|im_end|>",           "<|end|>",         "<end_of_turn>",
-                                            "<EOT>",      "<｜end▁of▁sentence｜>"};
+constexpr std::string_view kStopTokens[] = {"</s>",       "<|endoftext|>", "<|end_of_text|>", "<|eot_id|>",
+                                            "<|eom_id|>", "<|im_end|>",    "<|end|>",         "<end_of_turn>",
+                                            "<|return|>", "<|call|>",      "<EOT>",           "<｜end▁of▁sentence｜>"};
+
+constexpr std::string_view kGpt4oWords =
+    R"([^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]*[\p{Ll}\p{Lm}\p{Lo}\p{M}]+(?i:'s|'t|'re|'ve|'m|'ll|'d)?|)"
+    R"([^\r\n\p{L}\p{N}]?[\p{Lu}\p{Lt}\p{Lm}\p{Lo}\p{M}]+[\p{Ll}\p{Lm}\p{Lo}\p{M}]*(?i:'s|'t|'re|'ve|'m|'ll|'d)?|)"
+    R"(\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n/]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
+
+constexpr std::string_view kDeepseekWords =
+    R"([!"#$%&'()*+,\-./:;<=>?@\[\\\]^_`{|}~][A-Za-z]+|[^\r\n\p{L}\p{P}\p{S}]?[\p{L}\p{M}]+|)"
+    R"( ?[\p{P}\p{S}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+)";
+constexpr std::string_view kHanAndKana = "[\u4e00-\u9fa5\u3040-\u309f\u30a0-\u30ff]+";
 
 // The steps of a tokenizer.json that tokenizer.ggml.pre stands for. With no pattern, the words are GPT-2's.
 struct PreTokenizer {
   std::vector<std::string> names;
-  std::string_view pattern;
+  std::vector<std::string_view> patterns;  // Each splits what those before it left.
   bool splits_digits = false, normalizes = false, ignores_merges = false, adds_bos = false;
 };
 const PreTokenizer kPreTokenizers[] = {
-    {.names = {"llama-bpe", "llama3", "llama-v3"}, .pattern = kLlama3Words, .ignores_merges = true, .adds_bos = true},
-    {.names = {"dbrx", "smaug-bpe"}, .pattern = kLlama3Words},
-    {.names = {"qwen2", "deepseek-r1-qwen"}, .pattern = kQwenWords, .normalizes = true},
-    {.names = {"tekken"}, .pattern = kTekkenWords, .ignores_merges = true, .adds_bos = true},
+    {.names = {"llama-bpe", "llama3", "llama-v3"},
+     .patterns = {kLlama3Words},
+     .ignores_merges = true,
+     .adds_bos = true},
+    {.names = {"dbrx", "smaug-bpe"}, .patterns = {kLlama3Words}},
+    {.names = {"glm4"}, .patterns = {kLlama3Words}, .ignores_merges = true},
+    {.names = {"gpt-4o"}, .patterns = {kGpt4oWords}},
+    {.names = {"deepseek-v3"}, .patterns = {R"(\p{N}{1,3})", kHanAndKana, kDeepseekWords}},
+    {.names = {"qwen2", "deepseek-r1-qwen"}, .patterns = {kQwenWords}, .normalizes = true},
+    {.names = {"tekken"}, .patterns = {kTekkenWords}, .ignores_merges = true, .adds_bos = true},
     {.names = {"smollm", "refact", "starcoder"}, .splits_digits = true},
     {.names = {"gpt-2"}}};
 
@@ -131,11 +147,13 @@ bool describe_byte_level(const Fields& metadata, Json& tokenizer) {
     names.push_back(join(known.names));
   }
   if (!pre) metadata.refuse(kPreKey, "it must be one of " + join(names), kOtherFile);
-  const Json bytes = {
-      {"type", "ByteLevel"}, {"add_prefix_space", false}, {"trim_offsets", false}, {"use_regex", pre->pattern.empty()}};
+  const Json bytes = {{"type", "ByteLevel"},
+                      {"add_prefix_space", false},
+                      {"trim_offsets", false},
+                      {"use_regex", pre->patterns.empty()}};
   Json steps = Json::array();
   if (pre->splits_digits) steps.push_back({{"type", "Digits"}, {"individual_digits", true}});
-  if (!pre->pattern.empty()) steps.push_back(split_step(pre->pattern));
+  for (const std::string_view pattern : pre->patterns) steps.push_back(split_step(pattern));
   steps.push_back(bytes);
   if (pre->normalizes) tokenizer["normalizer"] = {{"type", "NFC"}};
   tokenizer["pre_tokenizer"] = {{"type", "Sequence"}, {"pretokenizers", steps}};
@@ -178,6 +196,7 @@ Json describe_tokenizer(const GgufFile& file, const Vocabulary& vocabulary, cons
   Json::object_t vocab;
   vocab.reserve(ids.size());
   Json added = Json::array();
+  const bool is_phi3 = is_sentencepiece && metadata.text("general.architecture") == "phi3";
   for (int id = 0; id < special.count; ++id) {
     const std::string_view token = vocabulary.tokens[id];
     if (const auto found = ids.find(token); found == ids.end() || found->second != id) continue;
@@ -185,7 +204,9 @@ Json describe_tokenizer(const GgufFile& file, const Vocabulary& vocabulary, cons
     vocab.emplace_back(token, id);  // Json's own insertion takes linear time.
     if (!vocabulary.is_special(id) && !vocabulary.is(id, kUserDefined)) continue;
     Json entry = {{"id", id}, {"content", token}, {"special", vocabulary.is_special(id)}};
-    for (const char* option : {"single_word", "lstrip", "rstrip", "normalized"}) entry[option] = false;
+    for (const char* option : {"single_word", "lstrip", "normalized"}) entry[option] = false;
+    // The converter drops that Phi-3's own tokens swallow the spaces after them.
+    entry["rstrip"] = is_phi3 && token != "<unk>" && token != "<s>" && token != "<|endoftext|>";
     added.push_back(std::move(entry));
   }
   tokenizer["added_tokens"] = std::move(added);
@@ -253,7 +274,11 @@ GgufSpecialIds gguf_special_ids(const GgufFile& file) {
   for (const std::optional<int>& id : {ids.eos, id_of("eot"), id_of("eom")}) {
     if (id) ids.stops.insert(*id);
   }
+  // In gpt-oss's format, <|end|> closes each message of a reply, and <|return|> the reply.
+  const bool ends_with_return =
+      std::ranges::count(vocabulary.tokens, "<|return|>") > 0 && std::ranges::count(vocabulary.tokens, "<|call|>") > 0;
   for (int id = 0; id < ids.count; ++id) {
+    if (ends_with_return && vocabulary.tokens[id] == "<|end|>") continue;
     if (vocabulary.is(id, kControl) && std::ranges::count(kStopTokens, vocabulary.tokens[id]) > 0) ids.stops.insert(id);
   }
   return ids;

@@ -16,13 +16,21 @@ namespace {
 
 const MatrixParts::Types kFloatTypes = {"F32", "F16", "BF16"};
 
-constexpr std::string_view kActivationParts[] = {".activation_scale", ".input_global_scale",
-                                                 ".input_scale",      ".input_scale_ub",
-                                                 ".input_zero_point", ".k_scale",
-                                                 ".k_zero_point",     ".kv_scale",
-                                                 ".output_scale",     ".output_zero_point",
-                                                 ".prob_scale",       ".q_scale",
-                                                 ".q_zero_point",     ".v_scale",
+constexpr std::string_view kActivationParts[] = {"_proj_activation_scale",
+                                                 ".activation_scale",
+                                                 ".input_global_scale",
+                                                 ".input_scale",
+                                                 ".input_scale_ub",
+                                                 ".input_zero_point",
+                                                 ".k_scale",
+                                                 ".k_zero_point",
+                                                 ".kv_scale",
+                                                 ".output_scale",
+                                                 ".output_zero_point",
+                                                 ".prob_scale",
+                                                 ".q_scale",
+                                                 ".q_zero_point",
+                                                 ".v_scale",
                                                  ".v_zero_point"};
 
 // Quantisers differ in which key names the format, and in its letter case.
@@ -113,11 +121,31 @@ QuantizedLayout awq(const Fields& quantization) {
   return {{".qweight"}, open};
 }
 
+// A layer's stacked experts, NAME_proj, have a grid of scales for each expert in NAME_proj_scale_inv. Without blocks,
+// the scales divide an expert's rows evenly.
+std::shared_ptr<const TensorSource> open_fp8_experts(const Extents& block, MatrixParts& parts) {
+  const Extents stored = parts.shape("_proj", 3), grid = parts.shape("_proj_scale_inv", 3);
+  const int64_t rows = stored[1];
+  const Extents group = block.empty() && grid[2] == 1 && rows % grid[1] == 0 ? Extents{rows / grid[1], stored[2]}
+                        : block.empty()                                      ? Extents{128, 128}
+                                                                             : block;
+  const int64_t group_rows = group[0], groups_down = ceil_div(rows, group_rows);
+  QuantizedMatrix matrix{.rows = stored[0] * rows, .columns = stored[2], .group_columns = group[1]};
+  matrix.codes = plain_rows(parts.take("_proj", {"F8_E4M3", "F8_E5M2"}, stored));
+  const RowReader scales = plain_rows(
+      parts.take("_proj_scale_inv", MatrixParts::kScaleTypes, {stored[0], groups_down, matrix.grid().back()}));
+  matrix.scales = [=](int64_t row, std::span<float> out) {
+    scales(row / rows * groups_down + row % rows / group_rows, out);
+  };
+  return parts.source("_proj", std::move(matrix), stored);
+}
+
 // A scale is for the whole matrix, for a row, or for a block. Despite its name, weight_scale_inv multiplies too.
 QuantizedLayout fp8(const Fields& quantization) {
   Extents block;
   if (quantization.find("weight_block_size")) block = read_block_size(quantization, "weight_block_size");
   const auto open = [block](MatrixParts& parts) {
+    if (parts.has("_proj_scale_inv")) return open_fp8_experts(block, parts);
     const char* scales = parts.has(".weight_scale_inv") ? ".weight_scale_inv" : ".weight_scale";
     const Extents stored = parts.shape(".weight", 2), grid = parts.peek(scales).shape;
     Extents group = block.empty() ? Extents{128, 128} : block;  // The default in `transformers`.
@@ -128,7 +156,7 @@ QuantizedLayout fp8(const Fields& quantization) {
     matrix.scales = plain_rows(parts.take(scales, MatrixParts::kScaleTypes, matrix.grid()));
     return parts.source(".weight", std::move(matrix));
   };
-  return {{".weight_scale_inv", ".weight_scale"}, open};
+  return {{".weight_scale_inv", ".weight_scale", "_proj_scale_inv"}, open};
 }
 
 // NAME_blocks is experts x outputs x blocks x 16 bytes, and a block of 32 inputs has one exponent in NAME_scales. As in

@@ -1,4 +1,5 @@
-// The files in fixtures/ are from write_gguf.py, which also gives what `gguf` and `transformers` read from them.
+// The files in fixtures/ are from write_gguf.py and write_gguf_families.py, which also give what `gguf` and
+// `transformers` read from them.
 #include <gmock/gmock.h>
 
 #include "compiler/import/model.h"
@@ -52,15 +53,16 @@ void expect_types(const fs::path& folder) {
   EXPECT_EQ(join(seen).size(), readable_gguf_types().size());
 }
 
-void expect_models(const fs::path& folder) {
-  const Json models = read_json(folder / "models.json");
-  EXPECT_EQ(models.size(), 5);
+void expect_models(const fs::path& folder, const char* list = "models.json", size_t count = 5) {
+  const Json models = read_json(folder / list);
+  EXPECT_EQ(models.size(), count);
   for (const Json& expected : models) {
     SCOPED_TRACE(expected["file"]);
     const Model model = open_model(folder / expected["file"].get<std::string>(), Need::kWeights);
     const Floats logits = Reference(Checkpoint(model)).forward(expected["tokens"].get<std::vector<int>>());
     EXPECT_THAT(Floats(logits.end() - model.shape.vocabulary, logits.end()),
                 ::testing::Pointwise(::testing::FloatNear(1e-4), expected["logits"].get<Floats>()));
+    if (!expected.contains("ids")) continue;
     const Tokenizer tokenizer(model.folder);
     for (const auto& [words, ids] : expected["ids"].items()) {
       EXPECT_EQ(Json(tokenizer.encode(words, SpecialTokens::kOmit)), ids) << words;
@@ -93,6 +95,46 @@ class Gguf : public ::testing::Test {
 TEST_F(Gguf, EveryTypeReadsAsThePackageDequantisesIt) { expect_types(fixtures()); }
 
 TEST_F(Gguf, ModelsGiveTheLogitsAndIdsOfTransformers) { expect_models(fixtures()); }
+
+TEST_F(Gguf, EachFamilyGivesTheLogitsOfItsOriginal) { expect_models(fixtures(), "families.json", 11); }
+
+// The attention scale that is folded into q is no power of two.
+TEST_F(Gguf, MatricesInMxfp4AreKeptExactly) {
+  const Outcome outcome = hardwire({"compile", fixtures() / "gpt_oss.gguf", "--set", "weights.bits=4", "--method",
+                                    "nearest", "-o", folder_ / "chip"});
+  EXPECT_THAT(outcome.out, HasSubstr("kept exactly on MXFP4's grid: 18 of 18 matrices")) << outcome.err;
+}
+
+TEST_F(Gguf, InHarmonyTheEndOfAMessageIsNotTheEndOfTheReply) {
+  const Model model = open_model(fixtures() / "gpt_oss.gguf", Need::kTokenizer);
+  const Tokenizer tokenizer(model.folder);
+  EXPECT_THAT(tokenizer.encode("<|end|>123ab"), ElementsAre(2, 7, 6));
+  EXPECT_THAT(model.shape.stop_ids, ElementsAre(0, 1));
+}
+
+// Unsplit, 1234 would merge into 12 and 34.
+TEST_F(Gguf, TheNewerVocabulariesSplitDigitsInThrees) {
+  for (const char* pre : {"gpt-4o", "glm4", "deepseek-v3"}) {
+    const std::string header(GgufFile(fixtures() / "llama3.gguf").header());
+    const Tokenizer tokenizer(
+        open_model(save(replace_all(header, text("llama-bpe"), text(pre))), Need::kTokenizer).folder);
+    EXPECT_THAT(tokenizer.encode("1234 ab"), ElementsAre(13, 22, 8)) << pre;
+  }
+}
+
+TEST_F(Gguf, Phi3sOwnTokensSwallowTheSpacesAfterThem) {
+  const Tokenizer tokenizer(open_model(fixtures() / "phi3.gguf", Need::kTokenizer).folder);
+  EXPECT_EQ(tokenizer.encode("<|eot_id|>  cab"), tokenizer.encode("<|eot_id|>cab"));
+  EXPECT_NE(tokenizer.encode("<s>  cab"), tokenizer.encode("<s>cab"));
+}
+
+TEST_F(Gguf, AFamilysHeaderAloneGivesItsShape) {
+  for (const char* name : {"phi3.gguf", "gpt_oss.gguf", "deepseek_v3.gguf"}) {
+    const fs::path path = save(std::string(GgufFile(fixtures() / name).header()));
+    EXPECT_EQ(count_elements(open_model(path).tensors), count_elements(open_model(fixtures() / name).tensors));
+    EXPECT_THAT(opening(path), HasSubstr("a.gguf is cut off"));
+  }
+}
 
 TEST_F(Gguf, TheTextFilesHoldTheStopTokensTheTemplateAndTheDefaults) {
   const Model model = open_model(fixtures() / "llama3.gguf", Need::kTokenizer);
@@ -161,6 +203,13 @@ TEST_F(Gguf, WhatIsNotImplementedIsRefusedByName) {
       {"llama.gguf", text("abc"), text("a\xff!"), "token 9"},
       {"llama3.gguf", "llama-bpe", "poro-chat", R"(tokenizer.ggml.pre is "poro-chat"; it must be one of llama-bpe)"},
       {"llama3.gguf", "ggml.pre", "ggml.xyz", "tokenizer.ggml.pre is missing"},
+      {"mixtral.gguf", "ffn_up_exps", "ffn_xp_exps", "blk.0.ffn_gate_exps.weight, which is not supported"},
+      {"mixtral.gguf", "up_exps.weight" + u32(3) + u64(32) + u64(32) + u64(4),
+       "up_exps.weight" + u32(3) + u64(32) + u64(64) + u64(2),
+       "whose shape [2, 64, 32] does not go with the shape [4, 32, 32]"},
+      {"phi3.gguf", "factors_short", "factors_shxrt", "LongRoPE needs the tensor rope_factors_short.weight"},
+      {"glm4_moe.gguf", "gating_func" + u32(4) + u32(2), "gating_func" + u32(4) + u32(1),
+       "this router is not supported"},
       {"llama3.gguf", "gpt2", "bert", R"(tokenizer.ggml.model is "bert")"},
       {"llama3.gguf", bytes_of(8.0F), bytes_of(0.5F), "rope_freqs.weight is supported only as Llama 3's"}};
   for (const auto& [file, from, to, message] : cases) {
@@ -213,8 +262,8 @@ TEST_F(Gguf, AChipSaysThatItsWeightsWereRoundedAgain) {
 
 class OutsideGguf : public Gguf {
  protected:
-  static void write_with_package(Words words) {
-    words.insert(words.begin(), {*outside_python(), "-B", fixtures().parent_path() / "write_gguf.py"});
+  static void write_with_package(Words words, const char* script = "write_gguf.py") {
+    words.insert(words.begin(), {*outside_python(), "-B", fixtures().parent_path() / script});
     const Outcome outcome = run_program(words);
     ASSERT_EQ(outcome.status, 0) << outcome.err;
   }
@@ -225,6 +274,13 @@ TEST_F(OutsideGguf, LargerFilesReadAsInThePackageAndInTransformers) {
   write_with_package({"larger", folder_.path()});
   expect_types(folder_.path());
   expect_models(folder_.path());
+}
+
+// Beside each GGUF file is the checkpoint as `transformers` has it in memory, with its experts stacked.
+TEST_F(OutsideGguf, LargerFamiliesReadAsInTransformers) {
+  if (!outside_python()) GTEST_SKIP() << "needs HARDWIRE_TEST_PYTHON";
+  write_with_package({"larger", folder_.path()}, "write_gguf_families.py");
+  expect_models(folder_.path(), "families.json", 22);
 }
 
 TEST_F(OutsideGguf, RealVocabulariesGiveTheIdsOfTheirTokenizerJson) {

@@ -109,6 +109,19 @@ TEST_F(Routing, MeasuredSharesSetTheTimeOfEachLayerAtBothLevels) {
   }
 }
 
+// Every sixteenth expert gets all the tokens, so a group of 2, 4 or 8 dies would leave all the work to one.
+TEST_F(Routing, AutoSettingsAreChosenUnderTheMeasuredShares) {
+  std::vector<int64_t> layer(128);
+  for (int expert = 0; expert < 128; expert += 16) layer[expert] = 100;
+  Json routing = routing_of(Counts(48, layer));
+  routing["active"] = 8;
+  write_file(file, routing.dump());
+  const api::ArchitectureOptions options{
+      .set = {"die.count=auto", "die.objective=speed", "die.experts=by_expert", "link.kind=ucie"}};
+  EXPECT_EQ(api::open_design("qwen3-30b-a3b", options).design.arch.die.group % 2, 0);
+  EXPECT_EQ(api::open_design("qwen3-30b-a3b", options, file).design.arch.die.group % 2, 1);
+}
+
 TEST_F(Routing, OneDieSaysThatRoutingChangesNothing) {
   const api::CommandResult result = sim(routing_of({{}, one_die, one_die}), {});
   EXPECT_THAT(result.text, HasSubstr("changes no cycle"));
