@@ -34,16 +34,16 @@ int64_t whole_number(const Json& value, int64_t least, int64_t most, const std::
   return value.get<int64_t>();
 }
 
-const Json& list(const Json& value, const std::string& where) {
+void require_list(const Json& value, const std::string& where) {
   if (!value.is_array())
     throw InputError(fmt::format("{} is {}; it must be a list", where, shown(value)), kMeasureAgain);
-  return value;
 }
 
 // A token uses `active` different experts, so no count passes `tokens`, and a layer's add up to tokens x active.
 std::vector<int64_t> layer_counts(const Json& json, const MeasuredRouting& routing, const std::string& where) {
+  require_list(json, where);
   std::vector<int64_t> counts;
-  for (const Json& count : list(json, where))
+  for (const Json& count : json)
     counts.push_back(whole_number(count, 0, routing.tokens, fmt::format("{}[{}]", where, counts.size())));
   const int64_t sum = std::reduce(counts.begin(), counts.end());
   if (!counts.empty() && sum != routing.tokens * routing.active) {
@@ -68,7 +68,8 @@ MeasuredRouting parse_routing(std::string_view text, const std::string& file) {
   MeasuredRouting routing{.model = json["model"].is_string() ? json["model"].get<std::string>() : ""};
   routing.tokens = whole_number(json["tokens"], 1, kMaxTokens, file + ": tokens");
   routing.active = static_cast<int>(whole_number(json["active"], 1, kMaxActive, file + ": active"));
-  for (const Json& layer : list(json["counts"], file + ": counts"))
+  require_list(json["counts"], file + ": counts");
+  for (const Json& layer : json["counts"])
     routing.counts.push_back(layer_counts(layer, routing, fmt::format("{}: counts[{}]", file, routing.counts.size())));
   return routing;
 }

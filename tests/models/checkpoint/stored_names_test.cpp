@@ -1,4 +1,5 @@
 // Checkpoints of experts as they are published and saved: stacked, renamed, in FP8, and beside other models' tensors.
+#include <fmt/core.h>
 #include <gmock/gmock.h>
 
 #include <cmath>
@@ -53,12 +54,15 @@ class StoredNames : public ::testing::Test {
   void stack(const std::vector<std::string>& matrices, const std::string& whole, bool transposes = false) {
     for (int layer = 0; layer < 8; ++layer) {
       const std::string module = "model.layers." + std::to_string(layer) + ".mlp.experts.";
+      const auto name_of = [&](int expert, const std::string& matrix) {
+        return fmt::format("{}{}.{}.weight", module, expert, matrix);
+      };
       Tensor all;
-      for (int expert = 0; stored.contains(module + std::to_string(expert) + "." + matrices[0] + ".weight"); ++expert) {
+      for (int expert = 0; stored.contains(name_of(expert, matrices[0])); ++expert) {
         std::vector<float> own;
         int64_t columns = 0;
         for (const std::string& matrix : matrices) {
-          const Tensor part = stored.extract(module + std::to_string(expert) + "." + matrix + ".weight").mapped();
+          const Tensor part = stored.extract(name_of(expert, matrix)).mapped();
           own.insert(own.end(), part.values.begin(), part.values.end());
           columns = part.extents[1];
         }
