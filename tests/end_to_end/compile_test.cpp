@@ -30,11 +30,12 @@ TEST_F(CompileCommand, EmitPrintsEitherDialect) {
   EXPECT_NO_THROW(open_image(chip));
 }
 
-TEST_F(CompileCommand, AMixtureOfExpertsIsCompiledWithoutItsCheckpoint) {
+TEST_F(CompileCommand, AFamilyWithoutValuesIsCompiledWithoutItsCheckpoint) {
   write_file(fs::path(model) / "config.json",
-             tiny_config("llama", R"({"model_type": "mixtral", "num_local_experts": 4, "num_experts_per_tok": 2})"));
+             tiny_config("llama", R"({"model_type": "llama4_text", "head_dim": 16, "num_local_experts": 4,
+                 "intermediate_size_mlp": 64})"));
   for (const char* weights : {"checkpoint", "random"}) {
-    expect_refusal({"compile", model, "-o", chip, "--weights", weights}, "mixture of experts (mixtral)");
+    expect_refusal({"compile", model, "-o", chip, "--weights", weights}, "chunked attention");
   }
   const Outcome outcome = hardwire({"compile", model, "-o", chip, "--json"});
   EXPECT_THAT(outcome.err, HasSubstr("its checkpoint is not read"));

@@ -26,7 +26,7 @@ void expect_logits(const Json& stored) {
 }
 
 TEST(StoredLogits, MatchTheReference) {
-  // On text, Qwen3-VL computes what Qwen3 does.
+  // On text, Qwen3-VL computes what Qwen3 does. Only its default theta differs.
   const std::map<std::string, std::string> twins = {{"qwen3", "qwen3_vl_text"}, {"qwen3_moe", "qwen3_vl_moe_text"}};
   for (const auto& file : std::filesystem::directory_iterator(source_dir() / "tests/compiler/import/logits")) {
     Json stored = read_json(file.path());
@@ -34,6 +34,7 @@ TEST(StoredLogits, MatchTheReference) {
     const std::string type = stored["config"]["model_type"];
     if (!twins.contains(type)) continue;
     stored["config"]["model_type"] = twins.at(type);
+    stored["config"].emplace("rope_theta", 1e4);
     expect_logits(stored);
   }
 }

@@ -60,7 +60,7 @@ TEST(RoutingSource, ExpertsOnOneDieRunOneAfterTheOther) {
 
 TEST(RoutingSource, TheDefaultIsTheSeededDraw) {
   const Design design = experts_on_two_dies();
-  CardRouting seeded(design);
+  CardRouting seeded(design, nullptr);
   ScriptedRouting spread([](int) { return std::vector{0, 1}; });
   EXPECT_EQ(cycles_of(design, nullptr, 1, 40), cycles_of(design, &seeded, 1, 40));
   EXPECT_GT(cycles_of(design, nullptr, 1, 40), cycles_of(design, &spread, 1, 40));
