@@ -146,6 +146,12 @@ void read_deepseek2(GgufKeys& keys, const GgufParts& parts, Json& config) {
   } else {
     config["topk_method"] = "group_limited_greedy";
   }
+  // Older converters drop the groups, which V2 has with its 160 experts, and V3 with its 256.
+  const int experts = keys.size("expert_count");
+  if (!keys.is_set("expert_group_count") && experts == (config["model_type"] == "deepseek_v3" ? 256 : 160)) {
+    config["n_group"] = 8;
+    config["topk_group"] = experts == 256 ? 4 : 3;
+  }
   config["num_key_value_heads"] = config["num_attention_heads"];
   config["q_lora_rank"] = count_or_null(keys, "attention.q_lora_rank");
   config["kv_lora_rank"] = keys.size("attention.kv_lora_rank");

@@ -8,12 +8,12 @@ namespace {
 
 struct Wrapper {
   std::string_view model_type, text_type;
-  bool tied_head = false;  // Where neither config says.
+  bool tied_head = false;  // Where neither config says. Mistral Small 3 says nothing, and stores a head of its own.
 };
 
 constexpr Wrapper kWrappers[] = {{"gemma3", "gemma3_text", true},    {"gemma4", "gemma4_text", true},
                                  {"kimi_k25", "deepseek_v3"},        {"llama4", "llama4_text"},
-                                 {"ministral3", "ministral3", true}, {"mistral3", "mistral", true},
+                                 {"ministral3", "ministral3", true}, {"mistral3", "mistral"},
                                  {"qwen3_5", "qwen3_5_text"},        {"qwen3_5_moe", "qwen3_5_moe_text"},
                                  {"qwen3_vl", "qwen3_vl_text"},      {"qwen3_vl_moe", "qwen3_vl_moe_text"}};
 
@@ -26,6 +26,7 @@ std::optional<Json> text_config_of(const Fields& config) {
   Json text = nested.object();
   text.erase("architectures");
   text["model_type"] = nested.text("model_type", std::string(wrapper->text_type));
+  if (text["model_type"] == "kimi_k2") text["model_type"] = "deepseek_v3";
   text["tie_word_embeddings"] =
       config.flag("tie_word_embeddings", nested.flag("tie_word_embeddings", wrapper->tied_head));
   for (const char* key : {"bos_token_id", "eos_token_id"}) {

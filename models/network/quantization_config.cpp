@@ -6,6 +6,7 @@ std::optional<Fields> quantization_section(const Fields& config) {
   for (const char* key : {"quantization_config", "compression_config", "quantization"}) {
     if (config.find(key)) return config.section(key);
   }
+  if (config.find("text_config")) return quantization_section(config.section("text_config"));
   return std::nullopt;
 }
 

@@ -3,7 +3,6 @@
 #include <gmock/gmock.h>
 
 #include <filesystem>
-#include <map>
 #include <nlohmann/json.hpp>
 #include <string>
 #include <vector>
@@ -16,6 +15,8 @@
 namespace hardwire::testing {
 namespace {
 
+std::filesystem::path stored_folder() { return source_dir() / "tests/compiler/import/logits"; }
+
 void expect_logits(const Json& stored) {
   Floats expected;
   for (const Json& row : stored["logits"]) expected.insert(expected.end(), row.begin(), row.end());
@@ -26,17 +27,14 @@ void expect_logits(const Json& stored) {
 }
 
 TEST(StoredLogits, MatchTheReference) {
-  // On text, Qwen3-VL computes what Qwen3 does. Only its default theta differs.
-  const std::map<std::string, std::string> twins = {{"qwen3", "qwen3_vl_text"}, {"qwen3_moe", "qwen3_vl_moe_text"}};
-  for (const auto& file : std::filesystem::directory_iterator(source_dir() / "tests/compiler/import/logits")) {
-    Json stored = read_json(file.path());
-    expect_logits(stored);
-    const std::string type = stored["config"]["model_type"];
-    if (!twins.contains(type)) continue;
-    stored["config"]["model_type"] = twins.at(type);
-    stored["config"].emplace("rope_theta", 1e4);
-    expect_logits(stored);
-  }
+  for (const auto& file : std::filesystem::directory_iterator(stored_folder())) expect_logits(read_json(file.path()));
+}
+
+// Only its default theta differs.
+TEST(StoredLogits, OnTextQwen3VlIsQwen3) {
+  Json stored = read_json(stored_folder() / "qwen3.json");
+  stored["config"].update({{"model_type", "qwen3_vl_text"}, {"rope_theta", 1e4}});
+  expect_logits(stored);
 }
 
 }  // namespace

@@ -190,8 +190,8 @@ TEST(Config, MultimodalConfigGivesItsTextModel) {
         .shape;
   };
   const int64_t untied = count_weights(shape_of("{}", "mistral")).parameters;
-  EXPECT_EQ(count_weights(wrapped(R"(, "tie_word_embeddings": false)")).parameters, untied);
-  EXPECT_EQ(count_weights(wrapped("")).parameters, untied - 256 * 64);
+  EXPECT_EQ(count_weights(wrapped("")).parameters, untied);
+  EXPECT_EQ(count_weights(wrapped(R"(, "tie_word_embeddings": true)")).parameters, untied - 256 * 64);
   EXPECT_THAT(wrapped("").stop_ids, ElementsAre(2));
   EXPECT_THAT(wrapped(R"(, "eos_token_id": [7, 9])").stop_ids, ElementsAre(7, 9));
 }

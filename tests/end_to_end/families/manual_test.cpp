@@ -57,7 +57,7 @@ TEST(TableOfFamilies, IsTrue) {
     const std::string type(family.model_type);
     const Model model = checked.contains(type) ? parse_config(to_text(checked.at(type)), type) : small_model(type);
     EXPECT_EQ(model.shape.has_values(), checked.contains(type)) << type;
-    const Design design = small_chip(model, {"kv.tokens=256", "vector.width=16", "fabric.lanes=256"});
+    const Design design = small_chip(model, {"kv.tokens=256", "vector.width=32", "fabric.lanes=4096"});
     const std::string rtl = refusal([&] { chip_top_level(design); });
     const std::string cells =
         std::string(model.shape.has_values() ? " yes |" : " no |") + (rtl == "accepted" ? " yes " : " no ");

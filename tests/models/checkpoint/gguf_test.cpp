@@ -128,6 +128,17 @@ TEST_F(Gguf, Phi3sOwnTokensSwallowTheSpacesAfterThem) {
   EXPECT_NE(tokenizer.encode("<s>  cab"), tokenizer.encode("<s>cab"));
 }
 
+TEST_F(Gguf, AnOlderFileOfDeepSeekV3GetsThePublishedGroups) {
+  std::string older(GgufFile(fixtures() / "deepseek_v3.gguf").header());
+  older = replace_all(older, "deepseek2.expert_group_", "forgotten.expert_group_");
+  EXPECT_EQ(open_model(save(older)).shape.experts.router.groups, 1);
+  const std::string count = text("deepseek2.expert_count") + u32(4);  // Then its value, of the type UINT32.
+  older.replace(older.find(count) + count.size(), 4, u32(256));
+  const Router router = open_model(save(older, "b.gguf")).shape.experts.router;
+  EXPECT_EQ(router.groups, 8);
+  EXPECT_EQ(router.kept_groups, 4);
+}
+
 TEST_F(Gguf, AFamilysHeaderAloneGivesItsShape) {
   for (const char* name : {"phi3.gguf", "gpt_oss.gguf", "deepseek_v3.gguf"}) {
     const fs::path path = save(std::string(GgufFile(fixtures() / name).header()));

@@ -203,8 +203,8 @@ TEST_F(StoredNames, AQuantisedMultimodalModelKeepsItsOwnZeroBiases) {
   }
   rename("model.", "language_model.model.");
   rename("lm_head", "language_model.lm_head");
-  config = {
-      {"model_type", "kimi_k25"}, {"text_config", config}, {"quantization_config", config["quantization_config"]}};
+  config["model_type"] = "kimi_k2";
+  config = {{"model_type", "kimi_k25"}, {"text_config", config}};
   expect_read();
 }
 
