@@ -156,7 +156,6 @@ void check_has_rtl(const Design& design) {
   for (const Instruction& step : program.instructions) {
     if (step.state >= 0) check_memory(step.name + "'s state", program.states[step.state].memory, Memory::kSram);
     if (step.opcode != Opcode::kAttention) continue;
-    if (step.chunked) refuse(step.name + " is chunked", "only full and sliding attention");
     // A KV bank takes the whole query in one cycle, with a multiplier for each channel.
     if (const int width = program.buffers[step.output].width; width > arch.kv.multipliers) {
       refuse(fmt::format("kv.multipliers is {}", arch.kv.multipliers),

@@ -282,6 +282,7 @@ TEST(OutsideConfigs, PublishedConfigsGiveTheirParameterCounts) {
                                                     {"Mistral-Nemo-12B", 12'247'782'400},
                                                     {"Qwen2.5-7B-Instruct", 7'615'616'512},
                                                     {"Qwen3-8B", 8'190'735'360},
+                                                    {"Phi-3.5-mini", 3'821'079'552},
                                                     {"Qwen3-30B-A3B", 30'532'122'624},
                                                     {"Mixtral-8x7B", 46'702'792'704},
                                                     {"gpt-oss-120b", 116'829'156'672},
@@ -301,7 +302,6 @@ TEST(OutsideConfigs, PublishedConfigsGiveTheirParameterCounts) {
     EXPECT_EQ(ours.windows, published.windows) << preset;
     EXPECT_EQ(ours.rope_frequencies, published.rope_frequencies) << preset;
   }
-  EXPECT_THAT(refusal([&] { shape("Phi-3.5-mini"); }), HasSubstr("phi3"));
 }
 
 }  // namespace

@@ -175,7 +175,7 @@ TEST(ChunkedAttention, StartsAnewWithEachChunkInTimeAndInEnergy) {
 
 TEST(ChunkedAttention, HasNoRtl) {
   const Design design = small_chip(small_model("llama4_text", R"("moe_layers": [])"));
-  EXPECT_THAT(refusal([&] { check_has_rtl(design); }), HasSubstr("layers.0.attention is chunked"));
+  EXPECT_THAT(refusal([&] { check_has_rtl(design); }), HasSubstr("layers.0.attention attends in chunks"));
 }
 
 TEST(KeyThatIsValue, LetsAGroupSplitTheHeads) {

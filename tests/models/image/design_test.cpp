@@ -72,7 +72,7 @@ TEST(Design, KeepsWithinItsLimits) {
         [](Design& d) { d.program.instructions.resize(65'537); }},
        {"buffers is 4,097", [](Design& d) { d.program.buffers.resize(4097); }},
        {"stages is 4,097", [](Design& d) { d.stages.resize(4097); }},
-       {"inputs is 5", [](Design& d) { first(d, Opcode::kExchange).inputs.resize(5); }},
+       {"inputs is 6", [](Design& d) { first(d, Opcode::kExchange).inputs.resize(6); }},
        {"a name is 201", [](Design& d) { d.program.instructions[0].name.assign(201, 'a'); }},
        {"../a must be named in letters", [](Design& d) { d.program.matrices[0].name = "../a"; }},
        {"the number of weights", [](Design& d) { d.program.matrices[0] = {"vast", 1 << 24, 1 << 24, {3}, {}, 1024}; }},
@@ -157,8 +157,9 @@ TEST(Design, NeedsTheCollectivesOfItsExperts) {
   expect_refused(stored("tests/fuzz/designs/experts.json"),
                  {{"must not read partial sums", [&](Design& d) { after_combine(d).opcode = Opcode::kAllGather; }},
                   {"shared experts that are split as the routed ones are", [](Design& d) {
-                     std::ranges::find(d.program.instructions, "layers.0.shared_down", &Instruction::name)->split =
-                         Split::kNone;
+                     Instruction& combine = first(d, Opcode::kCombine);
+                     combine.split = Split::kNone;
+                     combine.timing.work = 1;
                    }}});
 }
 

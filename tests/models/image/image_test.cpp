@@ -72,8 +72,8 @@ TEST_F(Images, OfANewerVersionAreRefusedByNameWhateverElseHasChanged) {
 
 TEST_F(Images, ThatNeedAFeatureThatThisReaderLacksAreRefusedByName) {
   EXPECT_EQ(opening_with("features", {"op:norm", "memory:sram"}), "accepted");
-  EXPECT_THAT(opening_with("features", {"op:norm", "op:gelu", "state:recurrent"}),
-              HasSubstr("needs features that this Hardwire lacks: op:gelu, state:recurrent\na newer Hardwire"));
+  EXPECT_THAT(opening_with("features", {"op:norm", "op:gelu", "state:tape"}),
+              HasSubstr("needs features that this Hardwire lacks: op:gelu, state:tape\na newer Hardwire"));
   EXPECT_THAT(opening_with("features", {1}), HasSubstr("has the wrong type"));
 }
 
