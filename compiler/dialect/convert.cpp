@@ -170,6 +170,11 @@ int held_width(mlir::Value value) {
   return static_cast<int>(int64_t{width} * held_width(input) / fabric::width_of(input));
 }
 
+bool is_adapted(fabric::InstructionOp instruction, const mlir::SymbolTable& symbols) {
+  return instruction.opcode() == Opcode::kLinear && instruction.getLayer() &&
+         format_of(constant_of(instruction, symbols)).copies == 1;
+}
+
 void add_die(mlir::OpBuilder& builder, mlir::Location at, const Layout& layout) {
   const mlir::OpBuilder::InsertionGuard guard(builder);
   builder.createBlock(&builder.create<fabric::DieOp>(at, layout.dies, layout.rom_patterns, nullptr).getParts());

@@ -68,6 +68,9 @@ void set_share(fabric::InstructionOp instruction, Split split, int size);
 MatrixFormat held_format(fabric::InstructionOp instruction, const mlir::SymbolTable& symbols);
 int held_width(mlir::Value value);
 
+// As Program::is_adapted.
+bool is_adapted(fabric::InstructionOp instruction, const mlir::SymbolTable& symbols);
+
 // Its size and its parts' places are zero until fabric-place has run.
 void add_die(mlir::OpBuilder& builder, mlir::Location at, const Layout& layout);
 Layout layout_of(fabric::DieOp die);

@@ -20,8 +20,7 @@ Timing matrix_timing(Op op, const StageContext& stage, decltype(linear_timing) o
 }
 
 Timing cache_timing(const AttentionShape& shape, const StageContext& stage) {
-  const Timing timing = attention_timing(stage.arch, shape, stage.reach.banks_mm);
-  return shape.memory == Memory::kOffDie ? with_cache_off_die(stage.arch, timing, shape) : timing;
+  return attention_timing(stage.arch, shape, stage.reach.banks_mm);
 }
 
 }  // namespace

@@ -4,7 +4,9 @@
 #include <fmt/core.h>
 
 #include "compiler/emit/replace.h"
+#include "compiler/quantize/lora.h"
 #include "models/checkpoint/checkpoint.h"
+#include "models/image/design_check.h"
 #include "models/isa/format.h"
 #include "models/support/error.h"
 #include "models/support/file.h"
@@ -52,6 +54,12 @@ Provenance provenance_of(const Model& model, const std::optional<QuantizeOptions
   return provenance;
 }
 
+Image shape_image(const Model& model, Design design) {
+  Image image{.design = std::move(design), .provenance = provenance_of(model), .model_config = model.config};
+  if (image.design.draft) image.set_draft(shape_image(*model.draft, *image.design.draft));
+  return image;
+}
+
 Compiled compile(const Model& model, const Architecture& arch, CompileOptions options,
                  const std::filesystem::path& path) {
   if (options.weights) require_values(model.shape, model.name);
@@ -63,6 +71,14 @@ Compiled compile(const Model& model, const Architecture& arch, CompileOptions op
   image.folder = draft.path();
   std::optional<ReplacementGuard> guard;
   if (!options.force) guard.emplace(path, draft.work_folder()).check_plan(image);
+
+  std::optional<Image> draft_model;
+  if (image.design.draft) {
+    draft_model = compile(*model.draft, draft_model_architecture(image.design), {.weights = options.weights},
+                          image.draft_folder())
+                      .image;
+    draft_model->folder = path / image.draft_folder().filename();
+  }
 
   Recipe recipe;
   int known_tokens = kAllTokens;
@@ -76,6 +92,11 @@ Compiled compile(const Model& model, const Architecture& arch, CompileOptions op
     recipe = choose_recipe(model, arch, *options.weights);
     image.design = lower(model, arch, recipe, known_tokens);
     write_rom(image.design, model, *options.weights, image.rom_file());
+    if (!is_random && arch.has_lora()) write_folded_gains(image.design, Checkpoint(model), image.folded_gains_file());
+  }
+  if (draft_model) {
+    image.set_draft(*std::move(draft_model));
+    check_speculation(image.design);  // The tokenizers have now settled both vocabularies.
   }
   image.design.identity = seal_image(image);
   draft.publish();

@@ -21,6 +21,9 @@ Design lower(const Model& model, const Architecture& arch, const Recipe& recipe 
 Design draft_design(const Model& model, const Architecture& arch, const Recipe& recipe = {},
                     int known_tokens = kAllTokens);
 
+// The settings of the die that holds a design's draft model: the target's, with the same KV pages on a single stage.
+Architecture draft_model_architecture(const Design& target);
+
 // The IR as text, after the last pass of a dialect.
 enum class Dialect { kLlm, kFabric };
 std::string lower_to_text(const Model& model, const Architecture& arch, Dialect dialect, const Recipe& recipe = {},
@@ -34,6 +37,9 @@ struct CompileOptions {
 
 // Leaves out the checksum of the weights, which would need reading them.
 Provenance provenance_of(const Model& model, const std::optional<QuantizeOptions>& weights = {});
+
+// The image of a design that was compiled from the model's shape. It has no folder.
+Image shape_image(const Model& model, Design design);
 
 struct Compiled {
   Image image;

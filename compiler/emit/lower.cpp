@@ -61,10 +61,26 @@ Design run_passes(const Model& model, const Architecture& arch, const Recipe& re
 
 }  // namespace
 
+Architecture draft_model_architecture(const Design& target) {
+  Architecture arch = target.arch;
+  arch.die.count = arch.die.group = arch.fabric.stages = 1;
+  arch.die.separate_prefill = arch.kv.separate_dies = arch.kv.window_rings = false;
+  arch.kv.banks = target.kv.banks;
+  arch.package.kind = PackageKind::kBoard;
+  arch.kv.host_gbytes = arch.lora.rank = 0;
+  arch.speculation.method = Speculation::kNone;
+  for (const char* key : {"die.count", "die.group", "fabric.stages", "kv.banks"}) arch.evidence.erase(key);
+  return arch;
+}
+
 Design draft_design(const Model& model, const Architecture& arch, const Recipe& recipe, int known_tokens) {
   const auto compile_with = [&](const Architecture& with) { return run_passes(model, with, recipe, known_tokens); };
   Design design = arch.is_gpu() ? design_for_gpus(arch, compile_with) : compile_with(arch);
   design.arch.evidence = arch.evidence;  // No pass reads it, so the IR does not carry it.
+  if (arch.speculation.method == Speculation::kDraft) {
+    if (!model.draft) throw InputError("speculation.method is draft, and no draft model is given", "--draft MODEL");
+    design.draft = std::make_shared<const Design>(draft_design(*model.draft, draft_model_architecture(design)));
+  }
   design.arch.package.kind = cheapest_package(design);
   // Sealing an image replaces this with a digest of all its files.
   design.identity = std::stoull(

@@ -90,6 +90,14 @@ Cell stage_cell(const Architecture& arch, const std::vector<Part*>& parts, const
   return stage;
 }
 
+// The smallest die that has room for its KV memory: for the PHYs on three of its sides, and for bonded dies on top.
+double least_die_mm2(const Architecture& arch, int devices) {
+  const MemorySettings& memory = arch.off_die_memory();
+  const double height_mm = devices * memory.edge_mm / (2 + kReticleAspect);
+  const double covered_mm2 = arch.kv.memory == KvMemory::kStacked ? devices * memory.footprint_mm2 : 0;
+  return std::max(kReticleAspect * height_mm * height_mm, covered_mm2);
+}
+
 double distance_mm(const Part& from, const Part& to) {
   return std::abs(from.rect.centre_x_mm() - to.rect.centre_x_mm()) +
          std::abs(from.rect.centre_y_mm() - to.rect.centre_y_mm());
@@ -101,7 +109,7 @@ void place(const Architecture& arch, Layout& layout, const std::map<int, TileGri
   Cell edge{Cell::Cut::kSideBySide};
   std::map<int, std::vector<Part*>> parts_by_stage;
   for (Part& part : layout.parts) {
-    if (part.kind == Part::Kind::kHost || part.kind == Part::Kind::kLinks || part.kind == Part::Kind::kEmbedding) {
+    if (part.has_phy() || part.kind == Part::Kind::kEmbedding) {
       edge.add(cell_of(arch, part));
     } else {
       parts_by_stage[part.stage].push_back(&part);
@@ -123,6 +131,10 @@ void place(const Architecture& arch, Layout& layout, const std::map<int, TileGri
     die.add(std::move(line));
   }
 
+  // A die that is too small for its memory is padded round the PHYs, which are the last part on the edge.
+  if (const double padding = least_die_mm2(arch, layout.memory_devices()) - die.area_mm2; padding > 0) {
+    for (Cell* cell : {&die, &die.cells.front(), &die.cells.front().cells.back()}) cell->area_mm2 += padding;
+  }
   layout.width_mm = std::sqrt(die.area_mm2 * kReticleAspect);
   layout.height_mm = die.area_mm2 / layout.width_mm;
   lay_out(die, {0, 0, layout.width_mm, layout.height_mm});

@@ -60,7 +60,7 @@ std::vector<int> groups_for(const Architecture& arch, int layers) {
 
 double fullness(const Architecture& arch, const Layout& layout) {
   return std::max(made_area_mm2(arch, layout) / area_limit_mm2(arch),
-                  static_cast<double>(layout.contents().hbm_bits) / (arch.hbm.gbytes * 8e9));
+                  static_cast<double>(layout.contents().hbm_bits) / (arch.off_die_memory().gbytes * 8e9));
 }
 
 std::vector<int> stage_ends(const Architecture& arch, int first, int end) {

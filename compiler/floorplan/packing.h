@@ -12,7 +12,7 @@
 
 namespace hardwire {
 
-// A placed die's utilisation: the larger of its shares of the largest area allowed and of hbm.gbytes.
+// A placed die's utilisation: the larger of its shares of the largest area allowed and of the memory beside it.
 double fullness(const Architecture& arch, const Layout& layout);
 
 // Where each stage ends on a die that holds these layers.

@@ -50,6 +50,16 @@ Part ports_part(const Architecture& arch, int stage, int ports, int64_t staging_
   return {Part::Kind::kLinks, stage, 0, ports, contents};
 }
 
+// The part's `column` counts the devices: enough for the bandwidth, and for the bits that the die's parts keep in them.
+Part kv_memory_part(const Architecture& arch, int stage, int64_t bits) {
+  constexpr double kMostDevices = 4096;  // No die has room for so many.
+  const MemorySettings& memory = arch.off_die_memory();
+  const double needed = std::max(memory.gbytes_per_s / memory.device_gbytes_per_s,
+                                 static_cast<double>(bits) / 8e9 / memory.device_gbytes);
+  const double devices = std::min(std::ceil(needed), kMostDevices);
+  return {Part::Kind::kKvMemory, stage, 0, static_cast<int>(devices), {.logic_mm2 = devices * memory.phy_mm2}};
+}
+
 }  // namespace
 
 TileGrid best_grid(const Architecture& arch, const StageResources& resources) {
@@ -102,7 +112,11 @@ std::vector<Layout> list_parts(const Architecture& arch, const KvCache& kv, std:
     }
     parts.push_back({kVector, index, 0, 0, vector_contents(arch, resources, grid)});
     if (resources.head) parts.push_back({kSampler, index, 0, 0, sampler_contents(arch)});
+    if (arch.has_lora() && resources.adapted_rows > 0)
+      parts.push_back({kAdapters, index, 0, 0, lora_contents(arch, resources)});
   }
+  if (const int64_t bits = layouts.front().contents().hbm_bits; arch.has_kv_memory() && bits > 0)
+    parts.push_back(kv_memory_part(arch, first, bits));
   return layouts;
 }
 

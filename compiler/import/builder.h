@@ -34,7 +34,7 @@ struct MatrixSpec {
   std::string bias;                     // A tensor, or empty.
   int first_row = 0, first_column = 0;  // For a slice of a tensor, such as `k` in a fused `qkv`.
   int copies = 1, active = 1;           // For experts, or a matrix for each head: stored, and used by a token.
-  Pattern pattern;
+  RowPattern pattern;
   bool transposed = false, own_bias = false;
   std::vector<int64_t> extents;  // Of the whole tensor, if it has more than two dimensions.
 };
@@ -45,7 +45,7 @@ struct GainSpec {
   int width = 0;
   double epsilon = 0;  // 0 for the factors of any other step than a norm.
   int first_column = 0;
-  Pattern pattern;
+  RowPattern pattern;
   Transform transform = Transform::kNone;
   std::vector<int64_t> extents;  // Of the whole tensor, if it has more than one dimension.
 };

@@ -18,8 +18,8 @@ Transform transform_of(const NetworkShape& shape) {
 
 }  // namespace
 
-Pattern runs_of(int count, int period) {
-  Pattern pattern{std::vector<int>(count), period};
+RowPattern runs_of(int count, int period) {
+  RowPattern pattern{std::vector<int>(count), period};
   std::iota(pattern.offsets.begin(), pattern.offsets.end(), 0);
   return pattern;
 }
@@ -70,8 +70,8 @@ Value Decoder::attend(Value normed) {
   Qkv matrices = qkv();
   for (MatrixSpec* rotated : {&matrices.query, &matrices.key}) rotated->pattern = in_rope_order(rotated->pattern);
   const bool has_norms = shape_.head_norms || shape_.whole_norms;
-  const Pattern key_order = in_rope_order({});
-  Pattern query_order = key_order;
+  const RowPattern key_order = in_rope_order({});
+  RowPattern query_order = key_order;
   // A factor on only the rotated channels goes into the last weights before RoPE.
   if (rotated() < shape_.head_dim && shape_.score_factor != 1) {
     for (const int channel : key_order.offsets)
@@ -90,17 +90,17 @@ Value Decoder::attend(Value normed) {
   return net_.attention(query, key, value, attention_spec());
 }
 
-Value Decoder::normalize(Value heads, const std::string& name, const Pattern& order) {
+Value Decoder::normalize(Value heads, const std::string& name, const RowPattern& order) {
   GainSpec spec = norm_at("self_attn." + name, shape_.head_norms ? shape_.head_dim : heads.width);
   spec.pattern = order;
   const Constant gain = net_.gain(name, spec);
   return shape_.head_norms ? net_.head_norm(heads, gain) : net_.norm(heads, gain);
 }
 
-Pattern Decoder::in_rope_order(Pattern heads) const {
+RowPattern Decoder::in_rope_order(RowPattern heads) const {
   const int half = shape_.head_dim / 2, pairs = rotated() / 2;
   if (pairs == half && !shape_.rope_interleaved) return heads;
-  Pattern ordered{.period = heads.offsets.empty() ? shape_.head_dim : heads.period};
+  RowPattern ordered{.period = heads.offsets.empty() ? shape_.head_dim : heads.period};
   for (int side = 0, unrotated = rotated(); side < 2; ++side) {
     for (int pair = 0; pair < half; ++pair) {
       const int paired = shape_.rope_interleaved ? 2 * pair + side : pair + side * pairs;
@@ -194,7 +194,7 @@ Constant Decoder::gain_at(const std::string& name, const std::string& path, int 
   return net_.gain(name, norm_at(path, width));
 }
 
-MatrixSpec Decoder::slice(MatrixSpec fused, int first_row, int rows, Pattern pattern) {
+MatrixSpec Decoder::slice(MatrixSpec fused, int first_row, int rows, RowPattern pattern) {
   fused.first_row = first_row;
   fused.rows = rows;
   fused.pattern = std::move(pattern);

@@ -10,7 +10,7 @@
 namespace hardwire {
 
 // `count` consecutive rows in each `period`, such as one part of each head.
-Pattern runs_of(int count, int period);
+RowPattern runs_of(int count, int period);
 
 class Decoder {
  public:
@@ -56,7 +56,7 @@ class Decoder {
   GainSpec norm_at(const std::string& path, int width) const;
   Constant gain_at(const std::string& name, const std::string& path, int width);
   // Some of a fused matrix's rows.
-  static MatrixSpec slice(MatrixSpec fused, int first_row, int rows, Pattern pattern = {});
+  static MatrixSpec slice(MatrixSpec fused, int first_row, int rows, RowPattern pattern = {});
 
   // gate_proj, up_proj and down_proj under `path`.
   Mlp mlp_at(const std::string& path, int hidden_width) const;
@@ -68,7 +68,7 @@ class Decoder {
 
   // The chip rotates channels i and i + head_dim / 2 of a whole head. Scores do not depend on the order of a head's
   // channels, so any other pairing is a reordering of `heads`, and a channel that is not rotated has the frequency 0.
-  Pattern in_rope_order(Pattern heads) const;
+  RowPattern in_rope_order(RowPattern heads) const;
   Constant rope_table() const;  // The current layer's.
   double score_factor() const;  // What the current layer's RoPE scaling multiplies every score by.
 
@@ -78,7 +78,7 @@ class Decoder {
  private:
   int rotated() const { return 2 * static_cast<int>(shape_.rope_frequencies.size()); }
   bool is_local() const;
-  Value normalize(Value heads, const std::string& name, const Pattern& order);
+  Value normalize(Value heads, const std::string& name, const RowPattern& order);
 
   Constant rope_, local_rope_;
 };

@@ -39,7 +39,7 @@ llvm::SmallVector<Slice, 2> slices_of(mlir::Operation* op) {
 }
 
 // One more than the last place that `count` rows or values take.
-int reach(int first, const Pattern& pattern, int count) {
+int reach(int first, const RowPattern& pattern, int count) {
   int last = 0;
   for (int i = std::max<int>(0, count - std::max<int>(static_cast<int>(pattern.offsets.size()), 1)); i < count; ++i)
     last = std::max(last, pattern.place_of(i));

@@ -27,6 +27,7 @@ std::string name_of(const Part& part) {
   switch (part.kind) {
     case Part::Kind::kTile: return tile_name(part.stage, part.row, part.column);
     case Part::Kind::kKvBank: return fmt::format("stage{}_{}{}", part.stage, kind, part.column);
+    case Part::Kind::kAdapters:
     case Part::Kind::kVector: return fmt::format("stage{}_{}", part.stage, kind);
     default: return kind;
   }

@@ -27,7 +27,7 @@ struct Allocate : Throwing<impl::AllocateBase<Allocate>> {
       auto stateful = mlir::dyn_cast<fabric::StatefulOp>(*instruction);
       if (!stateful) continue;
       instruction->setAttr("state", builder.getI32IntegerAttr(states++));
-      if (!arch.die.separate_prefill) continue;
+      if (!arch.die.separate_prefill && !arch.has_kv_memory()) continue;
       const AttentionShape shape = stateful.heldShape(kv.banks);  // It has positions or rows, and never both.
       instruction.setLinkBytes(ceil_div(shape.position_bits(arch) + shape.slot_bits(), 8));
     }

@@ -50,7 +50,10 @@ class Lowering {
                                                                             static_cast<int>(route.getActive())));
     }
     mlir::Operation* instruction = builder_.create(state);
-    if (info.has_state && arch_.state_memory() != Memory::kSram) set_memory(instruction, arch_.state_memory());
+    if (auto stateful = mlir::dyn_cast<fabric::StatefulOp>(instruction)) {
+      const Memory memory = arch_.state_memory(stateful.wholeState().is_per_position());
+      if (memory != Memory::kSram) set_memory(instruction, memory);
+    }
     lowered_.map(step->getResults(), instruction->getResults());
   }
 

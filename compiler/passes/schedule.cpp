@@ -31,9 +31,18 @@ void mark_overlaps(fabric::StageOp stage) {
   }
 }
 
+Timing with_lora(fabric::InstructionOp instruction, const fabric::StageContext& stage, Timing timing) {
+  if (instruction.opcode() == Opcode::kAllReduce)
+    return before_lora(stage.arch, timing, fabric::width_of(instruction->getResult(0)));
+  if (!is_adapted(instruction, stage.symbols)) return timing;
+  const MatrixFormat held = held_format(instruction, stage.symbols);
+  return beside_lora(stage.arch, timing, held.columns, split_of(instruction) == Split::kInputs ? 0 : held.rows);
+}
+
 Timing time(fabric::InstructionOp instruction, const fabric::StageContext& stage) {
   Timing timing = mlir::cast<fabric::TimedOp>(*instruction).time(stage);
   if (is_routed(instruction)) timing = for_each_expert(timing);
+  if (stage.arch.has_lora()) timing = with_lora(instruction, stage, timing);
   timing.pipeline += deepened(stage.arch, pipeline::kIssue) - pipeline::kIssue;  // The sequencer is deeper too.
   return timing;
 }

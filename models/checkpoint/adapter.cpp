@@ -46,9 +46,9 @@ std::vector<float> read_scaled(const FloatTensor& matrix, double scale, bool tra
 
 }  // namespace
 
-Adapter::Adapter(const Model& model) : file_(model.folder / kAdapterFile) {
+Adapter::Adapter(const Model& model) : file_(model.adapter_folder / kAdapterFile) {
   const AdapterConfig config = read_adapter_config(model);
-  FloatTensors unexplained = open_adapter(model.folder);
+  FloatTensors unexplained = open_adapter(model.adapter_folder);
   const auto take = [&](const TensorShape& wanted, const char* implied_by) {
     const auto found = unexplained.extract(wanted.name);
     if (!found) {

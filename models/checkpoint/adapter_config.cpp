@@ -134,7 +134,7 @@ std::vector<TensorShape> untied_tensors(const Model& model) {
 }
 
 AdapterConfig read_adapter_config(const Model& model) {
-  const std::string source = model.folder / kAdapterConfigFile;
+  const std::string source = model.adapter_folder / kAdapterConfigFile;
   Json json = parse_object(read_text(source, kMaxConfigBytes), source, "an adapter's config");
   const Fields fields(json, source + ": ");
   refuse_variants(fields);

@@ -24,7 +24,7 @@ struct AdapterConfig {
   bool unties_head = false;     // The adapter changes a tied embedding or head, and not the other.
 };
 
-// Reads the adapter's config in the model's folder.
+// Reads the adapter's config in the model's `adapter_folder`.
 AdapterConfig read_adapter_config(const Model& model);
 
 // The model's tensors as `peft` sees them: the last is a head of its own, even if the model ties it.

@@ -50,16 +50,6 @@ HubId identify(const fs::path& folder) {
   return {repository, path.filename()};
 }
 
-// `peft` applies an adapter as the model runs, so a change to one side of a tied matrix does not reach the other.
-void add_adapter(Model& model, ConfigParser parse) {
-  model.adapter = "lora";
-  model.adapter_unties_head = read_adapter_config(model).unties_head;
-  if (!model.adapter_unties_head) return;
-  model.shape.tied_head = false;
-  model.config = with_untied_head(model.config);
-  model.tensors = parse(model.config, model.folder / kConfigFile).tensors;
-}
-
 Model from_gguf(const fs::path& file, ConfigParser parse) {
   const auto gguf = std::make_shared<const GgufModel>(file);
   Model model = from_config(gguf_stem(file.filename()), gguf->config(), file.string() + ", as a config", parse);
@@ -87,7 +77,7 @@ Model from_folder(const fs::path& folder, ConfigParser parse) {
   model.folder = folder;
   model.revision = commit;
   model.has_weights = holds_weights(files);
-  if (files.contains(kAdapterConfigFile)) add_adapter(model, parse);
+  if (files.contains(kAdapterConfigFile)) add_adapter(model, model.folder, parse);
   return model;
 }
 
@@ -202,6 +192,17 @@ void fetch_files(const Model& model, Need need) {
   for (const std::string& name : {std::string(kTokenizerFile), std::string(kTokenizerConfigFile)}) {
     if (!hub.lacks(name)) hub.fetch(name);
   }
+}
+
+// `peft` applies an adapter as the model runs, so a change to one side of a tied matrix does not reach the other.
+void add_adapter(Model& model, const fs::path& folder, ConfigParser parse) {
+  model.adapter = "lora";
+  model.adapter_folder = folder;
+  model.adapter_unties_head = read_adapter_config(model).unties_head;
+  if (!model.adapter_unties_head) return;
+  model.shape.tied_head = false;
+  model.config = with_untied_head(model.config);
+  model.tensors = parse(model.config, model.folder / kConfigFile).tensors;
 }
 
 }  // namespace hardwire

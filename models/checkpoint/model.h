@@ -20,15 +20,17 @@ struct Model {
   NetworkShape shape;
   // What the checkpoint must hold, each tensor once. The embedding is first, and an untied head is last.
   std::vector<TensorShape> tensors;
-  std::filesystem::path folder;      // Of the weights and the tokenizer. Empty for a preset or a lone config file.
-  bool has_weights = false;          // In any format, here or on the hub. Checkpoint may still refuse them.
-  std::string quantization;          // The method, if the weights are already quantised. Reading dequantises them.
-  std::string description;           // Presets only.
-  std::string revision;              // The hub's commit. Empty for a model from anywhere else.
-  std::string adapter;               // The kind of adapter, such as "lora", that is merged as the weights are read.
-  std::string config;                // The text that the shape was read from.
-  std::string weights_file;          // The file or index to read, if the folder's contents do not decide it.
-  bool adapter_unties_head = false;  // The stored head is the embedding, and the adapter changes one of them.
+  std::filesystem::path folder;          // Of the weights and the tokenizer. Empty for a preset or a lone config file.
+  bool has_weights = false;              // In any format, here or on the hub. Checkpoint may still refuse them.
+  std::string quantization;              // The method, if the weights are already quantised. Reading dequantises them.
+  std::string description;               // Presets only.
+  std::string revision;                  // The hub's commit. Empty for a model from anywhere else.
+  std::string adapter;                   // The kind of adapter, such as "lora", that is merged as the weights are read.
+  std::string config;                    // The text that the shape was read from.
+  std::string weights_file;              // The file or index to read, if the folder's contents do not decide it.
+  bool adapter_unties_head = false;      // The stored head is the embedding, and the adapter changes one of them.
+  std::filesystem::path adapter_folder;  // Where `adapter` lies.
+  std::shared_ptr<const Model> draft;    // Proposes tokens for this model, if speculation.method is `draft`.
   std::shared_ptr<const HubRepository> hub;    // Has the files that are not in `folder` yet. Null for a local model.
   std::shared_ptr<const TensorSource> source;  // If set, the weights come from here and not from `folder`.
 };
@@ -46,5 +48,8 @@ Model find_model(const std::string& spec, Need need, ConfigParser parse);
 
 // Brings more of an open model's files into its folder. They are of the same commit, even if the branch has moved.
 void fetch_files(const Model& model, Need need);
+
+// Gives the model the PEFT adapter in `folder`.
+void add_adapter(Model& model, const std::filesystem::path& folder, ConfigParser parse);
 
 }  // namespace hardwire

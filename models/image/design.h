@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <limits>
+#include <memory>
 #include <span>
 #include <string>
 #include <vector>
@@ -64,6 +65,8 @@ struct Design {
   uint64_t identity = 0;        // What the card's identity registers hold: a digest of the design and the ROM.
   // For each layer, the share of tokens that use each expert, if a run was given measured routing. No image stores it.
   std::vector<std::vector<double>> expert_shares;
+  // With speculation.method `draft`: the draft model, on a die of its own. Its KV pages have the target's numbers.
+  std::shared_ptr<const Design> draft;
 
   const Layout& largest_die() const;
   Contents contents() const;  // Of all the dies.
@@ -76,7 +79,7 @@ struct Design {
   int pipeline_dies() const { return stages.back().die + arch.die.group; }
 };
 
-inline constexpr int kImageVersion = 3;
+inline constexpr int kImageVersion = 4;
 
 // The design as an image stores it, without its identity.
 std::string to_text(const Design& design);

@@ -1,12 +1,16 @@
 // Checks how a sound program is laid on units, stages and dies.
 #include "models/image/design_check.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <cstdlib>
 #include <map>
 #include <string>
 #include <utility>
 #include <vector>
 
+#include "models/image/kv_ring.h"
 #include "models/isa/program_check.h"
 #include "models/isa/rules.h"
 #include "models/support/error.h"
@@ -26,7 +30,6 @@ constexpr double kRounding = 1e-6;    // Of a die's side or area.
 
 void check_memories(const Design& design) {
   const Architecture& arch = design.arch;
-  // Memory off the die has no energy or price of its own yet: only a GPU's quoted module pays for it.
   const auto check_place = [&](std::string_view owner, Memory memory) {
     require((memory == Memory::kOffDie) == arch.is_gpu(), owner,
             "must lie off the die if weights.memory is hbm, and only then");
@@ -38,7 +41,10 @@ void check_memories(const Design& design) {
     check_place(matrix.name, matrix.memory);
   }
   for (const Gain& gain : design.program.gains) check_place(gain.name, gain.memory);
-  for (const State& state : design.program.states) check_place("a state", state.memory);
+  for (const State& state : design.program.states) {
+    require((state.memory == Memory::kOffDie) == (arch.state_memory(state.is_per_position()) == Memory::kOffDie),
+            "a state", "must lie off the die if weights.memory or kv.memory puts it there, and only then");
+  }
   const KvCache& kv = design.kv;
   require_within("the KV cache", "banks", kv.banks, 1, arch.kv.banks);
   require_within("the KV cache", "page_tokens", kv.page_tokens, 1, kMaxPageTokens);
@@ -242,6 +248,30 @@ void check_tiles(const Design& design) {
 
 }  // namespace
 
+void check_speculation(const Design& design) {
+  const Architecture& arch = design.arch;
+  for (const Design* model : {&design, design.draft.get()}) {
+    if (arch.proposed_tokens() == 0 || model == nullptr ||
+        std::ranges::all_of(model->program.states, &State::is_per_position))
+      continue;
+    throw InputError(model->model.name + " has recurrent states, which cannot be rolled back after a rejected token",
+                     "--set speculation.method=none");
+  }
+  if (!design.draft) return;
+  const Design& draft = *design.draft;
+  require(draft.kv.pages == design.kv.pages && draft.kv.page_tokens == design.kv.page_tokens &&
+              draft.arch.host.slots == arch.host.slots && draft.arch.clock_mhz == arch.clock_mhz,
+          "the draft model", "must have the target's KV pages, slots and clock");
+  require(
+      draft.arch.die.count == 1 && !draft.arch.is_gpu() && draft.arch.proposed_tokens() == 0 && !has_slot_states(draft),
+      "the draft model", "must be one etched die, with no rings and no speculation of its own");
+  // Models that share a tokenizer differ only in their padding.
+  if (std::abs(draft.program.vocabulary - design.program.vocabulary) <= design.program.vocabulary / 100) return;
+  throw InputError(fmt::format("the draft model {} has {} tokens, and {} has {}", draft.model.name,
+                               draft.program.vocabulary, design.model.name, design.program.vocabulary),
+                   "a draft model with the target's tokenizer");
+}
+
 void check_design(const Design& design) {
   require(design.model.parameters >= 0 && design.model.macs_per_token >= 0 && design.model.max_positions >= 0,
           "the model", "must have no negative count");
@@ -252,6 +282,7 @@ void check_design(const Design& design) {
   check_stages(design);
   check_layouts(design);
   check_tiles(design);
+  check_speculation(design);
 }
 
 }  // namespace hardwire

@@ -8,4 +8,7 @@ namespace hardwire {
 // Throws an InputError that names the first rule broken.
 void check_design(const Design& design);
 
+// The part of check_design() that is due again once a design has been given its draft model.
+void check_speculation(const Design& design);
+
 }  // namespace hardwire

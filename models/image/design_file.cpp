@@ -133,7 +133,7 @@ nlohmann::json written(const Value& value) {
   void read_fields(Reader& reader, const Json& json, Type& value) { NLOHMANN_JSON_PASTE(READ_FIELD, __VA_ARGS__) } \
   }
 // NOLINTEND(bugprone-macro-parentheses)
-FIELDS(Pattern, offsets, period, scales)
+FIELDS(RowPattern, offsets, period, scales)
 FIELDS(Derivation, tensor, scale, bias, input_gain, rotate_inputs, rotate_outputs, first_row, first_column, pattern,
        transform, transposed, own_bias)
 FIELDS(Matrix, name, rows, columns, planes, from, copies, active, memory)

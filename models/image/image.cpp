@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <nlohmann/json.hpp>
 
+#include "models/image/design_check.h"
 #include "models/image/features.h"
 #include "models/support/error.h"
 #include "models/support/excerpt.h"
@@ -130,6 +131,7 @@ void check_listed(const Image& image, const Json& files) {
   require_listed(image.folder / kDesign);
   if (image.provenance.weights != "none") require_listed(image.rom_file());
   std::error_code error;
+  if (fs::exists(image.folded_gains_file(), error)) require_listed(image.folded_gains_file());
   if (!fs::exists(image.tokenizer_folder(), error)) return;
   for (const auto& entry : fs::directory_iterator(image.tokenizer_folder(), error)) {
     if (!entry.is_directory(error)) require_listed(entry.path());
@@ -154,6 +156,14 @@ Provenance provenance_of(const fs::path& folder, const Json& manifest) {
   return provenance;
 }
 
+// The draft's manifest must be among the checked files, and it covers the draft's others.
+void open_draft_model(Image& image, const Json& files) {
+  const std::string manifest = (image.draft_folder() / kManifest).lexically_relative(image.folder).string();
+  if (!files.contains(manifest)) damaged(image.folder, manifest + " is not in its manifest");
+  image.set_draft(open_image(image.draft_folder()));
+  check_speculation(image.design);
+}
+
 // Covers the manifest's other keys, and through their checksums every file.
 std::string digest_of(Json manifest) {
   manifest.erase("identity");
@@ -161,6 +171,11 @@ std::string digest_of(Json manifest) {
 }
 
 }  // namespace
+
+void Image::set_draft(Image image) {
+  draft = std::make_shared<const Image>(std::move(image));
+  design.draft = {draft, &draft->design};
+}
 
 void Image::require_rom() const {
   if (provenance.weights != "none") return;
@@ -199,6 +214,7 @@ Image open_image(const fs::path& folder) {
         parse_design(read_text(folder / kDesign, kMaxDesignBytes), (folder / kDesign).string(), image.version);
     if (files.contains(kModel)) image.model_config = read_text(folder / kModel, kMaxModelBytes);
     image.design.identity = std::stoull(identity, nullptr, 16);
+    if (image.design.arch.speculation.method == Speculation::kDraft) open_draft_model(image, files);
     return image;
   } catch (const Json::exception&) {
     damaged(folder / kManifest, "a key is missing, or has the wrong type");

@@ -22,8 +22,9 @@ struct Image {
   std::filesystem::path folder;
   Design design;
   Provenance provenance;
-  std::string model_config;     // Lets a study compile the same network again. An older image has none.
-  int version = kImageVersion;  // As stored.
+  std::string model_config;            // Lets a study compile the same network again. An older image has none.
+  int version = kImageVersion;         // As stored.
+  std::shared_ptr<const Image> draft;  // Of design.draft. It is a whole image, in a folder of this one.
 
   // Throws an InputError if the chip can only be timed.
   void require_rom() const;
@@ -31,6 +32,11 @@ struct Image {
   bool has_tokenizer() const { return std::filesystem::exists(tokenizer_folder()); }
   std::filesystem::path rom_file() const { return folder / "rom.safetensors"; }
   std::filesystem::path tokenizer_folder() const { return folder / "tokenizer"; }
+  std::filesystem::path draft_folder() const { return folder / "draft"; }
+  // The norms' gains that are folded into matrices which an adapter may change.
+  std::filesystem::path folded_gains_file() const { return folder / "folded_gains.safetensors"; }
+
+  void set_draft(Image image);
 };
 
 // Whether the folder holds an image, whole or not.

@@ -13,7 +13,7 @@ int64_t paged_positions(const KvCache& kv) { return int64_t{kv.pages} * kv.page_
 
 // A whole wave may write its keys before its first token has read that token's window.
 int ring_positions(const Architecture& arch, const KvCache& kv, int window) {
-  if (window == 0 || !arch.kv.window_rings) return 0;
+  if (window == 0 || !arch.kv.window_rings || arch.has_kv_memory()) return 0;
   const int64_t length = round_up(int64_t{window} + arch.fabric.wave_tokens - 1, kv.banks);
   return length * arch.host.slots < paged_positions(kv) ? static_cast<int>(length) : 0;
 }

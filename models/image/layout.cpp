@@ -1,5 +1,7 @@
 #include "models/image/layout.h"
 
+#include <algorithm>
+
 namespace hardwire {
 
 Contents& Contents::operator+=(const Contents& more) {
@@ -17,6 +19,11 @@ Contents Layout::contents() const {
   Contents total;
   for (const Part& part : parts) total += part.contents;
   return total;
+}
+
+int Layout::memory_devices() const {
+  const auto phys = std::ranges::find(parts, Part::Kind::kKvMemory, &Part::kind);
+  return phys == parts.end() ? 0 : phys->column;
 }
 
 }  // namespace hardwire

@@ -29,17 +29,19 @@ struct Contents {
 };
 
 struct Part {
-  enum class Kind { kTile, kKvBank, kVector, kSampler, kEmbedding, kHost, kLinks };
-  static constexpr const char* kKindNames[] = {"tile", "kv_bank", "vector", "sampler", "embedding", "host", "links"};
+  enum class Kind { kTile, kKvBank, kVector, kSampler, kEmbedding, kHost, kLinks, kKvMemory, kAdapters };
+  static constexpr const char* kKindNames[] = {"tile", "kv_bank", "vector",    "sampler", "embedding",
+                                               "host", "links",   "kv_memory", "adapters"};
 
   Kind kind = Kind::kTile;
-  int stage = 0;            // Counted over the whole design.
-  int row = 0, column = 0;  // A tile's place in its stage's grid. `column` also numbers a bank, and counts link ports.
+  int stage = 0;  // Counted over the whole design.
+  int row = 0,
+      column = 0;  // A tile's place in its stage's grid. `column` also numbers a bank, and counts ports or devices.
   Contents contents;
   Rect rect;
 
-  // The host interface and the ports. They wake the rest, so only their PHYs ever sleep.
-  bool has_phy() const { return kind == Kind::kHost || kind == Kind::kLinks; }
+  // The interfaces to the host, to other dies and to memory. They wake the rest, so only their PHYs ever sleep.
+  bool has_phy() const { return kind == Kind::kHost || kind == Kind::kLinks || kind == Kind::kKvMemory; }
 };
 
 // The floorplan of one die, or of each die of a group.
@@ -51,6 +53,7 @@ struct Layout {
 
   double area_mm2() const { return width_mm * height_mm; }
   Contents contents() const;
+  int memory_devices() const;  // That hold one die's KV.
 };
 
 }  // namespace hardwire

@@ -81,6 +81,13 @@ Json todays_settings(const Json& arch) {
   return to_json_with_evidence(preset_architecture(is_gpu ? "h200" : kDefaultArchitecture, sections));
 }
 
+void add_missing_settings(Json& arch, const Json& today) {
+  for (const Setting& setting : settings()) {
+    const Json::json_pointer key = pointer_to(setting.key);
+    if (!arch.contains(key)) arch[key] = today.at(key);
+  }
+}
+
 // Version 2 lacks the settings for heat, packages and macros. Those that would change the chip's cycles are set as the
 // chip was built, and the others as they are today.
 void from_version_2(Json& design) {
@@ -100,10 +107,7 @@ void from_version_2(Json& design) {
   } else {
     hbm["sustained_share"] = 1;
   }
-  for (const Setting& setting : settings()) {
-    const Json::json_pointer key = pointer_to(setting.key);
-    if (!arch.contains(key)) arch[key] = today.at(key);
-  }
+  add_missing_settings(arch, today);
 
   // Presets' values that were right only together with what the model then left out.
   constexpr std::pair<const char*, double> kSuperseded[] = {{"technology.rom_mbit_per_mm2", 57.8},
@@ -122,6 +126,8 @@ void migrate_design(Json& design, int version) {
   try {
     if (version < 2) from_version_1(design);
     if (version < 3) from_version_2(design);
+    // Version 3 lacks the settings for KV memory, LoRA and speculation, whose defaults build none of them.
+    if (version < 4) add_missing_settings(design.at("arch"), todays_settings(design.at("arch")));
   } catch (const Json::exception&) {
     throw InputError(fmt::format("a key of image version {} is missing, or has the wrong type", version));
   }

@@ -8,7 +8,7 @@ namespace hardwire {
 
 // Which of a tensor's rows a matrix takes, or which of its values a gain takes, if they are not consecutive. The same
 // `offsets` repeat every `period` rows. For example, {{0}, 2} takes every other row.
-struct Pattern {
+struct RowPattern {
   std::vector<int> offsets;
   int period = 0;
   std::vector<double> scales;  // One for each offset, or none.
@@ -42,7 +42,7 @@ struct Derivation {
   // Where the constant starts in its tensor, if it is a slice of one, such as `k` in a fused `qkv`. A bias is sliced
   // with the rows, and a gain is one row.
   int first_row = 0, first_column = 0;
-  Pattern pattern;
+  RowPattern pattern;
   Transform transform = Transform::kNone;  // Of a gain's tensor, or of `input_gain`.
   bool transposed = false;                 // The tensor has a column for each of the matrix's rows.
   bool own_bias = false;                   // The bias is this matrix's alone, and is not sliced with the rows.

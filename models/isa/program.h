@@ -126,12 +126,14 @@ struct Instruction {
   Split split = Split::kNone;
   int share = 0;
   int experts = 0, active_experts = 0;  // Set between a layer's kRoute and its kCombine.
-  int link_bytes = 0;                   // If the op crosses links: the size of one token's whole vector.
-  int head_dim = 0;                     // Of the keys, in an op that has heads of its own.
-  double limit = 0;                     // A soft cap on scores or logits, or kClampedSwiglu's clamp. 0 for none.
-  Router router;                        // kRoute and kCombine.
-  bool chunked = false;                 // The window does not slide, but starts anew at each multiple of its length.
-  int top_positions = 0;                // Sparse attention reads only so many of the visible positions. 0 reads all.
+  // If the op crosses links: the size of one token's whole vector. If its state leaves the die, for other dies or a
+  // memory: what one die holds of a position, or of a request's recurrent state.
+  int link_bytes = 0;
+  int head_dim = 0;       // Of the keys, in an op that has heads of its own.
+  double limit = 0;       // A soft cap on scores or logits, or kClampedSwiglu's clamp. 0 for none.
+  Router router;          // kRoute and kCombine.
+  bool chunked = false;   // The window does not slide, but starts anew at each multiple of its length.
+  int top_positions = 0;  // Sparse attention reads only so many of the visible positions. 0 reads all.
 
   bool routed() const { return experts > 0 && split == Split::kCopies; }
   // How many experts' results lie side by side in the output.
@@ -161,6 +163,12 @@ struct Program {
   int vocabulary = 0;  // Ids below this may be sampled. Matrices may have padding rows beyond.
 
   int layers() const;
+
+  // Whether a LoRA unit, if the chip has one, works beside the instruction.
+  bool is_adapted(const Instruction& instruction) const {
+    return instruction.opcode == Opcode::kLinear && instruction.layer >= 0 &&
+           matrices[instruction.constant].copies == 1;
+  }
   // The head size that the vector unit's adder trees are built for.
   int largest_head_dim() const;
   // For each instruction that writes blocks, how many values a matrix takes of them at once. A block never straddles

@@ -9,6 +9,7 @@
 #include "models/physical/widths.h"
 #include "models/timing/group_timing.h"
 #include "models/timing/pipelining.h"
+#include "models/timing/speculation.h"
 
 namespace hardwire {
 namespace {
@@ -133,6 +134,29 @@ void add_caches(Contents& contents, const Architecture& arch, const StageResourc
                      with_port_wires_mm2(arch.technology, caches) + array_mm2(arch.technology, scores));
 }
 
+// For caches that lie beside the die, a bank has its share of the hot positions, and room for scores. The stream goes
+// KV head by KV head, so only the scores of one KV head's queries wait for its values, but those of a whole wave do.
+void add_hot_positions(Contents& contents, const Architecture& arch, const StageResources& resources,
+                       const KvCache& kv) {
+  const auto rows_for = [&](int positions) { return static_cast<double>(positions) / kv.banks + 1; };
+  MemoryArray hot{.memory = Memory::kSram}, scores{.memory = Memory::kSram};
+  double hot_bits = 0;
+  for (const auto& [shape, count] : resources.caches) {
+    if (shape.kv_width == 0) continue;
+    const int visible = shape.window > 0 ? std::min(shape.window, arch.longest_context()) : arch.longest_context();
+    const auto position_bits = static_cast<double>(shape.position_bits(arch));
+    hot_bits += count * position_bits * rows_for(std::min(arch.kv.hot_tokens, arch.kv.tokens));
+    hot.width_bits = std::max(hot.width_bits, position_bits / shape.vectors_cached());
+    scores.width_bits = std::max<double>(scores.width_bits, shape.query_width / shape.head_dim * kScoreBits);
+    scores.words =
+        std::max(scores.words, rows_for(visible) * arch.fabric.wave_tokens * shape.head_dim / shape.kv_width);
+  }
+  if (hot_bits == 0) return;
+  hot.words = hot_bits / hot.width_bits;
+  contents += taking(Memory::kSram, std::llround(hot_bits + scores.width_bits * scores.words),
+                     with_port_wires_mm2(arch.technology, hot) + array_mm2(arch.technology, scores));
+}
+
 // States that do not grow have an array of their own, with room for every request slot. Its word feeds the multipliers.
 void add_slot_states(Contents& contents, const Architecture& arch, const StageResources& resources, const KvCache& kv) {
   MemoryArray states{.memory = Memory::kSram};
@@ -223,6 +247,8 @@ StageResources& StageResources::operator+=(const StageResources& more) {
   if (more.embedding) embedding = more.embedding;
   if (more.head) head = more.head;
   instructions += more.instructions;
+  adapted_rows += more.adapted_rows;
+  adapted_columns += more.adapted_columns;
   return *this;
 }
 
@@ -269,6 +295,7 @@ Contents kv_bank_contents(const Architecture& arch, const StageResources& resour
                                 waiting_bits * technology.register_bit_gates + bus_bits * technology.adder_bit_gates);
   contents.logic_mm2 += gathering_mm2(technology, bus_bits, contents.logic_mm2);
   add_caches(contents, arch, resources, kv, needs.scored_heads);
+  if (arch.has_kv_memory()) add_hot_positions(contents, arch, resources, kv);
   add_slot_states(contents, arch, resources, kv);
   return contents;
 }
@@ -290,6 +317,18 @@ Contents vector_contents(const Architecture& arch, const StageResources& resourc
   return contents;
 }
 
+// The weights of all the adapters share one array, whose word feeds every multiplier. A multiplier is a KV bank's.
+Contents lora_contents(const Architecture& arch, const StageResources& resources) {
+  const auto& [rank, adapters, lanes] = arch.lora;
+  const int64_t weights = int64_t{adapters} * rank * (resources.adapted_rows + resources.adapted_columns);
+  Contents contents = pipelined(arch.technology, lanes * arch.technology.multiplier_gates);
+  contents += sram(arch.technology, int64_t{lanes} * 8, ceil_div(weights, lanes));
+  contents +=
+      sram(arch.technology, int64_t{arch.vector.width} * kFactorBits,
+           ceil_div(adapters * (resources.adapted_rows + int64_t{rank} * resources.instructions), arch.vector.width));
+  return contents;
+}
+
 Contents sampler_contents(const Architecture& arch) {
   const int sorters = std::min(arch.sampler.width, arch.vector.width);
   const Technology& technology = arch.technology;
@@ -308,7 +347,7 @@ Contents embedding_contents(const Architecture& arch, const MatrixFormat& table)
 }
 
 // The PHY; a queue for what the credits admit, and a packet each way; and for each slot its registers, a prompt and,
-// for each stage, a page table.
+// for each stage, a page table. Prompts and page tables lie with the KV.
 Contents host_contents(const Architecture& arch, const KvCache& kv) {
   constexpr int kQuotedGeneration = 5, kCreditBytes = 16;  // A header takes as much room as a data credit.
   const auto& pcie = arch.pcie;
@@ -317,9 +356,18 @@ Contents host_contents(const Architecture& arch, const KvCache& kv) {
                         std::pow(arch.technology.pcie_generation_share, kQuotedGeneration - pcie.generation);
   contents += sram(arch.technology, int64_t{kCreditBytes} * 8,
                    pcie.header_credits + pcie.data_credits + 2 * pcie.max_payload_bytes / kCreditBytes, /*ports=*/2);
-  contents += sram(arch.technology, kTokenIdBits, int64_t{arch.host.slots} * arch.kv.tokens);
-  contents +=
-      sram(arch.technology, std::max(ceil_log2(kv.pages), 1), int64_t{arch.host.slots} * kv.pages * arch.fabric.stages);
+  const bool looks_up = arch.speculation.method == Speculation::kNgram;
+  if (looks_up) {
+    contents += pipelined(arch.technology,
+                          kLookupWidth * arch.speculation.ngram * kTokenIdBits * arch.technology.adder_bit_gates);
+  }
+  const Memory memory = arch.has_kv_memory() ? Memory::kOffDie : Memory::kSram;
+  const int at_once = looks_up ? kLookupWidth : 1;
+  const int64_t pages = std::min<int64_t>(kv.pages, ceil_div(arch.longest_context(), kv.page_tokens));
+  contents += stored_in(memory, arch.technology, int64_t{at_once} * kTokenIdBits,
+                        ceil_div(int64_t{arch.host.slots} * arch.longest_context(), at_once));
+  contents += stored_in(memory, arch.technology, std::max(ceil_log2(kv.pages), 1),
+                        arch.host.slots * (arch.has_kv_memory() ? pages : kv.pages) * arch.fabric.stages);
   return contents;
 }
 

@@ -36,7 +36,8 @@ struct StageResources {
   std::map<AttentionShape, int> caches;         // How many of each shape lie in its KV banks.
   std::optional<MatrixFormat> embedding, head;  // The head is also one of the matrices.
   int instructions = 0;
-  int experts = 0, active_experts = 0;  // That its router is built for.
+  int64_t adapted_rows = 0, adapted_columns = 0;  // Over the matrices that a LoRA unit would serve.
+  int experts = 0, active_experts = 0;            // That its router is built for.
 
   void hold(int number, Buffer buffer);
   void serve(int count, int active);
@@ -50,6 +51,7 @@ Contents tile_contents(const Architecture& arch, const StageResources& resources
                        int column);
 Contents kv_bank_contents(const Architecture& arch, const StageResources& resources, const KvCache& kv);
 Contents vector_contents(const Architecture& arch, const StageResources& resources, const TileGrid& grid);
+Contents lora_contents(const Architecture& arch, const StageResources& resources);
 Contents sampler_contents(const Architecture& arch);
 Contents embedding_contents(const Architecture& arch, const MatrixFormat& table);
 Contents host_contents(const Architecture& arch, const KvCache& kv);

@@ -8,6 +8,7 @@
 #include "models/physical/cooling.h"
 #include "models/physical/package.h"
 #include "models/physical/power.h"
+#include "models/physical/supply.h"
 #include "models/support/text.h"
 
 namespace hardwire {
@@ -54,6 +55,13 @@ BoardRating board_rating(const Design& design, const CooledDesign& cooled) {
       arch.cooling.kind == CoolingKind::kAir ? arch.cost.air_cooler_usd_per_w : arch.cost.liquid_cooler_usd_per_w;
   for (const Cooler& cooler : cooled.coolers())
     rating.coolers_usd += cooler.count * usd_per_w * kRatedRiseC / cooler.c_per_w;
+  rating.coolers_usd += usd_per_w * beside_dies_w(design, full_stream_w(design));
+  if (design.draft) {
+    const BoardRating draft = board_rating(*design.draft);
+    rating.design_w += draft.design_w;
+    rating.supply_usd += draft.supply_usd;
+    rating.coolers_usd += draft.coolers_usd;
+  }
   return rating;
 }
 

@@ -9,6 +9,7 @@
 #include "models/physical/full_load.h"
 #include "models/physical/network.h"
 #include "models/physical/package.h"
+#include "models/physical/supply.h"
 #include "models/timing/traffic.h"
 
 namespace hardwire {
@@ -38,7 +39,8 @@ CooledDesign::CooledDesign(const Design& design)
     : design_(design),
       model_(design),
       awake_totals_(totals_of(model_.heat(model_.awake_draw({})))),
-      outside_w_(package_count(design) * design.arch.power.board_w + switch_w(design.arch)) {
+      outside_w_(package_count(design) * design.arch.power.board_w + switch_w(design.arch) +
+                 beside_dies_w(design, 0) / design.arch.power.regulator_efficiency) {
   for (const Activity& second : full_loads(design)) {
     const Draw draw = model_.awake_draw(second);
     FullLoad load{draw.working_w(), model_.heat(draw), {}};
@@ -110,7 +112,8 @@ double CooledDesign::full_load_w() const {
   const std::vector<double> limit_c(design_.layouts.size(), design_.arch.technology.max_junction_c);
   double watts = 0;
   for (const FullLoad& load : full_loads_) watts = std::max(watts, connector_w(load.totals, limit_c));
-  return watts;
+  const double traffic_w = beside_dies_w(design_, full_stream_w(design_)) - beside_dies_w(design_, 0);
+  return watts + traffic_w / design_.arch.power.regulator_efficiency;
 }
 
 // Leakage is convex in the heat, so no mixture of the full loads leaks more than the worst of them.

@@ -11,6 +11,7 @@
 #include "models/physical/die_area.h"
 #include "models/physical/network.h"
 #include "models/physical/package.h"
+#include "models/physical/supply.h"
 
 namespace hardwire {
 namespace {
@@ -66,7 +67,7 @@ SparedDie with_spares(const Technology& technology, const Layout& layout, int sp
 
 // What one copy of the design costs to make.
 struct ProductionCost {
-  double dies_usd = 0, packages_usd = 0, boards_usd = 0, coolers_usd = 0, network_usd = 0;
+  double dies_usd = 0, packages_usd = 0, boards_usd = 0, coolers_usd = 0, network_usd = 0, memory_usd = 0;
   double masks_usd = 0, design_usd = 0, respin_usd = 0;
   int mask_sets = 0;
 
@@ -98,6 +99,17 @@ struct ProductionCost {
     network_usd = arch.link.gbytes_per_s * (cables * arch.cost.cable_usd_per_gbytes_per_s +
                                             network.switch_ports * arch.cost.switch_usd_per_gbytes_per_s);
     design_usd = technology.design_usd;
+    memory_usd = kv_memory_usd(design);
+    if (!design.draft) return;
+
+    // The draft's die has masks and a package of its own, and shares the board and the design work.
+    const ProductionCost draft(*design.draft, {});
+    dies_usd += draft.dies_usd;
+    packages_usd += draft.packages_usd;
+    memory_usd += draft.memory_usd;
+    masks_usd += draft.masks_usd;
+    respin_usd += draft.respin_usd;
+    mask_sets += draft.mask_sets;
   }
 };
 
@@ -125,6 +137,11 @@ DieCost die_cost(const Technology& technology, const Layout& layout, int spare_t
   return die;
 }
 
+double kv_memory_usd(const Design& design) {
+  const MemorySettings& memory = design.arch.off_die_memory();
+  return memory_devices(design) * memory.device_gbytes * memory.usd_per_gbyte;
+}
+
 double area_limit_mm2(const Architecture& arch) {
   return arch.is_gpu() ? INFINITY : std::min(arch.die.max_area_mm2, arch.technology.reticle_mm2);
 }
@@ -136,7 +153,7 @@ Cost cost_of(const Design& design, const Power& power, double tokens_per_s, int 
   Cost cost{.die = arch.is_gpu() ? DieCost{.usd = arch.hbm.module_usd}
                                  : die_cost(arch.technology, design.largest_die(), terms.spare_tiles),
             .card_usd = production.dies_usd + production.packages_usd + production.boards_usd + production.coolers_usd +
-                        production.network_usd,
+                        production.network_usd + production.memory_usd,
             .mask_sets = production.mask_sets,
             .one_off_usd = production.masks_usd + production.design_usd,
             .respin_usd = production.respin_usd};
@@ -151,7 +168,8 @@ Cost cost_of(const Design& design, const Power& power, double tokens_per_s, int 
                       {"boards", production.boards_usd},
                       {"coolers", production.coolers_usd},
                       {"network", production.network_usd},
-                      {"host", hosts * terms.host_usd},
+                      {"kv_memory", production.memory_usd},
+                      {"host", hosts * terms.host_usd + arch.kv.host_gbytes * terms.host_usd_per_gbyte},
                       {"electricity", watts / 1e3 * hours * terms.pue * terms.usd_per_kwh},
                       {"masks", production.masks_usd / terms.volume},
                       {"design", production.design_usd / terms.volume}};

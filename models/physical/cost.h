@@ -21,13 +21,16 @@ struct DieCost {
 };
 DieCost die_cost(const Technology& technology, const Layout& layout, int spare_tiles);
 
+// The devices beside all the dies, which are bought whole.
+double kv_memory_usd(const Design& design);
+
 // The most that a die may cover, with its spare tiles: the lower of die.max_area_mm2 and the reticle. A GPU is bought,
 // and has no limit.
 double area_limit_mm2(const Architecture& arch);
 
 struct Cost {
   DieCost die;             // The largest. With weights in HBM, only its `usd` is set: a module's price.
-  double card_usd = 0;     // One whole design: dies, packages, boards, coolers, cables and switches.
+  double card_usd = 0;     // One whole design: dies, KV memory, packages, boards, coolers, cables and switches.
   int mask_sets = 0;       // One for each distinct floorplan.
   double one_off_usd = 0;  // Masks and design, for the whole volume.
   double respin_usd = 0;   // The masks for a new model of the same shape.

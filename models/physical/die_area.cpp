@@ -60,6 +60,8 @@ std::vector<std::pair<std::string, double>> area_by_block_mm2(const Architecture
       {"sampler", of(kSampler).area_mm2()},
       {"host_interface", of(kHost).area_mm2()},
       {"links", of(kLinks).area_mm2()},
+      {"kv_memory", of(kKvMemory).area_mm2()},
+      {"adapters", of(kAdapters).area_mm2()},
       {"wiring", layout.area_mm2() - layout.contents().area_mm2() - sum_of(overheads)}};
   for (size_t index = 0; index < overheads.size(); ++index)
     blocks.emplace_back(kOverheadNames[index], overheads[index]);

@@ -17,8 +17,9 @@ namespace {
 using enum Part::Kind;
 
 // The kind of part that takes each Energy::Use.
-constexpr std::optional<Part::Kind> kUsers[Energy::kUseCount] = {
-    kTile, kTile, kTile, kEmbedding, kKvBank, kKvBank, kKvBank, kVector, kVector, kSampler, kSampler, std::nullopt};
+constexpr std::optional<Part::Kind> kUsers[Energy::kUseCount] = {kTile,    kTile,     kTile,       kEmbedding, kKvBank,
+                                                                 kKvBank,  kKvBank,   kVector,     kVector,    kSampler,
+                                                                 kSampler, kAdapters, std::nullopt};
 
 // Work that some parts share, each by its weight.
 struct Pool {
@@ -67,7 +68,8 @@ PartDraw DrawModel::idle_draw(const Part& part, const Duties& duties) const {
 Draw DrawModel::draw(const Activity& activity, double seconds, const Duties& duties) const {
   const double per_s = seconds > 0 ? 1 / seconds : 0;
   Draw result{.pcie_w = activity.pcie_bytes * pcie_pj_per_byte(design_.arch) / 1e12 * per_s,
-              .links_w = activity.link_bytes * link_pj_per_byte(design_.arch) / 1e12 * per_s};
+              .links_w = activity.link_bytes * link_pj_per_byte(design_.arch) / 1e12 * per_s,
+              .kv_memory_w = activity.kv_memory_bytes * kv_memory_pj_per_byte(design_.arch) / 1e12 * per_s};
   std::vector<StagePools> pools(design_.stages.size());
   for (size_t s = 0; s < pools.size() && !activity.instructions.empty(); ++s) {
     Energy second;
@@ -106,7 +108,12 @@ Draw DrawModel::draw(const Activity& activity, double seconds, const Duties& dut
       gaps.wakes_per_s += duties.stages[part.stage].wakes_per_s / count;
       gaps_mm2 -= part.contents.area_mm2();
     }
-    die.push_back(gated_draw(std::max(gaps_mm2, 0.0), 0, gaps));
+    PartDraw& spread = die.emplace_back(gated_draw(std::max(gaps_mm2, 0.0), 0, gaps));
+    if (const int own = layout.memory_devices();
+        own > 0 && !is_beside_die(design_.arch)) {  // Bonded dies heat it evenly.
+      spread.work_w = result.kv_memory_w * own / memory_devices(design_);
+      spread.idle_phy_w = own * design_.arch.off_die_memory().idle_w;
+    }
   }
   return result;
 }
@@ -127,7 +134,7 @@ std::vector<DieHeat> DrawModel::heat(const Draw& of) const {
 }
 
 Activity DrawModel::peak() const {
-  const Activity token = one_token(design_, design_.arch.kv.tokens, /*samples=*/true);
+  const Activity token = one_token(design_, design_.arch.longest_context(), /*samples=*/true);
   const double cycles_per_s = pipeline_count(design_) * design_.arch.clock_mhz * 1e6;
   Activity second{.instructions = std::vector<Activity::Counts>(token.instructions.size())};
   for (const Stage& stage : design_.stages) {

@@ -25,10 +25,12 @@ struct PartDraw {
 struct Draw {
   Energy second;  // The work of all the dies in a second.
   double pcie_w = 0, links_w = 0;
+  double kv_memory_w = 0;  // For its traffic.
+
   // For one die of each layout: its parts, and then the gaps between them.
   std::vector<std::vector<PartDraw>> dies;
 
-  double working_w() const { return second.total_pj() / 1e12 + pcie_w + links_w; }
+  double working_w() const { return second.total_pj() / 1e12 + pcie_w + links_w + kv_memory_w; }
 };
 
 // For an etched design, which must outlive the model.

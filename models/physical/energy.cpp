@@ -146,6 +146,12 @@ class EnergyModel {
       energy.pj[Energy::kTileClock] += clock(site.tile_gates, pairs);
     }
     energy.pj[Energy::kWeightRom] = read(matrix.memory, rom_bits);
+    if (arch.has_lora() && design_.program.is_adapted(instruction)) {  // As if every token had an adapter of full rank.
+      const double weights = static_cast<double>(arch.lora.rank) * (rows + columns);
+      energy.pj[Energy::kAdapters] = sram(8 * weights + rows * kFactorBits) + rows * technology_.vector_pj +
+                                     weights * (multiply(8, kActivationBits) + add(kScoreBits)) +
+                                     clock(technology_.multiplier_gates, weights);
+    }
 
     // Each pass reads the inputs again and sends them along the rows. The sums come down the columns.
     const double sent_bits = runs * std::ceil(groups / stage.tile_columns) * block_count(columns) * kBlockBits;

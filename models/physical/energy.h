@@ -23,6 +23,7 @@ struct Energy {
     kVectorClock,
     kSampler,
     kSamplerClock,
+    kAdapters,
     kWiring,
     kUseCount,
   };

@@ -53,11 +53,20 @@ bool slots_outweigh_pages(const Design& design) {
   return in_slots > in_pages;
 }
 
-std::optional<Misfit> hbm_misfit(const Design& design) {
+std::optional<Misfit> memory_misfit(const Design& design) {
   int64_t bits = 0;
   for (const Layout& layout : design.layouts) bits = std::max(bits, layout.contents().hbm_bits);
   const double gbytes = static_cast<double>(bits) / 8e9;
-  if (gbytes <= design.arch.hbm.gbytes) return std::nullopt;
+  const double limit = design.arch.off_die_memory().gbytes;
+  if (gbytes <= limit) return std::nullopt;
+  if (design.arch.has_kv_memory()) {
+    const char* kind = kKvMemoryNames[static_cast<int>(design.arch.kv.memory)];
+    return Misfit{Misfit::Limit::kMemory,
+                  fmt::format("{} does not fit on {}: kv.tokens needs {:.4g} GB beside a die, and {}.gbytes is {}",
+                              design.model.name, dies_text(design.arch), gbytes, kind, limit),
+                  fmt::format("--set kv.tokens={:.0f}; or {}",
+                              std::floor(0.99 * design.arch.kv.tokens * limit / gbytes), more_dies(design.arch))};
+  }
   return Misfit{
       Misfit::Limit::kMemory,
       fmt::format("{} does not fit on {}: weights, KV and gpu.reserved_gbytes need {:.4g} GB of a die's HBM, "
@@ -71,12 +80,14 @@ std::optional<Misfit> area_misfit(const Design& design) {
   const Layout& layout = *std::ranges::max_element(design.layouts, {}, made_mm2);
   const double area_mm2 = made_mm2(layout), limit_mm2 = area_limit_mm2(design.arch);
   if (design.arch.is_gpu() || area_mm2 <= limit_mm2) return std::nullopt;
-  double overheads_mm2 = 0, links_mm2 = 0, host_mm2 = 0;
+  double overheads_mm2 = 0, links_mm2 = 0, host_mm2 = 0, memory_mm2 = 0;
   Contents total;  // Of the stages.
   for (const Part& part : layout.parts) {
     overheads_mm2 += overhead_mm2(design.arch, part);
     if (part.has_phy()) {
-      (part.kind == Part::Kind::kLinks ? links_mm2 : host_mm2) += part.contents.area_mm2();
+      (part.kind == Part::Kind::kLinks  ? links_mm2
+       : part.kind == Part::Kind::kHost ? host_mm2
+                                        : memory_mm2) += part.contents.area_mm2();
     } else {
       total += part.contents;
     }
@@ -89,13 +100,16 @@ std::optional<Misfit> area_misfit(const Design& design) {
   std::vector<Share> shares = {
       {"ROM", total.rom_mm2, "fewer weights.bits, weights.high_bits or fabric.lanes, or a smaller model"},
       {"SRAM", total.sram_mm2,
-       slots_outweigh_pages(design) ? "fewer host.slots, since each has states of its own"
-                                    : "fewer kv.tokens, kv.banks or fabric.wave_tokens"},
+       slots_outweigh_pages(design)  ? "fewer host.slots, since each has states of its own"
+       : design.arch.has_kv_memory() ? "fewer kv.hot_tokens, kv.max_context or fabric.wave_tokens"
+                                     : "fewer kv.tokens, kv.banks or fabric.wave_tokens; or --set kv.memory=hbm"},
       {"logic", total.logic_mm2, "fewer fabric.lanes, fabric.stages or kv.banks"},
       {"wiring", layout.area_mm2() - layout.contents().area_mm2() - overheads_mm2,
        "a smaller vector.width, or fewer fabric.stages"}};
   if (links_mm2 > 0)
     shares.push_back({"the link interface", links_mm2, "a lower link.gbytes_per_s, or fewer link.credits"});
+  if (memory_mm2 > 0)
+    shares.push_back({"the KV memory's interface", memory_mm2, "less bandwidth or capacity beside the die"});
   if (host_mm2 > 0) shares.push_back({"the host interface", host_mm2, "fewer host.slots, kv.tokens or pcie.lanes"});
   if (area_mm2 > layout.area_mm2())
     shares.push_back({"spare tiles", area_mm2 - layout.area_mm2(), "fewer cost.spare_tiles"});
@@ -108,6 +122,7 @@ std::optional<Misfit> area_misfit(const Design& design) {
     // Shrinking a lesser share helps only if it is larger than the excess.
     if (needs.size() > 1 && share.mm2 > area_mm2 - limit_mm2) remedies.emplace_back(share.remedy);
   }
+  if (design.arch.has_lora()) remedies.emplace_back("a lower lora.rank, or fewer lora.adapters");
   if (design.arch.technology.rated_clock_mhz > kRtlClockMhz)
     remedies.emplace_back("a lower technology.rated_clock_mhz, for denser macros");
   needs.push_back(fmt::format("overheads {} mm²", rounded_text(overheads_mm2)));
@@ -129,9 +144,19 @@ std::optional<Misfit> cap_misfit(const Design& design) {
   }
 }
 
+std::optional<Misfit> draft_misfit(const Design& design) {
+  if (!design.draft) return std::nullopt;
+  const std::vector<Misfit> found = misfits(*design.draft);
+  if (found.empty()) return std::nullopt;
+  // More dies for the target would not help, so this does not count as a matter of area.
+  return Misfit{Misfit::Limit::kPackage, "the draft model " + found.front().reason,
+                "a smaller draft model, or fewer kv.tokens"};
+}
+
 using Check = std::optional<Misfit> (*)(const Design&);
 constexpr Check kChecks[] = {
-    clock_misfit, macro_misfit, hbm_misfit, area_misfit, package_misfit, current_misfit, idle_heat_misfit, cap_misfit,
+    clock_misfit,   macro_misfit,     memory_misfit, area_misfit,  package_misfit,
+    current_misfit, idle_heat_misfit, cap_misfit,    draft_misfit,
 };
 
 }  // namespace

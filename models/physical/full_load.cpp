@@ -45,13 +45,15 @@ std::vector<Activity> full_loads(const Design& design) {
     for (const Part& part : layout.parts) ports += part.kind == Part::Kind::kLinks ? layout.dies * part.column : 0;
   }
   std::vector<Activity> loads;
-  for (const int positions : {1, arch.kv.tokens}) {
+  for (const int positions : {1, arch.longest_context()}) {
     for (const bool samples : {false, true}) {
       Activity second = one_token(design, positions, samples);
       double cycles = 1;
       for (const Stage& stage : design.stages) cycles = std::max(cycles, least_cycles(design, stage, second));
       second *= pipeline_count(design) * arch.clock_mhz * 1e6 / cycles;
       second.link_bytes = ports * arch.link.gbytes_per_s * 1e9;
+      if (arch.has_kv_memory() && positions > 1)
+        second.kv_memory_bytes = arch.die.count * kv_memory_gbytes_per_s(arch) * 1e9;
       loads.push_back(std::move(second));
     }
   }

@@ -18,14 +18,18 @@ namespace {
 double most_busy_cycles(const Design& design, const Transfers& transfers, int index, const Activity& activity) {
   const Stage& stage = design.stages[index];
   const Stage& sender = design.stages[index - 1];
+  const KvStream stream(design);
   double cycles = 0, tokens = 0;
   for (int i = stage.first_instruction; i < stage.end_instruction; ++i) {
     const Instruction& instruction = design.program.instructions[i];
     const Activity::Counts& counts = activity.instructions.at(i);
     const double experts = std::max(instruction.active_experts, 1);
-    cycles += instruction_cost<double>(instruction, {.tokens = counts.tokens,
-                                                     .kv_rows = counts.kv_positions / design.kv.banks + counts.tokens,
-                                                     .experts = experts})
+    const Streamed unshared{counts.kv_positions + counts.tokens, counts.tokens};
+    cycles += instruction_cost<double>(
+                  instruction, {.tokens = counts.tokens,
+                                .kv_rows = counts.kv_positions / design.kv.banks + counts.tokens,
+                                .experts = experts,
+                                .stream = stream.serves(instruction) ? stream.cycles(instruction, unshared) : 0})
                   .latency;
     if (crosses_links(instruction.opcode)) cycles += counts.tokens * transfers.cross(stage, instruction, 1).cycles;
     tokens = std::max(tokens, counts.tokens);

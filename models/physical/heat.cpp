@@ -82,7 +82,8 @@ std::optional<Misfit> heat_misfit(const Design& design, const Activity& activity
   if (design.arch.is_gpu()) return std::nullopt;
   const CooledDesign cooled(design);
   const Temperatures temperatures = cooled.temperatures(activity, seconds);
-  if (!overheats(design.arch, temperatures)) return std::nullopt;
+  if (!overheats(design.arch, temperatures))
+    return design.draft ? heat_misfit(*design.draft, draft_activity(activity), seconds) : std::nullopt;
   std::vector<std::string> remedies = better_cooling(design, [&](const Design& changed) {
     return !overheats(changed.arch, CooledDesign(changed).temperatures(activity, seconds));
   });

@@ -13,6 +13,7 @@
 #include "models/physical/cost.h"
 #include "models/physical/die_area.h"
 #include "models/physical/network.h"
+#include "models/physical/supply.h"
 #include "models/support/text.h"
 
 namespace hardwire {
@@ -22,11 +23,16 @@ using enum PackageKind;
 
 constexpr PackageKind kSimplestFirst[] = {kBoard, kSubstrate, kInterposer};
 
+// HBM's wires need an interposer, so each die that has a package of its own then has an interposer too.
+bool has_hbm_stacks(const Architecture& arch) { return arch.has_kv_memory() && arch.kv.memory == KvMemory::kHbm; }
+
 double covered_mm2(const Design& design, PackageKind kind) {
   const double gap_mm = design.arch.technology.die_gap_mm;
   double all = 0, largest = 0;
   for (const Layout& layout : design.layouts) {
-    const double mm2 = made_area_mm2(design.arch, layout) + gap_mm * (layout.width_mm + layout.height_mm + gap_mm);
+    const double stacks_mm2 = has_hbm_stacks(design.arch) ? layout.memory_devices() * design.arch.hbm.footprint_mm2 : 0;
+    const double mm2 =
+        made_area_mm2(design.arch, layout) + gap_mm * (layout.width_mm + layout.height_mm + gap_mm) + stacks_mm2;
     all += layout.dies * mm2;
     largest = std::max(largest, mm2);
   }
@@ -36,13 +42,14 @@ double covered_mm2(const Design& design, PackageKind kind) {
 // Each of these says which limit a kind of package breaks, or is empty.
 
 std::string size_fault(const Design& design, PackageKind kind) {
-  if (kind == kBoard) return "";
+  if (kind == kBoard && !has_hbm_stacks(design.arch)) return "";
+  if (kind == kSubstrate && has_hbm_stacks(design.arch)) return "kv.memory is hbm, which needs an interposer";
   const Technology& technology = design.arch.technology;
   const double mm2 = covered_mm2(design, kind);
   const double limit_mm2 = kind == kSubstrate ? technology.substrate_max_mm2 : technology.interposer_max_mm2;
   if (mm2 <= limit_mm2) return "";
   return fmt::format("the dies cover {} mm², and technology.{}_max_mm2 is {}", rounded_text(mm2),
-                     kPackageNames[static_cast<int>(kind)], rounded_text(limit_mm2));
+                     kind == kSubstrate ? "substrate" : "interposer", rounded_text(limit_mm2));
 }
 
 std::string reach_fault(const Design& design, PackageKind kind, const NetworkPlan& network) {
@@ -78,7 +85,8 @@ std::string edge_fault(const Design& design, PackageKind kind) {
   for (const Layout& layout : design.layouts) {
     const auto ports = std::ranges::find(layout.parts, Part::Kind::kLinks, &Part::kind);
     if (ports == layout.parts.end()) continue;
-    double room_mm = 2 * (layout.width_mm + layout.height_mm) / std::max(ports->column, 1);
+    const double memory_mm = layout.memory_devices() * design.arch.off_die_memory().edge_mm;
+    double room_mm = (2 * (layout.width_mm + layout.height_mm) - memory_mm) / std::max(ports->column, 1);
     if (kind != kBoard) room_mm = std::min(room_mm, std::max(layout.width_mm, layout.height_mm));
     if (port_mm <= room_mm) continue;
     return fmt::format(
@@ -95,7 +103,7 @@ std::optional<Misfit> misfit_in(const Design& design, PackageKind kind) {
     return Misfit{Misfit::Limit::kPackage, fmt::format("on {}, {}", place, fault), remedy};
   };
   if (const std::string fault = size_fault(design, kind); !fault.empty())
-    return misfit(fault, package_for_each_die(design.arch));
+    return misfit(fault, kind == kBoard ? "a lower hbm.gbytes_per_s or kv.tokens" : package_for_each_die(design.arch));
   if (design.arch.die.count == 1) return std::nullopt;
   if (const std::string fault = reach_fault(design, kind, plan_network(design.arch)); !fault.empty())
     return misfit(fault, "--set link.topology=mesh2d --set package.kind=auto, or a link.kind that reaches further");
@@ -155,13 +163,21 @@ Packaging packaging_of(const Design& design) {
     dies_usd += layout.dies * die.usd;
     usd += layout.dies * die.area_mm2 * arch.cost.package_usd_per_mm2;
   }
-  if (packaging.kind != kBoard) usd += packaging.area_mm2 * technology.substrate_usd_per_mm2;
-  if (packaging.kind == kInterposer) {
-    usd += interposer_usd(technology, packaging.area_mm2);
-    packaging.yield = std::pow(technology.interposer_bond_yield, arch.die.count) * technology.substrate_bond_yield;
+  const bool has_interposers = packaging.kind == kInterposer || has_hbm_stacks(arch);
+  if (packaging.kind != kBoard || has_interposers)
+    usd += packaging.packages * packaging.area_mm2 * technology.substrate_usd_per_mm2;
+  // Stacks of HBM and bonded dies are part of the assembly, and are lost with it.
+  const double devices =
+      arch.kv.memory == KvMemory::kLpddr ? 0 : static_cast<double>(memory_devices(design)) / packaging.packages;
+  if (devices > 0) dies_usd += kv_memory_usd(design);
+  if (has_interposers) {
+    usd += packaging.packages * interposer_usd(technology, packaging.area_mm2);
+    packaging.yield =
+        std::pow(technology.interposer_bond_yield, packaging.dies_per_package) * technology.substrate_bond_yield;
   } else {
     packaging.yield = std::pow(technology.substrate_bond_yield, packaging.dies_per_package);
   }
+  packaging.yield *= std::pow(technology.interposer_bond_yield, devices);
   packaging.usd = (usd + dies_usd) / packaging.yield - dies_usd;
   return packaging;
 }

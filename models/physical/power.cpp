@@ -7,6 +7,7 @@
 #include "models/physical/gpu_power.h"
 #include "models/physical/network.h"
 #include "models/physical/package.h"
+#include "models/physical/supply.h"
 #include "models/timing/traffic.h"
 
 namespace hardwire {
@@ -24,7 +25,8 @@ double total_w(const Components& components) {
 // A GPU has an empty draw.
 Components components_of(const Design& design, const Draw& draw, const LeakageFactors& factors, double gpus_w) {
   const Architecture& arch = design.arch;
-  double leakage_w = 0, clock_w = 0, wake_w = 0, pcie_w = draw.pcie_w, links_w = draw.links_w;
+  double leakage_w = 0, clock_w = 0, wake_w = 0, pcie_w = draw.pcie_w, links_w = draw.links_w,
+         memory_w = draw.kv_memory_w + beside_dies_w(design, 0);
   for (size_t die = 0; die < draw.dies.size(); ++die) {
     const Layout& layout = design.layouts[die];
     for (size_t index = 0; index < draw.dies[die].size(); ++index) {
@@ -33,7 +35,7 @@ Components components_of(const Design& design, const Draw& draw, const LeakageFa
       leakage_w += layout.dies * part.leakage_w * factors[die][index];
       clock_w += layout.dies * part.idle_clock_w;
       wake_w += layout.dies * part.wake_w;
-      (is_host ? pcie_w : links_w) += layout.dies * part.idle_phy_w;
+      (index == layout.parts.size() ? memory_w : is_host ? pcie_w : links_w) += layout.dies * part.idle_phy_w;
     }
   }
   const auto watts = [&](auto... uses) { return (draw.second.pj[uses] + ...) / 1e12; };
@@ -47,6 +49,8 @@ Components components_of(const Design& design, const Draw& draw, const LeakageFa
       {"sampler", watts(Energy::kSampler)},
       {"host_interface", pcie_w},
       {"links", links_w},
+      {"kv_memory", memory_w},
+      {"adapters", watts(Energy::kAdapters)},
       {"wiring", watts(Energy::kWiring)},
       {"clock", clock_w + watts(Energy::kTileClock, Energy::kBankClock, Energy::kVectorClock, Energy::kSamplerClock)},
       {"leakage", leakage_w},
@@ -89,6 +93,14 @@ Power power_of(const Design& design, const Activity& activity, double seconds) {
              .least_cap_w = cooled.most_w(0),
              .boards = board_rating(design, cooled)};
   }
+  const Power draft = design.draft ? power_of(*design.draft, draft_activity(activity), seconds) : Power{};
+  power.by_component_w.emplace_back("draft", draft.card_w);
+  power.idle_w += draft.idle_w;
+  power.working_w += draft.working_w;
+  power.least_cap_w += draft.least_cap_w;
+  power.junction_c = std::max(power.junction_c, draft.junction_c);
+  power.overheats |= draft.overheats;
+  power.runs_away |= draft.runs_away;
   power.card_w = total_w(power.by_component_w);
   return power;
 }

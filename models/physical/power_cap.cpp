@@ -9,6 +9,7 @@
 #include "models/physical/energy.h"
 #include "models/physical/supply.h"
 #include "models/support/error.h"
+#include "models/timing/kv_stream.h"
 
 namespace hardwire {
 namespace {
@@ -49,6 +50,7 @@ PowerCap::PowerCap(const Design& design) {
   const double cycles_per_pj = arch.clock_mhz / 1e6 / arch.power.regulator_efficiency / headroom_w_;
   per_pcie_byte_ = pcie_pj_per_byte(arch) * cycles_per_pj;
   per_link_byte_ = link_pj_per_byte(arch) * cycles_per_pj;
+  per_memory_byte_ = kv_memory_pj_per_byte(arch) * cycles_per_pj;
   const std::vector<InstructionEnergy> energies = instruction_energies(design);
   for (size_t i = 0; i < energies.size(); ++i) {
     const Instruction& instruction = design.program.instructions[i];
@@ -64,7 +66,13 @@ double PowerCap::token_cycles(int first, int count, int sampling) const {
 }
 
 double slowest_token_under_cap_s(const Design& design) {
-  return PowerCap(design).token_cycles(design.arch.kv.tokens - 1, 1, 1) / (design.arch.clock_mhz * 1e6);
+  const int longest = design.arch.longest_context();
+  const PowerCap cap(design);
+  const KvStream stream(design);
+  double bytes = 0;
+  for (const Instruction& instruction : design.program.instructions)
+    bytes += stream.serves(instruction) ? stream.bytes(instruction, {longest + 1.0}) : 0;
+  return (cap.token_cycles(longest - 1, 1, 1) + cap.byte_cycles(0, 0, bytes)) / (design.arch.clock_mhz * 1e6);
 }
 
 }  // namespace hardwire

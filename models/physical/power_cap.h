@@ -19,13 +19,13 @@ class PowerCap {
 
   // For `count` tokens of a request from position `first` on, the last `sampling` of which go through the head.
   double token_cycles(int first, int count, int sampling) const;
-  double byte_cycles(double pcie_bytes, double link_bytes) const {
-    return pcie_bytes * per_pcie_byte_ + link_bytes * per_link_byte_;
+  double byte_cycles(double pcie_bytes, double link_bytes, double kv_memory_bytes = 0) const {
+    return pcie_bytes * per_pcie_byte_ + link_bytes * per_link_byte_ + kv_memory_bytes * per_memory_byte_;
   }
 
  private:
   double headroom_w_ = 0;
-  double per_token_ = 0, per_sample_ = 0, per_pcie_byte_ = 0, per_link_byte_ = 0;
+  double per_token_ = 0, per_sample_ = 0, per_pcie_byte_ = 0, per_link_byte_ = 0, per_memory_byte_ = 0;
   std::map<AttentionSpan, double> per_position_;
 };
 

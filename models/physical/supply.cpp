@@ -7,6 +7,7 @@
 #include <string>
 
 #include "models/physical/power.h"
+#include "models/timing/kv_stream.h"
 #include "models/timing/pipelining.h"
 
 namespace hardwire {
@@ -73,6 +74,23 @@ double pcie_pj_per_byte(const Architecture& arch) {
 
 double link_pj_per_byte(const Architecture& arch) {
   return 8 * arch.link.pj_per_bit * (1 - arch.technology.phy_idle_share);
+}
+
+double kv_memory_pj_per_byte(const Architecture& arch) { return 8 * arch.off_die_memory().pj_per_bit; }
+
+int memory_devices(const Design& design) {
+  int devices = 0;
+  for (const Layout& layout : design.layouts) devices += layout.dies * layout.memory_devices();
+  return devices;
+}
+
+double beside_dies_w(const Design& design, double traffic_w) {
+  return is_beside_die(design.arch) ? traffic_w + memory_devices(design) * design.arch.off_die_memory().idle_w : 0;
+}
+
+double full_stream_w(const Design& design) {
+  const Architecture& arch = design.arch;
+  return arch.has_kv_memory() ? arch.die.count * kv_memory_gbytes_per_s(arch) * kv_memory_pj_per_byte(arch) / 1e3 : 0;
 }
 
 }  // namespace hardwire

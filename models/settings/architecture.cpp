@@ -154,7 +154,34 @@ Source source_of(const char* key, const Entries& changes, const std::optional<fs
   return {std::string(kCustom) + fs::path(choice.value).stem().string(), usual.value, std::move(own)};
 }
 
+void refuse_if(bool conflict, const std::string& what, const std::string& hint) {
+  if (conflict) throw InputError(what, hint);
+}
+
+void check_serving_features(const Architecture& arch) {
+  const KvMemory memory = arch.kv.memory;
+  const int proposed = arch.proposed_tokens();
+  refuse_if(arch.is_gpu() && memory != KvMemory::kSram && memory != KvMemory::kHbm,
+            fmt::format("kv.memory is {}, and a GPU keeps its KV in HBM", kKvMemoryNames[static_cast<int>(memory)]),
+            "--set kv.memory=hbm");
+  refuse_if(arch.is_gpu() && arch.has_lora(), "lora.rank is above 0, and LoRA on a GPU is not modelled",
+            "--set lora.rank=0");
+  refuse_if(arch.is_gpu() && proposed > 0, "speculation on a GPU is not modelled", "--set speculation.method=none");
+  refuse_if(arch.has_kv_memory() && arch.kv.separate_dies,
+            "kv.separate_dies puts the KV in SRAM on dies of its own, and kv.memory puts it elsewhere",
+            "--set kv.separate_dies=false");
+  refuse_if(arch.kv.host_gbytes > 0 && !arch.kv.prefix_cache,
+            "kv.host_gbytes is room for the prefix cache, and kv.prefix_cache is false", "--set kv.host_gbytes=0");
+  refuse_if(proposed >= arch.fabric.wave_tokens,
+            fmt::format("speculation.tokens is {}, so one wave verifies {} tokens, and fabric.wave_tokens is {}",
+                        proposed, proposed + 1, arch.fabric.wave_tokens),
+            fmt::format("--set fabric.wave_tokens={}", proposed + 1));
+  refuse_if(arch.speculation.method == Speculation::kDraft && arch.power.cap_w > 0,
+            "power.cap_w cannot hold back a draft model's die", "--set power.cap_w=none");
+}
+
 void check_together(const Architecture& arch) {
+  check_serving_features(arch);
   const int64_t needed = int64_t{arch.tile_lanes()} * arch.fabric.stages;
   if (arch.fabric.lanes < needed) {
     throw InputError(fmt::format("fabric.lanes is {}, but each of {} stages needs a tile of {} lanes",

@@ -15,6 +15,8 @@ inline constexpr int kAuto = 0;  // A count that the compiler chooses. A compile
 
 enum class CoolingKind { kAir, kLiquid };
 enum class WeightMemory { kRom, kHbm };
+enum class KvMemory { kSram, kStacked, kHbm, kLpddr };
+enum class Speculation { kNone, kNgram, kDraft };
 enum class ExpertSplit { kByTensor, kByExpert };
 enum class AttentionSplit { kByHead, kByUser };
 enum class Topology { kChain, kMesh2d, kMesh3d, kSwitch };
@@ -35,12 +37,22 @@ struct LinkSettings {
   double switch_ns = 0, switch_pj_per_bit = 0;
 };
 
+// One kind of memory beside a die. A device is a stack of HBM, a package of LPDDR, or a bonded die of SRAM.
+struct MemorySettings {
+  double gbytes = 0, gbytes_per_s = 0;  // For each die.
+  double device_gbytes = 0, device_gbytes_per_s = 0;
+  double latency_ns = 0, pj_per_bit = 0, usd_per_gbyte = 0;
+  double idle_w = 0, phy_mm2 = 0, edge_mm = 0, footprint_mm2 = 0;  // Of one device.
+};
+
 // How well a setting's value is known.
 struct Evidence {
   std::string unit;
   double low = 0, high = 0;  // The plausible range, which contains the value and may be a single point.
   std::string grade, source;
 };
+
+inline constexpr const char* kKvMemoryNames[] = {"sram", "stacked", "hbm", "lpddr"};
 
 struct Architecture {
   std::string name;  // The preset or file that the settings came from.
@@ -63,7 +75,19 @@ struct Architecture {
   struct {
     int tokens = 0, bits = 0, banks = 0, multipliers = 0;
     bool separate_dies = false, window_rings = false;
+    KvMemory memory = KvMemory::kSram;
+    int hot_tokens = 0, max_context = 0;
+    bool prefix_cache = false;
+    double host_gbytes = 0;
   } kv;
+  struct {
+    int rank = 0, adapters = 0, lanes = 0;
+  } lora;
+  struct {
+    Speculation method = Speculation::kNone;
+    int tokens = 0, ngram = 0;
+    double acceptance = 0;
+  } speculation;
   struct {
     int candidates = 0, width = 0;
   } sampler;
@@ -78,10 +102,11 @@ struct Architecture {
     PackageKind kind = PackageKind::kCheapest;
   } package;
   LinkSettings link;
-  struct {
-    double gbytes = 0, gbytes_per_s = 0, launch_ns = 0, module_w = 0, module_usd = 0;
+  struct : MemorySettings {
+    double launch_ns = 0, module_w = 0, module_usd = 0;
     double sustained_share = 0;
   } hbm;
+  MemorySettings lpddr, stacked;
   struct {
     double bf16_tflops = 0, fp8_tflops = 0, fp4_tflops = 0;  // 0 where the tensor cores lack the format.
     double matmul_share = 0, expert_share = 0, attention_share = 0, link_share = 0;
@@ -120,6 +145,7 @@ struct Architecture {
     double usd_per_kwh = 0, pue = 0;
     double cable_usd_per_gbytes_per_s = 0, switch_usd_per_gbytes_per_s = 0;
     double package_usd_per_mm2 = 0, board_usd = 0, host_usd = 0, host_w = 0, slot_w = 0;
+    double host_usd_per_gbyte = 0;
   } cost;
   std::map<std::string, Evidence> evidence;  // By key, for the settings that have any.
 
@@ -128,7 +154,23 @@ struct Architecture {
   bool is_gpu() const { return weights.memory == WeightMemory::kHbm; }
   // What the compiler gives a constant and a state.
   Memory constant_memory() const { return is_gpu() ? Memory::kOffDie : Memory::kRom; }
-  Memory state_memory() const { return is_gpu() ? Memory::kOffDie : Memory::kSram; }
+  Memory state_memory(bool is_per_position) const {
+    return is_gpu() || (is_per_position && has_kv_memory()) ? Memory::kOffDie : Memory::kSram;
+  }
+
+  // Whether an etched chip keeps its KV pages in a memory beside the die.
+  bool has_kv_memory() const { return !is_gpu() && kv.memory != KvMemory::kSram; }
+  const MemorySettings& off_die_memory() const {
+    if (kv.memory == KvMemory::kLpddr) return lpddr;
+    return kv.memory == KvMemory::kStacked ? stacked : hbm;
+  }
+  // The most positions that one request can have.
+  int longest_context() const { return has_kv_memory() && kv.max_context < kv.tokens ? kv.max_context : kv.tokens; }
+  const char* context_setting() const { return longest_context() < kv.tokens ? "kv.max_context" : "kv.tokens"; }
+
+  bool has_lora() const { return lora.rank > 0 && lora.adapters > 0; }
+  // The most tokens that one step of a reply proposes, beside the token that it is sure of.
+  int proposed_tokens() const { return speculation.method == Speculation::kNone ? 0 : speculation.tokens; }
   int tile_lanes() const { return kBlockSize * tile.outputs; }
 };
 

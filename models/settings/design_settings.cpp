@@ -3,6 +3,21 @@
 
 namespace hardwire {
 
+// clang-format off
+#define MEMORY_SETTINGS(kind) \
+  {SETTING(kind.gbytes), 0.001, 100'000, "The most of this memory beside each die."}, \
+  {SETTING(kind.gbytes_per_s), 1, 1'000'000, "Its peak bandwidth, for each die."}, \
+  {SETTING(kind.device_gbytes), 0.001, 10'000, "The capacity of one device. An etched die buys whole devices."}, \
+  {SETTING(kind.device_gbytes_per_s), 1, 1'000'000, "The bandwidth of one device."}, \
+  {SETTING(kind.latency_ns), 0, 100'000, "From asking for a stream of KV to its first data."}, \
+  {SETTING(kind.pj_per_bit), 0, 1000, "Energy of a bit between this memory and the KV banks."}, \
+  {SETTING(kind.usd_per_gbyte), 0, 100'000, "The price of the devices."}, \
+  {SETTING(kind.idle_w), 0, 1000, "The power of one device and its PHY at rest."}, \
+  {SETTING(kind.phy_mm2), 0.001, 100, "The PHY and controller on the die, for one device."}, \
+  {SETTING(kind.edge_mm), 0, 100, "The length of the die's edge that one device's PHY takes."}, \
+  {SETTING(kind.footprint_mm2), 0, 1000, "What one device covers: of the die if it is bonded, or of an interposer."}
+// clang-format on
+
 std::vector<Setting> design_settings() {
   constexpr auto kPowerOfTwo = Setting::Step::kPowerOfTwo;
   constexpr auto kAny = Setting::Step::kAny;
@@ -56,6 +71,37 @@ std::vector<Setting> design_settings() {
        "Whether each die has its KV banks on a die of their own.",
        kAny,
        {"false", "true"}},
+      {SETTING(kv.memory),
+       0,
+       3,
+       "Where an etched chip keeps its KV pages: in SRAM on the die, or in bonded SRAM, HBM or LPDDR beside it.",
+       kAny,
+       {std::begin(kKvMemoryNames), std::end(kKvMemoryNames)}},
+      {SETTING(kv.hot_tokens), 0, 1 << 26,
+       "With KV beside the die: SRAM on the die for the newest positions, in equal shares for the running requests."},
+      {SETTING(kv.max_context), 2, (1 << 24) - 1,
+       "With KV beside the die: the longest request. Its attention scores take SRAM on the die."},
+      {SETTING(kv.prefix_cache),
+       0,
+       1,
+       "Whether the runtime keeps the KV pages of ended requests for prompts that start alike.",
+       kAny,
+       {"false", "true"}},
+      {SETTING(kv.host_gbytes), 0, 100'000, "Host memory for each card, to which the prefix cache spills pages."},
+      {SETTING(lora.rank), 0, 256, "The largest rank of a LoRA adapter that the chip can load. 0 builds no LoRA unit."},
+      {SETTING(lora.adapters), 0, 256, "Adapters that the chip's SRAM holds at once. 0 builds no LoRA unit."},
+      {SETTING(lora.lanes), 32, 1 << 20, "Multipliers in each stage's LoRA unit."},
+      {SETTING(speculation.method),
+       0,
+       2,
+       "What proposes tokens for the model to verify: nothing, a lookup in the request's own text, or a draft model.",
+       kAny,
+       {"none", "ngram", "draft"}},
+      {SETTING(speculation.tokens), 1, 63,
+       "Tokens proposed in a step. With one more, they must fit fabric.wave_tokens."},
+      {SETTING(speculation.ngram), 1, 16, "How many of the newest tokens a lookup must find earlier in the text."},
+      {SETTING(speculation.acceptance), 0, 1,
+       "The chance that a proposed token is right if those before it were. Only a run without weights assumes it."},
       {SETTING(sampler.candidates), 1, 256, "The best logits that the sampler keeps, and so the largest top-k."},
       {SETTING(sampler.width), 1, 1024, "Logits a cycle that the sampler takes from the head.", kPowerOfTwo},
       {SETTING(die.max_area_mm2), 0.01, 50'000,
@@ -123,9 +169,11 @@ std::vector<Setting> design_settings() {
       {SETTING(link.switch_ports), 4, 4096, "Ports on one switch. More dies than this need tiers of switches."},
       {SETTING(link.switch_ns), 0, 1'000'000, "The time that a packet takes through one switch."},
       {SETTING(link.switch_pj_per_bit), 0, 1000, "A switch's power over its ports' full rate, whatever the traffic."},
-      {SETTING(hbm.gbytes), 0.001, 100'000, "HBM beside each die, if weights.memory is `hbm`."},
-      {SETTING(hbm.gbytes_per_s), 1, 1'000'000, "The peak bandwidth of a die's HBM."},
-      {SETTING(hbm.sustained_share), 0.01, 1, "The share of hbm.gbytes_per_s that a kernel reaches."},
+      MEMORY_SETTINGS(stacked),
+      MEMORY_SETTINGS(lpddr),
+      MEMORY_SETTINGS(hbm),
+      {SETTING(hbm.sustained_share), 0.01, 1,
+       "The share of hbm.gbytes_per_s that a kernel, or a stream of KV, reaches."},
       {SETTING(hbm.launch_ns), 0, 1'000'000, "The fixed time of a GPU's kernel: its launch, ramp and tail."},
       {SETTING(hbm.module_w), 1, 100'000, "The power of a GPU module, with its HBM, while its kernels work."},
       {SETTING(hbm.module_usd), 1, 10'000'000, "The price of a GPU module."},
@@ -210,6 +258,7 @@ std::vector<Setting> design_settings() {
       {SETTING(cost.slot_w), 1, 100'000,
        "The design power that one slot of a host can supply and cool. A hungrier board takes more slots."},
       {SETTING(cost.host_usd), 0, 10'000'000, "The price of a host server without its cards."},
+      {SETTING(cost.host_usd_per_gbyte), 0, 10'000, "The price of the host memory in kv.host_gbytes."},
       {SETTING(cost.host_w), 0, 100'000, "The power of a host server without its cards."},
   };
 }

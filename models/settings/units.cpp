@@ -32,6 +32,7 @@ constexpr std::pair<std::string_view, std::string_view> kEndings[] = {
     {"fj_per_bit_mm", "fJ/bit/mm"},
     {"pj_per_bit", "pJ/bit"},
     {"usd_per_kwh", "USD/kWh"},
+    {"usd_per_gbyte", "USD/GB"},
     {"usd_per_gbytes_per_s", "USD/GB/s"},
     {"gbytes_per_s_per_mm", "GB/s/mm"},
     {"gbytes_per_s", "GB/s"},

@@ -18,7 +18,8 @@ enum Cause {
   kPipelines,  // Logic registers: filling and draining the units, and sequencing.
   kWires,
   kLinks,        // Between dies.
-  kHbm,          // Waiting for weights to stream in.
+  kHbm,          // Waiting for weights or KV to stream in from beside the die.
+  kDrafting,     // Waiting for a lookup or a draft model to propose tokens.
   kPowerCap,     // Held back to keep the card under power.cap_w.
   kOtherTokens,  // Waiting for a unit, a stage or a place in a wave.
   kHost,         // Waiting for the host, and any shift that the host adds to the times at which tokens are seen.
@@ -26,8 +27,8 @@ enum Cause {
 };
 
 inline constexpr std::array<std::string_view, kCauseCount> kCauseNames = {
-    "layer_lanes", "head_lanes", "attention", "vector",    "sampler",      "pipelines",
-    "wires",       "links",      "hbm",       "power_cap", "other_tokens", "host"};
+    "layer_lanes", "head_lanes", "attention", "vector",    "sampler",      "pipelines", "wires",
+    "links",       "hbm",        "drafting",  "power_cap", "other_tokens", "host"};
 
 using CyclesByCause = std::array<int64_t, kCauseCount>;
 

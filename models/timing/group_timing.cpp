@@ -4,7 +4,6 @@
 #include <cmath>
 #include <utility>
 
-#include "models/support/error.h"
 #include "models/timing/pipeline.h"
 #include "models/timing/pipelining.h"
 
@@ -21,13 +20,8 @@ constexpr int kMerits = 2;
 constexpr int kWeights = 9;   // Mask and add (2), the reciprocal (4), multiply (2) and round. An adder tree adds to it.
 constexpr int kCombiner = 4;  // Multiply (2), add and saturate.
 
-// A die's stages divide its HBM, as they do its lanes.
-int streaming_cycles(const Architecture& arch, int64_t bits) {
-  const double bytes_per_ns = arch.hbm.gbytes_per_s * arch.hbm.sustained_share / arch.fabric.stages;
-  const double cycles = std::ceil(static_cast<double>(bits) / 8 / bytes_per_ns * arch.clock_mhz / 1e3);
-  if (cycles >= pipeline::kMaxCycles)
-    throw InputError("one instruction would wait over 2^30 cycles for HBM", "more hbm.gbytes_per_s");
-  return static_cast<int>(cycles);
+int lora_cycles(const Architecture& arch, int width) {
+  return static_cast<int>(ceil_div(int64_t{arch.lora.rank} * width, arch.lora.lanes));
 }
 
 }  // namespace
@@ -64,8 +58,18 @@ Timing for_each_expert(Timing timing) {
   return timing;
 }
 
-Timing with_cache_off_die(const Architecture& arch, Timing timing, const AttentionShape& shape) {
-  timing.per_kv_row = std::max(timing.per_kv_row, streaming_cycles(arch, shape.banks * shape.position_bits(arch)));
+// The unit borrows the tiles' pipeline, through which a token passes twice. An adder joins the two results.
+Timing beside_lora(const Architecture& arch, Timing timing, int columns, int rows) {
+  const int work = lora_cycles(arch, columns) + (rows > 0 ? timing.pipeline + lora_cycles(arch, rows) : 0);
+  timing.busy = std::max(timing.busy, lora_cycles(arch, columns) + lora_cycles(arch, rows));
+  timing.pipeline += std::max(work - std::max(timing.work, timing.busy), 0) + 1;
+  timing.work = std::max(timing.work, timing.busy);
+  return timing;
+}
+
+Timing before_lora(const Architecture& arch, Timing timing, int rows) {
+  timing.work += lora_cycles(arch, rows);
+  timing.busy += lora_cycles(arch, rows);
   return timing;
 }
 

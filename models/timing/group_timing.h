@@ -1,4 +1,4 @@
-// The cycles of experts, links and memory off the die. Route and combine are those of rtl/units/vector to the cycle.
+// The cycles of experts, links and LoRA. Route and combine are those of rtl/units/vector to the cycle.
 // The others have no RTL, so each borrows the pipeline depth of the most similar unit that has.
 #pragma once
 
@@ -17,7 +17,9 @@ Timing port_timing(const Architecture& arch, const Buffer& vector, double reach_
 // The same work, once for each of a token's experts on the busiest die.
 Timing for_each_expert(Timing timing);
 
-// A KV cache off the die streams in once for each token.
-Timing with_cache_off_die(const Architecture& arch, Timing timing, const AttentionShape& shape);
+// A matrix whose LoRA update is computed beside the tiles. `rows` is 0 if the update's second half must wait for an
+// all-reduce, whose timing before_lora() then gives.
+Timing beside_lora(const Architecture& arch, Timing timing, int columns, int rows);
+Timing before_lora(const Architecture& arch, Timing timing, int rows);
 
 }  // namespace hardwire

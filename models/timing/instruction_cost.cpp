@@ -12,8 +12,12 @@ int sparse_rows(const KvCache& kv, int top_positions) {
 
 InstructionCost<int64_t> worst_cost(const Design& design, const Instruction& instruction) {
   const int64_t experts = std::max(instruction.active_experts, 1);
-  return instruction_cost<int64_t>(instruction,
-                                   {.kv_rows = design.arch.kv.tokens / design.kv.banks + 1, .experts = experts});
+  const int longest = design.arch.longest_context();
+  const KvStream stream(design);
+  const double stream_cycles = stream.serves(instruction) ? stream.cycles(instruction, {longest + 1.0, 1}) : 0;
+  return instruction_cost<int64_t>(instruction, {.kv_rows = longest / design.kv.banks + 1,
+                                                 .experts = experts,
+                                                 .stream = static_cast<int64_t>(std::ceil(stream_cycles))});
 }
 
 PositionRange::Rows PositionRange::attention_rows(const Instruction& attention) {
@@ -25,6 +29,8 @@ PositionRange::Rows PositionRange::attention_rows(const Instruction& attention) 
     const double rows = kv_rows_read(kv_, attention, position);
     sums.mean += rows / count_;
     sums.total += rows;
+    const Streamed own = streamed_by(attention, position, reuse_);
+    sums.streamed = {sums.streamed.positions + own.positions, sums.streamed.starts + own.starts};
   }
   return entry->second = sums;
 }

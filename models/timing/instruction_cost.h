@@ -12,6 +12,7 @@
 
 #include "models/image/design.h"
 #include "models/timing/causes.h"
+#include "models/timing/kv_stream.h"
 
 namespace hardwire {
 
@@ -21,6 +22,7 @@ struct CostContext {
   Number tokens = 1;
   Number kv_rows = 0;  // Rows of the KV banks that attention reads, over all the tokens.
   Number experts = 0;  // How many of a token's experts lie on the busiest die.
+  Number stream = 0;   // Cycles in which the tokens' KV arrives from beside the die.
 };
 
 template <typename Number>
@@ -28,21 +30,24 @@ struct InstructionCost {
   Number work = 0;       // The part of the latency in which data streams through the unit.
   Number latency = 0;    // From the start until the result.
   Number occupancy = 0;  // From the start until the unit can start again.
+  Number stall = 0;      // The part of the work in which the banks wait for that stream.
 };
 
 template <typename Number>
 InstructionCost<Number> instruction_cost(const Instruction& instruction, const CostContext<Number>& context) {
   const Timing& timing = instruction.timing;
-  Number repeated = 0;
+  Number repeated = 0, stall = 0;
   if (instruction.unit == Unit::kAttention) {
-    repeated = timing.per_kv_row * context.kv_rows;
+    repeated = std::max<Number>(timing.per_kv_row * context.kv_rows, context.stream);
+    stall = repeated - timing.per_kv_row * context.kv_rows;
   } else if (instruction.routed()) {
     repeated = timing.per_kv_row * (context.tokens * context.experts);
   }
   const auto for_each_token = [&](int64_t cycles) { return context.tokens * static_cast<Number>(cycles); };
   return {.work = for_each_token(timing.work) + repeated,
           .latency = for_each_token(timing.fixed_latency()) + repeated,
-          .occupancy = for_each_token(timing.busy) + repeated};
+          .occupancy = for_each_token(timing.busy) + repeated,
+          .stall = stall};
 }
 
 // Sparse attention's positions fall on the banks at random, and the bank with the most of them sets the pace.
@@ -57,9 +62,9 @@ inline int kv_rows_read(const KvCache& kv, const Instruction& instruction, int p
 
 // One token at `position`.
 inline InstructionCost<int64_t> cost_at(const KvCache& kv, const Instruction& instruction, int position,
-                                        int64_t experts = 0) {
-  return instruction_cost<int64_t>(instruction,
-                                   {.kv_rows = kv_rows_read(kv, instruction, position), .experts = experts});
+                                        int64_t experts = 0, int64_t stream = 0) {
+  return instruction_cost<int64_t>(
+      instruction, {.kv_rows = kv_rows_read(kv, instruction, position), .experts = experts, .stream = stream});
 }
 
 // A lower bound for one token: no KV row is read, and no routed expert runs.
@@ -73,21 +78,34 @@ InstructionCost<int64_t> worst_cost(const Design& design, const Instruction& ins
 // The tokens at `count` consecutive positions, from `first` on.
 class PositionRange {
  public:
-  PositionRange(const KvCache& kv, int first, int count) : kv_(kv), first_(first), count_(count) {}
+  PositionRange(const KvCache& kv, int first, int count, const KvStream& stream = {}, KvReuse reuse = {})
+      : kv_(kv), first_(first), count_(count), stream_(stream), reuse_(reuse) {}
 
   // One token, averaged over the positions.
   InstructionCost<double> mean_cost(const Instruction& instruction, double experts) {
-    return instruction_cost<double>(instruction, {.kv_rows = kv_rows(instruction).mean, .experts = experts});
+    return instruction_cost<double>(instruction, {.kv_rows = kv_rows(instruction).mean,
+                                                  .experts = experts,
+                                                  .stream = stream_cycles(instruction) / std::max(count_, 1)});
   }
 
   // The sum over the `tokens` of the range that run the instruction.
   InstructionCost<double> total_cost(const Instruction& instruction, double tokens, double experts) {
-    return instruction_cost<double>(instruction, {tokens, kv_rows(instruction).total, experts});
+    return instruction_cost<double>(instruction,
+                                    {tokens, kv_rows(instruction).total, experts, stream_cycles(instruction)});
+  }
+
+  // Sums over the range.
+  double stream_cycles(const Instruction& instruction) {
+    return stream_.serves(instruction) ? stream_.cycles(instruction, kv_rows(instruction).streamed) : 0;
+  }
+  double stream_bytes(const Instruction& instruction) {
+    return stream_.serves(instruction) ? stream_.bytes(instruction, kv_rows(instruction).streamed) : 0;
   }
 
  private:
   struct Rows {
     double mean = 0, total = 0;
+    Streamed streamed;
   };
 
   Rows kv_rows(const Instruction& instruction) {
@@ -97,6 +115,8 @@ class PositionRange {
 
   KvCache kv_;
   int first_, count_;
+  KvStream stream_;
+  KvReuse reuse_;
   std::map<std::tuple<int, bool, int>, Rows> rows_by_window_;  // Layers that see alike read the same rows.
 };
 
@@ -108,7 +128,9 @@ void attribute_cycles(std::array<Number, kCauseCount>& by_cause, const Instructi
   const Number work = std::min(cycles, cost.work);
   const Number wires =
       std::min<Number>(std::max<Number>(cycles - work - instruction.timing.pipeline, 0), instruction.timing.wires);
-  by_cause[cause_of_work(instruction)] += work;
+  const Number stall = std::min(work, cost.stall);
+  by_cause[kHbm] += stall;
+  by_cause[cause_of_work(instruction)] += work - stall;
   by_cause[kWires] += wires;
   by_cause[kPipelines] += cycles - work - wires;
 }

@@ -4,9 +4,11 @@
 #include <cmath>
 #include <utility>
 
+#include "models/image/host_transfers.h"
 #include "models/timing/dispatch.h"
 #include "models/timing/gpu_timer.h"
 #include "models/timing/instruction_cost.h"
+#include "models/timing/pcie_wire.h"
 
 namespace hardwire {
 namespace {
@@ -17,7 +19,24 @@ constexpr int kRepliesRemembered = 32;
 // request would reserve the whole cache.
 constexpr int kFewestRepliesHeld = 8;
 
-// A lower bound: instructions that wait for all earlier instructions cannot overlap one another.
+// From a token's end until the card has the page that the token made necessary, if every slot needs a page at once. The
+// completion and the doorbell together take as long as one more read.
+// A cached page may first have to be spilled.
+double page_round_trip_ns(const Design& design) {
+  const Architecture& arch = design.arch;
+  const double read_ns = 2 * arch.pcie.latency_ns + arch.host.memory_latency_ns;
+  const double spill_ns = host_pages(design) > 0 ? read_ns + burst_ns(arch, page_words(design), /*is_write=*/true) : 0;
+  return arch.host.interrupt_latency_ns + (arch.host.slots + 1) * read_ns + spill_ns;
+}
+
+int lookahead_of(const Design& design) {
+  const double steps = std::ceil(page_round_trip_ns(design) / fastest_token_ns(design)) + 1;
+  return static_cast<int>(std::min<double>(steps * (design.arch.proposed_tokens() + 1), design.arch.kv.tokens));
+}
+
+}  // namespace
+
+// Instructions that wait for all earlier instructions cannot overlap one another.
 double fastest_token_ns(const Design& design) {
   if (design.arch.is_gpu()) return GpuPipelineTimer(design).step(Chunk{}).ns();
   int64_t cycles = dispatch_cycles(1);
@@ -27,20 +46,6 @@ double fastest_token_ns(const Design& design) {
   for (const Stage& stage : design.stages) cycles += stage.send_cycles(1);
   return 1e3 * static_cast<double>(cycles) / design.arch.clock_mhz;
 }
-
-// From a token's end until the card has the page that the token made necessary, if every slot needs a page at once. The
-// completion and the doorbell together take as long as one more read.
-double page_round_trip_ns(const Architecture& arch) {
-  const double read_ns = 2 * arch.pcie.latency_ns + arch.host.memory_latency_ns;
-  return arch.host.interrupt_latency_ns + (arch.host.slots + 1) * read_ns;
-}
-
-int lookahead_of(const Design& design) {
-  const double tokens = std::ceil(page_round_trip_ns(design.arch) / fastest_token_ns(design)) + 1;
-  return static_cast<int>(std::min<double>(tokens, design.arch.kv.tokens));
-}
-
-}  // namespace
 
 PagingPolicy::PagingPolicy(const Design& design) : design_(design), lookahead_tokens_(lookahead_of(design)) {}
 
@@ -84,14 +89,14 @@ bool PagingPolicy::decide(std::vector<PageClaim>& claims, FreeResources availabl
     preemptible_pages += claim.held;
     is_one_resuming |= claim.held > 0 && claim.is_resuming;
   }
-  int64_t expected = 0;  // Pages that the running and admitted claims so far will grow to.
+  int64_t expected = -available.shared_pages;  // Pages that the running and admitted claims so far will grow to.
   auto victim = claims.rbegin();
   for (PageClaim& claim : claims) {
     const bool is_queued = claim.held == 0;
     if (claim.decision == PageClaim::kPreempt || (is_queued && available.slots == 0)) continue;
     preemptible_pages -= claim.held;
-    expected += pages_expected(claim);
-    const int needed = claim.wanted - claim.held;
+    expected += pages_expected(claim) - claim.shared;
+    const int needed = claim.wanted - claim.held - claim.shared;
     if (needed <= 0) continue;
     // Each long prompt takes whole waves, so resuming several at once would slow everybody's tokens.
     const bool must_queue =

@@ -26,6 +26,7 @@ struct PageClaim {
   int limit = std::numeric_limits<int>::max();  // The most tokens still to come, if the client set a limit.
   bool is_resuming = false;                     // Pre-empted, with no token made since.
   int slot = 0;                                 // The policy only carries this for the caller.
+  int shared = 0;  // Of a queued request's wanted pages, those that running requests already hold.
   Decision decision = kWait;
 };
 
@@ -33,7 +34,11 @@ struct PageClaim {
 struct FreeResources {
   int slots = 0, pages = 0;
   int returning_pages = 0;  // Pages of requests that the card has been told to cancel.
+  int shared_pages = 0;     // How many of the requests' held pages are counted more than once.
 };
+
+// A lower bound on the time of one token.
+double fastest_token_ns(const Design& design);
 
 class PagingPolicy {
  public:

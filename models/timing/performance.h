@@ -17,6 +17,7 @@ struct Workload {
   int output_tokens = 1024;
   int users = 1;
   int requests_per_user = 1;
+  int cached_tokens = 0;  // The start of each prompt, which the card already holds. Only an estimate takes it.
 
   int64_t requests() const { return int64_t{users} * requests_per_user; }
 };
@@ -37,9 +38,21 @@ struct Activity {
   double gpu_working_s = 0;
   double sum_escapes = 0;  // All-reduces that were repeated at full width. Only a run with values can have any.
 
+  double kv_memory_bytes = 0;                    // To and from the memories beside the dies.
+  double spilled_pages = 0, restored_pages = 0;  // KV pages sent to the host, and back.
+
+  // A step verifies its proposed tokens up to the first that is rejected. The rest count as neither.
+  struct {
+    double steps = 0, proposed = 0, accepted = 0, rejected = 0;
+  } speculation;
+  std::vector<Activity> draft;  // Holds the draft model's, if there is one.
+
   Activity& operator+=(const Activity& more);
   Activity& operator*=(double times);
 };
+
+// The draft model's work. Its die wakes and sleeps with the card.
+Activity draft_activity(const Activity& card);
 
 // Times are as the host sees them, and are means over the users.
 struct Performance {

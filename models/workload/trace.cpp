@@ -45,7 +45,7 @@ void read_json_lines(Rows lines, TraceBuilder& builder) {
     values.clear();
     for (const auto& [name, value] : record.items()) {
       names.push_back(name);
-      values.push_back(cell_of(value));
+      values.push_back(value.is_array() && PromptOrigins::names_hashes(name) ? value.dump() : cell_of(value));
     }
     if (names.empty() || names != earlier_names) {
       builder.name_columns(std::vector<std::string_view>(names.begin(), names.end()), lines.line());

@@ -13,8 +13,7 @@
 namespace hardwire {
 
 struct Trace {
-  std::vector<Arrival> arrivals;  // Every row, even an empty request, sorted by time and then by line.
-  bool has_prefix_hashes = false;
+  std::vector<Arrival> arrivals;      // Every row, even an empty request, sorted by time and then by line.
   std::optional<TimeUnit> time_unit;  // Seconds if the times are dates. Unset if the trace has no times.
 };
 

@@ -57,9 +57,9 @@ std::optional<TraceBuilder::Field> TraceBuilder::field_named(std::string_view na
 std::string TraceBuilder::where(int line) const { return fmt::format("{}:{}", source_, line); }
 
 void TraceBuilder::name_columns(Cells names, int line) {
+  origins_.name_columns(names);
   std::array<std::optional<size_t>, kFieldCount> found;
   for (size_t index = 0; index < names.size(); ++index) {
-    trace_.has_prefix_hashes = trace_.has_prefix_hashes || fold_name(names[index]) == "hashids";
     const std::optional<Field> field = field_named(names[index]);
     if (!field) continue;
     if (found[*field]) {
@@ -136,6 +136,7 @@ void TraceBuilder::add(Cells cells, int line) {
   cells_ = cells;
   line_ = line;
   trace_.arrivals.push_back({options_.lengths_alone ? LoadTime() : time(), tokens(kInput), tokens(kOutput), line});
+  origins_.add(cells, line);
 }
 
 void TraceBuilder::Ambiguity::refuse_if_unresolved(char mark) const {
@@ -158,6 +159,7 @@ Trace TraceBuilder::finish() && {
                                  where(arrivals.back().line), with_commas(kMaxLoadSpan.count()), arrivals.front().line),
                      "check both times, and their unit");
   }
+  std::move(origins_).attach(arrivals, source_);
   return std::move(trace_);
 }
 

@@ -7,6 +7,7 @@
 #include <string>
 #include <string_view>
 
+#include "models/workload/prompt_origins.h"
 #include "models/workload/trace.h"
 
 namespace hardwire {
@@ -60,6 +61,7 @@ class TraceBuilder {
   const std::string& source_;
   TraceOptions options_;
   Trace trace_;
+  PromptOrigins origins_;
   std::array<Column, kFieldCount> columns_;
   char usual_mark_ = '.', other_mark_ = ',';
   Ambiguity usual_mark_ambiguity_;

@@ -145,6 +145,10 @@ void check_has_rtl(const Design& design) {
   const Architecture& arch = design.arch;
   const Program& program = design.program;
   check_rtl_limit("die.count", arch.die.count, 1, "--set die.count=1");
+  if (arch.has_kv_memory()) refuse("the KV lies beside the die", "only SRAM on the die", "--set kv.memory=sram");
+  if (arch.kv.host_gbytes > 0) refuse("kv.host_gbytes is above 0", "no spilling", "--set kv.host_gbytes=0");
+  if (arch.has_lora()) refuse("lora.rank is above 0", "no LoRA unit", "--set lora.rank=0");
+  if (arch.proposed_tokens() > 0) refuse("the chip speculates", "no speculation", "--set speculation.method=none");
   if (arch.technology.rated_clock_mhz > kRtlClockMhz) {
     refuse(
         fmt::format("technology.rated_clock_mhz is {}, which needs deeper pipelines", arch.technology.rated_clock_mhz),

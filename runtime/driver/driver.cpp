@@ -7,6 +7,7 @@
 #include <bit>
 #include <utility>
 
+#include "models/image/host_transfers.h"
 #include "models/image/kv_ring.h"
 
 namespace hardwire {
@@ -51,8 +52,10 @@ bool Driver::reset() {
   std::ranges::fill(completions_.words, 0);
   for (Prompt& prompt : prompts_) release_payload(prompt);
   submission_tail_ = submission_head_ = completion_head_ = 0;
+  transfers_end_ = {};
   device_.configure();
   start();
+  for (const auto& [adapter, memory] : adapters_) transfer(registers::kLoadAdapter, adapter, memory);
   return true;
 }
 
@@ -82,7 +85,7 @@ void Driver::check_identity() {
 }
 
 void Driver::generate(int slot, std::span<const int> pages, std::span<const int> prompt, int max_tokens,
-                      std::span<const int> stop_ids, const Sampling& sampling, int start_position) {
+                      std::span<const int> stop_ids, const Sampling& sampling, int start_position, int adapter) {
   if (start_position < 0 || start_position >= std::ssize(prompt)) {
     throw InputError(fmt::format("the start position is {}, but must be at least 0 and below the prompt's length, {}",
                                  start_position, prompt.size()),
@@ -95,12 +98,16 @@ void Driver::generate(int slot, std::span<const int> pages, std::span<const int>
                     start_position),
         "start at 0; or, for sliding layers, compile with --set kv.window_rings=false");
   }
-  const std::span<const int> uncached = prompt.subspan(start_position);
+  const int64_t uncached = std::ssize(prompt) - start_position;
+  const std::span<const int> sent =
+      design_.arch.speculation.method == Speculation::kNgram ? prompt : prompt.last(uncached);
+  const int adapter_field = design_.arch.has_lora() ? 1 : 0;
   release_payload(prompts_.at(slot));
-  const DmaMemory payload = acquire_payload(pages.size() + uncached.size());
-  prompts_[slot] = {payload, std::ssize(uncached)};
-  prompt_tokens_ += std::ssize(uncached);
-  std::ranges::copy(uncached, std::ranges::copy(pages, payload.words.begin()).out);
+  const DmaMemory payload = acquire_payload(adapter_field + pages.size() + sent.size());
+  prompts_[slot] = {payload, uncached};
+  prompt_tokens_ += uncached;
+  std::ranges::copy(sent, std::ranges::copy(pages, std::fill_n(payload.words.begin(), adapter_field, adapter)).out);
+
   Descriptor descriptor{.command = registers::kGenerate,
                         .slot = static_cast<uint32_t>(slot),
                         .stop_count = static_cast<uint32_t>(stop_ids.size()),
@@ -140,10 +147,43 @@ void Driver::add_page(int slot, int page) {
 // A cancellation goes through the ring, so it can neither overtake its request nor hit the slot's next request.
 void Driver::cancel(int slot) { submit({.command = registers::kCancel, .slot = static_cast<uint32_t>(slot)}); }
 
+const DmaMemory& Driver::host_page_memory(int host_page) {
+  DmaMemory& memory = host_pages_[host_page];
+  if (memory.words.empty()) memory = bus_.allocate(page_words(design_));
+  return memory;
+}
+
+void Driver::transfer(registers::Command command, int number, const DmaMemory& memory) {
+  const Seconds longest(timeout_.per_word_s * static_cast<double>(memory.words.size()));
+  transfers_end_ = std::max(transfers_end_, bus_.now()) + std::chrono::duration_cast<BusTime>(longest);
+  submit({.command = command, .pages = static_cast<uint32_t>(number), .payload_address = memory.address});
+}
+
+void Driver::stage_adapter(int adapter, std::span<const uint32_t> words) {
+  DmaMemory& memory = adapters_[adapter];
+  if (memory.words.empty()) memory = bus_.allocate(adapter_words(design_));
+  std::ranges::copy(words.first(memory.words.size()), memory.words.begin());
+}
+
+// The reads follow one another at once, so that the time returned is the load's own.
+void Driver::load_adapter(int adapter) {
+  transfer(registers::kLoadAdapter, adapter, adapters_.at(adapter));
+  for (const BusTime start = bus_.now(), limit = longest_wait();
+       device_.read(bar::kSubmissionHeadCount) != submission_tail_;) {
+    if (bus_.now() - start >= limit) time_out("an adapter to load", limit);
+    if (bus_.now() > transfers_end_) bus_.wait_for_interrupt(bus_.now() + kTick);
+  }
+}
+
+// Since the last sign of progress.
+BusTime Driver::longest_wait() const {
+  return timeout_.for_pending(prompt_tokens_) + std::max(transfers_end_ - last_progress_, BusTime());
+}
+
 void Driver::submit(const Descriptor& descriptor) {
   const auto full = [&] { return static_cast<uint16_t>(submission_tail_ - submission_head_) == ring_entries_; };
   if (full()) {
-    poll("room in the submission ring", timeout_.for_pending(prompt_tokens_), [&] {
+    poll("room in the submission ring", longest_wait(), [&] {
       submission_head_ = device_.read(bar::kSubmissionHeadCount);
       return !full();
     });
@@ -159,7 +199,7 @@ std::optional<Completion> Driver::next_completion(BusTime until) {
   while (true) {
     if (const std::optional<Completion> completion = take_completion()) return completion;
     if (!bus_.link_up()) throw CardError("the card has been removed");
-    const BusTime now = bus_.now(), limit = timeout_.for_pending(prompt_tokens_), silence = now - last_progress_;
+    const BusTime now = bus_.now(), limit = longest_wait(), silence = now - last_progress_;
     if (silence >= limit) time_out("a completion", limit);
     if (now >= until) return std::nullopt;
     wait(now + std::min(kTick + silence / 8, limit - silence), until);

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <map>
 #include <optional>
 #include <span>
 #include <string_view>
@@ -43,10 +44,18 @@ class Driver {
   // The card computes the prompt from `start_position` on, so the pages must already hold the KV of all earlier
   // positions. Throws InputError unless the start lies within the prompt, whose last token gives the first logits.
   void generate(int slot, std::span<const int> pages, std::span<const int> prompt, int max_tokens,
-                std::span<const int> stop_ids, const Sampling& sampling, int start_position = 0);
+                std::span<const int> stop_ids, const Sampling& sampling, int start_position = 0, int adapter = 0);
   void add_page(int slot, int page);
   void cancel(int slot);
   void submit(const registers::Descriptor& descriptor);
+
+  // Copy a KV page to one of the host's pages, and back. Later descriptors wait for the copy, so the caller need not.
+  void save_page(int page, int host_page) { transfer(registers::kSavePage, page, host_page_memory(host_page)); }
+  void load_page(int page, int host_page) { transfer(registers::kLoadPage, page, host_page_memory(host_page)); }
+
+  // The driver keeps each adapter in host memory, and loads it again after a reset. Adapters count from 1.
+  void stage_adapter(int adapter, std::span<const uint32_t> words);
+  void load_adapter(int adapter);  // Returns once the card holds it.
 
   // The next completion, or nothing if the clock reaches `until` first. Call it only while a completion is outstanding.
   std::optional<registers::Completion> next_completion(BusTime until = BusTime::max());
@@ -65,6 +74,9 @@ class Driver {
 
   DmaMemory acquire_payload(size_t words);
   void release_payload(Prompt& prompt);
+  const DmaMemory& host_page_memory(int host_page);
+  void transfer(registers::Command command, int number, const DmaMemory& memory);
+  BusTime longest_wait() const;
   void start();
   void check_identity();
   std::optional<registers::Completion> completion_at(uint32_t count) const;
@@ -79,11 +91,13 @@ class Driver {
   const Design& design_;
   const CompletionTimeout timeout_;
   BusTime last_progress_{};
+  BusTime transfers_end_{};  // A healthy card has made all the bulk transfers by then.
   const uint32_t ring_entries_;
   DmaMemory submissions_, completions_;
   std::vector<Prompt> prompts_;  // For each slot.
   int64_t prompt_tokens_ = 0;    // The sum over `prompts_`.
   std::vector<DmaMemory> spare_payloads_;
+  std::map<int, DmaMemory> host_pages_, adapters_;
   uint16_t submission_tail_ = 0, submission_head_ = 0, completion_head_ = 0;
 };
 

@@ -7,6 +7,7 @@
 #include <ranges>
 #include <utility>
 
+#include "models/image/host_transfers.h"
 #include "runtime/engine/timeout_bound.h"
 
 namespace hardwire {
@@ -46,16 +47,42 @@ Engine::Engine(Bus& bus, const Design& design, int log2_ring_entries)
       driver_(bus, design, timeout_bound(design), log2_ring_entries),
       slots_(design.arch.host.slots),
       free_slots_(all_free(design.arch.host.slots)),
-      pages_(design.kv.pages) {
+      caches_prefixes_(caches_prefixes(design)),
+      pages_(design.kv.pages, design.kv.page_tokens,
+             {.pages = host_pages(design),
+              .save = [this](int page, int host_page) { use_driver([&] { driver_.save_page(page, host_page); }); },
+              .load = [this](int page, int host_page) { use_driver([&] { driver_.load_page(page, host_page); }); }}),
+      adapter_serials_(design.arch.has_lora() ? 1 + design.arch.lora.adapters : 1) {
   bus_.set_idle(true);
 }
 
 RequestId Engine::submit(Request request, Listener listener) {
   check_request(design_, request);
+  if (const int adapter = request.adapter;
+      adapter != 0 && (adapter < 0 || adapter >= std::ssize(adapter_serials_) || adapter_serials_[adapter] == 0))
+    throw InputError(fmt::format("adapter {} has not been loaded", adapter));
   const RequestId id = next_id_++;
   enqueue({id, std::move(request), std::move(listener)});
   if (std::ssize(queue_) <= paging_.queue_window()) schedule();
   return id;
+}
+
+void Engine::load_adapter(int adapter, std::span<const uint32_t> words) {
+  if (adapter < 1 || adapter >= std::ssize(adapter_serials_) || std::ssize(words) != adapter_words(design_)) {
+    throw InputError(fmt::format("the chip holds {} adapters of {} words, and this is adapter {}, of {}",
+                                 adapter_serials_.size() - 1, adapter_words(design_), adapter, words.size()));
+  }
+  const auto uses_it = [&](const Unfinished& unfinished) { return unfinished.request.adapter == adapter; };
+  if (std::ranges::any_of(queue_ | std::views::values, uses_it) ||
+      std::ranges::any_of(slots_, [&](const std::optional<Running>& slot) { return slot && uses_it(*slot); })) {
+    throw InputError(fmt::format("adapter {} cannot be replaced while a request uses it", adapter));
+  }
+  adapter_serials_[adapter] = ++adapter_loads_;
+  driver_.stage_adapter(adapter, words);
+  bus_.set_idle(false);
+  use_driver([&] { driver_.load_adapter(adapter); });
+  while (pending_error_) recover();
+  bus_.set_idle(idle());
 }
 
 void Engine::cancel(RequestId id) {
@@ -119,6 +146,28 @@ int Engine::pages_wanted(const Request& request) const {
   return paging_.pages_wanted(std::ssize(request.prompt), request.max_tokens);
 }
 
+std::string Engine::scope_of(const Request& request) const {
+  return fmt::format("{} {}", adapter_serials_.at(request.adapter), request.cache_salt);
+}
+
+std::span<const int> Engine::cacheable(const Request& request) const {
+  return caches_prefixes_ && request.uses_prefix_cache ? std::span(request.prompt) : std::span<const int>();
+}
+
+int Engine::cached_tokens(const Request& request) const {
+  return pages_.cached_pages(scope_of(request), cacheable(request)) * design_.kv.page_tokens;
+}
+
+// The newest token has no KV yet, and a draft model may be one token further behind. Dies for prefill hold only the
+// prompt, which the other dies have by the second token.
+void Engine::publish(Running& running) {
+  const std::span<const int> tokens = cacheable(running.request);
+  int64_t computed = std::ssize(tokens) - (design_.draft ? 2 : 1);
+  if (design_.arch.die.separate_prefill)
+    computed = std::ssize(tokens) > running.admitted_tokens + 1 ? running.admitted_tokens : 0;
+  if (computed > 0) pages_.publish(running.lease, tokens.first(computed));
+}
+
 PageClaim Engine::claim_of(const Unfinished& unfinished) const {
   const Request& request = unfinished.request;
   PageClaim claim{.request = unfinished.id,
@@ -133,10 +182,13 @@ PageClaim Engine::claim_of(const Unfinished& unfinished) const {
 // Adds the claims of the running and queued requests to `claims`, and has the policy decide on all the claims. Returns
 // whether they are settled.
 bool Engine::decide(std::vector<PageClaim>& claims) const {
-  FreeResources available{static_cast<int>(free_slots_.size()), free_pages()};
+  FreeResources available{.slots = static_cast<int>(free_slots_.size()),
+                          .pages = free_pages(),
+                          .shared_pages = free_pages() - design_.kv.pages};
   for (int slot = 0; slot < std::ssize(slots_); ++slot) {
     if (!slots_[slot]) continue;
-    const auto held = static_cast<int>(slots_[slot]->pages.size());
+    const auto held = static_cast<int>(slots_[slot]->lease.pages.size());
+    available.shared_pages += held;
     if (slots_[slot]->state == State::kRunning) {
       PageClaim& claim = claims.emplace_back(claim_of(*slots_[slot]));
       claim.held = held;
@@ -146,7 +198,9 @@ bool Engine::decide(std::vector<PageClaim>& claims) const {
     }
   }
   for (const auto& [id, waiting] : queue_ | std::views::take(paging_.queue_window())) {
-    claims.push_back(claim_of(waiting));
+    PageClaim& claim = claims.emplace_back(claim_of(waiting));
+    if (available.slots > 0 && caches_prefixes_)
+      claim.shared = pages_.shared_pages(scope_of(waiting.request), cacheable(waiting.request));
   }
   return paging_.decide(claims, available);
 }
@@ -176,16 +230,16 @@ void Engine::schedule() {
 }
 
 void Engine::add_pages(int slot, int wanted) {
-  for (std::vector<int>& pages = slots_[slot]->pages; std::ssize(pages) < wanted;) {
-    pages.push_back(pages_.allocate());
-    use_driver([&] { driver_.add_page(slot, pages.back()); });
+  for (PageLease& lease = slots_[slot]->lease; std::ssize(lease.pages) < wanted;) {
+    const int page = pages_.extend(lease);
+    use_driver([&] { driver_.add_page(slot, page); });
   }
 }
 
 // Deciding sorts all the claims, which thousands of running requests cannot afford for each of their pages.
 void Engine::grow(int slot) {
   const int wanted = pages_wanted(slots_[slot]->request);
-  const int64_t needed = wanted - std::ssize(slots_[slot]->pages);
+  const int64_t needed = wanted - std::ssize(slots_[slot]->lease.pages);
   if (needed <= 0) return;
   is_settled_ && !pending_error_ && needed <= free_pages() ? add_pages(slot, wanted) : schedule();
 }
@@ -193,14 +247,16 @@ void Engine::grow(int slot) {
 void Engine::admit(RequestId id, int pages) {
   const int slot = free_slots_.back();
   free_slots_.pop_back();
-  Running& running =
-      slots_[slot].emplace(Running{std::move(queue_.extract(id).mapped()), now(), std::vector(pages, 0)});
-  std::ranges::generate(running.pages, [&] { return pages_.allocate(); });
+  Running& running = slots_[slot].emplace(Running{std::move(queue_.extract(id).mapped()), now()});
   const Request& request = running.request;
+  running.lease = pages_.acquire(scope_of(request), cacheable(request), pages);
+  running.admitted_tokens = static_cast<int>(request.prompt.size());
+  prompt_tokens_ -= running.lease.reused_tokens;
+  if (running.reply_tokens == 0) running.cached_tokens = running.lease.reused_tokens;
   running.card_stop_ids = card_stop_ids(request);
   use_driver([&] {
-    driver_.generate(slot, running.pages, request.prompt, request.max_tokens, running.card_stop_ids,
-                     sampling_of(request));
+    driver_.generate(slot, running.lease.pages, request.prompt, request.max_tokens, running.card_stop_ids,
+                     sampling_of(request), running.lease.reused_tokens, request.adapter);
   });
 }
 
@@ -212,8 +268,8 @@ void Engine::cancel_on_card(int slot, State why) {
 Engine::Running Engine::release(int slot) {
   Running ended = *std::exchange(slots_[slot], std::nullopt);
   free_slots_.push_back(slot);
-  pages_.release(ended.pages);
-  if (!ended.has_first_token) prompt_tokens_ -= std::ssize(ended.request.prompt);
+  pages_.release(ended.lease);
+  if (!ended.has_first_token) prompt_tokens_ -= ended.uncached_tokens();
   return ended;
 }
 
@@ -248,15 +304,17 @@ void Engine::deliver(const registers::Completion& completion) {
   if (completion.outcome == registers::kCancelled) return reclaim(slot);
 
   Running& running = *slots_[slot];
-  if (!std::exchange(running.has_first_token, true)) prompt_tokens_ -= std::ssize(running.request.prompt);
+  if (!std::exchange(running.has_first_token, true)) prompt_tokens_ -= running.uncached_tokens();
   const auto token = static_cast<int>(completion.value);
   const Output output{running.id,
                       token,
                       append(running.request, token),
                       now(),
                       running.admitted,
-                      std::exchange(running.preempted, false)};
+                      std::exchange(running.preempted, false),
+                      running.cached_tokens};
   ++running.reply_tokens;
+  publish(running);
   const bool is_last = completion.outcome != registers::kToken;
   if (running.state == State::kCancelled || running.state == State::kFinished) {
     if (is_last) reclaim(slot);  // The card finished before the cancellation reached it.
@@ -317,6 +375,7 @@ void Engine::recover() {
   if (pending_error_) return;
 
   pending_error_ = cause;  // Nothing is admitted until every slot is free.
+  pages_.clear();
   for (int slot = 0; slot < std::ssize(slots_); ++slot) {
     if (!slots_[slot]) continue;
     if (slots_[slot]->state == State::kRunning) ++driver_.recoveries.resubmitted;

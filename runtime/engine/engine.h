@@ -1,4 +1,5 @@
-// Runs requests on a card and streams their tokens. It hands out slots and KV pages by the PagingPolicy.
+// Runs requests on a card and streams their tokens. It hands out slots and KV pages by the PagingPolicy, and keeps
+// the pages of ended requests in a PrefixCache.
 //
 //   Engine engine(bus, design);
 //   engine.submit({.prompt = {1, 2, 3}, .max_tokens = 8}, [](const Output& output) { ... });
@@ -9,6 +10,8 @@
 #include <functional>
 #include <map>
 #include <optional>
+#include <span>
+#include <string>
 #include <vector>
 
 #include "models/image/design.h"
@@ -16,7 +19,7 @@
 #include "runtime/bus/bus.h"
 #include "runtime/driver/driver.h"
 #include "runtime/engine/request.h"
-#include "runtime/kv/page_allocator.h"
+#include "runtime/kv/prefix_cache.h"
 
 namespace hardwire {
 
@@ -31,6 +34,7 @@ struct Output {
   BusTime time{};                // When the host saw it.
   BusTime admitted{};            // When the request last got a slot.
   bool resumed = false;          // The request has been pre-empted since its last token.
+  int cached_tokens = 0;         // Of the prompt, which the card did not have to compute.
 };
 
 // Called from step(), and from cancel() to end a cancelled request. A listener may submit and cancel requests.
@@ -38,7 +42,7 @@ using Listener = std::function<void(const Output&)>;
 
 struct Load {
   int queued = 0, running = 0;  // Requests.
-  int64_t prompt_tokens = 0;    // Over the requests that still wait for a first token.
+  int64_t prompt_tokens = 0;    // Still to compute, as far as is known, before the requests' first tokens.
   int64_t preemptions = 0;      // Since the engine was made.
 };
 
@@ -51,6 +55,10 @@ class Engine {
 
   // Submits at the bus's present time. Throws InputError for a request that could never run.
   RequestId submit(Request request, Listener listener);
+
+  // Loads the output of compile_adapter() as adapter 1, 2 and so on up to lora.adapters, in place of any earlier one.
+  // That takes time on the bus's clock. Throws InputError if an unfinished request uses the number.
+  void load_adapter(int adapter, std::span<const uint32_t> words);
 
   // No more tokens are delivered, and the last output says kCancelled. Does nothing to a finished request.
   void cancel(RequestId id);
@@ -68,8 +76,11 @@ class Engine {
   // Whether a request with this prompt and no limit would start at once.
   bool would_admit(int prompt_tokens) const;
 
+  // How much of the request's prompt is cached now.
+  int cached_tokens(const Request& request) const;
+
   bool idle() const { return queue_.empty() && free_slots_.size() == slots_.size(); }
-  int free_pages() const { return pages_.free_count(); }
+  int free_pages() const { return pages_.available(); }  // That no request holds, though they may be cached.
   Load load() const;
   const PagingPolicy& paging() const { return paging_; }
   const Recoveries& recoveries() const { return driver_.recoveries; }
@@ -84,19 +95,27 @@ class Engine {
     Listener listener;
     int reply_tokens = 0;
     bool preempted = false;  // Since its last token.
+    int cached_tokens = 0;
   };
   // In every state but kRunning, the card has been told to cancel the request, which still holds its pages.
   enum class State { kRunning, kPreempted, kCancelled, kFinished };
   struct Running : Unfinished {
     BusTime admitted{};
-    std::vector<int> pages, card_stop_ids;
+    PageLease lease;
+    int admitted_tokens = 0;  // The prompt that the card was given.
+    std::vector<int> card_stop_ids;
     State state = State::kRunning;
     bool has_first_token = false;
+
+    int uncached_tokens() const { return admitted_tokens - lease.reused_tokens; }
   };
 
   void enqueue(Unfinished waiting);
   Unfinished dequeue(RequestId id);
   int pages_wanted(const Request& request) const;
+  std::string scope_of(const Request& request) const;
+  std::span<const int> cacheable(const Request& request) const;
+  void publish(Running& running);
   PageClaim claim_of(const Unfinished& unfinished) const;
   bool decide(std::vector<PageClaim>& claims) const;
   void schedule();
@@ -121,7 +140,10 @@ class Engine {
   std::map<RequestId, Unfinished> queue_;  // Ids rise, so the first is the oldest.
   std::vector<std::optional<Running>> slots_;
   std::vector<int> free_slots_;
-  PageAllocator pages_;
+  const bool caches_prefixes_;
+  PrefixCache pages_;
+  std::vector<int64_t> adapter_serials_;  // By adapter: which load it came from, or 0 if it has had none.
+  int64_t adapter_loads_ = 0;
   bool is_settled_ = false;                      // As the policy last said.
   int64_t prompt_tokens_ = 0, preemptions_ = 0;  // As in Load.
   std::optional<CardError> pending_error_;       // Until the card has been reset.

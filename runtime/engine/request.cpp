@@ -33,7 +33,7 @@ uint32_t to_fixed_point(double value) {
 
 int kv_capacity(const Design& design) {
   constexpr int kLongestInDescriptor = (1 << 24) - 1;
-  return std::min({design.arch.kv.tokens, design.kv.pages * design.kv.page_tokens, kLongestInDescriptor});
+  return std::min({design.arch.longest_context(), design.kv.pages * design.kv.page_tokens, kLongestInDescriptor});
 }
 
 void check_lengths(const Design& design, int64_t prompt_tokens, int64_t max_tokens) {
@@ -42,9 +42,10 @@ void check_lengths(const Design& design, int64_t prompt_tokens, int64_t max_toke
     throw InputError(fmt::format("{} output tokens were requested, but the minimum is 1", max_tokens));
   const int capacity = kv_capacity(design);
   if (max_tokens > capacity - prompt_tokens) {
-    throw InputError(fmt::format("{} prompt and {} output tokens do not fit in the KV cache: kv.tokens holds {}",
-                                 with_commas(prompt_tokens), with_commas(max_tokens), with_commas(capacity)),
-                     "shorten the request, or compile with a larger kv.tokens");
+    const char* key = design.arch.context_setting();
+    throw InputError(fmt::format("{} prompt and {} output tokens do not fit in the KV cache: {} holds {}",
+                                 with_commas(prompt_tokens), with_commas(max_tokens), key, with_commas(capacity)),
+                     std::string("shorten the request, or compile with a larger ") + key);
   }
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <cstdint>
+#include <string>
 #include <vector>
 
 #include "models/image/design.h"
@@ -19,6 +20,11 @@ struct Request {
   uint64_t seed = 0;
   bool hides_limit = false;  // `max_tokens` models where the reply ends, so the scheduler may not use it.
   int min_tokens = 0;        // Among the first so many tokens, a stop id is a token like any other.
+  int adapter = 0;           // As given to Engine::load_adapter(), or 0 for the model alone.
+
+  // Requests share cached pages only if they have the same salt and the same adapter.
+  std::string cache_salt;
+  bool uses_prefix_cache = true;  // False for a simulated request whose text is unknown.
 };
 
 // The most prompt and output tokens that one request can have.

@@ -4,11 +4,14 @@
 
 #include <algorithm>
 
+#include "models/image/host_transfers.h"
 #include "models/physical/power_cap.h"
 #include "models/support/error.h"
 #include "models/timing/dispatch.h"
 #include "models/timing/gpu_timer.h"
 #include "models/timing/instruction_cost.h"
+#include "models/timing/pcie_wire.h"
+#include "models/timing/speculation.h"
 #include "models/timing/transfers.h"
 
 namespace hardwire {
@@ -57,7 +60,14 @@ CompletionTimeout timeout_bound(const Design& design) {
   const PowerCap cap(design);
   const double cycle_s = 1e-6 / arch.clock_mhz;
   const double fetch_s = 2e-9 * (2 * arch.pcie.latency_ns + arch.host.memory_latency_ns);  // Descriptor and payload.
-  const double token_s = fetch_s + cycle_s * token_cycles(design, transfers, cap) + slowest_token_under_cap_s(design);
+  double cycles = token_cycles(design, transfers, cap);
+  if (design.draft) {
+    cycles +=
+        token_cycles(*design.draft, Transfers(*design.draft), cap) + static_cast<double>(draft_round_trip_cycles(arch));
+  } else if (arch.proposed_tokens() > 0) {
+    cycles += static_cast<double>(lookup_cycles(arch.longest_context()));
+  }
+  const double token_s = fetch_s + cycle_s * cycles + slowest_token_under_cap_s(design);
   if (token_s > kSlowestTokenS) {
     throw InputError(fmt::format("with a full KV cache a token could take {:.3g} s, and the driver's limit is {} s",
                                  token_s, kSlowestTokenS),
@@ -65,9 +75,16 @@ CompletionTimeout timeout_bound(const Design& design) {
   }
   // Every slot may be decoding, the power cap may still hold a wave, and finished prompts may have KV to
   // hand over to the decoding dies.
-  const double base_s = kHostAllowanceS + token_s * (arch.host.slots + arch.fabric.wave_tokens) +
+  const double base_s = kHostAllowanceS +
+                        token_s * (arch.host.slots * (arch.proposed_tokens() + 1) + arch.fabric.wave_tokens) +
                         cycle_s * link_cycles(transfers.hand_over_kv(arch.kv.tokens), cap);
-  return {.base_s = base_s, .per_prompt_token_s = token_s};
+  // The shorter a transfer, the more its latency weighs on each word.
+  const int64_t words =
+      std::max<int64_t>(arch.has_lora() ? std::min(page_words(design), adapter_words(design)) : page_words(design), 1);
+  const double transfer_s = fetch_s + 1e-9 * bulk_transfer_ns(arch, words, /*is_write=*/true);
+  return {.base_s = base_s,
+          .per_prompt_token_s = token_s,
+          .per_word_s = kLinkMargin * transfer_s / static_cast<double>(words)};
 }
 
 }  // namespace hardwire

@@ -144,6 +144,7 @@ void CardLoop::on_output(Job& job, Reply& reply, const Output& output) {
   }
   ReplyStats& stats = reply.stats;
   const bool first = ++stats.output_tokens == 1;
+  stats.cached_tokens = output.cached_tokens;
   stats.simulated.last_token_s = seconds(output.time - job.submitted);
   stats.wall.last_token_s = job.wall.seconds();
   if (first) {
@@ -161,7 +162,10 @@ void CardLoop::on_output(Job& job, Reply& reply, const Output& output) {
 
   const std::lock_guard lock(mutex_);
   ++totals_.output_tokens;
-  if (first) totals_.prompt_tokens += stats.prompt_tokens;
+  if (first) {
+    totals_.prompt_tokens += stats.prompt_tokens;
+    totals_.cached_tokens += stats.cached_tokens;
+  }
   if (delta.finish) {
     ++(delta.finish == FinishReason::kStop ? totals_.stopped : totals_.limited);
     totals_.simulated_first_tokens_s += stats.simulated.first_token_s;

@@ -20,7 +20,7 @@ namespace hardwire {
 
 struct CardTotals {
   int64_t stopped = 0, limited = 0, cancelled = 0;  // Replies, by how they ended.
-  int64_t prompt_tokens = 0, output_tokens = 0;
+  int64_t prompt_tokens = 0, output_tokens = 0, cached_tokens = 0;
   double simulated_s = 0, simulated_first_tokens_s = 0;
   Load load;
   int free_pages = 0;

@@ -21,7 +21,7 @@ namespace {
 
 constexpr int kDefaultCompletionTokens = 16, kMaxLogprobs = 20;  // OpenAI's.
 constexpr size_t kMaxPrompts = 1024;                             // vLLM's.
-constexpr size_t kMaxStops = 16, kMaxStopBytes = 1024;
+constexpr size_t kMaxStops = 16, kMaxStopBytes = 1024, kMaxSaltBytes = 1024;
 
 // One value, or each of a list.
 std::span<const Json> one_or_many(const Json& given, bool is_list) {
@@ -98,8 +98,13 @@ int concurrent_prompts(const Design& design, std::span<const QueryPrompt> prompt
 
 }  // namespace
 
-QueryReader::QueryReader(const Design& design, const std::filesystem::path& tokenizer_folder)
-    : design_(design), tokenizer_(tokenizer_folder), defaults_(read_generation_config(tokenizer_folder, tokenizer_)) {
+QueryReader::QueryReader(const Design& design, const std::filesystem::path& tokenizer_folder,
+                         std::vector<std::string> adapters)
+    : design_(design),
+      models_(std::move(adapters)),
+      tokenizer_(tokenizer_folder),
+      defaults_(read_generation_config(tokenizer_folder, tokenizer_)) {
+  models_.insert(models_.begin(), design.model.name);
   defaults_.warn_of_not_applied();
   if (const int max = design.arch.sampler.candidates; defaults_.top_k > max) {
     warn(fmt::format("the model's top_k is {}, and sampler.candidates limits it to {}", *defaults_.top_k, max));
@@ -159,7 +164,22 @@ Request QueryReader::settings_of(RequestFields& fields) const {
   request.top_k = std::max(fields.count("top_k", -1).value_or(defaults_.top_k.value_or(0)), 0);
   check("top_k");
   request.min_tokens = fields.count("min_tokens", 0).value_or(0);
+  request.adapter = adapter_of(fields);
+  if (const Json* salt = fields.find("cache_salt")) {
+    request.cache_salt = fields.text("cache_salt");
+    if (request.cache_salt.empty() || request.cache_salt.size() > kMaxSaltBytes)
+      refuse_value("cache_salt", *salt, fmt::format("a string of 1 to {} bytes", kMaxSaltBytes));
+  }
   return request;
+}
+
+// A lone model answers to any name. Among several, a mistyped name must not get the wrong one.
+int QueryReader::adapter_of(RequestFields& fields) const {
+  if (models_.size() == 1 || fields.find("model") == nullptr) return 0;
+  const auto found = std::ranges::find(models_, fields.text("model"));
+  if (found == models_.end())
+    throw ApiError(404, "there is no such model; the models are " + join(models_), "model_not_found", "model");
+  return static_cast<int>(found - models_.begin());
 }
 
 std::vector<int> QueryReader::read_chat(RequestFields& fields) const {

@@ -28,6 +28,8 @@ struct Query {
   std::vector<std::string> stops;
   std::vector<QueryPrompt> prompts;
   int concurrent_prompts = 1;  // Chosen so that a query takes at most half of the card's slots and KV cache.
+
+  int adapter() const { return prompts.front().request.adapter; }
 };
 
 // Threads may share a reader.
@@ -35,7 +37,11 @@ class QueryReader {
  public:
   // `design` must outlive the reader. A model whose chat template is missing or unsupported can still complete text.
   // Warns of each default in the model's generation_config.json that the chip cannot apply.
-  QueryReader(const Design& design, const std::filesystem::path& tokenizer_folder);
+  QueryReader(const Design& design, const std::filesystem::path& tokenizer_folder,
+              std::vector<std::string> adapters = {});
+
+  // By Request::adapter: the model's name, and then its adapters'.
+  const std::vector<std::string>& models() const { return models_; }
 
   // Throws ApiError, unless the card can run every prompt.
   Query read(std::string_view body, bool chat) const;
@@ -51,11 +57,13 @@ class QueryReader {
 
  private:
   Request settings_of(RequestFields& fields) const;
+  int adapter_of(RequestFields& fields) const;
   std::vector<int> read_chat(RequestFields& fields) const;
   std::vector<QueryPrompt> read_prompts(RequestFields& fields, const Request& settings, bool echo) const;
   void set_limit(Request& request, std::optional<int> limit, bool chat, bool ignore_eos) const;
 
   const Design& design_;
+  std::vector<std::string> models_;
   Tokenizer tokenizer_;
   GenerationConfig defaults_;
   std::optional<ChatTemplate> template_;

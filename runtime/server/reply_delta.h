@@ -16,7 +16,7 @@ struct ReplyTimes {
 
 // The token counts and times of a reply so far.
 struct ReplyStats {
-  int prompt_tokens = 0, output_tokens = 0;
+  int prompt_tokens = 0, output_tokens = 0, cached_tokens = 0;
   ReplyTimes simulated, wall;  // The card's work, without scoring.
   double scoring_s = 0;        // Wall-clock time.
 };

@@ -28,12 +28,16 @@ Json reason_of(const ReplyDelta& delta) {
 }
 
 Json usage_of(std::span<const ReplyStats> replies) {
-  int64_t prompt = 0, output = 0;
+  int64_t prompt = 0, output = 0, cached = 0;
   for (const ReplyStats& stats : replies) {
     prompt += stats.prompt_tokens;
     output += stats.output_tokens;
+    cached += stats.cached_tokens;
   }
-  return {{"prompt_tokens", prompt}, {"completion_tokens", output}, {"total_tokens", prompt + output}};
+  return {{"prompt_tokens", prompt},
+          {"completion_tokens", output},
+          {"total_tokens", prompt + output},
+          {"prompt_tokens_details", {{"cached_tokens", cached}}}};
 }
 
 // Null if no token was generated.
@@ -140,7 +144,9 @@ std::string ResponseWriter::events(const ReplyDelta& delta) {
   std::string events;
   if (query_->chat) {
     if (delta.stats.output_tokens == 1) {
-      events = chunk({.stats = {delta.stats.prompt_tokens}}, {{"role", "assistant"}, {"content", ""}});
+      events =
+          chunk({.stats = {.prompt_tokens = delta.stats.prompt_tokens, .cached_tokens = delta.stats.cached_tokens}},
+                {{"role", "assistant"}, {"content", ""}});
     }
     events += chunk({.stats = delta.stats, .scores = delta.scores}, {{"content", delta.text}});
     if (delta.finish) events += chunk({.stats = delta.stats, .finish = delta.finish}, Json::object());
@@ -167,12 +173,13 @@ std::string error_body(const ApiError& error) {
 
 std::string error_event(const ApiError& error) { return event(error_body(error)); }
 
-std::string model_body(const std::string& model, int64_t created, int max_model_len) {
+std::string model_body(const std::string& model, const std::string& base_model, int64_t created, int max_model_len) {
   return compact({{"id", model},
                   {"object", "model"},
                   {"created", created},
                   {"owned_by", "hardwire"},
                   {"root", model},
+                  {"parent", model == base_model ? Json() : Json(base_model)},
                   {"max_model_len", max_model_len}});
 }
 
@@ -197,6 +204,8 @@ std::string metrics_body(const CardTotals& totals, const HttpTotals& http) {
   declare("tokens_total", "counter", "Tokens read and generated.");
   sample(R"({kind="prompt"})", totals.prompt_tokens);
   sample(R"({kind="completion"})", totals.output_tokens);
+  declare("cached_tokens_total", "counter", "Prompt tokens that the prefix cache held.");
+  sample("", totals.cached_tokens);
   declare("scored_tokens_total", "counter", "Tokens run for their log-probabilities, off the card.");
   sample("", http.scored_tokens);
   declare("requests", "gauge", "Requests on the card, and waiting for it.");

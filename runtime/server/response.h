@@ -50,7 +50,7 @@ struct HttpTotals {
 
 std::string error_body(const ApiError& error);
 std::string error_event(const ApiError& error);
-std::string model_body(const std::string& model, int64_t created, int max_model_len);
+std::string model_body(const std::string& model, const std::string& base_model, int64_t created, int max_model_len);
 std::string metrics_body(const CardTotals& totals, const HttpTotals& http);
 
 }  // namespace hardwire

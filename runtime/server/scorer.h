@@ -22,7 +22,8 @@ struct TokenScore {
 // Takes the next tokens of one text, at least one, and gives a score for each.
 using TextScorer = std::function<std::vector<TokenScore>(std::span<const int> tokens)>;
 
-// Begins a text whose scores are to list `best` tokens. One thread at a time calls it and all its TextScorers.
-using Scorer = std::function<TextScorer(int best)>;
+// Begins a text whose scores are to list `best` tokens, under a Request::adapter. One thread at a time calls it and all
+// its TextScorers.
+using Scorer = std::function<TextScorer(int best, int adapter)>;
 
 }  // namespace hardwire

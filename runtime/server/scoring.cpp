@@ -94,7 +94,7 @@ bool QueryScoring::reserve(Text& text) {
 void QueryScoring::take_turn(Text& text) {
   const SharedScorer::Turn turn(shared_);
   const Stopwatch watch;
-  if (!text.scorer) text.scorer = shared_.scorer_(query_.logprobs.value_or(0));
+  if (!text.scorer) text.scorer = shared_.scorer_(query_.logprobs.value_or(0), query_.adapter());
   const int count = std::min(kTurnTokens, text.held - text.scored);
   const int first_wanted = query_.echo ? 0 : text.deltas.front().stats.prompt_tokens;
   for (TokenScore& score : text.scorer(std::span(text.tokens).subspan(text.scored, count))) {

@@ -8,6 +8,7 @@
 #include <future>
 #include <utility>
 
+#include "models/support/text.h"
 #include "runtime/server/card_loop.h"
 #include "runtime/server/http_listener.h"
 #include "runtime/server/response.h"
@@ -115,8 +116,7 @@ class HttpServer::Routes {
   Routes(Engine& engine, Scorer scorer, const Design& design, const std::filesystem::path& tokenizer_folder,
          ServerOptions options)
       : options_(std::move(options)),
-        model_(design.model.name),
-        reader_(design, tokenizer_folder),
+        reader_(design, tokenizer_folder, options_.adapters),
         connections_(connections_allowed(options_.max_connections)),
         loop_(engine, reader_.tokenizer(), std::min(design.arch.host.slots + options_.max_queue, connections_ * 3 / 4)),
         scorer_(std::move(scorer), int64_t{kScoredCaches} * kv_capacity(design)),
@@ -180,6 +180,9 @@ class HttpServer::Routes {
     if (path != "/health" && path != "/metrics") check_key(request);
     if (takes_body && request.method == "POST") return Handling::Unhandled;
 
+    const std::vector<std::string>& models = reader_.models();
+    const auto named =
+        std::ranges::find_if(models, [&](const std::string& name) { return path == "/v1/models/" + name; });
     if (path == "/health") {
       if (loop_.stopping()) throw ApiError(503, "the server is shutting down", "shutting_down");
       response.set_content(R"({"status":"ok"})", kJson);
@@ -188,10 +191,11 @@ class HttpServer::Routes {
       const HttpTotals http{responses_by_status_, http_.connections().count(), scorer_.scored_tokens()};
       response.set_content(metrics_body(loop_.totals(), http), "text/plain; version=0.0.4");
     } else if (path == "/v1/models") {
-      response.set_content(
-          R"({"object":"list","data":[)" + model_body(model_, started_, reader_.max_model_len()) + "]}", kJson);
-    } else if (path == "/v1/models/" + model_) {
-      response.set_content(model_body(model_, started_, reader_.max_model_len()), kJson);
+      std::vector<std::string> bodies(models.size());
+      std::ranges::transform(models, bodies.begin(), [&](const std::string& name) { return body_of(name); });
+      response.set_content(R"({"object":"list","data":[)" + join(bodies, ",") + "]}", kJson);
+    } else if (named != models.end()) {
+      response.set_content(body_of(*named), kJson);
     } else if (!takes_body) {
       throw ApiError(404, "there is nothing at " + printable(path), "not_found");
     }
@@ -200,6 +204,10 @@ class HttpServer::Routes {
       throw ApiError(405, fmt::format("{} does not take {}", path, request.method), "method_not_allowed");
     }
     return Handling::Handled;
+  }
+
+  std::string body_of(const std::string& model) const {
+    return model_body(model, reader_.models().front(), started_, reader_.max_model_len());
   }
 
   void check_key(const httplib::Request& request) const {
@@ -232,8 +240,8 @@ class HttpServer::Routes {
     if (request.path == kTokenizePath) return response.set_content(reader_.tokenize(body), kJson);
     if (request.path == kDetokenizePath) return response.set_content(reader_.detokenize(body), kJson);
     const auto query = std::make_shared<const Query>(reader_.read(body, request.path == kChatPath));
-    const auto exchange =
-        std::make_shared<Exchange>(query, ResponseWriter(query, model_, reader_.tokenizer()), loop_, scorer_);
+    const auto exchange = std::make_shared<Exchange>(
+        query, ResponseWriter(query, reader_.models()[query->adapter()], reader_.tokenizer()), loop_, scorer_);
     query->stream ? send_stream(response, exchange) : send_whole(response, *exchange);
   }
 
@@ -249,7 +257,6 @@ class HttpServer::Routes {
   }
 
   const ServerOptions options_;
-  const std::string model_;
   const int64_t started_ = std::time(nullptr);
   const QueryReader reader_;
   const int connections_;

@@ -7,6 +7,7 @@
 #include <memory>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "models/image/design.h"
 #include "runtime/engine/engine.h"
@@ -23,6 +24,7 @@ struct ServerOptions {
   int max_connections = 4096;                   // Fewer if the process may not open so many files.
   int max_queue = 2048;                         // Beyond the card's slots. Queries take at most 3/4 of the connections.
   std::function<void(const std::string&)> log;  // A line for each request, from one thread at a time.
+  std::vector<std::string> adapters;            // The model names of the engine's adapters, from number 1 on.
 };
 
 class HttpServer {

@@ -17,11 +17,12 @@ class Card : public sc_core::sc_module {
       : sc_module(name),
         core_("core", design, hooks, [this](Wave wave) { dispatcher_.retire(std::move(wave)); }),
         dispatcher_("dispatcher", design, core_, hooks.executor),
-        endpoint_("endpoint", design, dispatcher_) {}
+        endpoint_("endpoint", design, dispatcher_, hooks.executor, core_.activity()) {}
 
   Port& port() { return endpoint_.port; }
   const DecodeGaps& decode_gaps() const { return dispatcher_.decode_gaps(); }
   Activity& activity() { return core_.activity(); }
+  const Activity* draft_activity() const { return dispatcher_.draft_activity(); }
 
  private:
   Core core_;

@@ -70,6 +70,8 @@ void Controller::write_host(uint64_t address, std::vector<uint32_t> words) {
                port.send({.kind = Packet::kMemoryWrite, .address = address, .data = std::move(words)});
 }
 
+void Controller::send_burst(Packet write) { link_free_ = sc_core::sc_time_stamp() + port.send(std::move(write)); }
+
 void Controller::interrupt() {
   vector_.set(bar::kVectorPendingHeld, config_.get(config::kMsixEnable));
   send_held_interrupt();

@@ -37,6 +37,7 @@ class Controller : public sc_core::sc_module {
   int packet_words() const { return packet_words_; }
 
   void write_host(uint64_t address, std::vector<uint32_t> words);
+  void send_burst(Packet write);
   void interrupt();
   const sc_core::sc_time& link_free() const { return link_free_; }  // When the last write will have left.
 

@@ -18,8 +18,8 @@ Core::Core(const sc_core::sc_module_name& name, const Design& design, const Card
       pipelines_(pipeline_count(design)) {
   activity_.instructions.resize(design.program.instructions.size());
   RoutingSource& routing = hooks.routing != nullptr ? *hooks.routing : own_routing_;
-  const CoreContext context{design, hooks.executor, hooks.timeline,    hooks.checker,       activity_,
-                            links_, routing,        expert_placement_, clock_period(design)};
+  const CoreContext context{design, hooks.executor, hooks.timeline,    hooks.checker,        activity_,
+                            links_, routing,        expert_placement_, clock_period(design), KvStream(design)};
   for (int pipeline = 0; pipeline < pipelines(); ++pipeline) {
     std::vector<std::unique_ptr<StageModule>>& stages = pipelines_[pipeline];
     for (int index = 0; index < std::ssize(design.stages); ++index) {

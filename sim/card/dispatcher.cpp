@@ -22,7 +22,10 @@ Dispatcher::Dispatcher(const sc_core::sc_module_name& name, const Design& design
       period_ticks_(clock_period(design).value()),
       slots_(design.arch.host.slots),
       throttle_(design, core.activity()),
-      share_(std::ssize(design.stages)) {
+      share_(std::ssize(design.stages)),
+      kv_stream_(design),
+      acceptance_draw_(design.arch.seed) {
+  if (design.arch.proposed_tokens() > 0) speculator_ = std::make_unique<Speculator>("speculator", design, executor);
   SC_METHOD(dispatch);
   sensitive << work_;
   for (int pipeline = 0; pipeline < core.pipelines(); ++pipeline) sensitive << core.became_ready(pipeline);
@@ -34,14 +37,16 @@ void Dispatcher::begin(int slot, Job job) {
   slots_[slot] = {.job = std::move(job), .next_position = start, .unsent = slots_[slot].unsent};
   std::erase_if(by_arrival_, [&](int other) { return other == slot || !slots_[other].job; });
   by_arrival_.push_back(slot);
+  if (design_.draft) speculate(slot);  // The draft model runs the prompt too.
   wake();
 }
 
 void Dispatcher::add_page(int index, int page) {
   Slot& slot = slots_[index];
   if (!slot.job || std::ssize(slot.job->pages) == design_.kv.pages) return;
-  if (pages_are_full(slot)) wake();
+  const bool was_full = pages_are_full(slot);
   slot.job->pages.push_back(page);
+  if (was_full) slot.drafting && !slot.cancelled ? speculate(index) : wake();
 }
 
 bool Dispatcher::pages_are_full(const Slot& slot) const {
@@ -53,10 +58,12 @@ bool Dispatcher::pages_are_full(const Slot& slot) const {
 void Dispatcher::cancel(int slot) {
   if (!slots_[slot].job) return;
   slots_[slot].cancelled = true;
+  if (speculator_) speculator_->stop(slot);
   if (slots_[slot].in_flight == 0) complete(slot, registers::kCancelled);
 }
 
 void Dispatcher::drop_all() {
+  for (int slot = 0; speculator_ && slot < std::ssize(slots_); ++slot) speculator_->stop(slot);
   for (Slot& slot : slots_) slot = {.in_flight = slot.in_flight};
   completions_.clear();
 }
@@ -74,15 +81,54 @@ void Dispatcher::dispatch() {
 }
 
 bool Dispatcher::is_ready(const Slot& slot, int pipeline) const {
-  return slot.running() && slot.next_position < std::ssize(slot.job->tokens) && !slot.moving_kv &&
-         slot.unsent < kCompletionsPerSlot && !pages_are_full(slot) &&
-         pipeline == (slot.in_prompt() ? core_.pipelines() - 1 : 0);
+  return slot.running() && slot.ready_tokens() > 0 && !slot.moving_kv && slot.unsent < kCompletionsPerSlot &&
+         !pages_are_full(slot) && pipeline == (slot.in_prompt() ? core_.pipelines() - 1 : 0);
 }
 
-void Dispatcher::take_tokens(int index, Wave& wave) {
-  const Slot& slot = slots_[index];
-  while (slot.next_position < std::ssize(slot.job->tokens) && std::ssize(wave) < design_.arch.fabric.wave_tokens)
-    wave.push_back(next_token(index));
+// False if the wave has no room for the slot. A step is never divided between waves.
+bool Dispatcher::take_tokens(int index, Wave& wave) {
+  Slot& slot = slots_[index];
+  const Job& job = *slot.job;
+  const int room = design_.arch.fabric.wave_tokens - static_cast<int>(wave.size());
+  const auto proposed = static_cast<int>(slot.proposals.size());
+  if (room <= proposed) return false;
+  const int known = std::min(slot.ready_tokens(), room);
+  KvReuse reuse = kv_stream_.reuse(known + proposed, running_);
+  if (slot.next_position == job.start_position && job.start_position > 0)
+    reuse.hot = 0;  // A cached prefix starts cold.
+  slot.started = next_edge();
+  slot.throttled = throttle_.cycles_held(slot.started) - slot.throttled;
+  for (int taken = 0; taken < known; ++taken) wave.push_back(next_token(index, job.tokens[slot.next_position], reuse));
+  core_.activity().speculation.proposed += proposed;
+  for (const int id : std::exchange(slot.proposals, {})) {
+    wave.back().proposal = id;
+    wave.push_back(next_token(index, id, reuse));
+    wave.back().is_proposed = true;
+  }
+  return true;
+}
+
+// The proposals must fit the reply's limit, and the pages that the slot holds.
+void Dispatcher::speculate(int index) {
+  Slot& slot = slots_[index];
+  if (!speculator_ || !slot.running()) return;
+  slot.drafting = true;
+  if (pages_are_full(slot)) return;
+  const Job& job = *slot.job;
+  const int end =
+      std::min(static_cast<int>(job.pages.size()) * design_.kv.page_tokens, job.prompt_tokens + job.max_tokens - 1);
+  const int count = slot.in_prompt() ? 0 : std::min(design_.arch.proposed_tokens(), end - slot.next_position - 1);
+  ++slot.in_flight;
+  speculator_->propose(index, job, count, [this, index, began = next_edge()](std::vector<int> proposals) {
+    Slot& own = slots_[index];
+    own.drafting = false;
+    own.drafting_cycles = next_edge() - began;
+    own.proposals = std::move(proposals);
+    --own.in_flight;
+    release(own);
+    if (own.cancelled) cancel(index);
+    wake();
+  });
 }
 
 Wave Dispatcher::round_robin(int pipeline, int64_t decodes_left) {
@@ -90,7 +136,7 @@ Wave Dispatcher::round_robin(int pipeline, int64_t decodes_left) {
   Wave wave;
   for (int visit = 0, index = turn_; visit < count; ++visit, index = index + 1 < count ? index + 1 : 0) {
     const Slot& slot = slots_[index];
-    if (is_ready(slot, pipeline) && (slot.in_prompt() || decodes_left-- > 0)) take_tokens(index, wave);
+    if (is_ready(slot, pipeline) && (slot.in_prompt() || decodes_left-- > 0) && !take_tokens(index, wave)) break;
   }
   if (!wave.empty()) turn_ = (wave.back().slot + 1) % count;
   return wave;
@@ -113,11 +159,11 @@ void Dispatcher::dispatch_to(int pipeline) {
   for (WaveToken& token : held_wave_) token.cycles_by_cause[kPowerCap] += next_edge() - held_since_;
   retire_tokens(std::exchange(held_wave_, {}));
 
-  const int64_t running = std::ranges::count_if(by_arrival_, [&](int index) { return slots_[index].running(); });
-  const int64_t decodes = share_.most_decode_tokens(running);
+  running_ = std::ranges::count_if(by_arrival_, [&](int index) { return slots_[index].running(); });
+  const int64_t decodes = share_.most_decode_tokens(running_);
   Wave wave = design_.arch.is_gpu() ? decodes_first(pipeline, decodes) : round_robin(pipeline, decodes);
   if (wave.empty()) return;
-  if (pipeline == 0) share_.start_wave(running);
+  if (pipeline == 0) share_.start_wave(running_);
   throttle_.charge(wave, next_edge());
   ++waves_in_core_;
   core_.start(pipeline, std::move(wave));
@@ -129,16 +175,13 @@ bool Dispatcher::throttled() {
   return true;
 }
 
-WaveToken Dispatcher::next_token(int index) {
+WaveToken Dispatcher::next_token(int index, int id, KvReuse reuse) {
   Slot& slot = slots_[index];
   const Job& job = *slot.job;
   const int position = slot.next_position++;
   ++slot.in_flight;
-  slot.started = next_edge();
-  slot.throttled = throttle_.cycles_held(slot.started) - slot.throttled;
-  WaveToken token{.slot = index, .position = position, .samples = position + 1 >= job.prompt_tokens};
-  if (executor_ != nullptr)
-    token.values = executor_->begin(job.tokens[position], position, job.pages, job.sampling, index);
+  WaveToken token{.slot = index, .position = position, .samples = position + 1 >= job.prompt_tokens, .reuse = reuse};
+  if (executor_ != nullptr) token.values = executor_->begin(id, position, job.pages, job.sampling, index, job.adapter);
   return token;
 }
 
@@ -160,7 +203,7 @@ void Dispatcher::retire_tokens(const Wave& wave) {
     --slot.in_flight;
     if (slot.cancelled) {
       cancel(token.slot);
-    } else if (slot.job && token.samples) {
+    } else if (slot.job && token.samples && token.position < slot.next_position) {  // Not after a rejection.
       retire_sample(token);
     }
   }
@@ -171,17 +214,33 @@ void Dispatcher::release(Slot& slot) {
   slot.throttled = throttle_.cycles_held(slot.released);
 }
 
+// A step's time all counts before its first token.
+void Dispatcher::count_gap(const WaveToken& token) {
+  Slot& slot = slots_[token.slot];
+  ++gaps_.count;
+  if (speculator_) ++(token.is_proposed ? core_.activity().speculation.accepted : core_.activity().speculation.steps);
+  if (token.is_proposed) return;
+  for (int cause = 0; cause < kCauseCount; ++cause) gaps_.cycles[cause] += token.cycles_by_cause[cause];
+  gaps_.cycles[kLinks] += slot.moving_cycles;
+  gaps_.cycles[kDrafting] += slot.drafting_cycles;
+  gaps_.cycles[kHost] += slot.released - slot.returned - std::exchange(slot.moving_cycles, 0) - slot.drafting_cycles;
+  gaps_.cycles[kPowerCap] += slot.throttled;
+  gaps_.cycles[kOtherTokens] += slot.started - slot.released - slot.throttled;
+}
+
+// Whether the next position's proposal stands. Values steer a step's length only here.
+bool Dispatcher::accepts(const WaveToken& token, int sampled) {
+  if (!token.proposal) return false;
+  const bool is_right = executor_ != nullptr ? sampled == *token.proposal
+                                             : acceptance_draw_.uniform() < design_.arch.speculation.acceptance;
+  if (!is_right) ++core_.activity().speculation.rejected;
+  return is_right;
+}
+
 void Dispatcher::retire_sample(const WaveToken& token) {
   Slot& slot = slots_[token.slot];
   Job& job = *slot.job;
-  if (token.position >= job.prompt_tokens) {
-    ++gaps_.count;
-    for (int cause = 0; cause < kCauseCount; ++cause) gaps_.cycles[cause] += token.cycles_by_cause[cause];
-    gaps_.cycles[kLinks] += slot.moving_cycles;
-    gaps_.cycles[kHost] += slot.released - slot.returned - std::exchange(slot.moving_cycles, 0);
-    gaps_.cycles[kPowerCap] += slot.throttled;
-    gaps_.cycles[kOtherTokens] += slot.started - slot.released - slot.throttled;
-  }
+  if (token.position >= job.prompt_tokens) count_gap(token);
   slot.returned = next_edge();
   release(slot);
 
@@ -193,7 +252,9 @@ void Dispatcher::retire_sample(const WaveToken& token) {
     complete(token.slot, registers::kLimit, id);
   } else {
     complete(token.slot, registers::kToken, id);
-    if (core_.pipelines() > 1 && token.position < job.prompt_tokens) hand_over_kv(token.slot);
+    if (accepts(token, id)) return;
+    slot.next_position = token.position + 1;
+    core_.pipelines() > 1 && token.position < job.prompt_tokens ? hand_over_kv(token.slot) : speculate(token.slot);
   }
 }
 
@@ -207,7 +268,7 @@ void Dispatcher::hand_over_kv(int index) {
     slot.moving_cycles = next_edge() - slot.returned;
     --slot.in_flight;
     release(slot);
-    if (slot.cancelled) cancel(index);
+    slot.cancelled ? cancel(index) : speculate(index);
     wake();
   });
 }

@@ -8,20 +8,27 @@
 // A GPU batches continuously instead: decode tokens first, then chunks of prompts, each in order of arrival.
 //
 // With a second pipeline for prompts, a request's first token waits until its KV has been handed over.
+//
+// With speculation, a slot's newest token waits for its proposals, and then they all enter one wave and all sample. The
+// step keeps the proposals up to the first that differs from the sampled token, and the slot's position moves back
+// there.
 #pragma once
 
 #include <cstdint>
 #include <deque>
+#include <memory>
 #include <optional>
 #include <systemc>
 #include <vector>
 
 #include "models/image/design.h"
+#include "models/support/random.h"
 #include "models/timing/dispatch.h"
 #include "rtl/spec/registers.h"
 #include "sim/card/core.h"
 #include "sim/card/decode_gaps.h"
 #include "sim/card/job.h"
+#include "sim/card/speculator.h"
 #include "sim/card/throttle.h"
 
 namespace hardwire {
@@ -47,6 +54,7 @@ class Dispatcher : public sc_core::sc_module {
   registers::Completion take_completion();
 
   const DecodeGaps& decode_gaps() const { return gaps_; }
+  const Activity* draft_activity() const { return speculator_ ? speculator_->draft_activity() : nullptr; }
 
  private:
   struct Slot {
@@ -56,27 +64,35 @@ class Dispatcher : public sc_core::sc_module {
     int in_flight = 0;          // Tokens in the core.
     bool moving_kv = false;     // A KV handover also counts in `in_flight`.
     int64_t moving_cycles = 0;  // The handover's length, which the next gap includes.
-    int unsent = 0;             // Completions not yet written to the ring.
+    bool drafting =
+        false;  // The newest token waits for the speculator, which also counts in `in_flight`, or for a page.
+    int64_t drafting_cycles = 0;
+    std::vector<int> proposals;  // For the next step.
+    int unsent = 0;              // Completions not yet written to the ring.
     // Cycles at which the newest token came back, was no longer held up by the host, and started.
     int64_t returned = 0, released = 0, started = 0;
     int64_t throttled = 0;  // Throttle::cycles_held() at `released`; once started, the cycles held since.
 
     bool running() const { return job && !cancelled; }
     bool in_prompt() const { return next_position < job->prompt_tokens; }
+    int ready_tokens() const { return static_cast<int>(job->tokens.size()) - (drafting ? 1 : 0) - next_position; }
   };
 
   bool pages_are_full(const Slot& slot) const;
   bool is_ready(const Slot& slot, int pipeline) const;
-  void take_tokens(int index, Wave& wave);
+  bool take_tokens(int index, Wave& wave);
+  void speculate(int index);
   Wave round_robin(int pipeline, int64_t decodes_left);
   Wave decodes_first(int pipeline, int64_t decodes_left);
   void dispatch();
   void dispatch_to(int pipeline);
   void hand_over_kv(int index);
-  WaveToken next_token(int index);
+  WaveToken next_token(int index, int id, KvReuse reuse);
   bool throttled();
   void retire_tokens(const Wave& wave);
   void release(Slot& slot);
+  void count_gap(const WaveToken& token);
+  bool accepts(const WaveToken& token, int sampled);
   void retire_sample(const WaveToken& token);
   void complete(int slot, registers::Outcome outcome, int token = 0);
   void wake();
@@ -93,6 +109,10 @@ class Dispatcher : public sc_core::sc_module {
   DecodeGaps gaps_;
   Throttle throttle_;
   WaveShare share_;
+  const KvStream kv_stream_;
+  int64_t running_ = 0;  // Requests, as of the wave that is being formed.
+  std::unique_ptr<Speculator> speculator_;
+  Random acceptance_draw_;  // Stands in for the comparison of tokens in a run without values.
   int waves_in_core_ = 0;
   Wave held_wave_;  // Back from the core, and held by the throttle.
   int64_t held_since_ = 0;

@@ -18,11 +18,13 @@ class Endpoint : public Controller {
  public:
   SC_HAS_PROCESS(Endpoint);
 
-  Endpoint(const sc_core::sc_module_name& name, const Design& design, Dispatcher& dispatcher);
+  // `executor` may be null.
+  Endpoint(const sc_core::sc_module_name& name, const Design& design, Dispatcher& dispatcher, Executor* executor,
+           Activity& activity);
 
  private:
   // Descriptors are processed one at a time, in these steps.
-  enum class Step { kIdle, kReadingDescriptor, kWantingPayload, kReadingPayload, kRejecting };
+  enum class Step { kIdle, kReadingDescriptor, kWantingPayload, kReadingPayload, kSaving, kLoading, kRejecting };
 
   void access(uint32_t offset, std::optional<uint32_t> written) override;
   uint32_t access_bar(uint32_t offset, std::optional<uint32_t> written);
@@ -35,6 +37,9 @@ class Endpoint : public Controller {
   void take_answer(const Packet& answer) override;
   void take_descriptor();
   void take_payload();
+  void begin_transfer();
+  void move_bursts();
+  void end_load();
   void reject(registers::Fault fault);
   void end_descriptor();
 
@@ -44,12 +49,15 @@ class Endpoint : public Controller {
 
   const Design& design_;
   Dispatcher& dispatcher_;
+  Executor* executor_;
+  Activity& activity_;
   RegisterFile bar_;
 
   Step step_ = Step::kIdle;
   int responses_due_ = 0;
   bool read_refused_ = false;
-  std::vector<uint32_t> read_words_;
+  std::vector<uint32_t> read_words_;              // Also a page that is being saved.
+  int64_t transfer_words_ = 0, moved_words_ = 0;  // Of a page or an adapter. A load counts the words asked for.
   registers::Descriptor descriptor_;
   registers::Fault fault_{};
 

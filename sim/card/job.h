@@ -14,17 +14,18 @@ namespace hardwire {
 
 struct Job {
   // From a descriptor and a payload that have no fault.
-  Job(const registers::Descriptor& descriptor, std::span<const uint32_t> payload);
+  Job(const Design& design, const registers::Descriptor& descriptor, std::span<const uint32_t> payload);
 
   std::vector<int> pages;
-  std::vector<int> tokens;  // By position: the prompt, then the reply. Zero before `start_position`.
+  std::vector<int> tokens;  // By position: the prompt, then the reply. Zero where the payload has none.
   std::vector<int> stop_ids;
   int prompt_tokens, start_position, max_tokens;
   Sampling sampling;
+  int adapter = 0;
 };
 
-// The length of a valid `generate` descriptor's payload: the page numbers, then the prompt from the start position on.
-int64_t payload_words(const registers::Descriptor& descriptor);
+// The length of a valid `generate` descriptor's payload.
+int64_t payload_words(const Design& design, const registers::Descriptor& descriptor);
 
 // The first fault that the card finds, if any.
 std::optional<registers::Fault> descriptor_fault(const Design& design, const registers::Descriptor& descriptor);

@@ -19,7 +19,8 @@ void Throttle::charge(const Wave& wave, int64_t now) {
 }
 
 void Throttle::charge_bytes() {
-  const double for_bytes = kernel_cycles_ * cap_.byte_cycles(activity_.pcie_bytes, activity_.link_bytes);
+  const double for_bytes =
+      kernel_cycles_ * cap_.byte_cycles(activity_.pcie_bytes, activity_.link_bytes, activity_.kv_memory_bytes);
   release_ += for_bytes - std::exchange(charged_for_bytes_, for_bytes);
 }
 

@@ -19,7 +19,7 @@ class Throttle {
   Throttle(const Design& design, const Activity& activity);
 
   void charge(const Wave& wave, int64_t now);
-  void charge_bytes();  // Charges the PCIe and link bytes that `activity` has counted since the last charge.
+  void charge_bytes();  // Charges the PCIe, link and memory bytes that `activity` has counted since the last charge.
 
   // Whether the card must still wait. The card counts as held from the first true result to the next false result.
   bool holds(int64_t now);

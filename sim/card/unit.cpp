@@ -1,6 +1,7 @@
 #include "sim/card/unit.h"
 
 #include <algorithm>
+#include <cmath>
 
 #include "sim/execute/executor.h"
 #include "sim/kernel/kernel.h"
@@ -25,7 +26,14 @@ void UnitModule::transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& 
   ++counts.tokens;
   if (instruction.unit == Unit::kAttention) counts.kv_positions += instruction.positions_read(token.position);
 
-  const InstructionCost<int64_t> cost = cost_at(context_.design.kv, instruction, token.position, operation.experts);
+  int64_t stream_cycles = 0;
+  if (context_.kv_stream.serves(instruction)) {
+    const Streamed streamed = streamed_by(instruction, token.position, token.reuse);
+    context_.activity.kv_memory_bytes += context_.kv_stream.bytes(instruction, streamed);
+    stream_cycles = static_cast<int64_t>(std::ceil(context_.kv_stream.cycles(instruction, streamed)));
+  }
+  const InstructionCost<int64_t> cost =
+      cost_at(context_.design.kv, instruction, token.position, operation.experts, stream_cycles);
   const int64_t start = std::max(context_.cycles_in(now + delay), free_cycle_);
   const int64_t computed = start + cost.latency;
   free_cycle_ = start + cost.occupancy;

@@ -32,6 +32,7 @@ struct CoreContext {
   RoutingSource& routing;
   const ExpertPlacement& expert_placement;
   sc_core::sc_time period;
+  KvStream kv_stream;
 
   int64_t cycles_in(const sc_core::sc_time& time) const { return static_cast<int64_t>(time.value() / period.value()); }
   sc_core::sc_time time_of(int64_t cycles) const { return sc_core::sc_time::from_value(cycles * period.value()); }

@@ -2,9 +2,11 @@
 #pragma once
 
 #include <memory>
+#include <optional>
 #include <vector>
 
 #include "models/timing/causes.h"
+#include "models/timing/kv_stream.h"
 
 namespace hardwire {
 
@@ -16,6 +18,12 @@ struct WaveToken {
   bool samples = false;                 // False for prompt tokens before the last.
   std::shared_ptr<TokenValues> values;  // Null when the card runs without values.
   CyclesByCause cycles_by_cause{};      // For a sampling token, every cycle from the wave's start to its return.
+
+  KvReuse reuse;
+
+  // With speculation: the token that is proposed for the next position, and whether this token was itself proposed.
+  std::optional<int> proposal;
+  bool is_proposed = false;
 
   bool runs(const Instruction& instruction) const { return samples || !instruction.only_to_sample; }
 };

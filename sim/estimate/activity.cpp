@@ -1,10 +1,14 @@
 #include "sim/estimate/activity.h"
 
+#include <cmath>
+
 #include "models/support/integers.h"
 #include "models/timing/attention_span.h"
+#include "models/timing/instruction_cost.h"
 #include "models/timing/paging.h"
+#include "models/timing/pcie_wire.h"
+#include "models/timing/speculation.h"
 #include "rtl/spec/registers.h"
-#include "sim/pcie/wire.h"
 
 namespace hardwire {
 namespace {
@@ -12,7 +16,8 @@ namespace {
 // A doorbell, then the card's reads of the descriptor and the payload, and another doorbell and descriptor for each
 // later KV page. For each token, a completion, an interrupt and the driver's doorbell, though a busy driver rings one
 // doorbell for several tokens.
-int64_t pcie_bytes(const Design& design, int input_tokens, int output_tokens) {
+int64_t pcie_bytes(const Design& design, const Workload& request) {
+  const int input_tokens = request.input_tokens, output_tokens = request.output_tokens;
   const int first_pages = PagingPolicy(design).pages_wanted(input_tokens, output_tokens);
   const int descriptors = 1 + design.kv.pages_for(input_tokens, output_tokens) - first_pages;
   const auto write = [](int64_t words) { return kMemoryPacketOverheadBytes + 4 * words; };
@@ -20,23 +25,48 @@ int64_t pcie_bytes(const Design& design, int input_tokens, int output_tokens) {
     const int64_t packets = ceil_div(4 * words, design.arch.pcie.max_payload_bytes);
     return packets * (kMemoryPacketOverheadBytes + kOtherPacketOverheadBytes) + 4 * words;
   };
-  return descriptors * (write(1) + read(registers::Descriptor::kWords)) + read(first_pages + input_tokens) +
+  return descriptors * (write(1) + read(registers::Descriptor::kWords)) +
+         read(first_pages + input_tokens - request.cached_tokens) +
          output_tokens * (write(registers::Completion::kWords) + 2 * write(1));
+}
+
+// One token at each of `count` positions, of which `sampling` go through the head.
+Activity run_of_tokens(const Design& design, int first, int count, double sampling, int run, int users) {
+  const KvStream stream(design);
+  PositionRange positions(design.kv, first, count, stream, stream.reuse(run, users));
+  Activity activity;
+  activity.instructions.reserve(design.program.instructions.size());
+  for (const Instruction& instruction : design.program.instructions) {
+    const bool attends = instruction.unit == Unit::kAttention;
+    activity.instructions.push_back(
+        {instruction.only_to_sample ? sampling : count, attends ? span_of(instruction).pairs(first, count) : 0});
+    activity.kv_memory_bytes += positions.stream_bytes(instruction);
+  }
+  return activity;
 }
 
 }  // namespace
 
-Activity request_activity(const Design& design, int input_tokens, int output_tokens) {
-  const int tokens = input_tokens + output_tokens - 1;  // The last output token is not fed back.
-  Activity activity{.pcie_bytes = static_cast<double>(pcie_bytes(design, input_tokens, output_tokens))};
-  activity.instructions.reserve(design.program.instructions.size());
-  for (const Instruction& instruction : design.program.instructions) {
-    const int count = instruction.only_to_sample ? output_tokens : tokens;
-    const bool attends = instruction.unit == Unit::kAttention;
-    activity.instructions.push_back(
-        {static_cast<double>(count), attends ? span_of(instruction).pairs(tokens - count, count) : 0});
-  }
-  return activity;
+RequestActivity::RequestActivity(const Design& design, const Workload& request, int users) {
+  const Architecture& arch = design.arch;
+  const int uncached = request.input_tokens - request.cached_tokens, run = std::min(arch.fabric.wave_tokens, uncached);
+  const int gaps = request.output_tokens - 1;  // The last output token is not fed back.
+  const int proposed = arch.proposed_tokens();
+  const double per_step = expected_tokens_per_step(arch), steps = gaps / per_step;
+  prompt = run_of_tokens(design, request.cached_tokens, uncached, 1, run, users);
+  prompt.pcie_bytes = static_cast<double>(pcie_bytes(design, request));
+  reply = run_of_tokens(design, request.input_tokens, gaps, gaps, proposed + 1, users);
+  reply *= (proposed + 1) / per_step;
+  if (proposed == 0) return;
+
+  const double all_kept = std::pow(arch.speculation.acceptance, proposed);
+  reply.speculation = {steps, steps * proposed, gaps - steps, steps * (1 - all_kept)};
+  if (!design.draft) return;
+  // After a step that keeps every proposal, the draft model must still run the last of them.
+  const double drafted = proposed + all_kept;
+  prompt.draft = {run_of_tokens(*design.draft, request.cached_tokens, uncached, 0, run, users)};
+  reply.draft = {run_of_tokens(*design.draft, request.input_tokens, gaps, gaps * proposed / drafted, 1, users)};
+  reply.draft.front() *= drafted / per_step;
 }
 
 }  // namespace hardwire

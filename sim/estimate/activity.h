@@ -6,7 +6,14 @@
 
 namespace hardwire {
 
-// The activity of one request. The number of waves depends on the other requests, and is left at 0.
-Activity request_activity(const Design& design, int input_tokens, int output_tokens);
+// The activity of one request, while `users` run at once. The number of waves depends on the other requests, and is
+// left at 0.
+struct RequestActivity {
+  RequestActivity(const Design& design, const Workload& request, int users);
+
+  Activity prompt, reply;
+
+  Activity whole() const { return Activity(prompt) += reply; }
+};
 
 }  // namespace hardwire

@@ -4,6 +4,7 @@
 #include <cmath>
 #include <deque>
 #include <iterator>
+#include <limits>
 #include <map>
 #include <numeric>
 #include <utility>
@@ -13,6 +14,7 @@
 #include "models/support/integers.h"
 #include "models/timing/dispatch.h"
 #include "models/timing/paging.h"
+#include "models/timing/speculation.h"
 #include "models/timing/traffic.h"
 #include "sim/estimate/activity.h"
 #include "sim/estimate/gpu_estimate.h"
@@ -28,15 +30,21 @@ namespace {
 struct PowerThrottle {
   PowerCap cap;
   double byte_cycles_per_token = 0;
+  double memory_cycles_per_prompt_token = 0;
 
   double cycles(int first, int count, int sampling) const {
     return cap.token_cycles(first, count, sampling) + count * byte_cycles_per_token;
+  }
+
+  double prompt_cycles(int first, int count, int sampling) const {
+    return cycles(first, count, sampling) + count * memory_cycles_per_prompt_token;
   }
 };
 
 // When each user's first token is back. The users' prompts take turns, a wave at a time, and their ends share waves.
 std::deque<double> prefill(const Design& design, WaveTimer& timer, const PowerThrottle& throttle,
-                           PipelineSchedule& pipeline, int input_tokens, int users) {
+                           PipelineSchedule& pipeline, const Workload& workload, int users) {
+  const int cached = workload.cached_tokens, input_tokens = workload.input_tokens - cached;
   constexpr int64_t kRuns = 32;  // The prompt is cut into this many runs of waves, each at its mean context.
   const int size = design.arch.fabric.wave_tokens;
   std::deque<double> first_tokens;
@@ -52,21 +60,25 @@ std::deque<double> prefill(const Design& design, WaveTimer& timer, const PowerTh
 
   const int full_waves = (input_tokens - 1) / size;  // Each user's waves before the wave that samples.
   const auto run = static_cast<int>(ceil_div(full_waves, kRuns));
-  for (int wave = 0; wave < full_waves; wave += run) {
-    const int count = std::min(run, full_waves - wave);
-    timer.set_context(wave * size, count * size);
-    add_waves({size, 0}, int64_t{count} * users, throttle.cycles(wave * size, count * size, 0) / count);
+  // The first wave after a cached prefix finds none of it hot, as if the hot positions had any number of users.
+  const auto is_cold = [&](int wave) { return wave == 0 && cached > 0; };
+  const auto sharers = [&](int wave) { return is_cold(wave) ? std::numeric_limits<int>::max() : users; };
+  for (int wave = 0, count = 0; wave < full_waves; wave += count) {
+    count = is_cold(wave) ? 1 : std::min(run, full_waves - wave);
+    timer.set_context(cached + wave * size, count * size, size, sharers(wave));
+    add_waves({size, 0}, int64_t{count} * users, throttle.prompt_cycles(cached + wave * size, count * size, 0) / count);
   }
   const int rest = input_tokens - full_waves * size;
   const int together = std::min(size / rest, users);
-  timer.set_context(full_waves * size, rest);
+  timer.set_context(cached + full_waves * size, rest, rest, sharers(full_waves));
   for (const auto& [ends, count] : {std::pair(together, users / together), {users % together, 1}}) {
-    if (ends > 0) add_waves({ends * rest, ends}, count, ends * throttle.cycles(full_waves * size, rest, 1));
+    if (ends > 0)
+      add_waves({ends * rest, ends}, count, ends * throttle.prompt_cycles(cached + full_waves * size, rest, 1));
   }
   return first_tokens;
 }
 
-// The mean over a user's gaps between tokens.
+// The mean over a user's gaps between tokens, or between steps of speculation.
 struct Gap {
   Causes causes{};
   double waves = 1;  // The token's share of its wave.
@@ -78,6 +90,7 @@ struct Gap {
 void add_contention(Gap& gap, const Design& design, WaveTimer& timer, PipelineSchedule& pipeline,
                     std::deque<double> ready, int gaps) {
   constexpr int kRounds = 64;
+  const int step = design.arch.proposed_tokens() + 1;
   const int64_t users = std::ssize(ready), tokens = users * std::min(gaps, kRounds);
   std::map<int, StageTimes> times_by_size;
   WaveShare share(std::ssize(design.stages));
@@ -86,11 +99,12 @@ void add_contention(Gap& gap, const Design& design, WaveTimer& timer, PipelineSc
     const double could_start = std::max(ready.front(), pipeline.first_stage_idle_at());
     const double start = std::max(could_start, pipeline.links_free_at());
     const int64_t waiting = std::ranges::upper_bound(ready, start) - ready.begin();
-    const auto size =
-        static_cast<int>(std::min<int64_t>({design.arch.fabric.wave_tokens, waiting, share.most_decode_tokens(users)}));
+    const auto size = static_cast<int>(
+        std::min<int64_t>({design.arch.fabric.wave_tokens / step, waiting, share.most_decode_tokens(users)}));
     share.start_wave(users);
-    const StageTimes& times = times_by_size.try_emplace(size, design, timer, WaveShape{size, size}).first->second;
-    const double back = pipeline.add_wave(times, start);
+    const StageTimes& times =
+        times_by_size.try_emplace(size, design, timer, WaveShape{size * step, size * step}).first->second;
+    const double back = pipeline.add_wave(times, start) + gap.causes[kDrafting];
     const double weight =
         2 * passed < tokens ? 1 : 2.0 * static_cast<double>(users * gaps) / static_cast<double>(tokens) - 1;
     for (int token = 0; token < size; ++token, ready.pop_front()) {
@@ -107,17 +121,50 @@ void add_contention(Gap& gap, const Design& design, WaveTimer& timer, PipelineSc
   gap.waves = waves / weights;
 }
 
+// The cycles in which a step's proposals are made: for one user alone, and at the least for each of many.
+struct Drafting {
+  double alone = 0, each = 0;
+};
+
+Drafting drafting_of(const Design& design, const Workload& workload, int users) {
+  const Architecture& arch = design.arch;
+  const int proposed = arch.proposed_tokens();
+  if (proposed == 0) return {};
+  if (!design.draft) {
+    const auto cycles = static_cast<double>(lookup_cycles(workload.input_tokens + workload.output_tokens / 2));
+    return {cycles, cycles};
+  }
+  WaveTimer timer(*design.draft);
+  timer.set_context(workload.input_tokens, workload.output_tokens - 1, 1, users);
+  const auto cycles = [&](WaveShape wave) {
+    return PipelineSchedule(*design.draft).add_wave({*design.draft, timer, wave}, 0);
+  };
+  const int most = std::min(users, arch.fabric.wave_tokens);
+  const double catching_up = std::pow(arch.speculation.acceptance, proposed) * (cycles({2, 1}) - cycles({}));
+  return {proposed * cycles({}) + catching_up + static_cast<double>(draft_round_trip_cycles(arch)),
+          proposed * cycles({most, most}) / most + catching_up};
+}
+
 Gap decode(const Design& design, WaveTimer& timer, PipelineSchedule& pipeline, const Workload& workload,
            const std::deque<double>& first_tokens) {
-  const int gaps = workload.output_tokens - 1;
-  timer.set_context(workload.input_tokens, gaps);
-  const StageTimes alone(design, timer, {});
+  const int gaps = workload.output_tokens - 1, users = static_cast<int>(first_tokens.size());
+  const int step = design.arch.proposed_tokens() + 1;
+  const double per_step = expected_tokens_per_step(design.arch);
+  timer.set_context(workload.input_tokens, gaps, step, users);
+  const StageTimes alone(design, timer, {step, step});
+  const Drafting drafting = drafting_of(design, workload, users);
   Gap gap;
   for (int cause = 0; cause < kCauseCount; ++cause) gap.causes[cause] = alone.on(static_cast<Cause>(cause));
-  gap.causes[kPipelines] += dispatch_cycles(1);
+  gap.causes[kPipelines] += static_cast<double>(dispatch_cycles(step));
+  for (const Stage& stage : design.stages) gap.causes[kOtherTokens] += (step - 1) * stage.send_cycles_per_token;
+  gap.causes[kDrafting] = drafting.alone;
   if (design.arch.die.separate_prefill) pipeline = PipelineSchedule(design);
-  if (first_tokens.size() > 1) add_contention(gap, design, timer, pipeline, first_tokens, gaps);
-  gap.causes[kLinks] += timer.transfers().hand_over_kv(workload.input_tokens).cycles / gaps;
+  if (users > 1)
+    add_contention(gap, design, timer, pipeline, first_tokens, static_cast<int>(std::ceil(gaps / per_step)));
+  gap.causes[kDrafting] += std::max(users * drafting.each - std::reduce(gap.causes.begin(), gap.causes.end()), 0.0);
+  for (double& cycles : gap.causes) cycles /= per_step;
+  gap.waves /= per_step;
+  gap.causes[kLinks] += timer.transfers().hand_over_kv(workload.input_tokens - workload.cached_tokens).cycles / gaps;
   return gap;
 }
 
@@ -129,15 +176,20 @@ int users_holding(const Design& design, int pages_each) {
 Performance in_groups(const Design& design, const Workload& workload, int at_once) {
   const Architecture& arch = design.arch;
   const int pages = PagingPolicy(design).pages_wanted(workload.input_tokens, workload.output_tokens);
-  const double host_us = (submission_ns(arch, workload.input_tokens, pages) + delivery_ns(arch)) / 1e3;
+  const int uncached = workload.input_tokens - workload.cached_tokens;
+  const double host_us = (submission_ns(arch, uncached, pages) + delivery_ns(arch)) / 1e3;
   const double gaps = workload.output_tokens - 1;
+  const double runs_per_gap = (arch.proposed_tokens() + 1) / expected_tokens_per_step(arch);
 
-  Activity activity = request_activity(design, workload.input_tokens, workload.output_tokens);
+  const RequestActivity request(design, workload, std::min(workload.users, at_once));
+  Activity activity = request.whole();
   WaveTimer timer(design);
-  activity.link_bytes = timer.transfers().request_bytes(workload.input_tokens, workload.output_tokens);
+  activity.link_bytes =
+      timer.transfers().request_bytes(uncached, 1 + static_cast<int>(std::lround(gaps * runs_per_gap)));
   PowerThrottle throttle{PowerCap(design)};
   throttle.byte_cycles_per_token =
-      throttle.cap.byte_cycles(activity.pcie_bytes, activity.link_bytes) / (workload.input_tokens + gaps);
+      throttle.cap.byte_cycles(activity.pcie_bytes, activity.link_bytes) / (uncached + gaps * runs_per_gap);
+  throttle.memory_cycles_per_prompt_token = throttle.cap.byte_cycles(0, 0, request.prompt.kv_memory_bytes) / uncached;
   activity *= workload.users;
 
   Performance performance;
@@ -149,7 +201,7 @@ Performance in_groups(const Design& design, const Workload& workload, int at_onc
     if (users * groups == 0) continue;
     const double share = static_cast<double>(users) * groups / workload.users;
     PipelineSchedule pipeline(design);
-    const std::deque<double> first_tokens = prefill(design, timer, throttle, pipeline, workload.input_tokens, users);
+    const std::deque<double> first_tokens = prefill(design, timer, throttle, pipeline, workload, users);
     const double first_token_us =
         host_us + std::reduce(first_tokens.begin(), first_tokens.end()) / users / arch.clock_mhz;
     double gap_us = 0;
@@ -157,7 +209,10 @@ Performance in_groups(const Design& design, const Workload& workload, int at_onc
       auto [causes, waves] = decode(design, timer, pipeline, workload, first_tokens);
       activity.waves += gaps * waves * users * groups;
       const int count = workload.output_tokens - 1;
-      const double throttled_gap = users * throttle.cycles(workload.input_tokens, count, count) / gaps;
+      const double throttled_gap = users *
+                                   (runs_per_gap * throttle.cycles(workload.input_tokens, count, count) +
+                                    throttle.cap.byte_cycles(0, 0, request.reply.kv_memory_bytes)) /
+                                   gaps;
       causes[kPowerCap] = std::max(throttled_gap - std::reduce(causes.begin(), causes.end()), 0.0);
       const double on_chip = std::reduce(causes.begin(), causes.end());
       causes[kHost] = std::max(users * shortest_token_gap_ns(arch) / 1e3 * arch.clock_mhz - on_chip, 0.0);
@@ -168,7 +223,7 @@ Performance in_groups(const Design& design, const Workload& workload, int at_onc
     const double group_us = host_us + first_tokens.back() / arch.clock_mhz + gaps * gap_us;
     performance.ttft_ms += share * (now_us + first_token_us + group_us * (groups - 1) / 2) / 1e3;
     now_us += groups * group_us;
-    activity.waves += static_cast<double>(ceil_div(workload.input_tokens, arch.fabric.wave_tokens)) * users * groups;
+    activity.waves += static_cast<double>(ceil_div(uncached, arch.fabric.wave_tokens)) * users * groups;
   }
   performance.activity = std::move(activity);
   performance.simulated_s = now_us / 1e6;
@@ -182,8 +237,10 @@ Performance with_preemption(const Design& design, const Workload& workload) {
   const int users = std::max(static_cast<int>(std::lround(replay.total.decoded / std::max(replay.rounds, 1.0))), 1),
             gaps = workload.output_tokens - 1;
   const int resumed_tokens = std::max(static_cast<int>(replay.total.recomputed / std::max(replay.preemptions, 1.0)), 1);
-  const Performance whole = in_groups(design, {workload.input_tokens, workload.output_tokens, users}, users),
-                    prompts = in_groups(design, {workload.input_tokens, 1, users}, users),
+  const Performance whole = in_groups(design,
+                                      {workload.input_tokens, workload.output_tokens, users, 1, workload.cached_tokens},
+                                      users),
+                    prompts = in_groups(design, {workload.input_tokens, 1, users, 1, workload.cached_tokens}, users),
                     resumptions = in_groups(design, {resumed_tokens, 1, users}, users);
   const auto seconds = [&](const WorkDone& work) {
     return (work.prompts * prompts.simulated_s + work.recomputed * resumptions.simulated_s / resumed_tokens +
@@ -216,7 +273,8 @@ Performance burst(const Design& design, const Workload& workload) {
 // users keep the queue full, as a burst of all their requests would.
 Performance closed_loop(const Design& design, const Workload& workload) {
   const auto burst_of = [&](int64_t users) {
-    return burst(design, {workload.input_tokens, workload.output_tokens, static_cast<int>(users)});
+    return burst(design,
+                 {workload.input_tokens, workload.output_tokens, static_cast<int>(users), 1, workload.cached_tokens});
   };
   if (workload.users <= users_at_once(design, workload)) {
     Performance performance = burst_of(workload.users);

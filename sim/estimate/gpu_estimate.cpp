@@ -27,7 +27,7 @@ struct HandOver {
 
 HandOver hand_over_of(const Design& design, const Workload& workload) {
   if (!design.arch.die.separate_prefill || workload.output_tokens == 1) return {};
-  const Transfers::Cost cost = Transfers(design).hand_over_kv(workload.input_tokens);
+  const Transfers::Cost cost = Transfers(design).hand_over_kv(workload.input_tokens - workload.cached_tokens);
   return {cost.cycles * 1e3 / design.arch.clock_mhz, cost.link_bytes};
 }
 
@@ -63,7 +63,7 @@ class Replay {
         at_once_(users_at_once(design, workload)),
         hand_over_ns_(hand_over_of(design, workload).ns),
         unsent_(workload.requests() - workload.users),
-        queued_(workload.users) {}
+        queued_(workload.users, {.cached = workload.cached_tokens}) {}
 
   Totals run() && {
     for (admit(); running_ > 0; admit()) {
@@ -263,7 +263,7 @@ class Replay {
     if (unsent_ == 0) return;
     --unsent_;
     totals_.first_tokens_ns -= now_ns_;
-    queued_.emplace_back();
+    queued_.push_back({.cached = workload_.cached_tokens});
   }
 
   void preempt() {
@@ -323,11 +323,10 @@ Performance estimate_gpu(const Design& design, const Workload& workload) {
     causes[kOtherTokens] += std::max(totals.replies_ns / gaps / 1e3 - performance.tpot_us(), 0.0);
   }
   const double gpus = design.arch.die.group;
-  performance.activity = Activity{
-      .waves = totals.waves,
-      .pcie_bytes = requests * request_activity(design, workload.input_tokens, workload.output_tokens).pcie_bytes,
-      .link_bytes = gpus * totals.steps.link_bytes + requests * hand_over.link_bytes,
-      .gpu_working_s = gpus * totals.steps.working_ns / design.arch.fabric.stages / 1e9};
+  performance.activity = Activity{.waves = totals.waves,
+                                  .pcie_bytes = requests * RequestActivity(design, workload, 1).prompt.pcie_bytes,
+                                  .link_bytes = gpus * totals.steps.link_bytes + requests * hand_over.link_bytes,
+                                  .gpu_working_s = gpus * totals.steps.working_ns / design.arch.fabric.stages / 1e9};
   return performance;
 }
 

@@ -36,12 +36,16 @@ class WaveTimer {
         transfers_(design),
         expert_draw_(design),
         expert_placement_(design),
+        stream_(design),
         positions_(design.kv, 0, 0) {}
 
   const Transfers& transfers() const { return transfers_; }
 
-  // Later waves take each instruction at its mean cost over these positions.
-  void set_context(int first, int count) { positions_ = PositionRange(design_.kv, first, count); }
+  // Later waves take each instruction at its mean cost over these positions, with `run` tokens of a request in a wave
+  // and `users` running.
+  void set_context(int first, int count, int run = 1, int users = 1) {
+    positions_ = PositionRange(design_.kv, first, count, stream_, stream_.reuse(run, users));
+  }
 
   WaveTime time(const Stage& stage, WaveShape wave);
 
@@ -52,6 +56,7 @@ class WaveTimer {
   Transfers transfers_;
   ExpertDraw expert_draw_;
   ExpertPlacement expert_placement_;
+  KvStream stream_;
   PositionRange positions_;
   std::map<std::pair<int, int>, double> mean_experts_;  // By layer and tokens.
 };

@@ -8,6 +8,7 @@
 #include <stdexcept>
 #include <utility>
 
+#include "models/image/host_transfers.h"
 #include "models/support/error.h"
 #include "sim/execute/check.h"
 #include "sim/execute/operations.h"
@@ -34,6 +35,7 @@ std::vector<int> count_reads(const Program& program) {
 struct SequenceState {
   KvStore cache;
   int length = 0;
+  std::shared_ptr<const LoadedAdapter> adapter;
 };
 
 class Executor::Machine {
@@ -42,6 +44,7 @@ class Executor::Machine {
       : design(chip),
         operations(chip, rom, threads, set),
         cache(new_cache()),
+        adapters(1 + chip.arch.lora.adapters),
         reads_(count_reads(chip.program)),
         waiting_(reads_.size()) {
     for (const Instruction& instruction : design.program.instructions) {
@@ -92,6 +95,7 @@ class Executor::Machine {
   const Design& design;
   Operations operations;
   KvStore cache;
+  std::vector<std::shared_ptr<const LoadedAdapter>> adapters;
   std::function<void(const Observation&)> observer;
 
  private:
@@ -134,10 +138,11 @@ Executor::Executor(const Design& design, const Rom& rom, int threads, Instructio
 Executor::~Executor() = default;
 
 std::shared_ptr<TokenValues> Executor::begin(int token_id, int position, std::span<const int> pages,
-                                             const Sampling& sampling, int slot) {
+                                             const Sampling& sampling, int slot, int adapter) {
   auto token = machine_->begin(token_id, position, pages, machine_->cache);
   token->sampling = sampling;
   token->slot = slot;
+  token->adapter = machine_->adapters.at(adapter);
   for (const int page : token->pages) {
     if (page < 0 || page >= machine_->design.kv.pages) {
       throw InputError(fmt::format("KV page {} is outside the chip's {} pages", page, machine_->design.kv.pages));
@@ -169,12 +174,41 @@ std::span<const int> Executor::experts(const TokenValues& token) {
   return token.experts;
 }
 
-void Executor::run_sequence(std::span<const int> token_ids, const LogitsSink& sink) {
-  extend_sequence(*begin_sequence(), token_ids, sink);
+void Executor::load_adapter(int adapter, std::span<const uint32_t> words) {
+  const Design& design = machine_->design;
+  if (std::ssize(words) != adapter_words(design)) throw std::logic_error("an adapter has the wrong size for this chip");
+  LoadedAdapter loaded;
+  for (const int index : adapted_matrices(design)) {
+    const Matrix& matrix = design.program.matrices[index];
+    LowRankUpdate update = LowRankUpdate::take(words, design.arch.lora.rank, matrix.rows, matrix.columns);
+    if (!update.is_zero()) loaded.emplace(index, std::move(update));
+  }
+  machine_->adapters.at(adapter) = std::make_shared<const LoadedAdapter>(std::move(loaded));
 }
 
-std::shared_ptr<SequenceState> Executor::begin_sequence() const {
-  return std::make_shared<SequenceState>(SequenceState{machine_->new_cache()});
+void Executor::drop_adapters() { std::ranges::fill(machine_->adapters, nullptr); }
+
+void Executor::save_page(int page, std::span<uint32_t> words) {
+  flush();
+  const int64_t own = own_page_words(machine_->design);
+  machine_->cache.save_page(page, words.first(own));
+  if (draft_) draft_->save_page(page, words.subspan(own));
+}
+
+void Executor::load_page(int page, std::span<const uint32_t> words) {
+  flush();
+  const int64_t own = own_page_words(machine_->design);
+  machine_->cache.load_page(page, words.first(own));
+  if (draft_) draft_->load_page(page, words.subspan(own));
+}
+
+void Executor::run_sequence(std::span<const int> token_ids, const LogitsSink& sink, int adapter) {
+  extend_sequence(*begin_sequence(adapter), token_ids, sink);
+}
+
+std::shared_ptr<SequenceState> Executor::begin_sequence(int adapter) const {
+  return std::make_shared<SequenceState>(
+      SequenceState{.cache = machine_->new_cache(), .adapter = machine_->adapters.at(adapter)});
 }
 
 void Executor::extend_sequence(SequenceState& sequence, std::span<const int> token_ids, const LogitsSink& sink) {
@@ -187,6 +221,7 @@ void Executor::extend_sequence(SequenceState& sequence, std::span<const int> tok
     std::vector<std::shared_ptr<TokenValues>> batch;
     for (size_t i = first; i < std::min(token_ids.size(), first + kBatchTokens); ++i) {
       batch.push_back(machine_->begin(token_ids[i], sequence.length++, pages, sequence.cache));
+      batch.back()->adapter = sequence.adapter;
       for (int index = 0; index < std::ssize(design.program.instructions); ++index) {
         machine_->enqueue(index, batch.back());
       }

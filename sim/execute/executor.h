@@ -41,7 +41,7 @@ class Executor {
   // `pages` are the request's KV pages in order, at least as far as `position`. They are copied. Requests that run
   // at once need different slots, because a slot owns the rings of the sliding layers.
   std::shared_ptr<TokenValues> begin(int token_id, int position, std::span<const int> pages, const Sampling& sampling,
-                                     int slot = 0);
+                                     int slot = 0, int adapter = 0);
   void issue(int instruction, const std::shared_ptr<TokenValues>& token);
 
   int sampled(const TokenValues& token);  // Once it has issued kSample.
@@ -51,13 +51,24 @@ class Executor {
   std::span<const int> experts(const TokenValues& token);
   void flush();  // Runs all that has been issued.
 
+  // The card's bulk transfers, in the sizes of models/image/host_transfers.h. Adapters count from 1, and 0 is none. An
+  // adapter that was never loaded changes nothing. A page includes that of the draft.
+  void load_adapter(int adapter, std::span<const uint32_t> words);
+  void drop_adapters();
+  void save_page(int page, std::span<uint32_t> words);
+  void load_page(int page, std::span<const uint32_t> words);
+
+  // The draft model's values, or null. Without them, every proposal is token 0.
+  void set_draft(std::unique_ptr<Executor> draft) { draft_ = std::move(draft); }
+  Executor* draft() const { return draft_.get(); }
+
   // Runs `token_ids` from position 0 with no card, and yields each position's logits in order. The sequence has a
   // cache of its own, so it may be longer than the chip's.
   using LogitsSink = std::function<void(int position, std::span<const float> logits)>;
-  void run_sequence(std::span<const int> token_ids, const LogitsSink& sink);
+  void run_sequence(std::span<const int> token_ids, const LogitsSink& sink, int adapter = 0);
 
   // The same in parts, so that sequences can take turns. How a sequence is divided changes no logit.
-  std::shared_ptr<SequenceState> begin_sequence() const;
+  std::shared_ptr<SequenceState> begin_sequence(int adapter = 0) const;
   void extend_sequence(SequenceState& sequence, std::span<const int> token_ids, const LogitsSink& sink);
 
   // Calls `observer` on the calling thread after each instruction, for each token in the order of issue.
@@ -68,6 +79,7 @@ class Executor {
  private:
   class Machine;
   std::unique_ptr<Machine> machine_;
+  std::unique_ptr<Executor> draft_;
 };
 
 }  // namespace hardwire

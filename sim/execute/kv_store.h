@@ -32,6 +32,11 @@ class KvStore {
   // So many consecutive positions may be stored before the first of them has read its context.
   size_t positions_at_once(int state) const;
 
+  // A page as the card sends it to the host, in own_page_words(): for each state, position and head, the key's exponent
+  // and mantissas, then the value's. A latent is both.
+  void save_page(int page, std::span<uint32_t> words);
+  void load_page(int page, std::span<const uint32_t> words);
+
   // A state that does not grow, of `size` values. It stays where it is, and its user clears it for position 0.
   std::span<int64_t> slot_state(int state, int slot, size_t size);
 
@@ -39,6 +44,7 @@ class KvStore {
   struct Cache {
     int head_dim, heads, window, ring;
     KvTile unwritten;
+    bool is_latent;
   };
 
   // Where a position lies, and how many positions lie in order from there.
@@ -47,6 +53,9 @@ class KvStore {
     int index, run;
   };
   Place place_of(int state, Owner owner, int position) const;
+
+  template <typename Visit>
+  void for_each_field(int page, const Visit& visit);
 
   int page_tokens_, bits_;
   std::unordered_map<int, Cache> caches_;                   // By state.

@@ -67,10 +67,14 @@ void Operations::run(const Instruction& instruction, Batch tokens) {
         std::ranges::copy(input(token, 0), result.begin());
       });
     case Opcode::kLinear:
-      if (instruction.split == Split::kInputs) return multiply_in_shares(instruction, tokens);
-      allocate_outputs(instruction, tokens);
-      return design_.program.matrices[instruction.constant].copies > 1 ? multiply_copies(instruction, tokens)
-                                                                       : multiply(instruction, tokens);
+      if (instruction.split == Split::kInputs) {
+        multiply_in_shares(instruction, tokens);
+      } else {
+        allocate_outputs(instruction, tokens);
+        design_.program.matrices[instruction.constant].copies > 1 ? multiply_copies(instruction, tokens)
+                                                                  : multiply(instruction, tokens);
+      }
+      return adapt(instruction, tokens);
     case Opcode::kAttention:
     case Opcode::kLatentAttention: allocate_outputs(instruction, tokens); return attend_in_order(instruction, tokens);
     case Opcode::kConvolve: allocate_outputs(instruction, tokens); return convolve_in_order(instruction, tokens);
@@ -152,6 +156,19 @@ void Operations::multiply(const Instruction& instruction, Batch tokens) {
     outputs.emplace_back(instruction.opcode == Opcode::kHead ? token->logits : token->buffers[instruction.output].wide);
   }
   count(Saturations::kMatrix, linear(rom_.matrix(instruction.constant), inputs, outputs, kernels_, pool_));
+}
+
+void Operations::adapt(const Instruction& instruction, Batch tokens) {
+  if (!design_.arch.has_lora()) return;
+  const Matrix& matrix = design_.program.matrices[instruction.constant];
+  for_each(std::ssize(tokens), int64_t{design_.arch.lora.rank} * (matrix.rows + matrix.columns), [&](int64_t i) {
+    TokenValues& token = *tokens[i];
+    if (!token.adapter || !token.adapter->contains(instruction.constant)) return;
+    BufferValue& output = token.buffers[instruction.output];
+    output.update = &token.adapter->at(instruction.constant);
+    count(Saturations::kMatrix, output.update->project(token.buffers[instruction.inputs[0]].blocks, output.projection));
+    if (output.summed == nullptr) count(Saturations::kMatrix, output.update->add_to(output.projection, output.wide));
+  });
 }
 
 // Each copy runs once, on all the tokens that use it.
@@ -237,6 +254,7 @@ void Operations::cross(const Instruction& instruction, TokenValues& token) {
   output.wide = allocate(static_cast<int>(total.size()));
   if (input.summed == nullptr) return count(Saturations::kCombine, saturate_sums(total, output.wide));
   count(Saturations::kMatrix, round_sums(*input.summed, total, output.wide));
+  if (input.update != nullptr) count(Saturations::kMatrix, input.update->add_to(input.projection, output.wide));
 }
 
 // Hands out items of about `elements` operations each, in shares that are worth another thread's attention.

@@ -3,6 +3,7 @@
 
 #include <cstdint>
 #include <functional>
+#include <memory>
 #include <optional>
 #include <span>
 #include <unordered_map>
@@ -11,6 +12,7 @@
 #include "models/image/design.h"
 #include "models/isa/sampling.h"
 #include "models/numerics/kernels.h"
+#include "models/numerics/low_rank.h"
 #include "models/numerics/rom.h"
 #include "models/numerics/sampler.h"
 #include "models/numerics/saturations.h"
@@ -18,6 +20,9 @@
 #include "sim/execute/kv_store.h"
 
 namespace hardwire {
+
+// An adapter in the LoRA units: the updates that are not zero, by matrix.
+using LoadedAdapter = std::unordered_map<int, LowRankUpdate>;
 
 // A buffer's contents: the member that goes with its kind.
 struct BufferValue {
@@ -28,6 +33,8 @@ struct BufferValue {
   // divides by inputs, or else those of the die's own experts.
   std::vector<std::vector<int64_t>> sums;
   const PackedMatrix* summed = nullptr;
+  const LowRankUpdate* update = nullptr;  // Of `summed`, if it has one. It is added once the sums are.
+  std::vector<Wide> projection;
   int reads_left = 0;  // The memory is released after the last.
 };
 
@@ -36,6 +43,7 @@ struct TokenValues {
   std::vector<int> pages;  // The last holds `position`.
   Sampling sampling;
   KvStore* cache = nullptr;
+  std::shared_ptr<const LoadedAdapter> adapter;  // Or null.
   std::vector<BufferValue> buffers;
   std::vector<int> experts;  // The choice of the latest kRoute, best first.
   std::vector<Wide> logits;
@@ -62,6 +70,7 @@ class Operations {
   void run_vector_unit(const Instruction& instruction, Batch tokens, const VectorOperation& operation);
   void run_head(const Instruction& instruction, Batch tokens);
   void multiply(const Instruction& instruction, Batch tokens);
+  void adapt(const Instruction& instruction, Batch tokens);
   void multiply_copies(const Instruction& instruction, Batch tokens);
   void multiply_in_shares(const Instruction& instruction, Batch tokens);
   void route(const Instruction& instruction, TokenValues& token) const;

@@ -1,1 +1,1 @@
-hardwire_library(PUBLIC models_settings models_support sim_kernel PkgConfig::systemc PRIVATE rtl_spec)
+hardwire_library(PUBLIC models_settings models_support sim_kernel PkgConfig::systemc PRIVATE models_timing rtl_spec)

@@ -3,8 +3,8 @@
 #include <algorithm>
 
 #include "models/support/integers.h"
+#include "models/timing/pcie_wire.h"
 #include "rtl/spec/registers.h"
-#include "sim/pcie/wire.h"
 
 namespace hardwire {
 namespace {

@@ -5,8 +5,8 @@
 #include <utility>
 
 #include "models/support/integers.h"
+#include "models/timing/pcie_wire.h"
 #include "sim/kernel/kernel.h"
-#include "sim/pcie/wire.h"
 
 namespace hardwire {
 
@@ -30,17 +30,19 @@ Channel::Channel(const sc_core::sc_module_name& name, const Architecture& arch, 
       faults_(faults),
       ns_per_byte_(ns_per_byte(arch)),
       latency_(from_ns(arch.pcie.latency_ns)),
-      max_payload_bytes_(arch.pcie.max_payload_bytes),
+      arch_(arch),
       posted_(arch),
       non_posted_(arch),
       in_flight_("in_flight", [&receiver](Packet packet) { receiver.send(std::move(packet)); }) {}
 
 sc_time Channel::send(Packet packet) {
-  const int bytes = 4 * static_cast<int>(packet.data.size());
-  if (bytes > max_payload_bytes_) throw std::logic_error("a packet is larger than pcie.max_payload_bytes");
+  const bool carries_burst = packet.burst_words > 0 && packet.kind != Packet::kMemoryRead;
+  const int bytes = carries_burst ? 0 : 4 * static_cast<int>(packet.data.size());
+  if (bytes > arch_.pcie.max_payload_bytes) throw std::logic_error("a packet is larger than pcie.max_payload_bytes");
   const bool to_memory = packet.kind == Packet::kMemoryRead || packet.kind == Packet::kMemoryWrite;
   const int overhead = to_memory ? kMemoryPacketOverheadBytes : kOtherPacketOverheadBytes;
-  const sc_time duration = from_ns((overhead + bytes) * ns_per_byte_);
+  const sc_time duration =
+      from_ns(carries_burst ? burst_ns(arch_, packet.burst_words, to_memory) : (overhead + bytes) * ns_per_byte_);
 
   const sc_time& now = sc_core::sc_time_stamp();
   sc_time start = std::max(now, wire_free_);

@@ -53,7 +53,7 @@ class Channel : public sc_core::sc_module {
   FaultInjector& faults_;
   const double ns_per_byte_;
   const sc_core::sc_time latency_;
-  const int max_payload_bytes_;
+  const Architecture arch_;
   Credits posted_, non_posted_;  // Responses need no credits: a requester reserves room for them.
   sc_core::sc_time wire_free_;
   DelayLine in_flight_;

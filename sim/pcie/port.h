@@ -21,6 +21,10 @@ struct Packet {
   int words_wanted = 0;  // The length of a memory read.
   std::vector<uint32_t> data;
   bool refused = false;  // An Unsupported Request: nothing is at the address that was read.
+
+  // A burst stands for the run of full packets that carry this many words, or ask for them.
+  int burst_words = 0;
+  bool is_blank = false;  // The burst of a card without values, which takes its time and has no data.
 };
 
 // A packet crosses a socket in one call. The delay that comes back says when it will have left the sender.

@@ -63,7 +63,10 @@ void RootComplex::write_register(uint64_t address, uint32_t value) {
 DmaMemory RootComplex::allocate(size_t words) {
   const uint64_t address = next_address_;
   next_address_ += round_up(4 * static_cast<int64_t>(words), kPageBytes) + kPageBytes;  // A gap catches overruns.
-  return {memory_.try_emplace(address, words).first->second, address};
+  auto* zeros = static_cast<uint32_t*>(std::calloc(words, sizeof(uint32_t)));
+  if (zeros == nullptr) throw std::bad_alloc();
+  memory_.emplace(address, Allocation{{zeros, &std::free}, words});
+  return {{zeros, words}, address};
 }
 
 bool RootComplex::wait_for_interrupt(BusTime deadline) {
@@ -117,6 +120,8 @@ void RootComplex::receive(Packet packet) {
   if (packet.kind == Packet::kMemoryRead) {
     const sc_time stall = faults_.strikes(kStalledDma) ? from_bus(faults_.stall()) : sc_core::SC_ZERO_TIME;
     reads_.push(std::move(packet), memory_latency_ + stall);
+  } else if (packet.burst_words > 0) {
+    apply_write(packet);  // At once, since a read that follows it must find it.
   } else if (packet.kind != Packet::kAnswer) {
     // Data is held back as long as interrupts are. Otherwise a driver woken for one token would find later tokens
     // early, and a short reply would seem faster than the chip.
@@ -130,14 +135,17 @@ void RootComplex::receive(Packet packet) {
 
 void RootComplex::serve_read(const Packet& read) {
   const std::span<uint32_t> words = memory_at(read.address, read.words_wanted);
-  port.send({.kind = Packet::kAnswer, .data = {words.begin(), words.end()}, .refused = words.empty()});
+  Packet answer{.kind = Packet::kAnswer, .refused = words.empty(), .burst_words = words.empty() ? 0 : read.burst_words};
+  if (!read.is_blank) answer.data.assign(words.begin(), words.end());
+  port.send(std::move(answer));
 }
 
 void RootComplex::apply_write(const Packet& write) {
   if (write.kind == Packet::kLinkDown) {
     link_up_ = false;
     raise_interrupt();
-  } else if (write.address == kResources.interrupt_address && write.data.front() == kResources.interrupt_data) {
+  } else if (write.address == kResources.interrupt_address && !write.data.empty() &&
+             write.data.front() == kResources.interrupt_data) {
     if (!faults_.strikes(kLostInterrupt)) raise_interrupt();
   } else if (const std::span<uint32_t> words = memory_at(write.address, write.data.size()); !words.empty()) {
     std::ranges::copy(write.data, words.begin());
@@ -156,8 +164,8 @@ std::span<uint32_t> RootComplex::memory_at(uint64_t address, size_t words) {
   if (after == memory_.begin()) return {};
   auto& [start, allocation] = *std::prev(after);
   const uint64_t first = (address - start) / 4;
-  if (first + words > allocation.size()) return {};
-  return std::span(allocation).subspan(first, words);
+  if (first + words > allocation.size) return {};
+  return {allocation.words.get() + first, words};
 }
 
 }  // namespace hardwire

@@ -2,8 +2,10 @@
 #pragma once
 
 #include <cstdint>
+#include <cstdlib>
 #include <functional>
 #include <map>
+#include <memory>
 #include <systemc>
 #include <vector>
 
@@ -54,7 +56,12 @@ class RootComplex : public sc_core::sc_module, public Bus {
   FaultInjector& faults_;
   const sc_core::sc_time memory_latency_, interrupt_latency_;
   DelayLine reads_, writes_;
-  std::map<uint64_t, std::vector<uint32_t>> memory_;  // By address.
+  // From calloc, so that pages which are never written take no memory.
+  struct Allocation {
+    std::unique_ptr<uint32_t, decltype(&std::free)> words;
+    size_t size;
+  };
+  std::map<uint64_t, Allocation> memory_;  // By address.
   uint64_t next_address_;
   int unanswered_ = 0;
   uint32_t answer_ = kNoAnswer;

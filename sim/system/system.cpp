@@ -8,13 +8,13 @@
 #include <utility>
 
 #include "models/physical/gating.h"
+#include "models/timing/pcie_wire.h"
 #include "rtl/spec/registers.h"
 #include "sim/card/card.h"
 #include "sim/card/timeline.h"
 #include "sim/kernel/kernel.h"
 #include "sim/pcie/link.h"
 #include "sim/pcie/root_complex.h"
-#include "sim/pcie/wire.h"
 
 namespace hardwire {
 namespace {
@@ -130,6 +130,13 @@ void System::remove_card_at(BusTime time) {
   parts_->link.remove_card_after(sc_time::from_value(std::max(time - bus().now(), BusTime()).count()));
 }
 
+void System::restart_clock() {
+  parts_->first_submission.reset();
+  parts_->wakes = 0;
+  parts_->earlier_awake_s = 0;
+  if (parts_->card) parts_->card->activity().pcie_bytes = 0;
+}
+
 double System::simulated_s() const { return std::chrono::duration<double>(BusTime(parts_->elapsed_ticks())).count(); }
 
 int64_t System::cycles() const { return static_cast<int64_t>(parts_->elapsed_ticks() / parts_->period.value()); }
@@ -139,6 +146,7 @@ std::optional<Activity> System::activity() const {
   Activity counted = parts_->card->activity();
   counted.wakes = static_cast<double>(parts_->wakes);
   counted.awake_s = parts_->awake_s();
+  if (const Activity* draft = parts_->card->draft_activity()) counted.draft = {*draft};
   return counted;
 }
 

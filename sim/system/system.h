@@ -49,6 +49,7 @@ class System {
   // From the first request's doorbell until now, which leaves out the driver's set-up.
   double simulated_s() const;
   int64_t cycles() const;
+  void restart_clock();  // At the next doorbell, and with it the counts of bytes and wakes.
 
   // Only the SystemC card has these counters.
   const DecodeGaps& decode_gaps() const;

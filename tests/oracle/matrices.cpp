@@ -44,6 +44,20 @@ Values linear(std::span<const Row> rows, std::span<const Shared> x, Counts& coun
   return y;
 }
 
+Values adapt(const Rows& down, const Rows& up, const Blocks& x, Values y, Counts& counts) {
+  const auto product = [](const Row& row, const Blocks& v) {
+    Int sum = 0;
+    for (size_t c = 0; c < row.weights.size(); ++c)
+      sum += Int{row.weights[c]} * v[c / 32].mantissas[c % 32] * power(v[c / 32].exponent);
+    require(fits(sum, 60), "an update's sum is s60");
+    return round(sum * row.factor.multiplier, row.factor.shift);
+  };
+  Values t;
+  for (const Row& row : down) t.push_back(sat(product(row, x), counts, "matrix"));
+  for (size_t r = 0; r < y.size(); ++r) y[r] = sat(product(up[r], quantize(t)) + y[r], counts, "matrix");
+  return y;
+}
+
 Values linear(const Rows& stacked, int rows, const std::vector<int>& copies, const Blocks& x, Counts& counts) {
   const size_t groups = stacked[0].scales.size();
   require(x.size() == groups || x.size() == groups * copies.size(), "the input is one run, or one for each copy");

@@ -67,6 +67,9 @@ Values embed(const Row& row, Counts& counts);
 Values linear(std::span<const Row> rows, std::span<const Shared> x, Counts& counts);
 Values linear(const Rows& stacked, int rows, const std::vector<int>& copies, const Blocks& x, Counts& counts);
 
+// The rows have 8-bit weights and no scales.
+Values adapt(const Rows& down, const Rows& up, const Blocks& x, Values y, Counts& counts);
+
 Values head_norm(const NormGain& gain, const Values& x, Counts& counts);
 Values rope(const std::vector<double>& frequencies, int position, const Values& x, Counts& counts);
 Values swiglu(const Values& gate, const Values& up, Counts& counts);

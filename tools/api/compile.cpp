@@ -27,7 +27,10 @@ void check(const CompileOptions& options) {
   kMethod.check(options.method);
   kThreads.check(options.threads);
   kEmit.check(options.emit);
-  check_paths({{"MODEL", options.model}, {"--arch", options.architecture.arch}, {"--calibration", options.calibration}},
+  check_paths({{"MODEL", options.model},
+               {"--arch", options.architecture.arch},
+               {"--draft", options.architecture.draft},
+               {"--calibration", options.calibration}},
               {{"--output", options.output, image_output}});
   if (!options.output && !options.emit) throw InputError("compile needs a folder to write", "-o CHIP");
   refuse_image(options.model);
@@ -100,7 +103,7 @@ CompiledModel compile_model(const CompileOptions& options) {
     throw InputError("without -o, --emit reads no weights, so --weights, --method and --calibration cannot apply",
                      "-o CHIP");
   }
-  const Model model = open_model(options.model);
+  const Model model = open_with_draft(options.model, options.architecture);
   hardwire::CompileOptions job{.weights = weights_of(options, model), .force = options.force};
   const Architecture arch = resolve_autos(model, asked);
   if (asked.weights.code_bits == kAuto && job.weights && job.weights->method != QuantizeMethod::kRandom) {
@@ -111,9 +114,7 @@ CompiledModel compile_model(const CompileOptions& options) {
   }
   if (options.emit) job.emit = options.emit == "llm" ? Dialect::kLlm : Dialect::kFabric;
   if (options.output) return {hardwire::compile(model, arch, std::move(job), *options.output), model};
-  return {{{.design = lower(model, arch), .provenance = provenance_of(model), .model_config = model.config},
-           lower_to_text(model, arch, *job.emit)},
-          model};
+  return {{shape_image(model, lower(model, arch)), lower_to_text(model, arch, *job.emit)}, model};
 }
 
 }  // namespace

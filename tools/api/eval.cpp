@@ -73,12 +73,13 @@ void add_breakdown(Result& result, const Breakdown& breakdown) {
 
 // The tokens in one window.
 int context_of(const EvalOptions& options, const Design& design, const Model& model) {
-  const int capacity = design.arch.kv.tokens;
+  const int capacity = design.arch.longest_context();
   const int context =
       options.context.value_or(std::clamp(std::min(model.shape.max_positions, capacity), 2, kDefaultContext));
   if (context > capacity) {
-    throw InputError(fmt::format("--context is {}, and the chip's kv.tokens is {}", context, capacity),
-                     fmt::format("--context {}", capacity));
+    throw InputError(
+        fmt::format("--context is {}, and the chip's {} is {}", context, design.arch.context_setting(), capacity),
+        fmt::format("--context {}", capacity));
   }
   warn_of_length(design, context);
   return context;
@@ -93,10 +94,17 @@ Result evaluate(const EvalOptions& options) {
                      "leave --save-routing out");
   }
   refuse_image(options.reference);
-  const Model model = open_model(options.reference);
+  const std::vector<uint32_t> adapter =
+      options.adapter ? open_adapter(image, *options.adapter) : std::vector<uint32_t>();
+  Model model = open_model(options.reference);
   require_values(model.shape, options.reference);
   check_same_shape(image.design, model.shape);
   fetch_files(model, Need::kWeights);
+  if (options.adapter && !model.adapter.empty()) {
+    throw InputError(options.reference + " has an adapter of its own, so --adapter cannot add another",
+                     "the base model as --reference");
+  }
+  if (options.adapter) add_adapter(model, *options.adapter, parse_config);
   const Checkpoint checkpoint(model);
   const int context = context_of(options, image.design, model);
   const std::vector<Window> windows =
@@ -107,7 +115,7 @@ Result evaluate(const EvalOptions& options) {
 
   const int threads = options.threads.value_or(0);
   const Rom rom(image.rom_file(), image.design.program);
-  const Accuracy accuracy = measure_accuracy(image.design, rom, checkpoint, windows, threads);
+  const Accuracy accuracy = measure_accuracy(image.design, rom, checkpoint, windows, threads, adapter);
   Result result;
   result.add_chip(image);
   result.json()["accuracy"] = {
@@ -122,6 +130,11 @@ Result evaluate(const EvalOptions& options) {
     add_routing_summary(result, routing);
     if (options.save_routing) write_output(*options.save_routing, routing_output(), to_text(routing));
   }
+  // The breakdown compares the ROM with the reference's weights, which an adapter has changed.
+  if (options.adapter) {
+    result.json()["accuracy"]["adapter"] = *options.adapter;
+    return result;
+  }
   add_breakdown(result, measure_breakdown(image.design, rom, checkpoint, windows.front(), threads));
   return result;
 }
@@ -133,7 +146,10 @@ CommandResult eval(const EvalOptions& options, const Observer& observer) {
     kContext.check(options.context);
     kMaxWindows.check(options.max_windows);
     kThreads.check(options.threads);
-    check_paths({{"CHIP", options.chip}, {"--reference", options.reference}, {"--text", options.text}},
+    check_paths({{"CHIP", options.chip},
+                 {"--reference", options.reference},
+                 {"--text", options.text},
+                 {"--adapter", options.adapter}},
                 {{"--save-routing", options.save_routing, routing_output}});
     return succeeded(evaluate(options));
   });

@@ -20,6 +20,7 @@ struct EvalOptions {
   std::optional<int> max_windows;  // kMaxWindows. The default is the whole text.
   std::optional<int> threads;      // kThreads. The default is all cores.
   std::optional<std::string> save_routing;  // A file to write, with the load on each expert.
+  std::optional<std::string> adapter;  // A folder with a PEFT adapter, which the chip loads and the reference merges.
 };
 
 CommandResult eval(const EvalOptions& options, const Observer& observer = {});

@@ -7,6 +7,8 @@
 
 #include "compiler/emit/compile.h"
 #include "compiler/floorplan/redraw.h"
+#include "compiler/import/model.h"
+#include "compiler/quantize/lora.h"
 #include "models/physical/fit.h"
 #include "models/support/error.h"
 #include "models/support/output.h"
@@ -41,7 +43,20 @@ void check_paths(const std::vector<PathOption>& inputs, const std::vector<PathOp
 }
 
 Architecture architecture_of(const ArchitectureOptions& options) {
-  return options.arch ? load_architecture(*options.arch, options.set) : default_architecture(options.set);
+  std::vector<std::string> set = options.set;
+  if (options.draft) set.insert(set.begin(), "speculation.method=draft");
+  Architecture arch = options.arch ? load_architecture(*options.arch, set) : default_architecture(set);
+  if (options.draft && arch.speculation.method != Speculation::kDraft)
+    throw InputError("--draft needs speculation.method to be draft", "leave out one of the two");
+  return arch;
+}
+
+Model open_with_draft(const std::string& model, const ArchitectureOptions& options) {
+  Model opened = open_model(model);
+  if (!options.draft) return opened;
+  refuse_image(*options.draft);
+  opened.draft = std::make_shared<const Model>(open_model(*options.draft));
+  return opened;
 }
 
 Image open_chip(const std::string& folder) {
@@ -61,19 +76,31 @@ Image open_design(const std::string& design, const ArchitectureOptions& options,
   };
   if (!is_image(design)) {
     const Architecture arch = architecture_of(options);
-    const Model model = open_model(design);
-    Image image{.design = lower(model, resolve_autos(model, arch, route)),
-                .provenance = provenance_of(model),
-                .model_config = model.config};
+    const Model model = open_with_draft(design, options);
+    Image image = shape_image(model, lower(model, resolve_autos(model, arch, route)));
     route(image.design);
     return image;
   }
+  if (options.draft)
+    throw InputError(design + " is already compiled, so --draft cannot change it", "the model in its place");
   if (options.arch || !options.set.empty()) {
     throw InputError(design + " is already compiled, so --arch and --set cannot change it", "the model in its place");
   }
   Image image = open_chip(design);
   route(image.design);
   return image;
+}
+
+std::vector<uint32_t> open_adapter(const Image& image, const std::string& folder) {
+  if (!image.design.arch.has_lora()) {
+    throw InputError(image.folder.string() + " has no LoRA unit, so it cannot load an adapter",
+                     "compile it with --set lora.rank=16");
+  }
+  if (image.provenance.weights != "checkpoint")
+    throw InputError(image.folder.string() + " has random weights, for which no adapter was trained");
+  Model model = parse_config(image.model_config, "the image's model.json");
+  add_adapter(model, folder, parse_config);
+  return compile_adapter(image, model);
 }
 
 void refuse_image(const std::string& model) {

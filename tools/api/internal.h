@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "models/checkpoint/model.h"
 #include "models/image/image.h"
 #include "tools/api/architecture.h"
 #include "tools/api/command.h"
@@ -27,6 +28,9 @@ void check_paths(const std::vector<PathOption>& inputs, const std::vector<PathOp
 
 Architecture architecture_of(const ArchitectureOptions& options);
 
+// Opens a MODEL argument, with the options' draft model.
+Model open_with_draft(const std::string& model, const ArchitectureOptions& options);
+
 // Opens a chip image. An older image gets today's floorplan, and a warning if that does not fit.
 Image open_chip(const std::string& folder);
 
@@ -34,6 +38,9 @@ Image open_chip(const std::string& folder);
 // The design follows the measured routing in `routing_file`, and so does the choice of its `auto` settings.
 Image open_design(const std::string& design, const ArchitectureOptions& options,
                   const std::optional<std::string>& routing_file = {});
+
+// The words that the chip loads for the PEFT adapter in `folder`.
+std::vector<uint32_t> open_adapter(const Image& image, const std::string& folder);
 
 // Refuses a chip image where a MODEL argument is needed.
 void refuse_image(const std::string& model);

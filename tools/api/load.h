@@ -12,7 +12,8 @@
 namespace hardwire::api {
 
 extern const CountRange kInputTokens, kOutputTokens, kUsers, kRequestsPerUser, kArrivals, kCards, kFailedCard;
-extern const RealRange kTimeScale, kRate, kFailureTime;
+extern const CountRange kTurns, kContextTokens;
+extern const RealRange kTimeScale, kRate, kFailureTime, kToolTime;
 extern const Choice kFidelity, kTimeUnit;
 
 // As a number of cards: the fewest that meet the latency budget.
@@ -36,6 +37,11 @@ struct LoadOptions {
   std::optional<double> rate;            // kRate: Poisson arrivals, in requests a second.
   std::optional<int> arrivals;           // kArrivals. The default is 1,000.
   std::optional<uint64_t> seed;          // For the arrival times. The default is 0.
+
+  // With `turns`, each user, or each arrival at `rate`, is a session, and the lengths above are a turn's.
+  std::optional<int> turns;           // kTurns.
+  std::optional<int> context_tokens;  // kContextTokens. The default is 0.
+  std::optional<double> tool_ms;      // kToolTime. The default is 0.
 
   std::variant<int, AutoCards> cards = 1;  // kCards.
   bool edge_first = false;

@@ -19,12 +19,12 @@
 #include "tools/serving/bounds.h"
 #include "tools/serving/load_result.h"
 #include "tools/serving/router.h"
+#include "tools/serving/sessions.h"
 
 namespace hardwire::api {
 namespace {
 
 constexpr size_t kMaxUserCounts = 100;
-constexpr int kDefaultArrivals = 1000;
 
 void check_ranges(const LoadOptions& options) {
   kInputTokens.check(options.input_tokens);
@@ -38,6 +38,9 @@ void check_ranges(const LoadOptions& options) {
   kTimeScale.check(options.time_scale);
   kRate.check(options.rate);
   kArrivals.check(options.arrivals);
+  kTurns.check(options.turns);
+  kContextTokens.check(options.context_tokens);
+  kToolTime.check(options.tool_ms);
   if (const int* cards = std::get_if<int>(&options.cards)) kCards.check(*cards);
   if (options.fail_card) {
     kFailedCard.check(options.fail_card->card);
@@ -112,6 +115,12 @@ void check_combinations(const LoadOptions& options, const ServingPlan& plan, boo
   needs(time_scale, requests);
   needs(time_unit, requests);
   needs(arrivals, rate);
+  const Flag turns{"--turns", options.turns.has_value()};
+  excludes(turns, requests);
+  excludes(turns, user_list);
+  excludes(turns, {"--requests-per-user", options.requests_per_user.has_value()});
+  needs({"--context-tokens", options.context_tokens.has_value()}, turns);
+  needs({"--tool-ms", options.tool_ms.has_value()}, turns);
   needs({"--seed", options.seed.has_value()}, rate);
 }
 
@@ -124,8 +133,9 @@ void warn_of_requests(const Design& design, const Served& served) {
   }
   warn_of_length(design, longest);
   if (rejected > 0) {
-    warn(fmt::format("rejected {} longer than kv.tokens, {}; --edge-first would serve them elsewhere",
-                     counted(rejected, "request"), with_commas(design.arch.kv.tokens)));
+    warn(fmt::format("rejected {} longer than {}, {}; --edge-first would serve them elsewhere",
+                     counted(rejected, "request"), design.arch.context_setting(),
+                     with_commas(design.arch.longest_context())));
   }
   if (const int64_t unused = std::ranges::count(served.cards, 0, &CardUse::requests); unused > 0 && longest > 0) {
     warn(fmt::format("{} of the {} cards got no request, and the power and cost include them", unused,
@@ -138,7 +148,7 @@ void warn_of_requests(const Design& design, const Served& served) {
 int check_rate(const Design& design, const std::vector<Arrival>& arrivals, double per_s, const ServingPlan& plan) {
   int64_t input_tokens = 0, output_tokens = 0, count = 0;
   for (const Arrival& arrival : arrivals) {
-    if (arrival.is_empty() || arrival.tokens() > design.arch.kv.tokens) continue;
+    if (arrival.is_empty() || arrival.tokens() > design.arch.longest_context()) continue;
     input_tokens += arrival.input_tokens;
     output_tokens += arrival.output_tokens;
     ++count;
@@ -178,7 +188,8 @@ LoadRun::LoadRun(LoadOptions options, bool has_timeline) : options_(std::move(op
     }
   }
   if (needs_server) excludes({"--requests-per-user", options_.requests_per_user.has_value()}, {*needs_server, true});
-  uses_server_ = needs_server.has_value();
+  if (options_.turns) sessions_ = {*options_.turns, options_.context_tokens.value_or(0), options_.tool_ms.value_or(0)};
+  uses_server_ = needs_server || (sessions_ && fidelity_ == Fidelity::kCycle);
   plan_ = with_settings(plan_, options_.serving);
 
   if (options_.users.empty()) options_.users = {1};
@@ -197,13 +208,14 @@ LoadRun::Outcome LoadRun::run(const Image& image, Timeline* timeline) const {
 LoadRun::Outcome LoadRun::run_load(const Image& image, Timeline* timeline) const {
   const Design& design = image.design;
   const std::vector<int>& users = options_.users;
-  if (!options_.requests && !plan_.edge_first) check_lengths(design, workload_.input_tokens, workload_.output_tokens);
+  if (!options_.requests && !plan_.edge_first) check_sessions(design, workload_, sessions_.value_or(Sessions{}));
   if (uses_server_ && users.size() == 1) return run_on_server(image, timeline);
 
   warn_of_length(design, int64_t{workload_.input_tokens} + workload_.output_tokens);
   if (fidelity_ == Fidelity::kEstimate && std::ranges::max(users) > 1 && !design.arch.is_gpu()) {
     warn("the estimate is rough for several users; --fidelity cycle is exact");
   }
+  if (sessions_) return {estimate_sessions(image, workload_, *sessions_)};
   if (const int at_once = users_at_once(design, workload_); int64_t{at_once} * plan_.cards < std::ranges::max(users)) {
     warn(
         fmt::format("a card's slots and KV pages hold {} of these requests to their ends. The rest queue, which delays "
@@ -224,7 +236,6 @@ Trace LoadRun::read_requests() const {
   TraceOptions format{.lengths_alone = options_.rate.has_value()};
   if (options_.time_unit) format.time_unit = static_cast<TimeUnit>(kTimeUnit.index_of(*options_.time_unit));
   Trace trace = read_trace(*options_.requests, format);
-  if (trace.has_prefix_hashes) warn("the trace has prefix hashes, but prefixes are not shared: each prompt runs whole");
   if (options_.rate) draw_times(trace.arrivals, *options_.rate, options_.seed.value_or(0));
   if (options_.time_scale) scale_times(trace.arrivals, *options_.time_scale);
   return trace;
@@ -244,12 +255,17 @@ LoadRun::Outcome LoadRun::run_on_server(const Image& image, Timeline* timeline) 
   } else {
     arrivals = arrivals_of(equal_requests.emplace(workload_));
   }
+  if (sessions_) {
+    arrivals = as_sessions(arrivals, *sessions_);
+    if (equal_requests) equal_requests->requests_per_user = sessions_->turns;
+  }
   const int least_cards =
-      options_.rate && !plan_.edge_first ? check_rate(image.design, arrivals, *options_.rate, plan_) : 1;
+      options_.rate && !plan_.edge_first && !sessions_ ? check_rate(image.design, arrivals, *options_.rate, plan_) : 1;
   Served served = serve_load(image.design, arrivals, plan_, timeline, least_cards);
   warn_of_requests(image.design, served);
   if (options_.csv) write_output(*options_.csv, requests_csv_output(), to_csv(served));
   Result result = describe_load(image, served, equal_requests, time_unit);
+  if (sessions_) add_sessions(result, served, *sessions_);
   const Performance performance = served.performance;
   return {std::move(result), std::move(served), performance};
 }

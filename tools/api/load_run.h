@@ -40,6 +40,7 @@ class LoadRun {
 
   LoadOptions options_;
   Workload workload_;
+  std::optional<Sessions> sessions_;
   Fidelity fidelity_ = Fidelity::kCycle;
   ServingPlan plan_;
   bool uses_server_ = false;

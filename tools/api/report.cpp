@@ -59,10 +59,8 @@ Image open_draft(const ReportOptions& options) {
   try {
     return open_design(options.design, options.architecture);
   } catch (const DoesNotFit&) {
-    const Model model = open_model(options.design);
-    Image draft{.design = draft_design(model, resolve_autos(model, architecture_of(options.architecture))),
-                .provenance = provenance_of(model),
-                .model_config = model.config};
+    const Model model = open_with_draft(options.design, options.architecture);
+    Image draft = shape_image(model, draft_design(model, resolve_autos(model, architecture_of(options.architecture))));
     if (misfits(draft.design).empty()) throw;
     return draft;
   }
@@ -78,7 +76,8 @@ JudgedRun run_load(const Image& image, const LoadRun& load, LoadOptions options,
     options.users = {workload.users};
     outcome = LoadRun(options, /*has_timeline=*/false).run(image);
   }
-  return {workload, load.fidelity(), std::move(outcome.performance), std::move(outcome.served), options.rate};
+  return {workload, load.fidelity(), std::move(outcome.performance), std::move(outcome.served),
+          options.rate ? std::optional(*options.rate * options.turns.value_or(1)) : std::nullopt};
 }
 
 }  // namespace
@@ -91,6 +90,8 @@ CommandResult report(const ReportOptions& options, const Observer& observer) {
                  {"--accuracy", options.accuracy}},
                 {{"--output", options.output, report_output}, {"--csv", options.load.csv, requests_csv_output}});
     const LoadRun load(options.load, /*has_timeline=*/false);
+    if (options.load.turns && load.fidelity() == Fidelity::kEstimate)
+      throw InputError("a report on sessions needs each turn's times", "--fidelity cycle");
     const Image image = open_draft(options);
     const Json accuracy = options.accuracy ? read_accuracy(*options.accuracy, image) : Json();
 

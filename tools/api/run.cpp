@@ -21,7 +21,7 @@
 #include "models/tokenizer/reply_text.h"
 #include "runtime/generation/defaults.h"
 #include "sim/card/timeline.h"
-#include "sim/execute/executor.h"
+#include "sim/execute/chip_values.h"
 #include "sim/verilated/lockstep.h"
 #include "sim/verilated/rtl_chip.h"
 #include "tools/api/internal.h"
@@ -44,7 +44,7 @@ void check(const RunOptions& options) {
   kMaxTokens.check(options.max_tokens);
   kTopK.check(options.top_k);
   kThreads.check(options.threads);
-  check_paths({{"CHIP", options.chip}},
+  check_paths({{"CHIP", options.chip}, {"--adapter", options.adapter}},
               {{"--waves", options.waves, waves_output}, {"--timeline", options.timeline, timeline_output}});
   if (options.prompt.has_value() == options.token_ids.has_value())
     throw InputError("run needs either --prompt or --token-ids", "--prompt \"Once upon a time\"");
@@ -80,7 +80,8 @@ Request make_request(const RunOptions& options, const Image& image, Reply& reply
                   .temperature = options.temperature,
                   .top_k = options.top_k.value_or(0),
                   .top_p = options.top_p,
-                  .seed = options.seed};
+                  .seed = options.seed,
+                  .adapter = options.adapter ? 1 : 0};
   if (options.prompt) image.require_tokenizer("--token-ids");
   GenerationConfig generation;
   if (image.has_tokenizer()) {
@@ -96,7 +97,7 @@ Request make_request(const RunOptions& options, const Image& image, Reply& reply
                           options.ignore_eos ? std::vector<std::string>() : generation.stop_strings);
   }
 
-  const int kv_room = design.arch.kv.tokens - static_cast<int>(request.prompt.size());
+  const int kv_room = design.arch.longest_context() - static_cast<int>(request.prompt.size());
   request.max_tokens = options.max_tokens.value_or(std::clamp(kv_room, 1, kDefaultMaxTokens));
   apply_generation_defaults(design, generation, options.ignore_eos, request);
   check_request(design, request);
@@ -158,15 +159,24 @@ CommandResult generate(const RunOptions& options) {
   Reply reply;
   const Request request = make_request(options, image, reply);
 
-  const Rom rom(image.rom_file(), design.program);
-  Executor executor(design, rom, options.threads.value_or(0));
+  const std::vector<uint32_t> adapter =
+      options.adapter ? open_adapter(image, *options.adapter) : std::vector<uint32_t>();
+  ChipValues values(image, options.threads.value_or(0));
+  Executor& executor = values.executor;
   Timeline timeline;
   FaultCounts fault_counts;
   Instruments instruments{.executor = &executor,
                           .timeline = options.timeline ? &timeline : nullptr,
                           .faults = faults,
                           .fault_counts = &fault_counts};
-  const RtlModels rtl = start_rtl(options, design, rom, instruments);
+  double load_ms = 0;
+  instruments.prepare = [&](Engine& engine) {
+    if (!options.adapter) return;
+    const BusTime start = engine.now();
+    engine.load_adapter(request.adapter, adapter);
+    load_ms = std::chrono::duration<double, std::milli>(engine.now() - start).count();
+  };
+  const RtlModels rtl = start_rtl(options, design, values.rom, instruments);
   std::string unstreamed;
   double first_token_s = 0;
   const Stopwatch watch;
@@ -186,6 +196,10 @@ CommandResult generate(const RunOptions& options) {
   result.add_chip(image);
   result.add_performance(workload, performance, rtl.chip ? "rtl" : "cycle", wall_s);
   result.add_power_and_cost(design, performance.activity, performance.simulated_s, workload.output_tokens);
+  result.add_prices(design, workload);
+  result.add_kv_traffic_and_speculation(design, performance.activity.value_or(Activity{}), performance.simulated_s,
+                                        /*has_values=*/true);
+  if (options.adapter) result.json()["adapter"] = {{"folder", *options.adapter}, {"load_ms", load_ms}};
   add_routing_source(result, design, /*has_values=*/true);
   if (const std::optional<Misfit> misfit = overheating(result)) warn(misfit->reason + "; try " + misfit->remedy);
   const double decode_per_s = (workload.output_tokens - 1) / (wall_s - first_token_s);
@@ -208,6 +222,10 @@ CommandResult generate(const RunOptions& options) {
     done.notes += fmt::format("[{} tokens: {} tok/s on the simulated chip, {} tok/s on this computer]\n",
                               workload.output_tokens, figure(1e6 / performance.tpot_us()), figure(decode_per_s));
   }
+  if (const Json& speculation = done.json->at("speculation"); speculation["steps"] > 0)
+    done.notes += fmt::format("[{} tokens a step of speculation]\n", figure(speculation["tokens_per_step"]));
+  if (options.adapter)
+    done.notes += fmt::format("[the adapter loaded in {} ms on the simulated link]\n", figure(load_ms));
   if (rtl.lockstep) {
     done.notes +=
         fmt::format("[the RTL matched the model in all {} instructions]\n", with_commas(rtl.lockstep->compared()));

@@ -28,6 +28,7 @@ struct RunOptions {
   std::optional<int> top_k;  // kTopK. The default, like 0, keeps all of the sampler's candidates.
   double top_p = 1;
   uint64_t seed = 0;
+  std::optional<std::string> adapter;   // A folder with a PEFT adapter, for the chip's LoRA unit.
   std::optional<int> threads;           // kThreads. The default is all cores.
   std::optional<std::string> faults;    // Such as "hang=1e-4,seed=7".
   std::vector<std::string> rtl;         // The units to run as RTL, or "chip" alone. See rtl_names().

@@ -3,8 +3,10 @@
 #include <fmt/core.h>
 #include <sys/resource.h>
 
+#include <algorithm>
 #include <cstdlib>
 
+#include "models/support/error.h"
 #include "models/support/progress.h"
 #include "runtime/server/server.h"
 #include "tools/api/internal.h"
@@ -31,6 +33,28 @@ ServerOptions server_options(const ServeOptions& options) {
   return server;
 }
 
+// Adds the adapters' names to `server`, and returns their words.
+std::vector<std::vector<uint32_t>> open_adapters(const ServeOptions& options, const Image& image,
+                                                 ServerOptions& server) {
+  std::vector<std::vector<uint32_t>> adapters;
+  for (const std::string& given : options.adapters) {
+    const size_t equals = given.find('=');
+    if (equals == 0 || equals >= given.size() - 1)
+      throw InputError(fmt::format("--adapter is {}, and must be NAME=FOLDER", given));
+    const std::string name = given.substr(0, equals);
+    if (name == image.design.model.name || std::ranges::count(server.adapters, name) > 0)
+      throw InputError(fmt::format("--adapter names {}, which is already a model's name", name), "another NAME");
+    adapters.push_back(open_adapter(image, given.substr(equals + 1)));
+    server.adapters.push_back(name);
+    if (const int most = image.design.arch.lora.adapters; std::ssize(options.adapters) > most) {
+      throw InputError(
+          fmt::format("{} adapters are given, and the chip's lora.adapters is {}", options.adapters.size(), most),
+          fmt::format("compile with --set lora.adapters={}", options.adapters.size()));
+    }
+  }
+  return adapters;
+}
+
 bool is_loopback(const std::string& host) { return host.starts_with("127.") || host == "localhost" || host == "::1"; }
 
 std::string url_of(const std::string& host, int port) {
@@ -42,17 +66,25 @@ Result serve_until_stopped(const ServeOptions& options) {
   const int threads = options.threads.value_or(0);
   SimulatedCard card(open_chip(options.chip), threads);
   const Design& design = card.image.design;
-  const ServerOptions settings = server_options(options);
+  ServerOptions settings = server_options(options);
+  const std::vector<std::vector<uint32_t>> adapters = open_adapters(options, card.image, settings);
+  std::vector<Endpoint::Adapter> loaded;
+  for (int number = 1; number <= std::ssize(adapters); ++number) {
+    const BusTime start = card.engine.now();
+    card.engine.load_adapter(number, adapters[number - 1]);
+    loaded.push_back(
+        {settings.adapters[number - 1], std::chrono::duration<double, std::milli>(card.engine.now() - start).count()});
+  }
   raise_open_file_limit();
-  HttpServer server(card.engine, chip_scorer(design, card.rom, threads), design, card.image.tokenizer_folder(),
-                    settings);
+  HttpServer server(card.engine, chip_scorer(design, card.values.rom, threads, adapters), design,
+                    card.image.tokenizer_folder(), settings);
 
   warn_of_random_weights(card.image);
   if (!settings.api_key && !is_loopback(settings.host)) {
     warn("whoever can reach this machine can use the server; a key in HARDWIRE_API_KEY limits that");
   }
   if (options.on_listening) {
-    options.on_listening({design.model.name, url_of(settings.host, server.port()), server.port()});
+    options.on_listening({design.model.name, url_of(settings.host, server.port()), server.port(), loaded});
   }
   const std::stop_callback on_stop(options.stop, [&] { server.stop(); });
   server.run();

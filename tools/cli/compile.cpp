@@ -18,6 +18,7 @@ class CompileCommand : public Command {
              "Overwrite even better weights, another model's image, or an unfinished calibration"),
         arch_option(options_.architecture),
         set_option(options_.architecture),
+        draft_option(options_.architecture),
         choice(api::kWeights, options_.weights, "What fills the ROM (default: the checkpoint, if there is one)"),
         choice(api::kMethod, options_.method, "How a checkpoint is quantised (default: calibrated)"),
         text("--calibration", "FILE", options_.calibration,

@@ -10,13 +10,15 @@ namespace {
 class EvalCommand : public Command {
  public:
   std::vector<Option> options() override {
-    return {argument("CHIP", options_.chip, "A chip image with weights"),
-            text("--reference", "MODEL", options_.reference, "The checkpoint to compare with, run in float").required(),
-            text("--text", "FILE", options_.text, "UTF-8 text that calibration did not see").required(),
-            count(api::kContext, options_.context, "Tokens in a window (default: 512, or the model's or chip's limit)"),
-            count(api::kMaxWindows, options_.max_windows, "Stop after this many windows (default: all)"),
-            text("--save-routing", "FILE", options_.save_routing, "Write the load on each expert, for sim --routing"),
-            threads_option(options_.threads)};
+    return {
+        argument("CHIP", options_.chip, "A chip image with weights"),
+        text("--reference", "MODEL", options_.reference, "The checkpoint to compare with, run in float").required(),
+        text("--text", "FILE", options_.text, "UTF-8 text that calibration did not see").required(),
+        count(api::kContext, options_.context, "Tokens in a window (default: 512, or the model's or chip's limit)"),
+        count(api::kMaxWindows, options_.max_windows, "Stop after this many windows (default: all)"),
+        text("--save-routing", "FILE", options_.save_routing, "Write the load on each expert, for sim --routing"),
+        text("--adapter", "FOLDER", options_.adapter, "A PEFT adapter, which the chip loads and the reference merges"),
+        threads_option(options_.threads)};
   }
 
   api::CommandResult run(bool /*json*/) override { return api::eval(options_); }

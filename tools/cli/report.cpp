@@ -13,7 +13,8 @@ class ReportCommand : public Command {
   std::vector<Option> options() override {
     std::vector<Option> all = {design_argument(options_.design),
                                text("-o,--output", "FILE", options_.output, "The HTML file to write").required(),
-                               arch_option(options_.architecture), set_option(options_.architecture)};
+                               arch_option(options_.architecture), set_option(options_.architecture),
+                               draft_option(options_.architecture)};
     for (Option& option : load_options(options_.load)) all.push_back(std::move(option));
     all.push_back(text("--accuracy", "FILE", options_.accuracy, "What eval --json gave for this chip, to cite"));
     return all;

@@ -25,6 +25,7 @@ class RunCommand : public Command {
             real("--top-p", options_.top_p,
                  "Sample from the likeliest tokens that have this total probability (default: 1)"),
             seed(options_.seed, "Seeds the sampler (default: 0)"),
+            text("--adapter", "FOLDER", options_.adapter, "A PEFT adapter to load into the chip's LoRA unit"),
             threads_option(options_.threads),
             faults_option(options_.faults),
             comma_list("--rtl", "UNIT,...|chip", options_.rtl,

@@ -45,6 +45,12 @@ Option set_option(api::ArchitectureOptions& architecture) {
       .suggesting(setting_assignments());
 }
 
+Option draft_option(api::ArchitectureOptions& architecture) {
+  return text("--draft", "MODEL", architecture.draft,
+              "A draft model to etch beside the model, for speculative decoding")
+      .suggesting(api::model_preset_names());
+}
+
 Option threads_option(std::optional<int>& value) {
   return count(api::kThreads, value, "Threads to compute with; the count never changes a result (default: all cores)");
 }

@@ -14,6 +14,7 @@ Option design_argument(std::string& value);
 
 Option arch_option(api::ArchitectureOptions& architecture);
 Option set_option(api::ArchitectureOptions& architecture);
+Option draft_option(api::ArchitectureOptions& architecture);
 Option threads_option(std::optional<int>& value);
 Option faults_option(std::optional<std::string>& value);
 Option timeline_option(std::optional<std::string>& value);

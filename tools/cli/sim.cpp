@@ -12,7 +12,7 @@ class SimCommand : public Command {
  public:
   std::vector<Option> options() override {
     std::vector<Option> all = {design_argument(options_.design), arch_option(options_.architecture),
-                               set_option(options_.architecture)};
+                               set_option(options_.architecture), draft_option(options_.architecture)};
     for (Option& option : load_options(options_.load)) all.push_back(std::move(option));
     all.push_back(text("--routing", "FILE", options_.routing, "Draw experts as eval --save-routing measured them"));
     all.push_back(timeline_option(options_.timeline));

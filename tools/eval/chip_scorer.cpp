@@ -26,8 +26,8 @@ TokenScore score_of(int id, std::span<const float> logits, int best) {
 
 class ChipTextScorer {
  public:
-  ChipTextScorer(std::shared_ptr<Executor> executor, int best)
-      : executor_(std::move(executor)), sequence_(executor_->begin_sequence()), best_(best) {}
+  ChipTextScorer(std::shared_ptr<Executor> executor, int best, int adapter)
+      : executor_(std::move(executor)), sequence_(executor_->begin_sequence(adapter)), best_(best) {}
 
   std::vector<TokenScore> operator()(std::span<const int> tokens) {
     std::vector<TokenScore> scores;
@@ -50,10 +50,10 @@ class ChipTextScorer {
 
 }  // namespace
 
-Scorer chip_scorer(const Design& design, const Rom& rom, int threads) {
-  return [executor = std::make_shared<Executor>(design, rom, threads)](int best) -> TextScorer {
-    return ChipTextScorer(executor, best);
-  };
+Scorer chip_scorer(const Design& design, const Rom& rom, int threads, std::span<const std::vector<uint32_t>> adapters) {
+  const auto executor = std::make_shared<Executor>(design, rom, threads);
+  for (int number = 0; const std::vector<uint32_t>& words : adapters) executor->load_adapter(++number, words);
+  return [executor](int best, int adapter) -> TextScorer { return ChipTextScorer(executor, best, adapter); };
 }
 
 }  // namespace hardwire

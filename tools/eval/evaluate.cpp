@@ -66,7 +66,7 @@ std::vector<Window> read_windows(const Tokenizer& tokenizer, const std::filesyst
 }
 
 Accuracy measure_accuracy(const Design& design, const Rom& rom, const Checkpoint& reference,
-                          std::span<const Window> windows, int threads) {
+                          std::span<const Window> windows, int threads, std::span<const uint32_t> adapter) {
   check_same_shape(design, reference.shape());
   Accuracy accuracy;
   for (const Window& window : windows) {
@@ -82,6 +82,8 @@ Accuracy measure_accuracy(const Design& design, const Rom& rom, const Checkpoint
   FloatInterpreter head(network, network.sections().head, &pool);
   head.load();
   Executor executor(design, rom, threads);
+  const int loaded = adapter.empty() ? 0 : 1;
+  if (loaded > 0) executor.load_adapter(loaded, adapter);
   accuracy.expert_counts.resize(design.program.layers());
   executor.observe([&](const Observation& seen) {
     const Instruction& instruction = design.program.instructions[seen.instruction];
@@ -96,16 +98,20 @@ Accuracy measure_accuracy(const Design& design, const Rom& rom, const Checkpoint
     const Window& window = windows[index];
     const auto inputs = std::span(window).first(window.size() - 1);
     ReferenceLogits expected(network, head, inputs, pool);
-    executor.run_sequence(inputs, [&](int position, std::span<const float> logits) {
-      const auto float_logits = expected.at(position).first(logits.size());
-      const int next = window[position + 1];
-      const double ours = log_sum_exp(logits) - logits[next], theirs = log_sum_exp(float_logits) - float_logits[next];
-      loss.add(index, ours);
-      reference_loss.add(index, theirs);
-      extra_loss.add(index, ours - theirs);
-      divergence.add(index, kl_divergence(float_logits, logits));
-      agreement.add(index, likeliest(float_logits) == likeliest(logits) ? 1 : 0);
-    });
+    executor.run_sequence(
+        inputs,
+        [&](int position, std::span<const float> logits) {
+          const auto float_logits = expected.at(position).first(logits.size());
+          const int next = window[position + 1];
+          const double ours = log_sum_exp(logits) - logits[next],
+                       theirs = log_sum_exp(float_logits) - float_logits[next];
+          loss.add(index, ours);
+          reference_loss.add(index, theirs);
+          extra_loss.add(index, ours - theirs);
+          divergence.add(index, kl_divergence(float_logits, logits));
+          agreement.add(index, likeliest(float_logits) == likeliest(logits) ? 1 : 0);
+        },
+        loaded);
     progress.advance(std::ssize(inputs));
   }
   accuracy.perplexity = loss.result().exponential();

@@ -42,8 +42,8 @@ struct Accuracy {
 };
 
 // Runs the chip's integer arithmetic. Memory grows with the length of a window, but holds few of its logits.
-// 0 threads takes all cores.
+// 0 threads takes all cores. With an `adapter`, the reference should have it merged.
 Accuracy measure_accuracy(const Design& design, const Rom& rom, const Checkpoint& reference,
-                          std::span<const Window> windows, int threads = 0);
+                          std::span<const Window> windows, int threads = 0, std::span<const uint32_t> adapter = {});
 
 }  // namespace hardwire

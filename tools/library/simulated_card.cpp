@@ -15,9 +15,8 @@ Image checked(Image image) {
 
 SimulatedCard::SimulatedCard(Image opened, int threads)
     : image(checked(std::move(opened))),
-      rom(image.rom_file(), image.design.program),
-      executor(image.design, rom, threads),
-      system(image.design, &executor),
+      values(image, threads),
+      system(image.design, &values.executor),
       engine(system.bus(), image.design) {}
 
 }  // namespace hardwire

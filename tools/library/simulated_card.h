@@ -4,9 +4,8 @@
 #include <string>
 
 #include "models/image/image.h"
-#include "models/numerics/rom.h"
 #include "runtime/engine/engine.h"
-#include "sim/execute/executor.h"
+#include "sim/execute/chip_values.h"
 #include "sim/system/system.h"
 
 namespace hardwire {
@@ -16,8 +15,7 @@ struct SimulatedCard {
   SimulatedCard(Image opened, int threads);
 
   const Image image;
-  const Rom rom;
-  Executor executor;
+  ChipValues values;
   System system;
   Engine engine;
 };

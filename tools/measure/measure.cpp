@@ -19,6 +19,9 @@ Result describe(const Image& image, const Workload& workload, const Performance&
   result.add_performance(workload, performance, kFidelityNames[static_cast<int>(fidelity)], wall_s);
   result.add_power_and_cost(image.design, performance.activity, performance.simulated_s,
                             static_cast<double>(workload.requests()) * workload.output_tokens);
+  result.add_prices(image.design, workload);
+  result.add_kv_traffic_and_speculation(image.design, performance.activity.value_or(Activity{}),
+                                        performance.simulated_s, /*has_values=*/false);
   return result;
 }
 

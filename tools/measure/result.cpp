@@ -120,7 +120,10 @@ void Result::add_chip(const Image& image) {
                                              ? ", merged into the weights"
                                              : ", which merges into the weights and changes no size"));
   }
-  if (design.arch.is_gpu()) return say("GPUs", gpus_text(design));
+  if (design.arch.is_gpu()) {
+    say("GPUs", gpus_text(design));
+    return add_serving_hardware(image);
+  }
   say("Chip", fmt::format("{}: {} in {} at {} MHz on {}, {} M transistors", design.arch.name, counted(lanes, "lane"),
                           counted(std::ssize(design.stages), "stage"), figure(design.arch.clock_mhz),
                           design.arch.technology.node, figure(static_cast<double>(contents.transistors()) / 1e6)));
@@ -129,13 +132,14 @@ void Result::add_chip(const Image& image) {
   say("Area", fmt::format("{} mm² ({} x {} mm){}", figure(design.largest_die().area_mm2()),
                           figure(design.largest_die().width_mm), figure(design.largest_die().height_mm), of_what));
   say_shares(chip["area_by_block_mm2"], "mm²");
+  add_serving_hardware(image);
 }
 
 void Result::add_performance(const Workload& workload, const Performance& performance, std::string_view fidelity,
                              double wall_s) {
   add_workload(workload);
-  add_speed(performance, workload.input_tokens, static_cast<double>(workload.requests()) * workload.output_tokens,
-            fidelity, wall_s);
+  add_speed(performance, workload.input_tokens - workload.cached_tokens,
+            static_cast<double>(workload.requests()) * workload.output_tokens, fidelity, wall_s);
 }
 
 void Result::add_workload(const Workload& workload) {

@@ -50,7 +50,15 @@ class Result {
   void add_power_and_cost(const Design& design, const std::optional<Activity>& activity, double seconds,
                           double output_tokens, int cards = 1);
 
+  // The prices of input, cached and output tokens, for requests of this mean. Call it after add_power_and_cost().
+  void add_prices(const Design& design, const Workload& mean);
+
+  // The keys under `speculation`, and what the KV memory and the host's memory moved.
+  void add_kv_traffic_and_speculation(const Design& design, const Activity& activity, double seconds, bool has_values);
+
  private:
+  void add_serving_hardware(const Image& image);
+
   std::unique_ptr<Json> json_;
   std::string text_;
 };

@@ -69,6 +69,10 @@ Performance simulate(const Design& design, std::span<const Request> requests, co
                                    : System(design, instruments.executor, instruments.timeline, instruments.checker);
   system.inject(instruments.faults);
   Engine engine(system.bus(), design);
+  if (instruments.prepare) {
+    instruments.prepare(engine);
+    system.restart_clock();
+  }
   const BusTime start = system.bus().now();
   SeenTimes seen;
   const std::function<void(const Request&, BusTime, int)> send = [&](const Request& request, BusTime sent, int left) {
@@ -101,8 +105,10 @@ Performance simulate(const Design& design, const Workload& workload, const Instr
                                  with_commas(workload.users), with_commas(tokens), with_commas(kMaxPromptTokens)),
                      "fewer users, shorter prompts, or --fidelity estimate");
   }
-  const Request request{
-      .prompt = std::vector<int>(workload.input_tokens), .max_tokens = workload.output_tokens, .hides_limit = true};
+  const Request request{.prompt = std::vector<int>(workload.input_tokens),
+                        .max_tokens = workload.output_tokens,
+                        .hides_limit = true,
+                        .uses_prefix_cache = false};
   return simulate(design, std::vector(workload.users, request), instruments, workload.requests_per_user);
 }
 

@@ -22,6 +22,7 @@ struct Instruments {
   UnitChecker* checker = nullptr;
   Faults faults;
   FaultCounts* fault_counts = nullptr;
+  std::function<void(Engine&)> prepare;  // Called before the first request, as to load an adapter.
 };
 
 // Sums of the latencies that the host saw: each request's time to first token, and the gaps between later tokens.

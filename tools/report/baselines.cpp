@@ -201,8 +201,9 @@ class Demand {
   // time.
   double ratio(const Budget& budget, const Design& design, const Workload& mean, const Performance& pace) const {
     const double each_ms = pace.has_tpot() ? pace.tpot_us() / 1e3 : 0;
-    const double lone_ms = estimate(design, {mean.input_tokens, 1}).ttft_ms;
-    const double prompt_token_ms = (lone_ms - estimate(design, {1, 1}).ttft_ms) / std::max(mean.input_tokens - 1, 1);
+    const int uncached = mean.input_tokens - mean.cached_tokens;
+    const double lone_ms = estimate(design, {mean.input_tokens, 1, 1, 1, mean.cached_tokens}).ttft_ms;
+    const double prompt_token_ms = (lone_ms - estimate(design, {1, 1}).ttft_ms) / std::max(uncached - 1, 1);
     // Equal requests in a closed loop arrive together, but one of an even stream waits only for the running step.
     const double mean_first_ms =
         mean.requests_per_user == kRequestsWhenFull ? std::min(pace.ttft_ms, lone_ms + each_ms) : pace.ttft_ms;
@@ -210,7 +211,8 @@ class Demand {
     std::vector<double> ratios;
     for (int64_t at = 0; at < std::ssize(arrivals_); at += ceil_div(std::ssize(arrivals_), kSampledRequests)) {
       const Arrival& request = arrivals_[at];
-      const double first_ms = mean_first_ms + prompt_token_ms * (request.input_tokens - mean.input_tokens);
+      const int own = request.input_tokens - (mean.cached_tokens > 0 ? request.repeated_tokens() : 0);
+      const double first_ms = mean_first_ms + prompt_token_ms * (own - uncached);
       const int gaps = request.output_tokens - 1;
       ratios.push_back(request.tokens() > capacity
                            ? Budget::kNoLimit

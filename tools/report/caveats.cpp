@@ -96,9 +96,13 @@ std::vector<std::string> left_out(const Findings& findings) {
   }
   items.insert(items.end(),
                {"Other uses of GPUs: they can be rented, resold, or given other work in idle hours.",
-                "Faster GPU serving: no speculative decoding, shared prefixes or separate GPUs for prefill.",
+                "Faster GPU serving: no speculative decoding, spilling to the host or separate GPUs for prefill.",
                 "Doubt about the GPUs: their times are modelled, and their constants are the same in every draw.",
                 "Software, staff, the building and its network, on both sides."});
+  if (arch.proposed_tokens() > 0) {
+    items.push_back(fmt::format("Real acceptance: speculation.acceptance, {}, is assumed. `hardwire run` measures it.",
+                                arch.speculation.acceptance));
+  }
   if (findings.run->served) items.emplace_back("Rejected requests: neither side is charged for them.");
   if (findings.run->served && (findings.run->served->plan.failure || findings.run->served->plan.faults)) {
     items.emplace_back("Faults: the GPUs meet none.");

@@ -38,6 +38,8 @@ class Demand {
         transfers_(design),
         part_(part),
         positions_(design.kv, part.first, part.end - part.first),
+        reply_(design.kv, part.end - part.samples + 1, part.samples - 1, KvStream(design),
+               KvStream(design).reuse(design.arch.proposed_tokens() + 1, 1)),
         users_(users) {}
 
   Cycles on(const Stage& stage) {
@@ -53,6 +55,7 @@ class Demand {
       const double experts =
           static_cast<double>(instruction.active_experts) / (instruction.routed() ? design_.arch.die.group : 1);
       cycles[static_cast<int>(instruction.unit)] += positions_.total_cost(instruction, tokens, experts).occupancy;
+      cycles[kHbmPort] += reply_.stream_cycles(instruction);
     }
     const double waves = waves_of(part_.tokens());
     cycles[kLinkPorts] += waves * transfers_.send(stage, static_cast<int>(part_.tokens() / waves)).cycles;
@@ -70,6 +73,7 @@ class Demand {
   Transfers transfers_;
   Positions part_;
   PositionRange positions_;
+  PositionRange reply_;  // With all the reuse that a reply's stream of KV can have.
   int users_;
 };
 

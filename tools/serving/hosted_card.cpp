@@ -17,8 +17,30 @@ constexpr std::chrono::days kLongestBusyTime(60);
 
 }  // namespace
 
+// A card without values replies with zeros, so a session's whole text is zeros, and its salt sets it apart. A block
+// opens with the digits of its number.
+Request HostedCard::Work::to_request(int vocabulary) const {
+  Request made{.prompt = std::vector<int>(prompt_tokens),
+               .max_tokens = output_tokens,
+               .hides_limit = true,
+               .uses_prefix_cache = origin != nullptr};
+  if (origin == nullptr) return made;
+  if (origin->blocks.empty()) made.cache_salt = std::to_string(origin->session);
+  for (int64_t first = 0; uint32_t number : origin->blocks) {
+    const int64_t end = std::min<int64_t>(first + origin->block_tokens, prompt_tokens);
+    for (int64_t at = first; at < end && number > 0; ++at, number /= vocabulary)
+      made.prompt[at] = static_cast<int>(number % vocabulary);
+    first += origin->block_tokens;
+  }
+  return made;
+}
+
 HostedCard::HostedCard(const Design& design, const Faults& faults, std::vector<CardEvent>& events, Timeline* timeline)
-    : events_(events), system_(design, nullptr, timeline), engine_(system_.bus(), design), bus_woke_(engine_.now()) {
+    : events_(events),
+      vocabulary_(design.program.vocabulary),
+      system_(design, nullptr, timeline),
+      engine_(system_.bus(), design),
+      bus_woke_(engine_.now()) {
   system_.inject(faults);
 }
 
@@ -78,13 +100,11 @@ void HostedCard::feed() {
     waiting_.pop_front();
     waiting_tokens_ -= work.prompt_tokens;
     in_engine_.insert(work.request);
-    engine_.submit(
-        {.prompt = std::vector<int>(work.prompt_tokens), .max_tokens = work.output_tokens, .hides_limit = true},
-        [this, request = work.request](const Output& output) {
-          events_.push_back({now(), load_time(output.admitted), request, output.resumed});
-          ++use_.output_tokens;
-          if (output.finish) in_engine_.erase(request);
-        });
+    engine_.submit(work.to_request(vocabulary_), [this, request = work.request](const Output& output) {
+      events_.push_back({now(), load_time(output.admitted), request, output.cached_tokens, output.resumed});
+      ++use_.output_tokens;
+      if (output.finish) in_engine_.erase(request);
+    });
   }
 }
 

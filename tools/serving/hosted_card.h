@@ -18,7 +18,7 @@ namespace hardwire {
 // A token, as the card's engine saw it.
 struct CardEvent {
   LoadTime time{}, admitted{};
-  int request = 0;
+  int request = 0, cached_tokens = 0;
   bool resumed = false;  // After a pre-emption.
 };
 
@@ -27,6 +27,10 @@ class HostedCard {
  public:
   struct Work {
     int request = 0, prompt_tokens = 0, output_tokens = 0;
+    const PromptOrigin* origin = nullptr;
+
+    // A request whose text repeats exactly where the origin says so.
+    Request to_request(int vocabulary) const;
   };
 
   // Tokens are appended to `events`. The arguments must outlive the card.
@@ -38,6 +42,7 @@ class HostedCard {
 
   // Stops before `until` if the card goes idle, is lost, or there are `most_events`. Returns the time reached.
   LoadTime run(LoadTime until, size_t most_events = std::numeric_limits<size_t>::max());
+  LoadTime now() const { return load_time(engine_.now()); }
   bool has_work_before(LoadTime time) const { return !lost_at_ && !idle() && now() < time; }
 
   // When the driver found that the card had gone.
@@ -55,11 +60,11 @@ class HostedCard {
  private:
   bool idle() const { return waiting_.empty() && engine_.idle(); }
   LoadTime load_time(BusTime time) const;
-  LoadTime now() const { return load_time(engine_.now()); }
   void wake(LoadTime time);
   void feed();
 
   std::vector<CardEvent>& events_;
+  const int vocabulary_;
   System system_;
   Engine engine_;
   // The two clocks when the card last woke.

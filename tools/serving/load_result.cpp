@@ -7,6 +7,7 @@
 #include <numeric>
 #include <utility>
 
+#include "models/image/host_transfers.h"
 #include "models/physical/power.h"
 #include "models/support/output.h"
 #include "models/support/percentile.h"
@@ -70,6 +71,47 @@ void add_requests(Result& result, const Served& served) {
                     has_ttft ? fmt::format("{} a first token in {} ms, ", per_cent(met->ttft), budget.ttft_ms) : "",
                     per_cent(met->reply), budget.reply_ms, per_cent(met->token), budget.token_ms));
   }
+}
+
+// Sums over the requests that cards completed.
+struct CardWork {
+  double count = 0, input = 0, output = 0, cached = 0, repeated = 0, held_s = 0, busy_s = 0;
+
+  explicit CardWork(const Served& served) {
+    for (const RequestRecord& request : served.requests) {
+      if (request.status != RequestRecord::kCompleted || request.card == RequestRecord::kRemote) continue;
+      ++count;
+      input += request.arrival.input_tokens;
+      output += request.arrival.output_tokens;
+      cached += request.cached_tokens;
+      repeated += request.arrival.repeated_tokens();
+      held_s += to_seconds(request.last_token - request.admitted);
+    }
+    for (const CardUse& card : served.cards) busy_s += card.busy_s;
+  }
+
+  // With as many users as a busy card held.
+  Workload mean() const {
+    if (count == 0) return {1, 1};
+    return {.input_tokens = static_cast<int>(input / count),
+            .output_tokens = static_cast<int>(output / count),
+            .users = std::max(static_cast<int>(std::lround(held_s / busy_s)), 1),
+            .cached_tokens = static_cast<int>(cached / count)};
+  }
+};
+
+void add_prefix_hits(Result& result, const Design& design, const CardWork& work) {
+  const double input = std::max(work.input, 1.0);
+  result.json()["requests"].update({{"input_tokens", std::llround(work.input)},
+                                    {"cached_tokens", std::llround(work.cached)},
+                                    {"prefix_hit_share", work.cached / input},
+                                    {"repeated_share", work.repeated / input}});
+  if (work.repeated == 0) return;
+  const char* why_none =
+      design.arch.kv.prefix_cache ? "; rings and recurrent states cannot be cached" : "; kv.prefix_cache is false";
+  result.say("Prefixes", fmt::format("{} of prompt tokens were cached, and {} repeat an earlier request{}",
+                                     per_cent(work.cached / input), per_cent(work.repeated / input),
+                                     caches_prefixes(design) ? "" : why_none));
 }
 
 void add_cards(Result& result, const Design& design, const Served& served) {
@@ -189,7 +231,12 @@ Result describe_load(const Image& image, const Served& served, const std::option
   result.add_speed(performance, served.mean_input_tokens, tokens, "cycle", served.wall_s);
   result.add_power_and_cost(image.design, performance.simulated_s > 0 ? performance.activity : std::nullopt,
                             performance.simulated_s, tokens, served.plan.cards);
+  const CardWork work(served);
+  result.add_prices(image.design, work.mean());
+  result.add_kv_traffic_and_speculation(image.design, performance.activity.value(),
+                                        performance.simulated_s * served.plan.cards, /*has_values=*/false);
   add_requests(result, served);
+  add_prefix_hits(result, image.design, work);
   add_cards(result, image.design, served);
   add_remote(result, served);
   if (served.plan.failure) add_failure(result, served);

@@ -76,6 +76,7 @@ const std::vector<ServingSetting>& serving_settings() {
       {SETTING(budget.share), 1},
       {SETTING(router.request_us), 1e6},
       {SETTING(router.token_us), 1e4},
+      {SETTING(router.prefix_weight), 1e3},
       {SETTING(remote.max_wait_ms), 1e9},
       {SETTING(remote.ttft_ms), 1e6},
       {SETTING(remote.token_ms), 1e3},

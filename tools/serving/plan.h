@@ -39,7 +39,7 @@ struct ServingPlan {
   std::optional<Faults> faults;  // Each card after the first takes the next seed.
   Budget budget;
   struct {
-    double request_us = 0, token_us = 0;
+    double request_us = 0, token_us = 0, prefix_weight = 0;
   } router;
   struct {
     double max_wait_ms = 0, ttft_ms = 0, token_ms = 0, usd_per_million_input = 0, usd_per_million_output = 0;

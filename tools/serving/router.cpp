@@ -5,11 +5,15 @@
 #include <algorithm>
 #include <cmath>
 #include <deque>
+#include <map>
+#include <queue>
 #include <utility>
 
+#include "models/image/host_transfers.h"
 #include "models/support/error.h"
 #include "models/support/progress.h"
 #include "models/support/text.h"
+#include "models/timing/paging.h"
 #include "sim/estimate/estimate.h"
 #include "tools/measure/simulate.h"
 #include "tools/serving/hosted_card.h"
@@ -52,11 +56,20 @@ class RequestRouter {
     for (int card = 0; card < plan.cards; ++card, ++faults.seed)
       cards_.emplace_back(design, faults, events_, card == 0 ? timeline : nullptr);
     served_.requests.reserve(arrivals.size());
-    for (const Arrival& arrival : arrivals) served_.requests.push_back({arrival});
+    for (const Arrival& arrival : arrivals) {
+      if (arrival.turn() > 0) {
+        later_turns_[{arrival.origin->session, arrival.turn()}] = static_cast<int>(served_.requests.size());
+        lookahead_ = std::min(lookahead_, arrival.origin->pause);
+      }
+      served_.requests.push_back({arrival});
+    }
+    if (!later_turns_.empty())
+      lookahead_ = std::max({lookahead_, from_seconds(fastest_token_ns(design) / 1e9), LoadTime(1)});
   }
 
   Served run() && {
-    for (int id = 0; id < std::ssize(served_.requests); ++id) {
+    while (const std::optional<int> next = next_arrival()) {
+      const int id = *next;
       RequestRecord& request = served_.requests[id];
       if (request.arrival.is_empty()) {
         finish(request, RequestRecord::kSkipped);
@@ -68,19 +81,61 @@ class RequestRouter {
     }
     advance_to(kEnd);
     sum_up();
+    const auto arrival_time = [](const RequestRecord& request) { return request.arrival.time; };
+    if (!std::ranges::is_sorted(served_.requests, {}, arrival_time))
+      std::ranges::stable_sort(served_.requests, {}, arrival_time);
     return std::move(served_);
   }
 
  private:
+  // A turn that has yet to be released arrives no sooner than its pause after the cards' present. So the cards run
+  // ahead only by that much, or by a token's time if that is longer, which is then the most that a busy card sees a
+  // turn late.
+  std::optional<int> next_arrival() {
+    const auto count = static_cast<int>(served_.requests.size());
+    while (next_opener_ < count && served_.requests[next_opener_].arrival.turn() > 0) ++next_opener_;
+    while (true) {
+      const LoadTime opener = next_opener_ < count ? served_.requests[next_opener_].arrival.time : kEnd;
+      const LoadTime turn = released_.empty() ? kEnd : released_.top().first;
+      const LoadTime present = later_turns_.empty() ? kEnd : std::max(settled_until_, earliest_work());
+      if (present != kEnd && present + lookahead_ < std::min(opener, turn)) {
+        advance_to(settled_until_ = present + lookahead_);
+      } else if (opener <= turn) {
+        return opener == kEnd ? std::nullopt : std::optional(next_opener_++);
+      } else {
+        const int id = released_.top().second;
+        released_.pop();
+        return id;
+      }
+    }
+  }
+
+  // No request ends before this.
+  LoadTime earliest_work() const {
+    LoadTime time = events_.empty() ? kEnd : events_.front().time;
+    for (const HostedCard& card : cards_) {
+      if (card.has_work_before(kEnd) || (card.lost_at() && !served_.failure_noticed)) time = std::min(time, card.now());
+    }
+    return time;
+  }
+
   void finish(RequestRecord& request, RequestRecord::Status status) {
     request.status = status;
     progress_.advance();
+    const std::shared_ptr<const PromptOrigin>& origin = request.arrival.origin;
+    const auto next =
+        origin ? later_turns_.extract({origin->session, origin->turn + 1}) : decltype(later_turns_)::node_type();
+    if (!next) return;
+    Arrival& arrival = served_.requests[next.mapped()].arrival;
+    arrival.time = std::max(request.arrival.time, request.last_token) + arrival.origin->pause;
+    released_.emplace(arrival.time, next.mapped());
   }
 
   // A request that moves takes its tokens so far as part of its prompt.
   HostedCard::Work remaining_work(int id) const {
     const RequestRecord& request = served_.requests[id];
-    return {id, request.arrival.input_tokens + request.delivered, request.arrival.output_tokens - request.delivered};
+    return {id, request.arrival.input_tokens + request.delivered, request.arrival.output_tokens - request.delivered,
+            request.arrival.origin.get()};
   }
 
   void place(int id, LoadTime time) {
@@ -88,8 +143,8 @@ class RequestRouter {
     if (!fits(design_, request.arrival) && !plan_.edge_first) return finish(request, RequestRecord::kRejected);
     HostedCard::Work work = remaining_work(id);
     const int room = kv_capacity(design_) - work.prompt_tokens;
-    const std::optional<int> card = least_loaded();
-    if (room < 1 || !card || (plan_.edge_first && would_wait_too_long(cards_[*card], work.prompt_tokens))) {
+    const std::optional<int> card = room < 1 ? std::nullopt : best_card(work);
+    if (!card || (plan_.edge_first && would_wait_too_long(cards_[*card], work.prompt_tokens))) {
       return send_remote(work, time);
     }
     work.output_tokens = std::min(work.output_tokens, room);
@@ -102,11 +157,19 @@ class RequestRouter {
     return card.outstanding_prompt_tokens() + card.outstanding_requests() * mean_.output_tokens;
   }
 
-  std::optional<int> least_loaded() const {
+  std::optional<int> best_card(const HostedCard::Work& work) const {
+    const bool may_be_cached = work.origin != nullptr && cards_.size() > 1;
+    const Request request = may_be_cached ? work.to_request(design_.program.vocabulary) : Request{};
     std::optional<int> best;
+    double least = 0;
     for (int card = 0; card < std::ssize(cards_); ++card) {
       if (served_.failure_noticed && card == plan_.failure->card) continue;
-      if (!best || outstanding_tokens(cards_[card]) < outstanding_tokens(cards_[*best])) best = card;
+      const double tokens =
+          static_cast<double>(outstanding_tokens(cards_[card])) -
+          (may_be_cached ? plan_.router.prefix_weight * cards_[card].engine().cached_tokens(request) : 0);
+      if (best && tokens >= least) continue;
+      best = card;
+      least = tokens;
     }
     return best;
   }
@@ -182,9 +245,10 @@ class RequestRouter {
     RequestRecord& request = served_.requests[event.request];
     if (request.delivered++ == 0) {
       request.admitted = event.admitted;
+      request.cached_tokens = event.cached_tokens;
       request.first_token = time;
       seen_.add_first_token(1e3 * request.ttft_ms());
-      input_tokens_ += request.arrival.input_tokens;
+      input_tokens_ += request.arrival.input_tokens - request.cached_tokens;
     } else {
       seen_.add_gap(1e6 * to_seconds(time - request.last_token), event.resumed);
     }
@@ -232,6 +296,12 @@ class RequestRouter {
   bool removed_ = false;
   SeenTimes seen_;
   int64_t input_tokens_ = 0;
+
+  int next_opener_ = 0;  // The first request that is still to arrive, and waits for no other.
+  std::map<std::pair<int, int>, int> later_turns_;  // By session and turn, until the turn before has ended.
+  using Released = std::pair<LoadTime, int>;
+  std::priority_queue<Released, std::vector<Released>, std::greater<>> released_;
+  LoadTime lookahead_ = kEnd, settled_until_{};
 };
 
 // A rejected request misses the budget on any number of cards.
@@ -240,10 +310,11 @@ void check_enough_fit(const Design& design, std::span<const Arrival> arrivals, c
   const int64_t fit = std::ranges::count_if(arrivals, [&](const Arrival& arrival) { return fits(design, arrival); });
   if (count == 0 || static_cast<double>(fit) / static_cast<double>(count) >= plan.budget.share) return;
   throw InputError(
-      fmt::format("{} of {} requests are longer than kv.tokens, {}, so no number of cards reaches "
+      fmt::format("{} of {} requests are longer than {}, {}, so no number of cards reaches "
                   "budget.share, {}",
-                  with_commas(count - fit), with_commas(count), with_commas(design.arch.kv.tokens), plan.budget.share),
-      "a larger kv.tokens, --edge-first, or a smaller --serving budget.share");
+                  with_commas(count - fit), with_commas(count), design.arch.context_setting(),
+                  with_commas(design.arch.longest_context()), plan.budget.share),
+      fmt::format("a larger {}, --edge-first, or a smaller --serving budget.share", design.arch.context_setting()));
 }
 
 // Doubles the cards until the budget is met, then bisects. The search assumes that more cards are never worse.
@@ -285,14 +356,18 @@ Served on_fewest_cards(const Design& design, std::span<const Arrival> arrivals, 
 }  // namespace
 
 Workload mean_request(const Design& design, std::span<const Arrival> arrivals) {
-  int64_t inputs = 0, outputs = 0, count = 0;
+  int64_t inputs = 0, outputs = 0, repeated = 0, count = 0;
   for (const Arrival& arrival : arrivals) {
     if (!fits(design, arrival)) continue;
     inputs += arrival.input_tokens;
     outputs += arrival.output_tokens;
+    repeated += std::min(arrival.repeated_tokens(), arrival.input_tokens - 1);
     ++count;
   }
-  return count == 0 ? Workload{1, 1} : Workload{static_cast<int>(inputs / count), static_cast<int>(outputs / count)};
+  if (count == 0) return {1, 1};
+  return {.input_tokens = static_cast<int>(inputs / count),
+          .output_tokens = static_cast<int>(outputs / count),
+          .cached_tokens = caches_prefixes(design) ? static_cast<int>(repeated / count) : 0};
 }
 
 Served serve_load(const Design& design, std::span<const Arrival> arrivals, const ServingPlan& plan, Timeline* timeline,

@@ -12,11 +12,12 @@ namespace hardwire {
 
 class Timeline;
 
-// The mean lengths of the requests that fit. An operator knows these means, but not the length of any one reply before
-// it ends.
+// The mean lengths of the requests that fit, with as much cached as repeats. An operator knows these means, but not the
+// length of any one reply before it ends.
 Workload mean_request(const Design& design, std::span<const Arrival> arrivals);
 
-// A request goes, as it arrives, to the card with the fewest outstanding tokens. With plan.cards of kAuto the load is
+// A request goes, as it arrives, to the card with the fewest outstanding tokens, less those of its prompt that the
+// card has cached. With plan.cards of kAuto the load is
 // run several times, on `least_cards` or more, and an InputError says so if no number of cards meets the budget. A
 // timeline records the first card.
 Served serve_load(const Design& design, std::span<const Arrival> arrivals, const ServingPlan& plan,

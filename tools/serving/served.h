@@ -21,9 +21,10 @@ struct RequestRecord {
 
   Arrival arrival;
   Status status = kUnfinished;
-  bool moved = false;  // The request left a card that failed, or whose KV cache it filled.
-  int16_t card = 0;    // The card on which the request finished.
-  int delivered = 0;   // Output tokens so far.
+  bool moved = false;     // The request left a card that failed, or whose KV cache it filled.
+  int16_t card = 0;       // The card on which the request finished.
+  int delivered = 0;      // Output tokens so far.
+  int cached_tokens = 0;  // Of the prompt, on the card that gave the first token.
   LoadTime admitted{}, first_token{}, last_token{};
 
   // For a completed request. The wait ends at admission to the card or service that gave the first token.
@@ -48,7 +49,7 @@ struct Served {
   // Covers only the cards' tokens, from the first arrival until the last arrival or token. The activity is the sum over
   // the cards.
   Performance performance;
-  double mean_input_tokens = 0;             // Over the requests that got their first token from a card.
+  double mean_input_tokens = 0;             // Computed, over the requests that got their first token from a card.
   std::optional<LoadTime> failure_noticed;  // Not before the failed card is given work.
   FaultCounts faults;
   double remote_usd = 0;

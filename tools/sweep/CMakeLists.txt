@@ -1,5 +1,5 @@
-hardwire_library(PUBLIC models_checkpoint models_settings models_support models_timing tools_measure PRIVATE
-                 compiler_emit compiler_import models_tokenizer sim_estimate tools_choose tools_eval tools_report
+hardwire_library(PUBLIC models_checkpoint models_settings models_support models_timing models_workload tools_measure PRIVATE
+                 compiler_emit compiler_import models_tokenizer sim_estimate tools_choose tools_eval tools_report tools_serving
                  Eigen3::Eigen ${CMAKE_DL_LIBS})
 
 # OpenMPI is optional, and only its header is used here. The glob makes a build notice when it is installed or removed.

@@ -99,7 +99,8 @@ class Publisher {
     result.say("Work", fmt::format("{} computed by {}, {} already known", with_commas(findings_.computed),
                                    counted(findings_.workers, "worker"), with_commas(count - findings_.computed)));
     if (!findings_.front.empty()) {
-      result.say("Front", counted(std::ssize(findings_.front), "point") + ", by estimate (and at cycle level)");
+      result.say("Front", counted(std::ssize(findings_.front), "point") +
+                              (file_.is_over_servers ? ", at cycle level" : ", by estimate (and at cycle level)"));
     }
     for (const int64_t point : findings_.front) {
       const Cells cells = row(point);
@@ -150,7 +151,7 @@ class Publisher {
                                                        {"pareto", truth(front_.contains(point))},
                                                        {kWarningCell, warning}});
     cells.emplace(cells.begin(), "point", std::to_string(point));
-    if (!is_simulated(point)) return cells;
+    if (!is_simulated(point) || file_.is_over_servers) return cells;
 
     cells.emplace_back(kCycle + std::string("feasible"), truth(file_.goals.score(simulated, reason).feasible));
     cells.emplace_back(kCycle + std::string("reason"), reason);
@@ -195,11 +196,21 @@ class Publisher {
 
   std::string architecture_file(int64_t point) const {
     const Workload load = points_.workload(point);
+    const ServerLoad server = points_.server_load(point);
+    std::string options = fmt::format(" --input-tokens {} --output-tokens {}", load.input_tokens, load.output_tokens);
+    if (const std::string* trace = server.value(kRequestsKey)) {
+      options = " --requests " + shell_word(file_.locate(*trace));
+    } else if (server.value("workload.rate") == nullptr) {
+      options += fmt::format(" --users {}", load.users);
+    }
+    options += file_.is_over_servers ? server.options() : " --fidelity estimate";
+    if (points_.draft(point).speculation.method == Speculation::kDraft)
+      options += " --draft " + shell_word(file_.locate(file_.draft_model));
     return fmt::format(
                "# Point {} of {}. Edit a copy: a rerun replaces this file. Its row is what this gives:\n"
-               "#   hardwire sim {} --arch {} --input-tokens {} --output-tokens {} --users {} --fidelity estimate\n",
+               "#   hardwire sim {} --arch {}{}\n",
                point, one_line(file_.path.filename()), shell_word(file_.locate(points_.value(point, kModelKey))),
-               shell_word(folder_.architecture(point)), load.input_tokens, load.output_tokens, load.users) +
+               shell_word(folder_.architecture(point)), options) +
            architecture_text(settled(points_.draft(point)), points_.varied(point));
   }
 
@@ -215,7 +226,9 @@ class Publisher {
     for (const Constraint& constraint : file_.goals.constraints) require.push_back(constraint.text);
     Words notes = {
         "Points: " + extent() + ".",
-        "Figures are estimates. Those whose names start with cycle are the front's, simulated cycle by cycle."};
+        file_.is_over_servers
+            ? "Every point is simulated cycle by cycle."
+            : "Figures are estimates. Those whose names start with cycle are the front's, simulated cycle by cycle."};
     if (!fixed.empty()) notes.push_back(join(fixed) + ".");
     return {{"title", values_of(kModelKey) + " on " + values_of(kArchKey)},
             {"notes", notes},

@@ -14,6 +14,7 @@
 #include "models/support/text.h"
 #include "tools/measure/measure.h"
 #include "tools/sweep/record.h"
+#include "tools/sweep/server_load.h"
 
 namespace hardwire::sweep {
 namespace {
@@ -27,6 +28,7 @@ constexpr int kMaxTokens = 1 << 30;
 std::vector<std::string> axis_keys() {
   std::vector<std::string> keys = {kModelKey, kArchKey, kInputTokensKey, kOutputTokensKey,
                                    kUsersKey, kNodeKey, kLinkKindKey};
+  keys.insert(keys.end(), server_keys().begin(), server_keys().end());
   keys.reserve(keys.size() + settings().size());
   for (const Setting& setting : settings()) keys.push_back(setting.key);
   return keys;
@@ -35,6 +37,7 @@ std::vector<std::string> axis_keys() {
 // Names of models, architectures, nodes and links are checked when they are opened.
 std::string checked_value(const YamlEntry& entry) {
   if (entry.value.empty()) throw InputError(fmt::format("{}: {} has no values", entry.where, entry.key));
+  if (is_server_key(entry.key)) return checked_server_value(entry);
   if (entry.key.starts_with("workload.")) {
     return std::to_string(whole_number(entry, 1, entry.key == kUsersKey ? kMaxUsers : kMaxTokens));
   }

@@ -16,10 +16,18 @@ namespace {
 std::string compact(const Json& json) { return json.dump(-1, ' ', false, Json::error_handler_t::replace); }
 
 void flatten(const Json& json, const std::string& name, Cells& cells) {
-  static const std::vector<std::string> left_out = {
-      "schema",           "version",      "arch",        "workload",
-      "model.name",       "chip.weights", "chip.method", "simulation.fidelity",
-      "simulation.wall_s"};
+  static const std::vector<std::string> left_out = {"schema",
+                                                    "version",
+                                                    "arch",
+                                                    "workload",
+                                                    "model.name",
+                                                    "chip.weights",
+                                                    "chip.method",
+                                                    "simulation.fidelity",
+                                                    "simulation.wall_s",
+                                                    "serving",
+                                                    "server.by_card",
+                                                    "turns"};
   if (std::ranges::find(left_out, name) != left_out.end()) return;
   if (json.is_structured()) {
     for (const auto& [key, value] : json.items())

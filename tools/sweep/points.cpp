@@ -56,14 +56,19 @@ std::string digest_of(const Architecture& arch) {
 }
 
 std::string digest_of(const Model& model) {
-  return fmt::format("{} {} {} {}", model.name, hash_text(model.config), model.revision, model.adapter);
+  return fmt::format("{} {} {} {}", model.name, hash_text(model.config), model.revision, model.adapter) +
+         (model.draft ? digest_of(*model.draft) : "");
 }
 
 // Every design's result has the same keys, so measuring a small design lists them.
-std::vector<std::string> result_keys() {
-  const Model tiny{.shape = parse_config(tiny_config(), "").shape};
-  const Image image{.design = lower(tiny, default_architecture())};
-  return numeric_keys(measure(image, {}, Fidelity::kEstimate));
+// A design with every option has the keys that others lack.
+std::vector<std::string> result_keys(bool is_over_servers) {
+  Model tiny{.shape = parse_config(tiny_config(), "").shape};
+  tiny.draft = std::make_shared<const Model>(tiny);
+  const Image image{
+      .design = lower(tiny, default_architecture({"kv.memory=lpddr", "lora.rank=1", "speculation.method=draft"}))};
+  if (!is_over_servers) return numeric_keys(measure(image, {}, Fidelity::kEstimate));
+  return numeric_keys(ServerLoad(Cells(1, {"workload.turns", "1"})).run(image, {2, 2}, nullptr));
 }
 
 }  // namespace
@@ -72,6 +77,7 @@ Points::Points(const SweepFile& file) : file_(file), program_digest_(hash_file("
   check_goals();
   open_architectures();
   open_models();
+  open_traces();
   std::string all = program_digest_;
   for (const Axis& axis : file.grid.axes) {
     all += "\n" + axis.key;
@@ -80,12 +86,13 @@ Points::Points(const SweepFile& file) : file_(file), program_digest_(hash_file("
   for (const auto& [names, arch] : drafts_) all += digest_of(arch);
   for (const auto& [name, source] : models_)
     all += source.digest + (source.accuracy ? source.accuracy->identity({}) : "");
+  for (const auto& [name, trace] : traces_) all += trace.second;
   digest_ = hash_text(all);
 }
 
 void Points::check_goals() const {
-  std::vector<std::string> known = result_keys();
-  known.emplace_back(kQueuedUsersCell);
+  std::vector<std::string> known = result_keys(file_.is_over_servers);
+  if (!file_.is_over_servers) known.emplace_back(kQueuedUsersCell);
   const std::vector<std::string> accuracy = AccuracyEvaluator::result_keys();
   known.insert(known.end(), accuracy.begin(), accuracy.end());
   for (const Axis& axis : file_.grid.axes) {
@@ -144,11 +151,31 @@ void Points::open_models() {
       if (is_image(spec))
         throw InputError(name + " is a chip image, not a model", "the model that it was compiled from");
       source.model = open_model(spec, file_.accuracy ? Need::kWeights : Need::kShape);
+      if (!file_.draft_model.empty())
+        source.model.draft = std::make_shared<const Model>(open_model(file_.locate(file_.draft_model)));
       source.digest = digest_of(source.model);
     });
     if (!file_.accuracy) continue;
     open_at(file_.accuracy->where, [&] { source.accuracy.emplace(source.model, *file_.accuracy, kv_bits); });
   }
+}
+
+void Points::open_traces() {
+  const Axis* axis = file_.grid.find(kRequestsKey);
+  if (axis == nullptr) return;
+  check_opened(axis->size(), "traces", *axis);
+  for (const std::string& name : axis->values) {
+    const std::string path = file_.locate(name);
+    open_at(axis->where, [&] { traces_[name] = {read_trace(path, server_load(0).trace_options()), hash_file(path)}; });
+  }
+}
+
+ServerLoad Points::server_load(int64_t point) const {
+  Cells values;
+  for (const Axis& axis : file_.grid.axes) {
+    if (is_server_key(axis.key)) values.emplace_back(axis.key, value(point, axis.key));
+  }
+  return ServerLoad(std::move(values));
 }
 
 Cells Points::varied(int64_t point) const {
@@ -177,6 +204,7 @@ Architecture Points::draft(int64_t point) const {
     if (chooses_draft(axis)) names.push_back(value(point, axis.key));
   }
   Architecture arch = drafts_.at(names);
+  if (!file_.draft_model.empty()) arch.speculation.method = Speculation::kDraft;
   // Only the keys of settings have any effect.
   for (const auto& [key, value] : varied(point)) apply_to_setting(arch, {key, value});
   return arch;
@@ -190,8 +218,14 @@ Key Points::key(int64_t point, Level level) const {
                        (arch.weights.code_bits == kAuto ? digest_of(arch) : ""));
   }
   const Workload load = workload(point);
-  return hash_number(fmt::format("{} {} {} {} {} {} {}", program_digest_, static_cast<int>(level), load.input_tokens,
-                                 load.output_tokens, load.users, source(point).digest, digest_of(arch)));
+  std::string kind = std::to_string(static_cast<int>(level));
+  if (file_.is_over_servers) {  // Both levels are the one simulation.
+    const ServerLoad server = server_load(point);
+    const std::string* trace = server.value(kRequestsKey);
+    kind = "server" + server.options() + (trace != nullptr ? traces_.at(*trace).second : "");
+  }
+  return hash_number(fmt::format("{} {} {} {} {} {} {}", program_digest_, kind, load.input_tokens, load.output_tokens,
+                                 load.users, source(point).digest, digest_of(arch)));
 }
 
 Record Points::measure(int64_t point, Level level, const FolderPaths& folder) const {
@@ -200,8 +234,15 @@ Record Points::measure(int64_t point, Level level, const FolderPaths& folder) co
     return source(point).accuracy->measure(arch, folder.scratch(key(point, level)));
   }
   const Model& model = source(point).model;
-  const Image image{.design = lower(model, arch), .provenance = provenance_of(model), .model_config = model.config};
+  const Image image = shape_image(model, lower(model, arch));
   const Workload load = workload(point);
+  if (file_.is_over_servers) {
+    const ServerLoad server = server_load(point);
+    const std::string* trace = server.value(kRequestsKey);
+    Result result = server.run(image, load, trace != nullptr ? &traces_.at(*trace).first : nullptr);
+    check_cooled(result);
+    return {.cells = result_cells(std::move(result))};
+  }
   warn_of_length(image.design, int64_t{load.input_tokens} + load.output_tokens);
   const Fidelity fidelity = level == Level::kCycle ? Fidelity::kCycle : Fidelity::kEstimate;
   Result result = hardwire::measure(image, load, fidelity);

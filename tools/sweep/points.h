@@ -10,6 +10,7 @@
 #include "models/timing/performance.h"
 #include "tools/sweep/accuracy.h"
 #include "tools/sweep/folder.h"
+#include "tools/sweep/server_load.h"
 
 namespace hardwire::sweep {
 
@@ -26,6 +27,7 @@ class Points {
   Cells varied(int64_t point) const;
   const std::string& value(int64_t point, const std::string& key) const;  // The axis's value, as text.
   Workload workload(int64_t point) const;
+  ServerLoad server_load(int64_t point) const;
   // The point's architecture, before its settings are checked against one another.
   Architecture draft(int64_t point) const;
 
@@ -42,6 +44,7 @@ class Points {
 
   void open_architectures();
   void open_models();
+  void open_traces();
   void check_goals() const;
   const Source& source(int64_t point) const { return models_.at(value(point, kModelKey)); }
 
@@ -49,6 +52,7 @@ class Points {
   std::string program_digest_, digest_;
   std::map<std::vector<std::string>, Architecture> drafts_;  // By the values of the axes that name files or presets.
   std::map<std::string, Source> models_;
+  std::map<std::string, std::pair<Trace, std::string>> traces_;  // Each with its file's digest.
 };
 
 }  // namespace hardwire::sweep

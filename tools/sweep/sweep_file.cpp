@@ -11,6 +11,7 @@
 #include "models/support/separators.h"
 #include "models/support/text.h"
 #include "models/timing/performance.h"
+#include "tools/sweep/server_load.h"
 
 namespace hardwire::sweep {
 namespace {
@@ -42,7 +43,10 @@ class Reader {
   SweepFile finish() && {
     make_grid();
     // A lone user never queues, and a constraint that always holds would only slow a search.
-    if (file_.grid.find(kUsersKey)->values.back() != "1") file_.goals.forbid_queuing_if_speed_is_a_goal();
+    if (!file_.is_over_servers && file_.grid.find(kUsersKey)->values.back() != "1")
+      file_.goals.forbid_queuing_if_speed_is_a_goal();
+    if (std::ranges::any_of(file_.grid.axes, [](const Axis& axis) { return axis.key.starts_with("serving.budget."); }))
+      file_.goals.constraints.push_back(parse_constraint({.value = fmt::format("{} <= 0", kBudgetShortfallCell)}));
     if (file_.accuracy && file_.accuracy->text.empty()) {
       throw InputError(file_.accuracy->where + ": accuracy needs a text to measure on", "accuracy: {text: FILE}");
     }
@@ -63,8 +67,10 @@ class Reader {
     if (key.starts_with("vary.")) {
       varied_.push_back({key.substr(key.find('.') + 1), entry.value, entry.where, entry.follows_bare_comma});
     } else if (key == kModelKey || key == kArchKey || key == kInputTokensKey || key == kOutputTokensKey ||
-               key == kUsersKey) {
+               key == kUsersKey || is_server_key(key)) {
       fixed_.push_back(entry);
+    } else if (key == "draft") {
+      file_.draft_model = entry.value;
     } else if (is_item(entry, "require") || is_item(entry, "maximize") || is_item(entry, "minimize")) {
       if (!entry.value.empty()) add_goal(entry);
     } else if (key == "timeout_s") {
@@ -87,14 +93,14 @@ class Reader {
       accuracy(entry).max_windows = static_cast<int>(whole_number(entry, 1, kMaxCount));
     } else if (key == "accuracy.timeout_s") {
       accuracy(entry).timeout_s = seconds(entry);
-    } else if (!entry.value.empty() || (key != "vary" && key != "workload")) {
+    } else if (!entry.value.empty() || (key != "vary" && key != "workload" && key != "serving")) {
       refuse(entry);
     }
   }
 
   [[noreturn]] static void refuse(YamlEntry entry) {
-    std::vector<std::string> known = {kModelKey,  kArchKey,   "workload", "vary",     "require",
-                                      "maximize", "minimize", "search",   "accuracy", "timeout_s"};
+    std::vector<std::string> known = {kModelKey, kArchKey,   "workload",  "vary",    "require", "maximize", "minimize",
+                                      "search",  "accuracy", "timeout_s", kCardsKey, "serving", "draft"};
     const std::string section = entry.key.substr(0, entry.key.find('.'));
     const std::string all = "one of " + join(known);
     if (std::ranges::find(known, section) == known.end()) {
@@ -102,6 +108,7 @@ class Reader {
     }
     known = {kInputTokensKey, kOutputTokensKey,  kUsersKey,          "search.points",        "search.seed",
              "accuracy.text", "accuracy.method", "accuracy.context", "accuracy.max_windows", "accuracy.timeout_s"};
+    known.insert(known.end(), server_keys().begin(), server_keys().end());
     std::erase_if(known, [&](const std::string& key) { return !key.starts_with(section + "."); });
     if (entry.key.ends_with(".0") || known.empty() || entry.key == section) {
       if (entry.key.ends_with(".0")) entry.key.resize(entry.key.size() - 2);
@@ -144,12 +151,16 @@ class Reader {
                                              {kInputTokensKey, std::to_string(usual.input_tokens), source},
                                              {kOutputTokensKey, std::to_string(usual.output_tokens), source},
                                              {kUsersKey, std::to_string(usual.users), source}};
-    for (const std::vector<YamlEntry>& entries : {fixed_, defaults}) {
+    const auto add_fixed = [&](const std::vector<YamlEntry>& entries) {
       for (Axis& axis : parse_axes(entries)) {
         axis.is_varied = false;
         if (grid.find(axis.key) == nullptr) grid.axes.push_back(std::move(axis));
       }
-    }
+    };
+    add_fixed(fixed_);
+    check_server_keys(grid);
+    add_fixed(defaults);
+    file_.is_over_servers = std::ranges::any_of(grid.axes, is_server_key, &Axis::key);
     if (grid.find(kModelKey) == nullptr) throw InputError(source + " names no model", "model: llama-3.1-8b");
   }
 

@@ -33,6 +33,8 @@ struct SweepFile {
   std::optional<SearchSettings> search;  // Set only if the budget is smaller than the grid.
   std::optional<AccuracySettings> accuracy;
   double timeout_s = 600;
+  std::string draft_model;       // For the points whose speculation.method is `draft`.
+  bool is_over_servers = false;  // Then every point is simulated, and none estimated.
 
   // Resolves `name` against the sweep file's folder if that path exists. Otherwise returns `name` unchanged.
   std::string locate(const std::string& name) const;

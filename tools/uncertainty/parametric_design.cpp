@@ -27,7 +27,9 @@ Model model_of(const Image& image) {
     const bool has_window = instruction.opcode == Opcode::kAttention && instruction.layer >= 0;
     if (has_window && instruction.layer < shape.layers) shape.windows[instruction.layer] = instruction.window;
   }
-  return {.name = image.design.model.name, .shape = std::move(shape)};
+  return {.name = image.design.model.name,
+          .shape = std::move(shape),
+          .draft = image.draft ? std::make_shared<const Model>(model_of(*image.draft)) : nullptr};
 }
 
 std::vector<std::string> high_width_matrices(const Design& design) {

@@ -25,6 +25,20 @@ kv:
   multipliers: 16384
   window_rings: true
   separate_dies: false
+  memory: sram
+  hot_tokens: 1024
+  max_context: 131072
+  prefix_cache: true
+  host_gbytes: 0
+lora:  # HC1 has adapters in SRAM, of a size that is unpublished.
+  rank: 0
+  adapters: 1
+  lanes: 4096
+speculation:
+  method: none
+  tokens: 3
+  ngram: 3
+  acceptance: 0.7
 sampler:
   candidates: 64
   width: 32
@@ -60,9 +74,102 @@ link:
     source: Broadcom's PEX88096 takes 36 W for 96 lanes at 16 GT/s (Linley Newsletter, 2019). Newer switches take less
   bit_error_rate: 0
   sum_bits: auto
-hbm:  # Read only if weights.memory is hbm. The h100 and h200 presets give their sources.
+stacked:  # SRAM bonded on the die, in dies like AMD's V-Cache. Read only if kv.memory is stacked.
+  gbytes: 1.4
+  gbytes_per_s: 20000
+  device_gbytes: {value: 0.0671, grade: V*, source: "V-Cache holds 64 MiB"}
+  device_gbytes_per_s: {value: 2500, grade: V*, source: "V-Cache"}
+  latency_ns:
+    value: 3
+    unit: ns
+    range: [1, 12]
+    grade: A
+    source: A few cycles more than SRAM on the die
+  pj_per_bit:
+    value: 0.37
+    unit: pJ/bit
+    range: [0.2, 1]
+    grade: A
+    source: The figure that a vendor gives for DRAM bonded on a die
+  usd_per_gbyte:
+    value: 250
+    unit: USD/GB
+    range: [120, 500]
+    grade: A
+    source: About $7 for a good N7 die of 38 mm², and $10 to thin, bond and test it
+  idle_w: {value: 0.8, grade: A, source: "The leakage of 38 mm² of SRAM"}
+  phy_mm2:
+    value: 1
+    unit: mm²
+    range: [0.5, 3]
+    grade: A
+    source: Through-silicon vias, with their drivers
+  edge_mm: 0
+  footprint_mm2: {value: 38, grade: V*, source: "V-Cache dies are 36 to 41 mm²"}
+lpddr:  # LPDDR5X in 64-bit packages on the board. Read only if kv.memory is lpddr.
+  gbytes: 128
+  gbytes_per_s: {value: 400, grade: V*, source: "A set of LPDDR5X packages"}
+  device_gbytes: {value: 16, grade: A, source: "A usual package"}
+  device_gbytes_per_s: {value: 68, grade: D, source: "64 bits at 8,533 MT/s"}
+  latency_ns:
+    value: 130
+    unit: ns
+    range: [90, 200]
+    grade: A
+    source: A read through the controller
+  pj_per_bit:
+    value: 4.8
+    unit: pJ/bit
+    range: [3.5, 6.1]
+    grade: P*
+    source: Published figures for LPDDR5X
+  usd_per_gbyte:
+    value: 6
+    unit: USD/GB
+    range: [3, 15]
+    grade: A
+    source: A contract price, which moves widely
+  idle_w: {value: 0.3, grade: A, source: "Refresh and an idle PHY"}
+  phy_mm2:
+    value: 5
+    unit: mm²
+    range: [3, 8]
+    grade: A
+    source: Four channels of 16 bits
+  edge_mm: {value: 7, grade: A, source: "Four channels of 16 bits"}
+  footprint_mm2: 0
+hbm:  # Read only if weights.memory or kv.memory is hbm. The first two are an H200's, whose preset gives their sources.
   gbytes: 141
   gbytes_per_s: 4800
+  device_gbytes: {value: 24, grade: A, source: "An HBM3E stack of eight dies"}
+  device_gbytes_per_s: {value: 800, grade: V*, source: "The low end of the 0.8 to 1.2 TB/s of HBM3 and HBM3E"}
+  latency_ns:
+    value: 120
+    unit: ns
+    range: [80, 250]
+    grade: A
+    source: A read through the controller
+  pj_per_bit:
+    value: 11.7
+    unit: pJ/bit
+    range: [3.9, 13.6]
+    grade: P*
+    source: 11.7 to 13.6 for HBM3 and HBM3E; Jouppi et al. give 3.9 to 7 for HBM2
+  usd_per_gbyte:
+    value: 15.5
+    unit: USD/GB
+    range: [14, 17]
+    grade: P*
+    source: Published prices of HBM3 and HBM3E
+  idle_w: {value: 3, grade: A, source: "Refresh and an idle PHY"}
+  phy_mm2:
+    value: 10
+    unit: mm²
+    range: [6.5, 15]
+    grade: A
+    source: HNLPU gives 52 mm² to all the HBM PHYs of a die
+  edge_mm: {value: 11, grade: A, source: "The side of a stack"}
+  footprint_mm2: {value: 121, grade: A, source: "11 x 11 mm"}
   sustained_share: 1
   launch_ns: 0
   module_w: 700
@@ -227,6 +334,12 @@ cost:
     range: [4000, 16000]
     grade: A
     source: A 2U server with two processors
+  host_usd_per_gbyte:
+    value: 6
+    unit: USD/GB
+    range: [3, 15]
+    grade: A
+    source: Registered DDR5
   host_w:
     value: 500
     unit: W

@@ -6,6 +6,7 @@ budget:  # ttft_ms has no limit unless it is given.
 router:
   request_us: {value: 20, grade: A, source: Choosing a card and handing the prompt over; tokenising is left out}
   token_us: {value: 1, grade: A, source: Passing a token to its request's stream}
+  prefix_weight: {value: 1, grade: A, source: A token that a card has cached is one less for it to compute}
 remote:
   max_wait_ms: {value: 100, grade: A, source: The budget for a reply}
   ttft_ms: {value: 200, grade: A, source: "A round trip, a queue and a GPU's prefill"}

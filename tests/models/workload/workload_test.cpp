@@ -19,7 +19,7 @@ using testing::refusal;
 using Arrivals = std::vector<Arrival>;
 
 Arrivals without_lines(Arrivals arrivals) {
-  for (Arrival& arrival : arrivals) arrival.line = 0;
+  for (Arrival& arrival : arrivals) arrival = {arrival.time, arrival.input_tokens, arrival.output_tokens};
   return arrivals;
 }
 
@@ -70,8 +70,6 @@ TEST(Trace, KeepsEmptyRequestsLinesAndTheOrderOfTies) {
   const Trace trace = parse_trace(kHeader + "9,1,1\n\n7,2,0\n9,3,3\n7,0,4\n", "t");
   EXPECT_EQ(trace.arrivals, (Arrivals{{0s, 2, 0, 4}, {0s, 0, 4, 6}, {2s, 1, 1, 2}, {2s, 3, 3, 5}}));
   EXPECT_EQ(std::ranges::count_if(trace.arrivals, &Arrival::is_empty), 2);
-  EXPECT_FALSE(trace.has_prefix_hashes);
-  EXPECT_TRUE(parse_trace(kSpellings[4], "t").has_prefix_hashes);
 }
 
 TEST(Trace, RefusesWhatItCouldMisreadAndNamesTheLine) {

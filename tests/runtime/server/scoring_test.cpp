@@ -25,8 +25,8 @@ class ServerScores : public Servers {
 
   // Before start(): each turn takes some milliseconds for as long as `slow` is set.
   void slow_down_scoring() {
-    scorer = [this, fast = scorer](int best) -> TextScorer {
-      return [this, text = fast(best)](std::span<const int> tokens) {
+    scorer = [this, fast = scorer](int best, int adapter) -> TextScorer {
+      return [this, text = fast(best, adapter)](std::span<const int> tokens) {
         if (slow) std::this_thread::sleep_for(50ms);
         return text(tokens);
       };
@@ -136,9 +136,9 @@ TEST_F(ServerScores, OfALargeBatchLetOthersThroughAndEndWithTheirClient) {
 TEST_F(ServerScores, WaitForRoomWhenTextsOutgrowTheirMemory) {
   design.arch.kv.tokens = 150;  // So four of these texts may be scored at once.
   std::atomic<int> most = 0;
-  scorer = [&, fast = scorer, texts = std::make_shared<int>()](int best) -> TextScorer {
+  scorer = [&, fast = scorer, texts = std::make_shared<int>()](int best, int adapter) -> TextScorer {
     most = std::max(most.load(), static_cast<int>(texts.use_count()));
-    return [texts, text = fast(best)](std::span<const int> tokens) { return text(tokens); };
+    return [texts, text = fast(best, adapter)](std::span<const int> tokens) { return text(tokens); };
   };
   slow_down_scoring();
   server.emplace(engine, std::exchange(scorer, {}), design, folder.path(), options);

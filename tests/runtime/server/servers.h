@@ -67,7 +67,8 @@ class Servers : public ::testing::Test {
   }
 
   static Design make_design() {
-    Design made = timed_llama(300, 32'768);
+    Design made = with_lora(timed_llama(300, 32'768));
+    made.arch.kv.prefix_cache = true;
     made.model = {.name = "tiny/llama", .max_positions = 65'536};
     return made;
   }

@@ -22,12 +22,14 @@ using ::testing::HasSubstr;
 struct Reply {
   std::vector<int> tokens;
   std::optional<Finish> finish;
+  int cached_tokens = 0;
 
   Listener listener() {
     return [this](const Output& output) {
       EXPECT_FALSE(finish) << "an output after the last";
       if (output.token) tokens.push_back(*output.token);
       finish = output.finish;
+      cached_tokens = std::max(cached_tokens, output.cached_tokens);
     };
   }
 };
@@ -41,8 +43,18 @@ Request rest_of(Request request, const Reply& so_far) {
 
 struct Card {
   Card(const Design& design, const Rom& rom, const Faults& faults = {}, int log2_ring_entries = 2)
-      : executor(design, rom, 1), system(design, &executor), engine(system.bus(), design, log2_ring_entries) {
+      : executor(design, rom, 1),
+        system(design, with_draft(executor, design, rom)),
+        engine(system.bus(), design, log2_ring_entries) {
+    for (int adapter = 1; design.arch.has_lora() && adapter <= 2; ++adapter)
+      engine.load_adapter(adapter, testing::seeded_adapter(design, adapter));
     system.inject(faults);
+  }
+
+  // The draft model is the target without its adapters.
+  static Executor* with_draft(Executor& target, const Design& design, const Rom& rom) {
+    if (design.draft) target.set_draft(std::make_unique<Executor>(*design.draft, rom, 1));
+    return &target;
   }
 
   void expect_empty() const {
@@ -57,7 +69,7 @@ struct Card {
 };
 
 struct Faulty : ::testing::Test {
-  Faulty() {
+  explicit Faulty(Design chip = testing::timed_llama()) : design(std::move(chip)) {
     Random random(1);
     for (size_t i = 0; i < requests.size(); ++i) {
       Request& request = requests[i];
@@ -66,13 +78,19 @@ struct Faulty : ::testing::Test {
                  .temperature = i % 4 == 0 ? 0.0 : 8.0,
                  .seed = random.next()};
       for (int& token : request.prompt) token = static_cast<int>(random.between(0, 99));
+      if (design.arch.has_lora()) {  // Three texts, of which each request takes a part.
+        for (size_t at = 0; at + 1 < request.prompt.size(); ++at)
+          request.prompt[at] = static_cast<int>((i % 3 + at) % 7);
+        request.adapter = static_cast<int>(i % 3);
+      }
       if (i % 4 == 1) request.stop_ids = {run_alone(request).tokens[3]};
       alone[i] = run_alone(request);
     }
   }
 
   Reply run_alone(const Request& request) const {
-    Card card(design, rom);
+    const Design plain = design.arch.has_lora() ? testing::with_lora(testing::timed_llama()) : design;
+    Card card(plain, rom);
     Reply reply;
     card.engine.submit(request, reply.listener());
     card.engine.run();
@@ -89,11 +107,14 @@ struct Faulty : ::testing::Test {
     return card.engine.now();
   }
 
-  const Design design = testing::timed_llama();
+  Activity thousand_runs();
+
+  const Design design;
   const testing::TempFolder folder;
   const Rom rom = testing::seeded_rom(folder / "rom.safetensors", design.program);
   std::vector<Request> requests{24};
   std::vector<Reply> alone{24};
+  int64_t cached_tokens = 0;
 };
 
 // Otherwise the rest could not see a damaged KV page.
@@ -136,7 +157,7 @@ TEST_F(Faulty, EachRecoverableFaultCostsOnlyTime) {
 }
 
 // Requests arrive and are cancelled at random. A card that is lost is replaced by a new one with the same faults.
-TEST_F(Faulty, ThousandSeededRunsLoseNoTokenRepeatNoneAndLeakNoPage) {
+Activity Faulty::thousand_runs() {
   struct Ticket {
     int64_t index = 0;  // Of its request.
     Reply reply;
@@ -146,8 +167,9 @@ TEST_F(Faulty, ThousandSeededRunsLoseNoTokenRepeatNoneAndLeakNoPage) {
   constexpr ByFault<double> kMostChance = {0.3, 0.5, 0.15, 0.1, 0.02, 0.004};
   ByFault<int64_t> struck{};
   Recoveries did;
+  Activity activity;
   int64_t moved = 0, cancelled = 0, stopped = 0, preemptions = 0, tokens = 0;
-  for (uint64_t seed = 0; seed < 1000; ++seed) {
+  for (uint64_t seed = 0; seed < 1000 && !HasFailure(); ++seed) {
     SCOPED_TRACE(seed);
     Random random(seed);
     Faults faults;
@@ -187,7 +209,7 @@ TEST_F(Faulty, ThousandSeededRunsLoseNoTokenRepeatNoneAndLeakNoPage) {
       engine->cancel(victim);
     }
     for (int steps = 0; !engine->idle(); ++steps) {
-      ASSERT_LT(steps, 1000) << "it hangs";
+      if (steps == 1000) throw std::runtime_error("it hangs");
       step(BusTime::max());
     }
 
@@ -197,9 +219,10 @@ TEST_F(Faulty, ThousandSeededRunsLoseNoTokenRepeatNoneAndLeakNoPage) {
         expected.resize(std::min(reply.tokens.size(), expected.size()));
         ++cancelled;
       } else {
-        ASSERT_EQ(reply.finish, alone[index].finish);
+        EXPECT_EQ(reply.finish, alone[index].finish);
       }
-      ASSERT_EQ(reply.tokens, expected);
+      EXPECT_EQ(reply.tokens, expected);
+      cached_tokens += reply.cached_tokens;
       stopped += reply.finish == Finish::kStopId;
       tokens += std::ssize(expected);
     }
@@ -207,6 +230,7 @@ TEST_F(Faulty, ThousandSeededRunsLoseNoTokenRepeatNoneAndLeakNoPage) {
     for (const Card& card : cards) {
       for (int kind = 0; kind < kFaultKindCount; ++kind) struck[kind] += card.system.faults_struck()[kind];
       did += card.engine.recoveries();
+      activity += *card.system.activity();
       preemptions += card.engine.load().preemptions;
     }
   }
@@ -224,7 +248,42 @@ TEST_F(Faulty, ThousandSeededRunsLoseNoTokenRepeatNoneAndLeakNoPage) {
   EXPECT_THAT(counts, ::testing::Each(::testing::Gt(100)));
   RecordProperty("struck", ::testing::PrintToString(struck));
   RecordProperty("counts", ::testing::PrintToString(counts));
+  return activity;
 }
+
+TEST_F(Faulty, ThousandSeededRunsLoseNoTokenRepeatNoneAndLeakNoPage) { thousand_runs(); }
+
+// KV in HBM, a prefix cache that spills to the host, two adapters and speculation.
+Design with_everything(Speculation method) {
+  Design design = testing::with_lora(testing::timed_llama());
+  Architecture& arch = design.arch;
+  arch.fabric.stages = 1;
+  arch.kv.memory = KvMemory::kHbm;
+  arch.kv.hot_tokens = 16;
+  arch.kv.max_context = arch.kv.tokens;
+  arch.hbm.gbytes_per_s = arch.hbm.sustained_share = 1;
+  design.program.states[0].memory = Memory::kOffDie;
+  for (Instruction& instruction : design.program.instructions) instruction.link_bytes = instruction.state < 0 ? 0 : 35;
+  if (method == Speculation::kDraft) design.draft = std::make_shared<const Design>(design);
+  arch.speculation = {.method = method, .tokens = 3, .ngram = 1};
+  arch.kv.prefix_cache = true;
+  arch.kv.host_gbytes = 12 * 4e-9 * static_cast<double>(page_words(design));
+  return design;
+}
+
+struct FaultyWithEverything : Faulty, ::testing::WithParamInterface<Speculation> {
+  FaultyWithEverything() : Faulty(with_everything(GetParam())) {}
+};
+
+TEST_P(FaultyWithEverything, ThousandSeededRunsLoseNoTokenRepeatNoneAndLeakNoPage) {
+  const Activity did = thousand_runs();
+  const std::array counts = {static_cast<double>(cached_tokens), did.spilled_pages,        did.restored_pages,
+                             did.speculation.accepted,           did.speculation.rejected, did.kv_memory_bytes};
+  EXPECT_THAT(counts, ::testing::Each(::testing::Gt(100)));
+  RecordProperty("work", ::testing::PrintToString(counts));
+}
+
+INSTANTIATE_TEST_SUITE_P(Proposers, FaultyWithEverything, ::testing::Values(Speculation::kNgram, Speculation::kDraft));
 
 TEST_F(Faulty, SameSeedGivesTheSameRun) {
   const auto time = [&](const char* list) {

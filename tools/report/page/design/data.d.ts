@@ -10,6 +10,9 @@ interface ChipResult {
   chip: {
     dies: number; area_mm2: number; area_by_block_mm2: Shares; lanes: number; transistors: number;
     bits_per_weight: number;
+    kv_memory?: {kind: string; devices: number; gbytes: number; used_gbytes: number; gbytes_per_s: number; usd: number};
+    lora?: {adapter_mbytes: number; load_ms: number};
+    draft?: {name: string; area_mm2: number};
   };
 }
 
@@ -18,7 +21,13 @@ interface Result extends ChipResult {
   performance:
     {tokens_per_s_per_user: number|null; tokens_per_s_total: number; ttft_ms: number; tpot_by_cause_us: Shares | null;};
   power: {card_w: number; idle_w: number; by_block_w: Shares; joules_per_token: number};
-  cost: {die_usd: number; usd_per_million_tokens: number};
+  cost: {die_usd: number; usd_per_million_tokens: number}&
+    Record<`usd_per_million_${"input" | "cached" | "output"}_tokens`, number|null>;
+  activity: {spilled_pages: number; restored_pages: number};
+  speculation: {tokens_per_step: number|null; acceptance: number | null};
+  requests?: {prefix_hit_share: number; repeated_share: number};
+  sessions?: {count: number; task_ms: number; longest_task_ms: number; tool_ms: number};
+  turns?: {input_tokens: number; cached_tokens: number; ttft_ms: number; reply_ms: number}[];
 }
 
 type Part = [

@@ -50,9 +50,9 @@ function designPage(data) {
     floorplanSection(data),
     heatSection(data),
     budgetSection(data),
-    ...(madeTokens(data)
-        ? [timelineSection, costSection, speedSection, loadSection, tornadoSection].map((draw) => draw(data))
-        : []),
+    ...(madeTokens(data) ? [timelineSection, costSection, speedSection, contextSection, loadSection,
+      tornadoSection].map((draw) => draw(data))
+                         : []),
     assumptionsSection(data),
   ].flatMap((each) => each ?? []);
   const links = sections.map((each) => html("a", {href: `#${each.id}`}, each.firstChild?.textContent));

@@ -12,6 +12,8 @@ const PART_KINDS = {
   embedding: ["embedding ROM", "embedding_rom", "embedding_rom"],
   host: ["host", "host_interface", "host_interface"],
   links: ["links", "links", "links"],
+  kv_memory: ["memory PHYs", "kv_memory", "kv_memory"],
+  adapters: ["LoRA unit", "adapters", "adapters"],
 };
 
 /**

@@ -1,0 +1,2 @@
+hardwire_tests(compiler_emit sim_card sim_estimate sim_execute tools_serving)
+add_dependencies(tests_end_to_end_contexts hardwire)
