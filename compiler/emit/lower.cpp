@@ -11,6 +11,7 @@
 #include "compiler/import/import.h"
 #include "compiler/passes/passes.h"
 #include "models/image/design_check.h"
+#include "models/image/host_transfers.h"
 #include "models/physical/fit.h"
 #include "models/physical/package.h"
 #include "models/support/hash.h"
@@ -91,6 +92,10 @@ Design draft_design(const Model& model, const Architecture& arch, const Recipe& 
 
 Design lower(const Model& model, const Architecture& arch, const Recipe& recipe, int known_tokens) {
   Design design = draft_design(model, arch, recipe, known_tokens);
+  if (arch.kv.host_gbytes > 0 && !caches_prefixes(design)) {
+    throw InputError(std::string("kv.host_gbytes is room for the prefix cache, and ") + why_no_prefix_cache(design),
+                     "--set kv.host_gbytes=0");
+  }
   check_fit(design);
   std::ranges::for_each(design.program.instructions, check_cycles);
   check_design(design);

@@ -12,8 +12,6 @@
 namespace hardwire {
 namespace {
 
-constexpr double kReticleAspect = 26.0 / 33.0;
-
 // A slicing floorplan: a part, or cells that divide a rectangle in proportion to their areas.
 struct Cell {
   enum class Cut { kSideBySide, kStacked, kShorterWay };
@@ -88,14 +86,6 @@ Cell stage_cell(const Architecture& arch, const std::vector<Part*>& parts, const
   Cell stage{Cell::Cut::kStacked};
   for (Cell& row : tile_rows) stage.add(std::move(row));
   return stage;
-}
-
-// The smallest die that has room for its KV memory: for the PHYs on three of its sides, and for bonded dies on top.
-double least_die_mm2(const Architecture& arch, int devices) {
-  const MemorySettings& memory = arch.off_die_memory();
-  const double height_mm = devices * memory.edge_mm / (2 + kReticleAspect);
-  const double covered_mm2 = arch.kv.memory == KvMemory::kStacked ? devices * memory.footprint_mm2 : 0;
-  return std::max(kReticleAspect * height_mm * height_mm, covered_mm2);
 }
 
 double distance_mm(const Part& from, const Part& to) {

@@ -10,6 +10,14 @@ namespace hardwire {
 
 bool caches_prefixes(const Design& design) { return design.arch.kv.prefix_cache && !has_slot_states(design); }
 
+const char* why_no_prefix_cache(const Design& design) {
+  if (caches_prefixes(design)) return "";
+  if (!design.arch.kv.prefix_cache) return "kv.prefix_cache is false";
+  return std::ranges::all_of(design.program.states, &State::is_per_position)
+             ? "rings cannot be cached, unless kv.window_rings=false gives them pages"
+             : "recurrent states cannot be cached";
+}
+
 int64_t own_page_words(const Design& design) {
   int64_t bits = 0;  // Of a position.
   for (const Instruction& instruction : design.program.instructions) {

@@ -11,6 +11,7 @@ namespace hardwire {
 
 // Whether the runtime keeps prefixes for this chip. States that lie in a request's slot cannot be shared.
 bool caches_prefixes(const Design& design);
+const char* why_no_prefix_cache(const Design& design);  // Empty if there is one.
 
 // The 32-bit words of one KV page: first the model's own, then those of any draft model.
 int64_t own_page_words(const Design& design);

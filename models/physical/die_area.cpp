@@ -41,6 +41,17 @@ double with_overheads_mm2(const Technology& technology, const Contents& contents
   return contents.area_mm2() + sum_of(overheads_of(technology, contents, /*has_switches=*/false));
 }
 
+double least_die_mm2(const Architecture& arch, int devices) {
+  const MemorySettings& memory = arch.off_die_memory();
+  const double height_mm = devices * memory.edge_mm / (2 + kReticleAspect);
+  const double covered_mm2 = arch.kv.memory == KvMemory::kStacked ? devices * memory.footprint_mm2 : 0;
+  return std::max(kReticleAspect * height_mm * height_mm, covered_mm2);
+}
+
+bool is_padded(const Architecture& arch, const Layout& layout) {
+  return layout.area_mm2() < least_die_mm2(arch, layout.memory_devices()) * (1 + 1e-9);
+}
+
 std::vector<std::pair<std::string, double>> area_by_block_mm2(const Architecture& arch, const Layout& layout) {
   std::array<Contents, std::size(Part::kKindNames)> by_kind;
   Overheads overheads{};
@@ -49,20 +60,21 @@ std::vector<std::pair<std::string, double>> area_by_block_mm2(const Architecture
     std::ranges::transform(overheads, overheads_of(arch, part), overheads.begin(), std::plus());
   }
   const auto of = [&](Part::Kind kind) { return by_kind[static_cast<size_t>(kind)]; };
+  const double gaps_mm2 = layout.area_mm2() - layout.contents().area_mm2() - sum_of(overheads);
+  const double padding_mm2 = is_padded(arch, layout) ? gaps_mm2 : 0;
   using enum Part::Kind;
-  std::vector<std::pair<std::string, double>> blocks = {
-      {"weight_rom", of(kTile).rom_mm2 + of(kTile).sram_mm2},
-      {"lanes", of(kTile).logic_mm2},
-      {"embedding_rom", of(kEmbedding).area_mm2()},
-      {"kv_sram", of(kKvBank).sram_mm2},
-      {"attention", of(kKvBank).logic_mm2},
-      {"vector", of(kVector).area_mm2()},
-      {"sampler", of(kSampler).area_mm2()},
-      {"host_interface", of(kHost).area_mm2()},
-      {"links", of(kLinks).area_mm2()},
-      {"kv_memory", of(kKvMemory).area_mm2()},
-      {"adapters", of(kAdapters).area_mm2()},
-      {"wiring", layout.area_mm2() - layout.contents().area_mm2() - sum_of(overheads)}};
+  std::vector<std::pair<std::string, double>> blocks = {{"weight_rom", of(kTile).rom_mm2 + of(kTile).sram_mm2},
+                                                        {"lanes", of(kTile).logic_mm2},
+                                                        {"embedding_rom", of(kEmbedding).area_mm2()},
+                                                        {"kv_sram", of(kKvBank).sram_mm2},
+                                                        {"attention", of(kKvBank).logic_mm2},
+                                                        {"vector", of(kVector).area_mm2()},
+                                                        {"sampler", of(kSampler).area_mm2()},
+                                                        {"host_interface", of(kHost).area_mm2()},
+                                                        {"links", of(kLinks).area_mm2()},
+                                                        {"kv_memory", of(kKvMemory).area_mm2() + padding_mm2},
+                                                        {"adapters", of(kAdapters).area_mm2()},
+                                                        {"wiring", gaps_mm2 - padding_mm2}};
   for (size_t index = 0; index < overheads.size(); ++index)
     blocks.emplace_back(kOverheadNames[index], overheads[index]);
   if (arch.is_gpu()) {  // Its area is quoted whole.

@@ -25,4 +25,12 @@ double spare_tile_mm2(const Technology& technology, const Layout& layout);
 // The die as it is made, which must fit die.max_area_mm2: its floorplan and cost.spare_tiles.
 double made_area_mm2(const Architecture& arch, const Layout& layout);
 
+inline constexpr double kReticleAspect = 26.0 / 33.0;  // Every die has this shape.
+
+// The smallest die that has room for its KV memory: for the PHYs on three of its sides, and for bonded dies on top.
+double least_die_mm2(const Architecture& arch, int devices);
+
+// Whether that sets the die's size. All the room between its parts then counts as the memory's.
+bool is_padded(const Architecture& arch, const Layout& layout);
+
 }  // namespace hardwire

@@ -80,6 +80,16 @@ std::optional<Misfit> area_misfit(const Design& design) {
   const Layout& layout = *std::ranges::max_element(design.layouts, {}, made_mm2);
   const double area_mm2 = made_mm2(layout), limit_mm2 = area_limit_mm2(design.arch);
   if (design.arch.is_gpu() || area_mm2 <= limit_mm2) return std::nullopt;
+  if (is_padded(design.arch, layout) && layout.area_mm2() > limit_mm2) {
+    const char* kind = kKvMemoryNames[static_cast<int>(design.arch.kv.memory)];
+    return Misfit{
+        Misfit::Limit::kArea,
+        fmt::format("{} does not fit on {}: with {} × {}, a die needs {} mm² for their {}, and the limit is {}",
+                    design.model.name, dies_text(design.arch), layout.memory_devices(), kind,
+                    rounded_text(layout.area_mm2()), is_beside_die(design.arch) ? "PHYs' edge" : "footprint",
+                    limit_mm2),
+        fmt::format("a lower {}.gbytes_per_s; or fewer kv.tokens for each die", kind)};
+  }
   double overheads_mm2 = 0, links_mm2 = 0, host_mm2 = 0, memory_mm2 = 0;
   Contents total;  // Of the stages.
   for (const Part& part : layout.parts) {

@@ -170,8 +170,6 @@ void check_serving_features(const Architecture& arch) {
   refuse_if(arch.has_kv_memory() && arch.kv.separate_dies,
             "kv.separate_dies puts the KV in SRAM on dies of its own, and kv.memory puts it elsewhere",
             "--set kv.separate_dies=false");
-  refuse_if(arch.kv.host_gbytes > 0 && !arch.kv.prefix_cache,
-            "kv.host_gbytes is room for the prefix cache, and kv.prefix_cache is false", "--set kv.host_gbytes=0");
   refuse_if(proposed >= arch.fabric.wave_tokens,
             fmt::format("speculation.tokens is {}, so one wave verifies {} tokens, and fabric.wave_tokens is {}",
                         proposed, proposed + 1, arch.fabric.wave_tokens),

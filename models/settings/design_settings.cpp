@@ -13,9 +13,7 @@ namespace hardwire {
   {SETTING(kind.pj_per_bit), 0, 1000, "Energy of a bit between this memory and the KV banks."}, \
   {SETTING(kind.usd_per_gbyte), 0, 100'000, "The price of the devices."}, \
   {SETTING(kind.idle_w), 0, 1000, "The power of one device and its PHY at rest."}, \
-  {SETTING(kind.phy_mm2), 0.001, 100, "The PHY and controller on the die, for one device."}, \
-  {SETTING(kind.edge_mm), 0, 100, "The length of the die's edge that one device's PHY takes."}, \
-  {SETTING(kind.footprint_mm2), 0, 1000, "What one device covers: of the die if it is bonded, or of an interposer."}
+  {SETTING(kind.phy_mm2), 0.001, 100, "The PHY and controller on the die, for one device."}
 // clang-format on
 
 std::vector<Setting> design_settings() {
@@ -170,8 +168,12 @@ std::vector<Setting> design_settings() {
       {SETTING(link.switch_ns), 0, 1'000'000, "The time that a packet takes through one switch."},
       {SETTING(link.switch_pj_per_bit), 0, 1000, "A switch's power over its ports' full rate, whatever the traffic."},
       MEMORY_SETTINGS(stacked),
+      {SETTING(stacked.footprint_mm2), 0, 1000, "What one bonded die covers of the die below."},
       MEMORY_SETTINGS(lpddr),
+      {SETTING(lpddr.edge_mm), 0, 100, "The length of the die's edge that one device's PHY takes."},
       MEMORY_SETTINGS(hbm),
+      {SETTING(hbm.edge_mm), 0, 100, "The length of the die's edge that one device's PHY takes."},
+      {SETTING(hbm.footprint_mm2), 0, 1000, "What one stack covers of an interposer."},
       {SETTING(hbm.sustained_share), 0.01, 1,
        "The share of hbm.gbytes_per_s that a kernel, or a stream of KV, reaches."},
       {SETTING(hbm.launch_ns), 0, 1'000'000, "The fixed time of a GPU's kernel: its launch, ramp and tail."},

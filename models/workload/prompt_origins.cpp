@@ -19,8 +19,12 @@ constexpr int64_t kMaxHashes = 20'000'000;
 constexpr std::string_view kSessionNames[] = {"sessionid", "session", "conversationid"};
 constexpr std::string_view kListMarks = "[],; \t\"'";
 
+// Empty for what tables and programs write in place of a missing value.
 std::string_view cell_at(PromptOrigins::Cells cells, std::optional<size_t> column) {
-  return column && *column < cells.size() ? cells[*column] : "";
+  constexpr std::string_view kMissing[] = {"null", "nil", "none", "na", "nan", "undefined", "unknown"};
+  const std::string_view cell = column && *column < cells.size() ? cells[*column] : "";
+  const bool is_mark = cell == "-" || cell == "?" || cell == "\\N" || parse_number(cell) == -1.0;
+  return is_mark || std::ranges::count(kMissing, fold_name(cell)) > 0 ? "" : cell;
 }
 
 }  // namespace
@@ -42,7 +46,7 @@ uint32_t PromptOrigins::number_of(std::string_view id) {
 void PromptOrigins::add(Cells cells, int line) {
   PromptOrigin origin;
   const std::string_view list = cell_at(cells, hashes_column_), session = cell_at(cells, session_column_);
-  for (size_t at = list.find_first_not_of(kListMarks); at != std::string_view::npos && list != "null";) {
+  for (size_t at = list.find_first_not_of(kListMarks); at != std::string_view::npos;) {
     if (++hashes_ > kMaxHashes)
       throw InputError(fmt::format("a trace may hold {} prefix hashes", with_commas(kMaxHashes)),
                        "replay a part of it");
@@ -50,7 +54,7 @@ void PromptOrigins::add(Cells cells, int line) {
     origin.blocks.push_back(number_of(list.substr(at, end - at)));
     at = list.find_first_not_of(kListMarks, end);
   }
-  if (!session.empty() && session != "null") origin.session = static_cast<int>(number_of(session));
+  if (!session.empty()) origin.session = static_cast<int>(number_of(session));
   if (origin.session > 0 || !origin.blocks.empty()) by_line_.emplace(line, std::move(origin));
 }
 
@@ -86,7 +90,7 @@ void PromptOrigins::attach(std::span<Arrival> arrivals, const std::string& sourc
   const int size = block_tokens(arrivals, source);
   auto unique = static_cast<uint32_t>(numbers_.size());
   std::unordered_map<uint64_t, uint32_t> prefixes;  // By the prefix before, and the next block.
-  std::unordered_map<int, int64_t> histories;       // The tokens of each session's longest request.
+  std::unordered_map<int, const Arrival*> latest;   // By the session's id.
   for (Arrival& arrival : arrivals) {
     auto node = by_line_.extract(arrival.line);
     if (!node || arrival.is_empty()) continue;
@@ -103,7 +107,12 @@ void PromptOrigins::attach(std::span<Arrival> arrivals, const std::string& sourc
       }
     } else if (origin.session > 0) {
       origin.blocks.clear();
-      repeated = std::exchange(histories[origin.session], std::max(histories[origin.session], arrival.tokens()));
+      // A prompt that is shorter than the one before cannot start with it, and so begins a history of its own.
+      if (const Arrival* before = std::exchange(latest[origin.session], &arrival)) {
+        const bool continues = arrival.input_tokens >= before->input_tokens;
+        origin.session = continues ? before->origin->session : static_cast<int>(++unique);
+        repeated = continues ? before->tokens() : 0;
+      }
     } else {
       continue;
     }

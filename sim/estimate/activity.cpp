@@ -51,13 +51,13 @@ RequestActivity::RequestActivity(const Design& design, const Workload& request, 
   const Architecture& arch = design.arch;
   const int uncached = request.input_tokens - request.cached_tokens, run = std::min(arch.fabric.wave_tokens, uncached);
   const int gaps = request.output_tokens - 1;  // The last output token is not fed back.
-  const int proposed = arch.proposed_tokens();
-  const double per_step = expected_tokens_per_step(arch), steps = gaps / per_step;
+  const int proposed = proposals_within(arch, request.output_tokens);
+  const double per_step = expected_tokens_per_step(arch, proposed), steps = gaps / per_step;
   prompt = run_of_tokens(design, request.cached_tokens, uncached, 1, run, users);
   prompt.pcie_bytes = static_cast<double>(pcie_bytes(design, request));
   reply = run_of_tokens(design, request.input_tokens, gaps, gaps, proposed + 1, users);
   reply *= (proposed + 1) / per_step;
-  if (proposed == 0) return;
+  if (arch.proposed_tokens() == 0) return;
 
   const double all_kept = std::pow(arch.speculation.acceptance, proposed);
   reply.speculation = {steps, steps * proposed, gaps - steps, steps * (1 - all_kept)};

@@ -128,7 +128,7 @@ struct Drafting {
 
 Drafting drafting_of(const Design& design, const Workload& workload, int users) {
   const Architecture& arch = design.arch;
-  const int proposed = arch.proposed_tokens();
+  const int proposed = proposals_within(arch, workload.output_tokens);
   if (proposed == 0) return {};
   if (!design.draft) {
     const auto cycles = static_cast<double>(lookup_cycles(workload.input_tokens + workload.output_tokens / 2));
@@ -148,8 +148,8 @@ Drafting drafting_of(const Design& design, const Workload& workload, int users) 
 Gap decode(const Design& design, WaveTimer& timer, PipelineSchedule& pipeline, const Workload& workload,
            const std::deque<double>& first_tokens) {
   const int gaps = workload.output_tokens - 1, users = static_cast<int>(first_tokens.size());
-  const int step = design.arch.proposed_tokens() + 1;
-  const double per_step = expected_tokens_per_step(design.arch);
+  const int step = proposals_within(design.arch, workload.output_tokens) + 1;
+  const double per_step = expected_tokens_per_step(design.arch, step - 1);
   timer.set_context(workload.input_tokens, gaps, step, users);
   const StageTimes alone(design, timer, {step, step});
   const Drafting drafting = drafting_of(design, workload, users);
@@ -179,7 +179,8 @@ Performance in_groups(const Design& design, const Workload& workload, int at_onc
   const int uncached = workload.input_tokens - workload.cached_tokens;
   const double host_us = (submission_ns(arch, uncached, pages) + delivery_ns(arch)) / 1e3;
   const double gaps = workload.output_tokens - 1;
-  const double runs_per_gap = (arch.proposed_tokens() + 1) / expected_tokens_per_step(arch);
+  const int proposed = proposals_within(arch, workload.output_tokens);
+  const double runs_per_gap = (proposed + 1) / expected_tokens_per_step(arch, proposed);
 
   const RequestActivity request(design, workload, std::min(workload.users, at_once));
   Activity activity = request.whole();

@@ -6,6 +6,7 @@
 #include "compiler/layout/export.h"
 #include "models/numerics/rom.h"
 #include "models/support/error.h"
+#include "models/support/progress.h"
 #include "rtl/export/chip.h"
 #include "tools/api/internal.h"
 
@@ -28,6 +29,9 @@ Result write_export(const ExportOptions& options) {
     export_rtl(image.design, rom ? &*rom : nullptr, options.output);
     wrote_weights = rom.has_value();
   }
+
+  if (image.design.draft)
+    warn("the draft model's die is not exported; give " + image.draft_folder().string() + " as the design for it");
 
   Result result;
   result.add_chip(image);

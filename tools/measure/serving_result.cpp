@@ -47,14 +47,18 @@ void Result::add_serving_hardware(const Image& image) {
   if (design.draft) {
     const ModelSummary& model = design.draft->model;
     const double mm2 = design.draft->largest_die().area_mm2();
-    chip["draft"] = {{"name", model.name}, {"parameters", model.parameters}, {"area_mm2", mm2}};
-    say("Draft", fmt::format("{}: {} parameters, on a further die of {} mm²", model.name, with_commas(model.parameters),
-                             figure(mm2)));
+    const int devices = memory_devices(*design.draft);
+    chip["draft"] = {
+        {"name", model.name}, {"parameters", model.parameters}, {"area_mm2", mm2}, {"kv_memory_devices", devices}};
+    const std::string memory =
+        fmt::format(" with {} of its own for ${}", counted(devices, "KV device"), figure(kv_memory_usd(*design.draft)));
+    say("Draft", fmt::format("{}: {} parameters, on a further die of {} mm²{}", model.name,
+                             with_commas(model.parameters), figure(mm2), devices > 0 ? memory : ""));
   }
 }
 
-// Each kind of token pays for the card's time that it takes. A cached token takes the time by which it lengthens the
-// attention of the prompt's new tokens.
+// Each kind of token pays for the card's time that it takes. An input token has the mean price of a prompt that is
+// computed whole. Cached tokens pay the rest, which is what they add to the attention of the new tokens.
 void Result::add_prices(const Design& design, const Workload& mean) {
   Json& cost = json()["cost"];
   const Json whole = cost["usd_per_million_tokens"];
@@ -68,7 +72,7 @@ void Result::add_prices(const Design& design, const Workload& mean) {
   };
   const double all_s = seconds(mean.input_tokens, mean.output_tokens, cached);
   const double prompt_s = std::min(seconds(mean.input_tokens, 1, cached), all_s);
-  const double uncached_s = cached > 0 ? std::min(seconds(uncached, 1, 0), prompt_s) : prompt_s;
+  const double uncached_s = std::min(seconds(mean.input_tokens, 1, 0) * uncached / mean.input_tokens, prompt_s);
   const double usd_per_s = whole.get<double>() * mean.output_tokens / all_s;
   const double input_usd = usd_per_s * uncached_s / uncached,
                output_usd = usd_per_s * (all_s - prompt_s) / mean.output_tokens;

@@ -90,14 +90,18 @@ std::vector<Arrival> accepted_arrivals(const JudgedRun& run) {
 // A run's requests and budget, which set-ups are tried against.
 class Demand {
  public:
-  explicit Demand(const JudgedRun& run)
-      : run_(run),
-        arrivals_(accepted_arrivals(run)),
-        span_s_(to_seconds(arrivals_.back().time)),
-        plan_(with_settings({})) {
+  explicit Demand(const JudgedRun& run) : run_(run), arrivals_(accepted_arrivals(run)), plan_(with_settings({})) {
     plan_.budget = run.budget();
     if (run.served) plan_.router = run.served->plan.router;
-    for (const Arrival& arrival : arrivals_) output_tokens_ += static_cast<double>(arrival.output_tokens) * turns();
+    for (const Arrival& arrival : arrivals_) {
+      output_tokens_ += static_cast<double>(arrival.output_tokens) * repeats();
+      if (arrival.turn() > 0) {  // Its time follows from the speed of whatever serves it.
+        turns_ = std::max(turns_, arrival.turn() + 1);
+        pause_s_ = to_seconds(arrival.origin->pause);
+      } else {
+        span_s_ = to_seconds(arrival.time);
+      }
+    }
   }
 
   bool can_run_on(const Design& design) const {
@@ -146,35 +150,36 @@ class Demand {
   // As few replicas as carry the requests within the budget, if the requests came evenly.
   GpuSetup sized(GpuSetup setup) const {
     const Design& design = setup.design;
-    const auto requests = static_cast<int>(arrivals_.size());
+    const int clients = static_cast<int>(arrivals_.size()) / turns_, each = turns_ * repeats();
     Workload load = mean_request(design, arrivals_);
-    load.requests_per_user = span_s_ > 0 ? kRequestsWhenFull : turns();
+    load.requests_per_user = span_s_ > 0 ? kRequestsWhenFull : each;
     const auto requests_per_s = [&](int users) {
       Workload trial = load;
       trial.users = users;
       return static_cast<double>(trial.requests()) / estimate(design, trial).simulated_s;
     };
     const int most = users_within(plan_.budget, design, load);
-    const double per_s = run_.rate.value_or(requests / span_s_);  // Infinite if all come at once.
-    const double to_hold_all = static_cast<double>(ceil_div(requests, most));
+    const double per_s = run_.rate.value_or(clients / span_s_) * turns_;  // Infinite if all come at once.
+    const double to_hold_all = static_cast<double>(ceil_div(clients, most));
     const double to_keep_up = std::ceil(per_s / requests_per_s(most));
     setup.replicas = static_cast<int>(std::min(to_keep_up, run_.rate ? kMaxArrivals : to_hold_all));
     load.users = span_s_ > 0 ? largest(most, [&](int users) { return setup.replicas * requests_per_s(users) <= per_s; })
-                             : static_cast<int>(ceil_div(requests, setup.replicas));
+                             : static_cast<int>(ceil_div(clients, setup.replicas));
 
     Performance performance = estimate(design, load);
     setup.users = load.users;
     setup.budget_ratio = ratio(plan_.budget, design, load, performance);
-    *performance.activity *= static_cast<double>(requests) * turns() / static_cast<double>(load.requests());
-    if (span_s_ > 0) performance.simulated_s = span_s_ + performance.simulated_s / load.requests_per_user;
+    *performance.activity *= static_cast<double>(clients) * each / static_cast<double>(load.requests());
+    if (span_s_ > 0) performance.simulated_s = span_s_ + turns_ * performance.simulated_s / load.requests_per_user;
+    performance.simulated_s += (turns_ - 1) * pause_s_;
     record(setup, performance, output_tokens_);
     return setup;
   }
 
   // Simulates the requests on a sized set-up: with `adds_replicas`, on the fewest that meet the budget, if any do.
-  // The estimate stands if the report is of estimates or of a closed loop, or if the simulation would take long.
+  // The estimate stands if the report is of estimates or of repeated requests, or if the simulation would take long.
   std::optional<GpuSetup> simulated(const Model& model, GpuSetup setup, bool adds_replicas) const {
-    if (run_.fidelity == Fidelity::kEstimate || turns() > 1 || setup.replicas > kMaxCards ||
+    if (run_.fidelity == Fidelity::kEstimate || repeats() > 1 || setup.replicas > kMaxCards ||
         output_tokens_ > kMostSimulatedTokens) {
       return setup;
     }
@@ -182,7 +187,8 @@ class Demand {
     ServingPlan plan = plan_;
     plan.cards = adds_replicas ? kAuto : setup.replicas;
     try {
-      const Served served = serve_load(setup.design, arrivals_, plan, nullptr, std::max(setup.replicas / 2, 1));
+      const Served served =
+          serve_load(setup.design, arrivals_, plan, nullptr, has_sessions() ? 1 : std::max(setup.replicas / 2, 1));
       setup.replicas = served.plan.cards;
       setup.users.reset();
       setup.fidelity = Fidelity::kCycle;
@@ -194,8 +200,10 @@ class Demand {
     }
   }
 
+  bool has_sessions() const { return turns_ > 1; }
+
  private:
-  int turns() const { return run_.workload.requests_per_user; }
+  int repeats() const { return run_.workload.requests_per_user; }
 
   // The budget's ratio, if each request has the mean pace, and each token of prompt beyond the mean adds a lone one's
   // time.
@@ -240,7 +248,8 @@ class Demand {
 
   const JudgedRun& run_;
   std::vector<Arrival> arrivals_;
-  double span_s_, output_tokens_ = 0;
+  int turns_ = 1;
+  double span_s_ = 0, pause_s_ = 0, output_tokens_ = 0;
   ServingPlan plan_;
 };
 
@@ -249,12 +258,13 @@ std::pair<double, double> rank(const GpuSetup& setup) {
   return {std::max(setup.budget_ratio, 1.0), setup.usd_per_million_tokens};
 }
 
-// A simulation meets bursts that the estimate does not, so it seldom comes out cheaper.
+// A simulation meets bursts that the estimate does not, so it seldom comes out cheaper. Sessions may, since
+// they share a replica while their tools run.
 GpuSetup best_on_same_load(const Model& model, const Demand& demand, std::vector<GpuSetup> sized) {
   std::ranges::stable_sort(sized, {}, rank);
   std::optional<GpuSetup> best;
   for (size_t at = 0; at < std::min(sized.size(), kSimulatedSetups) && sized[at].meets_budget(); ++at) {
-    if (best && rank(*best) <= rank(sized[at])) break;
+    if (best && !demand.has_sessions() && rank(*best) <= rank(sized[at])) break;
     const std::optional<GpuSetup> tried = demand.simulated(model, sized[at], true);
     if (tried && (!best || rank(*tried) < rank(*best))) best = tried;
   }

@@ -8,6 +8,7 @@
 #include "models/support/text.h"
 #include "sim/estimate/estimate.h"
 #include "tools/serving/load_result.h"
+#include "tools/serving/router.h"
 
 namespace hardwire {
 
@@ -51,6 +52,8 @@ std::optional<JudgedRun> JudgedRun::on_full_card(const Design& design) const {
   std::optional<Workload> full = typical(design);
   if (!full) return std::nullopt;
   full->users = users_at_once(design, *full);
+  const Workload mean = mean_request(design, arrivals());
+  full->cached_tokens = static_cast<int>(int64_t{full->input_tokens} * mean.cached_tokens / mean.input_tokens);
   return JudgedRun{*full, Fidelity::kEstimate, estimate(design, *full)};
 }
 

@@ -18,7 +18,7 @@ struct JudgedRun {
   Fidelity fidelity = Fidelity::kCycle;
   Performance performance;       // Of all the cards.
   std::optional<Served> served;  // Only a server has a budget.
-  std::optional<double> rate;    // Requests a second, if they would go on arriving after the run.
+  std::optional<double> rate;    // Requests or sessions a second, if they would go on arriving after the run.
 
   int cards() const { return served ? served->plan.cards : 1; }
   double card_s() const { return performance.simulated_s * cards(); }
@@ -32,7 +32,7 @@ struct JudgedRun {
   // For a server, the median of the requests that cards completed, with the mean number that a busy card held. Nothing
   // if they completed none.
   std::optional<Workload> typical(const Design& design) const;
-  // An estimate for one card with as many typical users as it holds.
+  // An estimate for one card with as many typical users as it holds, whose repeated prefixes are cached.
   std::optional<JudgedRun> on_full_card(const Design& design) const;
   std::string description() const;
 };

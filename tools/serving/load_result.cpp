@@ -100,20 +100,6 @@ struct CardWork {
   }
 };
 
-void add_prefix_hits(Result& result, const Design& design, const CardWork& work) {
-  const double input = std::max(work.input, 1.0);
-  result.json()["requests"].update({{"input_tokens", std::llround(work.input)},
-                                    {"cached_tokens", std::llround(work.cached)},
-                                    {"prefix_hit_share", work.cached / input},
-                                    {"repeated_share", work.repeated / input}});
-  if (work.repeated == 0) return;
-  const char* why_none =
-      design.arch.kv.prefix_cache ? "; rings and recurrent states cannot be cached" : "; kv.prefix_cache is false";
-  result.say("Prefixes", fmt::format("{} of prompt tokens were cached, and {} repeat an earlier request{}",
-                                     per_cent(work.cached / input), per_cent(work.repeated / input),
-                                     caches_prefixes(design) ? "" : why_none));
-}
-
 void add_cards(Result& result, const Design& design, const Served& served) {
   const int cards = served.plan.cards;
   const double seconds = served.performance.simulated_s;
@@ -184,12 +170,13 @@ void say_point(Result& curve, const Json& point) {
 }
 
 bool is_requests_csv(std::string_view text) {
-  const std::string header = to_csv({});
-  if (!text.starts_with(header) || !text.ends_with('\n')) return false;
+  const std::string_view header = text.substr(0, text.find('\n'));
+  if (header != kCsvColumns && header != std::string(kCsvColumns).append(kOriginColumns)) return false;
+  if (!text.ends_with('\n')) return false;
   constexpr std::string_view kStatuses[] = {"completed", "rejected", "skipped", "unfinished"};
   const int64_t columns = 1 + std::ranges::count(header, ',');
   int64_t cells = 0, statuses = 0;
-  for (text.remove_prefix(header.size()); !text.empty();) {
+  for (text.remove_prefix(header.size() + 1); !text.empty();) {
     const size_t end = text.find_first_of(",\n");
     const std::string_view cell = text.substr(0, end);
     ++cells;
@@ -208,6 +195,19 @@ bool is_requests_csv(std::string_view text) {
 }  // namespace
 
 std::string per_cent(double share) { return fmt::format("{:.1f}%", share < 1 ? std::min(100 * share, 99.9) : 100); }
+
+void add_prefix_hits(Result& result, const Design& design, double input, double cached, double repeated) {
+  Json& requests = result.json()["requests"];
+  requests["input_tokens"] = std::llround(input);
+  requests["cached_tokens"] = std::llround(cached);
+  requests["prefix_hit_share"] = cached / std::max(input, 1.0);
+  requests["repeated_share"] = repeated / std::max(input, 1.0);
+  if (repeated == 0) return;
+  const std::string why_none = why_no_prefix_cache(design);
+  result.say("Prefixes",
+             fmt::format("{} of prompt tokens were cached, and {} repeat an earlier request{}{}",
+                         per_cent(cached / input), per_cent(repeated / input), why_none.empty() ? "" : "; ", why_none));
+}
 
 OutputKind requests_csv_output() { return file_kind("a table from --csv", is_requests_csv); }
 
@@ -236,7 +236,7 @@ Result describe_load(const Image& image, const Served& served, const std::option
   result.add_kv_traffic_and_speculation(image.design, performance.activity.value(),
                                         performance.simulated_s * served.plan.cards, /*has_values=*/false);
   add_requests(result, served);
-  add_prefix_hits(result, image.design, work);
+  add_prefix_hits(result, image.design, work.input, work.cached, work.repeated);
   add_cards(result, image.design, served);
   add_remote(result, served);
   if (served.plan.failure) add_failure(result, served);

@@ -17,6 +17,9 @@ namespace hardwire {
 Result describe_load(const Image& image, const Served& served, const std::optional<Workload>& equal = {},
                      std::optional<TimeUnit> time_unit = {});
 
+// The keys under `requests` for so many prompt tokens, of which some were cached, and some repeat an earlier request.
+void add_prefix_hits(Result& result, const Design& design, double input, double cached, double repeated);
+
 // Never rounds a miss up to 100%.
 std::string per_cent(double share);
 

@@ -52,22 +52,29 @@ std::optional<WithinBudget> within_budget(const Served& served) {
 
 std::string to_csv(const Served& served) {
   constexpr const char* kStatusNames[] = {"completed", "rejected", "skipped", "unfinished"};
-  std::string text =
-      "line,arrival_s,input_tokens,output_tokens,status,card,moved,wait_ms,ttft_ms,tpot_us,reply_ms,within_budget\n";
+  const bool has_origins =
+      std::ranges::any_of(served.requests, [](const RequestRecord& one) { return one.arrival.origin != nullptr; });
+  std::string text = fmt::format("{}{}\n", kCsvColumns, has_origins ? kOriginColumns : "");
   for (const RequestRecord& request : served.requests) {
     const Arrival& arrival = request.arrival;
     text += fmt::format("{},{:.9f},{},{},{},", arrival.line > 0 ? std::to_string(arrival.line) : "",
                         to_seconds(arrival.time), arrival.input_tokens, arrival.output_tokens,
                         kStatusNames[request.status]);
-    if (request.status != RequestRecord::kCompleted) {
-      text += request.status == RequestRecord::kSkipped ? ",,,,,,\n" : ",,,,,,false\n";
-      continue;
+    if (request.status == RequestRecord::kCompleted) {
+      const std::optional<double> tpot_us = request.tpot_us();
+      text +=
+          fmt::format("{},{},{:.6f},{:.6f},{},{:.6f},{}",
+                      request.card == RequestRecord::kRemote ? "remote" : std::to_string(request.card), request.moved,
+                      request.wait_ms(), request.ttft_ms(), tpot_us ? fmt::format("{:.3f}", *tpot_us) : "",
+                      request.reply_ms(), budget_ratio(request, served.plan.budget) <= 1);
+    } else {
+      text += request.status == RequestRecord::kSkipped ? ",,,,,," : ",,,,,,false";
     }
-    const std::optional<double> tpot_us = request.tpot_us();
-    text += fmt::format("{},{},{:.6f},{:.6f},{},{:.6f},{}\n",
-                        request.card == RequestRecord::kRemote ? "remote" : std::to_string(request.card), request.moved,
-                        request.wait_ms(), request.ttft_ms(), tpot_us ? fmt::format("{:.3f}", *tpot_us) : "",
-                        request.reply_ms(), budget_ratio(request, served.plan.budget) <= 1);
+    if (has_origins) {
+      const int session = arrival.origin ? arrival.origin->session : 0;
+      text += fmt::format(",{},{}", request.cached_tokens, session > 0 ? std::to_string(session) : "");
+    }
+    text += '\n';
   }
   return text;
 }

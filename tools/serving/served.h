@@ -70,6 +70,10 @@ struct WithinBudget {
 };
 std::optional<WithinBudget> within_budget(const Served& served);
 
+inline constexpr std::string_view kCsvColumns =
+    "line,arrival_s,input_tokens,output_tokens,status,card,moved,wait_ms,ttft_ms,tpot_us,reply_ms,within_budget";
+inline constexpr std::string_view kOriginColumns = ",cached_tokens,session";  // If any prompt's origin is known.
+
 // A row for each request. It copies no text from a trace, so no cell can be a formula.
 std::string to_csv(const Served& served);
 

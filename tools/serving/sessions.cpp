@@ -55,18 +55,24 @@ void add_turns(Result& result, const Sessions& sessions, std::span<const TurnSum
 struct Turn {
   Workload workload;
   double moved_pages = 0;  // For each user, out to the host and back.
+  bool loses_pages = false;
 
   Turn(const Design& design, const Workload& each, const Sessions& sessions, int turn) : workload(each) {
     workload.input_tokens = static_cast<int>(sessions.prompt_tokens(turn, each.input_tokens, each.output_tokens));
     if (turn == 0 || !caches_prefixes(design)) return;
-    const int history = (workload.input_tokens - each.input_tokens - 1) / design.kv.page_tokens;
-    const int64_t others = int64_t{each.users - 1} * design.kv.pages_for(workload.input_tokens - each.input_tokens, 0);
+    // As in Engine::publish().
+    const int before = workload.input_tokens - each.input_tokens, prompt = before - each.output_tokens;
+    const int after_prefill = each.output_tokens > 1 ? prompt : 0;
+    const int history =
+        (design.arch.die.separate_prefill ? after_prefill : before - (design.draft ? 2 : 1)) / design.kv.page_tokens;
+    const int64_t others = int64_t{each.users - 1} * design.kv.pages_for(before, 0);
     const auto left_in = [&](int64_t pages) {
       return static_cast<int>(std::clamp<int64_t>(pages - others, 0, history));
     };
     const int kept = left_in(std::max<int64_t>(design.kv.pages, host_pages(design)));
     workload.cached_tokens = kept * design.kv.page_tokens;
     moved_pages = kept - left_in(design.kv.pages);
+    loses_pages = kept < history;
   }
 };
 
@@ -106,11 +112,26 @@ Result estimate_sessions(const Image& image, const Workload& each, const Session
   std::vector<TurnSums> turns;
   Performance all{.activity = Activity{}};
   double input_tokens = 0, cached_tokens = 0;
+  bool loses_pages = false;
   for (int number = 0; number < sessions.turns; ++number) {
     const Turn turn(design, each, sessions, number);
-    Performance own = estimate(design, turn.workload);
-    own.ttft_ms += turn.moved_pages * page_ms * (users + 1) / 2;
-    own.simulated_s += turn.moved_pages * page_ms * users / 1e3;
+    const auto with_moves = [&](int count) {
+      Workload some = turn.workload;
+      some.users = count;
+      Performance performance = estimate(design, some);
+      performance.ttft_ms += turn.moved_pages * page_ms * (count + 1) / 2;
+      performance.simulated_s += turn.moved_pages * page_ms * count / 1e3;
+      return performance;
+    };
+    Performance own = with_moves(each.users);
+    double round_s = own.simulated_s;
+    if (number > 0) {  // Those whom the card cannot hold at once wait for the others, less the time of their tools.
+      const Performance group = with_moves(std::min(each.users, users_at_once(design, turn.workload)));
+      const double unhindered_s = sessions.tool_ms / 1e3 + group.simulated_s;
+      round_s = std::max(round_s, unhindered_s);
+      own.ttft_ms = group.ttft_ms + 1e3 * (round_s - unhindered_s);
+    }
+    loses_pages |= turn.loses_pages;
     Activity& activity = *own.activity;
     activity.spilled_pages = activity.restored_pages = users * turn.moved_pages;
     activity.pcie_bytes += 8 * static_cast<double>(words) * activity.spilled_pages;
@@ -126,7 +147,7 @@ Result estimate_sessions(const Image& image, const Workload& each, const Session
       for (int cause = 0; cause < kCauseCount; ++cause)
         causes[cause] += (*own.tpot_by_cause_us)[cause] / sessions.turns;
     }
-    all.simulated_s += own.simulated_s + (number > 0 ? sessions.tool_ms / 1e3 : 0);
+    all.simulated_s += round_s;
     all.preemptions += own.preemptions;
     *all.activity += activity;
   }
@@ -134,8 +155,18 @@ Result estimate_sessions(const Image& image, const Workload& each, const Session
 
   const Workload mean{static_cast<int>(input_tokens / sessions.turns), each.output_tokens, each.users, sessions.turns,
                       static_cast<int>(cached_tokens / sessions.turns)};
-  Result result = describe(image, mean, all, Fidelity::kEstimate, watch.seconds());
-  result.json()["requests"] = {{"prefix_hit_share", cached_tokens / input_tokens}};
+  if (loses_pages) warn("the cache cannot hold every session, and the estimate takes the worst order of eviction");
+  const double output_tokens = static_cast<double>(mean.requests()) * each.output_tokens;
+  const double repeated_tokens =
+      input_tokens - sessions.context_tokens - static_cast<double>(sessions.turns) * each.input_tokens;
+  Result result;
+  result.add_chip(image);
+  result.add_workload({each.input_tokens, each.output_tokens, each.users, sessions.turns});
+  result.add_speed(all, mean.input_tokens - mean.cached_tokens, output_tokens, "estimate", watch.seconds());
+  result.add_power_and_cost(design, all.activity, all.simulated_s, output_tokens);
+  result.add_prices(design, mean);
+  result.add_kv_traffic_and_speculation(design, *all.activity, all.simulated_s, /*has_values=*/false);
+  add_prefix_hits(result, design, users * input_tokens, users * cached_tokens, users * repeated_tokens);
   double task_ms = (sessions.turns - 1) * sessions.tool_ms;
   for (const TurnSums& sums : turns) task_ms += sums.reply_ms / users;
   add_turns(result, sessions, turns, task_ms, 1e3 * all.simulated_s);

@@ -46,7 +46,9 @@ class Reader {
     if (!file_.is_over_servers && file_.grid.find(kUsersKey)->values.back() != "1")
       file_.goals.forbid_queuing_if_speed_is_a_goal();
     if (std::ranges::any_of(file_.grid.axes, [](const Axis& axis) { return axis.key.starts_with("serving.budget."); }))
-      file_.goals.constraints.push_back(parse_constraint({.value = fmt::format("{} <= 0", kBudgetShortfallCell)}));
+      require_zero(kBudgetShortfallCell);
+    else if (file_.grid.find(kRequestsKey) != nullptr)  // Or the best design would be one that rejects the hard ones.
+      require_zero("requests.rejected");
     if (file_.accuracy && file_.accuracy->text.empty()) {
       throw InputError(file_.accuracy->where + ": accuracy needs a text to measure on", "accuracy: {text: FILE}");
     }
@@ -62,6 +64,10 @@ class Reader {
   }
 
  private:
+  void require_zero(const char* key) {
+    file_.goals.constraints.push_back(parse_constraint({.value = fmt::format("{} <= 0", key)}));
+  }
+
   void read(const YamlEntry& entry) {
     const std::string& key = entry.key;
     if (key.starts_with("vary.")) {

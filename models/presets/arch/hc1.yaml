@@ -104,7 +104,6 @@ stacked:  # SRAM bonded on the die, in dies like AMD's V-Cache. Read only if kv.
     range: [0.5, 3]
     grade: A
     source: Through-silicon vias, with their drivers
-  edge_mm: 0
   footprint_mm2: {value: 38, grade: V*, source: "V-Cache dies are 36 to 41 mm²"}
 lpddr:  # LPDDR5X in 64-bit packages on the board. Read only if kv.memory is lpddr.
   gbytes: 128
@@ -137,7 +136,6 @@ lpddr:  # LPDDR5X in 64-bit packages on the board. Read only if kv.memory is lpd
     grade: A
     source: Four channels of 16 bits
   edge_mm: {value: 7, grade: A, source: "Four channels of 16 bits"}
-  footprint_mm2: 0
 hbm:  # Read only if weights.memory or kv.memory is hbm. The first two are an H200's, whose preset gives their sources.
   gbytes: 141
   gbytes_per_s: 4800

@@ -63,7 +63,8 @@ TEST(Sessions, ThePricesByKindOfTokenAddUpToTheCost) {
 
 TEST(Sessions, TheEstimateFollowsOneUsersTurns) {
   for (const Words& chip :
-       {Words{"--set", "kv.memory=lpddr"}, Words{"--set", "kv.prefix_cache=false"}, Words{"--arch", "h200"}}) {
+       {Words{"--set", "kv.memory=lpddr"}, Words{"--set", "kv.prefix_cache=false"}, Words{"--arch", "h200"},
+        Words{"--set", "die.count=2", "--set", "die.separate_prefill=true"}}) {
     Words estimated = chip;
     estimated.insert(estimated.end(), {"--fidelity", "estimate"});
     const Json simulated_turns = sim(kAgents, chip)["turns"], estimated_turns = sim(kAgents, estimated)["turns"];
@@ -86,6 +87,77 @@ TEST(Sessions, IdleOnesSpillToTheHostAndComeBackSoonerThanTheyAreComputed) {
   // PCIe 5 with 16 lanes carries 52 GB/s of payload, and a page is 48 positions of 65,920 bytes.
   EXPECT_GT(spilled["turns"][1]["ttft_ms"],
             spilled["activity"]["restored_pages"].get<double>() / 2 * 48 * 65'920 / 53e6);
+}
+
+TEST(Sessions, InTheEstimateLaterTurnsWaitForOtherUsersToo) {
+  const Words crowded = {"qwen3-8b",
+                         "--turns",
+                         "4",
+                         "--users",
+                         "8",
+                         "--context-tokens",
+                         "4000",
+                         "--input-tokens",
+                         "256",
+                         "--output-tokens",
+                         "64",
+                         "--set",
+                         "kv.tokens=5400",
+                         "--set",
+                         "kv.host_gbytes=16"};
+  const Json simulated = sim(crowded), estimated = sim(crowded, {"--fidelity", "estimate"});
+  EXPECT_EQ(estimated["workload"], simulated["workload"]);
+  EXPECT_EQ(estimated["requests"]["repeated_share"], simulated["requests"]["repeated_share"]);
+  EXPECT_NEAR(estimated["sessions"]["task_ms"].get<double>() / simulated["sessions"]["task_ms"].get<double>(), 1, 0.15);
+}
+
+TEST(Sessions, TheirTableCanBeReplayedAndReplaced) {
+  const TempFolder folder;
+  const Json closed = sim(kAgents, {"--tool-ms", "5", "--csv", folder / "a.csv"});
+  const Json replayed = sim({"smollm2-135m", "--requests", folder / "a.csv"});
+  EXPECT_EQ(replayed["requests"]["cached_tokens"], closed["requests"]["cached_tokens"]);
+  sim({"smollm2-135m", "--csv", folder / "a.csv"});
+  EXPECT_THAT(read_text(folder / "a.csv", kMiB), HasSubstr("within_budget\n"));
+}
+
+TEST(Sessions, AReportFindsTheCheapestGpusForThemAndGivesAFullCardItsCache) {
+  const TempFolder folder;
+  const Words load = {"qwen3-8b",
+                      "--turns",
+                      "4",
+                      "--users",
+                      "8",
+                      "--context-tokens",
+                      "8000",
+                      "--input-tokens",
+                      "512",
+                      "--output-tokens",
+                      "128",
+                      "--serving",
+                      "budget.reply_ms=10000",
+                      "--serving",
+                      "budget.token_ms=100"};
+  Words words = {"report", "-o", folder / "report.html", "--set", "kv.memory=hbm", "--set", "kv.tokens=262144"};
+  words.insert(words.begin() + 1, load.begin(), load.end());
+  const Json pays = json_of(words)["verdict"]["pays"];
+  for (const char* gpu : {"h100", "h200", "b200"}) {
+    const Json rival = sim(load, {"--arch", gpu, "--set", "weights.bits=4"});
+    EXPECT_LE(pays["baseline"]["usd_per_million_tokens"],
+              rival["cost"]["usd_per_million_tokens"].get<double>() * 1.0001)
+        << gpu;
+  }
+  EXPECT_LT(pays["full_card_usd_per_million_tokens"], 1.3 * pays["usd_per_million_tokens"].get<double>());
+}
+
+TEST(Sessions, RingsAreNamedAsTheReasonForNoCache) {
+  const Words ringed = {"sim", "gemma-3-1b", "--turns", "2", "--set", "kv.tokens=65536", "--output-tokens", "4"};
+  for (const char* fidelity : {"cycle", "estimate"}) {
+    Words words = ringed;
+    words.insert(words.end(), {"--fidelity", fidelity});
+    EXPECT_THAT(hardwire(words).out, HasSubstr("kv.window_rings=false"));
+    words.insert(words.end(), {"--set", "kv.host_gbytes=1"});
+    EXPECT_EQ(hardwire(words).status, 2);
+  }
 }
 
 TEST(Sessions, TheRouterPrefersTheCardThatHoldsThePrefix) {
@@ -136,6 +208,10 @@ TEST(PromptOrigins, ComeFromHashesOrSessionsInAnySpelling) {
       repeated_in(
           "Timestamp,Session ID,Request tokens,Response tokens\n0,a,10,5\n1,b,30,5\n2,a,40,5\n3,,40,5\n4,,40,5\n"),
       (std::vector{0, 0, 15, 0, 0}));
+  const std::string header = "arrival_s,session,input_tokens,output_tokens\n";
+  for (const std::string none : {"NA", "n/a", "NaN", "None", "NULL", "-1", "-1.0", "-", "<NA>"})
+    EXPECT_EQ(repeated_in(header + "0," + none + ",40,5\n1," + none + ",50,5\n"), (std::vector{0, 0})) << none;
+  EXPECT_EQ(repeated_in(header + "0,1,40,5\n1,1,30,5\n2,1,32,5\n3,1,50,5\n"), (std::vector{0, 0, 32, 37}));
 }
 
 TEST(OutsideMooncake, HitsEqualACountOfItsHashes) {
@@ -196,6 +272,17 @@ minimize: server.power_w
             0.99);
   EXPECT_THAT(read_text(best["file"].get<std::string>(), kMiB), HasSubstr("--turns 2"));
   EXPECT_EQ(json_of({"sweep", folder / "agents.yaml", "-o", folder / "out"})["sweep"]["computed"], 0);
+}
+
+TEST(ServerSweep, ADesignThatRejectsRequestsCannotWin) {
+  const TempFolder folder;
+  write_file(folder / "trace.csv", "arrival_s,input_tokens,output_tokens\n0,100,200\n0,1900,10\n");
+  write_file(folder / "sweep.yaml",
+             "model: smollm2-135m\nworkload: {requests: trace.csv}\nvary: {kv.tokens: [1024, 2048]}\n"
+             "minimize: requests.ttft_ms.max\n");
+  const Json sweep = json_of({"sweep", folder / "sweep.yaml", "-o", folder / "out"})["sweep"];
+  EXPECT_EQ(sweep["feasible"], 1);
+  EXPECT_EQ(sweep["front"].at(0)["kv.tokens"], 2048);
 }
 
 TEST(ServerSweep, MeasuresAgainWhenItsTraceChanges) {

@@ -6,6 +6,7 @@
 #include "models/physical/cost.h"
 #include "models/physical/package.h"
 #include "sim/estimate/estimate.h"
+#include "tests/support/json_of.h"
 #include "tests/support/refusal.h"
 #include "tools/measure/simulate.h"
 
@@ -112,6 +113,22 @@ TEST(KvMemory, HbmBuysStacksAndAnInterposerAndPadsASmallDie) {
   EXPECT_DOUBLE_EQ(kv_memory_usd(design), 6 * 24 * 15.5);
   EXPECT_NEAR(2 * die.height_mm + die.width_mm, 6 * 11, 1e-6);
   EXPECT_GT(packaging_of(design).area_mm2, die.area_mm2() + 6 * 121);
+}
+
+TEST(KvMemory, PaddingIsTheMemorysAreaAndItsRemedy) {
+  const Json blocks = json_of({"sim", "smollm2-135m", "--set", "kv.memory=hbm"})["chip"]["area_by_block_mm2"];
+  EXPECT_GT(blocks["kv_memory"], 300);
+  const Outcome outcome = hardwire({"sim", "qwen3-8b", "--set", "kv.memory=hbm", "--set", "hbm.gbytes_per_s=9600"});
+  EXPECT_EQ(outcome.status, 3);
+  EXPECT_THAT(outcome.err, ::testing::HasSubstr("with 12 × hbm, a die needs"));
+}
+
+TEST(Speculation, AStepProposesNothingPastTheReplysEnd) {
+  const Design design = design_of({"speculation.method=ngram", "speculation.tokens=7", "speculation.acceptance=1"});
+  for (const int reply : {2, 3, 5}) {
+    EXPECT_NEAR(estimate(design, {64, reply}).activity->speculation.accepted,
+                simulate(design, {64, reply}).activity->speculation.accepted, 1e-9);
+  }
 }
 
 TEST(Contexts, WhatCannotWorkIsRefused) {

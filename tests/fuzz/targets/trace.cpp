@@ -36,6 +36,7 @@ void check(const std::string& text) {
                          unsigned{date.day()}, time.hours().count(), time.minutes().count(), time.seconds().count(),
                          time.subseconds().count(), arrival.input_tokens, arrival.output_tokens);
     arrival.line = line++;
+    arrival.origin = nullptr;
   }
   expect(arrivals_or_none(table) == arrivals, "the trace can be written and read again");
 }

@@ -66,7 +66,9 @@ TEST_F(Lora, AddsItsScaledProductToItsTargetsAlone) {
 TEST_F(Lora, TargetsAreChosenAsPeftChoosesThem) {
   const auto targets = [&](const std::string& changes) {
     adapt(changes);
-    return read_adapter_config(model_).targets;
+    Model adapted = model_;
+    adapted.adapter_folder = model_.folder;
+    return read_adapter_config(adapted).targets;
   };
   EXPECT_EQ(targets(R"({"target_modules": null})").size(), 4);
   EXPECT_EQ(targets(R"({"target_modules": "all-linear"})").size(), 14);

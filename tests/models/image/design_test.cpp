@@ -91,28 +91,28 @@ TEST(Design, KeepsWithinItsLimits) {
 }
 
 TEST(Design, NeedsAProgramThatCanRun) {
-  expect_refused(many_dies(),
-                 {{"of one constant only", [](Design& d) { d.program.gains[0].name = d.program.matrices[0].name; }},
-                  {"must not share a state", [](Design& d) { first(d, Opcode::kAttention).state = 1; }},
-                  {"must not lie in ROM", [](Design& d) { d.program.states[0].memory = Memory::kRom; }},
-                  {"must lie off the die if weights.memory is hbm",
-                   [](Design& d) { d.program.states[0].memory = Memory::kOffDie; }},
-                  {"two channels for each RoPE frequency", [](Design& d) { first(d, Opcode::kRope).head_dim += 2; }},
-                  {"not a whole number of heads of 5", [](Design& d) { first(d, Opcode::kAttention).head_dim = 5; }},
-                  {"first_row is -1", [](Design& d) { d.program.matrices[0].from.first_row = -1; }},
-                  {"layers.0.q: expected input 0 to be blocks<64>, but buffer 1 is wide<64>",
-                   [](Design& d) { first(d, Opcode::kLinear).inputs = first(d, Opcode::kNorm).inputs; }},
-                  {"constant is 99", [](Design& d) { first(d, Opcode::kNorm).constant = 99; }},
-                  {"layer is 999", [](Design& d) { first(d, Opcode::kAdd).layer = 999; }},
-                  {"output is 0, and must be -1", [](Design& d) { first(d, Opcode::kSample).output = 0; }},
-                  {"its opcode's unit", [](Design& d) { first(d, Opcode::kAdd).unit = Unit::kAttention; }},
-                  {"must take time", [](Design& d) { first(d, Opcode::kAdd).timing.work = INT32_MIN; }},
-                  {"if prompt tokens skip it", [](Design& d) { first(d, Opcode::kAdd).only_to_sample = true; }},
-                  {"if prompt tokens skip it", [](Design& d) { first(d, Opcode::kSample).only_to_sample = false; }},
-                  {"must not send a buffer twice",
-                   [](Design& d) { first(d, Opcode::kExchange).inputs[2] = first(d, Opcode::kExchange).inputs[1]; }},
-                  {"must not read partial sums",
-                   [](Design& d) { std::swap(first(d, Opcode::kAdd).inputs[1], first(d, Opcode::kAdd).output); }}});
+  expect_refused(
+      many_dies(),
+      {{"of one constant only", [](Design& d) { d.program.gains[0].name = d.program.matrices[0].name; }},
+       {"must not share a state", [](Design& d) { first(d, Opcode::kAttention).state = 1; }},
+       {"must not lie in ROM", [](Design& d) { d.program.states[0].memory = Memory::kRom; }},
+       {"must lie off the die if weights.memory", [](Design& d) { d.program.states[0].memory = Memory::kOffDie; }},
+       {"two channels for each RoPE frequency", [](Design& d) { first(d, Opcode::kRope).head_dim += 2; }},
+       {"not a whole number of heads of 5", [](Design& d) { first(d, Opcode::kAttention).head_dim = 5; }},
+       {"first_row is -1", [](Design& d) { d.program.matrices[0].from.first_row = -1; }},
+       {"layers.0.q: expected input 0 to be blocks<64>, but buffer 1 is wide<64>",
+        [](Design& d) { first(d, Opcode::kLinear).inputs = first(d, Opcode::kNorm).inputs; }},
+       {"constant is 99", [](Design& d) { first(d, Opcode::kNorm).constant = 99; }},
+       {"layer is 999", [](Design& d) { first(d, Opcode::kAdd).layer = 999; }},
+       {"output is 0, and must be -1", [](Design& d) { first(d, Opcode::kSample).output = 0; }},
+       {"its opcode's unit", [](Design& d) { first(d, Opcode::kAdd).unit = Unit::kAttention; }},
+       {"must take time", [](Design& d) { first(d, Opcode::kAdd).timing.work = INT32_MIN; }},
+       {"if prompt tokens skip it", [](Design& d) { first(d, Opcode::kAdd).only_to_sample = true; }},
+       {"if prompt tokens skip it", [](Design& d) { first(d, Opcode::kSample).only_to_sample = false; }},
+       {"must not send a buffer twice",
+        [](Design& d) { first(d, Opcode::kExchange).inputs[2] = first(d, Opcode::kExchange).inputs[1]; }},
+       {"must not read partial sums",
+        [](Design& d) { std::swap(first(d, Opcode::kAdd).inputs[1], first(d, Opcode::kAdd).output); }}});
 }
 
 TEST(Design, AddsUpEveryPartialSum) {

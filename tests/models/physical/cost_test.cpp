@@ -105,9 +105,11 @@ TEST(Cost, MatchesAHandCalculation) {
   const Cost cost =
       cost_of(round_design(), {.card_w = 200, .idle_w = 80, .boards = {.supply_usd = 90, .coolers_usd = 40}}, 10'000);
   const std::map<std::string, double> expected = {
-      {"dies", 100},     {"packages", 120},  {"boards", 390},
-      {"coolers", 40},   {"network", 0},     {"host", 800},
-      {"masks", 10'000}, {"design", 20'000}, {"electricity", (0.050 + 0.060 + 0.040) * 17'532 * 1.5 * 0.1}};
+      {"dies", 100},      {"packages", 120},
+      {"boards", 390},    {"coolers", 40},
+      {"network", 0},     {"kv_memory", 0},
+      {"host", 800},      {"masks", 10'000},
+      {"design", 20'000}, {"electricity", (0.050 + 0.060 + 0.040) * 17'532 * 1.5 * 0.1}};
   const auto usd = lifetime_usd(cost);
   EXPECT_EQ(usd.size(), expected.size());
   for (const auto& [item, dollars] : expected) EXPECT_NEAR(usd.at(item), dollars, 1e-6) << item;

@@ -213,7 +213,9 @@ TEST(OutsideTraces, ReadAsPublished) {
   EXPECT_EQ(azure, read_trace(*folder / "vidur-splitwise-conv.csv").arrivals);
   EXPECT_EQ(azure.back(), (Arrival{424'259'457us, 424, 96, 2001}));
   EXPECT_EQ(read_trace(*folder / "burstgpt-1.csv").arrivals.back(), (Arrival{37'269s, 67, 58, 401}));
-  EXPECT_EQ(read_trace(*folder / "mooncake-conversation.jsonl").arrivals.back(), (Arrival{669s, 1504, 462, 2000}));
+  const Arrival last = read_trace(*folder / "mooncake-conversation.jsonl").arrivals.back();
+  EXPECT_EQ(last, (Arrival{669s, 1504, 462, 2000, last.origin}));
+  EXPECT_EQ(last.origin->block_tokens, 512);
 }
 
 }  // namespace

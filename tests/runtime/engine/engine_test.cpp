@@ -185,7 +185,7 @@ TEST(Engine, RefusesCompletionsThatBreakTheProtocol) {
   EXPECT_EQ(verdict(2, {.value = 63, .outcome = kToken}), "accepted");
   EXPECT_EQ(verdict(1, {.value = 7, .outcome = kStopId}), "accepted");
   EXPECT_THAT(verdict(2, {.slot = 1}), HasSubstr("slot 1, which holds no request"));
-  EXPECT_THAT(verdict(2, {.value = kBadPage, .outcome = kRejected}), HasSubstr("A page does not exist"));
+  EXPECT_THAT(verdict(2, {.value = kBadPage, .outcome = kRejected}), HasSubstr("A page or an adapter does not exist"));
   EXPECT_THAT(verdict(2, {.value = 64}), HasSubstr("token 64, and the vocabulary ends at 63"));
   EXPECT_THAT(verdict(2, {.value = ~0U}), HasSubstr("token 4294967295"));
   EXPECT_THAT(verdict(1, {.outcome = kToken}), HasSubstr("outcome 0 for slot 0, where 2 was due"));

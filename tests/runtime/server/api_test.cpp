@@ -19,7 +19,7 @@ TEST_F(Servers, GiveTheCardsReplyWholeOrStreamed) {
     {"role": "developer", "content": "be brief"},
     {"role": "user", "content": [{"type": "text", "text": "你好 "}, {"type": "text", "text": "\ud83c\udf0d"}]}])";
 
-  const Response whole = post(kChat, query + "}");
+  const Response whole = post(kChat, query + R"(, "cache_salt": "whole"})");
   ASSERT_EQ(whole.status, 200) << whole.body;
   EXPECT_EQ(whole.text(), expected);
   Json json = whole.json();
@@ -33,7 +33,8 @@ TEST_F(Servers, GiveTheCardsReplyWholeOrStreamed) {
   EXPECT_NEAR(simulated["ttft_ms"].get<double>() + 0.199 * simulated["tpot_us"].get<double>(), took / 1.0ms, 1e-5);
   EXPECT_GT(json["timings"]["wall"]["total_ms"], json["timings"]["wall"]["ttft_ms"]);
 
-  const Response stream = post(kChat, query + R"(, "stream": true, "stream_options": {"include_usage": true}})");
+  const Response stream =
+      post(kChat, query + R"(, "cache_salt": "stream", "stream": true, "stream_options": {"include_usage": true}})");
   EXPECT_EQ(stream.text(), expected);
   std::vector<Json> events = stream.events();
   EXPECT_EQ(events.front()["choices"][0]["delta"]["role"], "assistant");

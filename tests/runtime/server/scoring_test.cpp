@@ -113,6 +113,7 @@ TEST_F(ServerScores, AreNoPartOfTheSimulatedTime) {
   query["max_tokens"] = 5;
   Json scored = ask(kText, query)["timings"];
   query.erase("logprobs");
+  query["cache_salt"] = "computed again";
   Json plain = ask(kText, query)["timings"];
   EXPECT_NEAR(scored["simulated"]["total_ms"], plain["simulated"]["total_ms"], 1e-5);
   EXPECT_FALSE(plain.contains("scoring_wall_ms"));

@@ -24,7 +24,7 @@ struct Scene {
 enum Direction { kFalls = -1, kEither, kRises };
 
 struct Effect {
-  const char* change;
+  std::string change;
   const char* result;
   Direction direction;
   Scene scene = {};
@@ -285,9 +285,49 @@ std::vector<Effect> effects_on_several_dies() {
   };
 }
 
+std::vector<Effect> effects_on_long_contexts() {
+  const Scene lpddr{{"kv.memory=lpddr", "lpddr.gbytes_per_s=50"}}, lora{{"lora.rank=8"}};
+  const Scene hbm{{"kv.memory=hbm", "hbm.gbytes_per_s=50"}}, ngram{{"speculation.method=ngram"}, {24, 64}};
+  std::vector<Effect> rows = {
+      {"kv.memory=lpddr", "chip.area_by_block_mm2.kv_sram", kFalls, {{"kv.tokens=65536"}}},
+      {"kv.hot_tokens=0", kTpot, kRises, lpddr},
+      {"kv.max_context=512", "chip.area_by_block_mm2.kv_sram", kFalls, lpddr},
+      {"kv.host_gbytes=100", kPrice, kRises},
+      {"cost.host_usd_per_gbyte=12", kPrice, kRises, {{"kv.host_gbytes=100"}}},
+      {"lora.rank=16", "chip.area_by_block_mm2.adapters", kRises, lora},
+      {"lora.adapters=4", "chip.area_by_block_mm2.adapters", kRises, lora},
+      {"lora.lanes=32", kTpot, kRises, lora},
+      {"speculation.method=ngram", "chip.area_by_block_mm2.host_interface", kRises},
+      {"speculation.tokens=1", "speculation.tokens_per_step", kFalls, ngram},
+      {"speculation.ngram=8", "chip.area_by_block_mm2.host_interface", kRises, ngram},
+      {"speculation.acceptance=0.1", kTpot, kRises, ngram},
+      {"stacked.footprint_mm2=60", kArea, kRises, {{"kv.memory=stacked"}}},
+      {"lpddr.edge_mm=60", kArea, kRises, lpddr},
+      {"hbm.edge_mm=60", kArea, kRises, hbm},
+      {"hbm.footprint_mm2=300", "cost.card_usd", kRises, hbm},
+  };
+  for (const std::string kind : {"stacked", "lpddr", "hbm"}) {
+    const Scene cold{{"kv.memory=" + kind, "kv.hot_tokens=0", kind + ".gbytes_per_s=50"}};
+    rows.insert(rows.end(), {{kind + ".gbytes=0.006",
+                              "chip.dies",
+                              kRises,
+                              {{"kv.memory=" + kind, "die.count=auto", "die.objective=fewest"}}},
+                             {kind + ".gbytes_per_s=1", kTpot, kRises, cold},
+                             {kind + ".device_gbytes=50", "cost.card_usd", kRises, cold},
+                             {kind + ".device_gbytes_per_s=20", "chip.kv_memory.devices", kRises, cold},
+                             {kind + ".latency_ns=5000", kTpot, kRises, cold},
+                             {kind + ".pj_per_bit=100", "power.by_block_w.kv_memory", kRises, cold},
+                             {kind + ".usd_per_gbyte=1000", "cost.card_usd", kRises, cold},
+                             {kind + ".idle_w=10", "power.idle_w", kRises, cold},
+                             {kind + ".phy_mm2=60", kArea, kRises, cold}});
+  }
+  return rows;
+}
+
 std::vector<Effect> all_effects() {
   std::vector<Effect> all = effects();
   std::ranges::move(effects_on_several_dies(), std::back_inserter(all));
+  std::ranges::move(effects_on_long_contexts(), std::back_inserter(all));
   return all;
 }
 
@@ -310,16 +350,17 @@ TEST(Settings, EachHasARowOfEffects) {
   for (const Setting& setting : settings()) keys.push_back(setting.key);
   // These only refuse a design, and move no figure of one that fits. The tests of clocks and boards hold them.
   for (const char* limit : {"technology.max_v", "technology.loop_ps", "power.max_current_a"}) std::erase(keys, limit);
+  std::erase(keys, "kv.prefix_cache");  // It needs prompts that repeat, which the tests of sessions have.
   const std::vector<Effect> rows = all_effects();
   for (const std::string& key : keys) {
-    const auto changes_it = [&](const Effect& row) { return std::string(row.change).starts_with(key + "="); };
+    const auto changes_it = [&](const Effect& row) { return row.change.starts_with(key + "="); };
     EXPECT_TRUE(std::ranges::any_of(rows, changes_it)) << key << " has no row";
   }
 }
 
 TEST(Settings, EachMovesItsResult) {
   for (const Effect& row : all_effects()) {
-    SCOPED_TRACE(std::string(row.change) + " and " + row.result);
+    SCOPED_TRACE(row.change + " and " + row.result);
     Scene changed = row.scene;
     changed.settings.emplace_back(row.change);
     double before = 0, after = 0;

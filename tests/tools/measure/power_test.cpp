@@ -101,6 +101,9 @@ TEST(Power, MatchesAHandCalculation) {
                    {"links", 0},
                    {"wakes", 0},
                    {"switches", 0},
+                   {"kv_memory", 0},
+                   {"adapters", 0},
+                   {"draft", 0},
                    {"hbm_modules", 0}});
 
   EXPECT_EQ(pj.size(), expected.size());

@@ -85,7 +85,7 @@ TEST(SimCommand, ReportsATraceOfWhichNothingRuns) {
   const TempFolder folder;
   write_file(folder / "trace", R"({"timestamp": 5, "input_length": 7000, "output_length": 1, "hash_ids": [1]})");
   const Words replay = {"--requests", folder / "trace"};
-  EXPECT_THAT(sim(replay).err, ::testing::AllOf(HasSubstr("prefixes are not shared"), HasSubstr("rejected 1 request")));
+  EXPECT_THAT(sim(replay).err, HasSubstr("rejected 1 request"));
   const Json json = sim_json(replay);
   EXPECT_EQ(json["requests"]["rejected"], 1);
   EXPECT_TRUE(json["requests"]["ttft_ms"]["p50"].is_null());
