@@ -6,6 +6,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <utility>
 
 #include "models/image/host_transfers.h"
 #include "models/support/progress.h"
@@ -112,6 +113,7 @@ Result estimate_sessions(const Image& image, const Workload& each, const Session
   std::vector<TurnSums> turns;
   Performance all{.activity = Activity{}};
   double input_tokens = 0, cached_tokens = 0;
+  double unserved_ms = 0;  // From the mean end of a turn to the end of its round.
   bool loses_pages = false;
   for (int number = 0; number < sessions.turns; ++number) {
     const Turn turn(design, each, sessions, number);
@@ -124,12 +126,13 @@ Result estimate_sessions(const Image& image, const Workload& each, const Session
       return performance;
     };
     Performance own = with_moves(each.users);
+    const double decode_ms = gaps > 0 ? gaps * own.tpot_us() / 1e3 : 0;
+    const double behind_ms = std::exchange(unserved_ms, 1e3 * own.simulated_s - own.ttft_ms - decode_ms);
     double round_s = own.simulated_s;
     if (number > 0) {  // Those whom the card cannot hold at once wait for the others, less the time of their tools.
       const Performance group = with_moves(std::min(each.users, users_at_once(design, turn.workload)));
-      const double unhindered_s = sessions.tool_ms / 1e3 + group.simulated_s;
-      round_s = std::max(round_s, unhindered_s);
-      own.ttft_ms = group.ttft_ms + 1e3 * (round_s - unhindered_s);
+      round_s = std::max(round_s, sessions.tool_ms / 1e3 + group.simulated_s);
+      own.ttft_ms = std::max(group.ttft_ms, behind_ms + own.ttft_ms - sessions.tool_ms);
     }
     loses_pages |= turn.loses_pages;
     Activity& activity = *own.activity;
@@ -138,7 +141,7 @@ Result estimate_sessions(const Image& image, const Workload& each, const Session
     activity.wakes = 1;
     activity.awake_s = own.simulated_s;
     turns.push_back({users, users * turn.workload.input_tokens, users * turn.workload.cached_tokens,
-                     users * own.ttft_ms, users * (own.ttft_ms + (gaps > 0 ? gaps * own.tpot_us() / 1e3 : 0))});
+                     users * own.ttft_ms, users * (own.ttft_ms + decode_ms)});
     input_tokens += turn.workload.input_tokens;
     cached_tokens += turn.workload.cached_tokens;
     all.ttft_ms += own.ttft_ms / sessions.turns;
