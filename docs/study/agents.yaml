@@ -13,6 +13,7 @@ vary:
   cards: 10
   serving.budget.ttft_ms: 5000
   serving.budget.reply_ms: 10000
+  serving.budget.token_ms: 20
   power.cap_w: 200  # The host takes 500 W.
   kv.tokens: 262144
   kv.max_context: 32768

@@ -5,6 +5,7 @@
 #include "models/settings/architecture.h"
 #include "models/support/file.h"
 #include "models/support/hash.h"
+#include "tests/models/checkpoint/lora.h"
 #include "tests/support/json_of.h"
 
 namespace hardwire::testing {
@@ -99,6 +100,20 @@ TEST(StoredChip, OfVersion3GivesItsTokensCyclesAndArea) {
   EXPECT_EQ(result["output"]["token_ids"], Json({112, 68, 68, 68, 91, 156, 122, 9, 112, 26, 216, 6, 162}));
   EXPECT_EQ(result["simulation"]["cycles"], 41'544);
   EXPECT_NEAR(result["chip"]["area_mm2"], 7.632, 1e-3);
+}
+
+// KV in LPDDR, a LoRA unit and a draft model.
+TEST(StoredChip, OfVersion4GivesItsTokensWithAndWithoutAnAdapter) {
+  const Json result = sample("version4.chip", "13");
+  EXPECT_EQ(result["output"]["token_ids"], Json({53, 23, 53, 23, 39, 34, 30, 28, 32, 23, 57, 28, 32}));
+  EXPECT_EQ(result["simulation"]["cycles"], 74'830);
+
+  const TempFolder folder;
+  std::filesystem::create_directory(folder / "adapter");
+  write_adapter(folder / "adapter");
+  const Json adapted = run_stored("version4.chip", {"--token-ids", "1,2,3", "--max-tokens", "13", "--temperature", "1",
+                                                    "--seed", "3", "--adapter", folder / "adapter"});
+  EXPECT_EQ(adapted["output"]["token_ids"], Json({12, 40, 23, 40, 3, 53, 31, 3, 53, 23, 49, 4, 46}));
 }
 
 // Latent attention and experts on two GPUs, from a shape alone.
