@@ -147,7 +147,8 @@ void add_hot_positions(Contents& contents, const Architecture& arch, const Stage
     const auto position_bits = static_cast<double>(shape.position_bits(arch));
     hot_bits += count * position_bits * rows_for(std::min(arch.kv.hot_tokens, arch.kv.tokens));
     hot.width_bits = std::max(hot.width_bits, position_bits / shape.vectors_cached());
-    scores.width_bits = std::max<double>(scores.width_bits, shape.query_width / shape.head_dim * kScoreBits);
+    const int heads = shape.query_width / shape.head_dim;
+    scores.width_bits = std::max<double>(scores.width_bits, heads * kScoreBits);
     scores.words =
         std::max(scores.words, rows_for(visible) * arch.fabric.wave_tokens * shape.head_dim / shape.kv_width);
   }

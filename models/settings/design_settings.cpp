@@ -4,6 +4,7 @@
 namespace hardwire {
 
 // clang-format off
+// NOLINTBEGIN(bugprone-macro-parentheses): the argument is a member's name.
 #define MEMORY_SETTINGS(kind) \
   {SETTING(kind.gbytes), 0.001, 100'000, "The most of this memory beside each die."}, \
   {SETTING(kind.gbytes_per_s), 1, 1'000'000, "Its peak bandwidth, for each die."}, \
@@ -14,6 +15,7 @@ namespace hardwire {
   {SETTING(kind.usd_per_gbyte), 0, 100'000, "The price of the devices."}, \
   {SETTING(kind.idle_w), 0, 1000, "The power of one device and its PHY at rest."}, \
   {SETTING(kind.phy_mm2), 0.001, 100, "The PHY and controller on the die, for one device."}
+// NOLINTEND(bugprone-macro-parentheses)
 // clang-format on
 
 std::vector<Setting> design_settings() {

@@ -146,17 +146,7 @@ void warn_of_requests(const Design& design, const Served& served) {
 // Returns the fewest cards that can sustain the arrival rate, for the mean request that fits on a card. Warns if the
 // plan has fewer, because a short run can end before the queue has grown and so hide the overload.
 int check_rate(const Design& design, const std::vector<Arrival>& arrivals, double per_s, const ServingPlan& plan) {
-  int64_t input_tokens = 0, output_tokens = 0, count = 0;
-  for (const Arrival& arrival : arrivals) {
-    if (arrival.is_empty() || arrival.tokens() > design.arch.longest_context()) continue;
-    input_tokens += arrival.input_tokens;
-    output_tokens += arrival.output_tokens;
-    ++count;
-  }
-  if (count == 0) return 1;
-  const Workload mean{static_cast<int>(input_tokens / count), static_cast<int>(output_tokens / count)};
-  const double share = static_cast<double>(count) / static_cast<double>(arrivals.size());
-  const std::optional<int> needed = cards_to_keep_up(design, mean, share * per_s, plan);
+  const std::optional<int> needed = cards_to_keep_up(design, arrivals, per_s, plan);
   if (!needed) {
     const std::string finding =
         fmt::format("--rate is {:g}, which is more than the router or {} cards can keep up with", per_s, kMaxCards);
@@ -260,7 +250,7 @@ LoadRun::Outcome LoadRun::run_on_server(const Image& image, Timeline* timeline) 
     if (equal_requests) equal_requests->requests_per_user = sessions_->turns;
   }
   const int least_cards =
-      options_.rate && !plan_.edge_first && !sessions_ ? check_rate(image.design, arrivals, *options_.rate, plan_) : 1;
+      options_.rate && !plan_.edge_first ? check_rate(image.design, arrivals, *options_.rate, plan_) : 1;
   Served served = serve_load(image.design, arrivals, plan_, timeline, least_cards);
   warn_of_requests(image.design, served);
   if (options_.csv) write_output(*options_.csv, requests_csv_output(), to_csv(served));

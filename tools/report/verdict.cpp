@@ -162,11 +162,7 @@ Answer serves_users(const Design& design, const JudgedRun& run) {
 // Whether the queue stays bounded if the requests go on arriving, which a short run cannot show.
 bool keeps_up(const Design& design, const JudgedRun& run) {
   if (!run.rate || run.served->plan.edge_first) return true;
-  const std::vector<Arrival> arrivals = run.arrivals();
-  const auto taken = std::ranges::count(run.served->requests, RequestRecord::kCompleted, &RequestRecord::status);
-  const double per_s = *run.rate * static_cast<double>(taken) / static_cast<double>(arrivals.size());
-  return cards_to_keep_up(design, mean_request(design, arrivals), per_s, run.served->plan).value_or(kMaxCards + 1) <=
-         run.cards();
+  return cards_to_keep_up(design, run.arrivals(), *run.rate, run.served->plan).value_or(kMaxCards + 1) <= run.cards();
 }
 
 Answer serves_requests(const Findings& findings, const WithinBudget& met) {

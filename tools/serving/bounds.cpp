@@ -13,6 +13,7 @@
 #include "runtime/engine/request.h"
 #include "sim/estimate/estimate.h"
 #include "sim/pcie/host_latency.h"
+#include "tools/serving/router.h"
 
 namespace hardwire {
 namespace {
@@ -81,12 +82,13 @@ class Demand {
 // the better of the two ways.
 Cycles gpu_demand(const Design& design, int stage, const Workload& workload, int users) {
   const GpuTimer timer(design, stage);
-  const double prompt = workload.input_tokens, gaps = workload.output_tokens - 1;
+  const double cached = workload.cached_tokens, prompt = workload.input_tokens - cached,
+               gaps = workload.output_tokens - 1;
   const auto in_full_steps = [&](double prompts, double decodes) {
     const double steps = std::max((prompts * prompt + decodes) / design.arch.fabric.wave_tokens, decodes / users);
     if (steps == 0) return StepTime{};
-    const Chunk batch[] = {{.position = prompt + (gaps - 1) / 2, .requests = decodes / steps},
-                           {.tokens = prompt, .requests = prompts / steps}};
+    const Chunk batch[] = {{.position = cached + prompt + (gaps - 1) / 2, .requests = decodes / steps},
+                           {.position = cached, .tokens = prompt, .requests = prompts / steps}};
     return StepTime().add(timer.step(batch), steps);
   };
   const StepTime prefill = in_full_steps(1, 0), decode = in_full_steps(0, gaps), mixed = in_full_steps(1, gaps);
@@ -115,8 +117,8 @@ Cycles busiest_stage(const Design& design, const Workload& workload) {
   const int prompt = workload.input_tokens, end = prompt + workload.output_tokens - 1;
   const std::vector<Positions> parts =
       design.arch.die.separate_prefill
-          ? std::vector<Positions>{{0, prompt, 1}, {prompt, end, workload.output_tokens - 1}}
-          : std::vector<Positions>{{0, end, workload.output_tokens}};
+          ? std::vector<Positions>{{workload.cached_tokens, prompt, 1}, {prompt, end, workload.output_tokens - 1}}
+          : std::vector<Positions>{{workload.cached_tokens, end, workload.output_tokens}};
   for (const Positions& part : parts) {
     if (part.samples == 0) continue;
     Demand demand(design, part, users);
@@ -125,10 +127,10 @@ Cycles busiest_stage(const Design& design, const Workload& workload) {
   return most;
 }
 
-// The most requests that the KV pages hold on average. A request holds at least the pages that its tokens fill. Its
+// The most requests that the KV pages hold on average. A request holds at least the pages that its new tokens fill. Its
 // prompt takes the first part of its time, and its later tokens are no faster than its earlier tokens.
 double mean_requests_held(const KvCache& kv, const Workload& workload, double prompt_share) {
-  const int first = workload.input_tokens;
+  const int first = workload.input_tokens - workload.cached_tokens;
   if (2 * kv.pages_for(first, 1) > kv.pages) return 1;
   double reply_pages = 0;
   for (int made = 1; made < workload.output_tokens; ++made) reply_pages += kv.pages_for(first, made);
@@ -175,10 +177,16 @@ std::vector<Bound> throughput_bounds(const Design& design, const Workload& workl
   return bounds;
 }
 
-std::optional<int> cards_to_keep_up(const Design& design, Workload request, double per_s, const ServingPlan& plan) {
+std::optional<int> cards_to_keep_up(const Design& design, std::span<const Arrival> arrivals, double rate,
+                                    const ServingPlan& plan) {
+  const auto taken = std::ranges::count_if(
+      arrivals, [&](const Arrival& one) { return !one.is_empty() && one.tokens() <= kv_capacity(design); });
+  if (taken == 0) return 1;
+  const double per_s =
+      rate * static_cast<double>(taken) / static_cast<double>(std::ranges::count(arrivals, 0, &Arrival::turn));
+  Workload request = mean_request(design, arrivals);
   Design uncapped = design;
   uncapped.arch.power.cap_w = 0;
-  request.users = 1;
   const Performance alone = estimate(uncapped, request);
   request.users = users_admitted(design, request);
   const Bound card = throughput_bounds(design, request, {}, alone, estimate(design, request)).front();

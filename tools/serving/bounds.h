@@ -2,11 +2,13 @@
 #pragma once
 
 #include <optional>
+#include <span>
 #include <string_view>
 #include <vector>
 
 #include "models/image/design.h"
 #include "models/timing/performance.h"
+#include "models/workload/arrivals.h"
 #include "tools/serving/plan.h"
 
 namespace hardwire {
@@ -21,8 +23,9 @@ struct Bound {
 std::vector<Bound> throughput_bounds(const Design& design, const Workload& workload, const ServingPlan& plan,
                                      const Performance& alone, const Performance& run);
 
-// With fewer cards than this, a failed card included, the queue grows for as long as such requests arrive.
-// Nothing if the router, or the largest server, cannot keep up.
-std::optional<int> cards_to_keep_up(const Design& design, Workload request, double per_s, const ServingPlan& plan);
+// With fewer cards than this, a failed card included, the queue grows for as long as such requests or sessions arrive,
+// `rate` a second. A short run can hide that. Nothing if the router, or the largest server, cannot keep up.
+std::optional<int> cards_to_keep_up(const Design& design, std::span<const Arrival> arrivals, double rate,
+                                    const ServingPlan& plan);
 
 }  // namespace hardwire

@@ -9,6 +9,7 @@
 #include "models/support/error.h"
 #include "models/support/separators.h"
 #include "models/support/text.h"
+#include "tools/serving/bounds.h"
 #include "tools/serving/load_result.h"
 #include "tools/serving/router.h"
 #include "tools/serving/sessions.h"
@@ -133,6 +134,10 @@ Result ServerLoad::run(const Image& image, const Workload& workload, const Trace
   if (value(kTimeScaleKey) != nullptr) scale_times(arrivals, number(kTimeScaleKey, 1));
   if (value(kTurnsKey) != nullptr) arrivals = as_sessions(arrivals, sessions);
 
+  if (value(kRateKey) != nullptr &&
+      cards_to_keep_up(image.design, arrivals, number(kRateKey, 0), plan).value_or(kMaxCards + 1) > plan.cards) {
+    throw InputError(fmt::format("the server cannot keep up with {} {}", kRateKey, *value(kRateKey)));
+  }
   const Served served = serve_load(image.design, arrivals, plan);
   Result result = describe_load(image, served);
   if (value(kTurnsKey) != nullptr) add_sessions(result, served, sessions);

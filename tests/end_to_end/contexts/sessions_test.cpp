@@ -285,6 +285,21 @@ TEST(ServerSweep, ADesignThatRejectsRequestsCannotWin) {
   EXPECT_EQ(sweep["front"].at(0)["kv.tokens"], 2048);
 }
 
+// A session of these ten turns computes 5,100 tokens with its history cached, which takes a card 0.21 s.
+TEST(ServerSweep, SessionsAtARateThatAShortRunSurvivesAreFoundTooMany) {
+  const TempFolder folder;
+  write_file(folder / "sweep.yaml", R"(model: llama-3.1-8b
+workload: {arrivals: 2, turns: 10, context_tokens: 0, input_tokens: 500, output_tokens: 10}
+vary: {workload.rate: [4, 6]}
+)");
+  EXPECT_EQ(json_of({"sweep", folder / "sweep.yaml", "-o", folder / "out"})["sweep"]["feasible"], 1);
+  for (const std::string rate : {"4", "6"}) {
+    const Outcome outcome = hardwire({"sim", "llama-3.1-8b", "--rate", rate, "--arrivals", "2", "--turns", "10",
+                                      "--input-tokens", "500", "--output-tokens", "10"});
+    EXPECT_EQ(outcome.err.find("to keep up") != std::string::npos, rate == "6") << outcome.err;
+  }
+}
+
 TEST(ServerSweep, MeasuresAgainWhenItsTraceChanges) {
   const TempFolder folder;
   write_file(
