@@ -1,4 +1,5 @@
 // Agents' sessions and traces with prefixes, through `sim` and `sweep`.
+#include <fmt/format.h>
 #include <gmock/gmock.h>
 
 #include <fstream>
@@ -210,7 +211,7 @@ TEST(PromptOrigins, ComeFromHashesOrSessionsInAnySpelling) {
       (std::vector{0, 0, 15, 0, 0}));
   const std::string header = "arrival_s,session,input_tokens,output_tokens\n";
   for (const std::string none : {"NA", "n/a", "NaN", "None", "NULL", "-1", "-1.0", "-", "<NA>"})
-    EXPECT_EQ(repeated_in(header + "0," + none + ",40,5\n1," + none + ",50,5\n"), (std::vector{0, 0})) << none;
+    EXPECT_EQ(repeated_in(header + fmt::format("0,{0},40,5\n1,{0},50,5\n", none)), (std::vector{0, 0})) << none;
   EXPECT_EQ(repeated_in(header + "0,1,40,5\n1,1,30,5\n2,1,32,5\n3,1,50,5\n"), (std::vector{0, 0, 32, 37}));
 }
 
