@@ -18,7 +18,7 @@ vary:
   fabric.wave_tokens: 64
   kv.banks: 128
   vector.width: 256
-  workload.rate: [1.6, 1.7, 1.8]  # Sessions a second.
+  workload.rate: [1.7, 1.8, 1.9, 2]  # Sessions a second.
 require: [server.power_w <= 2500]
 minimize: [cost.usd_per_million_tokens]
 timeout_s: 3600

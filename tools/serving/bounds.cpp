@@ -3,7 +3,9 @@
 #include <algorithm>
 #include <array>
 #include <cmath>
+#include <map>
 
+#include "models/image/host_transfers.h"
 #include "models/physical/gating.h"
 #include "models/physical/power.h"
 #include "models/physical/power_cap.h"
@@ -179,23 +181,32 @@ std::vector<Bound> throughput_bounds(const Design& design, const Workload& workl
 
 std::optional<int> cards_to_keep_up(const Design& design, std::span<const Arrival> arrivals, double rate,
                                     const ServingPlan& plan) {
-  const auto taken = std::ranges::count_if(
-      arrivals, [&](const Arrival& one) { return !one.is_empty() && one.tokens() <= kv_capacity(design); });
-  if (taken == 0) return 1;
-  const double per_s =
-      rate * static_cast<double>(taken) / static_cast<double>(std::ranges::count(arrivals, 0, &Arrival::turn));
-  Workload request = mean_request(design, arrivals);
+  // Cold prompts are averaged apart from cached ones. In one mean, their tokens would attend to the others' history.
+  std::array<std::vector<Arrival>, 2> kinds;
+  for (const Arrival& one : arrivals) {
+    if (one.is_empty() || one.tokens() > kv_capacity(design)) continue;
+    kinds[caches_prefixes(design) && one.repeated_tokens() > one.input_tokens / 2 ? 1 : 0].push_back(one);
+  }
+  const double each_per_s = rate / static_cast<double>(std::ranges::count(arrivals, 0, &Arrival::turn));
   Design uncapped = design;
   uncapped.arch.power.cap_w = 0;
-  const Performance alone = estimate(uncapped, request);
-  request.users = users_admitted(design, request);
-  const Bound card = throughput_bounds(design, request, {}, alone, estimate(design, request)).front();
-  const double tokens_per_s = per_s * request.output_tokens;
-  const double cards = std::ceil(tokens_per_s / card.tokens_per_s) + (plan.failure ? 1 : 0);
-  const bool is_routed = cards > 1 || plan.cards > 1;
-  if (cards > kMaxCards || (is_routed && tokens_per_s * router_us(plan, request.output_tokens) > 1e6)) {
-    return std::nullopt;
+  std::map<std::string_view, double> cards_by_resource;
+  double least_cards = 1, router_busy_us = 0;
+  for (const std::vector<Arrival>& kind : kinds) {
+    if (kind.empty()) continue;
+    Workload request = mean_request(design, kind);
+    const Performance alone = estimate(uncapped, request);
+    request.users = users_admitted(design, request);
+    const double tokens_per_s = each_per_s * static_cast<double>(kind.size()) * request.output_tokens;
+    for (const Bound& bound : throughput_bounds(design, request, {}, alone, estimate(design, request))) {
+      least_cards = std::max(least_cards, cards_by_resource[bound.name] += tokens_per_s / bound.tokens_per_s);
+    }
+    router_busy_us += tokens_per_s * router_us(plan, request.output_tokens);
   }
+  if (cards_by_resource.empty()) return 1;
+  const double cards = std::ceil(least_cards) + (plan.failure ? 1 : 0);
+  const bool is_routed = cards > 1 || plan.cards > 1;
+  if (cards > kMaxCards || (is_routed && router_busy_us > 1e6)) return std::nullopt;
   return static_cast<int>(cards);
 }
 

@@ -301,6 +301,21 @@ vary: {workload.rate: [4, 6]}
   }
 }
 
+// Four fifths of this card's time go to attention, mostly in the first turn, whose tokens see half of the history.
+TEST(Sessions, OnlyARateAboveWhatABusyCardServesIsFoundTooMany) {
+  const auto sessions = [](Words load) {
+    load.insert(load.begin(), {"sim", "llama-3.1-8b", "--set", "kv.banks=1", "--set", "kv.multipliers=1024", "--turns",
+                               "4", "--context-tokens", "1500", "--input-tokens", "16", "--output-tokens", "4"});
+    return load;
+  };
+  const double served_per_s = 3 / json_of(sessions({"--users", "3"}))["simulation"]["simulated_s"].get<double>();
+  for (const double share : {0.99, 1.3}) {
+    const Outcome outcome =
+        hardwire(sessions({"--rate", fmt::format("{:.2f}", share * served_per_s), "--arrivals", "2"}));
+    EXPECT_EQ(outcome.err.find("to keep up") != std::string::npos, share > 1) << outcome.err;
+  }
+}
+
 TEST(ServerSweep, MeasuresAgainWhenItsTraceChanges) {
   const TempFolder folder;
   write_file(
