@@ -173,10 +173,11 @@ TEST_F(Servers, KeepThirtyTwoClientsApartInFlatMemory) {
   std::vector<std::string> expected(kClients);
   for (int i = 0; i < kClients; ++i) expected[i] = tokenizer.decode(tokens_of({{i, 7}, 20, {}, 8, 0, 1, uint64_t(i)}));
   EXPECT_EQ(std::set(expected.begin(), expected.end()).size(), kClients);
-  // The simulated KV cache takes memory as its pages are first written, and how far a client gets before it leaves
-  // depends on the machine. So every page is written first.
-  const std::vector long_prompt(design.arch.kv.tokens / design.arch.host.slots - 1, 1);
-  for (int slot = 0; slot < design.arch.host.slots; ++slot) engine.submit({long_prompt, 1}, [](const Output&) {});
+  // The simulated KV cache takes memory as its pages are first written, the prefix cache as it first keeps them, and
+  // how far a client gets before it leaves depends on the machine. So different prompts fill every page first.
+  for (int slot = 0; slot < design.arch.host.slots; ++slot) {
+    engine.submit({std::vector(design.arch.kv.tokens / design.arch.host.slots - 1, slot), 1}, [](const Output&) {});
+  }
   engine.run();
   start();
   const auto heap_after_a_run = [&] {
