@@ -184,14 +184,14 @@ std::optional<int> cards_to_keep_up(const Design& design, std::span<const Arriva
   // Cold prompts are averaged apart from cached ones. In one mean, their tokens would attend to the others' history.
   std::array<std::vector<Arrival>, 2> kinds;
   for (const Arrival& one : arrivals) {
-    if (one.is_empty() || one.tokens() > kv_capacity(design)) continue;
+    if (!fits(design, one)) continue;
     kinds[caches_prefixes(design) && one.repeated_tokens() > one.input_tokens / 2 ? 1 : 0].push_back(one);
   }
   const double each_per_s = rate / static_cast<double>(std::ranges::count(arrivals, 0, &Arrival::turn));
   Design uncapped = design;
   uncapped.arch.power.cap_w = 0;
   std::map<std::string_view, double> cards_by_resource;
-  double least_cards = 1, router_busy_us = 0;
+  double router_busy_us = 0;
   for (const std::vector<Arrival>& kind : kinds) {
     if (kind.empty()) continue;
     Workload request = mean_request(design, kind);
@@ -199,11 +199,13 @@ std::optional<int> cards_to_keep_up(const Design& design, std::span<const Arriva
     request.users = users_admitted(design, request);
     const double tokens_per_s = each_per_s * static_cast<double>(kind.size()) * request.output_tokens;
     for (const Bound& bound : throughput_bounds(design, request, {}, alone, estimate(design, request))) {
-      least_cards = std::max(least_cards, cards_by_resource[bound.name] += tokens_per_s / bound.tokens_per_s);
+      cards_by_resource[bound.name] += tokens_per_s / bound.tokens_per_s;
     }
     router_busy_us += tokens_per_s * router_us(plan, request.output_tokens);
   }
   if (cards_by_resource.empty()) return 1;
+  double least_cards = 1;
+  for (const auto& [resource, needed] : cards_by_resource) least_cards = std::max(least_cards, needed);
   const double cards = std::ceil(least_cards) + (plan.failure ? 1 : 0);
   const bool is_routed = cards > 1 || plan.cards > 1;
   if (cards > kMaxCards || (is_routed && router_busy_us > 1e6)) return std::nullopt;

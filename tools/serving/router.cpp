@@ -24,10 +24,6 @@ namespace {
 constexpr LoadTime kEnd = LoadTime::max();
 constexpr size_t kEventsPerRound = 1024;  // Bounds memory, and changes no result.
 
-bool fits(const Design& design, const Arrival& arrival) {
-  return !arrival.is_empty() && arrival.tokens() <= kv_capacity(design);
-}
-
 // The time that a full card takes for a token, in or out.
 double seconds_per_token(const Design& design, Workload mean) {
   mean.users = users_at_once(design, mean);
@@ -354,6 +350,10 @@ Served on_fewest_cards(const Design& design, std::span<const Arrival> arrivals, 
 }
 
 }  // namespace
+
+bool fits(const Design& design, const Arrival& arrival) {
+  return !arrival.is_empty() && arrival.tokens() <= kv_capacity(design);
+}
 
 Workload mean_request(const Design& design, std::span<const Arrival> arrivals) {
   int64_t inputs = 0, outputs = 0, repeated = 0, count = 0;

@@ -12,6 +12,9 @@ namespace hardwire {
 
 class Timeline;
 
+// Whether a card can serve the request: it is neither empty nor too long.
+bool fits(const Design& design, const Arrival& arrival);
+
 // The mean lengths of the requests that fit, with as much cached as repeats. An operator knows these means, but not the
 // length of any one reply before it ends.
 Workload mean_request(const Design& design, std::span<const Arrival> arrivals);
