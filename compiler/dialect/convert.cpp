@@ -73,7 +73,8 @@ Matrix matrix_of(llm::MatrixOp matrix) {
           .from = std::move(from),
           .copies = int_or(matrix.getCopiesAttr(), 1),
           .active = int_or(matrix.getActiveAttr(), 1),
-          .memory = memory_in(matrix.getMemoryAttr(), Memory::kRom)};
+          .memory = memory_in(matrix.getMemoryAttr(), Memory::kRom),
+          .trellis = matrix.getTrellis()};
 }
 
 Gain gain_of(llm::GainOp gain) {
@@ -106,7 +107,8 @@ MatrixFormat format_of(mlir::Operation* matrix) {
           op.getBias().has_value(),
           int_or(op.getCopiesAttr(), 1),
           int_or(op.getActiveAttr(), 1),
-          memory_in(op.getMemoryAttr(), Memory::kRom)};
+          memory_in(op.getMemoryAttr(), Memory::kRom),
+          op.getTrellis()};
 }
 
 TileGrid grid_of(fabric::StageOp stage, const Architecture& arch) {

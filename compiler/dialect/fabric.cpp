@@ -162,7 +162,8 @@ AttentionShape AttentionOp::heldShape(int banks) {
           .memory = wholeState().memory,
           .window = static_cast<int>(getWindow().value_or(0)),
           .is_capped = getLimit().has_value(),
-          .has_sinks = getConstant().has_value()};
+          .has_sinks = getConstant().has_value() && !getCenters(),
+          .rotates = getRotates()};
 }
 
 State LatentAttentionOp::wholeState() {

@@ -125,13 +125,16 @@ defvar InState = (ins OptionalAttr<I32Attr>:$state, OptionalAttr<Memory>:$memory
 
 def Fabric_AttentionOp : Fabric_InstructionOp<"attention",
     !con((ins Wide:$query, Wide:$key, Wide:$value, HeadDim:$head_dim, OptionalAttr<I32Attr>:$window,
-              OptionalAttr<FlatSymbolRefAttr>:$constant, OptionalAttr<F64Attr>:$limit, UnitAttr:$chunked), InState),
+              OptionalAttr<FlatSymbolRefAttr>:$constant, OptionalAttr<F64Attr>:$limit, UnitAttr:$chunked,
+              UnitAttr:$rotates, UnitAttr:$centers), InState),
     [Stateful, SameWidth<["query", "result"]>, SameWidth<["key", "value"]>], ["shardGranule", "shardResult"]> {
   let summary = "Cache a key and a value, and attend over the cache";
   let description = [{
     Writes the key and the value to the KV cache numbered `state`, which lies in SRAM unless `memory` says otherwise.
     Each query head then averages the cached values, weighted by 2^(q·k). A `window` limits this to the latest positions.
-    `constant` has the sinks, and `limit` is the soft cap. In a group, each die takes whole query heads, and holds every KV head that those read.
+    If it `rotates`, queries and keys first pass a Hadamard transform. `constant` has the sinks or, if it `centers`, an
+    offset to subtract from each channel of the rotated key. `limit` is the soft cap.
+    In a group, each die takes whole query heads, and holds every KV head that those read.
 
     ```mlir
     %a = fabric.attention "layers.0.attention"(%q, %k, %v) {head_dim = 4 : i32, layer = 0 : i32, window = 9 : i32} : (!fabric.wide<64>, !fabric.wide<16>, !fabric.wide<16>) -> !fabric.wide<64>

@@ -66,7 +66,8 @@ def Llm_MatrixOp : Llm_Op<"matrix", [Symbol]> {
     Passes add the other attributes. `llm-fold` sets `input_gain`, a tensor that multiplies the columns after
     its `transform`, and
     `rotate_inputs` and `rotate_outputs`, for a matrix that reads or writes a rotated residual stream. `llm-quantize` sets
-    `planes`, which must total 2 to 16 bits, each of 1 to 8. Without a `memory`, the matrix is in ROM.
+    `planes`, which must total 2 to 16 bits, each of 1 to 8, and `trellis` if the ROM leaves one of those bits out.
+    Without a `memory`, the matrix is in ROM.
 
     ```mlir
     llm.matrix @layers.0.v 16 by 64 from "kv0" {first_row = 16 : i32}
@@ -79,7 +80,7 @@ def Llm_MatrixOp : Llm_Op<"matrix", [Symbol]> {
                        OptionalAttr<DenseI32ArrayAttr>:$planes, DefaultValuedOptionalAttr<Llm_Count, "1">:$copies,
                        DefaultValuedOptionalAttr<Llm_Count, "1">:$active, Llm_Offset:$first_row,
                        Llm_Offset:$first_column, OptionalAttr<Memory>:$memory, UnitAttr:$transposed,
-                       UnitAttr:$own_bias), Llm_Selection);
+                       UnitAttr:$own_bias, UnitAttr:$trellis), Llm_Selection);
   let assemblyFormat = "$sym_name $rows `by` $columns `from` $tensor (`planes` $planes^)? attr-dict";
   let hasVerifier = 1;
 }

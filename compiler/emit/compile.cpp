@@ -3,11 +3,14 @@
 
 #include <fmt/core.h>
 
+#include <cmath>
+
 #include "compiler/emit/replace.h"
 #include "compiler/quantize/lora.h"
 #include "models/checkpoint/checkpoint.h"
 #include "models/image/design_check.h"
 #include "models/isa/format.h"
+#include "models/physical/fit.h"
 #include "models/support/error.h"
 #include "models/support/file.h"
 #include "models/support/output.h"
@@ -60,8 +63,7 @@ Image shape_image(const Model& model, Design design) {
   return image;
 }
 
-Compiled compile(const Model& model, const Architecture& arch, CompileOptions options,
-                 const std::filesystem::path& path) {
+Compiled compile(const Model& model, Architecture arch, CompileOptions options, const std::filesystem::path& path) {
   if (options.weights) require_values(model.shape, model.name);
   // Whether the design fits hardly depends on the weights, so check that before fetching and quantising them.
   Image image{
@@ -86,22 +88,30 @@ Compiled compile(const Model& model, const Architecture& arch, CompileOptions op
     const bool is_random = options.weights->method == QuantizeMethod::kRandom;
     fetch_files(model, is_random ? Need::kTokenizer : Need::kWeights);
     if (!is_random) image.provenance.checkpoint = Checkpoint(model).check_values();
-    options.weights->work_folder = draft.work_folder();
+    if (options.weights->work_folder.empty()) options.weights->work_folder = draft.work_folder();
     if (guard) guard->check_weights(image, model, *options.weights);
     known_tokens = copy_tokenizer(model, image.tokenizer_folder());
     recipe = choose_recipe(model, arch, *options.weights);
+    // The widths that calibration would choose need not fit where the settings' own two widths do.
+    if (arch.weights.budget_bits == kAuto && !recipe.losses.empty() &&
+        !misfits(draft_design(model, arch, recipe, known_tokens)).empty()) {
+      arch.weights.budget_bits = kNoBudget;
+    }
     image.design = lower(model, arch, recipe, known_tokens);
-    write_rom(image.design, model, *options.weights, image.rom_file());
-    if (!is_random && arch.has_lora()) write_folded_gains(image.design, Checkpoint(model), image.folded_gains_file());
+    const Balance balance = write_rom(image.design, model, *options.weights, image.rom_file());
+    if (!is_random && arch.has_lora())
+      write_folded_gains(image.design, Checkpoint(model), balance, image.folded_gains_file());
+    if (!is_random && options.check) image.check = options.check(image);
   }
   if (draft_model) {
     image.set_draft(*std::move(draft_model));
     check_speculation(image.design);  // The tokenizers have now settled both vocabularies.
   }
   image.design.identity = seal_image(image);
-  draft.publish();
+  const bool passes = !image.check || image.check->kl_divergence <= options.max_kl.value_or(HUGE_VAL);
+  if (passes) draft.publish();
   image.folder = path;
-  return {image, options.emit ? lower_to_text(model, arch, *options.emit, recipe, known_tokens) : ""};
+  return {image, options.emit ? lower_to_text(model, arch, *options.emit, recipe, known_tokens) : "", recipe, passes};
 }
 
 }  // namespace hardwire

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <limits>
 #include <optional>
 #include <string>
@@ -33,6 +34,9 @@ struct CompileOptions {
   std::optional<QuantizeOptions> weights;  // Without them the image has no ROM, and can only be timed.
   std::optional<Dialect> emit;
   bool force = false;  // Overrides ReplacementGuard. Even so, only an image is ever replaced.
+  // Measures a chip that has a checkpoint's weights. A chip whose KL is above `max_kl` is not written.
+  std::function<AccuracyCheck(const Image&)> check;
+  std::optional<double> max_kl;
 };
 
 // Leaves out the checksum of the weights, which would need reading them.
@@ -44,11 +48,12 @@ Image shape_image(const Model& model, Design design);
 struct Compiled {
   Image image;
   std::string ir;  // What `emit` asked for.
+  Recipe recipe;
+  bool is_written = false;
 };
 
 // Writes a chip image at `path`. An earlier image there stays whole until the new image is complete. A hub model's
 // weights and tokenizer are fetched only once the design is known to fit, and `path` to be writable.
-Compiled compile(const Model& model, const Architecture& arch, CompileOptions options,
-                 const std::filesystem::path& path);
+Compiled compile(const Model& model, Architecture arch, CompileOptions options, const std::filesystem::path& path);
 
 }  // namespace hardwire

@@ -26,7 +26,9 @@ void add_instruction(Program& program, fabric::InstructionOp op, const mlir::Sym
                           .limit = limit_of(op),
                           .router = router_of(op),
                           .chunked = static_cast<bool>(op->getAttr("chunked")),
-                          .top_positions = llm::int_or(op->getAttrOfType<mlir::IntegerAttr>("top_positions"), 0)};
+                          .top_positions = llm::int_or(op->getAttrOfType<mlir::IntegerAttr>("top_positions"), 0),
+                          .rotates = static_cast<bool>(op->getAttr("rotates")),
+                          .centers = static_cast<bool>(op->getAttr("centers"))};
   if (const fabric::ShareAttr share = op.getShareAttr()) instruction.share = share.getSize();
   if (const fabric::ExpertsAttr experts = op.getExpertsAttr()) {
     instruction.experts = experts.getCount();

@@ -67,7 +67,8 @@ void ReplacementGuard::check_weights(const Image& image, const Model& model, con
     refuse(
         fmt::format("it is the image of another model, {} with other weights", excerpt(old_->design.model.name, 200)));
   }
-  if (is_nonempty(work_folder_) && !WorkFolder(model, options).resumes_all(image.design.arch)) refuse_to_discard();
+  if (is_nonempty(work_folder_) && (options.work_folder != work_folder_ || !WorkFolder(model, options).resumes_all()))
+    refuse_to_discard();
 }
 
 void ReplacementGuard::refuse(const std::string& why) const {

@@ -136,8 +136,8 @@ Constant NetworkBuilder::matrix(const std::string& name, const MatrixSpec& spec)
       /*input_gain=*/nullptr,
       /*rotate_inputs=*/nullptr, /*rotate_outputs=*/nullptr, /*planes=*/nullptr, s.number(spec.copies, 1),
       s.number(spec.active, 1), s.number(spec.first_row), s.number(spec.first_column), /*memory=*/nullptr,
-      s.flag(spec.transposed), s.flag(spec.own_bias), s.list(spec.pattern.offsets), s.number(spec.pattern.period),
-      s.list(spec.pattern.scales), /*transform=*/nullptr, s.list(spec.extents));
+      s.flag(spec.transposed), s.flag(spec.own_bias), /*trellis=*/nullptr, s.list(spec.pattern.offsets),
+      s.number(spec.pattern.period), s.list(spec.pattern.scales), /*transform=*/nullptr, s.list(spec.extents));
 }
 
 Constant NetworkBuilder::gain(const std::string& name, const GainSpec& spec) {

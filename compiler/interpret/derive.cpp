@@ -37,7 +37,7 @@ Slab slab_of(const Checkpoint& checkpoint, const std::string& tensor, int copy, 
 
 }  // namespace
 
-std::vector<float> derive_gain(const Checkpoint& checkpoint, const Gain& gain) {
+std::vector<float> derive_gain(const Checkpoint& checkpoint, const Gain& gain, const Balance& balance) {
   const Derivation& from = gain.from;
   std::vector<float> values(gain.width), stored;
   if (!from.tensor.empty()) stored = read_transformed(checkpoint, from.tensor, from.transform);
@@ -45,23 +45,8 @@ std::vector<float> derive_gain(const Checkpoint& checkpoint, const Gain& gain) {
     const double value = stored.empty() ? 1 : stored.at(from.first_column + from.pattern.place_of(i));
     values[i] = static_cast<float>(value * from.scale * from.pattern.scale_of(i));
   }
+  balance.of(gain.name).apply_to_inputs(values, gain.width);
   return values;
-}
-
-std::vector<float> derive_bias(const Checkpoint& checkpoint, const Matrix& matrix) {
-  const Derivation& from = matrix.from;
-  std::vector<float> bias;
-  for (int copy = 0; copy < matrix.copies && !from.bias.empty(); ++copy) {
-    const Slab slab = slab_of(checkpoint, from.bias, copy, matrix.copies);
-    std::vector<float> stored(checkpoint.columns_of(slab.tensor));
-    checkpoint.read_rows(slab.tensor, slab.first_row, 1, stored.data());
-    for (int row = 0; row < matrix.rows; ++row) {
-      const float value = stored.at(from.own_bias ? row : from.first_row + from.pattern.place_of(row));
-      bias.push_back(static_cast<float>(value * from.scale * from.pattern.scale_of(row)));
-    }
-  }
-  if (from.rotate_outputs) Rotation(matrix.rows).apply(bias);
-  return bias;
 }
 
 std::vector<float> read_input_gain(const Checkpoint& checkpoint, const Matrix& matrix) {
@@ -71,15 +56,34 @@ std::vector<float> read_input_gain(const Checkpoint& checkpoint, const Matrix& m
   return gain;
 }
 
-DerivedWeights::DerivedWeights(const Checkpoint& checkpoint, const Matrix& matrix)
+DerivedWeights::DerivedWeights(const Checkpoint& checkpoint, const Matrix& matrix, const Balance& balance)
     : checkpoint_(checkpoint),
       matrix_(matrix),
+      rebalance_(balance.of(matrix.name)),
       column_factors_(read_input_gain(checkpoint, matrix)),
-      whole_(matrix.from.transposed || matrix.from.rotate_outputs ? matrix.copies : 0) {
+      whole_(matrix.from.transposed || matrix.from.rotate_outputs || rebalance_.row_head > 0 ? matrix.copies : 0) {
   const Derivation& from = matrix.from;
   if (from.scale != 1) column_factors_.resize(matrix.columns, 1);
   for (float& factor : column_factors_) factor = static_cast<float>(factor * from.scale);
   if (from.rotate_inputs) input_rotation_.emplace(matrix.columns);
+}
+
+std::vector<float> DerivedWeights::bias() const {
+  const Derivation& from = matrix_.from;
+  std::vector<float> bias;
+  for (int copy = 0; copy < matrix_.copies && !from.bias.empty(); ++copy) {
+    const Slab slab = slab_of(checkpoint_, from.bias, copy, matrix_.copies);
+    std::vector<float> stored(checkpoint_.columns_of(slab.tensor));
+    checkpoint_.read_rows(slab.tensor, slab.first_row, 1, stored.data());
+    for (int row = 0; row < matrix_.rows; ++row) {
+      const float value = stored.at(from.own_bias ? row : from.first_row + from.pattern.place_of(row));
+      bias.push_back(static_cast<float>(value * from.scale * from.pattern.scale_of(row)));
+    }
+  }
+  if (from.rotate_outputs) Rotation(matrix_.rows).apply(bias);
+  for (size_t row = 0; row < rebalance_.bias_shift.size(); ++row) bias[row] += rebalance_.bias_shift[row];
+  rebalance_.apply_to_outputs(bias, 1);
+  return bias;
 }
 
 void DerivedWeights::read_rows(int first, std::span<float> out) const {
@@ -89,6 +93,7 @@ void DerivedWeights::read_rows(int first, std::span<float> out) const {
     const std::span<float> own = out.first(std::min<size_t>(out.size(), (matrix_.rows - row) * columns));
     if (whole_.empty()) {
       read_unmixed(copy, row, own);
+      rebalance_.apply_to_outputs(own, matrix_.columns, first);
     } else {
       std::copy_n(whole_copy(copy).begin() + row * columns, own.size(), own.begin());
     }
@@ -109,6 +114,7 @@ const std::vector<float>& DerivedWeights::whole_copy(int copy) const {
     whole.values.resize(int64_t{matrix_.rows} * matrix_.columns);
     read_unmixed(copy, 0, whole.values);
     if (matrix_.from.rotate_outputs) Rotation(matrix_.rows).apply_to_columns(whole.values);
+    rebalance_.apply_to_outputs(whole.values, matrix_.columns, copy * matrix_.rows);
   });
   return whole.values;
 }
@@ -138,6 +144,7 @@ void DerivedWeights::read_unmixed(int copy, int first, std::span<float> out) con
     for (float& value : values) value *= static_cast<float>(from.pattern.scale_of(static_cast<int>(first + row)));
   }
   if (input_rotation_) input_rotation_->apply(out);
+  rebalance_.apply_to_inputs(out, matrix_.columns, copy);
 }
 
 }  // namespace hardwire

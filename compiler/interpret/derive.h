@@ -1,4 +1,5 @@
-// The real values that a constant stands for: the checkpoint's values, after the constant's Derivation.
+// The real values that a constant stands for: the checkpoint's values, after the constant's Derivation and any
+// Rebalance.
 #pragma once
 
 #include <mutex>
@@ -6,14 +7,14 @@
 #include <span>
 #include <vector>
 
+#include "compiler/interpret/balance.h"
 #include "compiler/interpret/rotation.h"
 #include "models/checkpoint/checkpoint.h"
 #include "models/isa/program.h"
 
 namespace hardwire {
 
-std::vector<float> derive_gain(const Checkpoint& checkpoint, const Gain& gain);
-std::vector<float> derive_bias(const Checkpoint& checkpoint, const Matrix& matrix);  // Empty for none.
+std::vector<float> derive_gain(const Checkpoint& checkpoint, const Gain& gain, const Balance& balance = {});
 
 // The gain that is folded into the matrix's columns. Empty for none.
 std::vector<float> read_input_gain(const Checkpoint& checkpoint, const Matrix& matrix);
@@ -22,13 +23,13 @@ std::vector<float> read_input_gain(const Checkpoint& checkpoint, const Matrix& m
 // Threads may share one DerivedWeights.
 class DerivedWeights {
  public:
-  // Both arguments must outlive this object.
-  DerivedWeights(const Checkpoint& checkpoint, const Matrix& matrix);
+  // The first two arguments must outlive this object.
+  DerivedWeights(const Checkpoint& checkpoint, const Matrix& matrix, const Balance& balance = {});
 
   const Matrix& matrix() const { return matrix_; }
   void read_rows(int first, std::span<float> out) const;
   std::vector<float> rows(int first, int count) const;
-  std::vector<float> bias() const { return derive_bias(checkpoint_, matrix_); }
+  std::vector<float> bias() const;  // Empty for none.
 
  private:
   struct WholeCopy {
@@ -41,6 +42,7 @@ class DerivedWeights {
 
   const Checkpoint& checkpoint_;
   const Matrix& matrix_;
+  Rebalance rebalance_;
   std::vector<float> column_factors_;  // Empty if all are 1.
   std::optional<Rotation> input_rotation_;
   // A copy is read whole, and kept, if it is transposed or a rotation mixes its rows.

@@ -44,6 +44,20 @@ int64_t Graph::weights_in(Section section) const {
   return weights;
 }
 
+std::vector<int> Graph::readers_of(int step) const {
+  std::vector<int> readers;
+  for (int index = step + 1; index < std::ssize(steps); ++index)
+    readers.insert(readers.end(), std::ranges::count(steps[index].inputs, step), index);
+  return readers;
+}
+
+bool Graph::shares_constant(const Step& step) const {
+  return std::ranges::any_of(steps, [&](const Step& other) {
+    return &other != &step && other.constant == step.constant &&
+           op_info(other.opcode).constant == op_info(step.opcode).constant;
+  });
+}
+
 Sections::Sections(const Graph& graph) {
   std::vector<Section> all;
   for (int index = 0; index < std::ssize(graph.steps); ++index) {
@@ -60,6 +74,22 @@ Sections::Sections(const Graph& graph) {
     if (step.layer >= 0 || step.head_dim == 0) continue;
     throw InputError(step.name + ": RoPE and attention depend on the position, so they must be inside a layer");
   }
+}
+
+std::vector<Section> Sections::all() const {
+  std::vector<Section> sections = {embedding};
+  sections.insert(sections.end(), layers.begin(), layers.end());
+  sections.push_back(head);
+  return sections;
+}
+
+Basis basis_of(const std::vector<Matrix>& matrices) {
+  Basis basis;
+  for (const Matrix& matrix : matrices) {
+    basis.fold_gains |= !matrix.from.input_gain.empty() || matrix.from.rotate_inputs;
+    basis.rotate |= matrix.from.rotate_inputs;
+  }
+  return basis;
 }
 
 Graph graph_of(const Program& program) {
@@ -82,7 +112,9 @@ Graph graph_of(const Program& program) {
               .score_unit = std::numbers::ln2,
               .limit = is_head ? program.instructions.back().limit : instruction.limit,
               .active_experts = instruction.active_experts,
-              .router = instruction.router};
+              .router = instruction.router,
+              .rotates = instruction.rotates,
+              .centers = instruction.centers};
     for (const int input : instruction.inputs) step.inputs.push_back(writers[input]);
     graph.steps.push_back(std::move(step));
     if (is_head) break;

@@ -27,6 +27,7 @@ struct Step {
   int active_experts = 0;  // Set from a kRoute to its kCombine.
   Router router;
   int run = 0;  // kQuantize: no block straddles a multiple of so many values. 0 for the whole width.
+  bool rotates = false, centers = false;  // As in Instruction. Neither changes a float result.
 
   bool has_matrix() const { return op_info(opcode).constant == ConstantKind::kMatrix; }
   int first_visible(int position) const { return window == 0 ? 0 : std::max(0, position + 1 - window); }
@@ -48,12 +49,16 @@ struct Graph {
   Section whole() const { return {0, static_cast<int>(steps.size())}; }
   std::vector<int> matrices_in(Section section) const;  // Each once, in the order of first use.
   int64_t weights_in(Section section) const;
+  std::vector<int> readers_of(int step) const;   // A step that reads it twice is listed twice.
+  bool shares_constant(const Step& step) const;  // With another step.
 };
 
 // A graph cut where only the residual stream passes, so that a layer can run on its own.
 struct Sections {
   // Throws an InputError at a step that reads anything else from an earlier layer.
   explicit Sections(const Graph& graph);
+
+  std::vector<Section> all() const;  // In order.
 
   Section embedding;
   std::vector<Section> layers;
@@ -70,6 +75,7 @@ struct Basis {
   bool fold_gains = false, rotate = false;
 };
 std::optional<Graph> graph_of(const NetworkShape& shape, Basis basis);
+Basis basis_of(const std::vector<Matrix>& matrices);
 
 // A compiled chip's program. The head has only the rows that the chip may sample.
 Graph graph_of(const Program& program);

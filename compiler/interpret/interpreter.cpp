@@ -64,6 +64,19 @@ Floats FloatInterpreter::run(const Batch& batch, Floats input, const StepHook& h
   return std::move(values.back());
 }
 
+Trace FloatInterpreter::trace(const Batch& batch, Floats input) const {
+  Trace trace{{{section_.begin - 1, std::move(input)}}};
+  std::vector<int> chosen;
+  for (int index = section_.begin; index < section_.end; ++index) {
+    const Step& step = graph_.steps[index];
+    Operands operands(chosen);
+    for (const int source : step.inputs) operands.add(trace.values.at(source), /*is_last_use=*/false);
+    trace.values[index] = execute(step, operands, batch);
+    trace.chosen[index] = step.active_experts > 0 ? chosen : std::vector<int>();
+  }
+  return trace;
+}
+
 Floats FloatInterpreter::execute(const Step& step, Operands& operands, const Batch& batch) const {
   switch (step.opcode) {
     case Opcode::kEmbed: return embed(step, batch.tokens);
@@ -168,7 +181,7 @@ Floats FloatInterpreter::multiply(const Step& step, int copy, int rows, const Fl
 }
 
 Floats FloatInterpreter::gain_of(const Step& step) const {
-  if (step.constant < 0) return {};
+  if (step.constant < 0 || step.centers) return {};
   return gains_.contains(step.constant) ? gains_.at(step.constant) : network_.read_gain(step.constant);
 }
 

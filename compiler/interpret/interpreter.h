@@ -50,6 +50,12 @@ class Operands {
 // take an operand.
 using StepHook = std::function<std::optional<Floats>(const Step& step, Operands& operands)>;
 
+// Every value of one run of a section, by step. The section's input counts as the result of the step before it.
+struct Trace {
+  std::map<int, Floats> values;
+  std::map<int, std::vector<int>> chosen;  // For a step among the experts: those of each token.
+};
+
 // Interprets one section of a network, such as a layer. Constants are decoded on each use unless they are loaded.
 // Neither that nor the number of threads changes a bit of the result.
 class FloatInterpreter {
@@ -66,8 +72,16 @@ class FloatInterpreter {
 
   // Gives the last step's result. `input` is the result of the step before the section, if there is one.
   Floats run(const Batch& batch, Floats input = {}, const StepHook& hook = {}) const;
+  Trace trace(const Batch& batch, Floats input) const;
+
+  // Given the gradient of some number by the last step's result, gives its gradient by every value of the trace. The
+  // section must be loaded, and the segments have no cache. The choice of experts counts as fixed.
+  std::map<int, Floats> backpropagate(const Batch& batch, const Trace& trace, Floats gradient) const;
 
  private:
+  // One gradient for each input of the step. An empty one is zero.
+  std::vector<Floats> gradients_of(int index, const Batch& batch, const Trace& trace, const Floats& gradient) const;
+  Floats linear_gradient(const Step& step, const Floats& gradient, std::span<const int> chosen) const;
   Floats execute(const Step& step, Operands& operands, const Batch& batch) const;
   Floats embed(const Step& step, std::span<const int> tokens) const;
   Floats linear(const Step& step, const Operands& operands) const;

@@ -1,4 +1,4 @@
-// The float matrix product, on Eigen, with AVX2 and FMA where the processor has them.
+// The float matrix product, with AVX2 or AVX-512 where the processor has them.
 #pragma once
 
 #include <cstdint>

@@ -76,8 +76,42 @@ Floats combine_experts(const Step& step, const Floats& outputs, const Floats& lo
   return sums;
 }
 
+std::vector<Floats> combine_gradients(const Step& step, const Floats& outputs, const Floats& logits,
+                                      std::span<const int> chosen, const Floats& gradient) {
+  const Router& router = step.router;
+  const size_t active = step.active_experts, width = step.width;
+  const size_t tokens = chosen.size() / active, experts = logits.size() / tokens;
+  std::vector<int> everyone(experts);
+  std::iota(everyone.begin(), everyone.end(), 0);
+  Floats by_output(outputs.size()), by_logit(logits.size());
+  for (size_t token = 0; token < tokens; ++token) {
+    const auto own = std::span(logits).subspan(token * experts, experts);
+    const auto picked = chosen.subspan(token * active, active);
+    const auto add = [&](int expert, double by_log_score) {
+      by_logit[token * experts + expert] +=
+          static_cast<float>(by_log_score * (router.sigmoid ? logistic(-own[expert]) : 1));
+    };
+    double total = 0;
+    for (size_t place = token * active; const double weight : weights_of(own, picked, router)) {
+      double pull = 0;
+      for (size_t i = 0; i < width; ++i) {
+        by_output[place * width + i] = static_cast<float>(weight) * gradient[token * width + i];
+        pull += by_output[place * width + i] * outputs[place * width + i];
+      }
+      add(chosen[place++], pull);
+      total += pull;
+    }
+    if (router.sigmoid && !router.normalize) continue;
+    const std::span<const int> in_denominator = router.normalize ? picked : everyone;
+    for (auto expert = in_denominator.begin(); const double share : weights_of(own, in_denominator, router))
+      add(*expert++, -total * share);
+  }
+  return {by_output, by_logit};
+}
+
 CopyUses::CopyUses(const Matrix& matrix, const Floats& input, int width, std::span<const int> chosen)
     : input_(input),
+      rows_(matrix.rows),
       columns_(matrix.columns),
       places_per_input_(width == matrix.columns ? matrix.active : 1),
       places_(matrix.copies) {
@@ -93,6 +127,22 @@ Floats CopyUses::inputs(int copy) const {
     rows.insert(rows.end(), first, first + columns_);
   }
   return rows;
+}
+
+Floats CopyUses::outputs(int copy, const Floats& result) const {
+  Floats rows;
+  rows.reserve(places_[copy].size() * rows_);
+  for (const int64_t place : places_[copy])
+    rows.insert(rows.end(), result.begin() + place * rows_, result.begin() + (place + 1) * rows_);
+  return rows;
+}
+
+void CopyUses::add_to_inputs(int copy, const Floats& rows, Floats& sums) const {
+  for (const float* row = rows.data(); const int64_t place : places_[copy]) {
+    float* sum = &sums[place / places_per_input_ * columns_];
+    std::transform(row, row + columns_, sum, sum, std::plus());
+    row += columns_;
+  }
 }
 
 }  // namespace hardwire

@@ -4,6 +4,7 @@
 #include <span>
 #include <utility>
 
+#include "compiler/interpret/derive.h"
 #include "compiler/interpret/operations.h"
 #include "models/checkpoint/checkpoint.h"
 
@@ -32,11 +33,18 @@ class CheckpointNetwork final : public FloatNetwork {
   explicit CheckpointNetwork(const Checkpoint& checkpoint)
       : CheckpointNetwork(checkpoint, graph_of(checkpoint.shape())) {}
   // `derived` is the model's graph in any basis.
-  CheckpointNetwork(Checkpoint checkpoint, Graph derived)
-      : FloatNetwork(std::move(derived)), checkpoint_(std::move(checkpoint)), sections_(graph()) {}
+  CheckpointNetwork(Checkpoint checkpoint, Graph derived, Balance balance = {})
+      : FloatNetwork(std::move(derived)),
+        checkpoint_(std::move(checkpoint)),
+        sections_(graph()),
+        balance_(std::move(balance)) {}
 
   const Checkpoint& checkpoint() const { return checkpoint_; }
   const Sections& sections() const { return sections_; }
+  const Balance& balance() const { return balance_; }
+
+  // `matrix` is one of the graph's, or the chip's matrix of the same name. It must outlive the result.
+  DerivedWeights weights(const Matrix& matrix) const { return {checkpoint_, matrix, balance_}; }
 
   void read_rows(int matrix, int first_row, std::span<float> out) const override;
   Floats read_bias(int matrix) const override;
@@ -45,6 +53,7 @@ class CheckpointNetwork final : public FloatNetwork {
  private:
   Checkpoint checkpoint_;
   Sections sections_;
+  Balance balance_;
 };
 
 }  // namespace hardwire

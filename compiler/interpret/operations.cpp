@@ -36,18 +36,6 @@ void cap(Values&& values, double limit) {
   if (limit > 0) values = (values / most).tanh() * most;
 }
 
-// Softmax over the scores from `begin` up to `end`, and the sink if there is one. The other scores become zero.
-void softmax(Array scores, int64_t begin, int64_t end, double limit, std::optional<float> sink) {
-  auto visible = scores.segment(begin, end - begin);
-  cap(visible, limit);
-  const float peak = std::max(visible.maxCoeff(), sink.value_or(-INFINITY));
-  // Denormal weights would add nothing, and multiply a hundred times more slowly.
-  visible = (visible - peak).max(-60.0F).exp();
-  visible /= visible.sum() + (sink ? std::exp(*sink - peak) : 0);
-  scores.head(begin).setZero();
-  scores.tail(scores.size() - end).setZero();
-}
-
 // One segment's part of an attention step.
 struct AttentionRows {
   int64_t first_position, tokens;
@@ -75,8 +63,8 @@ void attend_one_head(const Step& step, int64_t kv_width, const AttentionRows& se
     matmul({segment.queries + query_at, rows, step.head_dim, step.width}, keys.transpose(), scores.data(), seen,
            nullptr, static_cast<float>(step.score_scale));
     for (int64_t row = 0; row < rows; ++row) {
-      softmax(Array(&scores[row * seen], seen), first_visible(position + row) - oldest, position + row + 1 - oldest,
-              step.limit * step.score_unit, sink);
+      softmax(std::span(scores).subspan(row * seen, seen), first_visible(position + row) - oldest,
+              position + row + 1 - oldest, step.limit * step.score_unit, sink);
     }
     matmul({scores.data(), rows, seen}, values, segment.out + query_at, step.width);
   }
@@ -96,6 +84,18 @@ Floats join_runs(const Floats& first, const Floats& second, int64_t runs) {
 }
 
 }  // namespace
+
+void softmax(std::span<float> row, int64_t begin, int64_t end, double limit, std::optional<float> sink) {
+  Array scores(row.data(), std::ssize(row));
+  auto visible = scores.segment(begin, end - begin);
+  cap(visible, limit);
+  const float peak = std::max(visible.maxCoeff(), sink.value_or(-INFINITY));
+  // Denormal weights would add nothing, and multiply a hundred times more slowly.
+  visible = (visible - peak).max(-60.0F).exp();
+  visible /= visible.sum() + (sink ? std::exp(*sink - peak) : 0);
+  scores.head(begin).setZero();
+  scores.tail(scores.size() - end).setZero();
+}
 
 Floats rms_norm(Floats values, std::span<const float> gain, double epsilon) {
   const int64_t width = std::ssize(gain);

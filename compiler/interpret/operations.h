@@ -2,6 +2,7 @@
 #pragma once
 
 #include <map>
+#include <optional>
 #include <span>
 #include <vector>
 
@@ -30,6 +31,10 @@ struct Segment {
 
   int first_position() const { return cache == nullptr ? 0 : cache->positions; }
 };
+
+// Softmax over the scores from `begin` up to `end` after any soft cap, and the sink if there is one. The other scores
+// become zero.
+void softmax(std::span<float> row, int64_t begin, int64_t end, double limit, std::optional<float> sink);
 
 // Normalises each run of gain.size() values.
 Floats rms_norm(Floats values, std::span<const float> gain, double epsilon);

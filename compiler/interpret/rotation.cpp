@@ -1,5 +1,7 @@
 #include "compiler/interpret/rotation.h"
 
+#include <algorithm>
+#include <array>
 #include <cmath>
 
 #include "models/support/random.h"
@@ -9,7 +11,16 @@ namespace {
 
 // Transforms each run of `size` elements, where an element is `run` consecutive values.
 void hadamard(std::span<float> values, size_t size, size_t run) {
-  for (size_t half = run; half < size * run; half *= 2) {
+  size_t half = run;
+  if (run == 1 && size >= 4) {  // The first two levels are too short for vector loops.
+    for (size_t i = 0; i < values.size(); i += 4) {
+      const float a = values[i] + values[i + 1], b = values[i] - values[i + 1];
+      const float c = values[i + 2] + values[i + 3], d = values[i + 2] - values[i + 3];
+      std::ranges::copy(std::array{a + c, b + d, a - c, b - d}, &values[i]);
+    }
+    half = 4;
+  }
+  for (; half < size * run; half *= 2) {
     for (size_t start = 0; start < values.size(); start += 2 * half) {
       for (size_t i = start; i < start + half; ++i) {
         const float low = values[i], high = values[i + half];

@@ -1,3 +1,3 @@
 hardwire_library(PUBLIC compiler_dialect compiler_quantize models_physical MLIRPass PRIVATE compiler_floorplan
-                 models_timing MLIRTransformUtils)
+                 models_numerics models_timing MLIRTransformUtils)
 hardwire_tablegen(passes.td passes.h.inc -gen-pass-decls)

@@ -28,7 +28,8 @@ struct FuseQuantize : mlir::OpRewritePattern<fabric::QuantizeOp> {
 
 class Lowering {
  public:
-  Lowering(mlir::OpBuilder& builder, const Architecture& arch) : builder_(builder), arch_(arch) {}
+  Lowering(mlir::ModuleOp module, mlir::OpBuilder& builder, const Architecture& arch)
+      : symbols_(module), builder_(builder), arch_(arch) {}
 
   void lower(mlir::Operation* step) {
     if (step->getAttr("scale")) throw OpError(step, "llm-fold must run first, since the chip's attention has no scale");
@@ -50,6 +51,8 @@ class Lowering {
                                                                             static_cast<int>(route.getActive())));
     }
     mlir::Operation* instruction = builder_.create(state);
+    if (auto attention = mlir::dyn_cast<fabric::AttentionOp>(instruction); attention && !arch_.is_gpu())
+      protect_keys(attention);
     if (auto stateful = mlir::dyn_cast<fabric::StatefulOp>(instruction)) {
       const Memory memory = arch_.state_memory(stateful.wholeState().is_per_position());
       if (memory != Memory::kSram) set_memory(instruction, memory);
@@ -60,6 +63,20 @@ class Lowering {
   llvm::ArrayRef<mlir::Operation*> quantizes() const { return quantizes_; }
 
  private:
+  // Softmax ignores a vector that is added to every key, unless a sink or a cap sees the scores themselves. The offsets
+  // are a gain of zeros here, which the quantiser fills in.
+  void protect_keys(fabric::AttentionOp attention) {
+    attention.setRotates(true);
+    if (attention.getConstant() || attention.getLimit()) return;
+    mlir::OperationState gain(attention.getLoc(), llm::GainOp::getOperationName());
+    gain.addAttribute("sym_name", builder_.getStringAttr(attention.getLabel() + ".key_offsets"));
+    gain.addAttribute("width", builder_.getI32IntegerAttr(fabric::width_of(attention.getKey())));
+    gain.addAttribute("scale", builder_.getF64FloatAttr(0));
+    const auto chip = mlir::Block::iterator(attention->getParentOfType<fabric::ChipOp>());
+    attention.setConstant(symbols_.insert(mlir::Operation::create(gain), chip).getValue());
+    attention.setCenters(true);
+  }
+
   // An instruction is labelled by its matrix or gain, or else by its layer and kind. It serves the same experts as its
   // first input, up to their combining.
   mlir::OperationState start(mlir::Operation* step, Opcode opcode, mlir::ValueRange inputs, mlir::Value like) {
@@ -102,6 +119,7 @@ class Lowering {
     return blocks;
   }
 
+  mlir::SymbolTable symbols_;
   mlir::OpBuilder& builder_;
   const Architecture& arch_;
   mlir::IRMapping lowered_;
@@ -135,7 +153,7 @@ struct Lower : Throwing<impl::LowerBase<Lower>> {
     builder.createBlock(&builder.create<fabric::ChipOp>(network.getLoc(), nullptr).getContents());
     auto stage = builder.create<fabric::StageOp>(network.getLoc(), mlir::Type(), nullptr, nullptr);
     builder.createBlock(&stage.getInstructions());
-    Lowering lowering(builder, arch);
+    Lowering lowering(module, builder, arch);
     for (mlir::Operation& step : network.getOps()) lowering.lower(&step);
     builder.create<fabric::SendOp>(network.getLoc(), nullptr, nullptr, nullptr);
     network.erase();

@@ -28,12 +28,17 @@ def Quantize : Pass<"llm-quantize", "::mlir::ModuleOp"> {
     fits. Without a measured list, the order is routers, every `v`, then `k`, `down`, `o`, `q`, `up`, `gate` and experts,
     each from the first layer on.
 
+    With a [budget](accuracy.md#bit-widths), every matrix starts at the narrowest width, and each further bit goes where it
+    removes the most expected KL for its ROM.
+
     ```mlir
     llm.matrix @head 48 by 64 from "embed" planes [3, 3]
     ```
   }];
   let options = [
     ListOption<"most_sensitive", "most-sensitive", "std::string", "Matrices in order of their claim to the high width">,
+    ListOption<"losses", "losses", "double", "For each of those matrices, the KL that it would add at 4 bits">,
+    ListOption<"widths", "widths", "int", "For each of those matrices, the width to give it whatever the settings">,
   ];
 }
 
@@ -43,7 +48,7 @@ def Lower : Pass<"llm-to-fabric", "::mlir::ModuleOp"> {
     Each step becomes the instruction of the same name, with the operand kinds that the op table gives. A
     `fabric.quantize` is added where a matrix reads a wide vector. A rewrite pattern then fuses it into the norm or SwiGLU
     before it, unless another instruction needs the wide result. The pass also gives constants and states the memory that
-    `weights.memory` implies.
+    `weights.memory` implies. On an etched chip, attention gets its rotation and its keys' offsets.
 
     ```mlir
     %n = fabric.norm "final_norm"(%x) {constant = @final_norm} : (!fabric.wide<64>) -> !fabric.blocks<64>

@@ -6,21 +6,13 @@
 #include <vector>
 
 #include "compiler/passes/passes.h"
+#include "compiler/passes/widths.h"
 
 namespace hardwire::passes {
 #define GEN_PASS_DEF_QUANTIZE
 #include "compiler/passes/passes.h.inc"
 
 namespace {
-
-void set_bits(llm::MatrixOp matrix, int bits, int code_bits) {
-  const std::vector<int> planes = planes_for(bits, code_bits);
-  matrix.setPlanes(llvm::ArrayRef(planes));
-}
-
-int64_t weights_in(llm::MatrixOp matrix) {
-  return int64_t{matrix.getRows()} * matrix.getColumns() * matrix.getCopies();
-}
 
 // The matrices that only the layers read, each once, in the order of first use.
 llvm::SetVector<llm::MatrixOp> layer_matrices(llm::NetworkOp network, const mlir::SymbolTable& symbols) {
@@ -50,32 +42,57 @@ std::vector<llm::MatrixOp> in_fixed_order(llvm::ArrayRef<llm::MatrixOp> matrices
   return {ordered.begin(), ordered.end()};
 }
 
+llvm::DenseSet<mlir::Operation*> matrices_of(const mlir::SymbolTable& symbols, auto steps, const auto& linear_of) {
+  llvm::DenseSet<mlir::Operation*> matrices;
+  for (auto step : steps) {
+    mlir::Operation* reader = linear_of(step);
+    if (mlir::isa<llm::EmbedOp, llm::LinearOp>(reader))
+      matrices.insert(symbols.lookup(llm::constant_symbol(reader).getAttr()));
+  }
+  return matrices;
+}
+
 struct Quantize : Throwing<impl::QuantizeBase<Quantize>> {
   using Throwing::Throwing;
 
   void run(mlir::ModuleOp module, Architecture& arch) override {
     if (arch.weights.code_bits == kAuto) {  // The passes cannot time a design, so they take the weights' own width.
-      arch.weights.code_bits = std::clamp(arch.weights.bits, kMaxCodeBits - 1, kMaxCodeBits);
+      arch.weights.code_bits =
+          std::clamp(arch.weights.bits + (arch.weights.trellis ? 1 : 0), kMaxCodeBits - 1, kMaxCodeBits);
       set_architecture(module, arch);
     }
-    const auto& weights = arch.weights;
-    const mlir::SymbolTable symbols(module);
-    const llvm::SetVector<llm::MatrixOp> in_layers = layer_matrices(only_op<llm::NetworkOp>(module), symbols);
-    // The 4-bit checkpoints that GPUs serve leave all but the experts wide, if the model has experts.
-    const auto is_expert = [](llm::MatrixOp matrix) { return matrix.getActive() < matrix.getCopies(); };
-    const bool only_experts = arch.is_gpu() && weights.bits <= 4 && llvm::any_of(in_layers, is_expert);
-    int64_t total = 0;
-    for (const auto matrix : module.getOps<llm::MatrixOp>()) {
-      const bool is_narrow = in_layers.contains(matrix) && (!only_experts || is_expert(matrix));
-      set_bits(matrix, is_narrow ? weights.bits : weights.high_bits, weights.code_bits);
-      if (in_layers.contains(matrix)) total += weights_in(matrix);
+    for (const size_t count : {losses.size(), widths.size()}) {
+      if (count > 0 && count != most_sensitive.size())
+        throw InputError("losses and widths need an entry for each matrix that most-sensitive lists");
     }
+    const mlir::SymbolTable symbols(module);
+    auto network = only_op<llm::NetworkOp>(module);
+    const auto embeddings = matrices_of(symbols, network.getOps<llm::EmbedOp>(), [](llm::EmbedOp op) { return op; });
+    const auto routers = matrices_of(symbols, network.getOps<llm::RouteOp>(),
+                                     [](llm::RouteOp op) { return op.getLogits().getDefiningOp(); });
+    const llvm::SetVector<llm::MatrixOp> in_layers = layer_matrices(network, symbols);
+    const std::vector<llm::MatrixOp> ranked =
+        most_sensitive.empty() ? in_fixed_order(in_layers.getArrayRef()) : as_listed(symbols);
 
-    auto left = static_cast<int64_t>(weights.high_share * static_cast<double>(total));
-    for (const auto matrix : most_sensitive.empty() ? in_fixed_order(in_layers.getArrayRef()) : as_listed(symbols)) {
-      if (!in_layers.contains(matrix) || weights_in(matrix) > left) continue;
-      left -= weights_in(matrix);
-      set_bits(matrix, weights.high_bits, weights.code_bits);
+    // The ranked matrices come first.
+    llvm::SetVector<llm::MatrixOp> matrices(ranked.begin(), ranked.end());
+    for (const auto matrix : module.getOps<llm::MatrixOp>()) matrices.insert(matrix);
+    std::vector<Claim> claims;
+    for (const llm::MatrixOp matrix : matrices) {
+      const size_t index = claims.size();
+      const Role role = embeddings.contains(matrix)   ? Role::kEmbedding
+                        : !in_layers.contains(matrix) ? Role::kHead
+                        : routers.contains(matrix)    ? Role::kRouter
+                                                      : Role::kLayer;
+      claims.push_back({matrix_of(matrix), role, index < ranked.size()});
+      if (index < losses.size()) claims.back().loss = losses[index];
+    }
+    allot_widths(claims, arch);
+    for (size_t index = 0; index < claims.size(); ++index) {
+      if (index < widths.size()) claims[index].set_width(widths[index], arch);
+      llm::MatrixOp matrix = matrices[index];
+      matrix.setPlanes(llvm::ArrayRef(claims[index].matrix.planes));
+      matrix.setTrellis(claims[index].matrix.trellis);
     }
   }
 

@@ -21,12 +21,12 @@ void to_floats(std::span<const Wide> values, std::span<float> floats) {
   std::ranges::transform(values, floats.begin(), [](Wide value) { return static_cast<float>(to_real(value)); });
 }
 
-void round_activations(std::span<float> rows, int width, int run, int bits) {
+void round_activations(std::span<float> rows, int width, int run, int bits, bool clips) {
   for (; !rows.empty(); rows = rows.subspan(width)) {
     std::vector<Wide> row = to_wide(rows.first(width));
     for (int start = 0; start < width; start += run) {
       const std::span<Wide> values = std::span(row).subspan(start, std::min(run, width - start));
-      const int exponent = share_exponent(values, bits, values.data());
+      const int exponent = share_exponent(values, bits, values.data(), clips);
       for (Wide& value : values) value <<= exponent;
     }
     to_floats(row, rows);

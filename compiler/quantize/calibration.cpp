@@ -1,16 +1,21 @@
 #include "compiler/quantize/calibration.h"
 
 #include <fmt/core.h>
+#include <malloc.h>
 
 #include <algorithm>
 #include <iterator>
-#include <optional>
+#include <numeric>
 #include <stdexcept>
 #include <string>
 #include <utility>
 
-#include "compiler/quantize/hessians.h"
-#include "compiler/quantize/rounding.h"
+#include "compiler/quantize/activations.h"
+#include "compiler/quantize/balancing.h"
+#include "compiler/quantize/curvature.h"
+#include "compiler/quantize/distribution.h"
+#include "compiler/quantize/exact_grid.h"
+#include "compiler/quantize/stream.h"
 #include "compiler/quantize/text.h"
 #include "models/support/hash.h"
 #include "models/support/progress.h"
@@ -18,137 +23,224 @@
 namespace hardwire {
 namespace {
 
-// The float model's residual stream, taken only as far as it is needed, and from where an earlier run left it.
-class ResumedStream {
- public:
-  explicit ResumedStream(Calibration& calibration)
-      : calibration_(calibration), runner_(calibration.runner), layers_(calibration.network.sections().layers) {
-    std::vector<int> layer;
-    if (calibration.work.load("stream", layer, values_)) next_layer_ = layer.front();
-  }
+constexpr Basis kRotated{.fold_gains = true, .rotate = true};
+constexpr double kRotationGain = 0.01;  // The KL that rotation is assumed to save in rounding weights to 4 bits.
+constexpr int kSequencesAtOnce = 4;
 
-  Hessians layer_hessians(int layer) {
-    reach(layer);
-    ++next_layer_;
-    return Hessians::of_layer(calibration_.network, runner_, runner_.load(layers_[layer]), values_, calibration_.pool);
-  }
-
-  Hessians head_hessians() {
-    reach(static_cast<int>(layers_.size()));
-    return Hessians::of_head(calibration_.network, std::exchange(values_, {}), calibration_.pool);
-  }
-
-  void save() const { calibration_.work.save("stream", std::vector{next_layer_}, values_); }
-
- private:
-  void reach(int layer) {
-    if (values_.empty() || next_layer_ > layer) {
-      values_ = runner_.embed(calibration_.tokens);
-      next_layer_ = 0;
-    }
-    for (; next_layer_ < layer; ++next_layer_) runner_.run(runner_.load(layers_[next_layer_]), values_);
-  }
-
-  Calibration& calibration_;
-  const StreamRunner& runner_;
-  const std::vector<Section>& layers_;
-  int next_layer_ = 0;
-  Floats values_;
-};
-
-// Names all that a matrix's result depends on, beyond the work folder's inputs.
-std::string record_name(const Matrix& matrix) {
-  const Derivation& from = matrix.from;
-  std::string key = fmt::format("{} {} {} {} {} {}", from.tensor, from.scale, from.bias, from.input_gain,
-                                from.rotate_inputs, from.rotate_outputs);
-  for (const int bits : matrix.planes) key += fmt::format(" {}", bits);
-  return matrix.name + "." + hash_text(key);
+// A record's name in one basis.
+std::string in_basis(const Graph& graph, const std::string& name) {
+  const Basis basis = basis_of(graph.matrices);
+  return fmt::format("{}.{}", basis.rotate ? "rotated" : basis.fold_gains ? "folded" : "own", name);
 }
 
-// Takes each matrix from the work folder, or rounds the matrix and leaves it there.
-class MatrixWriter {
- public:
-  MatrixWriter(Calibration& calibration, const Program& program, RomWriter& rom)
-      : calibration_(calibration),
-        graph_(calibration.network.graph()),
-        program_(program),
-        rom_(rom),
-        written_(program.matrices.size()) {
-    int64_t total = 0, done = 0;
-    for (size_t index = 0; index < written_.size(); ++index) {
-      const Matrix& matrix = program.matrices[index];
-      QuantizedMatrix kept(matrix);
-      total += std::ssize(kept.codes);
-      written_[index] =
-          calibration.work.load(record_name(matrix), kept.levels, kept.codes, kept.scales, kept.factors, kept.biases);
-      if (!written_[index]) continue;
-      rom.write(static_cast<int>(index), kept);
-      done += std::ssize(kept.codes);
-    }
-    progress_.emplace("calibrating", total, done);
-  }
+std::string numbered(const Graph& graph, const char* name, int section) {
+  return in_basis(graph, fmt::format("{}.{}", name, section));
+}
 
-  bool has_work_in(Section section) const {
-    return std::ranges::any_of(graph_.matrices_in(section), [&](int matrix) { return !written_[in_program(matrix)]; });
-  }
+// Names all that a matrix's result depends on, beyond the work folder's inputs and the basis.
+std::string rounded_name(const Graph& graph, const Matrix& matrix) {
+  std::string key = fmt::format("{} {}", matrix.from.scale, matrix.trellis);
+  for (const int bits : matrix.planes) key += fmt::format(" {}", bits);
+  return in_basis(graph, matrix.name + "." + hash_text(key));
+}
 
-  // Writes the section's remaining matrices. Without Hessians, rounding errors are not compensated.
-  void write(Section section, std::optional<Hessians> hessians) {
-    for (const int in_graph : graph_.matrices_in(section)) {
-      const int index = in_program(in_graph);
-      if (written_[index]) continue;
-      const Matrix& matrix = program_.matrices[index];
-      const auto metrics = hessians ? hessians->metrics(in_graph, matrix) : std::span<const Metric>();
-      const QuantizedMatrix made =
-          round_calibrated({calibration_.network.checkpoint(), matrix}, metrics, calibration_.pool);
-      calibration_.work.save(record_name(matrix), made.levels, made.codes, made.scales, made.factors, made.biases);
-      rom_.write(index, made);
-      written_[index] = true;
-      progress_->advance(std::ssize(made.codes));
-    }
-  }
-
- private:
-  int in_program(int in_graph) const {
-    const std::string& name = graph_.matrices[in_graph].name;
-    const auto found = std::ranges::find(program_.matrices, name, &Matrix::name);
-    if (found == program_.matrices.end()) throw std::logic_error("the program has no matrix " + name);
-    return static_cast<int>(found - program_.matrices.begin());
-  }
-
-  Calibration& calibration_;
-  const Graph& graph_;
-  const Program& program_;
-  RomWriter& rom_;
-  std::vector<bool> written_;
-  std::optional<Progress> progress_;
-};
+bool has_grid(const CheckpointNetwork& network) {
+  return std::ranges::any_of(network.graph().matrices,
+                             [&](const Matrix& matrix) { return seems_on_grid(network.weights(matrix)); });
+}
 
 }  // namespace
 
 Calibration::Calibration(const Model& model, const QuantizeOptions& options)
-    : network(Checkpoint(model)),
-      pool(options.threads),
-      work(model, options),
-      runner(network, sequence_length(model.shape), pool) {
-  if (work.load("tokens", tokens)) return;
-  tokens = options.calibration
-               ? cut_text(model, *options.calibration)
-               : sample_text(model, sequences_to_sample(network.graph(), model.shape), options.seed, pool);
-  work.save("tokens", tokens);
+    : checkpoint_(model),
+      length_(sequence_length(model.shape)),
+      seed_(options.seed),
+      pool_(options.threads),
+      work_(model, options) {
+  // Every step allocates megabytes. Unless the heap keeps them, a sixth of the time goes into page faults.
+  mallopt(M_MMAP_THRESHOLD, 32 << 20);
+  mallopt(M_TRIM_THRESHOLD, 512 << 20);
+  if (options.calibration) tokens_ = cut_text(model, *options.calibration, options.tokens);
+  const WorkFolder::Lock lock = work_.lock();
+  if (work_.load("tokens", tokens_)) return;
+  if (tokens_.empty())
+    tokens_ = sample_text(model, sequences_to_sample(model.shape, options.tokens), options.seed, pool_);
+  work_.save_text(decode_text(model, tokens_));
+  work_.save("tokens", tokens_);
 }
 
-void write_calibrated_matrices(Calibration& calibration, const Program& program, RomWriter& rom) {
-  const Sections& sections = calibration.network.sections();
-  MatrixWriter writer(calibration, program, rom);
-  ResumedStream stream(calibration);
-  for (int layer = 0; layer < std::ssize(sections.layers); ++layer) {
-    if (!writer.has_work_in(sections.layers[layer])) continue;
-    writer.write(sections.layers[layer], stream.layer_hessians(layer));
-    stream.save();
+std::optional<CheckpointNetwork> Calibration::network_in(Basis basis) {
+  const std::optional<Graph> graph = graph_of(checkpoint_.shape(), basis);
+  if (!graph) return std::nullopt;
+  const std::string record = in_basis(*graph, "balance");
+  std::vector<char> bytes;
+  if (!work_.load(record, bytes)) {
+    const auto tokens =
+        std::span(tokens_).first(std::min<size_t>(tokens_.size(), size_t{kShortTextSequences} * length_));
+    bytes = to_bytes(measure_balance({checkpoint_, *graph}, tokens, length_, pool_));
+    work_.save(record, bytes);
   }
-  if (writer.has_work_in(sections.head)) writer.write(sections.head, stream.head_hessians());
-  writer.write(sections.embedding, std::nullopt);
+  return CheckpointNetwork(checkpoint_, *graph, balance_from(bytes));
+}
+
+// Rotation spreads large channels, which helps the weights. But it needs the gains folded, and a gain that suppresses a
+// massive channel then leaves the other activations no precision. So the rounding of activations is tried in both
+// bases.
+Basis Calibration::choose_basis(int bits) {
+  const CheckpointNetwork exact(checkpoint_);
+  // Another basis would take a matrix off MXFP4's grid.
+  if (has_grid(exact) || !graph_of(checkpoint_.shape(), kRotated)) return {};
+  std::vector<double> losses;
+  if (!work_.load("bases", losses)) {
+    const Segment sequence{length_};
+    const auto logits = [&](const CheckpointNetwork& network, const StepHook& hook) {
+      return FloatInterpreter(network, network.graph().whole(), &pool_)
+          .run({{&sequence, 1}, std::span(tokens_).last(length_)}, {}, hook);
+    };
+    const Floats expected = logits(exact, {});
+    for (const Basis basis : {Basis(), kRotated})
+      losses.push_back(
+          mean_divergence(expected, logits(network_in(basis).value(), round_matrix_inputs), length_, pool_));
+    work_.save("bases", losses);
+  }
+  return losses[1] < losses[0] + expected_loss(kRotationGain, bits, /*trellis=*/false) ? kRotated : Basis();
+}
+
+Recipe Calibration::choose_recipe(const Architecture& arch) {
+  const WorkFolder::Lock lock = work_.lock();
+  const auto& weights = arch.weights;
+  const int bits = weights.budget_bits > kNoBudget ? static_cast<int>(weights.budget_bits) : weights.bits;
+  const Basis basis = choose_basis(bits);
+  const CheckpointNetwork network = network_in(basis).value();
+  const std::vector<Matrix>& matrices = network.graph().matrices;
+  const std::vector<double> losses = measure(network);
+  std::vector<size_t> order(matrices.size());
+  std::iota(order.begin(), order.end(), 0);
+  std::ranges::stable_sort(
+      order, {}, [&](size_t index) { return -losses[index] / static_cast<double>(matrices[index].weights()); });
+  Recipe recipe{basis.fold_gains, basis.rotate};
+  for (const size_t index : order) {
+    recipe.most_sensitive.push_back(matrices[index].name);
+    recipe.losses.push_back(losses[index]);
+  }
+  return recipe;
+}
+
+// The streams before all the sections would not fit in memory at full size, so they wait in the work folder.
+Floats Calibration::stream_before(const CheckpointNetwork& network, int section) {
+  const Graph& graph = network.graph();
+  const StreamRunner runner(network, length_, pool_);
+  Floats stream;
+  int reached = section;
+  while (reached > 1 && !work_.load(numbered(graph, "stream", reached), stream)) --reached;
+  if (reached == 1) stream = runner.embed(tokens_);
+  Progress progress("running the text", section - 1, reached - 1);
+  while (reached < section) {
+    runner.run(runner.load(network.sections().all()[reached]), stream);
+    work_.save(numbered(graph, "stream", ++reached), stream);
+    progress.advance();
+  }
+  return stream;
+}
+
+// Takes the gradient by a section's result, or none for the head, to the gradient by its input.
+Floats Calibration::backpropagate(const CheckpointNetwork& network, int section, Floats gradient,
+                                  Curvature& curvature) {
+  const Floats stream = stream_before(network, section);
+  const Section steps = network.sections().all()[section];
+  FloatInterpreter interpreter(network, steps, &pool_);
+  interpreter.load();
+  const bool is_head = gradient.empty();
+  gradient.resize(stream.size());
+  Random random(seed_);
+  const int64_t sequence_size = int64_t{length_} * network.sections().stream_width;
+  const int64_t batch_size = sequence_size * (is_head ? 1 : kSequencesAtOnce);
+  for (int64_t first = 0; first < std::ssize(stream); first += batch_size) {
+    const int64_t end = std::min(first + batch_size, std::ssize(stream));
+    const std::vector<Segment> segments((end - first) / sequence_size, {length_});
+    const Trace trace = interpreter.trace({segments}, {stream.begin() + first, stream.begin() + end});
+    const std::map<int, Floats> gradients =
+        interpreter.backpropagate({segments}, trace,
+                                  is_head ? fisher_gradients(trace.values.at(steps.end - 1), length_, random, pool_)
+                                          : Floats(gradient.begin() + first, gradient.begin() + end));
+    curvature.add(trace, gradients);
+    std::ranges::copy(gradients.at(steps.begin - 1), gradient.begin() + first);
+  }
+  return gradient;
+}
+
+std::vector<double> Calibration::measure(const CheckpointNetwork& network) {
+  const Graph& graph = network.graph();
+  const std::vector<Section> sections = network.sections().all();
+  const std::string record = in_basis(graph, "progress");
+  std::vector<int> left = {static_cast<int>(sections.size())};
+  std::vector<double> losses(graph.matrices.size());
+  Floats gradient;
+  if (!work_.load(record, left, losses, gradient)) stream_before(network, left[0] - 1);
+
+  const int64_t total = graph.weights_in(graph.whole());
+  Progress progress("measuring sensitivity", total,
+                    total - graph.weights_in({0, left[0] == 0 ? 0 : sections[left[0] - 1].end}));
+  while (left[0] > 0) {
+    const int section = --left[0];
+    Curvature curvature(network, sections[section], pool_);
+    if (section == 0) {
+      curvature.add(tokens_, std::exchange(gradient, {}));
+    } else {
+      gradient = backpropagate(network, section, std::move(gradient), curvature);
+    }
+    for (int step = sections[section].begin; step < sections[section].end; ++step) {
+      if (graph.steps[step].has_matrix())
+        losses[graph.steps[step].constant] += curvature.loss(step, std::ssize(tokens_));
+    }
+    work_.save(numbered(graph, "curvature", section), curvature.save());
+    work_.save(record, left, losses, gradient);
+    work_.remove(numbered(graph, "stream", section));
+    progress.advance(graph.weights_in(sections[section]));
+  }
+  return losses;
+}
+
+void Calibration::write_matrices(const CheckpointNetwork& network, const Program& program, RomWriter& rom) {
+  const Graph& graph = network.graph();
+  measure(network);
+  Progress progress("rounding", graph.weights_in(graph.whole()));
+  std::vector<bool> written(program.matrices.size());
+  for (int section = 0; const Section steps : network.sections().all()) {
+    std::optional<Curvature> curvature;
+    const auto metrics_of = [&](int step, bool trellis) {
+      // Errors that are compensated for one use of a matrix would grow for the others.
+      if (graph.shares_constant(graph.steps[step])) return Metrics();
+      if (!curvature) {
+        const std::string name = numbered(graph, "curvature", section);
+        Floats record;
+        if (!work_.load(name, record)) {  // It was damaged.
+          work_.remove(in_basis(graph, "progress"));
+          measure(network);
+          work_.load(name, record);
+        }
+        curvature.emplace(network, steps, pool_).load(record);
+      }
+      return curvature->metrics(step, trellis);
+    };
+    for (int step = steps.begin; step < steps.end; ++step) {
+      if (!graph.steps[step].has_matrix()) continue;
+      const auto matrix =
+          std::ranges::find(program.matrices, graph.matrices[graph.steps[step].constant].name, &Matrix::name);
+      const auto index = static_cast<int>(matrix - program.matrices.begin());
+      if (written.at(index)) continue;
+      QuantizedMatrix made(*matrix);
+      const std::string name = rounded_name(graph, *matrix);
+      if (!work_.load(name, made.levels, made.codes, made.scales, made.factors, made.biases)) {
+        made = round_calibrated(network.weights(*matrix), metrics_of(step, matrix->trellis), pool_);
+        work_.save(name, made.levels, made.codes, made.scales, made.factors, made.biases);
+      }
+      rom.write(index, made);
+      written[index] = true;
+      progress.advance(matrix->weights());
+    }
+    ++section;
+  }
 }
 
 }  // namespace hardwire

@@ -1,30 +1,47 @@
-// The calibrated method: what its two passes over the model share.
+// The calibrated method. All that it measures is kept in the work folder and is independent of the bit widths, so
+// another compile of the same model only rounds again.
 #pragma once
 
+#include <optional>
+#include <string>
 #include <vector>
 
+#include "compiler/interpret/network.h"
 #include "compiler/quantize/quantize.h"
-#include "compiler/quantize/stream.h"
 #include "compiler/quantize/work_folder.h"
 #include "models/numerics/rom.h"
+#include "models/support/parallel.h"
 
 namespace hardwire {
 
-struct Calibration {
+class Curvature;
+
+class Calibration {
+ public:
   // Cuts or samples the text, unless the work folder has it.
   Calibration(const Model& model, const QuantizeOptions& options);
 
-  CheckpointNetwork network;
-  ThreadPool pool;
-  WorkFolder work;
-  StreamRunner runner;
-  std::vector<int> tokens;
+  Recipe choose_recipe(const Architecture& arch);
+
+  // The balanced network in a basis. Nothing if the model has no such basis.
+  std::optional<CheckpointNetwork> network_in(Basis basis);
+
+  // Writes every matrix of the program, which is in the network's basis.
+  void write_matrices(const CheckpointNetwork& network, const Program& program, RomWriter& rom);
+
+ private:
+  Basis choose_basis(int bits);
+  // Measures each section's Curvature, and gives the expected loss of each matrix.
+  std::vector<double> measure(const CheckpointNetwork& network);
+  Floats stream_before(const CheckpointNetwork& network, int section);
+  Floats backpropagate(const CheckpointNetwork& network, int section, Floats gradient, Curvature& curvature);
+
+  Checkpoint checkpoint_;
+  int length_;  // Of each sequence.
+  uint64_t seed_;
+  ThreadPool pool_;
+  WorkFolder work_;
+  std::vector<int> tokens_;
 };
-
-// The first pass quantises the model in each basis with part of the text, and measures the loss on another part.
-Recipe search_recipes(Calibration& calibration, const Architecture& arch);
-
-// The second pass writes every matrix of the program.
-void write_calibrated_matrices(Calibration& calibration, const Program& program, RomWriter& rom);
 
 }  // namespace hardwire

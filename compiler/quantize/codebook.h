@@ -15,12 +15,22 @@ std::vector<Levels> even_levels(const std::vector<int>& planes);
 
 // What errors in one group cost: a square of a Metric's factor. The default counts every error alike.
 struct GroupMetric {
-  GroupMetric();
-  GroupMetric(const float* corner, int64_t row_stride) : factor(corner), stride(row_stride) {}
-  const float* row(size_t index) const { return factor + index * stride; }
+  const float* factor = nullptr;
+  int64_t stride = 0;
 
-  const float* factor;
-  int64_t stride;
+  const float* row(int index) const { return factor == nullptr ? nullptr : factor + index * stride; }
+};
+
+// The levels that a weight may take, in rising order.
+struct Ladder {
+  static constexpr int kSize = 1 << kMaxWeightBits;
+
+  int size = 0;
+  float levels[kSize] = {};
+  float bounds[kSize] = {};  // Halfway from the level before.
+  uint8_t codes[kSize] = {};
+
+  uint8_t code_of(float level) const { return codes[static_cast<int>(level) + kSize / 2]; }
 };
 
 struct RoundedGroup {
@@ -31,7 +41,7 @@ struct RoundedGroup {
 
 class Codebook {
  public:
-  Codebook(const std::vector<int>& planes, std::vector<Levels> levels);
+  Codebook(const std::vector<int>& planes, std::vector<Levels> levels, bool trellis = false);
 
   const std::vector<Levels>& levels() const { return levels_; }
   float level(uint8_t code) const { return level_of_code_[code]; }
@@ -44,19 +54,15 @@ class Codebook {
   RoundedGroup round(std::span<const float> values, const GroupMetric& metric = {}) const;
 
  private:
-  // Levels are whole numbers, so the nearest one is the same all over a bin of width one half.
-  static constexpr int kBins = 2 << kLevelBits;
-
   std::vector<Levels> levels_;
   int bits_;
   float lowest_ = 0, highest_ = 0;
   std::array<float, 1 << kMaxWeightBits> level_of_code_{};
-  std::array<uint8_t, kBins> code_of_bin_{};
-  std::array<float, kBins> level_of_bin_{};
+  std::vector<Ladder> ladders_;  // One, or one for each value of a trellis code's two lowest bits.
 };
 
 // The levels that round `groups`, which are runs of kBlockSize values, with the least squared error that Lloyd's
 // method finds. They are never worse on those groups than evenly spaced ones.
-Codebook fit_codebook(const std::vector<int>& planes, std::span<const float> groups);
+Codebook fit_codebook(const std::vector<int>& planes, std::span<const float> groups, bool trellis = false);
 
 }  // namespace hardwire

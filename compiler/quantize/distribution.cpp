@@ -33,6 +33,23 @@ double kl_divergence(std::span<const float> reference, std::span<const float> ot
   return std::max(gap - truth.log_sum_exp() + log_sum_exp(other), 0.0);
 }
 
+std::vector<float> fisher_gradients(std::span<const float> logits, int64_t rows, Random& random, ThreadPool& pool) {
+  const int64_t vocabulary = std::ssize(logits) / rows;
+  std::vector<uint64_t> seeds(rows);
+  for (uint64_t& seed : seeds) seed = random.next();
+  std::vector<float> gradients(logits.size());
+  pool.parallel_for(rows, [&](int64_t row) {
+    const Odds odds(logits.subspan(row * vocabulary, vocabulary));
+    const Eigen::ArrayXf chances = odds.odds / static_cast<float>(odds.total);
+    Eigen::Map<Eigen::ArrayXf> gradient(&gradients[row * vocabulary], vocabulary);
+    Random signs(seeds[row]);
+    for (float& value : gradient) value = static_cast<float>(signs.next() & 2) - 1;
+    gradient *= chances.sqrt();
+    gradient -= chances * gradient.sum();
+  });
+  return gradients;
+}
+
 int draw_token(std::span<const float> logits, double uniform) {
   const Odds odds(logits);
   double remaining = uniform * odds.total;

@@ -150,10 +150,21 @@ bool encode_row(int64_t row, std::span<const float> values, const RowGrid& grid,
 
 }  // namespace
 
+bool seems_on_grid(const DerivedWeights& weights) {
+  constexpr int kRows = 8;
+  bool has_weights = false;
+  for (int64_t i = 0; i < kRows; ++i) {
+    const std::vector<float> row = weights.rows(static_cast<int>(i * weights.matrix().rows / kRows), 1);
+    if (!grid_of(row)) return false;
+    has_weights |= std::ranges::any_of(row, [](float weight) { return weight != 0; });
+  }
+  return has_weights;
+}
+
 std::optional<GridMatrix> keep_grid(const DerivedWeights& weights, ThreadPool& pool) {
   const Matrix& matrix = weights.matrix();
   std::vector<Levels> levels = grid_levels(matrix.planes);
-  if (levels.empty() || !starts_on_grid(weights)) return std::nullopt;
+  if (matrix.trellis || levels.empty() || !starts_on_grid(weights)) return std::nullopt;
   QuantizedMatrix result(matrix);
   result.levels = std::move(levels);
   const Codes codes = nearest_codes(result);

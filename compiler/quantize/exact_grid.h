@@ -21,6 +21,9 @@ struct GridMatrix {
   int64_t inexact_rows = 0;
 };
 
+// Whether some rows from all over the matrix are on the grid and not all zero, and so nearly always all of its rows.
+bool seems_on_grid(const DerivedWeights& weights);
+
 // Empty if the matrix is too narrow or is off the grid, which its first rows nearly always show.
 std::optional<GridMatrix> keep_grid(const DerivedWeights& weights, ThreadPool& pool);
 

@@ -8,7 +8,7 @@
 namespace hardwire {
 namespace {
 
-constexpr int kIterations = 16;
+constexpr int kIterations = 6;
 constexpr int kNarrowBits = 3;       // Up to this width, levels stay within kNarrowLevel.
 constexpr float kTypicalScale = 22;  // Of a group, in a row whose largest is near the limit.
 
@@ -86,27 +86,51 @@ std::vector<Levels> stretch(RealLevels& levels, int extreme) {
   return whole;
 }
 
+// Lloyd's method moves many levels only slowly, so it starts with them closer together near zero, as normal weights
+// want them.
+void crowd_the_middle(RealLevels& levels, bool trellis) {
+  std::vector<double>& first = levels.front();
+  const int count = static_cast<int>(first.size());
+  if (levels.size() == 1) {
+    for (double& level : first) level = std::sinh(1.3 * (level + 0.4) / (count / 2.0));
+    return;
+  }
+  // A last plane of one bit makes two copies of the first plane's levels. If the first plane's outer levels are twice
+  // as far apart, the copies interleave where they meet. A trellis's levels move in pairs, and keep their subsets.
+  const int run = trellis ? 2 : 1, runs = count / run, outer = runs * 3 / 8;
+  if (levels.size() > 2 || levels.back().size() > 2) return;
+  std::array<int, 2> next_run = {0, 1};  // Among the codes, for an even and for an odd place.
+  for (int index = 0; index < runs; ++index) {
+    const int inner = runs - 2 * outer, past = index - outer;
+    const int place = past < 0 ? 2 * past + 1 : past < inner ? past : 2 * past - inner;
+    for (int i = 0; i < run; ++i) first[next_run[place & 1] * run + i] = place * run + i;
+    next_run[place & 1] += 2;
+  }
+  levels.back() = {0.25 - (count + (runs - 2 * outer) * run) / 2.0, 0.25 + (count - (runs - 2 * outer) * run) / 2.0};
+}
+
 }  // namespace
 
-Codebook fit_codebook(const std::vector<int>& planes, std::span<const float> groups) {
-  Codebook best(planes, even_levels(planes));
+Codebook fit_codebook(const std::vector<int>& planes, std::span<const float> groups, bool trellis) {
+  Codebook best(planes, even_levels(planes), trellis);
   double best_error = assign(best, groups).error;
   RealLevels levels;
   for (size_t plane = 0; plane < planes.size(); ++plane) {
     levels.emplace_back(best.levels()[plane].begin(), best.levels()[plane].begin() + (1 << planes[plane]));
   }
+  crowd_the_middle(levels, trellis);
 
   const int slack = static_cast<int>(planes.size()) / 2;
   const int widest = std::numeric_limits<int8_t>::max() - slack;
   for (int iteration = 0; iteration < kIterations; ++iteration) {
-    const Assignment assignment = assign(Codebook(planes, stretch(levels, widest)), groups);
+    const Assignment assignment = assign(Codebook(planes, stretch(levels, widest), trellis), groups);
     move_to_means(levels, assignment);
   }
 
   // Some sizes suit whole numbers better than others.
   const int limit = weight_bits(planes) <= kNarrowBits ? kNarrowLevel - slack : widest;
-  for (int extreme = limit - 3; extreme <= limit; ++extreme) {
-    const Codebook candidate(planes, stretch(levels, extreme));
+  for (int extreme = limit - (limit == widest ? 0 : 3); extreme <= limit; ++extreme) {
+    const Codebook candidate(planes, stretch(levels, extreme), trellis);
     if (const double error = assign(candidate, groups).error; error < best_error) {
       best = candidate;
       best_error = error;

@@ -21,26 +21,50 @@ namespace {
 constexpr char kMergeFirst[] =
     "put the adapter's files beside the checkpoint and compile that, which merges it into the ROM";
 
-std::vector<float> folded_gain(const std::optional<SafetensorsFile>& gains, const Matrix& matrix) {
-  std::vector<float> gain(matrix.columns, 1);
-  if (matrix.from.input_gain.empty()) return gain;
-  const StoredTensor* stored = gains ? gains->find(matrix.name) : nullptr;
-  if (stored == nullptr || stored->bytes.size() != sizeof(float) * gain.size())
-    throw InputError("the image lacks the gain that is folded into " + matrix.name, "compile the chip again");
-  std::memcpy(gain.data(), stored->bytes.data(), stored->bytes.size());
-  return gain;
+// What is folded into a matrix: a norm's gain, and the parts of its Rebalance that act on an update too.
+struct Folded {
+  std::vector<float> gain;
+  Rebalance rebalance;
+};
+
+constexpr char kRows[] = ".rows", kColumns[] = ".columns", kHeads[] = ".heads";
+
+Folded read_folded(const std::optional<SafetensorsFile>& file, const Matrix& matrix) {
+  const auto read = [&](const char* suffix, size_t size, bool is_needed) {
+    const StoredTensor* stored = file ? file->find(matrix.name + suffix) : nullptr;
+    if (stored == nullptr && !is_needed) return std::vector<float>();
+    std::vector<float> values(size);
+    if (stored == nullptr || stored->bytes.size() != sizeof(float) * size)
+      throw InputError("the image lacks the gain that is folded into " + matrix.name, "compile the chip again");
+    std::memcpy(values.data(), stored->bytes.data(), stored->bytes.size());
+    return values;
+  };
+  Folded folded{read("", matrix.columns, !matrix.from.input_gain.empty()),
+                {.rows = read(kRows, matrix.rows, false), .columns = read(kColumns, matrix.columns, false)}};
+  folded.gain.resize(matrix.columns, 1);
+  if (const std::vector<float> heads = read(kHeads, 2, false); !heads.empty()) {
+    const auto checked = [&](float head, int size) {
+      if (head == 0 || (head >= 1 && head <= kMaxHeadDim && size % static_cast<int>(head) == 0))
+        return static_cast<int>(head);
+      throw InputError("the image has a wrong head size for " + matrix.name, "compile the chip again");
+    };
+    folded.rebalance.row_head = checked(heads[0], matrix.rows);
+    folded.rebalance.column_head = checked(heads[1], matrix.columns);
+  }
+  return folded;
 }
 
 // The matrix's Derivation, applied to the two factors of its tensor's update.
-LowRankUpdate derive_update(const Adapter::Update& update, const Matrix& matrix, std::span<const float> gain,
-                            int chip_rank) {
+LowRankUpdate derive_update(const Adapter::Update& update, const Matrix& matrix, const Folded& folded, int chip_rank) {
   const Derivation& from = matrix.from;
   const int64_t rows = matrix.rows, columns = matrix.columns;
   std::vector<float> down(update.rank * columns), up(rows * chip_rank);
   for (int64_t k = 0; k < update.rank; ++k) {
     const std::span<float> direction = std::span(down).subspan(k * columns, columns);
     for (int64_t column = 0; column < columns; ++column)
-      direction[column] = update.right.at(k * update.columns + from.first_column + column) * gain[column];
+      direction[column] = update.right.at(k * update.columns + from.first_column + column) * folded.gain[column];
+    if (from.rotate_inputs) Rotation(matrix.columns).apply(direction);
+    folded.rebalance.apply_to_inputs(direction, matrix.columns);
     // With directions of unit length, the projection's values are of like size, and can share an exponent.
     const double length = std::sqrt(std::inner_product(direction.begin(), direction.end(), direction.begin(), 0.0));
     if (length == 0) continue;
@@ -50,8 +74,8 @@ LowRankUpdate derive_update(const Adapter::Update& update, const Matrix& matrix,
       up[row * chip_rank + k] = static_cast<float>(weight * length * from.scale * from.pattern.scale_of(row));
     }
   }
-  if (from.rotate_inputs) Rotation(matrix.columns).apply(down);
   if (from.rotate_outputs) Rotation(matrix.rows).apply_to_columns(up);
+  folded.rebalance.apply_to_outputs(up, chip_rank);
   return {Int8Matrix::encode(chip_rank, matrix.columns, down), Int8Matrix::encode(matrix.rows, chip_rank, up)};
 }
 
@@ -85,21 +109,25 @@ void check_adapter(const Design& design, const Adapter& adapter, const std::stri
 
 }  // namespace
 
-void write_folded_gains(const Design& design, const Checkpoint& checkpoint, const std::filesystem::path& path) {
-  std::vector<const Matrix*> folded;
+void write_folded_gains(const Design& design, const Checkpoint& checkpoint, const Balance& balance,
+                        const std::filesystem::path& path) {
+  std::vector<std::vector<float>> values;
   std::vector<TensorInfo> tensors;
   for (const int index : adapted_matrices(design)) {
     const Matrix& matrix = design.program.matrices[index];
-    if (matrix.from.input_gain.empty()) continue;
-    folded.push_back(&matrix);
-    tensors.push_back({matrix.name, "F32", {matrix.columns}});
+    const auto add = [&](const char* suffix, std::vector<float> own) {
+      if (own.empty()) return;
+      tensors.push_back({matrix.name + suffix, "F32", {std::ssize(own)}});
+      values.push_back(std::move(own));
+    };
+    const Rebalance& rebalance = balance.of(matrix.name);
+    add("", read_input_gain(checkpoint, matrix));
+    add(kRows, rebalance.rows);
+    add(kColumns, rebalance.columns);
+    add(kHeads, {static_cast<float>(rebalance.row_head), static_cast<float>(rebalance.column_head)});
   }
-  if (folded.empty()) return;
   SafetensorsWriter writer(path, tensors);
-  for (const Matrix* matrix : folded) {
-    const std::vector<float> gain = read_input_gain(checkpoint, *matrix);
-    writer.write(std::as_bytes(std::span(gain)));
-  }
+  for (const std::vector<float>& own : values) writer.write(std::as_bytes(std::span(own)));
   writer.finish();
 }
 
@@ -114,7 +142,7 @@ std::vector<uint32_t> compile_adapter(const Image& image, const Model& model) {
   for (const int index : adapted_matrices(design)) {
     const Matrix& matrix = design.program.matrices[index];
     if (const auto update = adapter.updates().find(matrix.from.tensor); update != adapter.updates().end()) {
-      derive_update(update->second, matrix, folded_gain(gains, matrix), design.arch.lora.rank).append_to(words);
+      derive_update(update->second, matrix, read_folded(gains, matrix), design.arch.lora.rank).append_to(words);
     } else {
       words.resize(words.size() + LowRankUpdate::words(design.arch.lora.rank, matrix.rows, matrix.columns));
     }

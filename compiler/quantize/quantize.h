@@ -6,6 +6,7 @@
 #include <optional>
 #include <string>
 
+#include "compiler/interpret/balance.h"
 #include "compiler/quantize/recipe.h"
 #include "models/checkpoint/model.h"
 #include "models/image/design.h"
@@ -27,7 +28,8 @@ struct QuantizeOptions {
   QuantizeMethod method = QuantizeMethod::kCalibrated;
   uint64_t seed = 0;                           // Of random weights, and of the text that a model samples.
   std::optional<CalibrationText> calibration;  // In place of text that the model samples.
-  std::filesystem::path work_folder;  // Where calibration saves its progress. Created if needed; empty for none.
+  int tokens = 0;                              // To calibrate on. 0 for the default.
+  std::filesystem::path work_folder;  // Where calibration saves its work. Created if needed; empty for a temporary one.
   int threads = 0;                    // 0 for all cores. The count never changes the result.
 };
 
@@ -35,7 +37,8 @@ struct QuantizeOptions {
 Recipe choose_recipe(const Model& model, const Architecture& arch, const QuantizeOptions& options);
 
 // Writes the file `path` with every constant of the design's program. The same inputs give the same bytes.
-void write_rom(const Design& design, const Model& model, const QuantizeOptions& options,
-               const std::filesystem::path& path);
+// Returns the balance that is folded into the constants.
+Balance write_rom(const Design& design, const Model& model, const QuantizeOptions& options,
+                  const std::filesystem::path& path);
 
 }  // namespace hardwire

@@ -1,6 +1,7 @@
 // The choices that depend on a model's weights and change its program.
 #pragma once
 
+#include <cmath>
 #include <string>
 #include <vector>
 
@@ -9,9 +10,17 @@ namespace hardwire {
 struct Recipe {
   bool fold_gains = false;  // The residual stream's norm gains multiply the columns of the matrices that follow.
   bool rotate = false;      // The residual stream is rotated. Needs fold_gains.
-  // The layers' matrices, most sensitive first; empty for the fixed order. The compiler walks the list, and gives
-  // weights.high_bits to each matrix that still fits weights.high_share.
+  // Matrices, most sensitive for their size first; empty for the fixed order. The next two are empty, or have an entry
+  // for each of these.
   std::vector<std::string> most_sensitive;
+  std::vector<double> losses;  // The KL that the matrix is expected to add at 4 bits, without a trellis.
+  std::vector<int> widths;     // Of a chip that is being compiled again.
 };
+
+// Each bit quarters the squared error, and so the KL. The trellis's share is measured on normal weights.
+inline double expected_loss(double at_4_bits, int bits, bool trellis) {
+  constexpr double kTrellisShare = 0.8;
+  return std::ldexp(at_4_bits, 2 * (4 - bits)) * (trellis ? kTrellisShare : 1);
+}
 
 }  // namespace hardwire

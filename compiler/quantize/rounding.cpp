@@ -3,18 +3,18 @@
 #include <algorithm>
 #include <cmath>
 #include <cstring>
-#include <numeric>
 
 #include "compiler/quantize/codebook.h"
 #include "compiler/quantize/error_context.h"
 #include "compiler/quantize/exact_grid.h"
+#include "compiler/quantize/feedback.h"
+#include "models/isa/trellis.h"
 
 namespace hardwire {
 namespace {
 
-constexpr int kRowsAtOnce = 64;
-constexpr int kSampleGroups = 512;  // To fit levels on.
-constexpr int kLargestScale = 29;   // Of a row before the search, which may go a little higher.
+constexpr int kLongestRun = 640;
+constexpr int kSampleGroups = 256;  // To fit levels on.
 
 QuantizedMatrix with_biases(const DerivedWeights& weights, QuantizedMatrix result) {
   const std::vector<float> bias = weights.bias();
@@ -33,14 +33,13 @@ QuantizedMatrix start_matrix(const DerivedWeights& weights, std::vector<Levels> 
 // tensor.
 template <typename Body>
 void for_rows(const DerivedWeights& weights, ThreadPool& pool, const Body& body) {
-  const int rows = weights.matrix().rows;
+  const int rows = weights.matrix().rows, run = rows_in_run(weights.matrix());
   const Derivation& from = weights.matrix().from;
   const std::string source = from.input_gain.empty() ? from.tensor : from.tensor + " times " + from.input_gain;
-  const int64_t runs = ceil_div(rows, kRowsAtOnce);
+  const int64_t runs = ceil_div(rows, run);
   pool.parallel_for(runs * weights.matrix().copies, [&](int64_t item) {
-    const auto within = static_cast<int>(item % runs * kRowsAtOnce),
-               first = static_cast<int>(item / runs) * rows + within;
-    const std::vector<float> values = weights.rows(first, std::min(kRowsAtOnce, rows - within));
+    const auto within = static_cast<int>(item % runs * run), first = static_cast<int>(item / runs) * rows + within;
+    const std::vector<float> values = weights.rows(first, std::min(run, rows - within));
     with_error_context(source, [&] { body(first, values); });
   });
 }
@@ -98,81 +97,14 @@ std::vector<float> sample_groups(const DerivedWeights& weights) {
   return sample;
 }
 
-// Rounds a run of rows together, so that passing their errors on is a matrix product.
-class CompensatedRows {
- public:
-  CompensatedRows(const Codebook& codebook, const Metric* metric, QuantizedMatrix& result)
-      : codebook_(codebook), metric_(metric), result_(result), width_(result.columns), columns_(width_) {
-    std::iota(columns_.begin(), columns_.end(), 0);
-    if (metric != nullptr) columns_ = metric->columns;
-  }
-
-  void round(int first_row, std::span<const float> values) {
-    first_row_ = first_row;
-    const int64_t rows = std::ssize(values) / width_;
-    wanted_.resize(values.size());
-    for (int64_t row = 0; row < rows; ++row) normalise(row, values.subspan(row * width_, width_));
-    targets_ = wanted_;
-    std::vector<float> errors(rows * kBlockSize);
-    for (int64_t end = width_; end > 0;) {
-      const int64_t size = std::ssize(group_of(values.first(width_), columns_[end - 1] / kBlockSize));
-      const int64_t begin = end - size;
-      for (int64_t row = 0; row < rows; ++row) round_group(row, begin, std::span(errors).subspan(row * size, size));
-      if (metric_ != nullptr && begin > 0) {
-        matmul({errors.data(), rows, size}, {&metric_->factor[begin * width_], size, begin, width_}, targets_.data(),
-               width_, nullptr, 1, 1);
-      }
-      end = begin;
-    }
-  }
-
- private:
-  // Chooses the row's factor, and puts its weights in those units and in the metric's order.
-  void normalise(int64_t row, std::span<const float> values) {
-    float largest = 0;
-    for (int group = 0; group < result_.groups(); ++group) {
-      const auto members = group_of(values, group);
-      largest =
-          std::max(largest, std::min(codebook_.covering_scale(members, 1), codebook_.covering_scale(members, -1)));
-    }
-    const double factor = to_real(result_.factors[first_row_ + row] = encode_factor(largest / kLargestScale));
-    const float per_unit = factor == 0 ? 0 : static_cast<float>(1 / factor);
-    for (int64_t place = 0; place < width_; ++place) wanted_[row * width_ + place] = values[columns_[place]] * per_unit;
-  }
-
-  void round_group(int64_t row, int64_t begin, std::span<float> errors) {
-    const float* wanted = &wanted_[row * width_ + begin];
-    const std::span<float> targets(&targets_[row * width_ + begin], errors.size());
-    GroupMetric metric;
-    if (metric_ != nullptr) {
-      metric = {&metric_->factor[begin * (width_ + 1)], width_};
-      // Moves the targets to where the group would best lie if it needed no rounding. Its scale should suit that.
-      for (size_t i = targets.size(); i-- > 0;) {
-        const float error = wanted[i] - targets[i];
-        for (size_t j = 0; j < i; ++j) targets[j] += error * metric.row(i)[j];
-      }
-    }
-    const RoundedGroup rounded = codebook_.round(targets, metric);
-    const int64_t stored_row = first_row_ + row;
-    result_.scales[stored_row * result_.groups() + columns_[begin] / kBlockSize] = static_cast<int8_t>(rounded.scale);
-    for (size_t i = 0; i < errors.size(); ++i) {
-      result_.codes[stored_row * width_ + columns_[begin + i]] = rounded.codes[i];
-      errors[i] = wanted[i] - static_cast<float>(rounded.scale) * codebook_.level(rounded.codes[i]);
-    }
-  }
-
-  const Codebook& codebook_;
-  const Metric* metric_;
-  QuantizedMatrix& result_;
-  int64_t width_;
-  std::vector<int> columns_;
-  int64_t first_row_ = 0;
-  std::vector<float> wanted_, targets_;  // [row][place]: the weights, and the same plus the errors passed on so far.
-};
-
 }  // namespace
 
+int rows_in_run(const Matrix& matrix) {
+  return static_cast<int>(round_up(ceil_div(matrix.rows, ceil_div(matrix.rows, kLongestRun)), kBlockSize));
+}
+
 QuantizedMatrix round_nearest(const DerivedWeights& weights, ThreadPool& pool) {
+  if (weights.matrix().trellis) return round_calibrated(weights, {}, pool);
   if (auto kept = keep_grid(weights, pool)) return with_biases(weights, std::move(kept->values));
   QuantizedMatrix result = start_matrix(weights, even_levels(weights.matrix().planes));
   for_rows(weights, pool, [&](int row, std::span<const float> values) {
@@ -183,13 +115,17 @@ QuantizedMatrix round_nearest(const DerivedWeights& weights, ThreadPool& pool) {
   return result;
 }
 
-QuantizedMatrix round_calibrated(const DerivedWeights& weights, std::span<const Metric> metrics, ThreadPool& pool) {
+QuantizedMatrix round_calibrated(const DerivedWeights& weights, const Metrics& metrics, ThreadPool& pool) {
   if (auto kept = keep_grid(weights, pool)) return with_biases(weights, std::move(kept->values));
-  const Codebook codebook = fit_codebook(weights.matrix().planes, sample_groups(weights));
+  const Matrix& matrix = weights.matrix();
+  const Codebook codebook = fit_codebook(matrix.planes, sample_groups(weights), matrix.trellis);
   QuantizedMatrix result = start_matrix(weights, codebook.levels());
+  const int run = rows_in_run(matrix);
   for_rows(weights, pool, [&](int first_row, std::span<const float> values) {
-    const Metric* metric = metrics.empty() ? nullptr : &metrics[first_row / weights.matrix().rows];
-    CompensatedRows(codebook, metric, result).round(first_row, values);
+    const int copy = first_row / matrix.rows;
+    const int64_t index = copy * ceil_div(matrix.rows, run) + first_row % matrix.rows / run;
+    round_rows(codebook, values, metrics.inputs.empty() ? nullptr : &metrics.inputs[copy],
+               metrics.outputs.empty() ? nullptr : &metrics.outputs[index], first_row, result);
   });
   return result;
 }
@@ -202,6 +138,14 @@ QuantizedMatrix draw_matrix(const Matrix& matrix, double size, Random& random) {
   for (size_t start = 0; start < result.codes.size(); start += sizeof mask) {
     const uint64_t codes = random.next() & mask;
     std::memcpy(&result.codes[start], &codes, std::min(sizeof mask, result.codes.size() - start));
+  }
+  for (int64_t row = 0; matrix.trellis && row < result.rows; ++row) {
+    uint32_t path = 0;
+    for (int column = matrix.columns; column-- > 0;) {
+      uint8_t& code = result.codes[row * matrix.columns + column];
+      path = (column % kBlockSize == kBlockSize - 1 ? 0 : path << 1) | (code & 1);
+      code = static_cast<uint8_t>((code & ~3) | trellis_subset(path));
+    }
   }
   for (int8_t& scale : result.scales) scale = static_cast<int8_t>(random.between(-kMaxGroupScale, kMaxGroupScale));
   const double level_square = (levels * levels + 2) / 12.0, scale_square = kMaxGroupScale * (kMaxGroupScale + 1) / 3.0;

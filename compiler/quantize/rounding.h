@@ -9,12 +9,21 @@
 
 namespace hardwire {
 
-// Evenly spaced levels, of which the outermost just reaches each group's extreme.
+// Errors pass between the rows of a run. A copy's runs are about equal, and start on a multiple of kBlockSize.
+int rows_in_run(const Matrix& matrix);
+
+// Either list may be empty, and then no errors pass that way.
+struct Metrics {
+  std::span<const Metric> inputs;   // For each copy.
+  std::span<const Metric> outputs;  // For each run of each copy.
+};
+
+// Evenly spaced levels, of which the outermost just reaches each group's extreme. A trellis code has no nearest level,
+// and is searched as below with no metrics.
 QuantizedMatrix round_nearest(const DerivedWeights& weights, ThreadPool& pool);
 
-// Fitted levels and searched scales. With a metric for each copy, the columns that remain make up for each error, as in
-// GPTQ.
-QuantizedMatrix round_calibrated(const DerivedWeights& weights, std::span<const Metric> metrics, ThreadPool& pool);
+// Fitted levels and searched scales. The weights that remain make up for each error, as the metrics say.
+QuantizedMatrix round_calibrated(const DerivedWeights& weights, const Metrics& metrics, ThreadPool& pool);
 
 // Weights of mean zero, whose root mean square is `size`.
 QuantizedMatrix draw_matrix(const Matrix& matrix, double size, Random& random);

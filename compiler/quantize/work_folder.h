@@ -1,32 +1,38 @@
 // What a calibration has finished, kept on disk so that an interrupted calibration can resume.
 #pragma once
 
+#include <cstdio>
 #include <filesystem>
+#include <memory>
 #include <optional>
 #include <string>
 #include <string_view>
 #include <vector>
 
 #include "compiler/quantize/quantize.h"
+#include "models/support/temp_folder.h"
 
 namespace hardwire {
 
-// The name of the recipe search's record. It includes the settings that the search depends on.
-std::string search_record(const Architecture& arch);
-
 // Holds named records, each of some vectors of plain values. A record that is damaged, or that was made from another
 // model, seed or calibration text, counts as absent. The folder is made with its first record, and without
-// options.work_folder nothing is kept.
+// options.work_folder it is temporary.
 class WorkFolder {
  public:
   WorkFolder(const Model& model, const QuantizeOptions& options);
 
-  // Whether a calibration for `arch` would take up all the work under options.work_folder.
-  bool resumes_all(const Architecture& arch) const;
+  // Whether this calibration would take up all the work under options.work_folder.
+  bool resumes_all() const;
+
+  // Waits for other processes that share the folder, so that only one of them measures and the others read its results.
+  using Lock = std::unique_ptr<std::FILE, int (*)(std::FILE*)>;
+  Lock lock() const;
+
+  void save_text(std::string_view text) const;  // For a person, or another quantiser, to read.
+  void remove(const std::string& name) const;
 
   template <typename... T>
   void save(const std::string& name, const std::vector<T>&... parts) const {
-    if (folder_.empty()) return;
     std::string record;
     (append(record, parts), ...);
     write(name, record);
@@ -58,9 +64,11 @@ class WorkFolder {
     rest.remove_prefix(rest.copy(reinterpret_cast<char*>(part.data()), size));
   }
 
+  void create() const;
   void write(const std::string& name, std::string& record) const;
   std::optional<std::string> read(const std::string& name) const;
 
+  std::optional<TempFolder> temporary_;
   std::filesystem::path folder_;
 };
 

@@ -79,7 +79,7 @@ struct Design {
   int pipeline_dies() const { return stages.back().die + arch.die.group; }
 };
 
-inline constexpr int kImageVersion = 4;
+inline constexpr int kImageVersion = 5;
 
 // The design as an image stores it, without its identity.
 std::string to_text(const Design& design);

@@ -36,8 +36,10 @@ void check_memories(const Design& design) {
   };
   for (const Matrix& matrix : design.program.matrices) {
     for (const int bits : matrix.planes) require_within(matrix.name, "a plane", bits, 1, arch.weights.code_bits);
-    require_within(matrix.name, "the sum of its planes", matrix.bits(), 2,
+    require_within(matrix.name, "the sum of its planes", weight_bits(matrix.planes), 2,
                    matrix.memory == Memory::kOffDie ? kMaxOffDieWeightBits : kMaxWeightBits);
+    require(!matrix.trellis || (arch.weights.trellis && matrix.planes.front() >= 2), matrix.name,
+            "may be a trellis code only with weights.trellis, and with two bits or more in its first plane");
     check_place(matrix.name, matrix.memory);
   }
   for (const Gain& gain : design.program.gains) check_place(gain.name, gain.memory);

@@ -136,7 +136,7 @@ nlohmann::json written(const Value& value) {
 FIELDS(RowPattern, offsets, period, scales)
 FIELDS(Derivation, tensor, scale, bias, input_gain, rotate_inputs, rotate_outputs, first_row, first_column, pattern,
        transform, transposed, own_bias)
-FIELDS(Matrix, name, rows, columns, planes, from, copies, active, memory)
+FIELDS(Matrix, name, rows, columns, planes, from, copies, active, memory, trellis)
 FIELDS(Gain, name, width, epsilon, from, memory, of_norm)
 FIELDS(RopeTable, frequencies)
 FIELDS(State, kind, width, memory)
@@ -144,7 +144,8 @@ FIELDS(Buffer, kind, width)
 FIELDS(Timing, work, per_kv_row, pipeline, wires, busy)
 FIELDS(Router, sigmoid, normalize, groups, kept_groups)
 FIELDS(Instruction, opcode, unit, name, layer, inputs, output, constant, state, window, waits, only_to_sample, timing,
-       split, share, experts, active_experts, link_bytes, head_dim, limit, router, chunked, top_positions)
+       split, share, experts, active_experts, link_bytes, head_dim, limit, router, chunked, top_positions, rotates,
+       centers)
 FIELDS(Program, instructions, buffers, matrices, gains, rope_tables, states, vocabulary)
 FIELDS(ModelSummary, name, parameters, macs_per_token, max_positions, stop_ids)
 FIELDS(KvCache, banks, page_tokens, pages)

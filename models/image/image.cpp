@@ -156,6 +156,13 @@ Provenance provenance_of(const fs::path& folder, const Json& manifest) {
   return provenance;
 }
 
+AccuracyCheck check_of(const fs::path& folder, const Json& json) {
+  const AccuracyCheck check{json.at("tokens"), json.at("kl_divergence"), json.at("largest_cause")};
+  if (check.tokens < 1 || check.kl_divergence < 0 || std::ranges::count(kLossCauses, check.largest_cause) == 0)
+    damaged(folder / kManifest, "its check is no result of a check");
+  return check;
+}
+
 // The draft's manifest must be among the checked files, and it covers the draft's others.
 void open_draft_model(Image& image, const Json& files) {
   const std::string manifest = (image.draft_folder() / kManifest).lexically_relative(image.folder).string();
@@ -209,6 +216,7 @@ Image open_image(const fs::path& folder) {
 
     Image image{.folder = folder, .provenance = provenance_of(folder, manifest)};
     check_listed(image, files);
+    if (manifest.contains("check")) image.check = check_of(folder, manifest["check"]);
     image.version = manifest["version"];
     image.design =
         parse_design(read_text(folder / kDesign, kMaxDesignBytes), (folder / kDesign).string(), image.version);
@@ -231,6 +239,10 @@ uint64_t seal_image(const Image& image) {
                    {"method", image.provenance.method}};
   for (const auto& [key, field] : kOptionalKeys) {
     if (!(image.provenance.*field).empty()) manifest[key] = image.provenance.*field;
+  }
+  if (const auto& check = image.check) {
+    manifest["check"] = {
+        {"tokens", check->tokens}, {"kl_divergence", check->kl_divergence}, {"largest_cause", check->largest_cause}};
   }
   std::vector<std::string> names;
   for_each_file(image.folder, [&](const std::string& name) { names.push_back(name); });

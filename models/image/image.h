@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <optional>
 #include <string>
 
 #include "models/image/design.h"
@@ -18,6 +19,14 @@ struct Provenance {
   std::string checkpoint;         // A checksum of the weights that were rounded, if the image records it.
 };
 
+// How far the chip's predictions lay from the float model's when it was compiled.
+struct AccuracyCheck {
+  int tokens = 0;
+  double kl_divergence = 0;
+  std::string largest_cause;  // One of kLossCauses.
+};
+inline constexpr const char* kLossCauses[] = {"weights", "activations", "kv", "tables"};
+
 struct Image {
   std::filesystem::path folder;
   Design design;
@@ -25,6 +34,7 @@ struct Image {
   std::string model_config;            // Lets a study compile the same network again. An older image has none.
   int version = kImageVersion;         // As stored.
   std::shared_ptr<const Image> draft;  // Of design.draft. It is a whole image, in a folder of this one.
+  std::optional<AccuracyCheck> check;  // Only of a chip with a checkpoint's weights.
 
   // Throws an InputError if the chip can only be timed.
   void require_rom() const;
@@ -33,7 +43,7 @@ struct Image {
   std::filesystem::path rom_file() const { return folder / "rom.safetensors"; }
   std::filesystem::path tokenizer_folder() const { return folder / "tokenizer"; }
   std::filesystem::path draft_folder() const { return folder / "draft"; }
-  // The norms' gains that are folded into matrices which an adapter may change.
+  // The factors that are folded into matrices which an adapter may change.
   std::filesystem::path folded_gains_file() const { return folder / "folded_gains.safetensors"; }
 
   void set_draft(Image image);

@@ -1,24 +1,13 @@
 #include "models/image/tile_roms.h"
 
 #include <algorithm>
-#include <bit>
 #include <vector>
 
+#include "models/isa/trellis.h"
 #include "models/numerics/packing.h"
 
 namespace hardwire {
 namespace {
-
-// One bit of each of a block's codes. The multiplication gathers a bit from each of eight bytes into the top one.
-uint32_t bit_slice(const std::array<uint8_t, kBlockSize>& codes, int bit) {
-  uint32_t slice = 0;
-  int first = 0;
-  for (const uint64_t eight : std::bit_cast<std::array<uint64_t, kBlockSize / 8>>(codes)) {
-    slice |= static_cast<uint32_t>((eight >> bit & 0x0101010101010101) * 0x0102040810204080 >> 56) << first;
-    first += 8;
-  }
-  return slice;
-}
 
 // The words for one group of outputs and one block of inputs: the scales, then each bit of each plane's codes.
 void emit_words(const PackedMatrix& matrix, int first_row, int outputs, int block,
@@ -36,8 +25,10 @@ void emit_words(const PackedMatrix& matrix, int first_row, int outputs, int bloc
   int code_bit = 0;
   for (const int bits : matrix.planes) {
     for (int bit = 0; bit < bits; ++bit, ++code_bit) {
+      if (matrix.trellis && code_bit == 0) continue;
+      const bool is_path = matrix.trellis && code_bit == 1;
       Bits word;
-      for (const auto& row : codes) word.add(bit_slice(row, code_bit), kBlockSize);
+      for (const auto& row : codes) word.add(is_path ? trellis_path(row) : bit_slice(row, code_bit), kBlockSize);
       take(1 + bit, word);
     }
   }
@@ -54,8 +45,8 @@ std::string tile_rom_name(int rom) { return rom == 0 ? "scales" : "code" + std::
 void add_tile_words(TileWords& words, const MatrixFormat& matrix, const TileGrid& grid, int row, int column) {
   const int64_t pairs = pairs_on_tile(matrix, grid, row, column);
   words[0] += pairs;
-  for (const int bits : matrix.planes) {
-    for (int bit = 0; bit < bits; ++bit) words[1 + bit] += pairs;
+  for (size_t plane = 0; plane < matrix.planes.size(); ++plane) {
+    for (int bit = matrix.first_stored_bit(plane); bit < matrix.planes[plane]; ++bit) words[1 + bit] += pairs;
   }
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include <array>
+#include <bit>
 #include <cstdint>
 #include <span>
 
@@ -39,6 +40,9 @@ constexpr int weight_bits(std::span<const int> planes) {
   return bits;
 }
 
+// A trellis code's lowest bit follows from its neighbours, and takes no ROM.
+constexpr int stored_bits(std::span<const int> planes, bool trellis) { return weight_bits(planes) - (trellis ? 1 : 0); }
+
 // Stands for multiplier / 2^shift. Each row of a matrix has one, and each channel of a gain.
 struct Factor {
   int16_t multiplier = 0;
@@ -56,6 +60,9 @@ constexpr int accumulator_bits(int columns) {
   return kLevelBits + kActivationBits + kGroupScaleBits - 2 + kMaxExponent +
          ceil_log2(int64_t{block_count(columns)} * kBlockSize);
 }
+
+// A Hadamard transform of a head has so many levels of adders. It works on runs of two to that power.
+constexpr int hadamard_levels(int head_dim) { return std::countr_zero(static_cast<unsigned>(head_dim)); }
 
 inline constexpr int kMinKvBits = 4, kMaxKvBits = 16;
 inline constexpr int kMaxHeadDim = 1 << 10;

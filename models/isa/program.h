@@ -25,9 +25,10 @@ struct Matrix {
   // A layer's experts, or a matrix for each head, are several of this size. A token uses `active` copies.
   int copies = 1, active = 1;
   Memory memory = Memory::kRom;
+  bool trellis = false;  // The codes follow trellis.h, so the ROM leaves out one of their bits.
 
-  int bits() const { return weight_bits(planes); }
-  MatrixFormat format() const { return {rows, columns, planes, !from.bias.empty(), copies, active, memory}; }
+  int bits() const { return stored_bits(planes, trellis); }
+  MatrixFormat format() const { return {rows, columns, planes, !from.bias.empty(), copies, active, memory, trellis}; }
   int64_t weights() const { return int64_t{rows} * columns * copies; }
   int stacked_rows() const { return rows * copies; }  // Of all the copies, one below another.
 };
@@ -134,7 +135,10 @@ struct Instruction {
   Router router;          // kRoute and kCombine.
   bool chunked = false;   // The window does not slide, but starts anew at each multiple of its length.
   int top_positions = 0;  // Sparse attention reads only so many of the visible positions. 0 reads all.
+  bool rotates = false;   // kAttention: queries and keys pass a Hadamard transform, and the cache may clip.
+  bool centers = false;   // kAttention: the gain holds offsets to subtract from the rotated keys, and not sinks.
 
+  bool has_sinks() const { return opcode == Opcode::kAttention && constant >= 0 && !centers; }
   bool routed() const { return experts > 0 && split == Split::kCopies; }
   // How many experts' results lie side by side in the output.
   int output_runs() const {

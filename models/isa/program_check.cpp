@@ -91,6 +91,8 @@ class OperandCheck {
     require_within(step.name, "head_dim", step.head_dim, 0, has_heads ? kMaxHeadDim : 0);
     if (step.limit != 0 || step.opcode == Opcode::kClampedSwiglu)
       require_real_within(step.name, "limit", step.limit, kMinLimit, kMaxLimit);
+    require(step.opcode == Opcode::kAttention || (!step.rotates && !step.centers), step.name,
+            "must be an attention to rotate or center its keys");
     check_experts(step);
     check_indices(step);
     check_types(step);
@@ -150,6 +152,10 @@ class OperandCheck {
       const bool is_norm = step.opcode == Opcode::kNorm || step.opcode == Opcode::kHeadNorm;
       require(program_.gains[step.constant].of_norm == is_norm, step.name,
               "must have a norm's gain if it is a norm, and only then");
+    }
+    if (op.constant == ConstantKind::kMatrix) {
+      require(op.unit == Unit::kTiles || !program_.matrices[step.constant].trellis, step.name,
+              "must not read a trellis code, which only tiles decode");
     }
     check("state", step.state, op.has_state, std::ssize(states_taken_));
     if (!op.has_state) return;
@@ -259,7 +265,9 @@ class OperandCheck {
         const int key_width = state_of(step, State::Kind::kKeyValue).width;
         require_whole_heads(step, key_width, step.head_dim);
         require(width % key_width == 0, step.name, "must have a whole number of query heads for each key");
-        require_factors(step, width / step.head_dim);
+        require_factors(step, step.centers ? key_width : width / step.head_dim);
+        require(!step.centers || (step.rotates && step.constant >= 0 && step.limit == 0), step.name,
+                "may center its keys only if it rotates them, has a gain and has no soft cap");
         return {{width, key_width, key_width}, width};
       }
       case Opcode::kLatentAttention: return latent_widths(step, given);

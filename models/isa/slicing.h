@@ -28,8 +28,11 @@ struct MatrixFormat {
   int copies = 1;  // Each lies on the tiles in the same way.
   int active = 1;  // The copies that a token runs, one after another.
   Memory memory = Memory::kRom;
+  bool trellis = false;
 
-  int bits() const { return weight_bits(planes); }
+  int bits() const { return stored_bits(planes, trellis); }
+  // The lowest bit of a plane's codes that the ROM holds.
+  int first_stored_bit(size_t plane) const { return trellis && plane == 0 ? 1 : 0; }
   auto operator<=>(const MatrixFormat&) const = default;
 };
 

@@ -8,12 +8,44 @@
 #include "models/numerics/tables.h"
 
 namespace hardwire {
+namespace {
 
-void KvTile::store(int slot, std::span<const Wide> key, std::span<const Wide> value, int bits) {
+int64_t rotate(std::span<Wide> heads, int levels, int shift, std::span<const Factor> offsets) {
+  for (size_t half = 1; half < size_t{1} << levels; half *= 2) {
+    for (size_t start = 0; start < heads.size(); start += 2 * half) {
+      for (size_t i = start; i < start + half; ++i) {
+        const Wide low = heads[i], high = heads[i + half];
+        heads[i] = low + high;
+        heads[i + half] = low - high;
+      }
+    }
+  }
+  Saturator saturate;
+  for (size_t i = 0; i < heads.size(); ++i) {
+    const Factor offset = offsets.empty() ? Factor() : offsets[i];
+    heads[i] = saturate.clamp(round_shift(heads[i], shift) -
+                              round_shift(Wide{offset.multiplier} << kWideFractionBits, offset.shift));
+  }
+  return saturate.count();
+}
+
+}  // namespace
+
+int64_t rotate_queries(std::span<Wide> heads, int head_dim) {
+  const int levels = hadamard_levels(head_dim);
+  return rotate(heads, levels, levels / 2, {});
+}
+
+int64_t rotate_keys(std::span<Wide> heads, int head_dim, std::span<const Factor> offsets) {
+  const int levels = hadamard_levels(head_dim);
+  return rotate(heads, levels, levels - levels / 2, offsets);
+}
+
+void KvTile::store(int slot, std::span<const Wide> key, std::span<const Wide> value, int bits, bool clips) {
   std::array<int16_t, kMaxHeadDim> mantissas;
-  key_exponents[slot] = share_exponent(key, bits, mantissas.data());
+  key_exponents[slot] = share_exponent(key, bits, mantissas.data(), clips);
   for (int i = 0; i < head_dim; ++i) keys[key_index(slot, i)] = mantissas[i];
-  value_exponents[slot] = share_exponent(value, bits, mantissas.data());
+  value_exponents[slot] = share_exponent(value, bits, mantissas.data(), clips);
   for (int i = 0; i < head_dim; ++i) values[value_index(slot, i)] = mantissas[i];
 }
 

@@ -41,9 +41,12 @@ int QuantizedMatrix::level(unsigned code) const { return sum_of_levels(planes, l
 
 void QuantizedMatrix::decode_row(int row, std::span<float> real) const {
   const double factor = to_real(factors[row]);
-  for (int column = 0; column < columns; ++column) {
-    const int scale = scales[int64_t{row} * groups() + column / kBlockSize];
-    real[column] = static_cast<float>(factor * scale * level(codes[int64_t{row} * columns + column]));
+  std::array<int, 1 << kMaxWeightBits> level_of_code;
+  for (unsigned code = 0; code < 1U << weight_bits(planes); ++code) level_of_code[code] = level(code);
+  for (int first = 0; first < columns; first += kBlockSize) {
+    const double step = factor * scales[int64_t{row} * groups() + first / kBlockSize];
+    for (int column = first; column < std::min(first + kBlockSize, columns); ++column)
+      real[column] = static_cast<float>(step * level_of_code[codes[int64_t{row} * columns + column]]);
   }
 }
 

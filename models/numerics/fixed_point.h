@@ -50,12 +50,14 @@ class Saturator {
   int64_t limit_, count_ = 0;
 };
 
-// Rounds `values` to signed `bits`-bit mantissas that share the returned exponent.
+// Rounds `values` to signed `bits`-bit mantissas that share the returned exponent. With `clips`, a value that is less
+// than two steps beyond the mantissas' range is clamped, and does not halve the others' precision.
 template <typename Mantissa>
-int share_exponent(std::span<const Wide> values, int bits, Mantissa* mantissas) {
-  uint64_t magnitudes = 0;
-  for (const Wide value : values) magnitudes |= std::abs(value);
-  const int exponent = std::max(0, static_cast<int>(std::bit_width(magnitudes)) - (bits - 1));
+int share_exponent(std::span<const Wide> values, int bits, Mantissa* mantissas, bool clips = false) {
+  uint64_t largest = 0;
+  for (const Wide value : values) largest = std::max<uint64_t>(largest, std::abs(value));
+  int exponent = std::max(0, static_cast<int>(std::bit_width(largest)) - (bits - 1));
+  if (clips && exponent > 0 && largest >> (exponent - 1) < (1U << (bits - 1)) + 2) --exponent;
   const Wide half = Wide{1} << exponent >> 1, limit = (1 << (bits - 1)) - 1;
   for (const Wide value : values) {
     *mantissas++ = static_cast<Mantissa>(std::clamp((value + half) >> exponent, -limit, limit));

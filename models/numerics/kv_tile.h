@@ -17,8 +17,8 @@ struct KvTile {
 
   explicit KvTile(int dim) : head_dim(dim), keys(kSlots * padded(dim)), values(keys.size()) {}
 
-  // Rounds a position's key and value to `bits` bits each.
-  void store(int slot, std::span<const Wide> key, std::span<const Wide> value, int bits);
+  // Rounds a position's key and value to `bits` bits each, as share_exponent does.
+  void store(int slot, std::span<const Wide> key, std::span<const Wide> value, int bits, bool clips = false);
 
   static int key_index(int slot, int channel) { return (channel / 2 * kSlots + slot) * 2 + channel % 2; }
   int value_index(int slot, int channel) const { return (slot / 2 * padded(head_dim) + channel) * 2 + slot % 2; }

@@ -4,6 +4,8 @@
 #include <bit>
 #include <cstring>
 
+#include "models/isa/trellis.h"
+
 namespace hardwire {
 namespace {
 
@@ -91,6 +93,28 @@ std::array<uint8_t, kBlockSize> unpack_codes(const PackedMatrix& matrix, int row
     first += bits;
   }
   return std::bit_cast<std::array<uint8_t, kBlockSize>>(quads);
+}
+
+// The multiplication gathers a bit from each of eight bytes into the top one.
+uint32_t bit_slice(const std::array<uint8_t, kBlockSize>& codes, int bit) {
+  uint32_t slice = 0;
+  int first = 0;
+  for (const uint64_t eight : std::bit_cast<std::array<uint64_t, kBlockSize / 8>>(codes)) {
+    slice |= static_cast<uint32_t>((eight >> bit & 0x0101010101010101) * 0x0102040810204080 >> 56) << first;
+    first += 8;
+  }
+  return slice;
+}
+
+// Both bits are convolutions of the stored bits, and convolutions commute.
+bool follows_trellis(const PackedMatrix& matrix) {
+  for (int row = 0; row < matrix.rows; ++row) {
+    for (int group = 0; group < block_count(matrix.columns); ++group) {
+      const std::array<uint8_t, kBlockSize> codes = unpack_codes(matrix, row, group);
+      if (trellis_bit_1(bit_slice(codes, 0)) != trellis_bit_0(bit_slice(codes, 1))) return false;
+    }
+  }
+  return true;
 }
 
 QuantizedMatrix PackedMatrix::unpack(int first_row, int row_count) const {

@@ -39,6 +39,12 @@ std::vector<int8_t> pack_scales(const QuantizedMatrix& matrix);
 // One row's group, in the form of QuantizedMatrix::codes.
 std::array<uint8_t, kBlockSize> unpack_codes(const PackedMatrix& matrix, int row, int group);
 
+// One bit of each of a group's codes, with column 0 lowest.
+uint32_t bit_slice(const std::array<uint8_t, kBlockSize>& codes, int bit);
+
+// Whether bit 0 of every code is the one that a trellis decoder gives.
+bool follows_trellis(const PackedMatrix& matrix);
+
 // In panels, which is [panel][group], and in rows, which is [panel][group][row].
 constexpr int64_t group_index(int columns, int panel, int group) {
   return int64_t{panel} * block_count(columns) + group;

@@ -189,8 +189,10 @@ Rom::Rom(const std::filesystem::path& path, const Program& program) {
                           .codes = part_of(map_tensor<uint8_t>(*file, tensors[kCodes]), copy, shape.copies),
                           .scales = part_of(map_tensor<int8_t>(*file, tensors[kScales]), copy, shape.copies),
                           .factors = part_of(map_tensor<Factor>(*file, tensors[kFactors]), copy, shape.copies),
-                          .biases = part_of(biases, copy, shape.copies)});
+                          .biases = part_of(biases, copy, shape.copies),
+                          .trellis = shape.trellis});
         check_values(copies.back());
+        if (shape.trellis && !follows_trellis(copies.back())) throw Fault("its codes do not follow the trellis");
       }
     });
   }

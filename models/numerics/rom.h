@@ -67,6 +67,7 @@ struct PackedMatrix {
   std::span<const int8_t> scales;
   std::span<const Factor> factors;
   std::span<const Wide> biases;
+  bool trellis = false;
 
   QuantizedMatrix unpack() const { return unpack(0, rows); }
   QuantizedMatrix unpack(int first_row, int row_count) const;
@@ -104,11 +105,9 @@ class Rom {
 
 // The bits of mask ROM that hold a constant: codes, scales, levels, factors and biases; factors and epsilon.
 inline int64_t rom_bits(const Matrix& matrix) {
-  int64_t group_bits = kGroupScaleBits, level_bits = 0;
-  for (const int bits : matrix.planes) {
-    group_bits += bits * kBlockSize;
-    level_bits += kLevelBits << bits;
-  }
+  const int64_t group_bits = kGroupScaleBits + matrix.bits() * kBlockSize;
+  int64_t level_bits = 0;
+  for (const int bits : matrix.planes) level_bits += kLevelBits << bits;
   const int row_bits = kFactorBits + (matrix.from.bias.empty() ? 0 : kBiasBits);
   return int64_t{matrix.rows} * matrix.copies * (block_count(matrix.columns) * group_bits + row_bits) + level_bits;
 }

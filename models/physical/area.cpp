@@ -65,9 +65,11 @@ void add_tile_weights(Contents& contents, const Architecture& arch, const StageR
                       count * pairs_on_tile(matrix, {.outputs = grid.outputs}, 0, 0)};
     const auto add = [&](Words& words) { words = {words.on_tile + pairs.on_tile, words.on_grid + pairs.on_grid}; };
     add(arrays[0]);
-    for (const int bits : matrix.planes) std::for_each_n(arrays.begin() + 1, bits, add);
+    for (size_t plane = 0; plane < matrix.planes.size(); ++plane)
+      std::for_each(&arrays[1 + matrix.first_stored_bit(plane)], &arrays[matrix.planes[plane]] + 1, add);
   }
-  for (size_t index = 0; index < arrays.size() && arrays[index].on_tile > 0; ++index) {
+  for (size_t index = 0; index < arrays.size(); ++index) {
+    if (arrays[index].on_tile == 0) continue;
     const int width_bits = index == 0 ? grid.outputs * kGroupScaleBits : arch.tile_lanes();
     const MemoryArray mean{memory, static_cast<double>(width_bits),
                            static_cast<double>(arrays[index].on_grid) / grid.tiles()};
@@ -227,6 +229,20 @@ double expert_gates(const Architecture& arch, const StageResources& resources) {
          held_bits * (technology.register_bit_gates + technology.mux_bit_gates);
 }
 
+// For each lane of attention's Hadamard transform: its levels of adders, an adder and a shifter for the offset, and
+// registers in which a value waits.
+double hadamard_lane_gates(const Technology& technology, const StageResources& resources) {
+  double gates = 0;
+  for (const auto& [shape, count] : resources.caches) {
+    if (!shape.rotates) continue;
+    const int levels = hadamard_levels(shape.head_dim);
+    gates = std::max(gates, (levels + 1) * (kWideBits + levels) * technology.adder_bit_gates +
+                                kWideBits * (kShiftBits * technology.mux_bit_gates +
+                                             (levels + 1) * technology.register_bit_gates / 2));
+  }
+  return gates;
+}
+
 }  // namespace
 
 void StageResources::hold(int number, Buffer buffer) {
@@ -267,7 +283,9 @@ Contents logic(const Technology& technology, double gates) {
 
 double lane_gates(const Architecture& arch) {
   const int more_levels = (1 << arch.weights.code_bits) - kQuotedLevels;
-  return arch.technology.lane_gates + more_levels * arch.technology.lane_level_gates;
+  // A trellis decoder has two exclusive ors, and two multiplexers that pass the later planes by.
+  const double decoder = arch.weights.trellis ? 6 * arch.technology.mux_bit_gates : 0;
+  return arch.technology.lane_gates + more_levels * arch.technology.lane_level_gates + decoder;
 }
 
 // Beside the lanes, a register takes each bit from the ROM's wires, and an adder joins each sum to its column's.
@@ -308,10 +326,11 @@ Contents vector_contents(const Architecture& arch, const StageResources& resourc
   const int width = arch.vector.width;
   const int attention_lanes = std::min(width, BankNeeds(arch, resources).query_width);
   Contents contents =
-      pipelined(technology, width * (technology.vector_lane_gates + technology.drain_lane_gates) +
-                                attention_lanes * technology.attention_lane_gates + technology.sequencer_gates +
-                                arch.fabric.wave_tokens * kTokenBits * technology.register_bit_gates +
-                                expert_gates(arch, resources));
+      pipelined(technology,
+                width * (technology.vector_lane_gates + technology.drain_lane_gates) +
+                    attention_lanes * (technology.attention_lane_gates + hadamard_lane_gates(technology, resources)) +
+                    technology.sequencer_gates + arch.fabric.wave_tokens * kTokenBits * technology.register_bit_gates +
+                    expert_gates(arch, resources));
   contents += stored_in(arch.constant_memory(), technology, kInstructionBits, resources.instructions);
   add_stores(contents, arch, resources, grid);
   for (const Memory memory : kMemories) add_vector_constants(contents, arch, resources, memory);

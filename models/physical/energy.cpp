@@ -137,9 +137,8 @@ class EnergyModel {
     const double pairs = runs * groups * block_count(columns);
     const int sum_bits = accumulator_bits(columns);
 
-    double rom_bits = pairs * arch.tile.outputs * kGroupScaleBits;
+    const double rom_bits = pairs * (arch.tile.outputs * kGroupScaleBits + arch.tile_lanes() * matrix.bits());
     for (const int bits : matrix.planes) {
-      rom_bits += pairs * arch.tile_lanes() * bits;
       const double products = kBlockSize * std::exp2(bits) * multiply(kActivationBits, kLevelBits);
       const double scaling = arch.tile.outputs * (multiply(kDotBits, kGroupScaleBits) + add(sum_bits));
       energy.pj[Energy::kLanes] += pairs * (products + arch.tile_lanes() * lane_pj_ + scaling);
@@ -200,6 +199,9 @@ class EnergyModel {
     token.pj[Energy::kAttention] = moved_bits / kWideBits * technology_.vector_pj;
     token.pj[Energy::kVector] = wide_store(moved_bits);
     token.pj[Energy::kWiring] = wire(moved_bits, site.banks_mm);
+    if (instruction.rotates)
+      token.pj[Energy::kAttention] += (query + key) * (hadamard_levels(instruction.head_dim) + 1) * add(kWideBits);
+    if (instruction.centers) token.pj[Energy::kVector] += read(Memory::kRom, key * kFactorBits);
 
     // The query goes on to every further bank, whose sums come back and are added. Banks lie a shorter side apart.
     const double further_banks = design_.kv.banks - 1, sums = held_[instruction.output];

@@ -193,6 +193,15 @@ void check_together(const Architecture& arch) {
       throw InputError(fmt::format("weights.{} is {}, and ROM takes at most {}", key, bits, most),
                        "fewer bits, or --set weights.memory=hbm");
   }
+  if (arch.is_gpu() && (arch.weights.trellis || arch.weights.budget_bits > kNoBudget)) {
+    throw InputError("weights.trellis and weights.budget_bits describe a ROM, and weights.memory is hbm",
+                     "weights.bits, for a GPU's precision");
+  }
+  if (arch.weights.trellis && arch.weights.high_bits >= kMaxWeightBits) {
+    throw InputError(fmt::format("weights.high_bits is {}, and a trellis code stores at most {}",
+                                 arch.weights.high_bits, kMaxWeightBits - 1),
+                     "fewer bits, or --set weights.trellis=false");
+  }
   if (arch.kv.tokens == kAuto && !arch.is_gpu())
     throw InputError("kv.tokens is auto, which only a GPU's memory can settle", "the tokens that the chip must hold");
   for (const auto& [key, volts] :

@@ -11,7 +11,8 @@
 
 namespace hardwire {
 
-inline constexpr int kAuto = 0;  // A count that the compiler chooses. A compiled design has only real counts.
+inline constexpr int kAuto = 0;      // A count that the compiler chooses. A compiled design has only real counts.
+inline constexpr int kNoBudget = 1;  // weights.budget_bits=none
 
 enum class CoolingKind { kAir, kLiquid };
 enum class WeightMemory { kRom, kHbm };
@@ -67,6 +68,8 @@ struct Architecture {
   struct {
     int bits = 0, high_bits = 0, code_bits = 0;
     double high_share = 0;
+    double budget_bits = kAuto;  // Or kNoBudget.
+    bool trellis = false;
     WeightMemory memory = WeightMemory::kRom;
   } weights;
   struct {

@@ -22,12 +22,16 @@ Timing attention_timing(const Architecture& arch, const AttentionShape& shape, d
   const int bank_tree = ceil_log2(shape.banks);
   const int score = kScoreCycles + ceil_log2(shape.head_dim) + (shape.is_capped ? pipeline::kSoftCap : 0);
   const int divide = kDivideCycles + (shape.has_sinks ? kSinkCycles : 0);
+  // Two levels of adders a cycle, and then a cycle to round, subtract the offsets and saturate.
+  const int rotate = shape.rotates ? (hadamard_levels(shape.head_dim) + 1) / 2 + 1 : 0;
   const int maxima = bank_tree - std::min(kLookaheadCycles, bank_tree + 2 * wire);
-  return pipeline::blocking(
+  Timing timing = pipeline::blocking(
       {.work = 2 * beats(arch, shape.query_width) + shape.vectors_cached() * beats(arch, shape.kv_width),
        .per_kv_row = 2 * static_cast<int>(ceil_div(shape.query_width, shape.multipliers(arch))),
-       .pipeline = deepened(arch, score + maxima + kWeightCycles + bank_tree + divide),
+       .pipeline = deepened(arch, rotate + score + maxima + kWeightCycles + bank_tree + divide),
        .wires = 4 * wire});
+  timing.busy -= deepened(arch, rotate);  // The next key is rotated while the last results leave.
+  return timing;
 }
 
 // The delta rule decays the state, reads it by the key, adds to it and reads it by the query, in two passes.

@@ -30,7 +30,7 @@ struct AttentionShape {
   // A state that does not grow has no kv_width. Each request slot holds so many rows, as wide as the query, and the
   // rows lie across the banks as positions do.
   int state_rows = 0, state_bits = 0;
-  bool is_capped = false, has_sinks = false;
+  bool is_capped = false, has_sinks = false, rotates = false;
 
   int multipliers(const Architecture& arch) const { return std::min(query_width, arch.kv.multipliers); }
   int vectors_cached() const { return latent ? 1 : 2; }

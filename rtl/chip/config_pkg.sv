@@ -15,7 +15,7 @@ package config_pkg;
 
   typedef struct packed {
     int unsigned Stage, Width, Rows, Columns, Outputs, Wires, Sorters, Candidates, Experts, ActiveExperts;
-    int unsigned Matrices, CodeBits, MaxBlocks, MaxGroups;
+    int unsigned Matrices, CodeBits, Trellis, MaxBlocks, MaxGroups;
     int unsigned LevelWords, FactorWords, BiasWords, ScaleWords, Code0Words, Code1Words, Code2Words, Code3Words;
   } tile_unit_config_t;
 
@@ -27,7 +27,7 @@ package config_pkg;
 
   typedef struct packed {
     int unsigned Stage, Width, HeadDim, QueryHeads, KvHeads, KvBits, Banks, PageRows, Pages, Layers, WireCycles;
-    int unsigned Cap, Sinks;
+    int unsigned Cap, Sinks, Rotates, Centers;
   } attention_unit_config_t;
 
   typedef struct packed {

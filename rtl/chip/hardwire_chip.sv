@@ -46,6 +46,7 @@ module hardwire_chip
       },
       Tile: '{
         BiasWords: 0, Candidates: 4, Code0Words: 48, Code1Words: 48, Code2Words: 0, Code3Words: 0, CodeBits: 2,
+        Trellis: 0,
         Columns: 1, FactorWords: 48, LevelWords: 7, Matrices: 7, MaxBlocks: 1, MaxGroups: 8, Outputs: 2, Rows: 1,
         ScaleWords: 48, Sorters: 0, Stage: 0, Width: 32, Wires: 0, Experts: 0, ActiveExperts: 1
       },
@@ -56,7 +57,7 @@ module hardwire_chip
       },
       Attention: '{
         Banks: 1, HeadDim: 8, KvBits: 8, KvHeads: 1, Layers: 1, PageRows: 4, Pages: 2, QueryHeads: 2, Width: 32,
-        WireCycles: 0, Stage: 0, Cap: 0, Sinks: 0
+        WireCycles: 0, Stage: 0, Cap: 0, Sinks: 0, Rotates: 1, Centers: 1
       },
       Sampler: '{
         Candidates: 4, Cap: 0, Width: 32
@@ -70,6 +71,7 @@ module hardwire_chip
       },
       Tile: '{
         BiasWords: 16, Candidates: 4, Code0Words: 56, Code1Words: 56, Code2Words: 0, Code3Words: 0, CodeBits: 2,
+        Trellis: 0,
         Columns: 1, FactorWords: 52, LevelWords: 9, Matrices: 18, MaxBlocks: 1, MaxGroups: 8, Outputs: 2, Rows: 1,
         ScaleWords: 52, Sorters: 2, Stage: 1, Width: 32, Wires: 1, Experts: 4, ActiveExperts: 2
       },
@@ -80,7 +82,7 @@ module hardwire_chip
       },
       Attention: '{
         Banks: 1, HeadDim: 8, KvBits: 8, KvHeads: 1, Layers: 1, PageRows: 4, Pages: 2, QueryHeads: 2, Width: 32,
-        WireCycles: 1, Stage: 1, Cap: 0, Sinks: 1
+        WireCycles: 1, Stage: 1, Cap: 0, Sinks: 1, Rotates: 0, Centers: 0
       },
       Sampler: '{
         Candidates: 4, Cap: 0, Width: 32

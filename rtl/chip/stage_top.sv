@@ -69,7 +69,7 @@ module stage_top
     .CodeBits(Tile.CodeBits), .MaxBlocks(Tile.MaxBlocks), .MaxGroups(Tile.MaxGroups), .LevelWords(Tile.LevelWords),
     .FactorWords(Tile.FactorWords), .BiasWords(Tile.BiasWords), .ScaleWords(Tile.ScaleWords),
     .Code0Words(Tile.Code0Words), .Code1Words(Tile.Code1Words), .Code2Words(Tile.Code2Words),
-    .Code3Words(Tile.Code3Words), .Experts(Tile.Experts), .ActiveExperts(Tile.ActiveExperts)
+    .Code3Words(Tile.Code3Words), .Trellis(Tile.Trellis), .Experts(Tile.Experts), .ActiveExperts(Tile.ActiveExperts)
   ) u_tile (
     .clk_i, .rst_ni, .command_valid_i(request[UnitTiles].valid), .command_i(request[UnitTiles].command),
     .command_ready_o(response[UnitTiles].ready), .done_o(response[UnitTiles].done),
@@ -116,7 +116,7 @@ module stage_top
     .Width(Attention.Width), .HeadDim(Attention.HeadDim), .QueryHeads(Attention.QueryHeads),
     .KvHeads(Attention.KvHeads), .KvBits(Attention.KvBits), .Banks(Attention.Banks), .PageRows(Attention.PageRows),
     .Pages(Attention.Pages), .Layers(Attention.Layers), .WireCycles(Attention.WireCycles), .Stage(Attention.Stage),
-    .Cap(Attention.Cap), .Sinks(Attention.Sinks)
+    .Cap(Attention.Cap), .Sinks(Attention.Sinks), .Rotates(Attention.Rotates), .Centers(Attention.Centers)
   ) u_attention (
     .clk_i, .rst_ni, .command_valid_i(request[UnitAttention].valid), .command_i(request[UnitAttention].command),
     .command_ready_o(response[UnitAttention].ready), .done_o(response[UnitAttention].done),

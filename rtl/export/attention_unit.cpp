@@ -12,6 +12,19 @@
 #include "rtl/export/units.h"
 
 namespace hardwire {
+namespace {
+
+void add_offset(HexFile& file, Factor offset) {
+  file.add(static_cast<uint16_t>(offset.multiplier), kMultiplierBits).add(offset.shift, kShiftBits);
+}
+
+void add_sink(HexFile& file, Factor factor) {
+  constexpr int kMantissaBits = kQueryBits - 1;
+  const auto sink = static_cast<int32_t>(round_shift(int64_t{factor.multiplier} << kScoreFractionBits, factor.shift));
+  file.add(exp_mantissa(sink), kMantissaBits).add(exp_whole(sink), kScoreBits - kScoreFractionBits);
+}
+
+}  // namespace
 
 RtlParameters attention_unit_parameters(const Design& design, int stage) {
   check_attention_unit(design, stage);
@@ -29,26 +42,25 @@ RtlParameters attention_unit_parameters(const Design& design, int stage) {
           {"Pages", design.kv.pages},
           {"Layers", std::ssize(stage_states(design, stage))},
           {"Cap", fixed_limit(design, stage, Opcode::kAttention, kScoreFractionBits)},
-          {"Sinks", attention->constant >= 0},
+          {"Sinks", attention->has_sinks()},
+          {"Rotates", attention->rotates},
+          {"Centers", attention->centers},
           {"WireCycles", attention->timing.wires / kWireCrossings}};
 }
 
-// A word has the sinks of the heads that the unit divides in one cycle.
 void write_attention_unit_roms(const Design& design, const Rom& rom, int stage, const std::filesystem::path& folder) {
-  constexpr int kMantissaBits = kQueryBits - 1;
   if (constants_of_ops(design, stage, {Opcode::kAttention}).empty()) return;
-  HexFile file(folder, fmt::format("stage{}_sinks", stage));
+  const bool centers = first_with(design, stage, Opcode::kAttention)->centers;
+  HexFile file(folder, fmt::format("stage{}_{}", stage, centers ? "key_offsets" : "sinks"));
   for (const Instruction& step : design.instructions_of(stage)) {
     if (step.opcode != Opcode::kAttention) continue;
+    // A word has the factors of the heads in one beat.
     const std::vector<Factor>& factors = rom.gain(step.constant).factors;
-    const auto heads = static_cast<int>(factors.size());
-    const int per_word = std::min(heads, design.arch.vector.width / step.head_dim);
-    for (int head = 0; head < round_up(heads, per_word); ++head) {
-      const Factor factor = head < heads ? factors[head] : Factor{};
-      const auto sink =
-          static_cast<int32_t>(round_shift(int64_t{factor.multiplier} << kScoreFractionBits, factor.shift));
-      file.add(exp_mantissa(sink), kMantissaBits).add(exp_whole(sink), kScoreBits - kScoreFractionBits);
-      if ((head + 1) % per_word == 0) file.end_word();
+    const auto count = static_cast<int>(factors.size());
+    const int per_word = std::min(count, design.arch.vector.width / (centers ? 1 : step.head_dim));
+    for (int index = 0; index < round_up(count, per_word); ++index) {
+      (centers ? add_offset : add_sink)(file, index < count ? factors[index] : Factor{});
+      if ((index + 1) % per_word == 0) file.end_word();
     }
   }
   file.finish();

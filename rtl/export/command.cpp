@@ -37,7 +37,7 @@ RtlOperation rtl_operation(const Design& design, int instruction) {
                          .constant = constant_of(design, stage_of(design, instruction), source),
                          .window = source.window < 1 << kRtlCountBits ? source.window : 0};
   if (op_info(source.opcode).constant == ConstantKind::kMatrix) {
-    operation.bits = program.matrices[source.constant].bits();
+    operation.bits = weight_bits(program.matrices[source.constant].planes);
   } else if (source.output >= 0 && program.buffers[source.output].kind == Buffer::Kind::kBlocks) {
     operation.bits = kActivationBits;
   }

@@ -215,6 +215,8 @@ void check_tile_unit(const Design& design, int stage) {
     code_bits = std::max(code_bits, std::ranges::max(design.program.matrices[index].planes));
   for (const int index : indices) {
     const Matrix& matrix = design.program.matrices[index];
+    if (matrix.trellis != design.arch.weights.trellis)
+      refuse(fmt::format("matrix {} is no trellis code", matrix.name), "only trellis codes with weights.trellis");
     for (size_t plane = 0; plane + 1 < matrix.planes.size(); ++plane) {
       if (matrix.planes[plane] == code_bits) continue;
       refuse(fmt::format("plane {} of matrix {} has {} bits", plane, matrix.name, matrix.planes[plane]),
@@ -269,7 +271,9 @@ void check_attention_unit(const Design& design, int stage) {
   check("the query width", [&](const Instruction& step) { return program.buffers[step.output].width; });
   check("the KV width", [&](const Instruction& step) { return program.states[step.state].width; });
   check("the soft cap", [](const Instruction& step) { return step.limit; });
-  check("the number of sinks for each head", [](const Instruction& step) { return step.constant >= 0 ? 1 : 0; });
+  check("the number of sinks for each head", [](const Instruction& step) { return step.has_sinks() ? 1 : 0; });
+  check("the number of rotations", [](const Instruction& step) { return step.rotates ? 1 : 0; });
+  check("the number of offsets for each key channel", [](const Instruction& step) { return step.centers ? 1 : 0; });
   check_head_dim(design, first_with(design, stage, Opcode::kAttention)->head_dim);
 }
 

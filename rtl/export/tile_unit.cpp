@@ -55,7 +55,8 @@ struct TileContents {
   }
 
   void add(int index, int copy, const Matrix& matrix, bool own_input) {
-    const MatrixFormat format{matrix.rows, matrix.columns, matrix.planes, !matrix.from.bias.empty()};
+    MatrixFormat format = matrix.format();
+    format.copies = format.active = 1;
     matrices.push_back({index, copy, format, own_input, level_words, factor_words, format.has_bias ? bias_words : 0});
     code_bits = std::max(code_bits, std::ranges::max(format.planes));
     max_blocks = std::max(max_blocks, block_count(format.columns));
@@ -170,6 +171,7 @@ RtlParameters tile_unit_parameters(const Design& design, int stage) {
                               {"Candidates", arch.sampler.candidates},
                               {"Matrices", std::ssize(contents.matrices)},
                               {"CodeBits", contents.code_bits},
+                              {"Trellis", arch.weights.trellis},
                               {"MaxBlocks", contents.max_blocks},
                               {"MaxGroups", contents.max_groups},
                               {"LevelWords", contents.level_words},

@@ -18,7 +18,7 @@ KvStore::KvStore(const Design& design)
     const int heads = state.width / head_dim;
     const int ring = ring_positions(design.arch, design.kv, instruction.window);
     caches_.emplace(instruction.state, Cache{head_dim, heads, instruction.window, ring, KvTile(head_dim),
-                                             state.kind == State::Kind::kLatent});
+                                             state.kind == State::Kind::kLatent, instruction.rotates});
   }
 }
 
@@ -37,7 +37,8 @@ void KvStore::store(int state, Owner owner, int position, std::span<const Wide> 
   heads.resize(cache.heads, cache.unwritten);
   for (size_t head = 0; head < heads.size(); ++head) {
     const size_t first = head * cache.head_dim;
-    heads[head].store(place.index, key.subspan(first, cache.head_dim), value.subspan(first, cache.head_dim), bits_);
+    heads[head].store(place.index, key.subspan(first, cache.head_dim), value.subspan(first, cache.head_dim), bits_,
+                      cache.clips);
   }
 }
 

@@ -44,7 +44,7 @@ class KvStore {
   struct Cache {
     int head_dim, heads, window, ring;
     KvTile unwritten;
-    bool is_latent;
+    bool is_latent, clips;
   };
 
   // Where a position lies, and how many positions lie in order from there.

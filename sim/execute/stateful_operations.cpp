@@ -44,9 +44,13 @@ void Operations::attend_in_order(const Instruction& instruction, Batch tokens) {
 void Operations::attend_together(const Instruction& instruction, Batch tokens) {
   const int head_dim = instruction.head_dim, width = design_.program.buffers[instruction.output].width;
   const int kv_heads = design_.program.states[instruction.state].width / head_dim, shared_width = width / kv_heads;
+  const auto offsets = instruction.centers ? rom_.gain(instruction.constant).factors : std::span<const Factor>();
   for (TokenValues* token : tokens) {
-    token->cache->store(instruction.state, {token->pages, token->slot}, token->position,
-                        token->buffers[instruction.inputs[1]].wide, token->buffers[instruction.inputs[2]].wide);
+    const std::span<const Wide> given = token->buffers[instruction.inputs[1]].wide;
+    std::vector<Wide> key(given.begin(), given.end());
+    if (instruction.rotates) count(Saturations::kAttention, rotate_keys(key, head_dim, offsets));
+    token->cache->store(instruction.state, {token->pages, token->slot}, token->position, key,
+                        token->buffers[instruction.inputs[2]].wide);
   }
   // One KV head at a time, so that its keys and values stay in the processor's cache.
   const int64_t elements = int64_t{shared_width} * (1 + tokens.back()->position / KvTile::kSlots);
@@ -57,12 +61,15 @@ void Operations::attend_together(const Instruction& instruction, Batch tokens) {
                                                             instruction.first_visible(token.position), token.position);
     const std::span<const Wide> query = token.buffers[instruction.inputs[0]].wide;
     const std::span<Wide> output = token.buffers[instruction.output].wide;
+    std::vector<Wide> head(head_dim);
     SoftmaxOptions options;
     if (instruction.limit > 0) options.cap.emplace(instruction.limit, kScoreFractionBits);
     for (int first = kv_head * shared_width; first < (kv_head + 1) * shared_width; first += head_dim) {
-      if (instruction.constant >= 0) options.sink = rom_.gain(instruction.constant).factors[first / head_dim];
-      const AttentionSaturations saturated = attend(query.subspan(first, head_dim), context, design_.arch.kv.bits,
-                                                    output.subspan(first, head_dim), kernels_, options);
+      if (instruction.has_sinks()) options.sink = rom_.gain(instruction.constant).factors[first / head_dim];
+      std::ranges::copy(query.subspan(first, head_dim), head.begin());
+      if (instruction.rotates) count(Saturations::kAttention, rotate_queries(head, head_dim));
+      const AttentionSaturations saturated =
+          attend(head, context, design_.arch.kv.bits, output.subspan(first, head_dim), kernels_, options);
       count(Saturations::kScore, saturated.scores);
       count(Saturations::kAttention, saturated.outputs);
     }

@@ -195,7 +195,7 @@ TEST_F(Force, IsNeededToReplaceWeightsThatAnImageDoesNotIdentify) {
 TEST_F(Force, IsNeededToDiscardACalibrationInProgress) {
   leave_a_calibration();
   for (const Words& other : {Words{"--weights", "none"}, Words{"--method", "nearest"}, Words{"--seed", "1"},
-                             Words{"--set", "weights.bits=8"}}) {
+                             Words{"--calibration-tokens", "1024"}, Words{"--calibration-cache", folder / "cache"}}) {
     expect_refusal(compile_with(other), "the calibration in progress");
   }
   expect_refusal({"export", model, "--format", "def", "-o", chip}, "unfinished compile");

@@ -1,11 +1,41 @@
 // Attention over a KV cache, and over a cache of latents.
+#include <bit>
+
 #include "tests/oracle/notation.h"
 
 namespace hardwire::oracle {
+namespace {
+
+Values hadamard(const Values& x, int head_dim, bool is_key, const std::vector<Scaler>& offsets, Counts& counts) {
+  int levels = 0;
+  while (head_dim % (2 << levels) == 0) ++levels;
+  const size_t n = size_t{1} << levels;
+  Values y;
+  for (size_t i = 0; i < x.size(); ++i) {
+    Int sum = 0;
+    for (size_t j = 0; j < n; ++j) sum += (std::popcount(i % n & j) % 2 == 0 ? 1 : -1) * Int{x[i - i % n + j]};
+    const Int offset = offsets.empty() ? 0 : round(Int{offsets[i].multiplier} * 65536, offsets[i].shift);
+    y.push_back(sat(round(sum, (levels + (is_key ? 1 : 0)) / 2) - offset, counts, "attention"));
+  }
+  return y;
+}
+
+}  // namespace
+
+Values rotated_key(const Values& key, int head_dim, const std::vector<Scaler>& offsets, Counts& counts) {
+  return hadamard(key, head_dim, true, offsets, counts);
+}
+
+Values rotated_query(const Values& query, int head_dim, Counts& counts) {
+  return hadamard(query, head_dim, false, {}, counts);
+}
 
 void Cache::append(const Values& key, const Values& value) {
-  keys.push_back(share_runs(key, head_dim, bits));
-  values.push_back(share_runs(value, head_dim, bits));
+  for (auto [cached, x] : {std::pair(&keys, &key), {&values, &value}}) {
+    Runs& heads = cached->emplace_back();
+    for (size_t h = 0; h < x->size() / head_dim; ++h)
+      heads.push_back((clips ? share_clipped : share)(run_of(*x, h, head_dim), bits));
+  }
 }
 
 Values attention(const Cache& cache, const Values& query, int position, int window, Counts& counts,
@@ -49,15 +79,15 @@ Values attention(const Cache& cache, const Values& query, int position, int wind
   return y;
 }
 
-Values latent_attention(Cache& cache, const Values& query, const Values& rotated_query, const Values& latent,
-                        const Values& rotated_key, int window, Counts& counts) {
+Values latent_attention(Cache& cache, const Values& query, const Values& rope_query, const Values& latent,
+                        const Values& rope_key, int window, Counts& counts) {
   Values key = latent, heads;
-  extend(key, rotated_key);
+  extend(key, rope_key);
   cache.head_dim = static_cast<int>(key.size());
   cache.append(key, key);
   for (size_t h = 0; h < query.size() / latent.size(); ++h) {
     extend(heads, run_of(query, h, latent.size()));
-    extend(heads, run_of(rotated_query, h, rotated_key.size()));
+    extend(heads, run_of(rope_query, h, rope_key.size()));
   }
   const int position = static_cast<int>(cache.keys.size()) - 1;
   return attention(cache, heads, position, window, counts, {.channels = static_cast<int>(latent.size())});

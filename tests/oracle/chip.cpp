@@ -55,7 +55,7 @@ Chip::Result Chip::run(const Instruction& op, int token) {
   const auto blocks = [&]() -> const Blocks& { return buffers_.at(op.inputs[0]).blocks; };
   const auto factors = [&] { return op.constant < 0 ? std::vector<Scaler>{} : constants_.gains[op.constant].factors; };
   const auto cache = [&]() -> Cache& {
-    return caches_.try_emplace(op.state, Cache{op.head_dim, kv_bits_}).first->second;
+    return caches_.try_emplace(op.state, Cache{op.head_dim, kv_bits_, op.rotates}).first->second;
   };
   switch (op.opcode) {
     case Opcode::kEmbed: return {embed(constants_.matrices[op.constant][token], counts_)};
@@ -74,9 +74,13 @@ Chip::Result Chip::run(const Instruction& op, int token) {
     case Opcode::kClampedSwiglu: return {clamped_swiglu(in(0), in(1), op.limit, counts_)};
     case Opcode::kGlu: return {glu(in(0), in(1))};
     case Opcode::kAdd: return {add(in(0), in(1), counts_)};
-    case Opcode::kAttention:
-      cache().append(in(1), in(2));
-      return {attention(cache(), in(0), position_, op.window, counts_, {op.limit, factors()})};
+    case Opcode::kAttention: {
+      const std::vector<Scaler> none;
+      cache().append(op.rotates ? rotated_key(in(1), op.head_dim, op.centers ? factors() : none, counts_) : in(1),
+                     in(2));
+      const Values query = op.rotates ? rotated_query(in(0), op.head_dim, counts_) : in(0);
+      return {attention(cache(), query, position_, op.window, counts_, {op.limit, op.centers ? none : factors()})};
+    }
     case Opcode::kLatentAttention: return {latent_attention(cache(), in(0), in(1), in(2), in(3), op.window, counts_)};
     case Opcode::kRoute: experts_ = route(in(1), factors(), op.router, op.active_experts); return {.blocks = blocks()};
     case Opcode::kCombine:

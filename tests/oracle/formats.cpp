@@ -44,6 +44,16 @@ Shared share(const Values& x, int bits) {
   return shared;
 }
 
+Shared share_clipped(const Values& x, int bits) {
+  Shared shared;
+  for (const int64_t value : x) {
+    while (magnitude(value) >= (power(bits - 1) + 2) * power(shared.exponent)) ++shared.exponent;
+  }
+  for (const int64_t value : x)
+    shared.mantissas.push_back(static_cast<int64_t>(clamp(round(value, shared.exponent), power(bits - 1) - 1)));
+  return shared;
+}
+
 Runs share_runs(Values x, int width, int bits) {
   while (x.size() % width != 0) x.push_back(0);
   Runs runs;

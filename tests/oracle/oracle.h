@@ -51,6 +51,7 @@ struct Logit {
 // A layer's keys and values, by position and then KV head.
 struct Cache {
   int head_dim = 0, bits = 0;
+  bool clips = false;
   std::vector<Runs> keys, values;
 
   void append(const Values& key, const Values& value);
@@ -61,6 +62,7 @@ int table(Function function, Int argument);
 int64_t cap(int64_t x, int f, double limit);
 
 Shared share(const Values& x, int bits);
+Shared share_clipped(const Values& x, int bits);
 Blocks quantize(const Values& x);
 Blocks quantize(const Values& x, int run);  // Each run starts a block.
 Values embed(const Row& row, Counts& counts);
@@ -78,6 +80,10 @@ Values clamped_swiglu(const Values& gate, const Values& up, double limit, Counts
 Values glu(const Values& gate, const Values& up);
 Values add(const Values& a, const Values& b, Counts& counts);
 
+// `offsets` may be empty.
+Values rotated_key(const Values& key, int head_dim, const std::vector<Scaler>& offsets, Counts& counts);
+Values rotated_query(const Values& query, int head_dim, Counts& counts);
+
 struct AttentionOptions {
   double limit = 0;           // 0 for no cap.
   std::vector<Scaler> sinks;  // One for each query head, or none.
@@ -86,8 +92,8 @@ struct AttentionOptions {
 Values attention(const Cache& cache, const Values& query, int position, int window, Counts& counts,
                  const AttentionOptions& options = {});
 // Adds the next position to the cache, and attends from it.
-Values latent_attention(Cache& cache, const Values& query, const Values& rotated_query, const Values& latent,
-                        const Values& rotated_key, int window, Counts& counts);
+Values latent_attention(Cache& cache, const Values& query, const Values& rope_query, const Values& latent,
+                        const Values& rope_key, int window, Counts& counts);
 
 std::vector<int> all_copies(int count);
 // `gain` and `shared` may be empty.

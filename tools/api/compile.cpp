@@ -13,7 +13,9 @@
 #include "models/support/progress.h"
 #include "models/support/text.h"
 #include "tools/api/internal.h"
+#include "tools/api/widths.h"
 #include "tools/choose/choose.h"
+#include "tools/eval/check.h"
 
 namespace hardwire::api {
 namespace {
@@ -27,19 +29,30 @@ void check(const CompileOptions& options) {
   kMethod.check(options.method);
   kThreads.check(options.threads);
   kEmit.check(options.emit);
+  kCalibrationTokens.check(options.calibration_tokens);
+  kMaxKl.check(options.max_kl);
   check_paths({{"MODEL", options.model},
                {"--arch", options.architecture.arch},
                {"--draft", options.architecture.draft},
-               {"--calibration", options.calibration}},
+               {"--calibration", options.calibration},
+               {"--calibration-cache", options.calibration_cache}},
               {{"--output", options.output, image_output}});
   if (!options.output && !options.emit) throw InputError("compile needs a folder to write", "-o CHIP");
   refuse_image(options.model);
 }
 
+// The first that is given of the options that only calibration reads, or null.
+const char* calibration_option(const CompileOptions& options) {
+  if (options.calibration) return "--calibration";
+  if (options.calibration_tokens) return "--calibration-tokens";
+  return options.calibration_cache ? "--calibration-cache" : nullptr;
+}
+
 // How to fill the ROM. Empty for a chip that has only a shape.
 std::optional<QuantizeOptions> weights_of(const CompileOptions& options, const Model& model) {
+  const char* calibrates = calibration_option(options);
   const bool wants_checkpoint =
-      (model.has_weights && model.shape.has_values()) || options.method || options.calibration;
+      (model.has_weights && model.shape.has_values()) || options.method || calibrates != nullptr || options.max_kl;
   if (model.has_weights && !wants_checkpoint && !options.weights && options.output) {
     warn(model.name + " has " + model.shape.timed_only +
          ", whose values are not implemented: its checkpoint is not read");
@@ -47,12 +60,17 @@ std::optional<QuantizeOptions> weights_of(const CompileOptions& options, const M
   const std::string weights = options.weights.value_or(wants_checkpoint ? "checkpoint" : "none");
   if (weights != "checkpoint" && options.method)
     throw InputError("--method rounds a checkpoint, and --weights is " + weights);
-  if (options.calibration && (weights != "checkpoint" || options.method == "nearest")) {
-    throw InputError("--calibration needs --method calibrated and a checkpoint");
+  if (calibrates != nullptr && (weights != "checkpoint" || options.method == "nearest")) {
+    throw InputError(std::string(calibrates) + " needs --method calibrated and a checkpoint");
   }
+  if (weights != "checkpoint" && options.max_kl)
+    throw InputError("--max-kl compares with a checkpoint, and --weights is " + weights);
   if (weights == "none") return std::nullopt;
   require_values(model.shape, model.name);
-  QuantizeOptions quantize{.seed = options.seed, .threads = options.threads.value_or(0)};
+  QuantizeOptions quantize{.seed = options.seed,
+                           .tokens = options.calibration_tokens.value_or(0),
+                           .work_folder = options.calibration_cache.value_or(""),
+                           .threads = options.threads.value_or(0)};
   if (options.calibration) {
     quantize.calibration = CalibrationText{*options.calibration, read_text(*options.calibration, kMaxTextBytes)};
   }
@@ -99,12 +117,18 @@ struct CompiledModel : Compiled {
 
 CompiledModel compile_model(const CompileOptions& options) {
   const Architecture asked = architecture_of(options.architecture);
-  if (!options.output && (options.weights || options.method || options.calibration)) {
-    throw InputError("without -o, --emit reads no weights, so --weights, --method and --calibration cannot apply",
-                     "-o CHIP");
+  if (!options.output &&
+      (options.weights || options.method || calibration_option(options) != nullptr || options.max_kl)) {
+    throw InputError(
+        "without -o, --emit reads no weights, so --weights, --method, --max-kl and --calibration cannot apply",
+        "-o CHIP");
   }
   const Model model = open_with_draft(options.model, options.architecture);
-  hardwire::CompileOptions job{.weights = weights_of(options, model), .force = options.force};
+  hardwire::CompileOptions job{
+      .weights = weights_of(options, model),
+      .force = options.force,
+      .check = [&](const Image& image) { return check_accuracy(image, model, options.threads.value_or(0)); },
+      .max_kl = options.max_kl};
   const Architecture arch = resolve_autos(model, asked);
   if (asked.weights.code_bits == kAuto && job.weights && job.weights->method != QuantizeMethod::kRandom) {
     warn(
@@ -129,14 +153,24 @@ CommandResult compile(const CompileOptions& options, const Observer& observer) {
     const CompiledModel compiled = compile_model(options);
     Result result;
     result.add_chip(compiled.image);
-    if (compiled.image.provenance.weights == "checkpoint")
+    const std::optional<AccuracyCheck>& checked = compiled.image.check;
+    if (checked) {
       add_rounding(result, compiled.model, compiled.image.design, options.threads.value_or(0));
-    if (options.output) result.say("Image", *options.output);
+      add_widths(result, compiled.model, compiled);
+    }
+    if (compiled.is_written) result.say("Image", *options.output);
     if (options.emit) {
       result.json()["ir"] = compiled.ir;
       result.say_only(compiled.ir);
     }
-    return succeeded(std::move(result));
+    CommandResult done = succeeded(std::move(result));
+    if (checked && !compiled.is_written) {
+      done.status = Status::kFailed;
+      done.error = fmt::format("the chip's KL is {:.4g}, and --max-kl is {}, so {} was not written",
+                               checked->kl_divergence, *options.max_kl, *options.output);
+      done.hint = remedy_for(*checked);
+    }
+    return done;
   });
 }
 

@@ -12,15 +12,20 @@
 namespace hardwire::api {
 
 extern const Choice kWeights, kMethod, kEmit;
+inline constexpr CountRange kCalibrationTokens{"--calibration-tokens", 1024, 1 << 20};
+inline constexpr RealRange kMaxKl{"--max-kl", 0, 1000};
 
 struct CompileOptions {
   std::string model;
   std::optional<std::string> output;  // The image folder. Only `emit` works without it.
   bool force = false;                 // Replace an image with better weights, or of another model.
   ArchitectureOptions architecture;
-  std::optional<std::string> weights;      // kWeights. The default is the checkpoint, if there is one.
-  std::optional<std::string> method;       // kMethod. The default is calibrated.
-  std::optional<std::string> calibration;  // A text file. The default is text that the model samples.
+  std::optional<std::string> weights;            // kWeights. The default is the checkpoint, if there is one.
+  std::optional<std::string> method;             // kMethod. The default is calibrated.
+  std::optional<std::string> calibration;        // A text file. The default is text that the model samples.
+  std::optional<int> calibration_tokens;         // kCalibrationTokens. The default depends on the model.
+  std::optional<std::string> calibration_cache;  // A folder that keeps calibrations for later compiles.
+  std::optional<double> max_kl;                  // kMaxKl. A chip that checks worse is not written.
   uint64_t seed = 0;
   std::optional<int> threads;       // kThreads. The default is all cores.
   std::optional<std::string> emit;  // kEmit. The result's text is then the IR.

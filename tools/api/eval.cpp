@@ -15,6 +15,7 @@
 #include "models/support/text.h"
 #include "models/tokenizer/tokenizer.h"
 #include "tools/api/internal.h"
+#include "tools/api/rom_faults.h"
 #include "tools/eval/breakdown.h"
 #include "tools/measure/measured_routing.h"
 #include "tools/measure/simulate.h"
@@ -130,12 +131,18 @@ Result evaluate(const EvalOptions& options) {
     add_routing_summary(result, routing);
     if (options.save_routing) write_output(*options.save_routing, routing_output(), to_text(routing));
   }
+  if (options.rom_faults) {
+    add_rom_faults(result, options, image.design, rom, accuracy.kl_divergence.mean, [&](const Rom& faulty) {
+      return measure_accuracy(image.design, faulty, checkpoint, windows, threads, adapter).kl_divergence.mean;
+    });
+  }
   // The breakdown compares the ROM with the reference's weights, which an adapter has changed.
   if (options.adapter) {
     result.json()["accuracy"]["adapter"] = *options.adapter;
     return result;
   }
-  add_breakdown(result, measure_breakdown(image.design, rom, checkpoint, windows.front(), threads));
+  if (!options.no_breakdown)
+    add_breakdown(result, measure_breakdown(image.design, rom, checkpoint, windows.front(), threads));
   return result;
 }
 
@@ -146,6 +153,11 @@ CommandResult eval(const EvalOptions& options, const Observer& observer) {
     kContext.check(options.context);
     kMaxWindows.check(options.max_windows);
     kThreads.check(options.threads);
+    kRomFaults.check(options.rom_faults);
+    kChips.check(options.chips);
+    kRepairWords.check(options.repair_words);
+    if (!options.rom_faults && (options.chips || options.repair_words))
+      throw InputError("--chips and --repair-words need faults", "--rom-faults 1e-6");
     check_paths({{"CHIP", options.chip},
                  {"--reference", options.reference},
                  {"--text", options.text},

@@ -1,6 +1,7 @@
 // hardwire eval: measures a chip's accuracy against the float model. docs/accuracy.md is the manual.
 #pragma once
 
+#include <cstdint>
 #include <optional>
 #include <string>
 
@@ -11,6 +12,9 @@ namespace hardwire::api {
 
 inline constexpr CountRange kContext{"--context", 2};
 inline constexpr CountRange kMaxWindows{"--max-windows", 1};
+inline constexpr RealRange kRomFaults{"--rom-faults", 0, 0.001};
+inline constexpr CountRange kChips{"--chips", 1, 10'000};
+inline constexpr CountRange kRepairWords{"--repair-words", 1, 1 << 20};
 
 struct EvalOptions {
   std::string chip;
@@ -21,6 +25,10 @@ struct EvalOptions {
   std::optional<int> threads;      // kThreads. The default is all cores.
   std::optional<std::string> save_routing;  // A file to write, with the load on each expert.
   std::optional<std::string> adapter;  // A folder with a PEFT adapter, which the chip loads and the reference merges.
+  bool no_breakdown = false;
+  std::optional<double> rom_faults;        // kRomFaults: the chance that a bit of ROM is wrong.
+  std::optional<int> chips, repair_words;  // kChips and kRepairWords, for rom_faults. The defaults are 4 and 1,024.
+  uint64_t seed = 0;                       // Of the faults.
 };
 
 CommandResult eval(const EvalOptions& options, const Observer& observer = {});

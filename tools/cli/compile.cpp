@@ -23,6 +23,11 @@ class CompileCommand : public Command {
         choice(api::kMethod, options_.method, "How a checkpoint is quantised (default: calibrated)"),
         text("--calibration", "FILE", options_.calibration,
              "Text to calibrate on (default: text that the model samples)"),
+        count(api::kCalibrationTokens, options_.calibration_tokens,
+              "Tokens to calibrate on (default: by the model's width)"),
+        text("--calibration-cache", "FOLDER", options_.calibration_cache,
+             "Keep the calibration there, for other bit widths"),
+        real(api::kMaxKl, options_.max_kl, "Write no image, and fail, if the closing check gives a higher KL"),
         seed(options_.seed, "Seeds random weights, and sampled calibration text (default: 0)"),
         threads_option(options_.threads),
         choice(api::kEmit, options_.emit, "Print the IR in this dialect; without -o, no weights are read")};

@@ -18,6 +18,12 @@ class EvalCommand : public Command {
         count(api::kMaxWindows, options_.max_windows, "Stop after this many windows (default: all)"),
         text("--save-routing", "FILE", options_.save_routing, "Write the load on each expert, for sim --routing"),
         text("--adapter", "FOLDER", options_.adapter, "A PEFT adapter, which the chip loads and the reference merges"),
+        flag("--no-breakdown", options_.no_breakdown, "Skip tracing the loss to its causes and layers"),
+        real(api::kRomFaults, options_.rom_faults,
+             "Also measure chips in which each ROM bit is wrong with this chance"),
+        count(api::kChips, options_.chips, "Faulty chips to draw (default: 4)"),
+        count(api::kRepairWords, options_.repair_words, "ROM words that SRAM can replace (default: 1,024)"),
+        seed(options_.seed, "Seeds the faults (default: 0)"),
         threads_option(options_.threads)};
   }
 

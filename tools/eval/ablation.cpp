@@ -208,12 +208,21 @@ class ChipArithmetic {
 
   Floats attention(const Step& step, Floats queries, Floats keys, Floats values) const {
     const int kv_width = design_.program.states[step.state].width;
-    if (ablation_.kv) {
-      for (Floats* cached : {&keys, &values}) round_activations(*cached, kv_width, step.head_dim, design_.arch.kv.bits);
+    if (ablation_.kv && step.rotates) {
+      const auto offsets = step.centers ? factors_of(step) : std::span<const Factor>();
+      in_fixed_point(queries, [&](const auto& wide, auto& output) { rotate_queries(output = wide, step.head_dim); });
+      for (int64_t position = 0; position < tokens_; ++position) {
+        in_fixed_point(std::span(keys).subspan(position * kv_width, kv_width),
+                       [&](const auto& wide, auto& output) { rotate_keys(output = wide, step.head_dim, offsets); });
+      }
     }
+    for (Floats* cached : {&keys, &values}) {
+      if (ablation_.kv) round_activations(*cached, kv_width, step.head_dim, design_.arch.kv.bits, step.rotates);
+    }
+    const bool has_sinks = step.constant >= 0 && !step.centers;
     const Segment sequence{tokens_};
     if (!ablation_.tables) {
-      const Floats sinks = step.constant < 0 ? Floats() : decode_gain(rom_.gain(step.constant), /*of_norm=*/false);
+      const Floats sinks = has_sinks ? decode_gain(rom_.gain(step.constant), /*of_norm=*/false) : Floats();
       return causal_attention(step, queries, keys, values, {&sequence, 1}, &pool_, sinks);
     }
     const auto rows = [&](Floats& all, int64_t head) {
@@ -223,7 +232,7 @@ class ChipArithmetic {
     pool_.parallel_for(step.width / step.head_dim, [&](int64_t head) {
       SoftmaxOptions options;
       if (step.limit > 0) options.cap.emplace(step.limit, kScoreFractionBits);
-      if (step.constant >= 0) options.sink = factors_of(step)[head];
+      if (has_sinks) options.sink = factors_of(step)[head];
       table_attention(step, rows(queries, head), rows(keys, head / sharing), rows(values, head / sharing), options);
     });
     return queries;

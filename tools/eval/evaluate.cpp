@@ -16,6 +16,7 @@ namespace hardwire {
 namespace {
 
 constexpr int kLogitRows = 128;
+constexpr int kTokensWorthLoading = 1024;  // For fewer, the head is decoded on each use, and takes no memory.
 
 // The float model's logits for one window, made a few positions at a time as they are asked for in order.
 class ReferenceLogits {
@@ -80,7 +81,7 @@ Accuracy measure_accuracy(const Design& design, const Rom& rom, const Checkpoint
   ThreadPool pool(threads);
   const CheckpointNetwork network(reference);
   FloatInterpreter head(network, network.sections().head, &pool);
-  head.load();
+  if (accuracy.tokens > kTokensWorthLoading) head.load();
   Executor executor(design, rom, threads);
   const int loaded = adapter.empty() ? 0 : 1;
   if (loaded > 0) executor.load_adapter(loaded, adapter);

@@ -18,10 +18,11 @@ Json widths_of(const Architecture& arch) {
   return {{"weight_bits", arch.weights.bits}, {"high_bits", arch.weights.high_bits}, {"kv_bits", arch.kv.bits}};
 }
 
-std::string widths_text(const Architecture& arch) {
-  const int bits = arch.weights.bits, high_bits = arch.weights.high_bits;
-  return fmt::format("{}-bit weights{} and {}-bit KV", bits,
-                     high_bits > bits ? fmt::format(" (some at {})", high_bits) : "", arch.kv.bits);
+std::string widths_text(const Design& design) {
+  const Architecture& arch = design.arch;
+  const auto [narrowest, widest] = std::ranges::minmax(design.program.matrices, {}, &Matrix::bits);
+  return fmt::format("{}-bit weights{} and {}-bit KV", narrowest.bits(),
+                     widest.bits() > narrowest.bits() ? fmt::format(" (some at {})", widest.bits()) : "", arch.kv.bits);
 }
 
 }  // namespace
@@ -52,9 +53,15 @@ Json read_accuracy(const std::string& path, const Image& image) {
 Answer judge_accuracy(const Findings& findings) {
   const Architecture& arch = findings.image.design.arch;
   const Json& measured = findings.accuracy;
-  Answer answer{measured.is_null() ? "unmeasured" : "measured"};
-  answer.figures = {
-      {"design", widths_of(arch)}, {"baseline", nullptr}, {"measurement", measured}, {"command", kEvalCommand}};
+  const std::optional<AccuracyCheck>& check = findings.image.check;
+  Answer answer{measured.is_null() && !check ? "unmeasured" : "measured"};
+  answer.figures = {{"design", widths_of(arch)},
+                    {"baseline", nullptr},
+                    {"measurement", measured},
+                    {"check", nullptr},
+                    {"command", kEvalCommand}};
+  if (measured.is_null() && !check)
+    answer.reasons.emplace_back("The accuracy is unknown: no weights were checked against the float model.");
   if (!measured.is_null()) {
     answer.reasons.push_back(fmt::format(
         "Against the float model on {} tokens: a KL divergence of {:.3g} nats, {:.4g} times the perplexity, and the "
@@ -62,15 +69,24 @@ Answer judge_accuracy(const Findings& findings) {
         figure(measured["tokens"]), measured["kl_divergence"].get<double>(), measured["perplexity_ratio"].get<double>(),
         100 * measured["top1_agreement"].get<double>()));
   }
-  answer.reasons.push_back(fmt::format("The design has {}.", widths_text(arch)));
+  if (check) {
+    answer.figures["check"] = {
+        {"tokens", check->tokens}, {"kl_divergence", check->kl_divergence}, {"largest_cause", check->largest_cause}};
+    answer.reasons.push_back(fmt::format(
+        "The compiler's short check, on {} tokens, gave a KL divergence of {:.3g} nats. Its largest cause: {}.",
+        check->tokens, check->kl_divergence, check->largest_cause));
+  }
+  answer.reasons.push_back(fmt::format("The design has {}.", widths_text(findings.image.design)));
   if (findings.baselines) {
     const Architecture& gpu = findings.baselines->same_load.design.arch;
     answer.figures["baseline"] = widths_of(gpu);
-    answer.reasons.push_back(fmt::format("The baseline has {}, and its accuracy is not measured.", widths_text(gpu)));
+    answer.reasons.push_back(fmt::format("The baseline has {}, and its accuracy is not measured.",
+                                         widths_text(findings.baselines->same_load.design)));
   }
   if (measured.is_null() && !arch.is_gpu()) {
-    answer.reasons.push_back(
-        fmt::format("Compile the checkpoint, run {}, and give that file to --accuracy.", kEvalCommand));
+    answer.reasons.push_back(fmt::format("{} {}, and give that file to --accuracy.",
+                                         check ? "For your own text, run" : "Compile the checkpoint, run",
+                                         kEvalCommand));
   }
   return answer;
 }

@@ -23,13 +23,18 @@ constexpr std::pair<const char*, Measured Accuracy::*> kResults[] = {
     {"accuracy.kl_divergence", &Accuracy::kl_divergence},
     {"accuracy.top1_agreement", &Accuracy::top1_agreement}};
 
-// The settings that decide the ROM's contents, as --set takes them.
+// The settings that decide the ROM's contents, as --set takes them. A sweep times a chip from its shape, so `auto`
+// must not let calibration choose widths that take more cycles.
 std::vector<std::string> quantization(const Architecture& arch) {
   const auto& weights = arch.weights;
   const int high_bits = std::max(weights.high_bits, weights.bits);
-  return {fmt::format("weights.bits={}", weights.bits), fmt::format("weights.high_bits={}", high_bits),
+  return {fmt::format("weights.bits={}", weights.bits),
+          fmt::format("weights.high_bits={}", high_bits),
           fmt::format("weights.high_share={}", high_bits == weights.bits ? 0 : weights.high_share),
-          fmt::format("weights.code_bits={}", weights.code_bits)};
+          fmt::format("weights.code_bits={}", weights.code_bits),
+          fmt::format("weights.trellis={}", weights.trellis),
+          weights.budget_bits > kNoBudget ? fmt::format("weights.budget_bits={}", weights.budget_bits)
+                                          : "weights.budget_bits=none"};
 }
 
 std::string prefix(int kv_bits) { return fmt::format("{}:", kv_bits); }
@@ -65,12 +70,14 @@ bool AccuracyEvaluator::covers(const Architecture& arch) { return arch.constant_
 
 std::string AccuracyEvaluator::identity(const Architecture& arch) const { return digest_ + join(quantization(arch)); }
 
-Record AccuracyEvaluator::measure(const Architecture& arch, const std::filesystem::path& folder) const {
+Record AccuracyEvaluator::measure(const Architecture& arch, const std::filesystem::path& folder,
+                                  const std::filesystem::path& calibrations) const {
   // Any chip with these widths gives the same values, so take one that is sure to hold the model and a window.
   Architecture roomy = default_architecture(quantization(arch));
   roomy.die.max_area_mm2 = roomy.technology.reticle_mm2 = find_setting("die.max_area_mm2")->max;
   roomy.kv.tokens = std::max(roomy.kv.tokens, static_cast<int>(windows_.front().size()));
   const QuantizeOptions options{.method = calibrated_ ? QuantizeMethod::kCalibrated : QuantizeMethod::kNearest,
+                                .work_folder = calibrations,
                                 .threads = 1};
   Record record;
   try {

@@ -24,8 +24,9 @@ class AccuracyEvaluator {
   // Two architectures have the same identity if and only if one call of measure() gives the accuracy of both.
   std::string identity(const Architecture& arch) const;
 
-  // Quantises once, into `folder`, and evaluates at each KV width.
-  Record measure(const Architecture& arch, const std::filesystem::path& folder) const;
+  // Quantises once, into `folder`, and evaluates at each KV width. All widths share the folder `calibrations`.
+  Record measure(const Architecture& arch, const std::filesystem::path& folder,
+                 const std::filesystem::path& calibrations) const;
 
   // Picks the results for `arch`'s KV width from a record that measure() returned.
   static Cells results(const Record& record, const Architecture& arch);

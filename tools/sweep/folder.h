@@ -31,6 +31,7 @@ struct FolderPaths {
   std::filesystem::path architecture(int64_t point) const;
   std::filesystem::path scratch() const { return root / "sweep.scratch"; }
   std::filesystem::path scratch(Key key) const;  // The scratch folder of one task.
+  std::filesystem::path shared_scratch() const { return scratch(0); }
   // Whether a sweep would replace or remove this file.
   bool is_architecture(const std::filesystem::path& file) const;
 };

@@ -231,7 +231,7 @@ Key Points::key(int64_t point, Level level) const {
 Record Points::measure(int64_t point, Level level, const FolderPaths& folder) const {
   const Architecture arch = resolve_autos(source(point).model, settled(draft(point)));
   if (level == Level::kAccuracy) {
-    return source(point).accuracy->measure(arch, folder.scratch(key(point, level)));
+    return source(point).accuracy->measure(arch, folder.scratch(key(point, level)), folder.shared_scratch());
   }
   const Model& model = source(point).model;
   const Image image = shape_image(model, lower(model, arch));

@@ -32,14 +32,13 @@ Model model_of(const Image& image) {
           .draft = image.draft ? std::make_shared<const Model>(model_of(*image.draft)) : nullptr};
 }
 
-std::vector<std::string> high_width_matrices(const Design& design) {
-  std::vector<std::string> names;
-  for (const Instruction& instruction : design.program.instructions) {
-    if (instruction.opcode != Opcode::kLinear || instruction.layer < 0) continue;
-    const Matrix& matrix = design.program.matrices[instruction.constant];
-    if (matrix.bits() > design.arch.weights.bits) names.push_back(matrix.name);
+Recipe with_widths_of(const Design& design) {
+  Recipe recipe;
+  for (const Matrix& matrix : design.program.matrices) {
+    recipe.most_sensitive.push_back(matrix.name);
+    recipe.widths.push_back(matrix.bits());
   }
-  return names;
+  return recipe;
 }
 
 // Trial values for bracketing a root: `value` doubled or halved repeatedly, and finally `limit`.
@@ -69,8 +68,8 @@ ParametricDesign::ParametricDesign(const Image& image, const Workload& workload,
       known_tokens_(image.design.program.vocabulary),
       workload_(workload),
       run_(std::move(run)) {
-  // Calibration chooses its own high-width matrices. Any other method follows the compiler's fixed order.
-  if (image.provenance.method == "calibrated") recipe_.most_sensitive = high_width_matrices(image.design);
+  // Calibration chooses its own widths. Any other method follows the compiler's fixed order.
+  if (image.provenance.method == "calibrated") recipe_ = with_widths_of(image.design);
   if (!run_) return;
   const Design design = draft(arch_);
   if (design.program.instructions.size() != image.design.program.instructions.size()) {

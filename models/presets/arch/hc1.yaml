@@ -14,6 +14,8 @@ weights:
   bits: {value: 3, grade: V*, source: Taalas}
   high_bits: {value: 6, grade: V*, source: Taalas}
   high_share: 0.05
+  budget_bits: auto
+  trellis: false
   code_bits: 3
   memory: rom
 vector:

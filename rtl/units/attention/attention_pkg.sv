@@ -30,6 +30,11 @@ package attention_pkg;
   localparam int unsigned WeightCycles = 4;
   localparam int unsigned ReciprocalCycles = 4;
 
+  // From a beat of a query or a key to its Hadamard transform.
+  function automatic int unsigned hadamard_cycles(int unsigned head_dim);
+    return ($clog2(head_dim) + 1) / 2 + 1;
+  endfunction
+
   // From a row's score step to its dot product, and from that to its score.
   function automatic int unsigned dot_cycles(int unsigned head_dim);
     return 3 + $clog2(head_dim);

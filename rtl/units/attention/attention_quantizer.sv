@@ -9,6 +9,7 @@ module attention_quantizer
   parameter  int unsigned BeatHeads    = 4,
   parameter  int unsigned KvBeatHeads  = 2,
   parameter  int unsigned KvBits       = 8,
+  parameter  int unsigned Clips        = 1,  // Of keys and values, as in share.
   localparam int unsigned Lanes        = BeatHeads * HeadDim,
   localparam int unsigned ExponentBits = exponent_bits(KvBits)
 ) (
@@ -29,7 +30,7 @@ module attention_quantizer
   share #(.Groups(BeatHeads), .Size(HeadDim), .Bits(QueryBits)) u_query (
     .clk_i, .value_i(values_i), .mantissa_o(query_mantissas), .exponent_o(query_exponents)
   );
-  share #(.Groups(KvBeatHeads), .Size(HeadDim), .Bits(KvBits)) u_kv (
+  share #(.Groups(KvBeatHeads), .Size(HeadDim), .Bits(KvBits), .Clips(Clips)) u_kv (
     .clk_i, .value_i(values_i[KvLanes-1:0]), .mantissa_o(kv_mantissas), .exponent_o(kv_exponents)
   );
 

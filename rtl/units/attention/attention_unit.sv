@@ -1,5 +1,5 @@
 // Runs OpAttention: caches a token's key and value, then averages the visible values by their softmax weights.
-// The unit holds one command at a time, and is ready again in the cycle of done_o.
+// The unit is ready again RotateCycles before done_o, so that it rotates the next key while the last results leave.
 // models/timing/attention_timing.cpp gives the cycles.
 module attention_unit
   import isa_pkg::*;
@@ -18,6 +18,8 @@ module attention_unit
   parameter int unsigned Layers     = 2,
   parameter int unsigned Cap        = 295464,  // The soft cap, as a score. 0 leaves it out.
   parameter int unsigned Sinks      = 1,   // 0 leaves the sinks out.
+  parameter int unsigned Rotates    = 1,   // 0 leaves out the Hadamard transform, and the cache's clipping.
+  parameter int unsigned Centers    = 1,   // 0 leaves the keys' offsets out.
   parameter int unsigned WireCycles = 1    // Wire registers to the banks, one way.
 ) (
   input  logic              clk_i,
@@ -55,7 +57,8 @@ module attention_unit
   localparam int unsigned DivisorBits = DenominatorBits + (Sinks != 0 ? 1 : 0);
   localparam logic [Width-1:0] LastMask = {Width{1'b1}} >> (QueryBeats * Width - QueryHeads * HeadDim);
 
-  // From the sequencer to the wires: a beat is read and quantised, and a row's page is looked up.
+  // From the sequencer to the wires: a beat is read, rotated and quantised, and a row's page is looked up.
+  localparam int unsigned RotateCycles = Rotates != 0 ? hadamard_cycles(HeadDim) : 0;
   localparam int unsigned BeatCycles = 3;
   localparam int unsigned RowCycles = 2;
   // Out to the banks and back through a tree. The second pass starts while the maxima still have two cycles to go.
@@ -65,14 +68,22 @@ module attention_unit
   localparam int unsigned SumsCycles = RowCycles + WeightCycles - BeatCycles;
   localparam int unsigned DivideCycles = sink_cycles(Sinks) + ReciprocalCycles + 4;
 
-  logic start;
+  typedef struct packed {
+    address_t result;
+    slot_t slot;
+    logic [LayerBits-1:0] layer;
+    logic [CachedBits-1:0] position;
+    logic [CachedBits-1:0] oldest;
+  } job_t;
+
+  logic start, leaving;
   address_t [Operands-1:0] operands_q;
-  address_t result_q;
-  logic [LayerBits-1:0] layer_q;
-  logic [CachedBits-1:0] position_q, oldest_q;
+  tag_t tag;
+  job_t taken_q, job;
 
   bank_step_t step, bank_step;
-  logic last_row, drain, write;
+  logic last_row, drain, write, sequencer_start;
+  wide_t [Lanes-1:0] operands;
   logic [BeatBits-1:0] beat, bank_beat, divide_beat, write_beat;
 
   logic [index_bits(Rows)-1:0] row;
@@ -97,37 +108,51 @@ module attention_unit
   endfunction
 
   command_gate u_gate (
-    .clk_i, .rst_ni, .command_valid_i, .command_ready_o, .command_i, .start_o(start), .done_i(done_o), .done_tag_o
+    .clk_i, .rst_ni, .command_valid_i, .command_ready_o, .command_i, .start_o(start), .done_i(leaving), .done_tag_o(tag)
   );
 
   always_ff @(posedge clk_i) begin
     if (start) begin
       operands_q <= command_i.operands;
-      result_q <= command_i.result;
-      page_slot_o <= command_i.token.slot;
-      layer_q <= LayerBits'(command_i.operation.constant);
-      position_q <= CachedBits'(command_i.token.position);
-      oldest_q <= CachedBits'(oldest_visible(command_i.token.position, command_i.operation.window));
+      taken_q <= '{
+        result: command_i.result,
+        slot: command_i.token.slot,
+        layer: LayerBits'(command_i.operation.constant),
+        position: CachedBits'(command_i.token.position),
+        oldest: CachedBits'(oldest_visible(command_i.token.position, command_i.operation.window))
+      };
     end
   end
 
   attention_sequencer #(
     .QueryBeats(QueryBeats), .KvBeats(KvBeats), .MaximaCycles(MaximaCycles), .SumsCycles(SumsCycles)
   ) u_sequencer (
-    .clk_i, .rst_ni, .start_i(start), .last_row_i(last_row), .step_o(step), .drain_o(drain), .beat_o(beat)
+    .clk_i, .rst_ni, .start_i(sequencer_start), .last_row_i(last_row), .step_o(step), .drain_o(drain), .beat_o(beat)
   );
 
-  assign a_address_o = (step.key ? operands_q[1] : step.value ? operands_q[2] : operands_q[0]) +
-      address_t'(beat) * address_t'(Width);
+  // The reader runs ahead of the sequencer by as many cycles as the rotation takes.
+  valid_line #(.Cycles(RotateCycles)) u_lead (.clk_i, .rst_ni, .data_i(start), .data_o(sequencer_start));
+  delay_line #(.Bits($bits(job) + $bits(tag)), .Cycles(RotateCycles)) u_job (
+    .clk_i, .data_i({taken_q, tag}), .data_o({job, done_tag_o})
+  );
+  assign page_slot_o = job.slot;
+
+  attention_reader #(
+    .Stage(Stage), .Width(Width), .HeadDim(HeadDim), .BeatHeads(BeatHeads), .KvBeatHeads(KvBeatHeads),
+    .QueryBeats(QueryBeats), .KvBeats(KvBeats), .Layers(Layers), .Rotates(Rotates), .Centers(Centers)
+  ) u_reader (
+    .clk_i, .rst_ni, .start_i(start), .operands_i(operands_q), .layer_i(taken_q.layer), .address_o(a_address_o),
+    .data_i(a_data_i[Lanes-1:0]), .values_o(operands)
+  );
 
   attention_quantizer #(
-    .HeadDim(HeadDim), .BeatHeads(BeatHeads), .KvBeatHeads(KvBeatHeads), .KvBits(KvBits)
+    .HeadDim(HeadDim), .BeatHeads(BeatHeads), .KvBeatHeads(KvBeatHeads), .KvBits(KvBits), .Clips(Rotates)
   ) u_quantizer (
-    .clk_i, .values_i(a_data_i[Lanes-1:0]), .query_i(bank_step.query), .mantissas_o(mantissas), .exponents_o(exponents)
+    .clk_i, .values_i(operands), .query_i(bank_step.query), .mantissas_o(mantissas), .exponents_o(exponents)
   );
 
   kv_walker #(.Banks(Banks), .PageRows(PageRows), .Pages(Pages), .Layers(Layers)) u_walker (
-    .clk_i, .layer_i(layer_q), .oldest_i(oldest_q), .position_i(position_q),
+    .clk_i, .layer_i(job.layer), .oldest_i(job.oldest), .position_i(job.position),
     .walk_i(step.score || step.weigh), .last_o(last_row), .page_index_o, .page_i,
     .row_o(row), .address_o(address), .selected_o(selected)
   );
@@ -161,7 +186,7 @@ module attention_unit
     word_t word;
 
     delay_line #(.Bits($bits(word)), .Cycles(BeatCycles + TripCycles - 1)) u_word (
-      .clk_i, .data_i(word_t'(layer_q * QueryBeats) + word_t'(beat)), .data_o(word)
+      .clk_i, .data_i(word_t'(job.layer * QueryBeats) + word_t'(beat)), .data_o(word)
     );
     attention_sinks #(
       .Stage(Stage), .Heads(BeatHeads), .Words(Layers * QueryBeats), .DenominatorBits(DenominatorBits)
@@ -185,9 +210,13 @@ module attention_unit
   );
   delay_line #(.Bits(BeatBits), .Cycles(DivideCycles)) u_write_beat (.clk_i, .data_i(divide_beat), .data_o(write_beat));
 
+  valid_line #(.Cycles(BeatCycles + TripCycles + DivideCycles - RotateCycles)) u_leaving (
+    .clk_i, .rst_ni, .data_i(drain && beat == BeatBits'(QueryBeats - 1)), .data_o(leaving)
+  );
+
   assign done_o = write && write_beat == BeatBits'(QueryBeats - 1);
   assign write_mask_o = done_o ? LastMask : {Width{write}};
-  assign write_address_o = result_q + address_t'(write_beat) * address_t'(Width);
+  assign write_address_o = job.result + address_t'(write_beat) * address_t'(Width);
   assign write_data_o = (Width * WideBits)'(results);
 
   assert property (@(posedge clk_i) start |-> command_i.operation.opcode == OpAttention)

@@ -13,6 +13,7 @@ module rom_tile
   parameter int unsigned Column = 0,
   parameter int unsigned Outputs = 2,
   parameter int unsigned CodeBits = 3,
+  parameter int unsigned Trellis = 1,  // The ROMs then hold no bit 0 of a first plane, and its path as bit 1.
   parameter int unsigned SumBits = 62,
   parameter int unsigned Matrices = 7,
   parameter int unsigned ScaleWords = 64,
@@ -51,7 +52,7 @@ module rom_tile
   logic seek_q;
   logic [field(CodeBits + 1)-1:0] starts;
   logic [Outputs-1:0][GroupScaleBits-1:0] scales, dot_scales;
-  logic [CodeBits-1:0][Outputs-1:0][BlockSize-1:0] codes;
+  logic [CodeBits-1:0][Outputs-1:0][BlockSize-1:0] stored, codes;
 
   rom_macro #(.Bits($bits(starts)), .Words(Matrices), .Name({Name, "_directory"})) u_directory (
     .clk_i, .enable_i(open_i), .address_i(matrix_i), .data_o(starts)
@@ -64,13 +65,35 @@ module rom_tile
 
   // A ROM that a narrow plane leaves unread keeps a stale word. That plane's levels repeat, so the word has no effect.
   for (genvar b = 0; b < CodeBits; b++) begin : gen_code
-    stream_rom #(.Bits(Outputs * BlockSize), .Words(words(b + 1)), .Name($sformatf("%s_code%0d", Name, b))) u_codes (
-      .clk_i,
-      .seek_i(seek_q),
-      .address_i(starts[field(b+2)-1:field(b+1)]),
-      .read_i(active_i && reads_i[b+1]),
-      .data_o(codes[b])
-    );
+    if (words(b + 1) > 0) begin : gen_rom
+      stream_rom #(.Bits(Outputs * BlockSize), .Words(words(b + 1)), .Name($sformatf("%s_code%0d", Name, b))) u_codes (
+        .clk_i,
+        .seek_i(seek_q),
+        .address_i(starts[field(b+2)-1:field(b+1)]),
+        .read_i(active_i && reads_i[b+1] && !(Trellis != 0 && b == 0 && reads_i[0])),
+        .data_o(stored[b])
+      );
+    end else begin : gen_no_rom
+      logic unused_start;
+      assign unused_start = ^{starts[field(b+2)-1:field(b+1)], reads_i[b+1]};
+      assign stored[b] = (Outputs * BlockSize)'(0);
+    end
+  end
+
+  if (Trellis != 0) begin : gen_trellis
+    logic first_plane_q;
+    logic [1:0][Outputs-1:0][BlockSize-1:0] decoded;
+
+    always_ff @(posedge clk_i) first_plane_q <= reads_i[0];
+
+    trellis_decoder #(.Outputs(Outputs)) u_decoder (.path_i(stored[1]), .codes_o(decoded));
+
+    always_comb begin
+      codes = stored;
+      if (first_plane_q) codes[1:0] = decoded;
+    end
+  end else begin : gen_no_trellis
+    assign codes = stored;
   end
 
   logic [BlockSize-1:0][2**CodeBits-1:0][ProductBits-1:0] products;

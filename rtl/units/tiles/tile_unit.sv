@@ -18,6 +18,7 @@ module tile_unit
   parameter int unsigned Candidates = 4,
   parameter int unsigned Experts = 3,  // 0 in a stage without any.
   parameter int unsigned ActiveExperts = 2,  // At least 1.
+  parameter int unsigned Trellis = 1,  // 0 leaves the trellis decoders out.
   // The stage's matrices: their number with all copies, their widest plane, the most input blocks and output groups.
   parameter int unsigned Matrices = 7,
   parameter int unsigned CodeBits = 3,
@@ -188,7 +189,7 @@ module tile_unit
   logic [Lanes-1:0][SumBits-1:0] sums;
 
   tile_grid #(
-    .Stage(Stage), .Rows(Rows), .Columns(Columns), .Outputs(Outputs), .CodeBits(CodeBits),
+    .Stage(Stage), .Rows(Rows), .Columns(Columns), .Outputs(Outputs), .CodeBits(CodeBits), .Trellis(Trellis),
     .TileSumBits(TileSumBits), .Lanes(Lanes), .Wires(Wires), .Matrices(Matrices), .ScaleWords(ScaleWords),
     .Code0Words(Code0Words), .Code1Words(Code1Words), .Code2Words(Code2Words), .Code3Words(Code3Words)
   ) u_grid (

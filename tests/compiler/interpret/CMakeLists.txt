@@ -1,1 +1,1 @@
-hardwire_tests(compiler_import compiler_interpret)
+hardwire_tests(compiler_import compiler_interpret compiler_quantize)

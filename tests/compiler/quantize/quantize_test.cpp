@@ -41,24 +41,24 @@ class Quantize : public ::testing::Test {
 
   QuantizeOptions resumable() const { return {.work_folder = folder_ / "work"}; }
 
-  std::map<fs::path, fs::file_time_type> records(const std::string& prefix) const {
+  std::map<fs::path, fs::file_time_type> records(const std::string& part) const {
     std::map<fs::path, fs::file_time_type> found;
     for (const auto& digest : fs::directory_iterator(folder_ / "work")) {
       for (const auto& entry : fs::directory_iterator(digest)) {
         const bool wanted =
-            entry.path().filename().string().starts_with(prefix) && entry.path().extension() != ".draft";
+            entry.path().filename().string().find(part) != std::string::npos && entry.path().extension() != ".draft";
         if (wanted) found[entry] = entry.last_write_time();
       }
     }
     return found;
   }
 
-  void kill_once_it_keeps(const std::string& prefix) const {
+  void kill_once_it_keeps(const std::string& part) const {
     fs::create_directories(folder_ / "work");
     const pid_t child = fork();
     ASSERT_GE(child, 0);
     if (child == 0) _exit(rom_hash(resumable()).empty() ? 1 : 0);
-    while (records(prefix).empty()) {
+    while (records(part).empty()) {
       if (waitpid(child, nullptr, WNOHANG) == child) return;
       std::this_thread::sleep_for(std::chrono::milliseconds(1));
     }
@@ -106,13 +106,15 @@ TEST_F(Quantize, RandomWeightsNeedOnlyAShapeAndASeed) {
 
 TEST_F(Quantize, ResumesAfterKillsAndDamageToTheSameBytes) {
   const std::string whole = rom_hash({});
-  for (const char* record : {"trial", "layers.0.o", "layers.1.q"}) kill_once_it_keeps(record);
+  for (const char* record : {"balance", "stream.2", "curvature.2", "layers.0.o", "layers.1.q"})
+    kill_once_it_keeps(record);
   const auto kept = records("layers.0");
   EXPECT_EQ(kept.size(), 7);
   EXPECT_EQ(rom_hash(resumable()), whole);
   EXPECT_EQ(records("layers.0"), kept) << "finished work was done again";
 
   fs::resize_file(records("layers.1.up").begin()->first, 100);
+  fs::resize_file(records("curvature.2").begin()->first, 100);
   fs::resize_file(records("head").begin()->first, 0);
   EXPECT_EQ(rom_hash(resumable()), whole);
 }
@@ -132,6 +134,14 @@ TEST_F(Quantize, WorkFromOtherInputsIsNotUsed) {
   arch_ = default_architecture();
   options.seed = 1;
   EXPECT_NE(rom_hash(options), first);
+}
+
+TEST_F(Quantize, OtherWidthsReuseWhatWasMeasured) {
+  rom_hash(resumable());
+  const auto measured = records("curvature");
+  arch_ = default_architecture({"weights.budget_bits=4.1", "weights.trellis=true"});
+  EXPECT_EQ(rom_hash(resumable()), rom_hash({}));
+  EXPECT_EQ(records("curvature"), measured);
 }
 
 TEST_F(Quantize, CalibratesOnTheUsersText) {
@@ -159,22 +169,18 @@ TEST_F(Quantize, AValueTooLargeForTheRomIsRefusedWithItsTensor) {
     return testing::refusal([&] { rom_hash({.method = method}); });
   };
   const auto names = [](const std::string& tensor) { return AllOf(HasSubstr(tensor + ": "), HasSubstr("limit is")); };
-  for (const char* tensor :
-       {"model.embed_tokens.weight", "model.layers.0.mlp.down_proj.weight", "model.layers.0.self_attn.k_proj.bias"}) {
+  for (const char* tensor : {"model.embed_tokens.weight", "model.layers.0.mlp.down_proj.weight",
+                             "model.layers.0.self_attn.k_proj.bias", "model.layers.0.input_layernorm.weight"}) {
     EXPECT_THAT(refusal(tensor, QuantizeMethod::kNearest), names(tensor));
     EXPECT_THAT(refusal(tensor, QuantizeMethod::kCalibrated), names(tensor));
   }
-  const std::string gain = "model.layers.0.input_layernorm.weight";
-  EXPECT_THAT(refusal(gain, QuantizeMethod::kNearest), names(gain));
-  EXPECT_THAT(refusal(gain, QuantizeMethod::kCalibrated),
-              HasSubstr("model.layers.0.self_attn.q_proj.weight: the matrix's inputs overflow"));
 }
 
 TEST_F(Quantize, GainsThatSuppressMassiveChannelsAreNotFolded) {
   const Recipe recipe = choose_recipe(seeded({.massive_activations = true}), arch_, {});
   EXPECT_FALSE(recipe.fold_gains);
   EXPECT_FALSE(recipe.rotate);
-  EXPECT_EQ(recipe.most_sensitive.size(), 14);
+  EXPECT_EQ(recipe.most_sensitive.size(), 16);
 }
 
 }  // namespace

@@ -11,6 +11,9 @@
 #include "compiler/import/seeded.h"
 #include "compiler/quantize/codebook.h"
 #include "compiler/quantize/distribution.h"
+#include "compiler/quantize/feedback.h"
+#include "compiler/quantize/recipe.h"
+#include "models/numerics/packing.h"
 
 namespace hardwire {
 namespace {
@@ -64,40 +67,51 @@ TEST(Distribution, MatchesAHandCalculation) {
   EXPECT_EQ(draw_token(leaning, 0.26), 1);
 }
 
-TEST(Hessian, ChangesBasisAsItsInputsWould) {
-  constexpr int kWidth = 24;
-  const std::vector<float> gain = normals(kWidth, 1);
-  std::vector<float> plain = correlated(50, kWidth, 2), gained = plain;
-  for (size_t i = 0; i < gained.size(); ++i) gained[i] *= gain[i % kWidth];
-  Rotation(kWidth).apply(plain);
-  const Hessian expected = hessian_of(plain, kWidth), actual = hessian_of(gained, kWidth).in_basis(gain, true);
-  for (int i = 0; i < kWidth; ++i) {
-    for (int j = 0; j <= i; ++j) EXPECT_NEAR(actual.at(i, j), expected.at(i, j), 0.01);
-  }
+TEST(Hessian, IsTheWeightedMeanAndCountsItsSamples) {
+  const std::vector<float> rows = {1, 2, 3, -1};
+  ThreadPool pool(1);
+  Hessian hessian(2), loaded(2);
+  hessian.add({rows.data(), 2, 2}, pool, std::vector<float>{3, 1});
+  std::vector<float> record;
+  hessian.save(record);
+  std::span<const float> rest = record;
+  loaded.load(rest);
+  EXPECT_TRUE(rest.empty());
+  EXPECT_FLOAT_EQ(loaded.at(0, 1), (3 * 2 - 3) / 4.0);
+  EXPECT_FLOAT_EQ(loaded.at(1, 1), (3 * 4 + 1) / 4.0);
+  EXPECT_DOUBLE_EQ(loaded.samples(), 16 / 10.0);
 }
 
 TEST(Metric, FactorsTheHessianAndKeepsGroupsTogether) {
   constexpr int kWidth = 300;  // Several strips, and a short last group.
-  const std::vector<float> inputs = correlated(400, kWidth, 1);
-  const Hessian hessian = hessian_of(inputs, kWidth);
+  const Hessian hessian = hessian_of(correlated(400, kWidth, 1), kWidth);
   ThreadPool pool(2);
   const Metric metric(hessian, pool);
+  // Plain L, from the form in which a whole group's targets move.
+  std::vector<double> lower(kWidth * kWidth);
+  int groups = 0;
+  for (int64_t end = kWidth; end > 0; end = metric.group_start(end), ++groups) {
+    for (int64_t j = metric.group_start(end); j < end; ++j) {
+      ASSERT_EQ(metric.columns[j] / kBlockSize, metric.columns[end - 1] / kBlockSize);
+      for (int64_t i = j; i < end; ++i) lower[i * kWidth + j] = i == j ? 1 : metric.factor[i * kWidth + j];
+      for (int64_t i = end; i < kWidth; ++i) {
+        for (int64_t k = j; k < end; ++k)
+          lower[i * kWidth + j] += metric.factor[i * kWidth + k] * lower[k * kWidth + j];
+      }
+    }
+  }
+  EXPECT_EQ(groups, block_count(kWidth));
   const auto product = [&](int i, int j) {
-    const float *row = &metric.factor[i * kWidth], *other = &metric.factor[j * kWidth];
-    double sum = row[j] * other[j];
-    for (int k = 0; k < j; ++k) sum += row[k] * other[k] * metric.factor[k * (kWidth + 1)];
+    double sum = 0;
+    for (int k = 0; k <= j; ++k) sum += lower[i * kWidth + k] * lower[j * kWidth + k] * metric.factor[k * (kWidth + 1)];
     return sum;
   };
   // The factor is of the Hessian in some unit, and damping changes only its diagonal.
   const double unit = hessian.at(metric.columns[1], metric.columns[0]) / product(1, 0);
-  int group_changes = 0;
   for (int i = 1; i < kWidth; ++i) {
-    for (int j = i % 7; j + 1 < i; j += 7) {
+    for (int j = i % 7; j + 1 < i; j += 7)
       ASSERT_NEAR(product(i, j), hessian.at(metric.columns[i], metric.columns[j]) / unit, 1e-3) << i << " " << j;
-    }
-    group_changes += metric.columns[i] / kBlockSize != metric.columns[i - 1] / kBlockSize;
   }
-  EXPECT_EQ(group_changes, block_count(kWidth) - 1);
 }
 
 TEST(Metric, SurvivesDeadDuplicateAndMassiveChannels) {
@@ -176,7 +190,82 @@ TEST_F(Rounding, EachStepLowersTheErrorOnUnseenInputs) {
   const Metric metric(hessian_of(correlated(2000, matrix_.columns, 1), matrix_.columns), pool_);
   const double fitted = output_error(round_calibrated(weights, {}, pool_));
   EXPECT_LT(fitted, 0.8 * output_error(round_nearest(weights, pool_)));
-  EXPECT_LT(output_error(round_calibrated(weights, {&metric, 1}, pool_)), 0.5 * fitted);
+  EXPECT_LT(output_error(round_calibrated(weights, {{&metric, 1}}, pool_)), 0.5 * fitted);
+}
+
+TEST_F(Rounding, FeedbackBetweenRowsLowersTheErrorAlongUnseenGradients) {
+  const std::vector<float> exact = checkpoint_.read(matrix_.from.tensor);
+  const std::vector<float> inputs = correlated(300, matrix_.columns, 2), gradients = correlated(300, matrix_.rows, 3);
+  const Metric rows(hessian_of(correlated(2000, matrix_.rows, 4), matrix_.rows), pool_, Metric::Side::kOutputs);
+  for (const bool trellis : {false, true}) {
+    matrix_.planes = {trellis ? 4 : 3};
+    matrix_.trellis = trellis;
+    const Metric columns(hessian_of(correlated(2000, matrix_.columns, 1), matrix_.columns), pool_,
+                         trellis ? Metric::Side::kTrellisInputs : Metric::Side::kInputs);
+    const auto loss = [&](const Metrics& metrics) {
+      std::vector<float> errors = decode(round_calibrated({checkpoint_, matrix_}, metrics, pool_));
+      std::ranges::transform(errors, exact, errors.begin(), std::minus());
+      std::vector<float> pulled(300 * matrix_.columns), changes(300 * 300);
+      matmul({gradients.data(), 300, matrix_.rows}, {errors.data(), matrix_.rows, matrix_.columns}, pulled.data(),
+             matrix_.columns);
+      matmul({pulled.data(), 300, matrix_.columns}, MatrixView{inputs.data(), 300, matrix_.columns}.transpose(),
+             changes.data(), 300);
+      return dot(changes, changes);
+    };
+    EXPECT_LT(loss({{&columns, 1}, {&rows, 1}}), 0.6 * loss({{&columns, 1}}));
+  }
+}
+
+// The Lloyd-Max quantiser of a normal has squared errors of 0.1175, 0.03454 and 0.009497 at 2, 3 and 4 bits (Max,
+// 1960). No code of R bits does better than 4^-R, and here a group's scale adds 6/32 of a bit.
+TEST(NormalWeights, LieBetweenLloydMaxAndTheRateDistortionBound) {
+  constexpr int kRows = 32, kColumns = 1024;
+  const std::vector<float> weights = normals(kRows * kColumns, 1);
+  const auto error = [&](int bits, int code_bits, bool trellis) {
+    QuantizedMatrix rounded(
+        Matrix{.rows = kRows, .columns = kColumns, .planes = planes_for(bits + (trellis ? 1 : 0), code_bits)});
+    const Codebook codebook = fit_codebook(rounded.planes, normals(256 * kBlockSize, 2), trellis);
+    rounded.levels = codebook.levels();
+    round_rows(codebook, weights, nullptr, nullptr, 0, rounded);
+    const std::vector<uint8_t> codes = pack_codes(rounded);
+    EXPECT_EQ(follows_trellis({kRows, kColumns, rounded.planes, rounded.levels, codes}), trellis);
+    std::vector<float> errors = decode(rounded);
+    std::ranges::transform(errors, weights, errors.begin(), std::minus());
+    const double mean = dot(errors, errors) / dot(weights, weights);
+    ::testing::Test::RecordProperty(
+        std::to_string(bits) + (trellis ? "_trellis_on_" : "_scalar_on_") + std::to_string(code_bits),
+        std::to_string(mean));
+    return mean;
+  };
+  for (const auto& [bits, lloyd_max] : {std::pair{2, 0.1175}, {3, 0.03454}, {4, 0.009497}}) {
+    const double scalar = error(bits, 3, false), trellis = error(bits, 4, true);
+    EXPECT_LT(scalar, lloyd_max);
+    EXPECT_NEAR(trellis / scalar, expected_loss(1, 4, /*trellis=*/true), 0.08);
+    EXPECT_GT(trellis, std::pow(4, -bits - 6 / 32.0));
+  }
+}
+
+// Every path through a short group is tried.
+TEST(Trellis, SearchFindsTheBestPathForItsScale) {
+  constexpr int kSize = 6;
+  const Codebook codebook({3}, even_levels({3}), /*trellis=*/true);
+  for (int seed = 0; seed < 20; ++seed) {
+    std::vector<float> values = normals(kSize, seed);
+    for (float& value : values) value *= 30;
+    const RoundedGroup found = codebook.round(values);
+    double best = HUGE_VAL;
+    for (uint32_t path = 0; path < 1 << kSize; ++path) {
+      double cost = 0;
+      for (int i = 0; i < kSize; ++i) {
+        const auto bit = [&](int ahead) { return static_cast<int>(path >> (i + ahead) & 1); };
+        const int low = bit(2) + 2 * (bit(0) ^ bit(1) ^ bit(3));
+        const double scale = found.scale;
+        cost += std::min(std::pow(values[i] - scale * (low - 4), 2), std::pow(values[i] - scale * low, 2));
+      }
+      best = std::min(best, cost);
+    }
+    EXPECT_NEAR(found.cost, best, 1e-3 * best);
+  }
 }
 
 TEST_F(Rounding, ZeroAndVanishingWeightsBecomeZero) {

@@ -127,6 +127,10 @@ TEST(RtlChip, GeometriesHaveWhatTheyAreFor) {
   EXPECT_GT(sampler_unit_parameters(gemma.design, 0).at("Cap"), 0);
   EXPECT_EQ(tile_unit_parameters(mixture.design, 0).at("Experts"), 6);
   EXPECT_EQ(attention_unit_parameters(mixture.design, 0).at("Sinks"), 1);
+  EXPECT_EQ(attention_unit_parameters(staged.design, 0).at("Centers"), 1);
+  // Trellis codes of several planes, and of one plane, for which a tile has no ROM of bit 0.
+  EXPECT_GT(tile_unit_parameters(uneven.design, 0).at("Code0Words"), 0);
+  EXPECT_EQ(tile_unit_parameters(gemma.design, 0).at("Code0Words"), 0);
 }
 
 TEST(RtlChip, RefusesAPowerCapAndMorePromptsThanVerilatorHolds) {

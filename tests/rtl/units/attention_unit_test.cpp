@@ -23,12 +23,19 @@ struct Geometry {
   int wires = 0;
   bool sinks = false;
   double cap = 0;
+  bool rotates = true;  // Only older images do not.
 };
 
 const Geometry kGeometries[] = {
     {"ThreeBanksAndPartBeats", 9, 3, 16, {0, 1, 7}, {"kv.banks=3", "kv.bits=16", "kv.tokens=280"}, 2, true},
-    {"OneBankAndNoWires", 6, 2, 2, {0, 5}, {"kv.banks=1", "kv.bits=4", "kv.tokens=256"}, 0, true, 11.3},
-    {"TwoBanksInALaterStage", 2, 1, 32, {0, 0, 0, 4}, {"kv.banks=4", "fabric.stages=2", "kv.tokens=512"}, 1},
+    {"OneBankAndNoWires", 6, 2, 2, {0, 5}, {"kv.banks=1", "kv.bits=4", "kv.tokens=256"}, 0, true, 11.3, false},
+    {"TwoBanksInALaterStage",
+     2,
+     2,
+     32,
+     {0, 0, 0, 4},
+     {"kv.banks=4", "fabric.stages=2", "kv.tokens=512", "kv.bits=4"},
+     1},
     {"FiveBanksAndManyPages", 2, 2, 4, {0, 23}, {"kv.banks=5", "kv.bits=7", "kv.tokens=40000"}, 1}};
 
 Design design_for(const Geometry& geometry) {
@@ -42,6 +49,7 @@ Design design_for(const Geometry& geometry) {
                        design.kv.banks};
   shape.is_capped = geometry.cap > 0;
   shape.has_sinks = geometry.sinks;
+  shape.rotates = geometry.rotates;
 
   // So small a die has short wires, so move the banks.
   const double cycle_mm = 1e6 / (design.arch.technology.wire_ps_per_mm * design.arch.clock_mhz);
@@ -49,9 +57,10 @@ Design design_for(const Geometry& geometry) {
     if (instruction.opcode != Opcode::kAttention) continue;
     instruction.timing = attention_timing(design.arch, shape, 0.9 * cycle_mm * geometry.wires);
     instruction.limit = geometry.cap;
+    instruction.rotates = geometry.rotates;
     if (!geometry.sinks) continue;
-    instruction.constant = static_cast<int>(design.program.gains.size());
-    design.program.gains.push_back({.name = instruction.name + ".sinks", .width = geometry.heads, .of_norm = false});
+    instruction.centers = false;
+    design.program.gains[instruction.constant].width = geometry.heads;
   }
   return design;
 }
@@ -116,11 +125,17 @@ class RtlAttention : public RtlTest, public ::testing::WithParamInterface<Geomet
   // Queues the context's next token. If it sees a position that was skipped, its result is not checked.
   void add(Context& context, std::vector<UnitValue> operands) {
     const auto head = [&](auto& values, int index) { return std::span(values).subspan(index * head_dim_, head_dim_); };
+    const Instruction& instruction = design_.program.instructions[context.instruction];
+    Vector query = operands[0].wide, key = operands[1].wide;
+    if (instruction.rotates) {
+      rotate_queries(query, head_dim_);
+      rotate_keys(key, head_dim_,
+                  instruction.centers ? rom_.gain(instruction.constant).factors : std::vector<Factor>());
+    }
     for (int i = 0; i < kv_heads_; ++i) {
       KvTile& tile = context.cached[context.position].emplace_back(head_dim_);
-      tile.store(0, head(operands[1].wide, i), head(operands[2].wide, i), design_.arch.kv.bits);
+      tile.store(0, head(key, i), head(operands[2].wide, i), design_.arch.kv.bits, instruction.rotates);
     }
-    const Instruction& instruction = design_.program.instructions[context.instruction];
     SoftmaxOptions softmax;
     if (instruction.limit > 0) softmax.cap = SoftCap(instruction.limit, kScoreFractionBits);
     const int first = instruction.first_visible(context.position);
@@ -130,8 +145,8 @@ class RtlAttention : public RtlTest, public ::testing::WithParamInterface<Geomet
       for (auto seen = context.cached.find(first); seen != context.cached.end(); ++seen) {
         runs.push_back({&seen->second[i / (heads_ / kv_heads_)], 0, 1});
       }
-      if (instruction.constant >= 0) softmax.sink = rom_.gain(instruction.constant).factors[i];
-      saturated_scores_ += attend(head(operands[0].wide, i), runs, design_.arch.kv.bits, head(expected, i),
+      if (instruction.has_sinks()) softmax.sink = rom_.gain(instruction.constant).factors[i];
+      saturated_scores_ += attend(head(query, i), runs, design_.arch.kv.bits, head(expected, i),
                                   kernels_for(InstructionSet::kPortable), softmax)
                                .scores;
     }

@@ -188,7 +188,8 @@ TEST_F(RtlRomTile, ComputesItsSliceOfAn8BMatrixAtABlockACycle) {
   const int sum_bits = accumulator_bits(slicing.steps * kBlockSize);
   RtlParameters parameters = {{"Row", row}, {"Column", column}, {"SumBits", sum_bits}};
   const RtlParameters of_unit = tile_unit_parameters(chip.design, 0);
-  for (const char* name : {"Outputs", "CodeBits", "Matrices", "ScaleWords", "Code0Words", "Code1Words", "Code2Words"}) {
+  for (const char* name :
+       {"Outputs", "CodeBits", "Trellis", "Matrices", "ScaleWords", "Code0Words", "Code1Words", "Code2Words"}) {
     parameters[name] = of_unit.at(name);
   }
   RtlModel tile({"rom_tile", parameters}, options());

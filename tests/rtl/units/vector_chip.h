@@ -133,9 +133,9 @@ inline Rom any_rom(const Program& program, const std::filesystem::path& path, Ra
   for (int i = 0; i < std::ssize(program.matrices); ++i) {
     writer.write(i, extreme_matrix(random, program.matrices[i]));
   }
-  for (int i = 0; i < std::ssize(program.gains); ++i) {
+  for (int i = 0, norms = 0; i < std::ssize(program.gains); ++i) {
     const Gain& gain = program.gains[i];
-    writer.write(i, gain.of_norm ? any_gain(i, gain.width, random) : any_biases(gain.width, random));
+    writer.write(i, gain.of_norm ? any_gain(norms++, gain.width, random) : any_biases(gain.width, random));
   }
   writer.finish();
   return {path, program};

@@ -3,6 +3,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <numeric>
 
 #include "compiler/emit/compile.h"
 #include "compiler/import/seeded.h"
@@ -173,6 +174,29 @@ TEST_F(Eval, CalibrationBeatsNearestInEveryBasis) {
   }
 }
 
+TEST_F(Eval, TheSameRomBuysMoreWithABudgetAndMoreAgainWithATrellis) {
+  seed(tiny_config("llama", R"({"num_hidden_layers": 3})"));
+  double earlier_kl = HUGE_VAL;
+  int64_t fixed_bits = 0;
+  for (const std::vector<std::string>& settings :
+       {std::vector<std::string>{"weights.budget_bits=none"}, {}, {"weights.trellis=true", "weights.code_bits=4"}}) {
+    build(settings, {});
+    int64_t code_bits = 0;
+    for (const Matrix& matrix : design_.program.matrices) code_bits += matrix.weights() * matrix.bits();
+    if (fixed_bits == 0) fixed_bits = code_bits;
+    EXPECT_LE(code_bits, fixed_bits);
+    const double kl = accuracy().kl_divergence.mean;
+    EXPECT_LT(kl, 0.95 * std::exchange(earlier_kl, kl));
+  }
+}
+
+TEST_F(Eval, TheExpectedLossIsNearTheMeasuredOne) {
+  seed(tiny_config());
+  build({"weights.bits=5", "weights.high_bits=5", "kv.bits=16"}, {});
+  const double expected = expected_loss(std::accumulate(recipe_.losses.begin(), recipe_.losses.end(), 0.0), 5, false);
+  EXPECT_NEAR(std::log2(breakdown().weights / expected), 0, 1);
+}
+
 TEST_F(Eval, MassiveActivationsSurviveAtEightBits) {
   for (const std::string layers : {"2", "4"}) {
     seed(tiny_config("llama", R"({"num_hidden_layers": )" + layers + "}"), {.massive_activations = true});
@@ -183,9 +207,9 @@ TEST_F(Eval, MassiveActivationsSurviveAtEightBits) {
       EXPECT_EQ(measured.saturations.total(), 0);
     }
   }
-  // The checkpoint is a real hazard: folding its gains past the 8-bit step drowns the signal.
-  build(kEightBits, kNearest, Recipe{true});
-  EXPECT_GT(recorded("folded").kl_divergence.mean, 0.2);
+  // The checkpoint is a real hazard: rotating its massive channels into the others drowns the signal.
+  build(kEightBits, kNearest, Recipe{true, true});
+  EXPECT_GT(recorded("rotated").kl_divergence.mean, 0.2);
 }
 
 TEST_F(Eval, BreakdownFindsTheCause) {

@@ -1,14 +1,13 @@
 """The speed of exact values against llama.cpp's, and against the memory's bandwidth."""
 
 import json
-import os
 import subprocess
 import sys
 from pathlib import Path
 
+from llama_build import native_llama_cpp
 from measure import CACHE, HERE, Build, python_with, say
 
-LLAMA_CPP_PYTHON = "0.3.38"
 PROMPT_TOKENS, REPLY_TOKENS, ROUNDS = 128, 32, 3
 NARROW_LEVEL = 16  # kNarrowLevel in models/numerics/rom.h.
 
@@ -34,25 +33,6 @@ def streamed_bytes(chip: Path) -> tuple[int, int]:
 def describe_rom(chip: Path) -> str:
     total, narrow = streamed_bytes(chip)
     return f"{total / 1e6:,.0f} MB a token, {narrow / total:.0%} of it with narrow levels"
-
-
-def native_llama_cpp(python: list[str]) -> dict[str, str]:
-    """Builds the CPU library for this processor, once. Returns the environment in which its bindings find it."""
-    source = CACHE / f"llama_cpp_python-{LLAMA_CPP_PYTHON}"
-    build = source / "native"
-    if not (build / "bin" / "libllama.so").exists():
-        package = f"llama-cpp-python=={LLAMA_CPP_PYTHON}"
-        extras = [f"-DLLAMA_BUILD_{part}=OFF" for part in ("COMMON", "TESTS", "TOOLS", "EXAMPLES", "SERVER", "APP")]
-        options = ["-G", "Ninja", "-DCMAKE_BUILD_TYPE=Release", "-DGGML_NATIVE=ON", "-DBUILD_SHARED_LIBS=ON", *extras]
-        steps: list[list[str | Path]] = [
-            [*python, "-m", "pip", "download", "--no-deps", "--no-binary", "llama-cpp-python", package, "-d", CACHE],
-            ["tar", "-xf", f"{source}.tar.gz", "-C", CACHE],
-            ["cmake", "-S", source / "vendor" / "llama.cpp", "-B", build, *options],
-            ["ninja", "-C", build, "llama"],
-        ]
-        for step in steps:
-            subprocess.run(step, check=True, stdout=sys.stderr)
-    return {**os.environ, "PYTHONPATH": str(source), "LLAMA_CPP_LIB_PATH": str(build / "bin")}
 
 
 def start_baseline(build: Build, model: str, head: str) -> subprocess.Popen[str]:

@@ -23,6 +23,19 @@ function(hardwire_library)
   target_link_libraries(${name} ${ARGN})
 endfunction()
 
+# Builds this folder's *_avx2.cpp and *_avx512.cpp for those instruction sets, and vectorises its other loops. The former
+# are optimised in every build type: an inline function left out of line there could stand in for its plain twin.
+function(hardwire_float_kernels)
+  hardwire_target_name(${CMAKE_CURRENT_SOURCE_DIR} name)
+  target_compile_options(${name} PRIVATE $<$<CONFIG:Release>:-O3>)
+  if(CMAKE_SYSTEM_PROCESSOR MATCHES "x86_64|AMD64|amd64")
+    file(GLOB avx2 *_avx2.cpp)
+    file(GLOB avx512 *_avx512.cpp)
+    set_source_files_properties(${avx2} PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast;-mfma;-mavx2")
+    set_source_files_properties(${avx512} PROPERTIES COMPILE_OPTIONS "-O3;-ffp-contract=fast;-mfma;-mavx512f")
+  endif()
+endfunction()
+
 # hardwire_embed(target root file...): writes embedded.inc, which has a row of {path below root, text} for each file.
 function(hardwire_embed target root)
   set(script ${CMAKE_CURRENT_FUNCTION_LIST_DIR}/embed.cmake)
