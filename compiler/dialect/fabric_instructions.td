@@ -137,7 +137,7 @@ def Fabric_AttentionOp : Fabric_InstructionOp<"attention",
     In a group, each die takes whole query heads, and holds every KV head that those read.
 
     ```mlir
-    %a = fabric.attention "layers.0.attention"(%q, %k, %v) {head_dim = 4 : i32, layer = 0 : i32, window = 9 : i32} : (!fabric.wide<64>, !fabric.wide<16>, !fabric.wide<16>) -> !fabric.wide<64>
+    %a = fabric.attention "layers.0.attention"(%q, %k, %v) {centers, constant = @layers.0.attention.key_offsets, head_dim = 4 : i32, layer = 0 : i32, rotates, window = 9 : i32} : (!fabric.wide<64>, !fabric.wide<16>, !fabric.wide<16>) -> !fabric.wide<64>
     ```
   }];
   let results = (outs Wide:$result);

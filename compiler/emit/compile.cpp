@@ -10,7 +10,6 @@
 #include "models/checkpoint/checkpoint.h"
 #include "models/image/design_check.h"
 #include "models/isa/format.h"
-#include "models/physical/fit.h"
 #include "models/support/error.h"
 #include "models/support/file.h"
 #include "models/support/output.h"
@@ -44,6 +43,17 @@ int copy_tokenizer(const Model& model, const std::filesystem::path& folder) {
   return tokenizer.id_count();
 }
 
+// The shape's own widths are known to fit by now.
+Design lower_calibrated(const Model& model, const Architecture& arch, const Recipe& recipe, int known_tokens) {
+  try {
+    return lower(model, arch, recipe, known_tokens);
+  } catch (const DoesNotFit& error) {
+    throw DoesNotFit(
+        std::string("with the widths that calibration chose, ") + error.what(),
+        "--set weights.budget_bits=none, or a smaller budget, which keep the calibration; " + error.hint());
+  }
+}
+
 }  // namespace
 
 Provenance provenance_of(const Model& model, const std::optional<QuantizeOptions>& weights) {
@@ -63,7 +73,8 @@ Image shape_image(const Model& model, Design design) {
   return image;
 }
 
-Compiled compile(const Model& model, Architecture arch, CompileOptions options, const std::filesystem::path& path) {
+Compiled compile(const Model& model, const Architecture& arch, CompileOptions options,
+                 const std::filesystem::path& path) {
   if (options.weights) require_values(model.shape, model.name);
   // Whether the design fits hardly depends on the weights, so check that before fetching and quantising them.
   Image image{
@@ -89,15 +100,11 @@ Compiled compile(const Model& model, Architecture arch, CompileOptions options, 
     fetch_files(model, is_random ? Need::kTokenizer : Need::kWeights);
     if (!is_random) image.provenance.checkpoint = Checkpoint(model).check_values();
     if (options.weights->work_folder.empty()) options.weights->work_folder = draft.work_folder();
+    options.weights->moves_biases = !arch.has_lora();
     if (guard) guard->check_weights(image, model, *options.weights);
     known_tokens = copy_tokenizer(model, image.tokenizer_folder());
     recipe = choose_recipe(model, arch, *options.weights);
-    // The widths that calibration would choose need not fit where the settings' own two widths do.
-    if (arch.weights.budget_bits == kAuto && !recipe.losses.empty() &&
-        !misfits(draft_design(model, arch, recipe, known_tokens)).empty()) {
-      arch.weights.budget_bits = kNoBudget;
-    }
-    image.design = lower(model, arch, recipe, known_tokens);
+    image.design = lower_calibrated(model, arch, recipe, known_tokens);
     const Balance balance = write_rom(image.design, model, *options.weights, image.rom_file());
     if (!is_random && arch.has_lora())
       write_folded_gains(image.design, Checkpoint(model), balance, image.folded_gains_file());

@@ -54,6 +54,7 @@ struct Compiled {
 
 // Writes a chip image at `path`. An earlier image there stays whole until the new image is complete. A hub model's
 // weights and tokenizer are fetched only once the design is known to fit, and `path` to be writable.
-Compiled compile(const Model& model, Architecture arch, CompileOptions options, const std::filesystem::path& path);
+Compiled compile(const Model& model, const Architecture& arch, CompileOptions options,
+                 const std::filesystem::path& path);
 
 }  // namespace hardwire

@@ -69,6 +69,7 @@ Architecture draft_model_architecture(const Design& target) {
   arch.kv.banks = target.kv.banks;
   arch.package.kind = PackageKind::kBoard;
   arch.kv.host_gbytes = arch.lora.rank = 0;
+  if (arch.weights.budget_bits == kAuto) arch.weights.budget_bits = kNoBudget;  // A draft's use is its speed.
   arch.speculation.method = Speculation::kNone;
   for (const char* key : {"die.count", "die.group", "fabric.stages", "kv.banks"}) arch.evidence.erase(key);
   return arch;

@@ -78,7 +78,7 @@ void ReplacementGuard::refuse(const std::string& why) const {
 void ReplacementGuard::refuse_to_discard() const {
   throw InputError(fmt::format("will not write {}: that would discard the calibration in progress in {}",
                                path_.string(), work_folder_.parent_path().string()),
-                   "the command that began it, to finish it; another -o; or --force");
+                   "the command that began it, with any bit widths; another -o; or --force");
 }
 
 }  // namespace hardwire

@@ -89,7 +89,8 @@ class ResourceCounter {
             .banks = design_.kv.banks,
             .latent = latent,
             .memory = state.memory,
-            .window = attention.window};
+            .window = attention.window,
+            .rotates = attention.rotates};
   }
 
   const Design& design_;

@@ -51,7 +51,8 @@ class Lowering {
                                                                             static_cast<int>(route.getActive())));
     }
     mlir::Operation* instruction = builder_.create(state);
-    if (auto attention = mlir::dyn_cast<fabric::AttentionOp>(instruction); attention && !arch_.is_gpu())
+    if (auto attention = mlir::dyn_cast<fabric::AttentionOp>(instruction);
+        attention && arch_.kv.rotate_keys && !arch_.is_gpu())
       protect_keys(attention);
     if (auto stateful = mlir::dyn_cast<fabric::StatefulOp>(instruction)) {
       const Memory memory = arch_.state_memory(stateful.wholeState().is_per_position());

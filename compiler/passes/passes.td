@@ -6,7 +6,7 @@ def Fold : Pass<"llm-fold", "::mlir::ModuleOp"> {
   let description = [{
     A factor inside a matrix costs no silicon. Attention's scale, times log₂ e, always goes into the query's matrix or
     gain, because the chip's softmax is in base 2 and has no scale. The pass only records the factors; the quantiser
-    applies them as it reads each tensor. [Calibration](accuracy.md#calibration) chooses both options. A gain stays
+    applies them as it reads each tensor. [Calibration](quantization.md#calibration) chooses both options. A gain stays
     where folding it would be wrong, such as on a norm that feeds an add; `rotate` is then an error that names the norm.
 
     ```mlir
@@ -28,7 +28,7 @@ def Quantize : Pass<"llm-quantize", "::mlir::ModuleOp"> {
     fits. Without a measured list, the order is routers, every `v`, then `k`, `down`, `o`, `q`, `up`, `gate` and experts,
     each from the first layer on.
 
-    With a [budget](accuracy.md#bit-widths), every matrix starts at the narrowest width, and each further bit goes where it
+    With a [budget](quantization.md#bit-widths), every matrix starts at the narrowest width, and each further bit goes where it
     removes the most expected KL for its ROM.
 
     ```mlir
@@ -39,6 +39,7 @@ def Quantize : Pass<"llm-quantize", "::mlir::ModuleOp"> {
     ListOption<"most_sensitive", "most-sensitive", "std::string", "Matrices in order of their claim to the high width">,
     ListOption<"losses", "losses", "double", "For each of those matrices, the KL that it would add at 4 bits">,
     ListOption<"widths", "widths", "int", "For each of those matrices, the width to give it whatever the settings">,
+    ListOption<"on_grid", "on-grid", "std::string", "Matrices that 4 bits hold exactly, so that more would gain nothing">,
   ];
 }
 
@@ -48,7 +49,7 @@ def Lower : Pass<"llm-to-fabric", "::mlir::ModuleOp"> {
     Each step becomes the instruction of the same name, with the operand kinds that the op table gives. A
     `fabric.quantize` is added where a matrix reads a wide vector. A rewrite pattern then fuses it into the norm or SwiGLU
     before it, unless another instruction needs the wide result. The pass also gives constants and states the memory that
-    `weights.memory` implies. On an etched chip, attention gets its rotation and its keys' offsets.
+    `weights.memory` implies. With `kv.rotate_keys`, attention on an etched chip gets its rotation and its keys' offsets.
 
     ```mlir
     %n = fabric.norm "final_norm"(%x) {constant = @final_norm} : (!fabric.wide<64>) -> !fabric.blocks<64>

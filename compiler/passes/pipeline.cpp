@@ -11,8 +11,10 @@ namespace {
 
 void add_llm_pipeline(mlir::OpPassManager& manager, const Recipe& recipe) {
   manager.addPass(createFold({.gains = recipe.fold_gains, .rotate = recipe.rotate}));
-  manager.addPass(
-      createQuantize({.most_sensitive = recipe.most_sensitive, .losses = recipe.losses, .widths = recipe.widths}));
+  manager.addPass(createQuantize({.most_sensitive = recipe.most_sensitive,
+                                  .losses = recipe.losses,
+                                  .widths = recipe.widths,
+                                  .on_grid = recipe.on_grid}));
 }
 
 void add_fabric_pipeline(mlir::OpPassManager& manager) {

@@ -85,6 +85,7 @@ struct Quantize : Throwing<impl::QuantizeBase<Quantize>> {
                         : routers.contains(matrix)    ? Role::kRouter
                                                       : Role::kLayer;
       claims.push_back({matrix_of(matrix), role, index < ranked.size()});
+      claims.back().on_grid = llvm::is_contained(on_grid, claims.back().matrix.name);
       if (index < losses.size()) claims.back().loss = losses[index];
     }
     allot_widths(claims, arch);

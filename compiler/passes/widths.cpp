@@ -49,13 +49,15 @@ double loss_per_weight(const Claim& claim) {
   return claim.role == Role::kHead ? 2 : claim.role == Role::kEmbedding ? 0.25 : 1;
 }
 
-// From the narrowest widths, each further bit goes to the matrix whose weights lose the most, if the bit fits.
+// From the narrowest widths, each further bit goes to the matrix whose weights gain the most, if the bit fits.
 void spend(std::span<Claim> claims, const Architecture& arch, int64_t budget, int widest) {
   std::priority_queue<std::pair<double, int64_t>> offers;  // Of equal losses, the earlier claim's is on top.
   const auto offer = [&](int64_t index) {
-    const Matrix& matrix = claims[index].matrix;
-    if (matrix.bits() < widest)
-      offers.emplace(expected_loss(loss_per_weight(claims[index]), matrix.bits(), matrix.trellis), -index);
+    const Claim& claim = claims[index];
+    const int bits = claim.matrix.bits();
+    const auto share_at = [&](int width) { return expected_loss(1, width, claim.matrix.trellis, claim.on_grid); };
+    if (bits < widest && share_at(bits) > 0)
+      offers.emplace(loss_per_weight(claim) * (share_at(bits) - share_at(bits + 1)), -index);
   };
   for (int64_t index = 0; index < std::ssize(claims); ++index) offer(index);
   for (int64_t left = budget - total_rom_bits(claims); !offers.empty();) {

@@ -16,6 +16,7 @@ struct Claim {
   Role role = Role::kLayer;
   bool is_ranked = false;      // Only a ranked matrix of a layer may take from weights.high_share.
   std::optional<double> loss;  // As Recipe::losses.
+  bool on_grid = false;
 
   void set_width(int bits, const Architecture& arch);
 };

@@ -79,13 +79,13 @@ class InputBalancer {
         trace_(trace),
         pool_(pool) {}
 
-  void add_to(Balance& balance) {
+  void add_to(Balance& balance, bool moves_biases) {
     if (!find_readers(index_)) return;
     const Matrix& first = *readers_.front();
     const int channels = step_.active_experts > 0 ? first.copies * first.columns : step_.width;
     const std::optional<ChannelSource> source = source_of(graph_, step_.inputs[0], channels);
     if (!source) return;
-    if (source->attention != nullptr && source->step->has_matrix()) prepare_values(*source, balance);
+    if (source->attention != nullptr && source->step->has_matrix()) prepare_values(*source, balance, moves_biases);
 
     const Row weights = weight_energies(channels);
     const Row inputs = input_energies(weights);
@@ -122,7 +122,7 @@ class InputBalancer {
 
   // A rotation of each head's values can be undone in the matrix after the attention. And since softmax's weights sum
   // to one, the values' bias can move into that matrix's.
-  void prepare_values(const ChannelSource& source, Balance& balance) {
+  void prepare_values(const ChannelSource& source, Balance& balance, bool moves_biases) {
     const Step& attention = *source.attention;
     const Matrix &writer = graph_.matrices[source.step->constant], &reader = *readers_.front();
     if (&graph_.steps[step_.inputs[0]] != &attention || &graph_.steps[attention.inputs[2]] != source.step ||
@@ -131,7 +131,7 @@ class InputBalancer {
     }
     Rebalance &of_writer = balance.constants[writer.name], &of_reader = balance.constants[reader.name];
     of_writer.row_head = of_reader.column_head = attention.head_dim;
-    if (writer.from.bias.empty() || reader.from.bias.empty() || attention.constant >= 0) return;
+    if (!moves_biases || writer.from.bias.empty() || reader.from.bias.empty() || attention.constant >= 0) return;
     const Floats bias = network_.weights(writer).bias(), weights = network_.weights(reader).rows(0, reader.rows);
     for (const float value : bias) of_writer.bias_shift.push_back(-value);
     for (const int output : source.outputs) moved_bias_.push_back(bias[output]);
@@ -210,7 +210,8 @@ void check_size(const CheckpointNetwork& network, const Step& step, const Floats
 
 }  // namespace
 
-Balance measure_balance(const CheckpointNetwork& network, std::span<const int> tokens, int length, ThreadPool& pool) {
+Balance measure_balance(const CheckpointNetwork& network, std::span<const int> tokens, int length, ThreadPool& pool,
+                        bool moves_biases) {
   const Graph& graph = network.graph();
   const Sections& sections = network.sections();
   const std::vector<Segment> segments(tokens.size() / length, {length});
@@ -225,7 +226,7 @@ Balance measure_balance(const CheckpointNetwork& network, std::span<const int> t
     for (int index = section.begin; index < section.end; ++index) {
       const Step& step = graph.steps[index];
       check_size(network, step, trace.values.at(index));
-      if (step.opcode == Opcode::kQuantize) InputBalancer(network, index, trace, pool).add_to(balance);
+      if (step.opcode == Opcode::kQuantize) InputBalancer(network, index, trace, pool).add_to(balance, moves_biases);
       if (step.opcode == Opcode::kAttention) balance_keys(network, step, trace, balance);
     }
     stream = std::move(trace.values.at(section.end - 1));

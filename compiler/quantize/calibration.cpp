@@ -55,6 +55,7 @@ Calibration::Calibration(const Model& model, const QuantizeOptions& options)
     : checkpoint_(model),
       length_(sequence_length(model.shape)),
       seed_(options.seed),
+      moves_biases_(options.moves_biases),
       pool_(options.threads),
       work_(model, options) {
   // Every step allocates megabytes. Unless the heap keeps them, a sixth of the time goes into page faults.
@@ -77,7 +78,7 @@ std::optional<CheckpointNetwork> Calibration::network_in(Basis basis) {
   if (!work_.load(record, bytes)) {
     const auto tokens =
         std::span(tokens_).first(std::min<size_t>(tokens_.size(), size_t{kShortTextSequences} * length_));
-    bytes = to_bytes(measure_balance({checkpoint_, *graph}, tokens, length_, pool_));
+    bytes = to_bytes(measure_balance({checkpoint_, *graph}, tokens, length_, pool_, moves_biases_));
     work_.save(record, bytes);
   }
   return CheckpointNetwork(checkpoint_, *graph, balance_from(bytes));
@@ -122,6 +123,8 @@ Recipe Calibration::choose_recipe(const Architecture& arch) {
   for (const size_t index : order) {
     recipe.most_sensitive.push_back(matrices[index].name);
     recipe.losses.push_back(losses[index]);
+    if (!basis.rotate && seems_on_grid(network.weights(matrices[index])))
+      recipe.on_grid.push_back(matrices[index].name);
   }
   return recipe;
 }

@@ -39,6 +39,7 @@ class Calibration {
   Checkpoint checkpoint_;
   int length_;  // Of each sequence.
   uint64_t seed_;
+  bool moves_biases_;
   ThreadPool pool_;
   WorkFolder work_;
   std::vector<int> tokens_;

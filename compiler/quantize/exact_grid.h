@@ -8,12 +8,11 @@
 #include <vector>
 
 #include "compiler/interpret/derive.h"
+#include "compiler/quantize/recipe.h"
 #include "models/numerics/rom.h"
 #include "models/support/parallel.h"
 
 namespace hardwire {
-
-inline constexpr int kGridBits = 4;  // The narrowest weight that holds the grid's 15 levels.
 
 struct GridMatrix {
   QuantizedMatrix values;  // Without the biases.

@@ -69,9 +69,9 @@ Balance write_nearest(const Program& program, const Model& model, const Quantize
   const Checkpoint checkpoint(model);
   const Graph graph = graph_of(model.shape, basis_of(program.matrices)).value();
   const int length = sequence_length(model.shape);
-  const CheckpointNetwork network(
-      checkpoint, graph,
-      measure_balance({checkpoint, graph}, short_text(model, kBalancingPassage, length), length, pool));
+  const CheckpointNetwork network(checkpoint, graph,
+                                  measure_balance({checkpoint, graph}, short_text(model, kBalancingPassage, length),
+                                                  length, pool, options.moves_biases));
   write_balanced_gains(network, program, rom);
   write_matrices(program, "rounding", rom,
                  [&](const Matrix& matrix) { return round_nearest(network.weights(matrix), pool); });

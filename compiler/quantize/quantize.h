@@ -1,4 +1,4 @@
-// Turns a model's weights into a chip's ROM. docs/accuracy.md explains the methods.
+// Turns a model's weights into a chip's ROM. docs/quantization.md explains the methods.
 #pragma once
 
 #include <cstdint>
@@ -29,6 +29,7 @@ struct QuantizeOptions {
   uint64_t seed = 0;                           // Of random weights, and of the text that a model samples.
   std::optional<CalibrationText> calibration;  // In place of text that the model samples.
   int tokens = 0;                              // To calibrate on. 0 for the default.
+  bool moves_biases = true;                    // As measure_balance.
   std::filesystem::path work_folder;  // Where calibration saves its work. Created if needed; empty for a temporary one.
   int threads = 0;                    // 0 for all cores. The count never changes the result.
 };

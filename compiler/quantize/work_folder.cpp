@@ -20,6 +20,7 @@ constexpr int kRecordVersion = 4;
 
 std::string digest_inputs(const Model& model, const QuantizeOptions& options) {
   std::string inputs = fmt::format("{} {} {}", kRecordVersion, options.seed, options.tokens);
+  if (!options.moves_biases) inputs += " for adapters";
   if (options.calibration) inputs += hash_text(options.calibration->text);
   if (model.source) inputs += model.config + Checkpoint(model).check_values();
   if (model.folder.empty()) return hash_text(inputs);

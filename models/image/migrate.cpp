@@ -126,10 +126,11 @@ void migrate_design(Json& design, int version) {
   try {
     if (version < 2) from_version_1(design);
     if (version < 3) from_version_2(design);
-    // Later settings are for KV memory, LoRA, speculation and trellis codes, and their defaults build none of these.
+    // The other later settings are for KV memory, LoRA, speculation and trellis codes, which their defaults leave out.
     if (version < 5) {
       add_missing_settings(design.at("arch"), todays_settings(design.at("arch")));
       design["arch"]["weights"]["budget_bits"] = "none";
+      design["arch"]["kv"]["rotate_keys"] = false;
     }
   } catch (const Json::exception&) {
     throw InputError(fmt::format("a key of image version {} is missing, or has the wrong type", version));

@@ -77,7 +77,7 @@ struct Architecture {
   } vector;
   struct {
     int tokens = 0, bits = 0, banks = 0, multipliers = 0;
-    bool separate_dies = false, window_rings = false;
+    bool separate_dies = false, window_rings = false, rotate_keys = false;
     KvMemory memory = KvMemory::kSram;
     int hot_tokens = 0, max_context = 0;
     bool prefix_cache = false;

@@ -31,6 +31,7 @@ TEST_F(Commands, MaxKlKeepsAWorseChipFromReplacingABetterOne) {
   expect_refusal({"compile", model, "-o", chip, "--weights", "random", "--max-kl", "1"},
                  "--max-kl compares with a checkpoint");
   expect_refusal(compile() + Words{"--calibration-tokens", "2048"}, "needs --method calibrated");
+  expect_refusal({"compile", model, "-o", chip, "--calibration-cache", chip + "/cache"}, "outside the image");
 }
 
 TEST(Budget, IsMetFromAShapeAloneAndRefusedBelowTwoBits) {

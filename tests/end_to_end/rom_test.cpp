@@ -34,17 +34,21 @@ TEST(Rom, OneChangedCodeInAnyMatrixChangesTheLogits) {
   const std::vector<Wide> before = logits_on_card(image.design, image.rom_file());
   ASSERT_EQ(std::ssize(before), program.vocabulary);
 
-  for (int changed = -1; changed < std::ssize(program.matrices); ++changed) {
+  const auto logits_with = [&](int changed, int row) {
     RomWriter writer(folder / "changed", program);
     for (int gain = 0; gain < std::ssize(program.gains); ++gain) writer.write(gain, rom.gain(gain));
     for (int index = 0; index < std::ssize(program.matrices); ++index) {
       QuantizedMatrix matrix = rom.matrix(index).unpack();
-      if (index == changed) matrix.codes[5 * matrix.columns + 3] ^= 4;
+      if (index == changed) matrix.codes[row * matrix.columns + 3] ^= 4;
       writer.write(index, matrix);
     }
     writer.finish();
-    EXPECT_EQ(logits_on_card(image.design, folder / "changed") == before, changed < 0) << changed;
-  }
+    return logits_on_card(image.design, folder / "changed");
+  };
+  EXPECT_EQ(logits_with(-1, 0), before);
+  // A small hidden channel may round to the same 8-bit activation either way, so a second row has its chance.
+  for (int changed = 0; changed < std::ssize(program.matrices); ++changed)
+    EXPECT_TRUE(logits_with(changed, 5) != before || logits_with(changed, 9) != before) << changed;
 }
 
 }  // namespace

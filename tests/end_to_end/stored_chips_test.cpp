@@ -116,6 +116,20 @@ TEST(StoredChip, OfVersion4GivesItsTokensWithAndWithoutAnAdapter) {
   EXPECT_EQ(adapted["output"]["token_ids"], Json({12, 40, 23, 40, 3, 53, 31, 3, 53, 23, 49, 4, 46}));
 }
 
+// Trellis codes of four widths, rotated keys in a 4-bit cache, and a balance that an adapter must follow.
+TEST(StoredChip, OfVersion5GivesItsTokensWithAndWithoutAnAdapter) {
+  const Json result = sample("version5.chip", "13");
+  EXPECT_EQ(result["output"]["token_ids"], Json({53, 23, 57, 23, 40, 16, 24, 44, 53, 23, 39, 24, 44}));
+  EXPECT_EQ(result["simulation"]["cycles"], 33'516);
+
+  const TempFolder folder;
+  std::filesystem::create_directory(folder / "adapter");
+  write_adapter(folder / "adapter");
+  const Json adapted = run_stored("version5.chip", {"--token-ids", "1,2,3", "--max-tokens", "13", "--temperature", "1",
+                                                    "--seed", "3", "--adapter", folder / "adapter"});
+  EXPECT_EQ(adapted["output"]["token_ids"], Json({0}));
+}
+
 // Latent attention and experts on two GPUs, from a shape alone.
 TEST(StoredChip, WithWeightsInHbmGivesItsCyclesAndPower) {
   const Json result = json_of({"sim", source_dir() / "tests/end_to_end/version1_gpu.chip", "--input-tokens", "3",

@@ -148,6 +148,7 @@ TEST_F(OracleChip, MassiveActivationsAtEightBits) {
 }
 
 TEST_F(OracleChip, SlidingWindowOnFourBitLanes) {
+  check(tiny_config("qwen2"), {"weights.trellis=true", "kv.rotate_keys=false"});
   check(tiny_config("mistral"), {"weights.bits=4", "weights.high_bits=7", "weights.code_bits=4", "kv.bits=4"});
 }
 

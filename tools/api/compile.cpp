@@ -10,6 +10,7 @@
 #include "compiler/quantize/text.h"
 #include "models/support/error.h"
 #include "models/support/file.h"
+#include "models/support/output.h"
 #include "models/support/progress.h"
 #include "models/support/text.h"
 #include "tools/api/internal.h"
@@ -37,6 +38,11 @@ void check(const CompileOptions& options) {
                {"--calibration", options.calibration},
                {"--calibration-cache", options.calibration_cache}},
               {{"--output", options.output, image_output}});
+  if (options.calibration_cache && (options.calibration_cache->empty() ||
+                                    (options.output && would_replace(*options.output, *options.calibration_cache)))) {
+    throw InputError(
+        fmt::format("--calibration-cache is '{}', and must be a folder outside the image", *options.calibration_cache));
+  }
   if (!options.output && !options.emit) throw InputError("compile needs a folder to write", "-o CHIP");
   refuse_image(options.model);
 }
@@ -168,7 +174,7 @@ CommandResult compile(const CompileOptions& options, const Observer& observer) {
       done.status = Status::kFailed;
       done.error = fmt::format("the chip's KL is {:.4g}, and --max-kl is {}, so {} was not written",
                                checked->kl_divergence, *options.max_kl, *options.output);
-      done.hint = remedy_for(*checked);
+      done.hint = remedy_for(compiled.image);
     }
     return done;
   });

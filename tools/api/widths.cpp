@@ -22,7 +22,8 @@ double expected_kl(const Design& design, const Recipe& recipe) {
   double sum = 0;
   for (size_t index = 0; index < recipe.losses.size(); ++index) {
     const Matrix& matrix = *std::ranges::find(design.program.matrices, recipe.most_sensitive[index], &Matrix::name);
-    sum += expected_loss(recipe.losses[index], matrix.bits(), matrix.trellis);
+    sum += expected_loss(recipe.losses[index], matrix.bits(), matrix.trellis,
+                         std::ranges::count(recipe.on_grid, matrix.name) > 0);
   }
   return sum;
 }
@@ -111,11 +112,14 @@ void add_widths(Result& result, const Model& model, const Compiled& compiled) {
   }
 }
 
-std::string remedy_for(const AccuracyCheck& check) {
-  if (check.largest_cause == "weights")
-    return "more weights.bits or weights.budget_bits, weights.trellis, or --method calibrated";
-  return check.largest_cause == "kv" ? "more kv.bits"
-                                     : "`hardwire eval` on a chip without --max-kl, to trace the loss to its layers";
+std::string remedy_for(const Image& image) {
+  const std::string& cause = image.check.value().largest_cause;
+  const bool is_calibrated = image.provenance.method == "calibrated";
+  if (cause != "weights" && cause != "kv")
+    return "`hardwire eval` on a chip without --max-kl, to trace the loss to its layers";
+  return (cause == "kv" ? "more kv.bits" : "more weights.bits or weights.budget_bits") +
+         std::string(is_calibrated ? "; the calibration is kept, so that only rounds again"
+                                   : ", or --method calibrated");
 }
 
 }  // namespace hardwire::api

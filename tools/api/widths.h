@@ -11,6 +11,6 @@ namespace hardwire::api {
 
 void add_widths(Result& result, const Model& model, const Compiled& compiled);
 
-std::string remedy_for(const AccuracyCheck& check);
+std::string remedy_for(const Image& image);
 
 }  // namespace hardwire::api

@@ -6,6 +6,7 @@ the text that the chips were calibrated on, and runs the same windows. Finished 
 """
 
 import argparse
+import hashlib
 import json
 import math
 import os
@@ -50,6 +51,9 @@ class Table:
         self.parameters = shape["model"]["parameters"]
         self.stored_weights = shape["chip"]["rom_bits"] / shape["chip"]["bits_per_weight"]
         self.padding_bits = shape["chip"]["bits_per_weight"] - 4
+        job = [args.model, args.windows, args.compile_options, hashlib.sha256(Path(args.hardwire).read_bytes()).hexdigest()]
+        if self.kept("job", lambda: job) != job:
+            sys.exit(f"error: {folder} holds results of another model, program, --windows or --compile-options")
 
     def hardwire(self, *words: str | Path) -> Any:
         return json.loads(run(self.args.hardwire, *words, "--json"))
@@ -79,7 +83,7 @@ class Table:
         windows = ["--context", str(CONTEXT), "--max-windows", str(self.args.windows), "--no-breakdown", *self.threads]
         command = ["eval", chip, "--reference", self.args.model, *windows, "--text"]
         results = [
-            self.kept(f"{name}-{text.name}", lambda text=text: self.hardwire(*command, text))["accuracy"]
+            self.kept(f"{name}-{hashlib.sha256(text.read_bytes()).hexdigest()[:8]}", lambda text=text: self.hardwire(*command, text))["accuracy"]
             for text in self.args.texts
         ]
         divergences = [(result["kl_divergence"], result["standard_errors"]["kl_divergence"]) for result in results]
@@ -177,7 +181,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("model", help="a checkpoint folder or a hub id")
     parser.add_argument("texts", nargs="+", type=Path, help="such as wiki.test.raw")
-    parser.add_argument("--hardwire", default="build/bin/hardwire")
+    parser.add_argument("--hardwire", default="build/bin/hardwire", help="the path of the program")
     parser.add_argument("--windows", type=int, default=8, help=f"of {CONTEXT} tokens; at least 2")
     parser.add_argument("--rows", nargs="+", default=ROWS)
     parser.add_argument("--threads", type=int, default=len(os.sched_getaffinity(0)))

@@ -23,8 +23,7 @@ constexpr std::pair<const char*, Measured Accuracy::*> kResults[] = {
     {"accuracy.kl_divergence", &Accuracy::kl_divergence},
     {"accuracy.top1_agreement", &Accuracy::top1_agreement}};
 
-// The settings that decide the ROM's contents, as --set takes them. A sweep times a chip from its shape, so `auto`
-// must not let calibration choose widths that take more cycles.
+// The settings that decide the ROM's contents, as --set takes them.
 std::vector<std::string> quantization(const Architecture& arch) {
   const auto& weights = arch.weights;
   const int high_bits = std::max(weights.high_bits, weights.bits);
@@ -33,6 +32,7 @@ std::vector<std::string> quantization(const Architecture& arch) {
           fmt::format("weights.high_share={}", high_bits == weights.bits ? 0 : weights.high_share),
           fmt::format("weights.code_bits={}", weights.code_bits),
           fmt::format("weights.trellis={}", weights.trellis),
+          fmt::format("kv.rotate_keys={}", arch.kv.rotate_keys),
           weights.budget_bits > kNoBudget ? fmt::format("weights.budget_bits={}", weights.budget_bits)
                                           : "weights.budget_bits=none"};
 }

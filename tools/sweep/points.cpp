@@ -207,6 +207,8 @@ Architecture Points::draft(int64_t point) const {
   if (!file_.draft_model.empty()) arch.speculation.method = Speculation::kDraft;
   // Only the keys of settings have any effect.
   for (const auto& [key, value] : varied(point)) apply_to_setting(arch, {key, value});
+  // A point is timed from its shape, so its accuracy must not come from widths that take more cycles.
+  if (file_.accuracy && arch.weights.budget_bits == kAuto) arch.weights.budget_bits = kNoBudget;
   return arch;
 }
 

@@ -1,4 +1,4 @@
-# The best point of docs/study/fastest.yaml. docs/explore.md gives its interval, and what it leans on.
+# Near the best point of docs/study/fastest.yaml. docs/explore.md gives its interval, and what it leans on.
 description: The fastest die found for one user of Llama 3.1 8B, within HC1's 815 mm² and 250 W
 fabric:
   lanes: {value: 786432, grade: A, source: Chosen by the sweep}
@@ -9,7 +9,7 @@ tile:
 vector:
   width: {value: 512, grade: A, source: Chosen by the sweep}
 kv:
-  banks: 32
+  banks: 31
 sampler:
   width: 128
 die:

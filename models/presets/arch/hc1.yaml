@@ -25,6 +25,7 @@ kv:
   bits: 8
   banks: 48
   multipliers: 16384
+  rotate_keys: true
   window_rings: true
   separate_dies: false
   memory: sram

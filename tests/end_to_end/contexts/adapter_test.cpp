@@ -13,7 +13,8 @@ using ::testing::HasSubstr;
 
 struct RunTimeAdapter : ::testing::Test {
   RunTimeAdapter() {
-    write_seeded_checkpoint(model, tiny_config("llama", R"({"vocab_size": 320, "max_position_embeddings": 128})"));
+    write_seeded_checkpoint(
+        model, tiny_config("llama", R"({"vocab_size": 320, "max_position_embeddings": 128, "attention_bias": true})"));
     write_tiny_tokenizer(model, 300);
     std::filesystem::create_directory(adapter);
     TensorSizes sizes;

@@ -63,7 +63,7 @@ TEST_F(Images, HaveTheIdentityThatTheManualDefines) {
 
 TEST_F(Images, OfANewerVersionAreRefusedByNameWhateverElseHasChanged) {
   manifest = {{"format", "hardwire-chip"}, {"version", 1}};
-  EXPECT_THAT(opening_with("version", 5), HasSubstr("format version 5, and this Hardwire reads up to version 4"));
+  EXPECT_THAT(opening_with("version", 6), HasSubstr("format version 6, and this Hardwire reads up to version 5"));
   EXPECT_THAT(opening_with("version", UINT64_MAX), HasSubstr("format version 18446744073709551615"));
   for (const nlohmann::json& version : nlohmann::json::array({0, -1, 1.5, 1e300, "1", true})) {
     EXPECT_THAT(opening_with("version", version), HasSubstr("its version is not a count from 1")) << version;
@@ -77,11 +77,19 @@ TEST_F(Images, ThatNeedAFeatureThatThisReaderLacksAreRefusedByName) {
   EXPECT_THAT(opening_with("features", {1}), HasSubstr("has the wrong type"));
 }
 
-TEST_F(Images, OfVersion1AreSealedAgainAsVersion4WithTheirFeatures) {
+TEST_F(Images, RecordOnlyACheckThatCompileCouldHaveMade) {
+  nlohmann::json check = {{"tokens", 510}, {"kl_divergence", 0.1}, {"largest_cause", "kv"}};
+  EXPECT_EQ(opening_with("check", check), "accepted");
+  check["largest_cause"] = "<b>";
+  EXPECT_THAT(opening_with("check", check), HasSubstr("its check is no result of a check"));
+  EXPECT_THAT(opening_with("check", 3), HasSubstr("has the wrong type"));
+}
+
+TEST_F(Images, OfVersion1AreSealedAgainAsVersion5WithTheirFeatures) {
   const Image old = open_image(chip);
   seal_image(old);
   const auto sealed = nlohmann::json::parse(read_text(chip / "manifest.json"));
-  EXPECT_EQ(sealed["version"], 4);
+  EXPECT_EQ(sealed["version"], 5);
   EXPECT_EQ(sealed["features"],
             nlohmann::json({"memory:rom", "memory:sram", "op:add", "op:attention", "op:embed", "op:head", "op:linear",
                             "op:norm", "op:quantize", "op:rope", "op:sample", "op:swiglu", "state:key_value"}));

@@ -124,7 +124,9 @@ TEST_F(ExactGrid, FourBitsOrMoreHoldEveryWeightOnEitherLane) {
     for (const char* bits : {"weights.bits=4", "weights.bits=5", "weights.bits=8"}) {
       const api::CommandResult result = compile({lane, bits});
       EXPECT_THAT(row_errors(), ::testing::IsEmpty()) << lane << " " << bits;
-      EXPECT_EQ(result.json->at("rounding"), Json::parse(R"({"kept_matrices": 3, "kept_weights": 73728,
+      Json counts = result.json->at("rounding");
+      counts.erase("share_by_bits");
+      EXPECT_EQ(counts, Json::parse(R"({"kept_matrices": 3, "kept_weights": 73728,
           "inexact_rows": 0, "rounded_matrices": 7, "rounded_grid_matrices": 0})"));
       EXPECT_THAT(result.text, HasSubstr("kept exactly on MXFP4's grid: 3 of 10 matrices"));
       EXPECT_EQ(warnings, "");
@@ -135,6 +137,13 @@ TEST_F(ExactGrid, FourBitsOrMoreHoldEveryWeightOnEitherLane) {
 TEST_F(ExactGrid, CalibrationStaysInTheCheckpointsBasis) {
   EXPECT_EQ(compile({"weights.bits=4"}, "calibrated").json->at("rounding").at("kept_matrices"), 3);
   EXPECT_THAT(row_errors(), ::testing::IsEmpty());
+}
+
+TEST_F(ExactGrid, ABudgetGivesTheGridFourBitsAndNoMore) {
+  const api::CommandResult result = compile({"weights.budget_bits=5.5"}, "calibrated");
+  EXPECT_EQ(result.json->at("rounding").at("kept_matrices"), 3);
+  EXPECT_FALSE(result.json->at("rounding").at("share_by_bits").contains("5"));
+  EXPECT_THAT(result.text, ::testing::Not(HasSubstr("trellis")));
 }
 
 TEST_F(ExactGrid, ThreeBitsSayWhatToSet) {

@@ -116,7 +116,7 @@ TEST_F(OtherNetworks, UnlikeLayersRunAndQuantiseInEveryBasisThatIsRight) {
 
   const Recipe chosen = choose_recipe(model, arch_, options_);
   EXPECT_FALSE(chosen.rotate);
-  EXPECT_EQ(chosen.most_sensitive.size(), 7 + 4 + 3);
+  EXPECT_EQ(chosen.most_sensitive.size(), 7 + 4 + 3 + 2);
   for (const QuantizeMethod method : {QuantizeMethod::kNearest, QuantizeMethod::kCalibrated}) {
     options_.method = method;
     for (const Recipe& recipe : {Recipe{}, Recipe{true}}) {

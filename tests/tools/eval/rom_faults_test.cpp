@@ -28,7 +28,7 @@ TEST(RomFaults, EccMendsOneBitOfAWordAndRepairTheFirstWords) {
 
 TEST(RomFaults, TheYieldFormulaMatchesDrawnChips) {
   constexpr int64_t kBits = 256 * 400;
-  constexpr int kChips = 4000;
+  constexpr int kChips = 20000;
   for (const auto& [density, protection] :
        {std::pair{1e-5, RomProtection{}}, {3e-5, {false, 3}}, {2e-4, {true, 0}}, {5e-4, {true, 3}}}) {
     Random random(1);
@@ -37,7 +37,7 @@ TEST(RomFaults, TheYieldFormulaMatchesDrawnChips) {
       flawless += wrong_bits(draw_faults(kBits, density, random), kBits, protection).empty() ? 1 : 0;
     const double yield = perfect_yield(kBits, density, protection);
     EXPECT_NEAR(yield, 0.5, 0.3);
-    EXPECT_NEAR(flawless / kChips, yield, 0.025);
+    EXPECT_NEAR(flawless / kChips, yield, 0.012);
   }
   EXPECT_NEAR(perfect_yield(kBits, 1e-5, {}), std::pow(1 - 1e-5, kBits), 1e-9);
   EXPECT_EQ(perfect_yield(kBits, 0, {true, 5}), 1);

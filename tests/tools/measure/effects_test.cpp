@@ -49,6 +49,8 @@ std::vector<Effect> effects() {
       {"weights.bits=4", "chip.rom_bits", kRises},
       {"weights.high_bits=8", "chip.rom_bits", kRises},
       {"weights.high_share=1", "chip.rom_bits", kRises},
+      {"weights.budget_bits=7", "chip.rom_bits", kRises},
+      {"weights.trellis=true", "chip.area_by_block_mm2.lanes", kRises},
       {"weights.code_bits=4", kTpot, kFalls, {{"weights.bits=4", "fabric.lanes=8192"}}},
       {"vector.width=32", kTpot, kRises},
       {"kv.tokens=12288", "chip.area_by_block_mm2.kv_sram", kRises},
@@ -212,6 +214,7 @@ std::vector<Effect> effects_on_several_dies() {
   const Scene gpu_experts{{"weights.memory=hbm"}, {4000, 2}, "qwen3-30b-a3b"};
   return {
       {"kv.multipliers=32", "performance.tpot_by_cause_us.attention", kRises},
+      {"kv.rotate_keys=false", kTpot, kFalls},
       {"kv.window_rings=false",
        "chip.area_by_block_mm2.kv_sram",
        kRises,
