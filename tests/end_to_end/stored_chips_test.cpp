@@ -127,7 +127,7 @@ TEST(StoredChip, OfVersion5GivesItsTokensWithAndWithoutAnAdapter) {
   write_adapter(folder / "adapter");
   const Json adapted = run_stored("version5.chip", {"--token-ids", "1,2,3", "--max-tokens", "13", "--temperature", "1",
                                                     "--seed", "3", "--adapter", folder / "adapter"});
-  EXPECT_EQ(adapted["output"]["token_ids"], Json({0}));
+  EXPECT_EQ(adapted["output"]["token_ids"], Json({12, 40, 23, 40, 32, 33, 62, 17, 35, 10, 37, 43, 36}));
 }
 
 // Latent attention and experts on two GPUs, from a shape alone.

@@ -84,7 +84,9 @@ void add_alternatives(Result& result, const Model& model, const Design& design, 
     }
     const double kl = expected_kl(other, recipe) / own_kl, cycles = tile_cycles(other) / tile_cycles(design);
     const double mm2 = other.largest_die().area_mm2() - design.largest_die().area_mm2();
-    if (std::min(kl, cycles) > 1 - kWorthSaying) continue;
+    // Two widths are how a design from the shape alone is timed, so their speed is worth saying at any KL.
+    const bool is_too_lossy = settings.front() == budget && kl > 1 + kWorthSaying;
+    if (is_too_lossy || std::min(kl, cycles) > 1 - kWorthSaying) continue;
     result.json()["rounding"]["alternatives"].push_back(
         {{"set", settings}, {"expected_kl_ratio", kl}, {"tile_cycles_ratio", cycles}, {"more_area_mm2", mm2}});
     result.say(std::exchange(label, ""), "--set " + join(settings, " --set "));

@@ -1,8 +1,8 @@
 #!/usr/bin/env python3
 """Prints the table of bits against accuracy in docs/accuracy.md, for one model.
 
-Each chip is compiled and measured by `hardwire`. llama.cpp quantises the same checkpoint, with an importance matrix from
-the text that the chips were calibrated on, and runs the same windows. Finished steps are kept, so a second run resumes.
+Each chip is compiled and measured by `hardwire`. llama.cpp quantises the same checkpoint, with an importance matrix
+from the text that the chips were calibrated on, and runs the same windows. With --keep, a second run resumes.
 """
 
 import argparse
@@ -51,7 +51,12 @@ class Table:
         self.parameters = shape["model"]["parameters"]
         self.stored_weights = shape["chip"]["rom_bits"] / shape["chip"]["bits_per_weight"]
         self.padding_bits = shape["chip"]["bits_per_weight"] - 4
-        job = [args.model, args.windows, args.compile_options, hashlib.sha256(Path(args.hardwire).read_bytes()).hexdigest()]
+        job = [
+            args.model,
+            args.windows,
+            args.compile_options,
+            hashlib.sha256(Path(args.hardwire).read_bytes()).hexdigest(),
+        ]
         if self.kept("job", lambda: job) != job:
             sys.exit(f"error: {folder} holds results of another model, program, --windows or --compile-options")
 
@@ -81,9 +86,12 @@ class Table:
         chip = self.folder / f"{name}.chip"
         bits = self.kept(name, lambda: self.compile(row, chip))["chip"]["rom_bits"] / self.parameters
         windows = ["--context", str(CONTEXT), "--max-windows", str(self.args.windows), "--no-breakdown", *self.threads]
-        command = ["eval", chip, "--reference", self.args.model, *windows, "--text"]
+        command: list[str | Path] = ["eval", chip, "--reference", self.args.model, *windows, "--text"]
         results = [
-            self.kept(f"{name}-{hashlib.sha256(text.read_bytes()).hexdigest()[:8]}", lambda text=text: self.hardwire(*command, text))["accuracy"]
+            self.kept(
+                f"{name}-{hashlib.sha256(text.read_bytes()).hexdigest()[:8]}",
+                lambda text=text: self.hardwire(*command, text),
+            )["accuracy"]
             for text in self.args.texts
         ]
         divergences = [(result["kl_divergence"], result["standard_errors"]["kl_divergence"]) for result in results]
@@ -114,9 +122,13 @@ class Table:
         """The converter needs the tests' packages, and one of the benchmarks'."""
         more = run(*bench_python, "-c", "import site; print(site.getsitepackages()[0])").strip()
         python = run(ROOT / "tools" / "venv", ROOT / "tests" / "requirements.txt").strip() + "/bin/python"
-        download = "import sys, huggingface_hub as h; print(h.snapshot_download(sys.argv[1], allow_patterns=sys.argv[2:]))"
+        download = (
+            "import sys, huggingface_hub as h; print(h.snapshot_download(sys.argv[1], allow_patterns=sys.argv[2:]))"
+        )
         model = self.args.model
-        folder = model if Path(model).is_dir() else run(python, "-c", download, model, "*.json", "*.safetensors").strip()
+        folder = (
+            model if Path(model).is_dir() else run(python, "-c", download, model, "*.json", "*.safetensors").strip()
+        )
         convert = [python, SOURCE / "convert_hf_to_gguf.py", folder, "--outtype", "f32", "--outfile"]
         return self.make("f32.gguf", lambda file: [*convert, file], env={**os.environ, "PYTHONPATH": more})
 

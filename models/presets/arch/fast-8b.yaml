@@ -9,11 +9,13 @@ tile:
 vector:
   width: {value: 512, grade: A, source: Chosen by the sweep}
 kv:
-  banks: 31
+  banks: 32
 sampler:
   width: 128
 die:
   max_area_mm2: 815
+host:
+  slots: 24
 pcie:
   lanes: 4
 power:

@@ -55,14 +55,20 @@ TEST_P(RtlChips, GiveTheModelsTokensInTheModelsCycles) {
   expect_as_the_model(chip, rtl, sampled);
 }
 
-// The others arrive during the first user's first wave, so that their arrivals do not decide the waves.
+// The RTL takes a request in a few cycles later than the model. With a host this near, the others all arrive during the
+// first user's first wave, and so those cycles cannot move a request to another wave.
 TEST_P(RtlChips, ShareWavesAmongUsersInTheModelsCycles) {
+  Geometry geometry = geometries()[GetParam()];
+  geometry.settings.insert(geometry.settings.end(), {"pcie.latency_ns=10", "host.memory_latency_ns=5"});
+  const Chip near(geometry);
+  RtlChip near_rtl(near.design, near.rom, {.seed = random.next()});
   std::vector<Request> requests(design.arch.host.slots);
   for (int user = 0; user < std::ssize(requests); ++user) {
     requests[user] = seeded_request(design, 10 + user, user == 0 ? 9 : 1 + user % 3, 5);
   }
-  System system(design, rtl.card());
-  const std::vector<Reply> replies = serve(system.bus(), design, requests), expected = serve_on_model(chip, requests);
+  System system(near.design, near_rtl.card());
+  const std::vector<Reply> replies = serve(system.bus(), near.design, requests);
+  const std::vector<Reply> expected = serve_on_model(near, requests);
   for (size_t i = 0; i < requests.size(); ++i) {
     EXPECT_EQ(replies[i].tokens, expected[i].tokens) << "request " << i;
     // Each completion that queues on the link behind another of its wave waits for a clock edge in the RTL.

@@ -42,9 +42,8 @@ def main() -> None:
     llama_cpp.llama_backend_init()
     windows, threads = job["windows"], job["threads"]
     truths = list(log_probabilities(job["float"], windows, threads))
-    result: dict[str, Any] = {
-        "surprise": [-float(truth[np.arange(len(truth)), ids[1:]].mean()) for truth, ids in zip(truths, windows)]
-    }
+    scored = zip(truths, windows, strict=True)
+    result: dict[str, Any] = {"surprise": [-float(truth[range(len(truth)), ids[1:]].mean()) for truth, ids in scored]}
     for file in job["files"]:
         pairs = zip(truths, log_probabilities(file, windows, threads), strict=True)
         result[file] = [float((np.exp(truth) * (truth - guess)).sum(axis=1).mean()) for truth, guess in pairs]

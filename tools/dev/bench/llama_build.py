@@ -14,7 +14,7 @@ PROGRAMS = PACKAGE / "native" / "bin"
 
 
 def native_llama_cpp(python: list[str]) -> dict[str, str]:
-    """Builds the CPU library and the quantiser, once. Returns the environment in which the bindings find the library."""
+    """Builds the CPU library and the quantiser, once. Returns the environment in which the bindings find them."""
     if not (PROGRAMS / "llama-imatrix").exists():
         package = f"llama-cpp-python=={LLAMA_CPP_PYTHON}"
         parts = [f"-DLLAMA_BUILD_{part}=ON" for part in ("COMMON", "TOOLS")]
