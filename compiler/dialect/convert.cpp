@@ -177,15 +177,23 @@ bool is_adapted(fabric::InstructionOp instruction, const mlir::SymbolTable& symb
          format_of(constant_of(instruction, symbols)).copies == 1;
 }
 
-void add_die(mlir::OpBuilder& builder, mlir::Location at, const Layout& layout) {
+fabric::DieOp add_die(mlir::OpBuilder& builder, mlir::Location at, const Layout& layout) {
   const mlir::OpBuilder::InsertionGuard guard(builder);
-  builder.createBlock(&builder.create<fabric::DieOp>(at, layout.dies, layout.rom_patterns, nullptr).getParts());
+  auto die = builder.create<fabric::DieOp>(at, layout.dies, layout.rom_patterns, nullptr);
+  builder.createBlock(&die.getParts());
   for (const Part& part : layout.parts) {
     const Contents& in = part.contents;
     builder.create<fabric::PartOp>(at, Part::kKindNames[static_cast<int>(part.kind)], part.stage, part.row, part.column,
                                    llvm::ArrayRef<int64_t>{in.rom_bits, in.sram_bits, in.gates, in.hbm_bits},
                                    llvm::ArrayRef<double>{in.rom_mm2, in.sram_mm2, in.logic_mm2}, nullptr);
   }
+  return die;
+}
+
+void set_places(fabric::DieOp die, const Layout& layout) {
+  die.setSizeMm(llvm::ArrayRef<double>{layout.width_mm, layout.height_mm});
+  for (auto [op, part] : llvm::zip(die.getOps<fabric::PartOp>(), layout.parts))
+    op.setRectMm(llvm::ArrayRef<double>{part.rect.x_mm, part.rect.y_mm, part.rect.width_mm, part.rect.height_mm});
 }
 
 Layout layout_of(fabric::DieOp die) {

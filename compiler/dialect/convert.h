@@ -72,7 +72,8 @@ int held_width(mlir::Value value);
 bool is_adapted(fabric::InstructionOp instruction, const mlir::SymbolTable& symbols);
 
 // Its size and its parts' places are zero until fabric-place has run.
-void add_die(mlir::OpBuilder& builder, mlir::Location at, const Layout& layout);
+fabric::DieOp add_die(mlir::OpBuilder& builder, mlir::Location at, const Layout& layout);
+void set_places(fabric::DieOp die, const Layout& layout);
 Layout layout_of(fabric::DieOp die);
 std::vector<Layout> placed_layouts(fabric::ChipOp chip);
 

@@ -13,6 +13,7 @@
 #include "models/support/error.h"
 #include "models/support/file.h"
 #include "models/support/output.h"
+#include "models/support/progress.h"
 #include "models/support/text.h"
 #include "models/tokenizer/generation_config.h"
 #include "models/tokenizer/tokenizer.h"
@@ -44,9 +45,10 @@ int copy_tokenizer(const Model& model, const std::filesystem::path& folder) {
 }
 
 // The shape's own widths are known to fit by now.
-Design lower_calibrated(const Model& model, const Architecture& arch, const Recipe& recipe, int known_tokens) {
+Plan plan_calibrated(const Model& model, const Architecture& arch, const BaseOptions& base, const Recipe& recipe,
+                     int known_tokens) {
   try {
-    return lower(model, arch, recipe, known_tokens);
+    return plan(model, arch, base, recipe, known_tokens);
   } catch (const DoesNotFit& error) {
     throw DoesNotFit(
         std::string("with the widths that calibration chose, ") + error.what(),
@@ -77,8 +79,9 @@ Compiled compile(const Model& model, const Architecture& arch, CompileOptions op
                  const std::filesystem::path& path) {
   if (options.weights) require_values(model.shape, model.name);
   // Whether the design fits hardly depends on the weights, so check that before fetching and quantising them.
+  Plan planned = plan(model, arch, options.base, {}, kAllTokens);
   Image image{
-      .design = lower(model, arch), .provenance = provenance_of(model, options.weights), .model_config = model.config};
+      .design = planned.design, .provenance = provenance_of(model, options.weights), .model_config = model.config};
   if (options.weights) check_has_values(image.design);
   DraftOutput draft(path, image_output());
   image.folder = draft.path();
@@ -93,7 +96,6 @@ Compiled compile(const Model& model, const Architecture& arch, CompileOptions op
     draft_model->folder = path / image.draft_folder().filename();
   }
 
-  Recipe recipe;
   int known_tokens = kAllTokens;
   if (options.weights) {
     const bool is_random = options.weights->method == QuantizeMethod::kRandom;
@@ -103,8 +105,10 @@ Compiled compile(const Model& model, const Architecture& arch, CompileOptions op
     options.weights->moves_biases = !arch.has_lora();
     if (guard) guard->check_weights(image, model, *options.weights);
     known_tokens = copy_tokenizer(model, image.tokenizer_folder());
-    recipe = choose_recipe(model, arch, *options.weights);
-    image.design = lower_calibrated(model, arch, recipe, known_tokens);
+    planned = plan_calibrated(model, arch, options.base, choose_recipe(model, arch, *options.weights), known_tokens);
+    image.design = planned.design;
+    if (!planned.has_own_widths && !planned.recipe.losses.empty())
+      warn("the widths that calibration chose do not fit the base, so the chip has the widths that it was built for");
     const Balance balance = write_rom(image.design, model, *options.weights, image.rom_file());
     if (!is_random && arch.has_lora())
       write_folded_gains(image.design, Checkpoint(model), balance, image.folded_gains_file());
@@ -118,7 +122,9 @@ Compiled compile(const Model& model, const Architecture& arch, CompileOptions op
   const bool passes = !image.check || image.check->kl_divergence <= options.max_kl.value_or(HUGE_VAL);
   if (passes) draft.publish();
   image.folder = path;
-  return {image, options.emit ? lower_to_text(model, arch, *options.emit, recipe, known_tokens) : "", recipe, passes};
+  const std::string ir =
+      options.emit ? lower_to_text(model, planned.arch, *options.emit, planned.recipe, known_tokens) : "";
+  return {image, ir, planned.recipe, passes};
 }
 
 }  // namespace hardwire

@@ -7,6 +7,7 @@
 #include <optional>
 #include <string>
 
+#include "compiler/emit/plan.h"
 #include "compiler/import/model.h"
 #include "compiler/quantize/quantize.h"
 #include "models/image/image.h"
@@ -37,6 +38,7 @@ struct CompileOptions {
   // Measures a chip that has a checkpoint's weights. A chip whose KL is above `max_kl` is not written.
   std::function<AccuracyCheck(const Image&)> check;
   std::optional<double> max_kl;
+  BaseOptions base;
 };
 
 // Leaves out the checksum of the weights, which would need reading them.

@@ -7,16 +7,19 @@
 
 #include "compiler/emit/compile.h"
 #include "compiler/emit/emit.h"
+#include "compiler/floorplan/base.h"
 #include "compiler/floorplan/gpu_memory.h"
 #include "compiler/import/import.h"
 #include "compiler/passes/passes.h"
 #include "models/image/design_check.h"
 #include "models/image/host_transfers.h"
+#include "models/physical/cost.h"
 #include "models/physical/fit.h"
 #include "models/physical/package.h"
 #include "models/support/hash.h"
 #include "models/support/text.h"
 #include "models/timing/pipeline.h"
+#include "models/timing/traffic.h"
 
 namespace hardwire {
 namespace {
@@ -39,7 +42,7 @@ class Compilation {
     mlir::PassManager manager(context);
     manager.enableVerifier(false);  // Once at the end is enough, and three times as quick.
     passes::add_llm_pipeline(manager, recipe);
-    if (last == Dialect::kFabric) passes::add_fabric_pipeline(manager);
+    if (last == Dialect::kFabric) passes::add_fabric_pipeline(manager, recipe);
     if (mlir::failed(manager.run(*module_)) || mlir::failed(mlir::verify(*module_))) std::rethrow_exception(failure);
   }
 
@@ -57,7 +60,19 @@ void check_cycles(const Instruction& instruction) {
 }
 
 Design run_passes(const Model& model, const Architecture& arch, const Recipe& recipe, int known_tokens) {
-  return emit_design(Compilation(model, arch, recipe, known_tokens, Dialect::kFabric).module());
+  Design design = emit_design(Compilation(model, arch, recipe, known_tokens, Dialect::kFabric).module());
+  if (recipe.base) design.layouts = recipe.base->layouts;  // With their capacities.
+  return design;
+}
+
+// The base for all of a design's dies, or null if they keep their own.
+std::shared_ptr<const Design> base_to_share(const Design& design) {
+  const Architecture& arch = design.arch;
+  if (arch.is_gpu() || arch.die.base == DieBase::kSeparate || pipeline_groups(design) == 1) return nullptr;
+  auto base = std::make_shared<const Design>(shared_base(design));
+  const bool pays =
+      arch.die.base == DieBase::kShared || (silicon_usd(*base) < silicon_usd(design) && misfits(*base).empty());
+  return pays ? base : nullptr;
 }
 
 }  // namespace
@@ -78,6 +93,11 @@ Architecture draft_model_architecture(const Design& target) {
 Design draft_design(const Model& model, const Architecture& arch, const Recipe& recipe, int known_tokens) {
   const auto compile_with = [&](const Architecture& with) { return run_passes(model, with, recipe, known_tokens); };
   Design design = arch.is_gpu() ? design_for_gpus(arch, compile_with) : compile_with(arch);
+  if (Recipe shared = recipe; !recipe.base) {
+    shared.base = base_to_share(design);
+    if (shared.base) design = run_passes(model, design.arch, shared, known_tokens);
+    if (arch.die.base == DieBase::kCheapest) design.arch.die.base = shared.base ? DieBase::kShared : DieBase::kSeparate;
+  }
   design.arch.evidence = arch.evidence;  // No pass reads it, so the IR does not carry it.
   if (arch.speculation.method == Speculation::kDraft) {
     if (!model.draft) throw InputError("speculation.method is draft, and no draft model is given", "--draft MODEL");
@@ -92,7 +112,9 @@ Design draft_design(const Model& model, const Architecture& arch, const Recipe& 
 }
 
 Design lower(const Model& model, const Architecture& arch, const Recipe& recipe, int known_tokens) {
+  if (recipe.base) check_settings(arch, *recipe.base);
   Design design = draft_design(model, arch, recipe, known_tokens);
+  if (recipe.base) check_capacity(design);
   if (arch.kv.host_gbytes > 0 && !caches_prefixes(design)) {
     throw InputError(std::string("kv.host_gbytes is room for the prefix cache, and ") + why_no_prefix_cache(design),
                      "--set kv.host_gbytes=0");
@@ -107,9 +129,14 @@ std::string lower_to_text(const Model& model, const Architecture& arch, Dialect 
                           int known_tokens) {
   std::string text;
   llvm::raw_string_ostream stream(text);
-  const bool needs_gpus = arch.is_gpu() && dialect == Dialect::kFabric;
-  const Architecture chosen = needs_gpus ? draft_design(model, arch, recipe, known_tokens).arch : arch;
-  Compilation(model, chosen, recipe, known_tokens, dialect).module().print(stream);
+  Architecture chosen = arch;
+  Recipe with_base = recipe;
+  if (dialect == Dialect::kFabric) {  // The number of GPUs, and a shared base, follow from a first design.
+    const Design design = draft_design(model, arch, recipe, known_tokens);
+    if (has_room_to_spare(design)) with_base.base = std::make_shared<const Design>(design);
+    if (arch.is_gpu() || with_base.base) chosen = design.arch;
+  }
+  Compilation(model, chosen, with_base, known_tokens, dialect).module().print(stream);
   return text + "\n";
 }
 

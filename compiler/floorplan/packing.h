@@ -7,7 +7,7 @@
 #include <utility>
 #include <vector>
 
-#include "models/physical/area.h"
+#include "models/physical/needs.h"
 #include "models/physical/network.h"
 
 namespace hardwire {

@@ -6,6 +6,7 @@
 #include <tuple>
 #include <utility>
 
+#include "models/physical/area.h"
 #include "models/timing/link_format.h"
 
 namespace hardwire {
@@ -36,8 +37,17 @@ int64_t staged_bits(const Architecture& arch, std::span<const StagePlan> stages)
   return kFullSumBits * width * arch.fabric.wave_tokens;
 }
 
-// The part's `column` counts the ports.
-Part ports_part(const Architecture& arch, int stage, int ports, int64_t staging_bits) {
+// The part's `column` counts the ports that the die uses.
+Part ports_part(int stage, int ports, int64_t staging_bits) {
+  Part part{.kind = Part::Kind::kLinks, .stage = stage, .column = ports};
+  part.capacity.add(Resource::kPorts, ports);
+  part.capacity.add(Resource::kStagedBits, static_cast<double>(staging_bits));
+  return part;
+}
+
+Contents ports_contents(const Architecture& arch, const Capacity& links) {
+  const auto ports = static_cast<int>(links(Resource::kPorts));
+  const int64_t staging_bits = std::llround(links(Resource::kStagedBits));
   // A buffer takes a cycle's worth of the link at once, in words of at least 64 bytes.
   const int64_t word_bits = std::max<int64_t>(512, std::llround(8e3 * arch.link.gbytes_per_s / arch.clock_mhz));
   const auto buffers = [&](int64_t count, int64_t bits) {
@@ -47,7 +57,7 @@ Part ports_part(const Architecture& arch, int stage, int ports, int64_t staging_
   // The receiver holds a packet for each credit, and the sender keeps as many in case it must send them again.
   contents += buffers(int64_t{2} * ports, int64_t{arch.link.credits} * arch.link.packet_bytes * 8);
   if (staging_bits > 0) contents += buffers(1, staging_bits);
-  return {Part::Kind::kLinks, stage, 0, ports, contents};
+  return contents;
 }
 
 // The part's `column` counts the devices: enough for the bandwidth, and for the bits that the die's parts keep in them.
@@ -93,31 +103,60 @@ std::vector<Layout> list_parts(const Architecture& arch, const KvCache& kv, std:
   std::vector<Part>& kv_parts = layouts.back().parts;
 
   const int first = stages.front().index;
-  if (first == 0) parts.push_back({kHost, 0, 0, 0, host_contents(arch, kv)});
+  if (first == 0) parts.push_back({kHost});
   const int ports =
       network.ports(first == 0, stages.back().resources.head.has_value()) + (arch.kv.separate_dies ? 1 : 0);
-  if (ports > 0) parts.push_back(ports_part(arch, first, ports, staged_bits(arch, stages)));
-  if (arch.kv.separate_dies) kv_parts.push_back(ports_part(arch, first, 1, 0));
+  if (ports > 0) parts.push_back(ports_part(first, ports, staged_bits(arch, stages)));
+  if (arch.kv.separate_dies) kv_parts.push_back(ports_part(first, 1, 0));
 
+  std::map<int, TileGrid> grids;
   for (const auto& [index, resources, grid] : stages) {
-    if (resources.embedding) parts.push_back({kEmbedding, index, 0, 0, embedding_contents(arch, *resources.embedding)});
+    const auto part = [stage = index](Part::Kind kind, Capacity needs, int row = 0, int column = 0) {
+      return Part{.kind = kind, .stage = stage, .row = row, .column = column, .capacity = std::move(needs)};
+    };
+    grids[index] = grid;
+    if (resources.embedding) parts.push_back(part(kEmbedding, embedding_needs(arch, *resources.embedding)));
     for (int row = 0; row < grid.rows; ++row) {
-      for (int column = 0; column < grid.columns; ++column) {
-        parts.push_back({kTile, index, row, column, tile_contents(arch, resources, grid, row, column)});
-      }
+      for (int column = 0; column < grid.columns; ++column)
+        parts.push_back(part(kTile, tile_needs(resources, grid, row, column), row, column));
     }
     if (!resources.caches.empty()) {
-      const Contents bank_contents = kv_bank_contents(arch, resources, kv);
-      for (int bank = 0; bank < kv.banks; ++bank) kv_parts.push_back({kKvBank, index, 0, bank, bank_contents});
+      const Capacity needs = kv_bank_needs(arch, resources, kv);
+      for (int bank = 0; bank < kv.banks; ++bank) kv_parts.push_back(part(kKvBank, needs, 0, bank));
     }
-    parts.push_back({kVector, index, 0, 0, vector_contents(arch, resources, grid)});
-    if (resources.head) parts.push_back({kSampler, index, 0, 0, sampler_contents(arch)});
-    if (arch.has_lora() && resources.adapted_rows > 0)
-      parts.push_back({kAdapters, index, 0, 0, lora_contents(arch, resources)});
+    parts.push_back(part(kVector, vector_needs(arch, resources, grid)));
+    if (resources.head) parts.push_back(part(kSampler, {}));
+    if (arch.has_lora() && resources.adapted_rows > 0) parts.push_back(part(kAdapters, lora_needs(resources)));
   }
-  if (const int64_t bits = layouts.front().contents().hbm_bits; arch.has_kv_memory() && bits > 0)
-    parts.push_back(kv_memory_part(arch, first, bits));
+  for (Layout& layout : layouts) build_parts(arch, kv, grids, layout);
   return layouts;
+}
+
+void build_parts(const Architecture& arch, const KvCache& kv, const std::map<int, TileGrid>& grids, Layout& layout) {
+  using enum Part::Kind;
+  std::erase_if(layout.parts, [](const Part& part) { return part.kind == kKvMemory; });
+  std::map<int, Capacity> all_tiles;
+  for (const Part& part : layout.parts) {
+    if (part.kind != kTile) continue;
+    for (const auto& [resource, memory, amount] : part.capacity.sizes)
+      all_tiles[part.stage].add(resource, amount, memory);
+  }
+  for (Part& part : layout.parts) {
+    Contents& contents = part.contents;
+    switch (part.kind) {
+      case kTile: contents = tile_contents(arch, part.capacity, all_tiles[part.stage], grids.at(part.stage)); break;
+      case kKvBank: contents = kv_bank_contents(arch, part.capacity); break;
+      case kVector: contents = vector_contents(arch, part.capacity, grids.at(part.stage)); break;
+      case kSampler: contents = sampler_contents(arch); break;
+      case kEmbedding: contents = embedding_contents(arch, part.capacity); break;
+      case kHost: contents = host_contents(arch, kv); break;
+      case kLinks: contents = ports_contents(arch, part.capacity); break;
+      case kAdapters: contents = lora_contents(arch, part.capacity); break;
+      case kKvMemory: break;
+    }
+  }
+  if (const int64_t bits = layout.contents().hbm_bits; arch.has_kv_memory() && bits > 0)
+    layout.parts.push_back(kv_memory_part(arch, layout.first_stage(), bits));
 }
 
 }  // namespace hardwire

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 #include <map>
 #include <set>
 #include <tuple>
@@ -45,9 +46,10 @@ class ResourceCounter {
       } else if (op.constant == ConstantKind::kMatrix && op.unit != Unit::kTiles) {
         resources.embedding = held_matrix(instruction);
       } else if (op.constant == ConstantKind::kMatrix) {
+        const MatrixFormat matrix = held_matrix(instruction);
         if (stored.emplace(op.constant, instruction.constant, instruction.split, instruction.share).second)
-          ++resources.matrices[held_matrix(instruction)];
-        if (op.result == OperandKind::kCandidates) resources.head = held_matrix(instruction);
+          resources.store(matrix, design_.program.is_adapted(instruction));
+        if (op.result == OperandKind::kCandidates) resources.head = matrix;
       }
     }
     return resources;
@@ -99,21 +101,29 @@ class ResourceCounter {
 
 }  // namespace
 
-std::vector<Layout> redraw_floorplans(const Design& design) {
+std::vector<Layout> list_parts(const Design& design) {
   ResourceCounter counter(design);
   std::map<int, std::vector<StagePlan>> stages_by_die;
-  std::map<int, TileGrid> grids;
-  for (int stage = 0; stage < std::ssize(design.stages); ++stage) {
-    grids[stage] = design.grid_of(stage);
-    stages_by_die[design.stages[stage].die].push_back({stage, counter.resources_of(stage), grids[stage]});
-  }
+  for (int stage = 0; stage < std::ssize(design.stages); ++stage)
+    stages_by_die[design.stages[stage].die].push_back({stage, counter.resources_of(stage), design.grid_of(stage)});
   const NetworkPlan network = plan_network(design.arch);
   std::vector<Layout> layouts;
-  for (const auto& [die, stages] : stages_by_die) {
-    for (Layout& layout : list_parts(design.arch, design.kv, stages, network)) {
-      place(design.arch, layout, grids);
-      layouts.push_back(std::move(layout));
-    }
+  for (const auto& [die, stages] : stages_by_die)
+    std::ranges::move(list_parts(design.arch, design.kv, stages, network), std::back_inserter(layouts));
+  return layouts;
+}
+
+std::map<int, TileGrid> grids_of(const Design& design) {
+  std::map<int, TileGrid> grids;
+  for (int stage = 0; stage < std::ssize(design.stages); ++stage) grids[stage] = design.grid_of(stage);
+  return grids;
+}
+
+std::vector<Layout> redraw_floorplans(const Design& design) {
+  std::vector<Layout> layouts = list_parts(design);
+  for (Layout& layout : layouts) {
+    place(design.arch, layout, grids_of(design));
+    for (Part& part : layout.parts) part.capacity = {};
   }
   return layouts;
 }

@@ -49,6 +49,7 @@ Arrays arrange(const Design& design, const ViaTile& tile, int pitch) {
   Arrays arrays{.row_runs = std::max(tile.rom.width / pitch / kRunSites, 1)};
   int64_t row = 0;
   for (int rom = 0; rom < kTileRoms; ++rom) {
+    words[rom] = std::max<int64_t>(words[rom], std::llround(part.capacity(tile_words(rom))));
     const int word_bits = tile_word_bits(rom, grid.outputs);
     const int64_t rows = ceil_div(words[rom] * word_bits, arrays.row_runs * kRunSites);
     arrays.roms[rom] = {words[rom], word_bits, row, rows};

@@ -92,6 +92,8 @@ void cut_into_stages(fabric::StageOp whole, const Architecture& arch, const std:
 }
 
 struct Partition : Throwing<impl::PartitionBase<Partition>> {
+  using Throwing::Throwing;
+
   void run(mlir::ModuleOp module, Architecture& arch) override {
     const mlir::SymbolTable symbols(module);
     auto chip = only_op<fabric::ChipOp>(module);
@@ -107,8 +109,13 @@ struct Partition : Throwing<impl::PartitionBase<Partition>> {
           fmt::format("fabric.stages is {}, and can be at most the model's {} layers", arch.fabric.stages, layers),
           fmt::format("--set fabric.stages={}", layers));
     }
-    const Packing packing =
-        choose_packing(arch, layers, [&](const Architecture& grouped) { return packer_for(chip, grouped, symbols); });
+    const auto packer = [&](const Architecture& grouped) { return packer_for(chip, grouped, symbols); };
+    const bool is_given = !ends.empty() && ends[ends.size() - 1] == layers;
+    if (is_given && (arch.die.group == kAuto ||
+                     arch.die.count != static_cast<int>(ends.size()) * arch.die.group * dies_per_place(arch)))
+      throw InputError("ends needs an entry for each group that die.count and die.group make");
+    const Packing packing = is_given ? Packing{arch.die.count, arch.die.group, {ends.begin(), ends.end()}}
+                                     : choose_packing(arch, layers, packer);
     arch.die.count = packing.dies;
     arch.die.group = packing.group;
     set_architecture(module, arch);

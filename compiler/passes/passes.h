@@ -14,7 +14,9 @@ namespace hardwire::passes {
 
 // All that comes before `llm-to-fabric`, and all from there on.
 void add_llm_pipeline(mlir::OpPassManager& manager, const Recipe& recipe);
-void add_fabric_pipeline(mlir::OpPassManager& manager);
+void add_fabric_pipeline(mlir::OpPassManager& manager, const Recipe& recipe);
+
+std::unique_ptr<mlir::Pass> adopt_base(std::shared_ptr<const Design> base);
 
 // For hardwire-opt: every pass, and the whole pipeline as `hardwire-compile`.
 void register_passes();

@@ -70,6 +70,9 @@ def Partition : Pass<"fabric-partition", "::mlir::ModuleOp"> {
     %y = fabric.all_reduce "layers.0.o.all_reduce"(%o) ...
     ```
   }];
+  let options = [
+    ListOption<"ends", "ends", "int", "The layer before which each group of dies ends, if the last is the model's count">,
+  ];
 }
 
 def Slice : Pass<"fabric-slice", "::mlir::ModuleOp"> {
@@ -82,6 +85,7 @@ def Slice : Pass<"fabric-slice", "::mlir::ModuleOp"> {
     %q = fabric.linear "layers.0.q"(%n) {constant = @layers.0.q, layer = 0 : i32, slices = #fabric.slices<passes = 4, steps = 2>} ...
     ```
   }];
+  let options = [ListOption<"grids", "grids", "int", "The rows and columns of each stage's grid, if a base has fixed them">];
 }
 
 def Allocate : Pass<"fabric-allocate", "::mlir::ModuleOp"> {

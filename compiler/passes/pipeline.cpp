@@ -17,12 +17,19 @@ void add_llm_pipeline(mlir::OpPassManager& manager, const Recipe& recipe) {
                                   .on_grid = recipe.on_grid}));
 }
 
-void add_fabric_pipeline(mlir::OpPassManager& manager) {
+void add_fabric_pipeline(mlir::OpPassManager& manager, const Recipe& recipe) {
+  std::vector<int> ends, grids;
+  for (const Stage& stage : recipe.base ? std::span(recipe.base->stages) : std::span<const Stage>()) {
+    grids.insert(grids.end(), {stage.tile_rows, stage.tile_columns});
+    ends.resize(stage.die / recipe.base->arch.die.group + 1);
+    for (int index = stage.first_instruction; index < stage.end_instruction; ++index)
+      ends.back() = std::max(ends.back(), recipe.base->program.instructions[index].layer + 1);
+  }
   manager.addPass(createLower());
-  manager.addPass(createPartition());
-  manager.addPass(createSlice());
+  manager.addPass(createPartition({.ends = ends}));
+  manager.addPass(createSlice({.grids = grids}));
   manager.addPass(createAllocate());
-  manager.addPass(createPlace());
+  manager.addPass(recipe.base ? adopt_base(recipe.base) : createPlace());
   manager.addPass(createSchedule());
 }
 
@@ -30,7 +37,7 @@ void register_passes() {
   registerPasses();
   mlir::PassPipelineRegistration<>("hardwire-compile", "Every pass, in order", [](mlir::OpPassManager& manager) {
     add_llm_pipeline(manager, {});
-    add_fabric_pipeline(manager);
+    add_fabric_pipeline(manager, {});
   });
 }
 

@@ -24,10 +24,7 @@ struct Place : Throwing<impl::PlaceBase<Place>> {
         }
       }
       place(arch, layout, grids);
-      die.setSizeMm(llvm::ArrayRef<double>{layout.width_mm, layout.height_mm});
-      for (auto [op, part] : llvm::zip(die.getOps<fabric::PartOp>(), layout.parts)) {
-        op.setRectMm(llvm::ArrayRef<double>{part.rect.x_mm, part.rect.y_mm, part.rect.width_mm, part.rect.height_mm});
-      }
+      set_places(die, layout);
     }
   }
 };

@@ -62,13 +62,8 @@ StageResources resources_of(llvm::ArrayRef<fabric::InstructionOp> instructions, 
       resources.embedding = held_format(instruction, symbols);
     } else if (op.constant == ConstantKind::kMatrix) {
       const MatrixFormat matrix = held_format(instruction, symbols);
-      if (stored.insert({constant_of(instruction, symbols), instruction.getShareAttr()}).second) {
-        ++resources.matrices[matrix];
-        if (is_adapted(instruction, symbols)) {
-          resources.adapted_rows += matrix.rows;
-          resources.adapted_columns += matrix.columns;
-        }
-      }
+      if (stored.insert({constant_of(instruction, symbols), instruction.getShareAttr()}).second)
+        resources.store(matrix, is_adapted(instruction, symbols));
       if (op.result == OperandKind::kCandidates) resources.head = matrix;
     }
   }

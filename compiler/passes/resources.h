@@ -4,7 +4,7 @@
 #include <vector>
 
 #include "compiler/dialect/convert.h"
-#include "models/physical/area.h"
+#include "models/physical/needs.h"
 
 namespace hardwire::passes {
 

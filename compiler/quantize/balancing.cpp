@@ -227,7 +227,7 @@ Balance measure_balance(const CheckpointNetwork& network, std::span<const int> t
       const Step& step = graph.steps[index];
       check_size(network, step, trace.values.at(index));
       if (step.opcode == Opcode::kQuantize) InputBalancer(network, index, trace, pool).add_to(balance, moves_biases);
-      if (step.opcode == Opcode::kAttention) balance_keys(network, step, trace, balance);
+      if (step.opcode == Opcode::kAttention) balance_keys(network, step, trace, length, balance);
     }
     stream = std::move(trace.values.at(section.end - 1));
     progress.advance();

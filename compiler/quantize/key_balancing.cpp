@@ -1,8 +1,10 @@
 #include "compiler/quantize/key_balancing.h"
 
+#include <Eigen/Core>
 #include <algorithm>
 #include <cmath>
 #include <complex>
+#include <limits>
 #include <numeric>
 
 #include "compiler/quantize/activations.h"
@@ -29,26 +31,68 @@ std::complex<double> mean_turn(double frequency, int max_positions) {
   return sum / static_cast<double>(contexts);
 }
 
-std::vector<double> column_means(const Floats& rows, int width, int power) {
+using Rows = Eigen::Matrix<float, Eigen::Dynamic, Eigen::Dynamic, Eigen::RowMajor>;
+
+// Of every `step`th row.
+std::vector<double> column_means(const Floats& rows, int width, int power, int step = 1) {
   std::vector<double> means(width);
-  const auto count = static_cast<double>(rows.size()) / width;
-  for (size_t first = 0; first < rows.size(); first += width) {
+  const auto count = static_cast<double>(rows.size()) / width / step;
+  for (size_t first = 0; first < rows.size(); first += int64_t{width} * step) {
     for (int i = 0; i < width; ++i) means[i] += (power == 2 ? rows[first + i] : 1.0) * rows[first + i] / count;
   }
   return means;
 }
 
+// For each token and KV head, its share of the error that noise in the scores would add to attention's output. Many
+// heads park their attention on the first token, whose key then matters as much as all the others.
+Rows error_shares(const Step& attention, const Trace& trace, int kv_width, int length) {
+  const int head = attention.head_dim, group = attention.width / kv_width;
+  const auto rows_of = [&](int input, int width) {
+    const Floats& values = trace.values.at(attention.inputs[input]);
+    return Eigen::Map<const Rows>(values.data(), std::ssize(values) / width, width);
+  };
+  const auto queries = rows_of(0, attention.width), keys = rows_of(1, kv_width), values = rows_of(2, kv_width);
+  Rows shares = Rows::Constant(keys.rows(), kv_width / head, std::numeric_limits<float>::min());
+  for (int first = 0; first < keys.rows(); first += length) {
+    for (int query = 0; query < attention.width / head; ++query) {
+      const auto part = [&](const auto& rows, int index) {
+        return rows.block(first, int64_t{index} * head, length, head);
+      };
+      const Rows value = part(values, query / group);
+      Rows weights = part(queries, query) * part(keys, query / group).transpose() * attention.score_scale;
+      for (int row = 0; row < length; ++row) {
+        auto seen = weights.row(row).head(row + 1).array();
+        seen = (seen - seen.maxCoeff()).exp();
+        seen /= seen.sum();
+        weights.row(row).tail(length - row - 1).setZero();
+      }
+      // A score's error moves the output by its weight, times its value's distance from the output.
+      const Rows outputs = weights * value;
+      for (int row = 0; row < length; ++row) {
+        shares.col(query / group).segment(first, row + 1).array() +=
+            weights.row(row).head(row + 1).transpose().array().square() *
+            (value.topRows(row + 1).rowwise() - outputs.row(row)).rowwise().squaredNorm().array();
+      }
+    }
+  }
+  return shares.array().rowwise() / shares.colwise().sum().array();
+}
+
 class KeyBalancer {
  public:
-  KeyBalancer(const CheckpointNetwork& network, const Step& attention, const Trace& trace)
+  KeyBalancer(const CheckpointNetwork& network, const Step& attention, const Trace& trace, int length)
       : graph_(network.graph()),
         attention_(attention),
         trace_(trace),
         key_(graph_.steps[attention.inputs[1]]),
         head_(attention.head_dim),
+        shares_(error_shares(attention, trace, key_.width, length)),
         offsets_(key_.width),
+        spreads_(column_means(trace.values.at(attention.inputs[1]), key_.width, 2)),
         factors_(key_.width, 1) {
-    if (attention.constant < 0 && attention.limit == 0) find_offsets(network.checkpoint().shape().max_positions);
+    if (attention.constant >= 0 || attention.limit != 0) return;
+    find_offsets(network.checkpoint().shape().max_positions);
+    if (attention.window == 0) lean_to_first_key(length);
   }
 
   void add_to(Balance& balance) {
@@ -95,6 +139,19 @@ class KeyBalancer {
       offsets_[i] = mean.real();
       offsets_[i + pairs] = mean.imag();
     }
+    for (int i = 0; i < key_.width; ++i) spreads_[i] -= offsets_[i] * offsets_[i];
+  }
+
+  // A key's rounding error follows its distance from the offsets, so they move to the first key by its share.
+  void lean_to_first_key(int length) {
+    const Floats& keys = trace_.values.at(attention_.inputs[1]);
+    const std::vector<double> means = column_means(keys, key_.width, 1, length),
+                              squares = column_means(keys, key_.width, 2, length);
+    for (int i = 0; i < key_.width; ++i) {
+      const double share = shares_(Eigen::seq(0, Eigen::last, length), i / head_).sum(), gap = means[i] - offsets_[i];
+      spreads_[i] = std::lerp(spreads_[i], squares[i] - means[i] * means[i], share) + share * (1 - share) * gap * gap;
+      offsets_[i] += share * gap;
+    }
   }
 
   // Makes each RoPE pair as large in the keys as in the queries, which gives the least error in their product.
@@ -102,10 +159,9 @@ class KeyBalancer {
     const auto pair_of = [&](int channel) {
       return channel % run - (head_ % 2 == 0 && channel % head_ >= head_ / 2 ? head_ / 2 : 0);
     };
-    const std::vector<double> key_squares = column_means(trace_.values.at(attention_.inputs[1]), key_.width, 2);
     const std::vector<double> query_squares = column_means(trace_.values.at(attention_.inputs[0]), attention_.width, 2);
     std::vector<double> keys(run), queries(run);
-    for (int i = 0; i < key_.width; ++i) keys[pair_of(i)] += key_squares[i] - offsets_[i] * offsets_[i];
+    for (int i = 0; i < key_.width; ++i) keys[pair_of(i)] += spreads_[i];
     for (int i = 0; i < attention_.width; ++i)
       queries[pair_of(key_channel(i))] += query_squares[i] * key_.width / attention_.width;
     for (int i = 0; i < key_.width; ++i) {
@@ -133,7 +189,8 @@ class KeyBalancer {
             const double miss = to_real(values[i] - (mantissas[i] << exponent));
             error += miss * miss;
           }
-          errors[start % run / head_][step] += error / (factor * factor);
+          errors[start % run / head_][step] +=
+              shares_(static_cast<int64_t>(first) / key_.width, start / head_) * error / (factor * factor);
         }
       }
     }
@@ -157,13 +214,16 @@ class KeyBalancer {
   const Trace& trace_;
   const Step& key_;
   int head_;
-  std::vector<double> offsets_, factors_;  // For each channel of the key. The offsets come before the factors.
+  Rows shares_;  // As error_shares.
+  // For each channel of the key. The offsets come before the factors, and a spread is the mean square about the offset.
+  std::vector<double> offsets_, spreads_, factors_;
 };
 
 }  // namespace
 
-void balance_keys(const CheckpointNetwork& network, const Step& attention, const Trace& trace, Balance& balance) {
-  KeyBalancer(network, attention, trace).add_to(balance);
+void balance_keys(const CheckpointNetwork& network, const Step& attention, const Trace& trace, int length,
+                  Balance& balance) {
+  KeyBalancer(network, attention, trace, length).add_to(balance);
 }
 
 }  // namespace hardwire

@@ -5,7 +5,9 @@
 
 namespace hardwire {
 
-// Adds the offsets of the keys, and the factors that move between keys and queries.
-void balance_keys(const CheckpointNetwork& network, const Step& attention, const Trace& trace, Balance& balance);
+// Adds the offsets of the keys, and the factors that move between keys and queries. The trace is of sequences of
+// `length` tokens.
+void balance_keys(const CheckpointNetwork& network, const Step& attention, const Trace& trace, int length,
+                  Balance& balance);
 
 }  // namespace hardwire

@@ -20,6 +20,7 @@ namespace {
 
 constexpr int kMaxStages = 1 << 12;
 constexpr int kMaxParts = 1 << 22;
+constexpr double kMaxTileWords = 0x1p40;
 constexpr int kMaxPageTokens = 1 << 16;
 constexpr int kMaxLinkBytes = 8 * kMaxVectorWidth;  // For one token.
 constexpr int kMaxOffDieWeightBits = 16;
@@ -203,6 +204,10 @@ double check_part(const Design& design, const Layout& layout, const Part& part) 
   };
   check_extent(part.rect.x_mm, part.rect.width_mm, layout.width_mm);
   check_extent(part.rect.y_mm, part.rect.height_mm, layout.height_mm);
+
+  for (const Capacity::Size& size : part.capacity.sizes)
+    require_real_within("a part", info_of(size.resource).key, size.amount, 0, is_tile ? kMaxTileWords : kMaxDevices);
+  require(std::ranges::is_sorted(part.capacity.features), "a part", "must list its features in order");
 
   const Contents& contents = part.contents;
   for (const double mm2 : {contents.rom_mm2, contents.sram_mm2, contents.logic_mm2})

@@ -30,6 +30,13 @@ constexpr auto kOpcodeNames = [] {
   return names;
 }();
 
+constexpr auto kResourceKeys = [] {
+  std::array<const char*, std::size(kResources)> keys{};
+  std::ranges::transform(kResources, keys.begin(), &ResourceInfo::key);
+  return keys;
+}();
+
+std::span<const char* const> names_of(Resource) { return kResourceKeys; }
 std::span<const char* const> names_of(Buffer::Kind) { return Buffer::kKindNames; }
 std::span<const char* const> names_of(State::Kind) { return State::kKindNames; }
 std::span<const char* const> names_of(Memory) { return kMemoryNames; }
@@ -153,7 +160,9 @@ FIELDS(Stage, first_instruction, end_instruction, tile_rows, tile_columns, send_
        send_link_bytes)
 FIELDS(Rect, x_mm, y_mm, width_mm, height_mm)
 FIELDS(Contents, rom_bits, sram_bits, gates, rom_mm2, sram_mm2, logic_mm2, hbm_bits)
-FIELDS(Part, kind, stage, row, column, contents, rect)
+FIELDS(Capacity::Size, resource, memory, amount)
+FIELDS(Capacity, sizes, features)
+FIELDS(Part, kind, stage, row, column, contents, rect, capacity)
 FIELDS(Layout, width_mm, height_mm, parts, dies, rom_patterns)
 FIELDS(Design, model, arch, program, kv, stages, layouts)
 

@@ -21,6 +21,8 @@ Contents Layout::contents() const {
   return total;
 }
 
+int Layout::first_stage() const { return std::ranges::min_element(parts, {}, &Part::stage)->stage; }
+
 int Layout::memory_devices() const {
   const auto phys = std::ranges::find(parts, Part::Kind::kKvMemory, &Part::kind);
   return phys == parts.end() ? 0 : phys->column;

@@ -6,6 +6,8 @@
 #include <utility>
 #include <vector>
 
+#include "models/image/capacity.h"
+
 namespace hardwire {
 
 struct Rect {
@@ -39,9 +41,12 @@ struct Part {
       column = 0;  // A tile's place in its stage's grid. `column` also numbers a bank, and counts ports or devices.
   Contents contents;
   Rect rect;
+  Capacity capacity;  // A design leaves it out if its dies hold just what its own program needs.
 
   // The interfaces to the host, to other dies and to memory. They wake the rest, so only their PHYs ever sleep.
   bool has_phy() const { return kind == Kind::kHost || kind == Kind::kLinks || kind == Kind::kKvMemory; }
+  // Dies that share a base all have a host interface, and only the first die's is connected.
+  bool serves_host() const { return kind == Kind::kHost && stage == 0; }
 };
 
 // The floorplan of one die, or of each die of a group.
@@ -54,6 +59,7 @@ struct Layout {
   double area_mm2() const { return width_mm * height_mm; }
   Contents contents() const;
   int memory_devices() const;  // That hold one die's KV.
+  int first_stage() const;
 };
 
 }  // namespace hardwire

@@ -131,6 +131,7 @@ void migrate_design(Json& design, int version) {
       add_missing_settings(design.at("arch"), todays_settings(design.at("arch")));
       design["arch"]["weights"]["budget_bits"] = "none";
       design["arch"]["kv"]["rotate_keys"] = false;
+      design["arch"]["die"]["base"] = "separate";
     }
   } catch (const Json::exception&) {
     throw InputError(fmt::format("a key of image version {} is missing, or has the wrong type", version));

@@ -146,6 +146,14 @@ double area_limit_mm2(const Architecture& arch) {
   return arch.is_gpu() ? INFINITY : std::min(arch.die.max_area_mm2, arch.technology.reticle_mm2);
 }
 
+double respin_usd(const Design& design) { return ProductionCost(design, {}).respin_usd; }
+
+double silicon_usd(const Design& design) {
+  const ProductionCost production(design, {});
+  return production.masks_usd +
+         design.arch.cost.volume * (production.dies_usd + production.packages_usd + production.memory_usd);
+}
+
 Cost cost_of(const Design& design, const Power& power, double tokens_per_s, int cards) {
   const Architecture& arch = design.arch;
   const auto& terms = arch.cost;

@@ -33,11 +33,17 @@ struct Cost {
   double card_usd = 0;     // One whole design: dies, KV memory, packages, boards, coolers, cables and switches.
   int mask_sets = 0;       // One for each distinct floorplan.
   double one_off_usd = 0;  // Masks and design, for the whole volume.
-  double respin_usd = 0;   // The masks for a new model of the same shape.
+  double respin_usd = 0;   // The masks for another model that fits the same base.
   double usd_per_million_tokens = 0;
   double one_off_usd_per_million_tokens = 0;                // The part of the price that pays for masks and design.
   std::vector<std::pair<std::string, double>> by_item_usd;  // Sums to usd_per_million_tokens.
 };
+
+// The programmable masks, which are all that another model on the same base needs.
+double respin_usd(const Design& design);
+
+// The masks, and the packaged dies of cost.volume cards.
+double silicon_usd(const Design& design);
 
 // Of a card that makes `tokens_per_s` output tokens at this power, for cost.utilization of its life. A lone card pays
 // for its share of a full host, and several `cards` for the whole hosts that hold them.

@@ -38,6 +38,7 @@ struct StagePools {
 // A tile works in proportion to the weights that it holds, and a die's ports in proportion to their number.
 double weight_of(const Part& part) {
   if (part.kind == Part::Kind::kLinks) return part.column;
+  if (part.kind == Part::Kind::kHost) return part.serves_host() ? 1 : 0;
   return part.kind == kTile ? std::max(static_cast<double>(part.contents.rom_bits), 1.0) : 1;
 }
 

@@ -8,6 +8,7 @@
 #include "models/physical/stage_site.h"
 #include "models/physical/supply.h"
 #include "models/physical/widths.h"
+#include "models/timing/latency.h"
 #include "models/timing/pipelining.h"
 
 namespace hardwire {

@@ -29,7 +29,7 @@ IdleRates::IdleRates(const Architecture& arch) {
 }
 
 double IdleRates::phy_w(const Part& part) const {
-  if (part.kind == Part::Kind::kHost) return pcie_w;
+  if (part.serves_host()) return pcie_w;
   return part.kind == Part::Kind::kLinks ? port_w * part.column : 0;
 }
 

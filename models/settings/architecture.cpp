@@ -281,6 +281,15 @@ Architecture preset_architecture(const std::string& name, const std::vector<std:
   return settled(resolve(name, entries, std::nullopt));
 }
 
+Architecture with_overrides(Architecture arch, const std::vector<std::string>& overrides) {
+  for (const YamlEntry& entry : parse_overrides(overrides)) {
+    if (chooses_section(entry.key)) throw InputError(entry.key + " cannot change once a chip is compiled");
+    apply(arch, entry);
+  }
+  check_evidence(arch);
+  return settled(std::move(arch));
+}
+
 Architecture default_architecture(const std::vector<std::string>& overrides) {
   return settled(resolve(kDefaultArchitecture, parse_overrides(overrides), fs::path()));
 }

@@ -22,6 +22,7 @@ enum class ExpertSplit { kByTensor, kByExpert };
 enum class AttentionSplit { kByHead, kByUser };
 enum class Topology { kChain, kMesh2d, kMesh3d, kSwitch };
 enum class Objective { kCost, kSpeed, kFewest };
+enum class DieBase { kCheapest, kShared, kSeparate };
 enum class PackageKind { kCheapest, kBoard, kSubstrate, kInterposer };
 
 // What joins the dies. Figures are for one link and one direction.
@@ -100,6 +101,7 @@ struct Architecture {
     ExpertSplit experts = ExpertSplit::kByTensor;
     bool separate_prefill = false;
     Objective objective = Objective::kCost;
+    DieBase base = DieBase::kCheapest;
   } die;
   struct {
     PackageKind kind = PackageKind::kCheapest;

@@ -15,6 +15,9 @@ Architecture draft_architecture(const std::string& name_or_file, const std::vect
 // As load_architecture, but it reads no file, whatever lies in the current folder.
 Architecture preset_architecture(const std::string& name, const std::vector<std::string>& overrides = {});
 
+// A compiled chip's settings, with each KEY=VALUE of `overrides`.
+Architecture with_overrides(Architecture arch, const std::vector<std::string>& overrides);
+
 // Derives what follows from the settings, and checks them together.
 Architecture settled(Architecture draft);
 

@@ -30,7 +30,7 @@ Design compile_mixed_layers(const std::string& old, const std::string& replaceme
   auto module = mlir::parseSourceString<mlir::ModuleOp>(text, &context);
   mlir::PassManager manager(&context);
   passes::add_llm_pipeline(manager, {});
-  passes::add_fabric_pipeline(manager);
+  passes::add_fabric_pipeline(manager, {});
   if (!module || mlir::failed(manager.run(*module))) throw std::runtime_error("the IR does not compile");
   return parse_design(to_text(emit_design(*module)), "design.json");
 }

@@ -8,11 +8,13 @@
 #include "compiler/emit/compile.h"
 #include "compiler/quantize/exact_grid.h"
 #include "compiler/quantize/text.h"
+#include "models/settings/draft.h"
 #include "models/support/error.h"
 #include "models/support/file.h"
 #include "models/support/output.h"
 #include "models/support/progress.h"
 #include "models/support/text.h"
+#include "tools/api/base.h"
 #include "tools/api/internal.h"
 #include "tools/api/widths.h"
 #include "tools/choose/choose.h"
@@ -32,9 +34,11 @@ void check(const CompileOptions& options) {
   kEmit.check(options.emit);
   kCalibrationTokens.check(options.calibration_tokens);
   kMaxKl.check(options.max_kl);
+  kHeadroom.check(options.headroom);
   check_paths({{"MODEL", options.model},
                {"--arch", options.architecture.arch},
                {"--draft", options.architecture.draft},
+               {"--base", options.base},
                {"--calibration", options.calibration},
                {"--calibration-cache", options.calibration_cache}},
               {{"--output", options.output, image_output}});
@@ -122,7 +126,10 @@ struct CompiledModel : Compiled {
 };
 
 CompiledModel compile_model(const CompileOptions& options) {
-  const Architecture asked = architecture_of(options.architecture);
+  const BaseOptions base = base_options(options);
+  const Architecture asked = base.existing ? with_overrides(base.existing->arch, options.architecture.set)
+                                           : architecture_of(options.architecture);
+  check_has_base(options, asked);
   if (!options.output &&
       (options.weights || options.method || calibration_option(options) != nullptr || options.max_kl)) {
     throw InputError(
@@ -134,7 +141,8 @@ CompiledModel compile_model(const CompileOptions& options) {
       .weights = weights_of(options, model),
       .force = options.force,
       .check = [&](const Image& image) { return check_accuracy(image, model, options.threads.value_or(0)); },
-      .max_kl = options.max_kl};
+      .max_kl = options.max_kl,
+      .base = base};
   const Architecture arch = resolve_autos(model, asked);
   if (asked.weights.code_bits == kAuto && job.weights && job.weights->method != QuantizeMethod::kRandom) {
     warn(
@@ -144,7 +152,10 @@ CompiledModel compile_model(const CompileOptions& options) {
   }
   if (options.emit) job.emit = options.emit == "llm" ? Dialect::kLlm : Dialect::kFabric;
   if (options.output) return {hardwire::compile(model, arch, std::move(job), *options.output), model};
-  return {{shape_image(model, lower(model, arch)), lower_to_text(model, arch, *job.emit)}, model};
+  const Plan planned = plan(model, arch, base, {}, kAllTokens);
+  return {{shape_image(model, planned.design), lower_to_text(model, planned.arch, *job.emit, planned.recipe),
+           planned.recipe},
+          model};
 }
 
 }  // namespace
@@ -159,6 +170,7 @@ CommandResult compile(const CompileOptions& options, const Observer& observer) {
     const CompiledModel compiled = compile_model(options);
     Result result;
     result.add_chip(compiled.image);
+    if (compiled.recipe.base) add_base(result, options, compiled.model, compiled);
     const std::optional<AccuracyCheck>& checked = compiled.image.check;
     if (checked) {
       add_rounding(result, compiled.model, compiled.image.design, options.threads.value_or(0));

@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <optional>
 #include <string>
+#include <vector>
 
 #include "tools/api/architecture.h"
 #include "tools/api/command.h"
@@ -13,7 +14,7 @@ namespace hardwire::api {
 
 extern const Choice kWeights, kMethod, kEmit;
 inline constexpr CountRange kCalibrationTokens{"--calibration-tokens", 1024, 1 << 20};
-inline constexpr RealRange kMaxKl{"--max-kl", 0, 1000};
+inline constexpr RealRange kMaxKl{"--max-kl", 0, 1000}, kHeadroom{"--headroom", 0, 4};
 
 struct CompileOptions {
   std::string model;
@@ -26,6 +27,9 @@ struct CompileOptions {
   std::optional<int> calibration_tokens;         // kCalibrationTokens. The default depends on the model.
   std::optional<std::string> calibration_cache;  // A folder that keeps calibrations for later compiles.
   std::optional<double> max_kl;                  // kMaxKl. A chip that checks worse is not written.
+  std::optional<std::string> base;               // A chip image, whose dies and settings the new chip takes.
+  std::vector<std::string> headroom_for;         // Other models that the chip's base must take.
+  std::optional<double> headroom;                // kHeadroom. The share to add to each of its memories.
   uint64_t seed = 0;
   std::optional<int> threads;       // kThreads. The default is all cores.
   std::optional<std::string> emit;  // kEmit. The result's text is then the IR.

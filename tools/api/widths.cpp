@@ -68,6 +68,8 @@ void add_alternatives(Result& result, const Model& model, const Design& design, 
   const std::string budget = budget_of(design);
   const std::vector<std::string> alternatives[] = {
       {"weights.budget_bits=none"}, {budget}, {budget, "weights.trellis=true", "weights.code_bits=4"}};
+  Recipe unpinned = recipe;
+  unpinned.widths.clear();
   const char* label = "Or";
   for (const std::vector<std::string>& settings : alternatives) {
     if (settings.front() != budget && design.arch.weights.budget_bits != kAuto) continue;
@@ -78,7 +80,7 @@ void add_alternatives(Result& result, const Model& model, const Design& design, 
         const size_t sign = setting.find('=');
         find_setting(setting.substr(0, sign))->set(arch, setting.substr(sign + 1), "--set");
       }
-      other = lower(model, settled(arch), recipe, design.program.vocabulary);
+      other = lower(model, settled(arch), unpinned, design.program.vocabulary);
     } catch (const Error&) {
       continue;  // The other settings rule it out, or it does not fit.
     }

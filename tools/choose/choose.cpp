@@ -37,9 +37,11 @@ class DieSearch {
     const std::vector<Misfit> found = misfits(fewest);
     if (found.empty()) consider(fewest);
     if (arch.die.count != kAuto || (best_ && arch.die.objective == Objective::kFewest)) return;
-    // The compiler has already tried every way to hold the model, and no number of dies mends a clock.
-    const auto is_final = [](const Misfit& misfit) {
+    // The compiler has already tried every way to hold the model, and no number of dies mends a clock. But it
+    // packs each die for its own layers, and a shared base is larger.
+    const auto is_final = [&](const Misfit& misfit) {
       using enum Misfit::Limit;
+      if (arch.die.base == DieBase::kShared && fewest.arch.die.count > 1) return misfit.limit == kClock;
       return misfit.limit == kArea || misfit.limit == kMemory || misfit.limit == kClock;
     };
     if (std::ranges::any_of(found, is_final)) return;

@@ -68,12 +68,11 @@ double Trial::hope_with(int groups) const {
   const double prompt_us = 1e3 * performance_.ttft_ms / (groups * busiest_share_);
   const double time_share = (prompt_us + (workload_.output_tokens - 1) * gap_us) / (1e6 * performance_.simulated_s);
 
-  // At best every die is good, and only the first, the last and the middle groups differ in their floorplans.
-  constexpr int kKindsOfGroup = 3;
+  // At best every die is good, and all share one base.
   double usd = cost_.usd_per_million_tokens;
   if (cost_.mask_sets > 0) {
     usd -= item_usd("dies") * (1 - cost_.die.yield);
-    usd += item_usd("masks") * (static_cast<double>(std::min(groups, kKindsOfGroup)) / cost_.mask_sets - 1);
+    usd += item_usd("masks") * (1.0 / cost_.mask_sets - 1);
   }
   if (packages_ > 1) usd += item_usd("host") * (growth - 1);
   return usd * time_share;

@@ -31,9 +31,11 @@ void say_cost(Result& result, const Design& design, const Cost& cost, const Pack
   result.say("", fmt::format("  ${} of that is ${} M of masks and design, over {}",
                              figure(cost.one_off_usd_per_million_tokens), figure(cost.one_off_usd / 1e6),
                              counted(terms.volume, "card")));
-  result.say("", fmt::format("  ${} a good die ({} a wafer, {:.0f}% yield), ${} a card, ${} of masks for a new model",
-                             figure(cost.die.usd), with_commas(cost.die.per_wafer), 100 * cost.die.yield,
-                             figure(cost.card_usd), figure(cost.respin_usd)));
+  result.say(
+      "", fmt::format(
+              "  ${} a good die ({} a wafer, {:.0f}% yield), ${} a card, ${} of masks for another model on this base",
+              figure(cost.die.usd), with_commas(cost.die.per_wafer), 100 * cost.die.yield, figure(cost.card_usd),
+              figure(cost.respin_usd)));
   if (design.arch.die.count == 1) return;
   result.say("", fmt::format("  {} ({}), ${} with the losses in assembly ({:.0f}% yield), {}",
                              counted(packaging.packages, "package"), kPackageNames[static_cast<int>(packaging.kind)],

@@ -6,6 +6,7 @@
 #include <cmath>
 #include <nlohmann/json.hpp>
 
+#include "compiler/floorplan/base.h"
 #include "models/network/quantization_config.h"
 #include "models/physical/die_area.h"
 #include "models/settings/settings.h"
@@ -80,7 +81,7 @@ void Result::add_chip(const Image& image) {
     weights += matrix.weights();
     code_bits += matrix.weights() * matrix.bits();
   }
-  const int64_t stored_bits = contents.rom_bits == 0 ? code_bits : contents.rom_bits / pipeline_count(design);
+  const int64_t stored_bits = contents.rom_bits == 0 ? code_bits : programmed_bits(design) / pipeline_count(design);
   const double bits_per_weight = static_cast<double>(stored_bits) / static_cast<double>(weights);
   int64_t lanes = 0;
   for (const Stage& stage : design.stages)
@@ -97,6 +98,7 @@ void Result::add_chip(const Image& image) {
   Json& chip = json()["chip"];
   chip = {{"weights", provenance.weights},
           {"method", or_null(provenance.method)},
+          {"base_id", design.arch.is_gpu() ? Json() : Json(base_id(design))},
           {"dies", design.arch.die.count},
           {"area_mm2", design.largest_die().area_mm2()},
           {"width_mm", design.largest_die().width_mm},

@@ -63,7 +63,7 @@ Json layouts_data(const Design& design, const JudgedRun* run) {
   for (const Layout& layout : design.layouts) {
     Json parts = Json::array();
     for (size_t index = 0; index < layout.parts.size(); ++index) {
-      const auto& [kind, stage, row, column, contents, rect] = layout.parts[index];
+      const auto& [kind, stage, row, column, contents, rect, capacity] = layout.parts[index];
       if (rect.area_mm2() == 0) continue;
       parts.push_back({Part::kKindNames[static_cast<int>(kind)], stage, row, column, rect.x_mm, rect.y_mm,
                        rect.width_mm, rect.height_mm, contents.logic_mm2 / contents.area_mm2(),

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "compiler/emit/compile.h"
+#include "compiler/floorplan/base.h"
 #include "compiler/import/model.h"
 #include "models/physical/cost.h"
 #include "models/physical/die_area.h"
@@ -30,15 +31,6 @@ Model model_of(const Image& image) {
   return {.name = image.design.model.name,
           .shape = std::move(shape),
           .draft = image.draft ? std::make_shared<const Model>(model_of(*image.draft)) : nullptr};
-}
-
-Recipe with_widths_of(const Design& design) {
-  Recipe recipe;
-  for (const Matrix& matrix : design.program.matrices) {
-    recipe.most_sensitive.push_back(matrix.name);
-    recipe.widths.push_back(matrix.bits());
-  }
-  return recipe;
 }
 
 // Trial values for bracketing a root: `value` doubled or halved repeatedly, and finally `limit`.
@@ -69,7 +61,10 @@ ParametricDesign::ParametricDesign(const Image& image, const Workload& workload,
       workload_(workload),
       run_(std::move(run)) {
   // Calibration chooses its own widths. Any other method follows the compiler's fixed order.
-  if (image.provenance.method == "calibrated") recipe_ = with_widths_of(image.design);
+  const bool is_roomy = has_room_to_spare(image.design);
+  if (image.provenance.method == "calibrated" || is_roomy) recipe_ = with_widths_of(image.design);
+  if (is_roomy && base_id(draft(arch_)) != base_id(image.design))
+    recipe_.base = std::make_shared<const Design>(image.design);
   if (!run_) return;
   const Design design = draft(arch_);
   if (design.program.instructions.size() != image.design.program.instructions.size()) {
@@ -84,7 +79,17 @@ ParametricDesign::ParametricDesign(const Model& model, const Architecture& arch,
 Design ParametricDesign::draft(Architecture arch) const {
   arch.evidence.clear();  // A value may leave its range.
   arch.die = arch_.die;
-  return draft_design(model_, settled(std::move(arch)), recipe_, known_tokens_);
+  if (!recipe_.base) return draft_design(model_, settled(std::move(arch)), recipe_, known_tokens_);
+
+  // A base's sizes are frozen, and what they cost in silicon is still uncertain.
+  std::tie(arch.fabric, arch.tile, arch.vector, arch.kv, arch.lora) =
+      std::tie(arch_.fabric, arch_.tile, arch_.vector, arch_.kv, arch_.lora);
+  Design base = *recipe_.base;
+  base.arch = settled(std::move(arch));
+  rebuild(base);
+  Recipe recipe = recipe_;
+  recipe.base = std::make_shared<const Design>(std::move(base));
+  return draft_design(model_, recipe.base->arch, recipe, known_tokens_);
 }
 
 SimulatedRun ParametricDesign::run_on(const Design& design, double& slowdown) const {

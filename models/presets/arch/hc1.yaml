@@ -52,6 +52,7 @@ die:
   experts: by_tensor
   separate_prefill: false
   objective: cost
+  base: auto
 package:
   kind: auto
 link:

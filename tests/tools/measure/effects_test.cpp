@@ -253,6 +253,7 @@ std::vector<Effect> effects_on_several_dies() {
        "chip.dies",
        kRises,
        {{"die.count=auto", "die.objective=fewest"}, {2, 2}, "llama-3.1-70b"}},
+      {"die.base=separate", "cost.mask_sets", kRises, {{"die.count=2", "die.group=1"}}},
       {"package.kind=interposer", "cost.card_usd", kRises, substrate},
       {"technology.die_gap_mm=2", "cost.card_usd", kRises, substrate},
       {"technology.substrate_usd_per_mm2=0.1", "cost.card_usd", kRises, substrate},

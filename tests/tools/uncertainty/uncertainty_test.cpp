@@ -112,6 +112,18 @@ TEST_F(Uncertainties, CalibratedImageKeepsItsMatricesOfHighWidth) {
   EXPECT_EQ(ParametricDesign(image, kShort).figures(arch)[kTransistors], image.design.contents().transistors());
 }
 
+TEST_F(Uncertainties, ImageWithHeadroomKeepsItUnderOtherConstants) {
+  const Image image = compile(model, mini(), {.base = {.headroom = 1}}, folder / "chip").image;
+  const ParametricDesign roomy(image, kShort), alone(model, mini(), kShort);
+  EXPECT_EQ(roomy.figures(mini())[kAreaMm2], image.design.largest_die().area_mm2());
+  Architecture sparse = mini();
+  sparse.technology.rom_mbit_per_mm2 /= 2;
+  const auto growth = [&](const ParametricDesign& design) {
+    return design.figures(sparse)[kAreaMm2] - design.figures(mini())[kAreaMm2];
+  };
+  EXPECT_GT(growth(roomy), 1.1 * growth(alone));
+}
+
 // The release passed over these keys, so they are in the configs of images that were built without them.
 TEST_F(Uncertainties, AreOfTheImagesOwnNetworkWhateverItsConfigMeansToday) {
   const Workload long_enough{200, 8, 1};

@@ -126,7 +126,7 @@ function costSection(data) {
     facts([
       ["A card, with all its dies", dollars(cost.card_usd)],
       ["One-off: masks and design", dollars(cost.one_off_usd)],
-      ["Masks for a new model", dollars(cost.respin_usd)],
+      ["Masks for another model on this base", dollars(cost.respin_usd)],
       ["A million output tokens", dollars(result.cost.usd_per_million_tokens)],
     ]),
     columns(figure("A million output tokens", ["simulated", "assumed"], breakdown(cost.by_item_usd, "$"),
