@@ -22,13 +22,16 @@ def without_comments(text: str) -> str:
     return re.sub(r"//.*", lambda comment: " " * len(comment[0]), text)
 
 
+def named_in(text: str) -> list[str]:
+    """The packages and modules of rtl/ that some SystemVerilog names."""
+    words = re.findall(r"\b(\w+)(?=::|\s*#|\s+u_\w)", without_comments(text))
+    return [word for word in dict.fromkeys(words) if word in FILES or word in GENERATED]
+
+
 @cache
 def used_by(name: str) -> list[str]:
     """The packages and modules that a file names."""
-    if name not in FILES:
-        return []
-    words = re.findall(r"\b(\w+)(?=::|\s*#|\s+u_\w)", without_comments(FILES[name].read_text()))
-    return [word for word in dict.fromkeys(words) if word != name and (word in FILES or word in GENERATED)]
+    return [word for word in named_in(FILES[name].read_text()) if word != name] if name in FILES else []
 
 
 def needed_by(name: str) -> list[str]:
@@ -45,6 +48,13 @@ def paths_for(name: str, scratch: Path) -> list[Path]:
     return paths
 
 
+def hollow(macro: Path, folder: Path) -> Path:
+    """A copy of a memory macro with its ports alone."""
+    text = without_comments(macro.read_text())
+    (folder / macro.name).write_text(text[: text.index("\n);")] + "\n);\nendmodule\n")
+    return folder / macro.name
+
+
 def roots() -> list[str]:
     """The modules that no other uses. That is the top level, and any new module that is not yet joined to it."""
     used = {name for user in FILES for name in used_by(user)}
@@ -53,3 +63,9 @@ def roots() -> list[str]:
 
 def folder_of(name: str) -> str:
     return FILES[name].parent.name
+
+
+def parameter(text: str) -> tuple[str, int]:
+    """Parses NAME=VALUE."""
+    name, value = text.split("=")
+    return name, int(value)

@@ -10,10 +10,7 @@ $YOSYS and $STA name the programs, if they are not on PATH. Yosys needs read_sla
 import argparse
 import gzip
 import json
-import os
 import re
-import shutil
-import subprocess
 import sys
 import tempfile
 import tomllib
@@ -23,8 +20,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from programs import Failure, run
 from retime import Point, deepen, fit_curves
-from sources import FILES, UNITS, paths_for, roots, without_comments
+from sources import FILES, UNITS, hollow, parameter, paths_for, roots
 
 PERIOD_PS = 1000
 DEPTHS = (1, 2, 3, 4)  # Ranks of registers for each of the RTL's.
@@ -33,10 +31,6 @@ GOALS = {"area": ("", "&get -n; &dch; &nf; &put"), "speed": ("-extra-map +/choic
 # ABC's own script adds no buffers, so its delays mean nothing. Without a driver it takes a flip-flop's output to be
 # infinitely strong, and leaves it any number of loads.
 ABC_SCRIPT = "read_constr {folder}/driver.sdc; strash; {mapping}; topo; buffer -p -c -N 10; upsize -c; dnsize -c"
-
-
-class Failure(Exception):
-    pass
 
 
 @dataclass
@@ -77,34 +71,6 @@ def read_library(files: list[Path], folder: Path) -> Library:
     if not (nand2_areas and inverters and sequential):
         raise Failure("the Liberty files must hold a NAND2 gate, an inverter and a flip-flop")
     return Library(list(texts), sequential[0], nand2_areas[0], inverters[0])
-
-
-def run(tool: str, options: list[str], script: list[str], folder: Path) -> str:
-    program = shutil.which(os.environ.get(tool.upper(), tool))
-    if program is None:
-        raise Failure(f"{tool} is not on PATH, and ${tool.upper()} does not name it")
-    (folder / f"{tool}.script").write_text("\n".join(script) + "\n")
-    result = subprocess.run(
-        [os.path.abspath(program), *options, f"{tool}.script"],
-        cwd=folder,
-        text=True,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-    )
-    errors = re.findall(r"^(?:ERROR|Error|.*\berror:).*", result.stdout, re.MULTILINE)
-    if any("latch" in error for error in errors):
-        raise Failure("the module has a latch")
-    if errors or result.returncode != 0:  # OpenSTA exits with 0 after an error.
-        raise Failure("\n".join([f"{tool} failed:", *(errors or result.stdout.splitlines()[-5:])]))
-    return result.stdout
-
-
-def hollow(macro: Path, folder: Path) -> Path:
-    """A copy of a memory macro with its ports alone."""
-    text = without_comments(macro.read_text())
-    (folder / macro.name).write_text(text[: text.index("\n);")] + "\n);\nendmodule\n")
-    return folder / macro.name
 
 
 def elaboration(module: str, parameters: dict[str, int], folder: Path) -> list[str]:
@@ -231,11 +197,6 @@ def print_curves(listed: dict[str, Any], library: Library, folder: Path) -> None
         for entry in listed["loops"]
     }
     print(f"loop_ps: {max(loops.values()):.0f}, of", ", ".join(f"{name} at {ps:.0f}" for name, ps in loops.items()))
-
-
-def parameter(text: str) -> tuple[str, int]:
-    name, value = text.split("=")
-    return name, int(value)
 
 
 def main() -> None:
