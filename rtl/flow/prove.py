@@ -7,7 +7,6 @@ $YOSYS names Yosys, if it is not on PATH. It needs read_slang, as 0.69 has.
 """
 
 import argparse
-import math
 import sys
 import tempfile
 import time
@@ -20,6 +19,9 @@ from harnesses import Fault, Harness, read_harnesses
 from model_checker import Model, find_abc
 from programs import Failure
 from sources import ROOT, parameter
+
+WAVES = ROOT / "build/proofs"
+MAX_TIMEOUT_S = 1_000_000
 
 
 def title(module: str, size: dict[str, int]) -> str:
@@ -68,31 +70,19 @@ class Prover:
 def parse_arguments(harnesses: dict[str, Harness]) -> argparse.Namespace:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("module", nargs="?", choices=harnesses, metavar="MODULE", help=f"one of {', '.join(harnesses)}")
-    parser.add_argument(
-        "size", nargs="*", type=parameter, metavar="NAME=VALUE", help="in place of the listed parameters"
-    )
+    parser.add_argument("size", nargs="*", type=parameter, metavar="NAME=VALUE", help="replaces the listed sets")
     parser.add_argument("--long", action="store_true", help="also prove the larger sets of parameters")
-    parser.add_argument(
-        "--timeout", type=float, default=300, metavar="SECONDS", help="for each call of ABC (default: 300)"
-    )
-    parser.add_argument(
-        "--waves",
-        type=Path,
-        default=ROOT / "build/proofs",
-        metavar="FOLDER",
-        help="for counterexamples (default: build/proofs)",
-    )
+    parser.add_argument("--timeout", type=float, default=300, metavar="SECONDS", help="for ABC (default: 300)")
+    parser.add_argument("--waves", type=Path, default=WAVES, metavar="FOLDER", help=f"for counterexamples ({WAVES})")
     arguments = parser.parse_args()
-    if not (0 < arguments.timeout < math.inf):
-        parser.error("--timeout must be a positive number of seconds")
+    if not 0 < arguments.timeout <= MAX_TIMEOUT_S:
+        parser.error(f"--timeout must be above 0, and at most {MAX_TIMEOUT_S}")
     if arguments.long and arguments.size:
         parser.error("--long takes no parameters")
     for name, value in arguments.size:
         known = harnesses[arguments.module].parameters()
         if name not in known:
-            parser.error(
-                f"the proof of {arguments.module} has no parameter {name}; it has {', '.join(known) or 'none'}"
-            )
+            parser.error(f"{arguments.module}'s proof has no parameter {name}; it has {', '.join(known) or 'none'}")
         if value < 0:
             parser.error(f"{name} must not be negative")
     return arguments

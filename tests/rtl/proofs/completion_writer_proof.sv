@@ -53,7 +53,8 @@ module completion_writer_proof
     stale_q <= !enable_i || (stale_q && !(rejects || reports));  // The write is for the ring before a disable.
     if (rejects || reports) begin
       address_q <= ring_address_i + {45'b0, tail_q & ~(16'hffff << log2_entries_q), 3'b0};
-      completion_q <= rejects ? {!tail_q[log2_entries_q], 15'(OutcomeRejected), rejection_slot_i, 32'(rejection_fault_i)}
+      completion_q <= rejects
+          ? {!tail_q[log2_entries_q], 15'(OutcomeRejected), rejection_slot_i, 32'(rejection_fault_i)}
           : {!tail_q[log2_entries_q], 15'(report_i.outcome), 16'(report_i.slot), 32'(report_i.id)};
     end
   end

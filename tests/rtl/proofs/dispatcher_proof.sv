@@ -104,7 +104,8 @@ module dispatcher_proof
     assign occupied[i] = {1'b0, QueueBits'(i) - QueueBits'(u_dut.u_reports.head_q)} < level;
     assign owners[i] = u_dut.u_reports.reports_q[i].slot;
 
-    lemma_queued: assert property (@(posedge clk_i) 32'(level) <= 2 * Slots && (!occupied[i] || 32'(owners[i]) < Slots));
+    lemma_queued: assert property (@(posedge clk_i)
+      32'(level) <= 2 * Slots && (!occupied[i] || 32'(owners[i]) < Slots));
   end
 
   for (genvar slot = 0; slot < Slots; slot++) begin : g_slot
