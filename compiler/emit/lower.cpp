@@ -26,8 +26,9 @@ namespace {
 
 class Compilation {
  public:
-  Compilation(const Model& model, const Architecture& arch, const Recipe& recipe, int known_tokens, Dialect last)
+  Compilation(const Model& model, const Architecture& arch, Recipe recipe, int known_tokens, Dialect last)
       : module_(model, arch, known_tokens) {
+    if (recipe.base && recipe.ends.empty()) recipe.ends = ends_on(*recipe.base, model.shape.layers, model.name);
     mlir::MLIRContext* context = (*module_).getContext();
     std::exception_ptr failure;
     context->printOpOnDiagnostic(false);

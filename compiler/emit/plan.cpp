@@ -1,11 +1,16 @@
 #include "compiler/emit/plan.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <optional>
+#include <ranges>
 #include <tuple>
 #include <utility>
 
 #include "compiler/emit/compile.h"
 #include "compiler/floorplan/base.h"
+#include "models/physical/network.h"
 #include "models/support/error.h"
 
 namespace hardwire {
@@ -23,19 +28,42 @@ bool rounds_alike(const Design& one, const Design& other) {
          std::ranges::equal(one.program.matrices, other.program.matrices, {}, shape, shape);
 }
 
-Plan plan_on(const Model& model, const Architecture& arch, const Recipe& recipe, int known_tokens) {
-  try {
-    return {lower(model, arch, recipe, known_tokens), arch, recipe};
-  } catch (const DoesNotFit&) {
-    const Design shaped = draft_design(model, arch, {.base = recipe.base}, known_tokens);
-    for (const Design* other : {recipe.base.get(), &shaped}) {
-      if (!rounds_alike(*other, shaped)) continue;
-      const Recipe narrower = with_widths_of(*other, recipe);
-      if (shortfalls(draft_design(model, arch, narrower, known_tokens)).empty())
-        return {lower(model, arch, narrower, known_tokens), arch, narrower, false};
-    }
-    throw;
+// A division of the layers that fits the base: the usual one, or else with each group of dies as full as it can be.
+std::optional<Recipe> fitted(const Model& model, const Architecture& arch, Recipe recipe, int known_tokens) {
+  const int layers = model.shape.layers, stages = arch.fabric.stages;
+  std::vector<int>& ends = recipe.ends = ends_on(*recipe.base, layers, model.name);
+  const auto fits = [&](std::optional<int> group) {
+    return shortfalls(draft_design(model, arch, recipe, known_tokens), group).empty();
+  };
+  if (fits({})) return recipe;
+  const int last = static_cast<int>(ends.size()) - 1;
+  for (int group = 0; group < last; ++group) {
+    const auto end_at = [&](int end) {
+      for (int later = group; later < last; ++later) ends[later] = end + (later - group) * stages;
+    };
+    const int least = (group == 0 ? 0 : ends[group - 1]) + stages;
+    const auto longer = std::views::iota(least + 1, layers - (last - group) * stages + 1);
+    end_at(least + static_cast<int>(std::ranges::partition_point(longer,
+                                                                 [&](int end) {
+                                                                   end_at(end);
+                                                                   return fits(group);
+                                                                 }) -
+                                    longer.begin()));
   }
+  return last > 0 && fits({}) ? std::optional(recipe) : std::nullopt;
+}
+
+Plan plan_on(const Model& model, const Architecture& arch, const Recipe& recipe, int known_tokens) {
+  check_settings(arch, *recipe.base);
+  const Design shaped = draft_design(model, arch, {.base = recipe.base}, known_tokens);
+  std::vector<Recipe> choices = {recipe};
+  if (rounds_alike(*recipe.base, shaped)) choices.push_back(with_widths_of(*recipe.base, recipe));
+  if (!recipe.losses.empty()) choices.push_back(with_widths_of(shaped, recipe));
+  for (const Recipe& choice : choices) {
+    if (const std::optional<Recipe> found = fitted(model, arch, choice, known_tokens))
+      return {lower(model, arch, *found, known_tokens), arch, *found, &choice == choices.data()};
+  }
+  return {lower(model, arch, recipe, known_tokens), arch, recipe};  // It throws, with what is short.
 }
 
 Design with_headroom(const Design& own, const BaseOptions& options) {
@@ -55,10 +83,13 @@ Plan plan(const Model& model, const Architecture& arch, const BaseOptions& base,
   Design roomy = with_headroom(draft_design(model, arch, recipe, known_tokens), base);
   roomy.arch.package.kind = arch.package.kind;  // Larger dies may want another.
   recipe.base = std::make_shared<const Design>(std::move(roomy));
+  const Architecture& built = recipe.base->arch;
   try {
-    return {lower(model, recipe.base->arch, recipe, known_tokens), recipe.base->arch, recipe};
+    return {lower(model, built, recipe, known_tokens), built, recipe};
   } catch (const DoesNotFit& error) {
-    throw DoesNotFit(std::string("with its headroom, ") + error.what(), error.hint());
+    throw DoesNotFit(std::string("with its headroom, ") + error.what(),
+                     fmt::format("less headroom; or fewer kv.tokens; or --set die.count={}",
+                                 built.die.count + built.die.group * dies_per_place(built)));
   }
 }
 

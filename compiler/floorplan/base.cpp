@@ -163,7 +163,9 @@ std::string base_id(const Design& design) {
     append(layout.width_mm, layout.height_mm);
     for (const Part& part : layout.parts) {
       append(static_cast<int>(part.kind), part.rect.x_mm, part.rect.y_mm, part.rect.width_mm, part.rect.height_mm);
-      for (const auto& [resource, memory, amount] : part.capacity.sizes)
+      std::vector<Capacity::Size> sizes = part.capacity.sizes;
+      std::ranges::sort(sizes, {}, [](const Capacity::Size& size) { return std::pair(size.resource, size.memory); });
+      for (const auto& [resource, memory, amount] : sizes)
         append(info_of(resource).key, static_cast<int>(memory), amount);
       for (const std::string& feature : part.capacity.features) append(feature);
     }
@@ -175,16 +177,23 @@ bool shapes_base(const std::string& key) {
   constexpr const char* kOthers[] = {"weights.bits",
                                      "weights.high_",
                                      "weights.budget_bits",
+                                     "kv.prefix_cache",
+                                     "kv.host_gbytes",
                                      "speculation.acceptance",
                                      "die.max_area_mm2",
                                      "die.objective",
-                                     "die.base",
+                                     "link.bit_error_rate",
+                                     "host.memory_latency_ns",
+                                     "host.interrupt_latency_ns",
+                                     "technology.defects_per_cm2",
+                                     "power.cap_w",
+                                     "power.temperature_c",
                                      "routing.",
                                      "seed",
                                      "cooling.",
                                      "cost."};
-  return key == "cost.spare_tiles" ||
-         std::ranges::none_of(kOthers, [&](const char* start) { return key.starts_with(start); });
+  const auto is_other = [&](const char* start) { return key.starts_with(start); };
+  return key == "cost.spare_tiles" || (std::ranges::none_of(kOthers, is_other) && key.find("usd") == std::string::npos);
 }
 
 void check_settings(const Architecture& arch, const Design& base) {
@@ -196,10 +205,30 @@ void check_settings(const Architecture& arch, const Design& base) {
   }
 }
 
-std::vector<std::string> shortfalls(const Design& design) {
+std::vector<int> ends_on(const Design& base, int layers, const std::string& model) {
+  const int stages = base.arch.fabric.stages, all_stages = static_cast<int>(base.stages.size());
+  if (layers < all_stages) {
+    throw DoesNotFit(fmt::format("{} does not fit the base: each of its {} stages needs a layer, and the model has {}",
+                                 model, all_stages, layers),
+                     "a base with fewer dies or fabric.stages");
+  }
+  std::vector<int> ends;
+  for (int stage = stages; stage < all_stages; stage += stages) {
+    const int own = base.program.instructions[base.stages[stage].first_instruction].layer;
+    ends.push_back(std::clamp(static_cast<int>(std::lround(1.0 * own * layers / base.program.layers())),
+                              (ends.empty() ? 0 : ends.back()) + stages, layers - (all_stages - stage)));
+  }
+  ends.push_back(layers);
+  return ends;
+}
+
+std::vector<std::string> shortfalls(const Design& design, std::optional<int> group) {
   Shortfalls found;
   const std::vector<Layout> needs = needs_of(design);
-  for (size_t die = 0; die < needs.size(); ++die) found.compare(design.layouts.at(die), needs[die]);
+  for (size_t die = 0; die < needs.size(); ++die) {
+    if (!group || needs[die].first_stage() == *group * design.arch.fabric.stages)
+      found.compare(design.layouts.at(die), needs[die]);
+  }
   return found.lines();
 }
 

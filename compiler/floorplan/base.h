@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cstdint>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -27,8 +28,13 @@ bool shapes_base(const std::string& key);
 // Refuses settings that would need other silicon.
 void check_settings(const Architecture& arch, const Design& base);
 
-// All that the dies of a design on a base lack for its program, in words. check_capacity throws them as DoesNotFit.
-std::vector<std::string> shortfalls(const Design& design);
+// The layer before which each group of the base's dies ends, in the proportions of its own chip. Throws DoesNotFit if
+// the model has fewer layers than the base has stages.
+std::vector<int> ends_on(const Design& base, int layers, const std::string& model);
+
+// All that a design on a base lacks for its program, in words: in one group of dies, or in all. check_capacity throws
+// them as DoesNotFit.
+std::vector<std::string> shortfalls(const Design& design, std::optional<int> group = {});
 void check_capacity(const Design& design);
 
 // These three change a base, and floorplan it again. `tenant` must have been compiled onto the base.

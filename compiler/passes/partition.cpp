@@ -110,10 +110,11 @@ struct Partition : Throwing<impl::PartitionBase<Partition>> {
           fmt::format("--set fabric.stages={}", layers));
     }
     const auto packer = [&](const Architecture& grouped) { return packer_for(chip, grouped, symbols); };
-    const bool is_given = !ends.empty() && ends[ends.size() - 1] == layers;
-    if (is_given && (arch.die.group == kAuto ||
+    const bool is_given = !ends.empty();
+    if (is_given && (ends[ends.size() - 1] != layers || arch.die.group == kAuto ||
                      arch.die.count != static_cast<int>(ends.size()) * arch.die.group * dies_per_place(arch)))
-      throw InputError("ends needs an entry for each group that die.count and die.group make");
+      throw InputError(
+          "ends needs an entry for each group of die.count and die.group, and the last must be the layers");
     const Packing packing = is_given ? Packing{arch.die.count, arch.die.group, {ends.begin(), ends.end()}}
                                      : choose_packing(arch, layers, packer);
     arch.die.count = packing.dies;

@@ -71,7 +71,7 @@ def Partition : Pass<"fabric-partition", "::mlir::ModuleOp"> {
     ```
   }];
   let options = [
-    ListOption<"ends", "ends", "int", "The layer before which each group of dies ends, if the last is the model's count">,
+    ListOption<"ends", "ends", "int", "The layer before which each group of dies ends, if a base has fixed the dies">,
   ];
 }
 

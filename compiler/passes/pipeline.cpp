@@ -18,15 +18,11 @@ void add_llm_pipeline(mlir::OpPassManager& manager, const Recipe& recipe) {
 }
 
 void add_fabric_pipeline(mlir::OpPassManager& manager, const Recipe& recipe) {
-  std::vector<int> ends, grids;
-  for (const Stage& stage : recipe.base ? std::span(recipe.base->stages) : std::span<const Stage>()) {
+  std::vector<int> grids;
+  for (const Stage& stage : recipe.base ? std::span(recipe.base->stages) : std::span<const Stage>())
     grids.insert(grids.end(), {stage.tile_rows, stage.tile_columns});
-    ends.resize(stage.die / recipe.base->arch.die.group + 1);
-    for (int index = stage.first_instruction; index < stage.end_instruction; ++index)
-      ends.back() = std::max(ends.back(), recipe.base->program.instructions[index].layer + 1);
-  }
   manager.addPass(createLower());
-  manager.addPass(createPartition({.ends = ends}));
+  manager.addPass(createPartition({.ends = recipe.ends}));
   manager.addPass(createSlice({.grids = grids}));
   manager.addPass(createAllocate());
   manager.addPass(recipe.base ? adopt_base(recipe.base) : createPlace());

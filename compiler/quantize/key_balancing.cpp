@@ -61,7 +61,9 @@ Rows error_shares(const Step& attention, const Trace& trace, int kv_width, int l
       const Rows value = part(values, query / group);
       Rows weights = part(queries, query) * part(keys, query / group).transpose() * attention.score_scale;
       for (int row = 0; row < length; ++row) {
-        auto seen = weights.row(row).head(row + 1).array();
+        const int unseen = attention.window > 0 ? std::max(row + 1 - attention.window, 0) : 0;
+        weights.row(row).head(unseen).setZero();
+        auto seen = weights.row(row).segment(unseen, row + 1 - unseen).array();
         seen = (seen - seen.maxCoeff()).exp();
         seen /= seen.sum();
         weights.row(row).tail(length - row - 1).setZero();

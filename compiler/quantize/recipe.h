@@ -20,6 +20,7 @@ struct Recipe {
   std::vector<int> widths;             // Of a chip that is being compiled again.
   std::vector<std::string> on_grid;    // Matrices that lie on MXFP4's grid.
   std::shared_ptr<const Design> base;  // From base_of(). The chip takes its dies, and gets none of its own.
+  std::vector<int> ends;  // The layer before which each of the base's groups of dies ends. Empty for ends_on().
 };
 
 inline constexpr int kGridBits = 4;  // The narrowest weight that holds the grid's 15 levels.

@@ -16,7 +16,7 @@ namespace fs = std::filesystem;
 namespace {
 
 // Raise this number with any change to what a record holds, or to how it is computed.
-constexpr int kRecordVersion = 4;
+constexpr int kRecordVersion = 5;
 
 std::string digest_inputs(const Model& model, const QuantizeOptions& options) {
   std::string inputs = fmt::format("{} {} {}", kRecordVersion, options.seed, options.tokens);

@@ -6,6 +6,7 @@
 #include <cstdio>
 
 #include "compiler/emit/compile.h"
+#include "compiler/floorplan/base.h"
 #include "compiler/floorplan/redraw.h"
 #include "models/numerics/rom.h"
 #include "models/support/random.h"
@@ -94,6 +95,7 @@ TEST(Floorplan, IsTheSameWhenRedrawnFromTheFinishedDesign) {
   const auto expect_same = [](const Design& design) {
     Design redrawn = design;
     redrawn.layouts = redraw_floorplans(design);
+    if (design.arch.die.base == DieBase::kShared) redrawn = shared_base(redrawn);
     EXPECT_TRUE(to_text(redrawn) == to_text(design));
   };
   for (int seed = 0; seed < 10; ++seed) {

@@ -39,14 +39,14 @@ TEST(Rom, OneChangedCodeInAnyMatrixChangesTheLogits) {
     for (int gain = 0; gain < std::ssize(program.gains); ++gain) writer.write(gain, rom.gain(gain));
     for (int index = 0; index < std::ssize(program.matrices); ++index) {
       QuantizedMatrix matrix = rom.matrix(index).unpack();
-      if (index == changed) matrix.codes[row * matrix.columns + 3] ^= 4;
+      if (index == changed) matrix.codes[row * matrix.columns + row] ^= 4;
       writer.write(index, matrix);
     }
     writer.finish();
     return logits_on_card(image.design, folder / "changed");
   };
   EXPECT_EQ(logits_with(-1, 0), before);
-  // A small hidden channel may round to the same 8-bit activation either way, so a second row has its chance.
+  // A small hidden channel may round to the same 8-bit activation either way, so a second weight has its chance.
   for (int changed = 0; changed < std::ssize(program.matrices); ++changed)
     EXPECT_TRUE(logits_with(changed, 5) != before || logits_with(changed, 9) != before) << changed;
 }

@@ -47,6 +47,7 @@ void add_base(Result& result, const CompileOptions& options, const Model& model,
   const Design& design = compiled.image.design;
   Recipe alone = compiled.recipe;
   alone.base = nullptr;
+  alone.ends.clear();
   const Design own = draft_design(model, design.arch, alone, design.program.vocabulary);
   const auto die_usd = [](const Design& of) {
     return die_cost(of.arch.technology, of.largest_die(), of.arch.cost.spare_tiles).usd;

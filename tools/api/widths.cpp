@@ -113,6 +113,9 @@ void add_widths(Result& result, const Model& model, const Compiled& compiled) {
     add_alternatives(result, model, design, compiled.recipe);
   } else if (check.largest_cause == "weights" && design.arch.weights.bits < kMaxWeightBits) {
     result.say("Or", "--method calibrated, which spends the same ROM by each matrix's measured sensitivity");
+    const auto& weights = design.arch.weights;
+    if (weights.budget_bits <= kNoBudget && weights.high_bits > weights.bits + 1)
+      result.say("", "--set " + budget_of(design) + ", whose more even widths are more accurate, and may be slower");
   }
 }
 

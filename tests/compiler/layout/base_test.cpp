@@ -123,6 +123,33 @@ TEST_F(Base, WithAShareOfHeadroomTakesSoMuchMoreAndNoMore) {
   EXPECT_EQ(hardwire(compiling(model("b", "llama", R"({"vocab_size": 321})"), "b") + on("roomy")).status, 3);
 }
 
+TEST_F(Base, OfUnevenDiesTakesAnyModelThatSomeDivisionFits) {
+  const auto shape = [&](int layers) {
+    write_file(folder / "shape.json",
+               tiny_config("llama", R"({"vocab_size": 2048, "num_hidden_layers": )" + std::to_string(layers) + "}"));
+    return (folder / "shape.json").string();
+  };
+  const Json first = compile(
+      shape(13), "0", {"--arch", "mini", "--set", "die.count=4", "--set", "die.group=1", "--set", "die.base=separate"});
+  // Each chip is the next one's base, and the last divides its layers quite unlike the first.
+  for (int index = 0; const int layers : {12, 11, 9, 6, 4, 13}) {
+    const Json next = compile(shape(layers), std::to_string(index + 1), {"--base", chip(std::to_string(index))});
+    EXPECT_EQ(next["chip"]["base_id"], first["chip"]["base_id"]) << layers;
+    ++index;
+  }
+  for (const int layers : {3, 14})
+    EXPECT_EQ(hardwire(compiling(shape(layers), "no") + Words{"--base", chip("0")}).status, 3);
+}
+
+TEST_F(Base, HasOneIdWhateverItsPricesOrTheOrderOfItsTenants) {
+  const std::string first = model("first"), biased = model("biased", "qwen2"),
+                    mixture = model("mixture", "llama",
+                                    R"({"model_type": "mixtral", "num_local_experts": 3, "num_experts_per_tok": 1})");
+  const Json id = compile(first, "one", fresh + Words{"--headroom-for", biased + "," + mixture})["chip"]["base_id"];
+  EXPECT_EQ(compile(first, "other", fresh + Words{"--headroom-for", mixture + "," + biased})["chip"]["base_id"], id);
+  EXPECT_EQ(compile(first, "other", on("one") + Words{"--set", "technology.wafer_usd=9000"})["chip"]["base_id"], id);
+}
+
 TEST_F(Base, RefusesOtherSilicon) {
   const std::string first = model("first");
   compile(first, "first", fresh);
@@ -134,6 +161,7 @@ TEST_F(Base, RefusesOtherSilicon) {
   EXPECT_THAT(refusal(on("first") + Words{"--set", "kv.bits=4"}),
               HasSubstr("kv.bits is 4, and the base was built with 8"));
   EXPECT_THAT(refusal(on("first") + Words{"--set", "technology.node=n5"}), HasSubstr("technology.node cannot change"));
+  EXPECT_THAT(refusal(on("first") + Words{"--set", "die.base=shared"}), HasSubstr("die.base is shared"));
   EXPECT_THAT(refusal(on("first") + Words{"--arch", "hc1"}), HasSubstr("--arch"));
   EXPECT_THAT(refusal(on("first") + Words{"--headroom", "0.1"}), HasSubstr("already built"));
   EXPECT_THAT(refusal(on("missing")), HasSubstr("not a chip image"));

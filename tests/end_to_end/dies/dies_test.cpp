@@ -94,7 +94,7 @@ TEST(OutsideDies, ChangeNoTokenOfStories260K) {
 TEST(Dies, AutoTakesTheFewestThatFitAndHoldsEveryWeight) {
   for (const char* name : {"llama-3.1-70b", "gpt-oss-120b", "deepseek-r1"}) {
     SCOPED_TRACE(name);
-    const Design design = design_for(name, {"die.count=auto"});
+    const Design design = design_for(name, {"die.count=auto", "die.base=separate"});
     for (const Layout& layout : design.layouts) EXPECT_LE(layout.area_mm2(), 858);
     int64_t weights = 0, bits = 0;
     for (const Matrix& matrix : design.program.matrices) {
