@@ -65,19 +65,19 @@ void GdsFile::begin_cell(std::string_view name) {
   text(kCellName, name);
 }
 
-void GdsFile::box(int layer, const Box& box) {
+void GdsFile::box(int layer, const Box& box, int datatype) {
   const int32_t right = box.x + box.width, top = box.y + box.height;
   header(kBoundary, 0);
   numbers(kLayer, {layer});
-  numbers(kDatatype, {0});
+  numbers(kDatatype, {datatype});
   numbers(kPoints, {box.x, box.y, right, box.y, right, top, box.x, top, box.x, box.y});
   header(kEndElement, 0);
 }
 
-void GdsFile::label(int layer, int32_t x, int32_t y, std::string_view text) {
+void GdsFile::label(int layer, int32_t x, int32_t y, std::string_view text, int datatype) {
   header(kText, 0);
   numbers(kLayer, {layer});
-  numbers(kTextType, {0});
+  numbers(kTextType, {datatype});
   numbers(kPoints, {x, y});
   this->text(kString, text);
   header(kEndElement, 0);

@@ -19,8 +19,8 @@ class GdsFile {
   explicit GdsFile(const std::filesystem::path& path);
 
   void begin_cell(std::string_view name);
-  void box(int layer, const Box& box);
-  void label(int layer, int32_t x, int32_t y, std::string_view text);
+  void box(int layer, const Box& box, int datatype = 0);
+  void label(int layer, int32_t x, int32_t y, std::string_view text, int datatype = 0);
   void place(std::string_view cell, int32_t x, int32_t y);
   void end_cell();
 

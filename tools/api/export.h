@@ -1,6 +1,8 @@
-// hardwire export: writes a design as RTL, or its layout as DEF or GDS. docs/rtl.md and docs/layout.md are the manual.
+// hardwire export: writes a design as RTL, its layout as DEF or GDS, or one of its ROMs as a macro. docs/rtl.md,
+// docs/layout.md and docs/rom.md are the manual.
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -10,13 +12,22 @@
 
 namespace hardwire::api {
 
-extern const Choice kFormat;
+extern const Choice kFormat, kPdk;
+extern const CountRange kFirstWord, kWords, kFirstBit, kBits;
+
+// For --format rom: which part of which ROM of a tile the macro holds.
+struct RomOptions {
+  std::optional<std::string> name;  // "scales", "code0" and so on.
+  std::optional<int> first_word, words, first_bit, bits;
+};
 
 struct ExportOptions {
   std::string design;              // A chip image, or a model to compile from its shape.
   std::string format;              // kFormat.
   std::string output;              // A folder, or a file for gds.
-  std::vector<std::string> tiles;  // For gds: the tiles whose ROM vias are drawn, or "all".
+  std::vector<std::string> tiles;  // For gds: the tiles whose ROM vias are drawn, or "all". For rom: one tile.
+  std::optional<std::string> pdk;  // kPdk.
+  RomOptions rom;
   ArchitectureOptions architecture;
 };
 

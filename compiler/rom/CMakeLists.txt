@@ -1,0 +1,1 @@
+hardwire_library(PUBLIC models_image models_support PRIVATE compiler_layout models_numerics)
