@@ -11,7 +11,7 @@ namespace {
 
 constexpr int kGap = 700;  // Between blocks, and between lines of met3.
 constexpr int kBarWidth = 800, kBarPitch = 1000, kStrapWidth = 1600, kStrapPitch = 2000;
-constexpr int kPinLength = 800;
+constexpr int kPinLength = 1200;
 
 // The array's corner is the origin until the end. Bit lines end here, and the sense strips start below their jogs.
 constexpr int kBitLineEnd = -650, kSenseTop = kBitLineEnd - (kColumnsPerBit + 1) * kRowPitch;

@@ -12,19 +12,21 @@ drc off
 gds read rom.gds
 load {name}
 select top cell
-drc style drc(full)
-drc euclidean on
-drc on
-drc check
-drc catchup
-foreach {{rule places}} [drc listall why] {{ puts "VIOLATION [llength $places] $rule" }}
-drc off
+if {{{with_rules:d}}} {{
+  drc style drc(full)
+  drc euclidean on
+  drc on
+  drc check
+  drc catchup
+  foreach {{rule places}} [drc listall why] {{ puts "VIOLATION [llength $places] of $rule" }}
+  drc off
+}}
 extract all
 ext2spice lvs
 ext2spice -o devices.spice
 ext2spice cthresh 0
 ext2spice -o extracted.spice
-puts "FINISHED [tech name] [box values]"
+puts "FINISHED [tech name]"
 quit -noprompt
 """
 
@@ -39,19 +41,17 @@ foreach circuit {{1 2}} {{
 """
 
 
-def check_rules_and_extract(gds: Path, name: str, pdk: Path, folder: Path) -> None:
-    """Leaves devices.spice in the folder, and extracted.spice, which adds every capacitance."""
+def check_rules_and_extract(gds: Path, name: str, pdk: Path, folder: Path, with_rules: bool) -> list[str]:
+    """Returns the violations. Leaves devices.spice in the folder, and extracted.spice, which adds the capacitances."""
     shutil.copyfile(gds, folder / "rom.gds")
     (folder / "sky130A.tech").write_text(magic_rules(pdk))
-    (folder / "check.tcl").write_text(MAGIC_SCRIPT.format(name=name))
+    (folder / "check.tcl").write_text(MAGIC_SCRIPT.format(name=name, with_rules=with_rules))
     log = run("magic", ["-dnull", "-noconsole", "-norcfile", "-T", "sky130A.tech", "check.tcl"], folder)
     # Magic makes an empty cell for a name that it does not know, and finds no fault in it.
     extracted = folder / "extracted.spice"
     if "FINISHED sky130A" not in log or not extracted.exists() or DEVICES[0] not in extracted.read_text():
         raise broke("magic", log)
-    violations = re.findall(r"^VIOLATION (\d+) (.*)", log, re.MULTILINE)
-    if violations:
-        raise Failed("\n".join(["DRC found violations:", *(f"  {count} of {rule}" for count, rule in violations)]))
+    return re.findall(r"^VIOLATION (.*)", log, re.MULTILINE)
 
 
 def compare_netlists(schematic: Path, name: str, folder: Path) -> None:
