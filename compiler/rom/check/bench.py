@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from pdk import Corner, device_models, statements, values
-from programs import broke, run
+from programs import Failed, broke, run
 from waveform import Waveform, read_raw
 
 SLEW_LEVELS = (0.2, 0.8)
@@ -93,9 +93,10 @@ class Bench:
             device_models(pdk, corner, sizes),
             *elements,
             f"Vvpwr vpwr 0 {corner.volts}",
+            f".ic v(vpwr)={corner.volts}",
+            # The output latches would otherwise start balanced between their two states.
+            *(f".ic v(bit_{bit}_one)=0 v(bit_{bit}_zero)={corner.volts}" for bit in range(bits)),
         ]
-        # The output latches would otherwise start balanced between their two states.
-        self.cleared = [f"v(bit_{bit}_one)=0 v(bit_{bit}_zero)={corner.volts}" for bit in range(bits)]
 
     def simulate(self, lines: list[str]) -> dict[str, Sequence[float]]:
         raw = self.folder / "bench.raw"
@@ -108,10 +109,15 @@ class Bench:
         return read_raw(raw.read_bytes())
 
     def leakage_amps(self) -> float:
-        """With every input low."""
+        """With every input low. It is the end of a transient, since an operating point can leave a latch balanced."""
         sources = [f"V{pin} {pin} 0 0" for pin in self.inputs]
-        guesses = [f".nodeset {state}" for state in self.cleared]
-        return -self.simulate([*sources, *guesses, ".option gmin=1e-15", ".save i(vvpwr)", ".op"])["i(vvpwr)"][0]
+        options = ".option gmin=1e-15 method=gear maxord=1 reltol=1e-4"
+        vectors = self.simulate([*sources, options, ".save i(vvpwr)", ".tran 1n 20m 0 1m uic"])
+        current = Waveform(vectors["time"], vectors["i(vvpwr)"])
+        earlier, later = -current.at(10e-3), -current.at(20e-3)
+        if not abs(earlier - later) < 0.1 * later:
+            raise Failed(f"the leakage at {self.corner} did not settle: {earlier:.3g} A, then {later:.3g} A")
+        return later
 
     def source(self, pin: str, cycles: list[Cycle], clock: Clock) -> str:
         changes: list[tuple[float, bool, float]] = []
@@ -140,7 +146,6 @@ class Bench:
                 *(self.source(pin, cycles, clock) for pin in self.inputs),
                 *(f"C{pin} {pin} 0 {load}p" for pin in self.outputs),
                 *(f".save {name}" for name in [*currents, *voltages]),
-                *(f".ic {state}" for state in [f"v(vpwr)={self.corner.volts}", *self.cleared]),
                 f".option {TRANSIENT_OPTIONS}",
                 f".tran 0.01n {clock.rise(len(cycles)):.4f}n 0 {clock.high / STEPS_PER_PHASE:.4f}n uic",
             ]

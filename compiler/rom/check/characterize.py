@@ -91,7 +91,9 @@ class Run:
 
     def energy(self, index: int) -> float:
         """Of a cycle, from its setup to the next, without what charges the loads."""
-        start, end = (self.clock.rise(cycle) - self.clock.setup - self.cycles[index].ramp for cycle in (index, index + 1))
+        start, end = (
+            self.clock.rise(cycle) - self.clock.setup - self.cycles[index].ramp for cycle in (index, index + 1)
+        )
         rises = len(self.delays("data_o.*", 0.5, start, end, rising=True))
         return -1e3 * self.waves["i(vvpwr)"].integral(start, end) * self.volts - rises * self.load * self.volts**2
 

@@ -43,7 +43,9 @@ def read_macro(folder: Path) -> dict[str, Any]:
 def read_words(file: Path, first_word: int, first_bit: int, macro: dict[str, Any]) -> list[int]:
     lines = file.read_text(errors="replace").split()[first_word : first_word + macro["words"]]
     if len(lines) < macro["words"] or not all(re.fullmatch("[0-9a-fA-F]+", line) for line in lines):
-        raise BadInput(f"{file} must hold {first_word + macro['words']} words or more, each a line of hexadecimal digits")
+        raise BadInput(
+            f"{file} must hold {first_word + macro['words']} words or more, each a line of hexadecimal digits"
+        )
     return [int(line, 16) >> first_bit & (1 << macro["bits"]) - 1 for line in lines]
 
 
@@ -56,9 +58,9 @@ def spread(count: int, words: int) -> list[int]:
 def describe(figures: Figures) -> str:
     limits = figures.limits
     return (
-        f"access {figures.rise[-1][0].delay:.2f} ns into {LOADS[0] * 1e3:.0f} fF, cycle {limits.high + limits.low:.2f} ns, "
-        f"setup {limits.setup:.2f} ns, hold {limits.hold:.2f} ns, {figures.read_energy:.1f} pJ a read, "
-        f"leakage {figures.leakage_nw:.0f} nW"
+        f"access {figures.rise[-1][0].delay:.2f} ns into {LOADS[0] * 1e3:.0f} fF, "
+        f"cycle {limits.high + limits.low:.2f} ns, setup {limits.setup:.2f} ns, hold {limits.hold:.2f} ns, "
+        f"{figures.read_energy:.1f} pJ a read, leakage {figures.leakage_nw:.0f} nW"
     )
 
 

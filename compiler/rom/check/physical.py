@@ -58,12 +58,16 @@ def compare_netlists(schematic: Path, name: str, folder: Path) -> None:
     shutil.copyfile(schematic, folder / "schematic.spice")
     (folder / "setup.tcl").write_text(NETGEN_SETUP.format(devices=" ".join(DEVICES)))
     log = run(
-        "netgen-lvs", ["-batch", "lvs", f"devices.spice {name}", f"schematic.spice {name}", "setup.tcl", "lvs.txt"], folder
+        "netgen-lvs",
+        ["-batch", "lvs", f"devices.spice {name}", f"schematic.spice {name}", "setup.tcl", "lvs.txt"],
+        folder,
     )
     if "LVS Done" not in log:
         raise broke("netgen-lvs", log)
     report = log + (folder / "lvs.txt").read_text()
-    objection = re.search(r"(?i).*(do not match|property error|\*\*mismatch|failed pin matching|no matching pin).*", report)
+    objection = re.search(
+        r"(?i).*(do not match|property error|\*\*mismatch|failed pin matching|no matching pin).*", report
+    )
     if objection or "Circuits match uniquely" not in report:
         reason = objection[0].strip() if objection else "no unique match"
         raise Failed(f"LVS found that the layout differs from rom.spice: {reason}")

@@ -35,7 +35,9 @@ def xor():
     """Prints the layers on which two exports differ."""
     other = load(Path(globals()["other"]) / "rom.gds")
     for layer in sorted({(info.layer, info.datatype) for info in GDS.layer_infos() + other.layer_infos()}):
-        texts = [sorted(str(shape.text) for shape in shapes(layer, one).each() if shape.is_text()) for one in (GDS, other)]
+        texts = [
+            sorted(str(shape.text) for shape in shapes(layer, one).each() if shape.is_text()) for one in (GDS, other)
+        ]
         if not (region(layer) ^ region(layer, other)).is_empty() or texts[0] != texts[1]:
             print("{}/{}".format(*layer))
 
