@@ -10,7 +10,7 @@
 
 namespace hardwire::rom {
 
-// The largest macro. Its bit lines and word lines are the longest that have been simulated.
+// The largest macro. Longer bit lines or word lines have not been simulated.
 inline constexpr int kMaxWords = 1024, kMaxBits = 128;
 
 struct Selection {

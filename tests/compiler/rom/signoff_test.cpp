@@ -14,7 +14,7 @@ class OutsideRomSignoff : public RomExport {
     if (!outside_data("sky130") || !outside_data("stories260K"))
       GTEST_SKIP() << "needs sky130 and stories260K in $HARDWIRE_TEST_DATA";
     for (const char* program : {"magic", "netgen-lvs", "ngspice", "klayout"}) {
-      if (!is_installed(program)) GTEST_SKIP() << "needs " << program << " on PATH: see docs/rom.md";
+      if (!is_installed(program)) GTEST_SKIP() << "needs " << program << " on PATH: see docs/contributing.md";
     }
     succeed({"compile", *outside_data("stories260K"), "--arch", "mini", "-o", chip});
   }
