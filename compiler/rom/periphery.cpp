@@ -18,8 +18,8 @@ Net address_is(int bit, bool value) { return fmt::format("address_{}_is_{:d}", b
 
 // The nets that are all high when `count` bits of the address, from `first` up, equal `value`.
 std::vector<Net> match(int first, int count, int value) {
-  std::vector<Net> nets;
-  for (int bit = 0; bit < count; ++bit) nets.push_back(address_is(first + bit, (value >> bit & 1) != 0));
+  std::vector<Net> nets(count);
+  for (int bit = 0; bit < count; ++bit) nets[bit] = address_is(first + bit, (value >> bit & 1) != 0);
   return nets;
 }
 

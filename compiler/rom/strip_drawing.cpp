@@ -76,7 +76,7 @@ void Strip::draw_gate(Drawing& drawing, size_t index) const {
     drawing.box(kDiff, {gate.left_x - kDiffusionOverhang, row.bottom, gate.right_x + kDiffusionOverhang, top});
     const int poly_end = row.is_pmos ? top + kPolyOverhang : row.bottom - kPolyOverhang;
     drawing.box(kPoly, around(contact, {gate.x, poly_end}, length / 2, 0));
-    const auto terminal = [&, &row = row](const Net& net, int x) {
+    const auto terminal = [&](const Net& net, int x) {
       if (net.empty()) return local(fmt::format("series_{}", x));
       draw_terminal(drawing, row, x, is_signal(net));
       return net;

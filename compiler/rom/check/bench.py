@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from eda import Failed, broke, run
 from pdk import Corner, device_models, statements, values
-from programs import Failed, broke, run
 from waveform import Waveform, read_raw
 
 SLEW_LEVELS = (0.2, 0.8)

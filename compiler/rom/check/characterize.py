@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 
 from bench import SLEW_LEVELS, Bench, Clock, Cycle
-from programs import BadInput, Failed
+from eda import BadInput, Failed
 
 SLEWS = (0.05, 0.3)
 LOADS = (0.005, 0.1)

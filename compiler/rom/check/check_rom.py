@@ -15,10 +15,10 @@ from typing import Any
 
 from bench import Bench
 from characterize import LOADS, Figures, characterize, read_back
+from eda import BadInput, Failed, find
 from liberty import check_output, liberty, write_output
 from pdk import CORNERS
 from physical import check_rules_and_extract, compare_netlists
-from programs import BadInput, Failed, find
 
 CHECKS = ("drc", "lvs", "read")
 

@@ -9,8 +9,8 @@ from typing import Any
 
 from bench import SLEW_LEVELS
 from characterize import LOADS, SLEWS, Edge, Figures
+from eda import BadInput
 from pdk import Corner
-from programs import BadInput
 
 
 def group(head: str, *members: str, **attributes: object) -> str:

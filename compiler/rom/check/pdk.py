@@ -6,7 +6,7 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from programs import BadInput
+from eda import BadInput
 
 DEVICES = ("sky130_fd_pr__nfet_01v8", "sky130_fd_pr__pfet_01v8")
 TECH_OPTIONS = {"METAL5", "MIM", "REDISTRIBUTION"}  # Those of sky130A.

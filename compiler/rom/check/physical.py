@@ -4,8 +4,8 @@ import re
 import shutil
 from pathlib import Path
 
+from eda import Failed, broke, run
 from pdk import DEVICES, magic_rules
-from programs import Failed, broke, run
 
 MAGIC_SCRIPT = """
 drc off

@@ -14,7 +14,7 @@ sys.path.insert(0, str(ROOT / "compiler/rom/check"))
 import bench  # noqa: E402
 import liberty  # noqa: E402
 import pdk  # noqa: E402
-from programs import BadInput  # noqa: E402
+from eda import BadInput  # noqa: E402
 from waveform import Waveform  # noqa: E402
 
 
