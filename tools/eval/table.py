@@ -25,8 +25,9 @@ from llama_build import PROGRAMS, SOURCE, native_llama_cpp  # noqa: E402
 from measure import HERE, python_with  # noqa: E402
 
 CONTEXT = 512
-# A chip is scalar:BITS on HC1's lanes, trellis:BITS on 4-bit lanes, or METHOD:BITS/HIGH_BITS. BITS are stored bits for each
-# parameter. Any other row is one of llama.cpp's types, with the type of its embedding and head after a colon if wanted.
+# A chip is scalar:BITS on HC1's lanes, trellis:BITS on 4-bit lanes, or METHOD:BITS/HIGH_BITS. BITS are stored bits for
+# each parameter. Any other row is one of llama.cpp's types, with the type of its embedding and head after a colon if
+# wanted.
 CHIPS = ("scalar", "trellis", "nearest", "calibrated")
 ROWS = ["scalar:3.5", "trellis:3.5", "scalar:4.5", "trellis:4.5", "IQ3_XXS", "IQ3_S", "IQ3_M", "IQ4_XS", "Q4_K_S"]
 
