@@ -124,10 +124,10 @@ std::vector<Floats> delta_gradients(const Step& step, const DeltaInputs& inputs,
     for (const Segment& earlier : segments.first(segment)) first += earlier.tokens;
     for (int64_t head = 0; head < std::ssize(rates); ++head) {
       std::vector<Eigen::MatrixXf> states = {Eigen::MatrixXf::Zero(value_dim, key_dim)};
-      std::vector<Eigen::VectorXf> lacking;
+      std::vector<Eigen::VectorXf> lacking(segments[segment].tokens);
       for (int64_t token = 0; token < segments[segment].tokens; ++token)
-        lacking.push_back(
-            DeltaToken(step, inputs, rates, first + token, head).update(states.emplace_back(states.back())));
+        lacking[token] =
+            DeltaToken(step, inputs, rates, first + token, head).update(states.emplace_back(states.back()));
       Eigen::MatrixXf by_state = states.front();
       for (int64_t token = segments[segment].tokens; token-- > 0;) {
         const DeltaToken own(step, inputs, rates, first + token, head);

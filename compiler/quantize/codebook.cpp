@@ -60,8 +60,8 @@ RoundedGroup Codebook::round(std::span<const float> values, const GroupMetric& m
     const auto limit = static_cast<float>(sign > 0 ? kMaxGroupScale : -kMinGroupScale);
     const float first = std::max(1.0F, std::min(covering * smallest_share, limit - step * (kScalesPerSign - 1)));
     for (int i = 0; i < kScalesPerSign; ++i) {
-      const auto magnitude = static_cast<int>(std::min(first + step * static_cast<float>(i), limit) +
-                                              0.5F);  // NOLINT(bugprone-incorrect-roundings): it is positive.
+      // NOLINTNEXTLINE(bugprone-incorrect-roundings): it is positive.
+      const auto magnitude = static_cast<int>(std::min(first + step * static_cast<float>(i), limit) + 0.5F);
       search.scales[(sign > 0 ? 0 : kScalesPerSign) + i] = static_cast<float>(sign * magnitude);
     }
   }

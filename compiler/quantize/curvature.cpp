@@ -70,10 +70,10 @@ void Curvature::add(const Trace& trace, const std::map<int, Floats>& gradients) 
     };
     std::vector<CopyUses> uses;
     std::ranges::transform(input.readers, std::back_inserter(uses), uses_of);
-    const auto add_one = [&, &input = input](int64_t copy) {
-      std::vector<Floats> own;
+    const auto add_one = [&](int64_t copy) {
+      std::vector<Floats> own(uses.size());
       for (size_t reader = 0; reader < uses.size(); ++reader)
-        own.push_back(uses[reader].outputs(static_cast<int>(copy), gradients.at(input.readers[reader])));
+        own[reader] = uses[reader].outputs(static_cast<int>(copy), gradients.at(input.readers[reader]));
       add_copy(input, static_cast<int>(copy), uses.front().inputs(static_cast<int>(copy)), own);
     };
     first.copies == 1 ? add_one(0) : pool_.parallel_for(first.copies, add_one);

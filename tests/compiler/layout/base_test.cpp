@@ -101,9 +101,10 @@ TEST_F(Base, SaysWhatIsShortAndByHowMuch) {
 TEST_F(Base, WithHeadroomCostsAreaAndTakesTheOtherModels) {
   const std::string first = model("first"), qwen = model("qwen", "qwen3"),
                     deeper = model("deeper", "qwen2", R"({"num_hidden_layers": 5})");
+  const Words headroom = {"--headroom-for", qwen + "," + deeper};
   for (const Words& dies : {Words{}, {"--set", "die.count=2", "--set", "die.group=1", "--set", "die.base=shared"}}) {
     const Json alone = compile(first, "alone", fresh + dies);
-    const Json roomy = compile(first, "roomy", fresh + dies + Words{"--headroom-for", qwen + "," + deeper});
+    const Json roomy = compile(first, "roomy", fresh + dies + headroom);
     EXPECT_GT(roomy["base"]["more_die_usd"], 0);
     EXPECT_NEAR(roomy["base"]["more_area_mm2"],
                 roomy["chip"]["area_mm2"].get<double>() - alone["chip"]["area_mm2"].get<double>(), 1e-9);
