@@ -11,6 +11,7 @@ namespace {
 struct Vectors {
   using Words = uint32_t __attribute__((vector_size(32)));
   using Pairs = uint64_t __attribute__((vector_size(32)));
+  static constexpr int kTokensAtOnce = 1;
 
   HARDWIRE_SIMD static __m256i raw(Words words) { return reinterpret_cast<__m256i>(words); }
   HARDWIRE_SIMD static Words words(__m256i raw) { return reinterpret_cast<Words>(raw); }

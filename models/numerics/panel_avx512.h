@@ -12,6 +12,7 @@ struct Vnni {
   using Words = uint32_t __attribute__((vector_size(64)));
   using Pairs = uint64_t __attribute__((vector_size(64)));
   static constexpr uint32_t kLevelOffset = 128;
+  static constexpr int kTokensAtOnce = 8;
 
   HARDWIRE_SIMD static __m512i raw(Words words) { return reinterpret_cast<__m512i>(words); }
   HARDWIRE_SIMD static Words words(__m512i raw) { return reinterpret_cast<Words>(raw); }

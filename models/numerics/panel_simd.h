@@ -3,6 +3,7 @@
 // Each 32-bit lane is a row. `Simd` supplies:
 //   Words, Pairs    vectors of uint32_t and of uint64_t
 //   kLevelOffset    what it wants added to every weight
+//   kTokensAtOnce   how many tokens' sums its registers hold
 //   table(levels), look_up(table, codes), add_bytes(a, b)
 //   scales(first, part)                           the lanes' group scales, in the form that the next three take
 //   start(operand), add_quad(...), finish(...)    each lane's sum over a group, times its scale
@@ -80,30 +81,41 @@ struct PackedWeights {
   }
 };
 
-// One token's work on one group. All parts share each broadcast of the activations.
-template <typename Simd, typename Weights>
-HARDWIRE_SIMD_INLINE void multiply_group(const Weights& weights, const Rows<Simd>& scales, const Operand& operand,
-                                         PanelSums& sums) {
+// The work of `Tokens` tokens on one group. Each token's sum is a chain of dependent steps, so the tokens take turns.
+// All parts share each broadcast of the activations.
+template <typename Simd, int Tokens = 1, typename Weights>
+HARDWIRE_SIMD_INLINE void multiply_group(const Weights& weights, const Rows<Simd>& scales, const Operand* operands,
+                                         PanelSums* sums) {
   using Words = typename Simd::Words;
   constexpr int kParts = Rows<Simd>::kParts;
-  Rows<Simd> dots;
+  Rows<Simd> dots[Tokens];
+#pragma GCC unroll 8
+  for (int token = 0; token < Tokens; ++token) {
 #pragma GCC unroll 2
-  for (Words& dot : dots.parts) dot = Simd::start(operand);
+    for (Words& dot : dots[token].parts) dot = Simd::start(operands[token]);
+  }
 #pragma GCC unroll 8
   for (int quad = 0; quad < kQuads; ++quad) {
-    const Words activations = Words{} + load_word(&operand.values[4 * quad]);
+#pragma GCC unroll 8
+    for (int token = 0; token < Tokens; ++token) {
+      const Words activations = Words{} + load_word(&operands[token].values[4 * quad]);
 #pragma GCC unroll 2
-    for (int part = 0; part < kParts; ++part) {
-      dots.parts[part] = Simd::add_quad(dots.parts[part], weights.at(quad, part), activations, scales.parts[part]);
+      for (int part = 0; part < kParts; ++part) {
+        Words& dot = dots[token].parts[part];
+        dot = Simd::add_quad(dot, weights.at(quad, part), activations, scales.parts[part]);
+      }
     }
   }
-  const Words power = Words{} + operand.power;
+#pragma GCC unroll 8
+  for (int token = 0; token < Tokens; ++token) {
+    const Words power = Words{} + operands[token].power;
 #pragma GCC unroll 2
-  for (int part = 0; part < kParts; ++part) {
-    const Words even = Simd::finish(dots.parts[part], scales.parts[part]);
-    const auto odd = reinterpret_cast<Words>(reinterpret_cast<typename Simd::Pairs>(even) >> 32);
-    accumulate<Simd>(&sums.even[part * Rows<Simd>::kLanes / 2], Simd::widen(even, power));
-    accumulate<Simd>(&sums.odd[part * Rows<Simd>::kLanes / 2], Simd::widen(odd, power));
+    for (int part = 0; part < kParts; ++part) {
+      const Words even = Simd::finish(dots[token].parts[part], scales.parts[part]);
+      const auto odd = reinterpret_cast<Words>(reinterpret_cast<typename Simd::Pairs>(even) >> 32);
+      accumulate<Simd>(&sums[token].even[part * Rows<Simd>::kLanes / 2], Simd::widen(even, power));
+      accumulate<Simd>(&sums[token].odd[part * Rows<Simd>::kLanes / 2], Simd::widen(odd, power));
+    }
   }
 }
 
@@ -131,7 +143,7 @@ HARDWIRE_SIMD void multiply_groups(const PackedMatrix& matrix, int panel, const 
     for (int part = 0; part < Rows<Simd>::kParts; ++part) scales.parts[part] = Simd::scales(first_scale, part);
 
     if constexpr (StreamedPlanes != 0) {
-      multiply_group(PackedWeights<Simd, StreamedPlanes>{codes, tables}, scales, *operands++, sums[0]);
+      multiply_group(PackedWeights<Simd, StreamedPlanes>{codes, tables}, scales, operands++, sums.data());
       codes += lines * kLineBytes;
     } else {
       UnpackedWeights<Simd> weights{};
@@ -143,7 +155,11 @@ HARDWIRE_SIMD void multiply_groups(const PackedMatrix& matrix, int panel, const 
           default: add_plane<Simd, 4>(codes, tables[plane], weights.quads);
         }
       }
-      for (PanelSums& token : sums) multiply_group(weights, scales, *operands++, token);
+      size_t token = 0;
+      for (; token + Simd::kTokensAtOnce <= sums.size(); token += Simd::kTokensAtOnce)
+        multiply_group<Simd, Simd::kTokensAtOnce>(weights, scales, operands + token, &sums[token]);
+      for (; token < sums.size(); ++token) multiply_group(weights, scales, operands + token, &sums[token]);
+      operands += sums.size();
     }
   }
 }

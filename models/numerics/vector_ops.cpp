@@ -24,7 +24,7 @@ int sine(uint32_t phase) {
 
 // x f(x), where f(-x) = 1 - f(x) and the table spans f from 0 to 2^range_bits. That is min(x, 0) + |x| f(|x|), which
 // needs no branch on the sign.
-Wide self_gated(Wide value, const Table& table, int range_bits) {
+[[gnu::always_inline]] inline Wide self_gated(Wide value, const Table& table, int range_bits) {
   const Wide magnitude = std::abs(value);
   const int share = table(static_cast<int>(std::min<Wide>(magnitude >> range_bits, kTableOne)));
   return std::min<Wide>(value, 0) + round_shift(magnitude * share, kTableFractionBits);
