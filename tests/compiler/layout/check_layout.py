@@ -127,7 +127,7 @@ def check_pair(roms, file, matrix, copy, rows, block):
     return sum(row < matrix["rows"] for row in rows) * sum(column < matrix["columns"] for column in columns)
 
 
-def check_tile(tile, outline):
+def check_tile(tile, outline, has_headroom):
     number, place = tile.name.removeprefix("stage").split("_tile")
     stage, (r, c) = DESIGN["stages"][int(number)], map(int, place.split("_"))
     program, outputs = DESIGN["program"], DESIGN["arch"]["tile"]["outputs"]
@@ -140,7 +140,9 @@ def check_tile(tile, outline):
         blocks = range(r, -(-matrix["columns"] // 32), stage["tile_rows"])
         for copy, first_row, block in itertools.product(range(matrix["copies"]), first_rows, blocks):
             weights += check_pair(roms, file, matrix, copy, range(first_row, first_row + outputs), block)
-    assert all(next(words, None) is None for words in roms.values()), "a ROM has words to spare"
+    spare = [word for words in roms.values() for word in words]
+    assert not any(spare), "a spare word has vias"
+    assert has_headroom or not spare, "a ROM has words to spare"
     return weights
 
 
@@ -154,9 +156,10 @@ def main():
         die = layout.cell(f"die{number}")
         macros = check_die(die, floorplan)
         macro_count += len(macros)
+        has_headroom = any(part["capacity"]["sizes"] for part in floorplan["parts"])
         for instance in die.each_inst():
             assert instance.trans == pya.Trans(), "a tile's cell is moved"
-            weights += check_tile(instance.cell, macros[instance.cell.name])
+            weights += check_tile(instance.cell, macros[instance.cell.name], has_headroom)
             tile_count += 1
     print(f"checked {macro_count} macros, and {weights} weights in {tile_count} tiles")
 

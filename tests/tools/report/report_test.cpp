@@ -250,7 +250,7 @@ TEST_F(OutsideBrowser, ReportOfPoissonArrivals) {
 
 TEST_F(OutsideBrowser, ReportOfSeveralDies) {
   report(folder_, small_with({"--set", "die.count=12", "--set", "die.group=2", "--set", "kv.separate_dies=true",
-                              "--users", "1,3,5"}));
+                              "--set", "die.base=separate", "--users", "1,3,5"}));
   look("dies");
 }
 
