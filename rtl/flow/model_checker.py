@@ -101,8 +101,14 @@ class Model:
         # One for each of the graph's outputs. Instances of one module share their labels.
         self.labels = [re.split(r"[.\\]", path[-1])[-1] for path in self.signals["asserts"]]
 
-    def prove(self, wanted: Collection[str]) -> Counterexample | None:
-        """None if the wanted assertions hold for ever, or else the shortest counterexample."""
+    def outputs(self, wanted: Collection[str]) -> list[int]:
+        """Those of the properties with these labels, in every instance."""
+        if missing := set(wanted) - set(self.labels):
+            raise Failure(f"the model has no property {', '.join(sorted(missing))}")
+        return [output for output, label in enumerate(self.labels) if label in wanted]
+
+    def prove(self, wanted: Collection[int]) -> Counterexample | None:
+        """None if the wanted outputs' assertions hold for ever, or else the shortest counterexample."""
         reduced = self.folder / "reduced.aig"
         reduced.write_bytes(b"")  # An earlier result must not stand for this one.
         # `scorr` merges the signals that induction over two cycles shows to be equal, and `pdr` decides the rest.
@@ -115,11 +121,11 @@ class Model:
             return counterexample
         raise no_answer(log)
 
-    def refute(self, label: str) -> Counterexample | None:
-        """As `prove`, but quicker for an assertion that is expected to fail."""
-        return self.search([label], 32) or self.prove([label])
+    def refute(self, wanted: Collection[int]) -> Counterexample | None:
+        """As `prove`, but quicker where an assertion is expected to fail."""
+        return self.search(wanted, 32) or self.prove(wanted)
 
-    def search(self, wanted: Collection[str], cycles: int) -> Counterexample | None:
+    def search(self, wanted: Collection[int], cycles: int) -> Counterexample | None:
         """The shortest counterexample, or None if there is none within the cycles."""
         # `bmc3` refuses a graph with no flip-flop.
         log = self.abc(wanted, ["addflop", f"bmc3 -F {cycles}", "write_cex -a trace.aiw"])
@@ -129,11 +135,9 @@ class Model:
             return None
         raise no_answer(log)
 
-    def abc(self, wanted: Collection[str], commands: list[str]) -> str:
+    def abc(self, wanted: Collection[int], commands: list[str]) -> str:
         """Runs the commands on a graph whose outputs rise if the assumptions have held and a wanted assertion fails."""
-        if missing := set(wanted) - set(self.labels):
-            raise Failure(f"the model has no property {', '.join(sorted(missing))}")
-        ignored = [f"zeropo -N {output}" for output, label in enumerate(self.labels) if label not in wanted]
+        ignored = [f"zeropo -N {output}" for output in range(len(self.labels)) if output not in wanted]
         script = ["read model.aig", "fold", "strash", *ignored, "scleanup", *commands]
         (self.folder / "abc.script").write_text("\n".join(script) + "\n")
         command = [str(find_abc()), "-s", "-f", "abc.script"]

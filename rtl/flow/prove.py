@@ -40,22 +40,22 @@ class Prover:
         model = Model(texts, size, self.scratch, self.timeout_s)
         covers = harness.labels("cover")
         assertions = {*harness.labels("assert"), *model.labels} - set(covers)
-        if counterexample := model.prove(assertions):
+        if counterexample := model.prove(model.outputs(assertions)):
             file = self.waves / f"{title(harness.module, size).replace(' ', '-')}.vcd"
             model.write_waves(file)
             raise Failure(f"{counterexample.label} fails in cycle {counterexample.cycle}\n  counterexample: {file}")
         if not covers:
             raise Failure("the harness has no cover, so its assumptions might exclude everything")
-        for cover in covers:
-            if not model.refute(cover):
-                raise Failure(f"the cover {cover} cannot be reached, so the proof may be vacuous")
+        for output in model.outputs(covers):
+            if not model.refute([output]):
+                raise Failure(f"the cover {model.labels[output]} cannot be reached, so the proof may be vacuous")
         if unchallenged := harness.unchallenged():
             raise Failure(f"proofs.toml has no fault that breaks {', '.join(unchallenged)}")
         return f"proved; assertions: {len(assertions)}, covers: {len(covers)}"
 
     def catch(self, harness: Harness, texts: dict[str, str], fault: Fault) -> str:
         model = Model(harness.plant(fault, texts), harness.sizes[0], self.scratch, self.timeout_s)
-        if counterexample := model.refute(fault.breaks):
+        if counterexample := model.refute(model.outputs([fault.breaks])):
             return f"caught in cycle {counterexample.cycle}"
         raise Failure(f"the assertion still holds with `{fault.new}` in place of `{fault.old}`")
 

@@ -91,6 +91,10 @@ class WrongProofs(InACopy):
         self.edit("tests/rtl/proofs/report_queue_proof.sv", "level_q != level_t'(Entries)", "1'b0")
         self.fails("report_queue Entries=2", "the cover watched_fills_it cannot be reached")
 
+    def test_a_cover_must_be_reached_in_every_lane(self):
+        self.edit("tests/rtl/proofs/saturate_proof.sv", "x < -Limit);", "x < -Limit && lane == 0);")
+        self.fails("saturate Lanes=2", "the cover out_of_range cannot be reached")
+
     def test_an_assertion_that_cannot_fail_is_found(self):
         self.edit("tests/rtl/proofs/report_queue_proof.sv", "report_o == watched_q", "place_q != 0")
         self.fails("report_queue Entries=2", "fault for in_order: the assertion still holds")
