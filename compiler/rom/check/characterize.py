@@ -110,7 +110,8 @@ def read_back(bench: Bench, words: list[int], addresses: list[int]) -> Run:
     first = [Cycle(address, SLEWS[-1]) for address in [every_bit, 0, *addresses[-3:]]]
     pilot = Run(bench, first, PILOT_CLOCK).limits()
     clock = Clock(*(READ_BACK_MARGIN * time for time in (pilot.high, pilot.low, pilot.setup)))
-    idle = Cycle(addresses[-1], SLEWS[-1], enable=False)
+    unlike_the_last = max(addresses, key=lambda address: (words[address] ^ words[addresses[-1]]).bit_count())
+    idle = Cycle(unlike_the_last, SLEWS[-1], enable=False)  # A macro that ignored its enable would show that word.
     run = Run(bench, [*(Cycle(address, SLEWS[-1]) for address in addresses), idle, idle], clock)
     run.check(words, "the read-back")
     return run

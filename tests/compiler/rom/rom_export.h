@@ -1,4 +1,5 @@
-// Exports ROM macros as a user would. The words to expect come from the RTL's export, which uses none of their code.
+// Exports ROM macros as a user would. The words to expect come from the RTL's export. The two exports share only the
+// packing of weights into words, which tests/rtl/units/tile_roms_test.cpp checks.
 #pragma once
 
 #include <gmock/gmock.h>

@@ -29,6 +29,7 @@ TEST_F(OutsideRomSignoff, MacrosOfSeveralShapesKeepTheRulesAndMatchTheirNetlists
     export_macro({"--words", words, "--bits", bits});
     const Outcome outcome = check({"--checks", "drc", "lvs"});
     EXPECT_EQ(outcome.out + outcome.err, "DRC      no violation\nLVS      the layout matches rom.spice\n") << words;
+    EXPECT_EQ(inspect("implants"), "broken: []\n") << words;
   }
 }
 
