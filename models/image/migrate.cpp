@@ -18,7 +18,7 @@ namespace hardwire {
 namespace {
 
 // A setting is stored as a plain value, or as a mapping that holds its evidence too.
-const Json& value_of(const Json& setting) { return setting.is_object() ? setting.at("value") : setting; }
+Json value_of(const Json& setting) { return setting.is_object() ? setting.at("value") : setting; }
 
 // A value that is copied many times must be small. The design's reader checks the rest.
 Json number_at(const Json& object, const char* key) {

@@ -59,7 +59,7 @@ class Endpoint : public Controller {
   std::vector<uint32_t> read_words_;              // Also a page that is being saved.
   int64_t transfer_words_ = 0, moved_words_ = 0;  // Of a page or an adapter. A load counts the words asked for.
   registers::Descriptor descriptor_;
-  registers::Fault fault_{};
+  uint32_t fault_ = 0;  // A registers::Fault, while rejecting.
 
   sc_core::sc_event link_freed_;
 };

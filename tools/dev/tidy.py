@@ -15,7 +15,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache")) / "hardwire" / "tidy"
 TIDY = [
-    "clang-tidy-19",
+    "clang-tidy-22",  # Earlier ones also search the system's headers, which takes twice as long.
     "--quiet",
     "--extra-arg=-Wno-unknown-warning-option",  # The flags are g++'s.
     "--extra-arg=-Wno-deprecated-declarations",  # g++ reports ours; clang also reports libstdc++ 12's own.

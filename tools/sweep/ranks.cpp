@@ -86,7 +86,7 @@ bool has_mpi() { return HARDWIRE_MPI != 0; }
 
 int launched_ranks() {
   for (const char* name : {kOpenMpiSize, kOtherSize, kSlurmSize}) {
-    if (const char* size = std::getenv(name)) return std::atoi(size);
+    if (const char* size = std::getenv(name)) return static_cast<int>(std::strtol(size, nullptr, 10));
   }
   return 1;
 }

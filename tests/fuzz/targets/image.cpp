@@ -50,7 +50,9 @@ class Document {
     std::string& value = values_[place];
     switch (choices.below(6)) {
       case 0: value = std::to_string(static_cast<int8_t>(choices.number(1))); break;
-      case 1: value = fmt::format("{}", std::atof(value.c_str()) + static_cast<int8_t>(choices.number(1))); break;
+      case 1:
+        value = fmt::format("{}", std::strtod(value.c_str(), nullptr) + static_cast<int8_t>(choices.number(1)));
+        break;
       case 2: value = choices.among(kAwkward); break;
       case 3: value = choices.among(values_); break;
       case 4: value = choices.text(choices.below(32)); break;
