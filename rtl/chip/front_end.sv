@@ -4,6 +4,7 @@
 // then. The answer channel has no ready: a read's words arrive in order, in any cycles after the read is taken.
 module front_end
   import isa_pkg::*;
+  import hardwire_pkg::*;
   import chip_pkg::*;
 #(
   parameter int unsigned Slots      = 2,
@@ -44,7 +45,10 @@ module front_end
 
   input  logic        core_idle_i,  // The first stage can take a wave.
   output link_t       link_o,
-  input  link_t       link_i
+  input  link_t       link_i,
+
+  output rom_test_t   test_o,
+  input  rom_test_t   test_i
 );
 
   logic enable, reading, computing, prompt_write, begin_job, takes_page, add_page, cancel;
@@ -59,7 +63,7 @@ module front_end
 
   host_registers u_registers (
     .clk_i, .rst_ni, .access_valid_i, .access_ready_o, .access_write_i, .access_offset_i, .access_data_i,
-    .reply_valid_o, .reply_ready_i, .reply_data_o,
+    .reply_valid_o, .reply_ready_i, .reply_data_o, .test_o, .test_i,
     .enable_o(enable), .busy_i(reading || computing || write_valid_o), .ring_entries_o(ring_entries),
     .submission_address_o(submission_address), .submission_tail_o(submission_tail), .submission_head_i(submission_head),
     .completion_address_o(completion_address), .completion_tail_i(completion_tail), .completion_head_o(completion_head)

@@ -100,6 +100,7 @@ module hardwire_chip
   logic idle[Stages+1], unused_row;
   link_t link[Stages+1];
   wide_t [Width-1:0] row[Stages+1];
+  rom_test_t test[Stages+1];
 
   assign idle[Stages] = 1'b1;
   assign row[0] = {Width{wide_t'(0)}};
@@ -109,13 +110,15 @@ module hardwire_chip
     .Slots(FrontEnd.Slots), .Pages(FrontEnd.Pages), .PageTokens(FrontEnd.PageTokens), .Vocabulary(FrontEnd.Vocabulary),
     .Candidates(FrontEnd.Candidates), .WaveTokens(FrontEnd.WaveTokens), .Stages(Stages)
   ) u_front_end (
-    .page_write_o(page_write), .core_idle_i(idle[0]), .link_o(link[0]), .link_i(link[Stages]), .*
+    .page_write_o(page_write), .core_idle_i(idle[0]), .link_o(link[0]), .link_i(link[Stages]),
+    .test_o(test[0]), .test_i(test[Stages]), .*
   );
 
   for (genvar index = 0; index < Stages; index++) begin : g_stage
     stage_top #(.Config(StageConfigs[index])) u_stage_top (
       .clk_i, .rst_ni, .idle_o(idle[index]), .link_i(link[index]), .row_i(row[index]),
-      .receiver_idle_i(idle[index+1]), .link_o(link[index+1]), .row_o(row[index+1]), .page_write_i(page_write)
+      .receiver_idle_i(idle[index+1]), .link_o(link[index+1]), .row_o(row[index+1]), .page_write_i(page_write),
+      .test_i(test[index]), .test_o(test[index+1])
     );
   end
 

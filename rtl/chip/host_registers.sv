@@ -1,6 +1,7 @@
 // The registers of BAR 0, apart from the MSI-X table. An access acts in the cycle that it is taken, and a read's reply
 // is offered from the next cycle.
 module host_registers
+  import hardwire_pkg::*;
   import hardwire_registers_pkg::*;
 #(
   localparam int unsigned OffsetBits = $clog2(BarBytes)
@@ -25,13 +26,17 @@ module host_registers
   input  logic [15:0]           submission_head_i,
   output logic [63:0]           completion_address_o,
   input  logic [15:0]           completion_tail_i,
-  output logic [15:0]           completion_head_o
+  output logic [15:0]           completion_head_o,
+
+  output rom_test_t             test_o,  // The two ends of the chain of ROMs.
+  input  rom_test_t             test_i
 );
 
   logic [63:0] identity;
   logic [BarRingsLog2EntriesBits-1:0] log2_entries_q;
   logic bad_access_q;
   logic settling_q;  // An access takes a cycle to reach the rings' counters.
+  logic start_test_q, testing_q, test_returned_q, tested;
 
   rom_macro #(.Bits(64), .Words(1), .Name("identity")) u_identity (
     .clk_i, .enable_i(1'b1), .address_i('0), .data_o(identity)
@@ -52,6 +57,7 @@ module host_registers
   assign writing = taken && access_write_i && writable;
   assign offset = 32'(access_offset_i);
   assign count = access_data_i[15:0];
+  assign test_o = '{start: start_test_q, done: 1'b1, signature: '0};
 
   always_comb begin
     known = 1'b1;
@@ -62,6 +68,7 @@ module host_registers
       BarControlOffset: value = 32'(enable_o) << BarControlEnableLsb;
       BarStatusOffset: value = 32'(busy_i) << BarStatusBusyLsb | 32'(bad_access_q) << BarStatusBadAccessLsb;
       BarRingsOffset: value = 32'(log2_entries_q);
+      BarSelfTestOffset: value = 32'(testing_q) << BarSelfTestRunLsb;
       BarSubmissionLowOffset: value = submission_address_o[31:0];
       BarSubmissionHighOffset: value = submission_address_o[63:32];
       BarSubmissionTailOffset: value = 32'(submission_tail_o);
@@ -70,13 +77,15 @@ module host_registers
       BarCompletionHighOffset: value = completion_address_o[63:32];
       BarCompletionTailOffset: value = 32'(completion_tail_i);
       BarCompletionHeadOffset: value = 32'(completion_head_o);
+      BarSignatureOffset: value = tested ? test_i.signature : BarSignatureReset;
       default: {known, value} = {1'b0, 32'hffff_ffff};
     endcase
   end
 
   always_comb begin
     unique case (offset)
-      BarControlOffset: writable = 1'b1;
+      BarControlOffset: writable = !(testing_q && access_data_i[BarControlEnableLsb]);
+      BarSelfTestOffset: writable = !(enable_o || busy_i || testing_q);
       BarRingsOffset, BarSubmissionLowOffset, BarSubmissionHighOffset, BarCompletionLowOffset, BarCompletionHighOffset:
         writable = !enable_o;
       BarSubmissionTailOffset:
@@ -103,6 +112,7 @@ module host_registers
             if (!access_data_i[BarControlEnableLsb]) {bad_access_q, submission_tail_o, completion_head_o} <= '0;
           end
           BarRingsOffset: log2_entries_q <= BarRingsLog2EntriesBits'(access_data_i);
+          BarSelfTestOffset: ;
           BarSubmissionLowOffset: submission_address_o[31:0] <= access_data_i & BarSubmissionLowWritable;
           BarSubmissionHighOffset: submission_address_o[63:32] <= access_data_i;
           BarSubmissionTailOffset: submission_tail_o <= count;
@@ -111,6 +121,22 @@ module host_registers
           default: completion_head_o <= count;
         endcase
       end
+    end
+  end
+
+  // Until `start` has run down the chain, `done` is still that of the test before.
+  logic start_test;
+
+  assign start_test = writing && offset == BarSelfTestOffset && access_data_i[BarSelfTestRunLsb];
+  assign tested = test_returned_q && test_i.done;
+
+  always_ff @(posedge clk_i or negedge rst_ni) begin
+    if (!rst_ni) begin
+      {start_test_q, testing_q, test_returned_q} <= '0;
+    end else begin
+      start_test_q <= start_test;
+      testing_q <= start_test || (testing_q && !tested);
+      test_returned_q <= !start_test && (test_returned_q || test_i.start);
     end
   end
 

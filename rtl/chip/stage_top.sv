@@ -20,7 +20,10 @@ module stage_top
   output link_t             link_o,
   output wide_t [Width-1:0] row_o,
 
-  input  page_write_t       page_write_i
+  input  page_write_t       page_write_i,
+
+  input  rom_test_t         test_i,
+  output rom_test_t         test_o
 );
 
   localparam stage_config_t Control = Config.Control;
@@ -41,6 +44,7 @@ module stage_top
   logic [Blocks-1:0] block_write_mask;
   page_lookup_t page_lookup;
   count_t page, sampled;
+  rom_test_t tiles_test;
   logic routed;
   logic [Vector.ActiveExperts-1:0][index_bits(Vector.Experts)-1:0] new_experts, experts;
   table_pkg::fraction_t [Vector.ActiveExperts-1:0] new_weights, weights;
@@ -76,7 +80,7 @@ module stage_top
     .done_tag_o(response[UnitTiles].done_tag),
     .block_address_o(block_read_address), .block_data_i(block_read_data),
     .write_mask_o(write_mask[UnitTiles]), .write_address_o(write_address[UnitTiles]),
-    .write_data_o(write_data[UnitTiles]), .experts_i(experts)
+    .write_data_o(write_data[UnitTiles]), .experts_i(experts), .test_i, .test_o(tiles_test)
   );
 
   // The tiles read only blocks, so the vector unit takes their read port of the wide store as its port b.
@@ -97,7 +101,8 @@ module stage_top
     .write_mask_o(write_mask[UnitVector]), .write_address_o(write_address[UnitVector]),
     .write_data_o(write_data[UnitVector]),
     .block_mask_o(block_write_mask), .block_address_o(block_write_address), .block_data_o(block_write_data),
-    .weights_i(weights), .routed_o(routed), .experts_o(new_experts), .weights_o(new_weights)
+    .weights_i(weights), .routed_o(routed), .experts_o(new_experts), .weights_o(new_weights),
+    .test_i(tiles_test), .test_o
   );
 
   if (Vector.Experts != 0) begin : g_routes

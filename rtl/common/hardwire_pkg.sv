@@ -20,6 +20,15 @@ package hardwire_pkg;
     logic [MultiplierBits-1:0] multiplier;
   } factor_t;
 
+  localparam int unsigned SignatureBits = 32;
+
+  // One hop of the ROMs' self-test. tested_rom.sv gives the protocol.
+  typedef struct packed {
+    logic start;
+    logic done;
+    logic [SignatureBits-1:0] signature;
+  } rom_test_t;
+
   // The width of an index into `count` things. It is at least 1, since no signal has zero bits.
   function automatic int unsigned index_bits(int unsigned count);
     return count > 1 ? $clog2(count) : 1;

@@ -1,5 +1,5 @@
 // A mask ROM, to be replaced with a foundry's. A word shows one cycle after it is read, and stays until the next read.
-// In simulation it holds FOLDER/Name.hex, where the plusarg +rom=FOLDER names the folder.
+// In simulation it holds FOLDER/Name.hex, where the plusarg +rom=FOLDER names the folder, and then zeros.
 module rom_macro #(
   parameter  int unsigned Bits        = 8,
   parameter  int unsigned Words       = 2,
@@ -17,6 +17,7 @@ module rom_macro #(
   initial begin
     automatic string folder = "rom";
     void'($value$plusargs("rom=%s", folder));
+    for (int unsigned word = 0; word < Words; word++) words[word] = Bits'(0);
     $readmemh({folder, "/", Name, ".hex"}, words);
   end
 

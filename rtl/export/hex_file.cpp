@@ -8,8 +8,13 @@
 
 namespace hardwire {
 
-HexFile::HexFile(const std::filesystem::path& folder, const std::string& name)
-    : path_(folder / (name + ".hex")), stream_(path_) {}
+HexFile::HexFile(const RomSink& sink, const std::string& name) : path_(sink.folder / (name + ".hex")) {
+  if (sink.signatures != nullptr) {
+    signature_ = &sink.signatures->of(name);
+  } else {
+    stream_.open(path_);
+  }
+}
 
 HexFile& HexFile::add(uint64_t value, int bits) {
   word_.add(value, bits);
@@ -22,6 +27,11 @@ HexFile& HexFile::add(const Bits& bits) {
 }
 
 void HexFile::end_word() {
+  if (signature_ != nullptr) {
+    for (const uint32_t slice : word_.words()) signature_->add(slice);
+    word_ = {};
+    return;
+  }
   const int64_t digits = ceil_div(word_.size(), 4);
   std::string line(digits + 1, '\n');
   for (int64_t digit = 0; digit < digits; ++digit) {
@@ -32,6 +42,7 @@ void HexFile::end_word() {
 }
 
 void HexFile::finish() {
+  if (signature_ != nullptr) return;
   stream_.close();
   if (!stream_) throw InputError("cannot write " + path_.string() + ": " + std::strerror(errno));
 }

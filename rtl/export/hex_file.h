@@ -1,4 +1,4 @@
-// The contents of a rom_macro, streamed to a file for $readmemh.
+// The contents of a rom_macro, streamed to a file for $readmemh, or to its signature.
 #pragma once
 
 #include <cstdint>
@@ -7,6 +7,7 @@
 #include <string>
 
 #include "models/support/bits.h"
+#include "rtl/export/rom_sink.h"
 
 namespace hardwire {
 
@@ -16,7 +17,7 @@ namespace hardwire {
 class HexFile {
  public:
   // For the rom_macro whose Name is `name`.
-  HexFile(const std::filesystem::path& folder, const std::string& name);
+  HexFile(const RomSink& sink, const std::string& name);
 
   // The word's next field, from the lowest bit up, as in Bits.
   HexFile& add(uint64_t value, int bits);
@@ -27,6 +28,7 @@ class HexFile {
   void finish();
 
  private:
+  RomSignature* signature_ = nullptr;  // If set, it takes the words in place of a file.
   std::filesystem::path path_;
   std::ofstream stream_;
   Bits word_;

@@ -27,10 +27,10 @@ RtlParameters router_parameters(const Design& design, int stage) {
           {"RouterBiases", std::ssize(constants_of_ops(design, stage, {Opcode::kRoute}))}};
 }
 
-void write_router_rom(const Design& design, const Rom& rom, int stage, const std::filesystem::path& folder) {
+void write_router_rom(const Design& design, const Rom& rom, int stage, const RomSink& sink) {
   const std::vector<int> gains = constants_of_ops(design, stage, {Opcode::kRoute});
   if (gains.empty()) return;
-  HexFile file(folder, fmt::format("stage{}_router_biases", stage));
+  HexFile file(sink, fmt::format("stage{}_router_biases", stage));
   for (const int gain : gains) {
     const std::vector<Factor>& factors = rom.gain(gain).factors;
     const auto experts = static_cast<int>(factors.size());

@@ -68,8 +68,8 @@ struct TileContents {
   }
 };
 
-void write_directory(const TileContents& contents, const std::filesystem::path& folder) {
-  HexFile file(folder, contents.name + "_tiles_directory");
+void write_directory(const TileContents& contents, const RomSink& sink) {
+  HexFile file(sink, contents.name + "_tiles_directory");
   for (const TileContents::Entry& entry : contents.matrices) {
     file.add(group_count(entry.format, contents.grid), ceil_log2(contents.max_groups + 1))
         .add(entry.level_word, index_bits(contents.level_words))
@@ -83,8 +83,8 @@ void write_directory(const TileContents& contents, const std::filesystem::path& 
 }
 
 // A narrow plane's levels repeat, so that the bits which its codes lack select nothing. Copies share their levels.
-void write_levels(const TileContents& contents, const Rom& rom, const std::filesystem::path& folder) {
-  HexFile file(folder, contents.name + "_tiles_levels");
+void write_levels(const TileContents& contents, const Rom& rom, const RomSink& sink) {
+  HexFile file(sink, contents.name + "_tiles_levels");
   for (const TileContents::Entry& entry : contents.matrices) {
     if (entry.copy > 0) continue;
     const PackedMatrix& matrix = rom.matrix(entry.index);
@@ -110,8 +110,8 @@ void write_rows(HexFile& file, const TileContents& contents, int rows, int bits,
   }
 }
 
-void write_factors(const TileContents& contents, const Rom& rom, const std::filesystem::path& folder) {
-  HexFile file(folder, contents.name + "_tiles_factors");
+void write_factors(const TileContents& contents, const Rom& rom, const RomSink& sink) {
+  HexFile file(sink, contents.name + "_tiles_factors");
   for (const TileContents::Entry& entry : contents.matrices) {
     const std::span<const Factor> factors = rom.matrix(entry.index, entry.copy).factors;
     write_rows(file, contents, entry.format.rows, kFactorBits, [&](int row) {
@@ -121,8 +121,8 @@ void write_factors(const TileContents& contents, const Rom& rom, const std::file
   file.finish();
 }
 
-void write_biases(const TileContents& contents, const Rom& rom, const std::filesystem::path& folder) {
-  HexFile file(folder, contents.name + "_tiles_biases");
+void write_biases(const TileContents& contents, const Rom& rom, const RomSink& sink) {
+  HexFile file(sink, contents.name + "_tiles_biases");
   for (const TileContents::Entry& entry : contents.matrices) {
     const std::span<const Wide> biases = rom.matrix(entry.index, entry.copy).biases;
     write_rows(file, contents, static_cast<int>(biases.size()), kBiasBits, [&](int row) { return biases[row]; });
@@ -130,13 +130,12 @@ void write_biases(const TileContents& contents, const Rom& rom, const std::files
   file.finish();
 }
 
-void write_tile(const TileContents& contents, const Rom& rom, int stage, int row, int column,
-                const std::filesystem::path& folder) {
+void write_tile(const TileContents& contents, const Rom& rom, int stage, int row, int column, const RomSink& sink) {
   const std::string name = tile_name(stage, row, column);
-  HexFile directory(folder, name + "_directory");
+  HexFile directory(sink, name + "_directory");
   std::vector<HexFile> files;
   files.reserve(kTileRoms);
-  for (int i = 0; i <= contents.code_bits; ++i) files.emplace_back(folder, name + "_" + tile_rom_name(i));
+  for (int i = 0; i <= contents.code_bits; ++i) files.emplace_back(sink, name + "_" + tile_rom_name(i));
 
   TileWords starts{};
   for (const TileContents::Entry& entry : contents.matrices) {
@@ -186,15 +185,15 @@ RtlParameters tile_unit_parameters(const Design& design, int stage) {
   return parameters;
 }
 
-void write_tile_unit_roms(const Design& design, const Rom& rom, int stage, const std::filesystem::path& folder) {
+void write_tile_unit_roms(const Design& design, const Rom& rom, int stage, const RomSink& sink) {
   const TileContents contents(design, stage);
-  write_directory(contents, folder);
-  write_levels(contents, rom, folder);
-  write_factors(contents, rom, folder);
-  if (contents.bias_words > 0) write_biases(contents, rom, folder);
+  write_directory(contents, sink);
+  write_levels(contents, rom, sink);
+  write_factors(contents, rom, sink);
+  if (contents.bias_words > 0) write_biases(contents, rom, sink);
   ThreadPool().parallel_for(contents.grid.tiles(), [&](int64_t tile) {
     write_tile(contents, rom, stage, static_cast<int>(tile / contents.grid.columns),
-               static_cast<int>(tile % contents.grid.columns), folder);
+               static_cast<int>(tile % contents.grid.columns), sink);
   });
 }
 

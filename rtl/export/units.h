@@ -7,6 +7,7 @@
 #include <string>
 
 #include "models/image/design.h"
+#include "rtl/export/rom_sink.h"
 
 namespace hardwire {
 
@@ -26,9 +27,9 @@ RtlParameters expert_parameters(const Design& design, int stage);
 RtlParameters router_parameters(const Design& design, int stage);
 
 // Files for $readmemh, each named as its rom_macro is.
-void write_tile_unit_roms(const Design& design, const Rom& rom, int stage, const std::filesystem::path& folder);
-void write_vector_unit_roms(const Design& design, const Rom& rom, int stage, const std::filesystem::path& folder);
-void write_router_rom(const Design& design, const Rom& rom, int stage, const std::filesystem::path& folder);
+void write_tile_unit_roms(const Design& design, const Rom& rom, int stage, const RomSink& sink);
+void write_vector_unit_roms(const Design& design, const Rom& rom, int stage, const RomSink& sink);
+void write_router_rom(const Design& design, const Rom& rom, int stage, const RomSink& sink);
 void write_attention_unit_roms(const Design& design, const Rom& rom, int stage, const std::filesystem::path& folder);
 
 }  // namespace hardwire

@@ -27,9 +27,9 @@ void add_factor(HexFile& file, Factor factor) {
 }
 
 // A gain that is narrower than a word repeats, so that a head norm's gain lines up with every head of a row.
-void write_gains(const Design& design, const Rom& rom, int stage, const std::filesystem::path& folder) {
-  HexFile directory(folder, fmt::format("stage{}_gain_directory", stage));
-  HexFile gains(folder, fmt::format("stage{}_gains", stage));
+void write_gains(const Design& design, const Rom& rom, int stage, const RomSink& sink) {
+  HexFile directory(sink, fmt::format("stage{}_gain_directory", stage));
+  HexFile gains(sink, fmt::format("stage{}_gains", stage));
   const int width = design.arch.vector.width, address_bits = index_bits(gain_words(design, stage));
   int word = 0;
   for (const int index : norm_gains(design, stage)) {
@@ -46,8 +46,8 @@ void write_gains(const Design& design, const Rom& rom, int stage, const std::fil
 }
 
 // The unit always has this ROM. In a stage without RoPE it holds zeros, which no instruction reads.
-void write_frequencies(const Design& design, int stage, const std::filesystem::path& folder) {
-  HexFile file(folder, fmt::format("stage{}_frequencies", stage));
+void write_frequencies(const Design& design, int stage, const RomSink& sink) {
+  HexFile file(sink, fmt::format("stage{}_frequencies", stage));
   const auto add_table = [&](const std::vector<double>& frequencies) {
     for (const double frequency : frequencies) file.add(frequency_word(frequency), kPhaseBits);
     file.end_word();
@@ -67,8 +67,8 @@ int64_t gated_ops(const Design& design, int stage) {
   return ops;
 }
 
-void write_levels(const PackedMatrix& embedding, const std::filesystem::path& folder) {
-  HexFile file(folder, "embedding_levels");
+void write_levels(const PackedMatrix& embedding, const RomSink& sink) {
+  HexFile file(sink, "embedding_levels");
   for (size_t plane = 0; plane < embedding.planes.size(); ++plane) {
     for (int code = 0; code < 1 << embedding.planes[plane]; ++code) file.add(embedding.levels[plane][code], kLevelBits);
   }
@@ -89,9 +89,9 @@ void add_row(HexFile& file, const QuantizedMatrix& matrix, int row, int width) {
   }
 }
 
-void write_embedding(const PackedMatrix& embedding, int width, const std::filesystem::path& folder) {
-  write_levels(embedding, folder);
-  HexFile weights(folder, "embedding_weights"), factors(folder, "embedding_factors");
+void write_embedding(const PackedMatrix& embedding, int width, const RomSink& sink) {
+  write_levels(embedding, sink);
+  HexFile weights(sink, "embedding_weights"), factors(sink, "embedding_factors");
   for (int first = 0; first < embedding.rows; first += kRowsAtOnce) {
     const QuantizedMatrix rows = embedding.unpack(first, std::min(kRowsAtOnce, embedding.rows - first));
     for (int row = 0; row < rows.rows; ++row) {
@@ -136,12 +136,12 @@ RtlParameters vector_unit_parameters(const Design& design, int stage) {
   return parameters;
 }
 
-void write_vector_unit_roms(const Design& design, const Rom& rom, int stage, const std::filesystem::path& folder) {
-  write_gains(design, rom, stage, folder);
-  write_frequencies(design, stage, folder);
-  write_router_rom(design, rom, stage, folder);
+void write_vector_unit_roms(const Design& design, const Rom& rom, int stage, const RomSink& sink) {
+  write_gains(design, rom, stage, sink);
+  write_frequencies(design, stage, sink);
+  write_router_rom(design, rom, stage, sink);
   if (const Instruction* embed = first_with(design, stage, Opcode::kEmbed)) {
-    write_embedding(rom.matrix(embed->constant), design.arch.vector.width, folder);
+    write_embedding(rom.matrix(embed->constant), design.arch.vector.width, sink);
   }
 }
 

@@ -71,6 +71,7 @@ bool Endpoint::is_legal_write(const registers::Register& target, uint32_t value)
     case bar::kSubmissionTail:
       return moves_up_to(bar::kSubmissionTailCount, bar_.get(bar::kSubmissionHeadCount) + ring_entries());
     case bar::kCompletionHead: return moves_up_to(bar::kCompletionHeadCount, bar_.get(bar::kCompletionTailCount));
+    case bar::kSelfTest: return false;
     default: return target.writable != 0 && (target.setup == 0 || !enabled);
   }
 }

@@ -50,11 +50,12 @@ class Bridge : public Controller {
  public:
   SC_HAS_PROCESS(Bridge);
 
-  Bridge(const sc_core::sc_module_name& name, const Design& design, RtlModel& model, double stall_share, uint64_t seed)
+  Bridge(const sc_core::sc_module_name& name, const Design& design, RtlModel& model, double stall_share,
+         int64_t busy_cycles, uint64_t seed)
       : Controller(name, design.arch),
         model_(model),
         period_(clock_period(design)),
-        watchdog_cycles_(2 * most_token_cycles(design)),
+        watchdog_cycles_(std::max(2 * most_token_cycles(design), busy_cycles)),
         stall_share_(stall_share),
         random_(seed) {
     SC_METHOD(run_cycle);
@@ -197,8 +198,10 @@ void RtlChip::reset() {
   model_->reset();
 }
 
-CardMaker RtlChip::card(double stall_share) {
-  return [this, stall_share] { return std::make_unique<Bridge>("bridge", design_, *model_, stall_share, seed_); };
+CardMaker RtlChip::card(double stall_share, int64_t busy_cycles) {
+  return [this, stall_share, busy_cycles] {
+    return std::make_unique<Bridge>("bridge", design_, *model_, stall_share, busy_cycles, seed_);
+  };
 }
 
 }  // namespace hardwire

@@ -18,8 +18,9 @@ class RtlChip {
   RtlChip(const Design& design, const Rom& rom, const RtlOptions& options = {});
 
   // For one System at a time, which must not outlive the chip. In `stall_share` of the cycles, each channel of the bus
-  // holds back at random. The system's bus throws RtlFailure if an assertion fails.
-  CardMaker card(double stall_share = 0);
+  // holds back at random. The system's bus throws RtlFailure if an assertion fails. The clock stops once
+  // the chip should have finished its tokens, but no sooner than `busy_cycles` after a packet.
+  CardMaker card(double stall_share = 0, int64_t busy_cycles = 0);
 
   // Call between one System and the next, since a System may leave the chip and its bus in any state.
   void reset();

@@ -19,6 +19,8 @@
 #include "models/support/text.h"
 #include "models/tokenizer/generation_config.h"
 #include "models/tokenizer/reply_text.h"
+#include "rtl/export/self_test.h"
+#include "runtime/driver/self_test.h"
 #include "runtime/generation/defaults.h"
 #include "sim/card/timeline.h"
 #include "sim/execute/chip_values.h"
@@ -51,6 +53,8 @@ void check(const RunOptions& options) {
   if (options.chat && !options.prompt) throw InputError("--chat needs --prompt, not --token-ids");
   if (options.waves && options.rtl.empty())
     throw InputError("--waves needs --rtl", "--timeline, for the simulated card");
+  if (options.self_test && options.rtl != std::vector<std::string>{"chip"})
+    throw InputError("--self-test needs --rtl chip, since only the RTL holds the ROMs' words", "--rtl chip");
 }
 
 // The reply so far.
@@ -136,6 +140,18 @@ std::filesystem::path exported_roms() {
   return !folder.empty() && std::filesystem::is_directory(folder / "rom") ? folder / "rom" : "";
 }
 
+// On a machine of its own, so that the run's cycles do not include it. Returns a note.
+std::string self_test(RtlChip& chip, const Design& design, const Rom& rom) {
+  const SelfTest expected = expected_self_test(design, rom);
+  {
+    System system(design, chip.card(/*stall_share=*/0, expected.cycles));
+    check_roms(system.bus(), design, expected.signature, expected.cycles);
+  }
+  chip.reset();
+  return fmt::format("[{} ROMs passed their self-test, with signature {:08x}]\n", with_commas(expected.roms),
+                     expected.signature);
+}
+
 // Builds the models and attaches them to `instruments`, which must already have its executor.
 RtlModels start_rtl(const RunOptions& options, const Design& design, const Rom& rom, Instruments& instruments) {
   RtlModels rtl;
@@ -177,6 +193,7 @@ CommandResult generate(const RunOptions& options) {
     load_ms = std::chrono::duration<double, std::milli>(engine.now() - start).count();
   };
   const RtlModels rtl = start_rtl(options, design, values.rom, instruments);
+  const std::string self_test_note = options.self_test ? self_test(*rtl.chip, design, values.rom) : "";
   std::string unstreamed;
   double first_token_s = 0;
   const Stopwatch watch;
@@ -226,6 +243,7 @@ CommandResult generate(const RunOptions& options) {
     done.notes += fmt::format("[{} tokens a step of speculation]\n", figure(speculation["tokens_per_step"]));
   if (options.adapter)
     done.notes += fmt::format("[the adapter loaded in {} ms on the simulated link]\n", figure(load_ms));
+  done.notes += self_test_note;
   if (rtl.lockstep) {
     done.notes +=
         fmt::format("[the RTL matched the model in all {} instructions]\n", with_commas(rtl.lockstep->compared()));

@@ -32,6 +32,7 @@ struct RunOptions {
   std::optional<int> threads;           // kThreads. The default is all cores.
   std::optional<std::string> faults;    // Such as "hang=1e-4,seed=7".
   std::vector<std::string> rtl;         // The units to run as RTL, or "chip" alone. See rtl_names().
+  bool self_test = false;               // Check the ROMs' signature first. It needs `rtl` to be "chip".
   std::optional<std::string> waves;     // An FST file to write. It needs `rtl`.
   std::optional<std::string> timeline;  // A Perfetto trace to write.
 

@@ -32,6 +32,7 @@ class RunCommand : public Command {
                        "Run units (tile, vector, attention, sampler) as RTL in lockstep with the C++ model, or run the "
                        "whole chip as RTL")
                 .suggesting(api::rtl_names()),
+            flag("--self-test", options_.self_test, "With --rtl chip: first check the signature of the weight ROMs"),
             text("--waves", "FILE", options_.waves, "Write the RTL's waveforms as an FST file"),
             timeline_option(options_.timeline)};
   }

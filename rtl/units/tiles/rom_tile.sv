@@ -23,6 +23,7 @@ module rom_tile
   parameter int unsigned Code3Words = 0
 ) (
   input  logic                                  clk_i,
+  input  logic                                  rst_ni,
   input  logic                                  open_i,
   input  logic [index_bits(Matrices)-1:0]       matrix_i,
   input  logic                                  first_i,
@@ -31,7 +32,9 @@ module rom_tile
   input  logic [CodeBits:0]                     reads_i,  // Bit 0: new scales. Bit 1 + b: the codes have a bit b.
   input  block_t                                block_i,
   input  logic [2**CodeBits-1:0][LevelBits-1:0] levels_i,
-  output logic [Outputs-1:0][SumBits-1:0]       sums_o
+  output logic [Outputs-1:0][SumBits-1:0]       sums_o,
+  input  rom_test_t                             test_i,
+  output rom_test_t                             test_o
 );
 
   localparam string Name = $sformatf("stage%0d_tile%0d_%0d", Stage, Row, Column);
@@ -53,14 +56,18 @@ module rom_tile
   logic [field(CodeBits + 1)-1:0] starts;
   logic [Outputs-1:0][GroupScaleBits-1:0] scales, dot_scales;
   logic [CodeBits-1:0][Outputs-1:0][BlockSize-1:0] stored, codes;
+  rom_test_t test[CodeBits+2];  // After the directory, and then after each ROM.
 
-  rom_macro #(.Bits($bits(starts)), .Words(Matrices), .Name({Name, "_directory"})) u_directory (
-    .clk_i, .enable_i(open_i), .address_i(matrix_i), .data_o(starts)
+  assign test_o = test[CodeBits+1];
+
+  tested_rom #(.Bits($bits(starts)), .Words(Matrices), .Name({Name, "_directory"})) u_directory (
+    .clk_i, .rst_ni, .enable_i(open_i), .address_i(matrix_i), .data_o(starts), .test_i, .test_o(test[0])
   );
   always_ff @(posedge clk_i) seek_q <= open_i;
 
   stream_rom #(.Bits(Outputs * GroupScaleBits), .Words(ScaleWords), .Name({Name, "_scales"})) u_scales (
-    .clk_i, .seek_i(seek_q), .address_i(starts[field(1)-1:0]), .read_i(active_i && reads_i[0]), .data_o(scales)
+    .clk_i, .rst_ni, .seek_i(seek_q), .address_i(starts[field(1)-1:0]), .read_i(active_i && reads_i[0]),
+    .data_o(scales), .test_i(test[0]), .test_o(test[1])
   );
 
   // A ROM that a narrow plane leaves unread keeps a stale word. That plane's levels repeat, so the word has no effect.
@@ -68,15 +75,19 @@ module rom_tile
     if (words(b + 1) > 0) begin : gen_rom
       stream_rom #(.Bits(Outputs * BlockSize), .Words(words(b + 1)), .Name($sformatf("%s_code%0d", Name, b))) u_codes (
         .clk_i,
+        .rst_ni,
         .seek_i(seek_q),
         .address_i(starts[field(b+2)-1:field(b+1)]),
         .read_i(active_i && reads_i[b+1] && !(Trellis != 0 && b == 0 && reads_i[0])),
-        .data_o(stored[b])
+        .data_o(stored[b]),
+        .test_i(test[b+1]),
+        .test_o(test[b+2])
       );
     end else begin : gen_no_rom
       logic unused_start;
       assign unused_start = ^{starts[field(b+2)-1:field(b+1)], reads_i[b+1]};
       assign stored[b] = (Outputs * BlockSize)'(0);
+      assign test[b+2] = test[b+1];
     end
   end
 

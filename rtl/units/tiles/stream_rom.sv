@@ -9,10 +9,13 @@ module stream_rom
   localparam int unsigned AddressBits = index_bits(Words)
 ) (
   input  logic                   clk_i,
+  input  logic                   rst_ni,
   input  logic                   seek_i,
   input  logic [AddressBits-1:0] address_i,
   input  logic                   read_i,
-  output logic [Bits-1:0]        data_o
+  output logic [Bits-1:0]        data_o,
+  input  rom_test_t              test_i,
+  output rom_test_t              test_o
 );
 
   logic [AddressBits-1:0] address_q;
@@ -22,8 +25,8 @@ module stream_rom
     else if (read_i) address_q <= address_q + 1'b1;
   end
 
-  rom_macro #(.Bits(Bits), .Words(Words), .Name(Name)) u_rom (
-    .clk_i, .enable_i(read_i), .address_i(address_q), .data_o
+  tested_rom #(.Bits(Bits), .Words(Words), .Name(Name)) u_rom (
+    .clk_i, .rst_ni, .enable_i(read_i), .address_i(address_q), .data_o, .test_i, .test_o
   );
 
 endmodule

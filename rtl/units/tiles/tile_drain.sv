@@ -41,7 +41,10 @@ module tile_drain
   output address_t                      place_o,
   output logic [$clog2(Width)-1:0]      lane_o,  // Where the beat starts in `values_o`.
   output logic [CountBits-1:0]          count_o,  // The pass's wanted sums from this beat on, or 0 with no beat.
-  output wide_t [Lanes-1:0]             values_o
+  output wide_t [Lanes-1:0]             values_o,
+
+  input  rom_test_t                     test_i,
+  output rom_test_t                     test_o
 );
 
   localparam int unsigned ScaleCycles = 4;
@@ -87,6 +90,7 @@ module tile_drain
   logic [Lanes-1:0][MultiplierBits-1:0] multipliers;
   logic [Lanes-1:0][ShiftBits-1:0] shifts;
   wide_t [Lanes-1:0] biases;
+  rom_test_t factors_test;
 
   valid_line #(.Bits(2), .Cycles(SumCycles - 1)) u_read_delay (
     .clk_i, .rst_ni, .data_i({count != 0, count != 0 && biased_q}), .data_o({read_factors, read_biases})
@@ -98,18 +102,21 @@ module tile_drain
   );
   always_ff @(posedge clk_i) biased <= read_biases;
 
-  rom_macro #(.Bits($bits(factors)), .Words(FactorWords), .Name($sformatf("stage%0d_tiles_factors", Stage))) u_factors (
-    .clk_i, .enable_i(read_factors), .address_i(factor_word), .data_o(factors)
+  tested_rom #(
+    .Bits($bits(factors)), .Words(FactorWords), .Name($sformatf("stage%0d_tiles_factors", Stage))
+  ) u_factors (
+    .clk_i, .rst_ni, .enable_i(read_factors), .address_i(factor_word), .data_o(factors), .test_i, .test_o(factors_test)
   );
   if (BiasWords > 0) begin : gen_biases
     wide_t [Lanes-1:0] word;
-    rom_macro #(.Bits($bits(word)), .Words(BiasWords), .Name($sformatf("stage%0d_tiles_biases", Stage))) u_biases (
-      .clk_i, .enable_i(read_biases), .address_i(bias_word), .data_o(word)
+    tested_rom #(.Bits($bits(word)), .Words(BiasWords), .Name($sformatf("stage%0d_tiles_biases", Stage))) u_biases (
+      .clk_i, .rst_ni, .enable_i(read_biases), .address_i(bias_word), .data_o(word), .test_i(factors_test), .test_o
     );
     always_comb for (int i = 0; i < Lanes; i++) biases[i] = biased ? word[i] : '0;
   end else begin : gen_no_biases
     logic unused_biases;
     assign unused_biases = ^{biased, bias_word};
+    assign test_o = factors_test;
     always_comb for (int i = 0; i < Lanes; i++) biases[i] = '0;
   end
 

@@ -38,7 +38,9 @@ module tile_grid
   input  block_t [Rows-1:0]                     blocks_i,
   input  logic [2**CodeBits-1:0][LevelBits-1:0] levels_i,
   input  logic [index_bits(Chunks)-1:0]         chunk_i,
-  output logic [Lanes-1:0][SumBits-1:0]         sums_o
+  output logic [Lanes-1:0][SumBits-1:0]         sums_o,
+  input  rom_test_t                             test_i,
+  output rom_test_t                             test_o
 );
 
   typedef struct packed {
@@ -57,6 +59,10 @@ module tile_grid
   logic [index_bits(Chunks)-1:0] chunk;
   logic [Rows-1:0][Lanes-1:0][TileSumBits-1:0] chunks_q;
   logic [Lanes-1:0][SumBits-1:0] sums;
+  rom_test_t test[Rows*Columns+1];
+
+  assign test[0] = test_i;
+  assign test_o = test[Rows*Columns];
 
   valid_line #(.Bits(1 + Rows), .Cycles(Wires)) u_valid_wires (
     .clk_i, .rst_ni, .data_i({open_i, active_rows_i}), .data_o({open, active_rows})
@@ -89,6 +95,7 @@ module tile_grid
         .Code3Words(Code3Words)
       ) u_tile (
         .clk_i,
+        .rst_ni,
         .open_i(open),
         .matrix_i(far.matrix),
         .first_i(far.first),
@@ -97,7 +104,9 @@ module tile_grid
         .reads_i(far.reads),
         .block_i(far.blocks[row]),
         .levels_i(far.levels),
-        .sums_o(held[column*Outputs+:Outputs])
+        .sums_o(held[column*Outputs+:Outputs]),
+        .test_i(test[row*Columns+column]),
+        .test_o(test[row*Columns+column+1])
       );
     end
 

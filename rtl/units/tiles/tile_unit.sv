@@ -46,6 +46,8 @@ module tile_unit
   output logic [Width-1:0]  write_mask_o,
   output address_t          write_address_o,
   output wide_t [Width-1:0] write_data_o,
+  input  rom_test_t         test_i,
+  output rom_test_t         test_o,
 
   input  logic [ActiveExperts-1:0][index_bits(Experts)-1:0] experts_i  // Of the offered command's token.
 );
@@ -134,8 +136,10 @@ module tile_unit
     end
   end
 
-  rom_macro #(.Bits($bits(entry)), .Words(Matrices), .Name($sformatf("stage%0d_tiles_directory", Stage))) u_directory (
-    .clk_i, .enable_i(start), .address_i(matrix), .data_o(entry)
+  rom_test_t directory_test, levels_test, grid_test;
+
+  tested_rom #(.Bits($bits(entry)), .Words(Matrices), .Name($sformatf("stage%0d_tiles_directory", Stage))) u_directory (
+    .clk_i, .rst_ni, .enable_i(start), .address_i(matrix), .data_o(entry), .test_i, .test_o(directory_test)
   );
 
   // A step's control signals wait a cycle for the step's blocks and levels.
@@ -173,8 +177,9 @@ module tile_unit
 
   assign block_address_o = operand_q + address_t'(block);
 
-  rom_macro #(.Bits($bits(levels)), .Words(LevelWords), .Name($sformatf("stage%0d_tiles_levels", Stage))) u_levels (
-    .clk_i, .enable_i(active_rows_d[0]), .address_i(entry.level_word + level_word_t'(plane)), .data_o(levels)
+  tested_rom #(.Bits($bits(levels)), .Words(LevelWords), .Name($sformatf("stage%0d_tiles_levels", Stage))) u_levels (
+    .clk_i, .rst_ni, .enable_i(active_rows_d[0]), .address_i(entry.level_word + level_word_t'(plane)), .data_o(levels),
+    .test_i(directory_test), .test_o(levels_test)
   );
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
@@ -205,7 +210,9 @@ module tile_unit
     .blocks_i(block_data_i),
     .levels_i(levels),
     .chunk_i(chunk),
-    .sums_o(sums)
+    .sums_o(sums),
+    .test_i(levels_test),
+    .test_o(grid_test)
   );
 
   // The drain. A result's place is its address, or a logit's id. The head's last passes may want no rows at all.
@@ -249,7 +256,9 @@ module tile_unit
     .place_o(place),
     .lane_o(lane),
     .count_o(count),
-    .values_o(values)
+    .values_o(values),
+    .test_i(grid_test),
+    .test_o
   );
 
   // The head's sorters. An OpHead command stays in the registers above until `done_o`.

@@ -17,7 +17,9 @@ module vector_embedding
   input  logic                 start_i,
   input  logic [TokenBits-1:0] token_i,  // With `start_i`.
   output logic                 valid_o,
-  output wide_t [Width-1:0]    row_o
+  output wide_t [Width-1:0]    row_o,
+  input  rom_test_t            test_i,
+  output rom_test_t            test_o
 );
 
   localparam int unsigned Beats = ceil_div(Channels, Width);
@@ -38,13 +40,14 @@ module vector_embedding
   group_t [Groups-1:0] far_groups, groups;
   factor_t far_factor, factor;
   logic [Levels-1:0][LevelBits-1:0] levels;
+  rom_test_t rows_test;
 
   valid_line #(.Cycles(Wires)) u_start (.clk_i, .rst_ni, .data_i(start_i), .data_o(far_start));
   delay_line #(.Bits(TokenBits), .Cycles(Wires)) u_token (.clk_i, .data_i(token_i), .data_o(far_token));
 
   vector_embedding_rom #(.Tokens(Tokens), .Beats(Beats), .WordBits(Groups * $bits(group_t))) u_rom (
     .clk_i, .rst_ni, .start_i(far_start), .token_i(far_token), .valid_o(far_valid), .weights_o(far_groups),
-    .factor_o(far_factor)
+    .factor_o(far_factor), .test_i, .test_o(rows_test)
   );
 
   delay_line #(.Bits(Groups * $bits(group_t) + $bits(factor_t)), .Cycles(Wires)) u_back (
@@ -52,8 +55,8 @@ module vector_embedding
   );
   valid_line #(.Cycles(Wires + 6)) u_valid (.clk_i, .rst_ni, .data_i(far_valid), .data_o(valid_o));
 
-  rom_macro #(.Bits(Levels * LevelBits), .Words(1), .Name("embedding_levels")) u_levels (
-    .clk_i, .enable_i(start_i), .address_i(1'b0), .data_o(levels)
+  tested_rom #(.Bits(Levels * LevelBits), .Words(1), .Name("embedding_levels")) u_levels (
+    .clk_i, .rst_ni, .enable_i(start_i), .address_i(1'b0), .data_o(levels), .test_i(rows_test), .test_o
   );
 
   // A cycle to sum each weight's levels, one for its group's scale, and four for the row's factor.

@@ -14,7 +14,9 @@ module vector_embedding_rom
   input  logic [TokenBits-1:0] token_i,
   output logic                 valid_o,
   output logic [WordBits-1:0]  weights_o,
-  output factor_t              factor_o
+  output factor_t              factor_o,
+  input  rom_test_t            test_i,
+  output rom_test_t            test_o
 );
 
   localparam int unsigned Words = Tokens * Beats;
@@ -24,6 +26,7 @@ module vector_embedding_rom
   logic [AddressBits-1:0] address_q;
   logic [BeatBits-1:0] beats_left_q;
   logic reading;
+  rom_test_t weights_test;
 
   assign reading = beats_left_q != '0;
 
@@ -41,11 +44,11 @@ module vector_embedding_rom
     address_q <= start_i ? AddressBits'(token_i) * AddressBits'(Beats) : address_q + AddressBits'(reading);
   end
 
-  rom_macro #(.Bits(WordBits), .Words(Words), .Name("embedding_weights")) u_weights (
-    .clk_i, .enable_i(reading), .address_i(address_q), .data_o(weights_o)
+  tested_rom #(.Bits(WordBits), .Words(Words), .Name("embedding_weights")) u_weights (
+    .clk_i, .rst_ni, .enable_i(reading), .address_i(address_q), .data_o(weights_o), .test_i, .test_o(weights_test)
   );
-  rom_macro #(.Bits($bits(factor_o)), .Words(Tokens), .Name("embedding_factors")) u_factors (
-    .clk_i, .enable_i(start_i), .address_i(token_i), .data_o(factor_o)
+  tested_rom #(.Bits($bits(factor_o)), .Words(Tokens), .Name("embedding_factors")) u_factors (
+    .clk_i, .rst_ni, .enable_i(start_i), .address_i(token_i), .data_o(factor_o), .test_i(weights_test), .test_o
   );
 
 endmodule

@@ -27,7 +27,9 @@ module vector_norm
   input  logic                second_valid_i,
   input  wide_t [Width-1:0]   second_row_i,
   output logic                valid_o,
-  output wide_t [Width-1:0]   row_o
+  output wide_t [Width-1:0]   row_o,
+  input  rom_test_t           test_i,
+  output rom_test_t           test_o
 );
 
   localparam int unsigned Totals = HeadNorms != 0 ? Width / HeadDim : 1;
@@ -48,9 +50,10 @@ module vector_norm
   logic [Totals-1:0][TotalBits-1:0] totals;
   fraction_t [Totals-1:0] roots;
   logic [Totals-1:0][5:0] exponents;
+  rom_test_t directory_test;
 
-  rom_macro #(.Bits($bits(entry_t)), .Words(Gains), .Name($sformatf("stage%0d_gain_directory", Stage))) u_directory (
-    .clk_i, .enable_i(start_i), .address_i(gain_i), .data_o(entry)
+  tested_rom #(.Bits($bits(entry_t)), .Words(Gains), .Name($sformatf("stage%0d_gain_directory", Stage))) u_directory (
+    .clk_i, .rst_ni, .enable_i(start_i), .address_i(gain_i), .data_o(entry), .test_i, .test_o(directory_test)
   );
 
   vector_squares #(.Width(Width), .HeadDim(HeadDim), .Totals(Totals), .TotalBits(TotalBits)) u_squares (
@@ -68,8 +71,8 @@ module vector_norm
 
   always_ff @(posedge clk_i) address_q <= fetching_i && !by_head_i ? address_q + 1'b1 : entry.first_word;
 
-  rom_macro #(.Bits(Width * $bits(factor_t)), .Words(GainWords), .Name($sformatf("stage%0d_gains", Stage))) u_gains (
-    .clk_i, .enable_i(fetching_i), .address_i(address_q), .data_o(gains)
+  tested_rom #(.Bits(Width * $bits(factor_t)), .Words(GainWords), .Name($sformatf("stage%0d_gains", Stage))) u_gains (
+    .clk_i, .rst_ni, .enable_i(fetching_i), .address_i(address_q), .data_o(gains), .test_i(directory_test), .test_o
   );
 
   // Three cycles for each channel's scale, the last two while the row waits.

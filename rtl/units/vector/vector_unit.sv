@@ -37,6 +37,8 @@ module vector_unit
   input  command_t            command_i,
   output logic                done_o,
   output tag_t                done_tag_o,
+  input  rom_test_t           test_i,
+  output rom_test_t           test_o,
   output address_t            a_address_o,
   input  wide_t [Width-1:0]   a_data_i,
   output address_t            b_address_o,
@@ -110,6 +112,8 @@ module vector_unit
   logic embed_valid, norm_valid, rope_valid, swiglu_valid, add_valid, combine_valid, blocks_valid;
   wide_t [Width-1:0] embed_row, norm_row, rope_row, swiglu_row, add_row, combine_row;
 
+  rom_test_t embedding_test;
+
   if (EmbedTokens != 0) begin : gen_embedding
     localparam int unsigned TokenBits = index_bits(EmbedTokens);
 
@@ -118,9 +122,10 @@ module vector_unit
       .Wires(EmbedWires)
     ) u_embedding (
       .clk_i, .rst_ni, .start_i(take && offered == OpEmbed), .token_i(TokenBits'(command_i.token.id)),
-      .valid_o(embed_valid), .row_o(embed_row)
+      .valid_o(embed_valid), .row_o(embed_row), .test_i, .test_o(embedding_test)
     );
   end else begin : gen_no_embedding
+    assign embedding_test = test_i;
     assign embed_valid = 1'b0;
     assign embed_row = (Width * WideBits)'(0);
   end
@@ -136,7 +141,7 @@ module vector_unit
     .first_valid_i(a_valid && norming), .first_row_i(a_row),
     .fetch_o(norm_fetch), .fetching_i(b_reading && norming),
     .second_valid_i(b_valid && norming), .second_row_i(b_row),
-    .valid_o(norm_valid), .row_o(norm_row)
+    .valid_o(norm_valid), .row_o(norm_row), .test_i(embedding_test), .test_o
   );
   vector_rope #(.Stage(Stage), .Width(Width), .HeadDim(HeadDim), .Tables(RopeTables)) u_rope (
     .clk_i, .rst_ni, .start_i(take && offered == OpRope), .table_i(TableBits'(command_i.operation.constant)),

@@ -58,9 +58,7 @@ TEST_P(RtlChips, GiveTheModelsTokensInTheModelsCycles) {
 // The RTL takes a request in a few cycles later than the model. With a host this near, the others all arrive during the
 // first user's first wave, and so those cycles cannot move a request to another wave.
 TEST_P(RtlChips, ShareWavesAmongUsersInTheModelsCycles) {
-  Geometry geometry = geometries()[GetParam()];
-  geometry.settings.insert(geometry.settings.end(), {"pcie.latency_ns=10", "host.memory_latency_ns=5"});
-  const Chip near(geometry);
+  const Chip near(with_near_host(geometries()[GetParam()]));
   RtlChip near_rtl(near.design, near.rom, {.seed = random.next()});
   std::vector<Request> requests(design.arch.host.slots);
   for (int user = 0; user < std::ssize(requests); ++user) {

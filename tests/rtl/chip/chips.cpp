@@ -53,6 +53,11 @@ const std::vector<Geometry>& geometries() {
   return all;
 }
 
+Geometry with(Geometry geometry, const std::vector<std::string>& settings) {
+  geometry.settings.insert(geometry.settings.end(), settings.begin(), settings.end());
+  return geometry;
+}
+
 Chip::Chip(const Geometry& geometry, uint64_t weights_seed)
     : image(compile_nearest(seeded_model(geometry, weights_seed, folder), geometry.settings, folder)) {}
 

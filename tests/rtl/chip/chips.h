@@ -20,6 +20,14 @@ struct Geometry {
 // Each is one Verilator build. The first is `mini` itself.
 const std::vector<Geometry>& geometries();
 
+// With these settings added.
+Geometry with(Geometry geometry, const std::vector<std::string>& settings);
+
+// With a host whose every access takes few cycles. That needs no other build.
+inline Geometry with_near_host(const Geometry& geometry) {
+  return with(geometry, {"pcie.latency_ns=10", "host.memory_latency_ns=5"});
+}
+
 struct Chip {
   explicit Chip(const Geometry& geometry, uint64_t weights_seed = 1);
   explicit Chip(const std::filesystem::path& checkpoint);

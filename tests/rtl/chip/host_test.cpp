@@ -312,6 +312,7 @@ TEST_F(RtlHost, HasTheModelsRegisters) {
       for (const uint32_t offset : std::views::iota(0U, 0x44U)) {
         for (const uint32_t value : {0xffff'ffffU, 0x8000U, 0U}) {
           if (offset % 4 != 0 && offset > 0x14) continue;
+          if (offset == bar::kSelfTest) continue;  // Only the RTL has a self-test.
           device.write(bar::kControl, 0);
           device.write(bar::kControl, enable);
           seen.push_back(device.read(offset));

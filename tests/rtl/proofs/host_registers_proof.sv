@@ -1,5 +1,6 @@
 // The doorbells of docs/registers.md, under any accesses at all. The proofs of the two rings assume these rules.
 module host_registers_proof
+  import hardwire_pkg::*;
   import hardwire_registers_pkg::*;
 (
   input logic        clk_i,
@@ -10,6 +11,7 @@ module host_registers_proof
   input logic [31:0] access_data_i,
   input logic        reply_ready_i,
   input logic        busy_i,
+  input rom_test_t   test_i,
   input logic        consume_i,  // The card consumes a descriptor, if there is one.
   input logic        produce_i   // The card writes a completion, if there is room.
 );
@@ -18,6 +20,7 @@ module host_registers_proof
   logic [31:0] reply_data_o;
   logic [15:0] ring_entries_o, submission_tail_o, submission_head_i, completion_tail_i, completion_head_o;
   logic [63:0] submission_address_o, completion_address_o;
+  rom_test_t test_o;
 
   power_on u_power_on (.*);
   host_registers u_dut (.*);
