@@ -8,14 +8,20 @@ module bit_length #(
   output logic [Lanes-1:0][LengthBits-1:0] length_o
 );
 
-  // A binary search, so that the depth is logarithmic.
-  function automatic logic [LengthBits-1:0] length(logic [Bits-1:0] value);
-    logic [Bits:0] rest = {value, 1'b1};
-    for (int step = LengthBits - 1; step >= 0; step--) begin
-      length[step] = |(rest >> (1 << step));
-      rest = length[step] ? rest >> (1 << step) : rest;
-      rest &= ~({(Bits + 1) {1'b1}} << (1 << step));
+  // The places at which a highest one gives a length with this bit set.
+  function automatic logic [LengthBits-1:0][Bits-1:0] places();
+    for (int place = 0; place < Bits; place++) begin
+      for (int b = 0; b < LengthBits; b++) places[b][place] = 1'((place + 1) >> b);
     end
+  endfunction
+
+  localparam logic [LengthBits-1:0][Bits-1:0] Places = places();
+
+  // Finds the highest one and encodes it, so that no bit of the length waits for another.
+  function automatic logic [LengthBits-1:0] length(logic [Bits-1:0] value);
+    logic [Bits-1:0] below = value >> 1;
+    for (int step = 0; step < $clog2(Bits); step++) below |= below >> (1 << step);
+    for (int b = 0; b < LengthBits; b++) length[b] = |(value & ~below & Places[b]);
   endfunction
 
   always_comb for (int i = 0; i < Lanes; i++) length_o[i] = length(value_i[i]);

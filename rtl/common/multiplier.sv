@@ -12,7 +12,7 @@ module multiplier #(
   output logic [Lanes-1:0][Bits-1:0]  product_o
 );
 
-  localparam int unsigned MaxDigitBits = 9;  // The widest digit that one cycle can multiply by.
+  localparam int unsigned MaxDigitBits = 6;  // The widest digit that one cycle can multiply by, with its wires.
   localparam int unsigned Digits = hardwire_pkg::ceil_div(BBits, MaxDigitBits);
   localparam int unsigned DigitBits = hardwire_pkg::ceil_div(BBits, Digits);
   localparam int unsigned PartBits = ABits + DigitBits;
@@ -20,6 +20,8 @@ module multiplier #(
   typedef logic [Digits-1:0][PartBits-1:0] parts_t;
 
   parts_t [Lanes-1:0] parts_q;
+  logic [Lanes-1:0][Digits-1:0][Bits-1:0] terms;
+  logic [Lanes-1:0][Bits-1:0] sums;
 
   // Only the highest digit has a sign.
   function automatic parts_t multiply(logic signed [ABits-1:0] a, logic signed [BBits-1:0] b);
@@ -28,16 +30,17 @@ module multiplier #(
     multiply[Digits-1] = PartBits'(a) * PartBits'(signed'(digits[Digits-1]));
   endfunction
 
-  function automatic logic [Bits-1:0] add(parts_t parts);
-    add = '0;
-    for (int d = 0; d < Digits; d++) add += Bits'(signed'(parts[d])) << d * DigitBits;
-  endfunction
+  always_comb begin
+    for (int i = 0; i < Lanes; i++) begin
+      for (int d = 0; d < Digits; d++) terms[i][d] = Bits'(signed'(parts_q[i][d])) << d * DigitBits;
+    end
+  end
+
+  carry_save_adder #(.Lanes(Lanes), .Terms(Digits), .Bits(Bits), .SumBits(Bits)) u_add (.terms_i(terms), .sum_o(sums));
 
   always_ff @(posedge clk_i) begin
-    for (int i = 0; i < Lanes; i++) begin
-      parts_q[i] <= multiply(a_i[i], b_i[i]);
-      product_o[i] <= add(parts_q[i]);
-    end
+    for (int i = 0; i < Lanes; i++) parts_q[i] <= multiply(a_i[i], b_i[i]);
+    product_o <= sums;
   end
 
 endmodule

@@ -19,19 +19,22 @@ def find(tool: str) -> Path:
     return Path(program).absolute()
 
 
-def run(tool: str, options: list[str], script: list[str], folder: Path) -> str:
-    (folder / f"{tool}.script").write_text("\n".join(script) + "\n")
-    result = subprocess.run(
-        [find(tool), *options, f"{tool}.script"],
-        cwd=folder,
-        text=True,
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-    )
-    errors = re.findall(r"^(?:ERROR|Error|.*\berror:).*", result.stdout, re.MULTILINE)
+def run(tool: str, options: list[str], script: list[str], folder: Path, step: str = "") -> str:
+    """Runs a script, which is left in the folder under the name of the step or the tool."""
+    name = step or tool
+    (folder / f"{name}.script").write_text("\n".join(script) + "\n")
+    return execute(tool, [*options, f"{name}.script"], folder / f"{name}.log")
+
+
+def execute(tool: str, arguments: list[str], log: Path) -> str:
+    """Runs a program in the log's folder, and returns its output."""
+    with log.open("w") as output:
+        command = [str(find(tool)), *arguments]
+        status = subprocess.call(command, cwd=log.parent, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
+    text = log.read_text(errors="replace")
+    errors = re.findall(r"^(?:\[?ERROR|Error|.*\berror:).*", text, re.MULTILINE)
     if any("latch" in error for error in errors):
         raise Failure("the module has a latch")
-    if errors or result.returncode != 0:  # OpenSTA exits with 0 after an error.
-        raise Failure("\n".join([f"{tool} failed:", *(errors or result.stdout.splitlines()[-5:])]))
-    return result.stdout
+    if errors or status != 0:  # OpenSTA exits with 0 after an error.
+        raise Failure("\n".join([f"{tool} failed:", *(errors or text.splitlines()[-5:])]))
+    return text

@@ -1,9 +1,9 @@
 // The sum of Terms unsigned values in each lane, with only one carry chain. Combinational.
 module carry_save_adder #(
-  parameter  int unsigned Lanes   = 1,
-  parameter  int unsigned Terms   = 4,  // At least 3.
-  parameter  int unsigned Bits    = 15,
-  localparam int unsigned SumBits = Bits + $clog2(Terms)
+  parameter int unsigned Lanes   = 1,
+  parameter int unsigned Terms   = 4,  // At least 3.
+  parameter int unsigned Bits    = 15,
+  parameter int unsigned SumBits = Bits + $clog2(Terms)  // A narrower sum wraps.
 ) (
   input  logic [Lanes-1:0][Terms-1:0][Bits-1:0] terms_i,
   output logic [Lanes-1:0][SumBits-1:0]         sum_o

@@ -1,0 +1,95 @@
+"""Turns a module of the RTL into a netlist of a process's cells, with Yosys."""
+
+import hashlib
+import re
+from collections.abc import Mapping, Sequence
+from fnmatch import fnmatchcase
+from pathlib import Path
+
+from processes import Kit
+from programs import run
+from sources import hollow
+
+# For each goal, the options of `synth` that choose its adders, and ABC's mapping. Choices among equivalent structures
+# (&dch) save area, but undo a fast adder's.
+GOALS = {
+    "area": ("", "&get -n; &dch; &nf; &put"),
+    "speed": ("-extra-map +/choices/han-carlson.v", "&get -n; &nf; &put"),
+}
+# ABC's own script adds no buffers, so its delays mean nothing. Without a driver it takes a flip-flop's output to be
+# infinitely strong, and leaves it any number of loads.
+ABC_SCRIPT = "read_constr {folder}/driver.sdc; strash; {mapping}; topo; buffer -p -c -N 10; upsize -c; dnsize -c"
+
+
+def elaboration(module: str, parameters: Mapping[str, int | str], files: list[Path], folder: Path, parts: Sequence[str] = ()) -> list[str]:
+    """Yosys commands that read a module, turn its macros' pins into ports, and fail on a latch.
+
+    The module is flat but for the instances in `parts`, whose cells keep the instance's name before their own.
+    """
+    files = [hollow(file, folder) if file.stem.endswith("_macro") else file for file in files]
+    options = ["--ignore-assertions", "--keep-hierarchy", "--unroll-limit=10000000", "--top", module]
+    options += [f"-G{name}={value}" for name, value in parameters.items()]
+    return [
+        " ".join(["read_slang", *options, *map(str, files)]),
+        "blackbox *_macro$*",
+        f"hierarchy -top {module}",
+        *(f"setattr -set keep_hierarchy 1 {module}/c:{part}" for part in parts),
+        "flatten",
+        "expose -evert t:*_macro$*",
+        "delete -output o:*.clk_i",
+        "opt_clean",
+        "select -assert-none t:$*latch* t:$sr",
+    ]
+
+
+def write_abc_script(mapping: str, driver: str, load_ff: float, folder: Path) -> None:
+    (folder / "abc.script").write_text(ABC_SCRIPT.format(folder=folder, mapping=mapping).replace("; ", "\n") + "\n")
+    (folder / "driver.sdc").write_text(f"set_driving_cell {driver}\nset_load {load_ff}\n")
+
+
+def use_plain_names(verilog: Path) -> None:
+    """OpenSTA does not take every escaped name."""
+    text = re.sub(r"\\(\S+) ", lambda name: re.sub(r"\W", "_", name[1]) + " ", verilog.read_text())
+    verilog.write_text(text)
+
+
+def write_reference(elaborate: list[str], folder: Path) -> str:
+    """Writes reference.v, which is the RTL in plain Verilog. Returns a digest that only a change of logic changes."""
+    hide = ["rename -hide w:* x:* %d c:*", "opt_clean -purge"]
+    run("yosys", ["-s"], [*elaborate, *hide, "write_verilog -noattr reference.v"], folder, "reference")
+    use_plain_names(folder / "reference.v")
+    logic = re.sub(r"/\*.*?\*/", "", (folder / "reference.v").read_text())
+    return hashlib.sha256(logic.encode()).hexdigest()[:16]
+
+
+def mapping(module: str, goal: str, booth: Sequence[str], kit: Kit, folder: Path) -> list[str]:
+    """Yosys commands that map a module. The parts in `booth` get Booth multipliers, which are smaller and slower."""
+    process = kit.process
+    adders, covering = GOALS[goal]
+    write_abc_script(covering, process.buffer[0], process.output_load_ff, folder)
+    cells = " ".join(f"-liberty {file}" for file in kit.libraries)
+    cells += "".join(f" -dont_use {cell}" for cell in unused_cells(kit))
+    return [
+        *(f"{step} {module}/c:{part} %M" for part in booth for step in ("opt", "wreduce", "opt_clean", "booth")),
+        f"synth -top {module} -noabc {adders}",
+        "rename -wire t:$_*DFF*",  # For the timing reports.
+        f"dfflibmap {cells}",
+        f"abc {cells} -script abc.script",
+        "setundef -zero",
+        "splitnets",
+        "opt_clean -purge",
+        f"hilomap -singleton -hicell {' '.join(process.tie_high)} -locell {' '.join(process.tie_low)}",
+        f"insbuf -buf {' '.join(process.buffer)}",
+    ]
+
+
+def write_mapped(commands: list[str], folder: Path) -> str:
+    """Writes mapped.v, and returns Yosys's output."""
+    log = run("yosys", ["-s"], [*commands, "write_verilog -noattr -noexpr -simple-lhs mapped.v"], folder, "map")
+    use_plain_names(folder / "mapped.v")
+    (folder / "mapped.v").write_text((folder / "mapped.v").read_text().replace(" signed ", " "))
+    return log
+
+
+def unused_cells(kit: Kit) -> list[str]:
+    return [cell for cell in kit.cells if any(fnmatchcase(cell, pattern) for pattern in kit.process.unused_cells)]

@@ -1,0 +1,27 @@
+# What the steps share. block_flow.py sets the variables that are not the process's.
+proc figure {name value} { puts "figure $name $value" }
+
+proc read_libraries {} {
+  suppress_msg 1212 ;# ASAP7 repeats some timing groups.
+  foreach file $::libraries { read_liberty $file }
+  set_cmd_units -time ps -capacitance fF -resistance kohm -distance um
+}
+
+# In µm².
+proc cell_area {instances} {
+  set area 0
+  foreach instance $instances {
+    set master [$instance getMaster]
+    incr area [expr {[$master getWidth] * [$master getHeight]}]
+  }
+  return [expr {double($area) / [[ord::get_db_block] getDbUnitsPerMicron] ** 2}]
+}
+
+# Without extraction rules, the wires are estimated from their global routes.
+proc read_routed {} {
+  read_libraries
+  read_db routed.odb
+  read_sdc block.sdc
+  set_wires
+  if {$::extraction_rules ne ""} { read_spef routed.spef } else { estimate_parasitics -global_routing }
+}
