@@ -1,1 +1,1 @@
-hardwire_library(PUBLIC models_image models_numerics models_support PRIVATE models_physical)
+hardwire_library(PUBLIC models_image models_numerics models_support PRIVATE models_isa models_physical)

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <nlohmann/json.hpp>
+#include <sstream>
 
 #include "compiler/layout/placement.h"
 #include "compiler/rom/array.h"
@@ -127,6 +128,31 @@ void refuse_unless_etched(const Image& image) {
   }
 }
 
+// Also fills in what the summary says of the drawing.
+void write_macro(const Contents& contents, Summary& summary, const fs::path& folder) {
+  const Drawing macro = draw_macro(contents);
+  const Rect bounds = macro.bounds();
+  constexpr double kF2 = kFeature * kFeature;
+  summary.address_bits = contents.address_bits();
+  summary.transistors = std::ssize(macro.transistors);
+  summary.width_um = bounds.right / double{kNmPerUm};
+  summary.height_um = bounds.top / double{kNmPerUm};
+  summary.cell_f2 = kColumnPitch * kRowPitch / kF2;
+  summary.macro_f2_per_bit = bounds.right / kF2 * bounds.top / (summary.words * summary.bits);
+
+  write_gds(contents.name, macro, folder / "rom.gds");
+  std::string checksums = checksum_line(folder / "rom.gds");
+  for (const auto& [name, text] : {std::pair("rom.lef", lef_of(contents.name, macro)),
+                                   {"rom.spice", spice_of(contents.name, macro)},
+                                   {"rom.v", verilog_of(contents)},
+                                   {"rom.hex", hex_of(contents)},
+                                   {"rom.json", to_json(summary).dump(2) + "\n"}}) {
+    write_file(folder / name, text);
+    checksums += checksum_line(folder / name);
+  }
+  write_file(folder / kChecksums, checksums);
+}
+
 }  // namespace
 
 Json to_json(const Summary& summary) {
@@ -158,31 +184,24 @@ Summary export_rom(const Image& image, const Selection& selection, const fs::pat
       .rom_words = source.words,
       .rom_bits = source.bits};
   DraftOutput draft(path, {.objection = objection, .is_folder = true});
-
-  const Contents contents = read_contents(image, source, summary);
-  const Drawing macro = draw_macro(contents);
-  const Rect bounds = macro.bounds();
-  constexpr double kF2 = kFeature * kFeature;
-  summary.address_bits = contents.address_bits();
-  summary.transistors = std::ssize(macro.transistors);
-  summary.width_um = bounds.right / double{kNmPerUm};
-  summary.height_um = bounds.top / double{kNmPerUm};
-  summary.cell_f2 = kColumnPitch * kRowPitch / kF2;
-  summary.macro_f2_per_bit = bounds.right / kF2 * bounds.top / (summary.words * summary.bits);
-
-  write_gds(contents.name, macro, draft.path() / "rom.gds");
-  std::string checksums = checksum_line(draft.path() / "rom.gds");
-  for (const auto& [name, text] : {std::pair("rom.lef", lef_of(contents.name, macro)),
-                                   {"rom.spice", spice_of(contents.name, macro)},
-                                   {"rom.v", verilog_of(contents)},
-                                   {"rom.hex", hex_of(contents)},
-                                   {"rom.json", to_json(summary).dump(2) + "\n"}}) {
-    write_file(draft.path() / name, text);
-    checksums += checksum_line(draft.path() / name);
-  }
-  write_file(draft.path() / kChecksums, checksums);
+  write_macro(read_contents(image, source, summary), summary, draft.path());
   draft.publish();
   return summary;
+}
+
+void compile_hex_file(const fs::path& file, int bits, const fs::path& folder) {
+  Contents contents{file.stem(), {}};
+  std::istringstream lines(read_text(file));
+  for (std::string line; lines >> line;) {
+    std::vector<bool>& word = contents.words.emplace_back();
+    for (int bit = 0; bit < bits; ++bit)
+      word.push_back((std::stoi(line.substr(line.size() - 1 - bit / 4, 1), nullptr, 16) >> bit % 4 & 1) != 0);
+  }
+  Summary summary{.name = contents.name, .words = contents.depth(), .bits = bits};
+  summary.rom_words = summary.words;
+  summary.rom_bits = bits;
+  fs::create_directories(folder);
+  write_macro(contents, summary, folder);
 }
 
 }  // namespace hardwire::rom

@@ -32,4 +32,8 @@ Json to_json(const Summary& summary);
 // Writes a folder. It replaces only an empty folder, or an earlier export that nobody changed.
 Summary export_rom(const Image& image, const Selection& selection, const std::filesystem::path& path);
 
+// The same files in a new folder, for the low `bits` of each word in one of an RTL export's ROM files, whose name the
+// macro takes. The file must be within the limits.
+void compile_hex_file(const std::filesystem::path& file, int bits, const std::filesystem::path& folder);
+
 }  // namespace hardwire::rom

@@ -94,7 +94,8 @@ void write_chip_roms(const Design& design, const Rom* rom, const fs::path& folde
   }
 }
 
-void export_rtl(const Design& design, const Rom* rom, const fs::path& path) {
+void export_rtl(const Design& design, const Rom* rom, const fs::path& path,
+                const std::function<void(const fs::path&)>& add_files) {
   const std::string top_level = chip_top_level(design);
   DraftOutput draft(path, {.objection = objection, .is_folder = true});
 
@@ -112,6 +113,7 @@ void export_rtl(const Design& design, const Rom* rom, const fs::path& path) {
   write_file(draft.path() / "README.md", fmt::format("{}{}", kReadme, rom == nullptr ? kNoWeights : ""));
   fs::create_directory(draft.path() / kRomFolder);
   write_chip_roms(design, rom, draft.path() / kRomFolder);
+  if (add_files) add_files(draft.path());
 
   std::string checksums;
   for (const auto& [name, line] : rom_lines(draft.path())) checksums += line;

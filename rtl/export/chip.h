@@ -2,6 +2,7 @@
 #pragma once
 
 #include <filesystem>
+#include <functional>
 #include <string>
 #include <string_view>
 
@@ -22,6 +23,8 @@ std::string chip_top_level(const Design& design, std::string source);
 void write_chip_roms(const Design& design, const Rom* rom, const std::filesystem::path& folder);
 
 // Writes a self-contained folder. To protect a user's edits, it replaces only an empty folder or an unchanged export.
-void export_rtl(const Design& design, const Rom* rom, const std::filesystem::path& path);
+// `add_files` is given the folder once the RTL is in it.
+void export_rtl(const Design& design, const Rom* rom, const std::filesystem::path& path,
+                const std::function<void(const std::filesystem::path&)>& add_files = {});
 
 }  // namespace hardwire

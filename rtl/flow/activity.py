@@ -40,6 +40,7 @@ def value(drive: Drive, bits: int, cycle: int, seed: str) -> int:
     - "random": new bits in every cycle;
     - "wide": new wide values in every cycle, normal with a deviation of 1.0;
     - "held N": new bits every N cycles;
+    - "count N": 0, 1, 2 and 3 in turn, for N cycles each;
     - "pulse N": 1 in every Nth cycle.
     """
     match str(drive).split():
@@ -51,6 +52,8 @@ def value(drive: Drive, bits: int, cycle: int, seed: str) -> int:
             return sum((round(draw.gauss(0, WIDE_ONE)) % (1 << WIDE_BITS)) << first for first in lanes)
         case ["held", cycles]:
             return value("random", bits, cycle // int(cycles), seed)
+        case ["count", cycles]:
+            return cycle // int(cycles) % 4
         case ["pulse", cycles]:
             return int(cycle % int(cycles) == RESET_CYCLES % int(cycles))
     return int(drive)

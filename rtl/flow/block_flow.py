@@ -9,8 +9,9 @@ from pathlib import Path
 from typing import Any
 
 import activity
+import geometry
 import netlist
-from processes import Kit
+from processes import Kit, unpack
 from programs import run
 
 HERE = Path(__file__).resolve().parent
@@ -65,12 +66,11 @@ class BlockFlow:
 
     def openroad(self, name: str, threads: int = 1) -> None:
         block, kit, process = self.block, self.kit, self.kit.process
-        lefs = [*kit.lefs, *(macro / "rom.lef" for macro in self.macros)]
         libraries = [*kit.libraries, *(file for macro in self.macros for file in macro.glob("*.lib"))]
         variables = {
             "top": block.module,
             "period": block.period_ps,
-            "lefs": tcl_list(lefs),
+            "lefs": tcl_list(self.lefs()),
             "libraries": tcl_list(libraries),
             "extraction_rules": f"{{{kit.extraction_rules or ''}}}",
             "unused_cells": tcl_list(netlist.unused_cells(kit)),
@@ -82,7 +82,7 @@ class BlockFlow:
         }
         script = [f"set {key} {value}" for key, value in variables.items()]
         script += [(HERE / "openroad" / f"{file}.tcl").read_text() for file in ("common", process.name, name)]
-        inputs: list[object] = [script, *(file.read_text() for file in lefs)]
+        inputs: list[object] = [script, *(file.read_text() for file in self.lefs())]
         options = ["-no_init", "-exit", "-threads", str(threads)]
         self.step(name, inputs, lambda: run("openroad", options, script, self.folder, name))
 
@@ -96,6 +96,8 @@ class BlockFlow:
         block = self.block
         self.openroad("route", threads)
         self.openroad("timing", threads)
+        if self.kit.process.cell_layouts:
+            self.check_geometry(self.kit.process.cell_layouts)
         models = [macro / "rom.v" for macro in self.macros]
         self.step(
             "simulate",
@@ -113,6 +115,15 @@ class BlockFlow:
             **{key: round(value, 1) for key, value in self.figures.items()},
             "parts": self.parts(),
         }
+
+    def check_geometry(self, cell_layouts: str) -> None:
+        kit, top = self.kit, self.block.module
+        layouts = [unpack(cell_layouts, kit.pdk_files, self.folder), *(macro / "rom.gds" for macro in self.macros)]
+        inputs: list[object] = [Path(geometry.__file__).read_text(), *(file.read_bytes() for file in layouts)]
+        self.step("geometry", inputs, lambda: geometry.check(top, self.lefs(), layouts, kit.pdk_files, self.folder))
+
+    def lefs(self) -> list[Path]:
+        return [*self.kit.lefs, *(macro / "rom.lef" for macro in self.macros)]
 
     def parts(self) -> dict[str, dict[str, dict[str, float]]]:
         """For each part and role, its cells, their area, and their energy in a cycle."""
@@ -132,9 +143,11 @@ def faults(result: Result) -> list[str]:
     counts = {
         "violations": "design-rule violations",
         "antenna_violations": "antenna violations",
+        "drc_violations": "violations in Magic",
+        "lvs_differences": "failed comparison of layout and netlist",
         "wrong_bits": "output bits that differ from the RTL's",
     }
-    found = [f"{result[key]:.0f} {what}" for key, what in counts.items() if result[key]]
+    found = [f"{result[key]:.0f} {what}" for key, what in counts.items() if result.get(key)]
     found += [f"{kind} slack of {slack} ps" for kind in ("setup", "hold") if (slack := result[f"{kind}_slack_ps"]) < 0]
     found += ["unrouted nets"] * bool(result["unrouted"])
     return found + ["no known output in simulation"] * (not result["compared_bits"])

@@ -1,6 +1,7 @@
 """Turns a module of the RTL into a netlist of a process's cells, with Yosys."""
 
 import hashlib
+import json
 import re
 from collections.abc import Mapping, Sequence
 from fnmatch import fnmatchcase
@@ -21,25 +22,44 @@ GOALS = {
 ABC_SCRIPT = "read_constr {folder}/driver.sdc; strash; {mapping}; topo; buffer -p -c -N 10; upsize -c; dnsize -c"
 
 
-def elaboration(module: str, parameters: Mapping[str, int | str], files: list[Path], folder: Path, parts: Sequence[str] = ()) -> list[str]:
-    """Yosys commands that read a module, turn its macros' pins into ports, and fail on a latch.
+def elaboration(
+    module: str, parameters: Mapping[str, int | str], files: list[Path], folder: Path, parts: Sequence[str] = ()
+) -> list[str]:
+    """Yosys commands that read a module, and fail on a latch.
 
-    The module is flat but for the instances in `parts`, whose cells keep the instance's name before their own.
+    The module is flat but for the instances in `parts`, whose cells keep the instance's name before their own. Memory
+    macros' pins become ports, unless `files` has the Verilog models of compiled ROMs, which then stay as cells.
     """
-    files = [hollow(file, folder) if file.stem.endswith("_macro") else file for file in files]
+    models = [file for file in files if file.name == "rom.v"]
+    files = [hollow(file, folder) if file.stem.endswith("_macro") else file for file in files if file not in models]
+    if models:
+        files = [etched_rom(models, folder) if file.stem == "rom_macro" else file for file in files]
     options = ["--ignore-assertions", "--keep-hierarchy", "--unroll-limit=10000000", "--top", module]
     options += [f"-G{name}={value}" for name, value in parameters.items()]
     return [
+        *(f"read_verilog -lib {model}" for model in models),
         " ".join(["read_slang", *options, *map(str, files)]),
-        "blackbox *_macro$*",
+        *([] if models else ["blackbox *_macro$*"]),
         f"hierarchy -top {module}",
-        *(f"setattr -set keep_hierarchy 1 {module}/c:{part}" for part in parts),
+        *(f"setattr -set keep_hierarchy 1 {module}/c:*{part}" for part in parts),
         "flatten",
         "expose -evert t:*_macro$*",
         "delete -output o:*.clk_i",
         "opt_clean",
         "select -assert-none t:$*latch* t:$sr",
     ]
+
+
+def etched_rom(models: list[Path], folder: Path) -> Path:
+    """A rom_macro that holds the compiled ROM of its Name. Each model lies in a folder of that name."""
+    choices = []
+    for model in models:
+        address_bits = json.loads(model.with_suffix(".json").read_text())["address_bits"]
+        ports = f".clk_i, .enable_i, .address_i({address_bits}'(address_i)), .data_o"
+        choices.append(f'if (Name == "{model.parent.name}") {model.parent.name} u_macro ({ports});')
+    text = (folder / "rom_macro.sv").read_text().replace("endmodule", "\n".join([*choices, "endmodule"]))
+    (folder / "etched_rom.sv").write_text(text)
+    return folder / "etched_rom.sv"
 
 
 def write_abc_script(mapping: str, driver: str, load_ff: float, folder: Path) -> None:
@@ -70,7 +90,7 @@ def mapping(module: str, goal: str, booth: Sequence[str], kit: Kit, folder: Path
     cells = " ".join(f"-liberty {file}" for file in kit.libraries)
     cells += "".join(f" -dont_use {cell}" for cell in unused_cells(kit))
     return [
-        *(f"{step} {module}/c:{part} %M" for part in booth for step in ("opt", "wreduce", "opt_clean", "booth")),
+        *(f"{step} {module}/c:*{part} %M" for part in booth for step in ("opt", "wreduce", "opt_clean", "booth")),
         f"synth -top {module} -noabc {adders}",
         "rename -wire t:$_*DFF*",  # For the timing reports.
         f"dfflibmap {cells}",

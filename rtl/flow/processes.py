@@ -15,6 +15,7 @@ class Process:
     libraries: list[str]  # Patterns of file names, as are the next two.
     lefs: list[str]  # The technology's first.
     extraction_rules: str | None
+    cell_layouts: str | None  # The GDS, where Magic has rules to check a block against.
     units_per_um: int
     volts: float  # Of the libraries' corner.
     nand2: str  # The unit of a gate count.
@@ -32,6 +33,7 @@ ASAP7 = Process(
     libraries=[f"asap7sc7p5t_{kind}_RVT_SS_nldm_*.lib" for kind in ("AO", "INVBUF", "OA", "SEQ", "SIMPLE")],
     lefs=["asap7_tech_1x_*.lef", "asap7sc7p5t_28_R_1x_*.lef"],
     extraction_rules="rcx_patterns.rules",
+    cell_layouts=None,
     units_per_um=4000,
     volts=0.63,
     nand2="NAND2xp33_ASAP7_75t_R",
@@ -53,6 +55,7 @@ SKY130 = Process(
     libraries=["sky130hd_tt.lib"],
     lefs=["sky130_fd_sc_hd.tlef", "sky130_fd_sc_hd_merged.lef"],
     extraction_rules=None,
+    cell_layouts="sky130_fd_sc_hd.gds",
     units_per_um=1000,
     volts=1.8,
     nand2="sky130_fd_sc_hd__nand2_1",
@@ -67,11 +70,11 @@ SKY130 = Process(
 PROCESSES = {process.name: process for process in (ASAP7, SKY130)}
 
 
-def read_text(file: Path) -> str:
+def read_bytes(file: Path) -> bytes:
     """Of a file that may be gzipped."""
     data = file.read_bytes()
     try:
-        return (gzip.decompress(data) if file.suffix == ".gz" else data).decode(errors="replace")
+        return gzip.decompress(data) if file.suffix == ".gz" else data
     except (OSError, EOFError, zlib.error) as error:
         raise Failure(f"cannot unpack {file}: {error}") from error
 
@@ -80,7 +83,7 @@ def unpack(pattern: str, pdk_files: Path, folder: Path) -> Path:
     """Copies a file from anywhere below `pdk_files` into the folder."""
     for file in sorted([*pdk_files.rglob(pattern), *pdk_files.rglob(pattern + ".gz")]):
         copy = folder / file.name.removesuffix(".gz")
-        copy.write_text(read_text(file))
+        copy.write_bytes(read_bytes(file))
         return copy
     raise Failure(f"{pdk_files} has no {pattern}\n  try: a --pdk-files folder with the files that docs/route.md lists")
 
@@ -90,6 +93,7 @@ class Kit:
     """A process with its files."""
 
     process: Process
+    pdk_files: Path
     libraries: list[Path]
     lefs: list[Path]
     extraction_rules: Path | None
@@ -107,7 +111,7 @@ class Kit:
         for library in libraries:
             _, *pieces = re.split(r'\bcell\s*\("?(\w+)"?\)', library.read_text())
             cells.update(zip(pieces[::2], pieces[1::2], strict=True))
-        return Kit(process, libraries, lefs, rules, cells)
+        return Kit(process, pdk_files, libraries, lefs, rules, cells)
 
     def nand2_um2(self) -> float:
         return float(re.findall(r"\barea\s*:\s*([\d.]+)", self.cells[self.process.nand2])[0])

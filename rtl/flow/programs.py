@@ -12,8 +12,10 @@ class Failure(Exception):
 
 
 def find(tool: str) -> Path:
-    """The program that the tool's variable names, such as $YOSYS, or else the one on PATH."""
-    program = shutil.which(os.environ.get(tool.upper(), tool))
+    """The program that the tool's variable names, such as $YOSYS, or else the one from tools/setup, or on PATH."""
+    installed = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hardwire/bin"
+    name = os.environ.get(tool.upper(), tool)
+    program = shutil.which(name, path=installed) or shutil.which(name)
     if program is None:
         raise Failure(f"{tool} is not on PATH, and ${tool.upper()} does not name it")
     return Path(program).absolute()

@@ -29,7 +29,8 @@ def read_export(folder: Path) -> tuple[dict[str, Any], list[Path]]:
         flow: dict[str, Any] = json.loads((folder / "flow.json").read_text())
         numbers = [flow["clock_mhz"], *(value + 1 for value in flow["parameters"].values())]
         if flow["pdk"] in PROCESSES and min(numbers) > 0 and all(name.isidentifier() for name in flow["macros"]):
-            return flow, [folder / name for name in (folder / "files.f").read_text().split()]
+            models = [f"macros/{name}/rom.v" for name in flow["macros"]]
+            return flow, [folder / name for name in (*(folder / "files.f").read_text().split(), *models)]
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         pass
     raise Failure(f"{folder}/flow.json is missing or damaged\n  try: a folder from hardwire export --format flow")

@@ -11,13 +11,14 @@
 #include "models/support/error.h"
 #include "models/support/progress.h"
 #include "rtl/export/chip.h"
+#include "tools/api/export_flow.h"
 #include "tools/api/internal.h"
 
 namespace hardwire::api {
 namespace {
 
-constexpr const char* kFormatNames[] = {"rtl", "def", "gds", "rom"};
-constexpr const char* kPdkNames[] = {"sky130"};
+constexpr const char* kFormatNames[] = {"rtl", "def", "gds", "rom", "flow"};
+constexpr const char* kPdkNames[] = {"sky130", "asap7"};
 
 void check_rom_options(const ExportOptions& options) {
   const RomOptions& rom = options.rom;
@@ -27,14 +28,17 @@ void check_rom_options(const ExportOptions& options) {
   kFirstBit.check(rom.first_bit);
   kBits.check(rom.bits);
   if (options.format == "rom") {
+    if (options.pdk == "asap7")
+      throw InputError("--pdk is asap7, but ROM macros are drawn only for SKY130", "--pdk sky130");
     if (options.tiles.size() <= 1) return;
     throw InputError(fmt::format("--tiles names {} tiles, but a ROM macro belongs to one", options.tiles.size()),
                      "an export for each tile");
   }
-  if (options.pdk || rom.name || rom.first_word || rom.words || rom.first_bit || rom.bits) {
-    throw InputError(
-        "--pdk, --rom, --first-word, --words, --first-bit and --bits do not apply to --format " + options.format,
-        "--format rom, or none of them");
+  if (options.pdk && options.format != "flow")
+    throw InputError("--pdk does not apply to --format " + options.format, "--format rom or flow, or no --pdk");
+  if (rom.name || rom.first_word || rom.words || rom.first_bit || rom.bits) {
+    throw InputError("--rom, --first-word, --words, --first-bit and --bits do not apply to --format " + options.format,
+                     "--format rom, or none of them");
   }
 }
 
@@ -67,6 +71,9 @@ Result write_export(const ExportOptions& options) {
   } else if (options.format == "gds") {
     export_gds(image, options.tiles, options.output);
     wrote_weights = !options.tiles.empty();
+  } else if (options.format == "flow") {
+    export_flow(image, options.pdk.value_or("asap7"), options.output);
+    wrote_weights = options.pdk == "sky130";
   } else {
     std::optional<Rom> rom;
     if (image.provenance.weights != "none") rom.emplace(image.rom_file(), image.design.program);

@@ -1,5 +1,5 @@
-// hardwire export: writes a design as RTL, its layout as DEF or GDS, or one of its ROMs as a macro. docs/rtl.md,
-// docs/layout.md and docs/rom.md are the manual.
+// hardwire export: writes a design as RTL, its layout as DEF or GDS, one of its ROMs as a macro, or its blocks for
+// place and route. docs/rtl.md, docs/layout.md, docs/rom.md and docs/route.md are the manual.
 #pragma once
 
 #include <optional>

@@ -14,13 +14,13 @@ class ExportCommand : public Command {
         design_argument(options_.design),
         choice(api::kFormat, options_.format,
                "rtl is a folder of SystemVerilog and ROM contents, def a folder of LEF and DEF, gds one file, "
-               "and rom a folder with a ROM macro")
+               "rom a folder with a ROM macro, and flow a folder for place and route")
             .required(),
         text("-o,--output", "PATH", options_.output, "The folder or file to write").required(),
         comma_list("--tiles", "NAME,...|all", options_.tiles,
                    "With gds: draw the vias that hold these tiles' weights, as in stage0_tile0_0. With rom: the "
                    "one tile whose ROM is built (default: stage0_tile0_0)"),
-        choice(api::kPdk, options_.pdk, "With rom: the process (default: sky130)"),
+        choice(api::kPdk, options_.pdk, "The process: with flow, asap7 by default; with rom, only sky130"),
         text("--rom", "NAME", options_.rom.name, "With rom: scales, or codeB for bit B of the codes (default: code0)"),
         count(api::kFirstWord, options_.rom.first_word, "With rom: the word at address 0 (default: 0)"),
         count(api::kWords, options_.rom.words, "With rom: the macro's depth (default: as many words as fit)"),

@@ -1,8 +1,6 @@
 # ASAP7's floorplan rules and wires. Lengths are in µm. The pitches, and the resistances and capacitances, are those
 # of OpenROAD-flow-scripts.
-set site asap7sc7p5t
 set utilization 66
-set margin 1
 set routing_layers M2-M7
 set pin_layers {-hor_layers {M4 M6} -ver_layers {M5 M7} -min_distance 1 -min_distance_in_tracks}
 set clock_buffer BUFx4f_ASAP7_75t_R
@@ -11,7 +9,8 @@ set fillers {FILLERxp5_ASAP7_75t_R FILLER_ASAP7_75t_R}
 
 # The upper layers have fewer tracks than their rules allow, each above one of M2's or M3's. That keeps the router's
 # grid sparse, and halves its time.
-proc add_tracks {} {
+proc make_floorplan {} {
+  initialize_floorplan -utilization $::utilization -core_space 1 -site asap7sc7p5t
   foreach {layer x_pitch y_offsets} {
     M1 0.036 {0.045}
     M2 0.036 {0.045 0.081 0.117 0.153 0.189 0.225 0.27}
@@ -27,9 +26,6 @@ proc add_tracks {} {
     foreach y $y_offsets { make_tracks $layer -x_offset 0.009 -x_pitch $x_pitch -y_offset $y -y_pitch 0.27 }
   }
 }
-
-# The process has no memories.
-proc place_macros {} {}
 
 proc add_power_grid {} {
   tapcell -distance 25 -tapcell_master $::tap
@@ -56,5 +52,7 @@ proc set_wires {} {
   foreach {via resistance} {V1 0.0172 V2 0.0172 V3 0.0172 V4 0.0118 V5 0.0118 V6 0.0082} {
     set_layer_rc -via $via -resistance $resistance
   }
-  set_wire_rc -layer M3
+  # Routed nets are longer than their estimates, and the clock's run on the upper layers.
+  set_wire_rc -signal -resistance 0.0323 -capacitance 0.18
+  set_wire_rc -clock -layer M5
 }

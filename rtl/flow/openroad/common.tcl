@@ -2,7 +2,7 @@
 proc figure {name value} { puts "figure $name $value" }
 
 proc read_libraries {} {
-  suppress_msg 1212 ;# ASAP7 repeats some timing groups.
+  suppress_message STA 1212 ;# ASAP7 repeats some timing groups.
   foreach file $::libraries { read_liberty $file }
   set_cmd_units -time ps -capacitance fF -resistance kohm -distance um
 }
@@ -17,6 +17,13 @@ proc cell_area {instances} {
   return [expr {double($area) / [[ord::get_db_block] getDbUnitsPerMicron] ** 2}]
 }
 
+# The registers outside get their clock midway between the block's first and last.
+proc match_outside_clock {} {
+  with_output_to_variable latencies { report_clock_latency }
+  regexp {([\d.]+) +([\d.]+) latency} $latencies -> earliest latest
+  set_clock_latency [expr {($earliest + $latest) / 2}] outside
+}
+
 # Without extraction rules, the wires are estimated from their global routes.
 proc read_routed {} {
   read_libraries
@@ -24,4 +31,5 @@ proc read_routed {} {
   read_sdc block.sdc
   set_wires
   if {$::extraction_rules ne ""} { read_spef routed.spef } else { estimate_parasitics -global_routing }
+  match_outside_clock
 }

@@ -14,9 +14,7 @@ set_load $output_load [all_outputs]
 set_dont_use $unused_cells
 figure mapped_um2 [cell_area [[ord::get_db_block] getInsts]]
 
-initialize_floorplan -utilization $utilization -core_space $margin -site $site
-add_tracks
-place_macros
+make_floorplan
 add_power_grid
 set_wires
 foreach pin $tie_pins { repair_tie_fanout $pin }
@@ -36,9 +34,7 @@ clock_tree_synthesis -sink_clustering_enable -buf_list $clock_buffer -root_buf $
 set_propagated_clock clock
 detailed_placement
 estimate_parasitics -placement
-with_output_to_variable latencies { report_clock_latency }
-regexp {([\d.]+) +([\d.]+) latency} $latencies -> earliest latest
-set_clock_latency [expr {($earliest + $latest) / 2}] outside
+match_outside_clock
 
 # The margins leave room for the routed wires to differ from the estimated ones.
 repair_timing -setup -setup_margin [expr {0.025 * $period}] -skip_last_gasp

@@ -7,7 +7,7 @@ proc output_net {instance} { return [[$instance getFirstOutput] getNet] }
 
 # A buffer that was added after synthesis belongs to the part that it feeds.
 proc part_of {instance} {
-  if {[regexp {^(\w+)/} [$instance getName] -> part]} { return $part }
+  if {[regexp {^(?:gen_\w+__)?(\w+)/} [$instance getName] -> part]} { return $part }
   if {[string match -nocase *buf* [[$instance getMaster] getName]]} {
     foreach pin [[output_net $instance] getITerms] {
       if {[$pin isInputSignal]} { return [part_of [$pin getInst]] }

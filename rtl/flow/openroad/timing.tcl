@@ -14,4 +14,5 @@ set block [ord::get_db_block]
 figure core_um2 [expr {[[$block getCoreArea] dx] * double([[$block getCoreArea] dy]) / [$block getDbUnitsPerMicron] ** 2}]
 
 write_verilog -remove_cells [concat $fillers $tap] routed.v
+write_verilog -include_pwr_gnd -remove_cells [concat $fillers $tap] powered.v
 write_sdf -digits 3 routed.sdf

@@ -1,8 +1,14 @@
-"""Runs a Tcl script in OpenROAD's Python wheel, which has no program of its own: wheel.py [OPTION...] SCRIPT."""
+"""Runs a Tcl script in OpenROAD's Python wheel, which has no program of its own: wheel.py [-threads N] SCRIPT."""
 
+import argparse
 import ctypes
 import importlib
 import sys
+
+parser = argparse.ArgumentParser()
+parser.add_argument("-threads", type=int, default=1)
+parser.add_argument("script")
+arguments, _ = parser.parse_known_args()
 
 openroad = importlib.import_module("openroad")
 tech = openroad.Tech()
@@ -15,7 +21,6 @@ timer.restype = interpreter_of.restype = ctypes.c_void_p
 interpreter = ctypes.c_void_p(interpreter_of(ctypes.c_void_p(timer())))
 library.Tcl_SetAssocData(interpreter, b"design", None, ctypes.c_void_p(int(design.this)))
 
-status = design.evalTclString(
-    f"set failed [catch {{source {{{sys.argv[-1]}}}}}]; if {{$failed}} {{puts Error:\\ $errorInfo}}; flush stdout; set failed"
-)
-sys.exit(int(status))
+design.evalTclString(f"set_thread_count {arguments.threads}")
+source = f"set failed [catch {{source {{{arguments.script}}}}}]"
+sys.exit(int(design.evalTclString(source + '; if {$failed} {puts "Error: $errorInfo"}; flush stdout; set failed')))

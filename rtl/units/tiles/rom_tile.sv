@@ -38,7 +38,8 @@ module rom_tile
 );
 
   localparam string Name = $sformatf("stage%0d_tile%0d_%0d", Stage, Row, Column);
-  localparam int unsigned DotCycles = 3;
+  localparam int unsigned DotCycles = 4;
+  localparam int unsigned BankLanes = 4;  // Few enough that a level reaches them all early in a cycle.
 
   // The ROMs are numbered as `reads_i` is.
   function automatic int unsigned words(int unsigned rom);
@@ -55,7 +56,7 @@ module rom_tile
   logic seek_q;
   logic [field(CodeBits + 1)-1:0] starts;
   logic [Outputs-1:0][GroupScaleBits-1:0] scales, dot_scales;
-  logic [CodeBits-1:0][Outputs-1:0][BlockSize-1:0] stored, codes;
+  logic [CodeBits-1:0][Outputs-1:0][BlockSize-1:0] stored, stored_q, codes;
   rom_test_t test[CodeBits+2];  // After the directory, and then after each ROM.
 
   assign test_o = test[CodeBits+1];
@@ -91,20 +92,21 @@ module rom_tile
     end
   end
 
+  always_ff @(posedge clk_i) stored_q <= stored;
+
   if (Trellis != 0) begin : gen_trellis
-    logic first_plane_q;
+    logic first_plane;
     logic [1:0][Outputs-1:0][BlockSize-1:0] decoded;
 
-    always_ff @(posedge clk_i) first_plane_q <= reads_i[0];
-
-    trellis_decoder #(.Outputs(Outputs)) u_decoder (.path_i(stored[1]), .codes_o(decoded));
+    delay_line #(.Bits(1), .Cycles(2)) u_first_plane (.clk_i, .data_i(reads_i[0]), .data_o(first_plane));
+    trellis_decoder #(.Outputs(Outputs)) u_decoder (.path_i(stored_q[1]), .codes_o(decoded));
 
     always_comb begin
-      codes = stored;
-      if (first_plane_q) codes[1:0] = decoded;
+      codes = stored_q;
+      if (first_plane) codes[1:0] = decoded;
     end
   end else begin : gen_no_trellis
-    assign codes = stored;
+    assign codes = stored_q;
   end
 
   logic [BlockSize-1:0][2**CodeBits-1:0][ProductBits-1:0] products;
@@ -114,9 +116,12 @@ module rom_tile
 
   assign unused_exponent_bits = ^block_i.exponent;
 
-  product_bank #(.Levels(2 ** CodeBits)) u_products (
-    .clk_i, .mantissas_i(block_i.mantissas), .levels_i, .products_o(products)
-  );
+  for (genvar lane = 0; lane < BlockSize; lane += BankLanes) begin : gen_bank
+    product_bank #(.Lanes(BankLanes), .Levels(2 ** CodeBits)) u_products (
+      .clk_i, .mantissas_i(block_i.mantissas[lane+:BankLanes]), .levels_i, .products_o(products[lane+:BankLanes])
+    );
+  end
+
   select_add_lanes #(.Outputs(Outputs), .CodeBits(CodeBits)) u_lanes (
     .clk_i, .products_i(products), .codes_i(codes), .dots_o(dots)
   );

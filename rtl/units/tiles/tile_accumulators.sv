@@ -1,4 +1,4 @@
-// For each output, sums (dot * scale) << exponent over a pass. Takes operands every cycle. A pass's sums show three
+// For each output, sums (dot * scale) << exponent over a pass. Takes operands every cycle. A pass's sums show two
 // cycles after its last cycle, and stay until the next pass's do.
 module tile_accumulators
   import isa_pkg::*;
@@ -20,10 +20,10 @@ module tile_accumulators
 
   localparam int unsigned TermBits = DotBits + GroupScaleBits - 1;  // A dot product never reaches -2^19.
 
-  logic [1:0] first_q, last_q;
+  logic first_q, last_q;
   block_shift_t exponent_q;
   logic [Outputs-1:0][TermBits-1:0] terms_d, terms_q;
-  logic [Outputs-1:0][SumBits-1:0] aligned_d, aligned_q, sums_d, sums_q;
+  logic [Outputs-1:0][SumBits-1:0] sums_d, sums_q;
 
   always_comb begin
     for (int o = 0; o < Outputs; o++) begin
@@ -34,19 +34,17 @@ module tile_accumulators
 
   always_comb begin
     for (int o = 0; o < Outputs; o++) begin
-      aligned_d[o] = SumBits'(signed'(terms_q[o])) << exponent_q;
-      sums_d[o] = (first_q[1] ? '0 : sums_q[o]) + aligned_q[o];
+      sums_d[o] = (first_q ? '0 : sums_q[o]) + (SumBits'(signed'(terms_q[o])) << exponent_q);
     end
   end
 
   always_ff @(posedge clk_i) begin
-    first_q <= {first_q[0], first_i};
-    last_q <= {last_q[0], last_i};
+    first_q <= first_i;
+    last_q <= last_i;
     exponent_q <= exponent_i;
     terms_q <= terms_d;
-    aligned_q <= aligned_d;
     sums_q <= sums_d;
-    if (last_q[1]) sums_o <= sums_d;
+    if (last_q) sums_o <= sums_d;
   end
 
 endmodule
