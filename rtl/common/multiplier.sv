@@ -17,29 +17,51 @@ module multiplier #(
   localparam int unsigned DigitBits = hardwire_pkg::ceil_div(BBits, Digits);
   localparam int unsigned PartBits = ABits + DigitBits;
 
-  typedef logic [Digits-1:0][PartBits-1:0] parts_t;
+  typedef logic [PartBits-1:0] part_t;
 
-  parts_t [Lanes-1:0] parts_q;
-  logic [Lanes-1:0][Digits-1:0][Bits-1:0] terms;
+  logic [Lanes-1:0][Digits-1:0][DigitBits-1:0] digits;
+  part_t [Lanes-1:0][DigitBits-1:0] top_rows;
+  part_t [Lanes-1:0] top_parts;
+  part_t [Lanes-1:0][Digits-1:0] parts_q;
+  logic [Lanes-1:0][Digits-1:0][Bits-1:0] shifted;
   logic [Lanes-1:0][Bits-1:0] sums;
 
-  // Only the highest digit has a sign.
-  function automatic parts_t multiply(logic signed [ABits-1:0] a, logic signed [BBits-1:0] b);
-    logic [Digits-1:0][DigitBits-1:0] digits = (Digits * DigitBits)'(b);
-    for (int d = 0; d < Digits - 1; d++) multiply[d] = PartBits'(a) * signed'(PartBits'(digits[d]));
-    multiply[Digits-1] = PartBits'(a) * PartBits'(signed'(digits[Digits-1]));
+  function automatic part_t widen(logic signed [ABits-1:0] a);
+    return PartBits'(a);
+  endfunction
+
+  // The top digit's last row is subtracted. The 1 that negates it takes an empty place, where synthesis would add a row.
+  function automatic part_t [DigitBits-1:0] signed_rows(part_t a, logic [DigitBits-1:0] digit);
+    for (int row = 0; row < DigitBits - 1; row++) signed_rows[row] = digit[row] ? a << row : '0;
+    signed_rows[DigitBits-1] = digit[DigitBits-1] ? ~(a << DigitBits - 1) : '0;
+    signed_rows[1][0] = digit[DigitBits-1];
   endfunction
 
   always_comb begin
     for (int i = 0; i < Lanes; i++) begin
-      for (int d = 0; d < Digits; d++) terms[i][d] = Bits'(signed'(parts_q[i][d])) << d * DigitBits;
+      digits[i] = (Digits * DigitBits)'(signed'(b_i[i]));
+      top_rows[i] = signed_rows(widen(a_i[i]), digits[i][Digits-1]);
     end
   end
 
-  carry_save_adder #(.Lanes(Lanes), .Terms(Digits), .Bits(Bits), .SumBits(Bits)) u_add (.terms_i(terms), .sum_o(sums));
+  always_comb begin
+    for (int i = 0; i < Lanes; i++) begin
+      for (int d = 0; d < Digits; d++) shifted[i][d] = Bits'(signed'(parts_q[i][d])) << d * DigitBits;
+    end
+  end
+
+  carry_save_adder #(.Lanes(Lanes), .Terms(DigitBits), .Bits(PartBits), .SumBits(PartBits)) u_top (
+    .terms_i(top_rows), .sum_o(top_parts)
+  );
+  carry_save_adder #(.Lanes(Lanes), .Terms(Digits), .Bits(Bits), .SumBits(Bits)) u_add (
+    .terms_i(shifted), .sum_o(sums)
+  );
 
   always_ff @(posedge clk_i) begin
-    for (int i = 0; i < Lanes; i++) parts_q[i] <= multiply(a_i[i], b_i[i]);
+    for (int i = 0; i < Lanes; i++) begin
+      for (int d = 0; d < Digits - 1; d++) parts_q[i][d] <= widen(a_i[i]) * PartBits'(digits[i][d]);
+      parts_q[i][Digits-1] <= top_parts[i];
+    end
     product_o <= sums;
   end
 

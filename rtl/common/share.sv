@@ -39,9 +39,14 @@ module share
     return {halves[RoundedBits-1], halves[RoundedBits-1:1]} + RoundedBits'(halves[0]);
   endfunction
 
+  // Each step joins the two oldest entries of a queue, which makes a balanced tree.
   always_comb begin
-    for (int group = 0; group < Groups; group++) excess[group] = '0;
-    for (int i = 0; i < Lanes; i++) excess[i/Size] |= excess_of(value_i[i]);
+    for (int group = 0; group < Groups; group++) begin
+      logic [MaxExponent-1:0] queue[2*Size-1];
+      for (int i = 0; i < Size; i++) queue[i] = excess_of(value_i[group*Size+i]);
+      for (int step = 0; step < Size - 1; step++) queue[Size+step] = queue[2*step] | queue[2*step+1];
+      excess[group] = queue[2*Size-2];
+    end
   end
 
   bit_length #(.Lanes(Groups), .Bits(MaxExponent)) u_length (.value_i(excess), .length_o(exponent_d));

@@ -18,17 +18,17 @@ def check(top: str, lefs: list[Path], layouts: list[Path], pdk_files: Path, fold
     """Writes routed.gds from routed.def, and returns the figures `drc_violations` and `lvs_differences`."""
     (folder / "sky130A.tech").write_text(magic_rules(pdk_files))
     stream = [
-        "drc off; gds readonly true; gds rescale false",
+        "scalegrid 1 2; drc off; gds readonly true; gds rescale false",
         *(f"gds read {file}" for file in layouts),
         *(f"lef read {file}" for file in lefs),
-        f"def read routed.def; load {top}; select top cell; expand",
+        f"load {top}; def read routed.def; select top cell; expand",
         "gds write routed.gds; quit -noprompt",
     ]
     (folder / "stream.tcl").write_text("\n".join(stream) + "\n")
     execute("magic", [*MAGIC, "stream.tcl"], folder / "stream.log")
 
     rules = [
-        f"drc off; gds read routed.gds; load {top}; select top cell; expand",
+        f"scalegrid 1 2; drc off; gds read routed.gds; load {top}; select top cell; expand",
         "drc style drc(full); drc euclidean on; drc on; drc check; drc catchup",
         'foreach {rule places} [drc listall why] { puts "VIOLATION [llength $places] of $rule: [lindex $places 0]" }',
         "drc off; extract no all; extract do local; extract all; ext2spice lvs; ext2spice -o layout.spice",
@@ -45,7 +45,22 @@ def check(top: str, lefs: list[Path], layouts: list[Path], pdk_files: Path, fold
 def matches(top: str, folder: Path) -> bool:
     """Whether the drawn wires join the cells' and macros' pins as the netlist does. Their insides are not compared."""
     devices = re.compile(r"^X.* sky130_fd_pr__.*\n", re.MULTILINE)
-    (folder / "pins.spice").write_text(devices.sub("", (folder / "layout.spice").read_text().replace("\n+", "")))
-    script = [f'lvs "pins.spice {top}" "powered.v {top}" nosetup lvs.rpt -blackbox']
+    layout = devices.sub("", (folder / "layout.spice").read_text().replace("\n+", ""))
+    (folder / "pins.spice").write_text(layout)
+    drawn, declared = pins_of_cells(layout), pins_of_cells((folder / "cells.cdl").read_text())
+
+    def in_drawn_order(call: re.Match[str]) -> str:
+        """netgen pairs the pins of empty cells by their places. Magic leaves out cells without devices, such as taps."""
+        name, *nets, cell = call[0].split()
+        by_pin = dict(zip(declared[cell], nets, strict=True))
+        return " ".join([name, *(by_pin[pin] for pin in drawn[cell]), cell]) if cell in drawn else ""
+
+    calls = re.sub(r"(?m)^X.*", in_drawn_order, (folder / "routed.cdl").read_text().replace("\n+", ""))
+    (folder / "netlist.spice").write_text(layout[: layout.index(f".subckt {top} ")] + calls)
+    script = [f'lvs "pins.spice {top}" "netlist.spice {top}" nosetup lvs.rpt -blackbox']
     log = run("netgen-lvs", ["-batch", "source"], script, folder, "lvs")
     return "Circuits match uniquely" in log and not re.search("(?i)do not match|failed pin matching", log)
+
+
+def pins_of_cells(spice: str) -> dict[str, list[str]]:
+    return {cell: pins.split() for cell, pins in re.findall(r"(?im)^\.subckt (\S+) (.*)", spice)}

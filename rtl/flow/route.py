@@ -109,10 +109,10 @@ def main() -> bool:
         raise Failure(f"Yosys cannot take the path {odd[0]}\n  try: one without spaces, quotes or punctuation")
     flow, sources = read_export(export)
     blocks = chosen_blocks(arguments, flow)
-    for program in ("yosys", "openroad", *(() if arguments.place_only else ("iverilog", "vvp"))):
-        find(program)
     open_output(output)
     kit = Kit.read(PROCESSES[flow["pdk"]], arguments.pdk_files, output / "pdk")
+    for program in ("yosys", "openroad", *(() if arguments.place_only else ("iverilog", "vvp"))):
+        find(program)
 
     if not arguments.place_only:
         print("| Block | Cells | Mapped, µm² | Routed, µm² | Period, ps | Setup slack | Hold slack | pJ a cycle | Faults |")

@@ -8,29 +8,26 @@ $YOSYS and $STA name the programs, if they are not on PATH. Yosys needs read_sla
 """
 
 import argparse
-import gzip
 import json
 import re
 import sys
 import tempfile
 import tomllib
-import zlib
 from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from netlist import elaboration, write_abc_script
+from processes import read_bytes
 from programs import Failure, run
 from retime import Point, deepen, fit_curves
-from sources import FILES, UNITS, hollow, parameter, paths_for, roots
+from sources import FILES, UNITS, parameter, paths_for, roots
 
 PERIOD_PS = 1000
 DEPTHS = (1, 2, 3, 4)  # Ranks of registers for each of the RTL's.
 # For each goal, the options of `synth` that choose its adders, and ABC's mapping.
 GOALS = {"area": ("", "&get -n; &dch; &nf; &put"), "speed": ("-extra-map +/choices/sklansky.v", "balance; map -G 500")}
-# ABC's own script adds no buffers, so its delays mean nothing. Without a driver it takes a flip-flop's output to be
-# infinitely strong, and leaves it any number of loads.
-ABC_SCRIPT = "read_constr {folder}/driver.sdc; strash; {mapping}; topo; buffer -p -c -N 10; upsize -c; dnsize -c"
 
 
 @dataclass
@@ -50,17 +47,9 @@ class Netlist:
     goal: str
 
 
-def read_liberty(file: Path) -> str:
-    data = file.read_bytes()
-    try:
-        return (gzip.decompress(data) if file.suffix == ".gz" else data).decode(errors="replace")
-    except (OSError, EOFError, zlib.error) as error:
-        raise Failure(f"cannot unpack {file}: {error}") from error
-
-
 def read_library(files: list[Path], folder: Path) -> Library:
     """Unpacks the files into the folder."""
-    texts = {folder / f"cells{index}.lib": read_liberty(file) for index, file in enumerate(files)}
+    texts = {folder / f"cells{index}.lib": read_bytes(file).decode(errors="replace") for index, file in enumerate(files)}
     for copy, text in texts.items():
         copy.write_text(text)
     cell = re.compile(r"\bcell\s*\(\"?(\w+).*?\barea\s*:\s*([\d.]+)", re.DOTALL)
@@ -73,26 +62,10 @@ def read_library(files: list[Path], folder: Path) -> Library:
     return Library(list(texts), sequential[0], nand2_areas[0], inverters[0])
 
 
-def elaboration(module: str, parameters: dict[str, int], folder: Path) -> list[str]:
-    """Yosys commands that read a module, turn its macros' pins into ports, and fail on a latch."""
-    files = [hollow(file, folder) if file.stem.endswith("_macro") else file for file in paths_for(module, folder)]
-    options = ["--ignore-assertions", "--keep-hierarchy", "--unroll-limit=10000000", "--top", module]
-    options += [f"-G{name}={value}" for name, value in parameters.items()]
-    return [
-        " ".join(["read_slang", *options, *map(str, files)]),
-        "blackbox *_macro$*",
-        f"hierarchy -top {module}",
-        "flatten",
-        "expose -evert t:*_macro$*",
-        "opt_clean",
-        "select -assert-none t:$*latch* t:$sr",
-    ]
-
-
 def gate_level(module: str, parameters: dict[str, int], goal: str, folder: Path) -> list[str]:
     """Yosys commands that turn a module into generic gates."""
     return [
-        *elaboration(module, parameters, folder),
+        *elaboration(module, parameters, paths_for(module, folder), folder),
         f"synth -top {module} -noabc {GOALS[goal][0]}",
         "rename -wire t:$_*DFF*",  # For the timing report.
     ]
@@ -106,8 +79,7 @@ def map_and_time(module: str, commands: list[str], goal: str, library: Library, 
     """Of the generic gates that the Yosys commands leave."""
     mapping = GOALS[goal][1]
     cells = " ".join(f"-liberty {file}" for file in library.files)
-    (folder / "abc.script").write_text(ABC_SCRIPT.format(folder=folder, mapping=mapping).replace("; ", "\n") + "\n")
-    (folder / "driver.sdc").write_text(f"set_driving_cell {library.inverter}\nset_load 1\n")
+    write_abc_script(mapping, library.inverter, 1, folder)
     log = run(
         "yosys",
         ["-s"],
@@ -225,7 +197,7 @@ def main() -> None:
             print_curves(listed, library, Path(scratch))
             return
         for root in [*roots(), *UNITS] if arguments.module is None else []:
-            run("yosys", ["-s"], elaboration(root, {}, Path(scratch)), Path(scratch))
+            run("yosys", ["-s"], elaboration(root, {}, paths_for(root, Path(scratch)), Path(scratch)), Path(scratch))
             print(f"{root} has no latch", file=sys.stderr)
         print("| Module | Parameters | Mapped for | Area, µm² | NAND2 gates | Critical path, ps | Ends at |")
         print("|---" * 7 + "|")

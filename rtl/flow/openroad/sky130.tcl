@@ -8,7 +8,7 @@ set diode sky130_fd_sc_hd__diode_2
 set tap sky130_fd_sc_hd__tapvpwrvgnd_1
 set fillers {sky130_fd_sc_hd__fill_1 sky130_fd_sc_hd__fill_2 sky130_fd_sc_hd__fill_4 sky130_fd_sc_hd__fill_8}
 
-# The ROMs have their pins along the bottom, so they stand side by side above the rows of cells.
+# The ROMs have their pins along the bottom, so they stand side by side at the top.
 proc make_floorplan {} {
   set gap 20
   set macros {}
@@ -38,13 +38,10 @@ proc make_floorplan {} {
     $macro setLocation [expr {round($left($macro)) * 1000}] [expr {round($rows_top + $gap / 2) * 1000}]
     $macro setPlacementStatus LOCKED
   }
-  foreach row [[ord::get_db_block] getRows] {
-    if {[lindex [$row getOrigin] 1] / 1e3 >= $rows_top} { odb::dbRow_destroy $row }
-  }
 }
 
 proc add_power_grid {} {
-  tapcell -distance 14 -tapcell_master $::tap
+  tapcell -distance 14 -tapcell_master $::tap -halo_width_x 10 -halo_width_y 10
   foreach pin {VPWR VPB} { add_global_connection -net VDD -pin_pattern $pin -power }
   foreach pin {VGND VNB} { add_global_connection -net VSS -pin_pattern $pin -ground }
   set_voltage_domain -power VDD -ground VSS

@@ -14,5 +14,14 @@ set block [ord::get_db_block]
 figure core_um2 [expr {[[$block getCoreArea] dx] * double([[$block getCoreArea] dy]) / [$block getDbUnitsPerMicron] ** 2}]
 
 write_verilog -remove_cells [concat $fillers $tap] routed.v
-write_verilog -include_pwr_gnd -remove_cells [concat $fillers $tap] powered.v
 write_sdf -digits 3 routed.sdf
+
+# The netlist for LVS, with its supplies. Each cell has only its pins.
+set file [open cells.cdl w]
+foreach library [[ord::get_db] getLibs] {
+  foreach master [$library getMasters] {
+    puts $file ".SUBCKT [$master getName] [join [lmap pin [$master getMTerms] {$pin getName}]]\n.ENDS"
+  }
+}
+close $file
+write_cdl -masters cells.cdl routed.cdl

@@ -31,10 +31,12 @@ def read_def(path):
     options = pya.LoadLayoutOptions()
     options.lefdef_config.dbu = 0.001
     options.lefdef_config.instance_property_name = "name"
+    options.lefdef_config.produce_labels = options.lefdef_config.produce_lef_labels = False
     layout = pya.Layout()
     layout.read(str(path), options)
     top = layout.cell(path.stem)
-    (outline,) = (shape.bbox() for layer in layout.layer_indexes() for shape in top.shapes(layer).each())
+    (layer,) = (index for index in layout.layer_indexes() if layout.get_info(index).name == "OUTLINE")
+    (outline,) = (shape.bbox() for shape in top.shapes(layer).each())
     return outline, {instance.property("name"): instance.bbox() for instance in top.each_inst()}
 
 
