@@ -20,6 +20,18 @@ inline LinkSettings kv_link(LinkSettings link) {
   return link;
 }
 
+// A token that passes to a stage on another die takes along its slot, id, position and sampling settings.
+inline constexpr int kTokenHeaderBytes = 27;
+
+// What each die of a stage's group sends for a token, or 0 if the receiver lies on the same dies.
+int sent_token_bytes(const Design& design, const Stage& stage);
+
+// No die knows what another does until word of it has crossed the links. These give that time, and 0 for a GPU.
+//   From the next stage back to `stage`: that the next stage is idle, or has taken a wave.
+int64_t notice_cycles(const Design& design, const Interconnect& network, const Stage& stage);
+//   Across the stage's group: that a collective has ended, which only links with errors leave in doubt.
+int64_t confirm_cycles(const Design& design, const Interconnect& network, const Stage& stage);
+
 Collective collective_of(Opcode opcode);
 
 // The bytes that each die of the pipeline hands over after so many positions, if prefill is separate. Of a ring it

@@ -53,7 +53,8 @@ Transfers::Cost Transfers::cross(const Stage& stage, const Instruction& instruct
 Transfers::Cost Transfers::send(const Stage& stage, int tokens) const {
   if (stage.send_link_bytes == 0) return {};
   const int to = &stage == &design_.stages.back() ? 0 : (&stage + 1)->die;
-  return parallel_sends(stage.die, to, std::vector(design_.arch.die.group, int64_t{stage.send_link_bytes} * tokens));
+  return parallel_sends(stage.die, to,
+                        std::vector(design_.arch.die.group, int64_t{sent_token_bytes(design_, stage)} * tokens));
 }
 
 Transfers::Cost Transfers::hand_over_kv(int positions) const {

@@ -20,6 +20,8 @@ class Transfers {
 
   explicit Transfers(const Design& design);
 
+  const Interconnect& network() const { return network_; }
+
   Cost cross(const Stage& stage, const Instruction& instruction, int tokens) const;
   Cost send(const Stage& stage, int tokens) const;  // Zero if the next stage is on the same die.
   Cost hand_over_kv(int positions) const;           // Zero unless prefill is separate.

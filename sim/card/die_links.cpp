@@ -8,9 +8,11 @@
 
 #include "models/timing/link_format.h"
 #include "models/timing/traffic.h"
+#include "sim/card/core.h"
 #include "sim/execute/executor.h"
 #include "sim/execute/sum_range.h"
 #include "sim/execute/transfer.h"
+#include "sim/links/bit_errors.h"
 #include "sim/links/network.h"
 
 namespace hardwire {
@@ -33,8 +35,8 @@ Words summed_shares(const std::vector<Words>& by_die) {
 }  // namespace
 
 struct DieLinks::CountedNetwork {
-  CountedNetwork(const LinkSettings& link, int dies, int group, uint64_t seed, int alike)
-      : network(sc_core::sc_gen_unique_name("links"), link, dies, group, seed), copies(alike) {}
+  CountedNetwork(const LinkSettings& link, int dies, int group, uint64_t seed, int64_t period_ps, int alike)
+      : network(sc_core::sc_gen_unique_name("links"), link, dies, group, seed, period_ps), copies(alike) {}
 
   Network network;
   int copies;
@@ -111,16 +113,26 @@ DieLinks::DieLinks(const Design& design, Executor* executor, Activity& activity)
     : design_(design), executor_(executor), activity_(activity) {
   const Architecture& arch = design.arch;
   const int dies = networked_dies(design);
-  const uint64_t seed = uint64_t{1} * arch.seed << 32;
-  if (dies > 1) network_ = std::make_unique<CountedNetwork>(arch.link, dies, arch.die.group, seed, 1);
+  const uint64_t seed = network_seed(arch);
+  const auto period_ps = static_cast<int64_t>(clock_period(design).value());
+  if (dies > 1) network_ = std::make_unique<CountedNetwork>(arch.link, dies, arch.die.group, seed, period_ps, 1);
   for (int die = 0; arch.kv.separate_dies && die < dies; die += arch.die.group) {
-    to_kv_dies_[die] = std::make_unique<CountedNetwork>(kv_link(arch.link), 2, 1, seed + die + 1, arch.die.group);
+    to_kv_dies_[die] =
+        std::make_unique<CountedNetwork>(kv_link(arch.link), 2, 1, seed + die + 1, period_ps, arch.die.group);
   }
 }
 
 DieLinks::~DieLinks() = default;
 
-void DieLinks::cross(int die, const Instruction& instruction, const Wave& wave, Done done) {
+int64_t DieLinks::notice_cycles(const Stage& stage) const {
+  return network_ ? hardwire::notice_cycles(design_, network_->network.interconnect(), stage) : 0;
+}
+
+int64_t DieLinks::confirm_cycles(const Stage& stage) const {
+  return network_ ? hardwire::confirm_cycles(design_, network_->network.interconnect(), stage) : 0;
+}
+
+void DieLinks::cross(int die, const Instruction& instruction, const Wave& wave, Crossed done) {
   const int64_t bytes = instruction.link_bytes *
                         std::ranges::count_if(wave, [&](const WaveToken& token) { return token.runs(instruction); });
   if (instruction.opcode != Opcode::kExchange) {
@@ -132,29 +144,30 @@ void DieLinks::cross(int die, const Instruction& instruction, const Wave& wave, 
   const auto payload = std::make_shared<WavePayload>(design_, executor_, &instruction, wave);
   CountedNetwork& links = *to_kv_dies_.at(die);
   const int to = instruction.inputs.size() > 1 ? 1 : 0;  // Several operands go out, and one result comes back.
-  links.network.send(1 - to, to, bytes, payload->only_part(),
-                     [payload, arrived = after_all(1, links, std::move(done))](const Words& words) {
-                       payload->unload(words);
-                       arrived();
-                     });
+  links.network.send(
+      1 - to, to, bytes, payload->only_part(),
+      [payload, arrived = after_all(1, links, [finished = std::move(done)] { finished({}); })](const Words& words) {
+        payload->unload(words);
+        arrived();
+      });
 }
 
 // The dies learn that a token's sums do not fit only from the range that arrives with them. So that token takes its
 // place in the narrow all-reduce, and then in a second one at full width.
+void DieLinks::repeat(int die, const Instruction& instruction, const Wave& escaped, Crossed done) {
+  const int64_t tokens = std::ssize(escaped);
+  activity_.sum_escapes += static_cast<double>(tokens);
+  collective(die, instruction, escaped, tokens * width_of(instruction) * kFullSumBits / 8, kFullSumBits,
+             std::move(done));
+}
+
 void DieLinks::collective(int die, const Instruction& instruction, const Wave& wave, int64_t bytes, int sum_bits,
-                          Done done) {
+                          Crossed done) {
   const auto payload = std::make_shared<WavePayload>(design_, executor_, &instruction, wave, sum_bits);
-  if (!payload->escaped.empty()) {
-    done = [this, die, &instruction, payload, finished = std::move(done)] {
-      const int64_t tokens = std::ssize(payload->escaped);
-      activity_.sum_escapes += static_cast<double>(tokens);
-      collective(die, instruction, payload->escaped, tokens * width_of(instruction) * kFullSumBits / 8, kFullSumBits,
-                 finished);
-    };
-  }
+  const Done crossed = [payload, finished = std::move(done)] { finished(payload->escaped); };
   network_->network.collective(
       collective_of(instruction.opcode), die, bytes, std::move(payload->parts),
-      [payload, &instruction, arrived = after_all(1, *network_, std::move(done))](const std::vector<Words>& results) {
+      [payload, &instruction, arrived = after_all(1, *network_, crossed)](const std::vector<Words>& results) {
         if (!results.empty())
           payload->unload(instruction.opcode == Opcode::kAllToAll ? summed_shares(results) : results.back());
         arrived();

@@ -24,12 +24,19 @@ class DieLinks {
   DieLinks(const Design& design, Executor* executor, Activity& activity);
   ~DieLinks();
 
-  // Runs a collective or an exchange on the instruction's inputs, in the group that starts at `die`.
-  void cross(int die, const Instruction& instruction, const Wave& wave, Done done);
+  // Runs a collective or an exchange on the instruction's inputs, in the group that starts at `die`. The tokens whose
+  // sums did not fit their words have escaped, and must go through repeat(), from which none escapes.
+  using Crossed = std::function<void(Wave escaped)>;
+  void cross(int die, const Instruction& instruction, const Wave& wave, Crossed done);
+  void repeat(int die, const Instruction& instruction, const Wave& escaped, Crossed done);
 
   // Sends from each die of one group to the die of the same rank in another group. `reader`, if not null, is the
   // instruction whose inputs travel.
   void send(int from, int to, int bytes_per_token, const Instruction* reader, const Wave& wave, Done done);
+
+  // Those of models/timing/traffic.h.
+  int64_t notice_cycles(const Stage& stage) const;
+  int64_t confirm_cycles(const Stage& stage) const;
 
   // Moves a prompt's KV from the prefill dies to the decode dies.
   void hand_over_kv(int positions, Done done);
@@ -38,7 +45,7 @@ class DieLinks {
   struct CountedNetwork;
   class WavePayload;
 
-  void collective(int die, const Instruction& instruction, const Wave& wave, int64_t bytes, int sum_bits, Done done);
+  void collective(int die, const Instruction& instruction, const Wave& wave, int64_t bytes, int sum_bits, Crossed done);
   int width_of(const Instruction& instruction) const { return design_.program.buffers[instruction.output].width; }
   void over_kv_links(int first_die, int positions, const Done& done);
   Done after_all(int messages, CountedNetwork& links, Done done);

@@ -7,6 +7,7 @@
 #include <utility>
 
 #include "models/timing/dispatch.h"
+#include "models/timing/traffic.h"
 #include "sim/card/die_links.h"
 #include "sim/kernel/kernel.h"
 
@@ -31,6 +32,10 @@ StageModule::StageModule(const sc_core::sc_module_name& name, const CoreContext&
 
   SC_METHOD(advance);
   sensitive << step_done_;
+  dont_initialize();
+  if (&stage_ != &context.design.stages.back()) return;
+  SC_METHOD(deliver);
+  sensitive << returned_;
   dont_initialize();
 }
 
@@ -67,6 +72,7 @@ void StageModule::run() {
     }
     issue_for_wave(next_instruction_);
   }
+  await_confirmation();
   finish_at(std::ranges::max(paths_, {}, &Path::done).done);
 }
 
@@ -114,6 +120,16 @@ void StageModule::barrier(const Instruction& instruction) {
   }
 }
 
+// A retry delays only the die that waits for the packet. So that the dies stay in lockstep, none sends again or ends
+// the wave before it has heard when the others had their data.
+void StageModule::await_confirmation() {
+  const int64_t wait = confirmed_cycle_ - std::ranges::max(paths_, {}, &Path::done).done;
+  for (size_t token = 0; wait > 0 && token < wave_.size(); ++token) {
+    wave_[token].cycles_by_cause[kLinks] += wait;
+    paths_[token].done += wait;
+  }
+}
+
 void StageModule::route(int layer) {
   std::vector<std::vector<int>> chosen(wave_.size());
   std::ranges::transform(wave_, chosen.begin(),
@@ -157,27 +173,48 @@ void StageModule::issue(int index, WaveToken& token, Path& path) {
 void StageModule::advance() {
   try {
     if (state_ == State::kGathering) return cross();
+    if (state_ == State::kAwaitingNotice) return become_idle();
+    const int64_t notice = context_.links.notice_cycles(stage_);
     if (state_ == State::kSending) {
-      state_ = State::kIdle;
-      became_idle_.notify(sc_core::SC_ZERO_TIME);
+      state_ = State::kAwaitingNotice;
+      notice > 0 ? step_done_.notify(context_.time_of(notice)) : become_idle();
       if (next_ != nullptr) return next_->start(std::move(wave_));
-      return stage_.send_link_bytes == 0 ? finished_(std::move(wave_)) : return_to_dispatcher();
+      if (stage_.send_link_bytes == 0) finished_(std::move(wave_));
+      return;
     }
     if (next_ != nullptr && !next_->idle()) return next_trigger(next_->became_idle());
+    if (next_ != nullptr && next_->idle_since_ && *next_->idle_since_ + notice > next_edge())
+      return step_done_.notify(context_.time_of(*next_->idle_since_ + notice) - sc_core::sc_time_stamp());
     send();
   } catch (...) {
     Kernel::fail();
   }
 }
 
+void StageModule::become_idle() {
+  state_ = State::kIdle;
+  idle_since_ = next_edge();
+  became_idle_.notify(sc_core::SC_ZERO_TIME);
+}
+
 void StageModule::cross() {
   const Instruction& instruction = context_.design.program.instructions[next_instruction_];
   state_ = State::kCrossing;
-  context_.links.cross(first_die_ + stage_.die, instruction, wave_, [this, &instruction, since = next_edge()] {
-    charge_links(since, &instruction);
+  const auto crossed = [this, &instruction](Wave escaped) {
+    if (instruction.opcode != Opcode::kExchange) confirmed_cycle_ = next_edge() + context_.links.confirm_cycles(stage_);
+    escaped_ = std::move(escaped);
+    if (!escaped_.empty()) {
+      // The dies read the wave's sums again, to send those tokens' at full width.
+      state_ = State::kGathering;
+      return finish_at(std::max(next_edge() + instruction.timing.work * std::ssize(wave_), confirmed_cycle_));
+    }
+    charge_links(crossing_since_, &instruction);
     issue_for_wave(next_instruction_++);
     run();
-  });
+  };
+  if (!escaped_.empty()) return context_.links.repeat(first_die_ + stage_.die, instruction, escaped_, crossed);
+  crossing_since_ = next_edge();
+  context_.links.cross(first_die_ + stage_.die, instruction, wave_, crossed);
 }
 
 // On the way to a stage on another die, the links come first, and then the wires of both dies.
@@ -192,24 +229,43 @@ void StageModule::send() {
   }
   state_ = State::kSending;
   if (next_ != nullptr) next_->state_ = State::kReceiving;
+  if (stage_.send_link_bytes > 0 && next_ == nullptr) return_to_dispatcher();
   if (stage_.send_link_bytes == 0 || next_ == nullptr) return step_done_.notify(context_.time_of(cycles));
 
   const Instruction* reader = &context_.design.program.instructions[stage_.end_instruction];
   const int to = first_die_ + next_->stage_.die;
-  context_.links.send(first_die_ + stage_.die, to, stage_.send_link_bytes, reader, wave_, [this, now, cycles] {
-    charge_links(now, nullptr);
-    step_done_.notify(context_.time_of(next_edge() + cycles) - sc_core::sc_time_stamp());
-  });
+  context_.links.send(first_die_ + stage_.die, to, sent_token_bytes(context_.design, stage_), reader, wave_,
+                      [this, now, cycles] {
+                        charge_links(now, nullptr);
+                        step_done_.notify(context_.time_of(next_edge() + cycles) - sc_core::sc_time_stamp());
+                      });
 }
 
-// Sampled tokens need no buffer at the other end, so the stage is free while they travel.
+// Sampled tokens need no buffer at the other end, so the stage is free while they travel. The dispatcher then takes
+// them one a cycle.
 void StageModule::return_to_dispatcher() {
   const auto wave = std::make_shared<Wave>(std::move(wave_));
-  context_.links.send(first_die_ + stage_.die, first_die_, stage_.send_link_bytes, nullptr, *wave,
-                      [this, wave, since = next_edge()] {
-                        for (WaveToken& token : *wave) token.cycles_by_cause[kLinks] += next_edge() - since;
-                        finished_(std::move(*wave));
-                      });
+  context_.links.send(
+      first_die_ + stage_.die, first_die_, stage_.send_link_bytes, nullptr, *wave, [this, wave, since = next_edge()] {
+        const int64_t tokens = std::ssize(*wave);
+        returned_cycle_ =
+            std::max(next_edge() + stage_.send_cycles(tokens), returned_cycle_ + stage_.send_cycles_per_token * tokens);
+        for (WaveToken& token : *wave)
+          token.cycles_by_cause[kLinks] += returned_cycle_ - since - stage_.send_cycles(tokens);
+        returning_.emplace_back(returned_cycle_, std::move(*wave));
+        returned_.notify(context_.time_of(returning_.front().first) - sc_core::sc_time_stamp());
+      });
+}
+
+void StageModule::deliver() {
+  Wave wave = std::move(returning_.front().second);
+  returning_.pop_front();
+  if (!returning_.empty()) returned_.notify(context_.time_of(returning_.front().first) - sc_core::sc_time_stamp());
+  try {
+    finished_(std::move(wave));
+  } catch (...) {
+    Kernel::fail();
+  }
 }
 
 // Charges the time on links to the tokens that run `instruction`, or to all tokens if `instruction` is null.

@@ -4,6 +4,7 @@
 #include <tlm_utils/simple_initiator_socket.h>
 
 #include <array>
+#include <deque>
 #include <functional>
 #include <memory>
 #include <optional>
@@ -34,7 +35,7 @@ class StageModule : public sc_core::sc_module {
 
  private:
   SC_HAS_PROCESS(StageModule);
-  enum class State { kIdle, kReceiving, kRunning, kGathering, kCrossing, kSending };
+  enum class State { kIdle, kReceiving, kRunning, kGathering, kCrossing, kSending, kAwaitingNotice };
 
   // Where a token has got to, in cycles since reset.
   struct Path {
@@ -50,10 +51,13 @@ class StageModule : public sc_core::sc_module {
   void issue_for_wave(int index);
   void issue(int index, WaveToken& token, Path& path);
   void barrier(const Instruction& instruction);
+  void await_confirmation();
   void advance();
+  void become_idle();
   void cross();
   void send();
   void return_to_dispatcher();
+  void deliver();
   void charge_links(int64_t since, const Instruction* instruction);
   int64_t next_edge() const { return next_edge_of(context_.period.value()); }
 
@@ -71,13 +75,18 @@ class StageModule : public sc_core::sc_module {
   int track_ = -1, links_track_ = -1;
 
   State state_ = State::kIdle;
-  Wave wave_;
+  Wave wave_, escaped_;
+  int64_t crossing_since_ = 0;
   std::vector<Path> paths_;
   int64_t begin_cycle_ = 0;
+  int64_t confirmed_cycle_ = 0;        // When every die of the group knows that the latest collective has ended.
+  int64_t returned_cycle_ = 0;         // When the dispatcher has the latest wave that came back over links.
+  std::optional<int64_t> idle_since_;  // Empty before the first wave.
+  std::deque<std::pair<int64_t, Wave>> returning_;  // Waves that have crossed back, each with its cycle of arrival.
   int next_instruction_ = 0;
   std::vector<int> expert_load_;
   int routed_layer_ = -1;  // The layer that expert_load_ describes.
-  sc_core::sc_event step_done_;
+  sc_core::sc_event step_done_, returned_;
   sc_core::sc_event became_idle_;
 };
 

@@ -29,7 +29,8 @@ double PipelineSchedule::add_wave(const StageTimes& times, double start) {
   double time = start + static_cast<double>(dispatch_cycles(times.tokens));
   for (size_t stage = 0; stage < times.stages.size(); ++stage) {
     time = std::max(time + times.stages[stage].cycles, idle_at_[stage + 1]) + times.stages[stage].send_cycles;
-    idle_at_[stage] = time;
+    idle_at_[stage] =
+        time + times.stages[stage].notice_cycles + (stage > 0 ? times.stages[stage - 1].notice_cycles : 0);
   }
   return time + times.stages.back().return_cycles;
 }

@@ -29,7 +29,7 @@ class PipelineSchedule {
   double add_wave(const StageTimes& times, double start);
 
  private:
-  std::vector<double> idle_at_;
+  std::vector<double> idle_at_;  // When each stage is idle, as the stage before sees it.
   double links_free_at_ = 0;
 };
 

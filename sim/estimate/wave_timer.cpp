@@ -4,6 +4,8 @@
 #include <numeric>
 #include <vector>
 
+#include "models/timing/traffic.h"
+
 namespace hardwire {
 
 // The busiest die's load has no closed form, so it is the mean over a seeded sample of waves. Layers differ only under
@@ -35,6 +37,11 @@ WaveTime WaveTimer::time(const Stage& stage, WaveShape wave) {
   WaveTime result;
   std::array<double, kUnitCount> unit_free{};
   int tokens = wave.tokens;
+  double confirmed = 0;
+  const auto await_confirmation = [&] {
+    result.causes[kLinks] += std::max(confirmed - last.done, 0.0);
+    last.done = std::max(last.done, confirmed);
+  };
   for (int index = stage.first_instruction; index < stage.end_instruction; ++index) {
     const Instruction& instruction = design_.program.instructions[index];
     if (instruction.only_to_sample && tokens != wave.sampling) {
@@ -43,11 +50,14 @@ WaveTime WaveTimer::time(const Stage& stage, WaveShape wave) {
       first = last;
     }
     if (crosses_links(instruction.opcode)) {
+      await_confirmation();
       const Transfers::Cost transfer = transfers_.cross(stage, instruction, tokens);
       result.causes[kLinks] += transfer.cycles;
       result.link_cycles += transfer.busy_cycles;
       result.kv_link_cycles += transfer.kv_busy_cycles;
       first.ready = first.done = last.ready = last.done += transfer.cycles;
+      if (instruction.opcode != Opcode::kExchange)
+        confirmed = last.done + static_cast<double>(confirm_cycles(design_, transfers_.network(), stage));
     }
     if (instruction.waits) first.ready = first.done, last.ready = last.done;
 
@@ -64,6 +74,8 @@ WaveTime WaveTimer::time(const Stage& stage, WaveShape wave) {
     last.done = computed;
   }
 
+  await_confirmation();
+  result.notice_cycles = static_cast<double>(notice_cycles(design_, transfers_.network(), stage));
   const double on_links = transfers_.send(stage, wave.tokens).cycles;
   result.cycles = last.done;
   result.send_cycles = static_cast<double>(stage.send_cycles(wave.tokens));

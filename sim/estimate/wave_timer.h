@@ -24,6 +24,7 @@ struct WaveTime {
   double cycles = 0;          // From the wave's start to its end, without the send.
   double send_cycles = 0;     // On wires and links.
   double return_cycles = 0;   // The sampled tokens' way back over links, which holds no stage.
+  double notice_cycles = 0;   // For word to come back from a next stage on another die.
   double link_cycles = 0;     // How long the wave occupies the busiest link of the stage's group.
   double kv_link_cycles = 0;  // The same for the link to the stage's KV die.
   Causes causes{};            // Covers the run and the send. The causes sum to those times only for one token.

@@ -13,8 +13,9 @@ int64_t now_ps() { return static_cast<int64_t>(sc_core::sc_time_stamp().value())
 
 }  // namespace
 
-Network::Network(const sc_core::sc_module_name& name, const LinkSettings& link, int dies, int group, uint64_t seed)
-    : sc_module(name), interconnect_(link, dies, group), transport_(interconnect_, seed) {
+Network::Network(const sc_core::sc_module_name& name, const LinkSettings& link, int dies, int group, uint64_t seed,
+                 int64_t period_ps)
+    : sc_module(name), interconnect_(link, dies, group), transport_(interconnect_, seed, period_ps) {
   SC_METHOD(advance);
   sensitive << due_;
   dont_initialize();

@@ -20,7 +20,9 @@ class Network : public sc_core::sc_module {
 
   SC_HAS_PROCESS(Network);
 
-  Network(const sc_core::sc_module_name& name, const LinkSettings& link, int dies, int group, uint64_t seed);
+  // `period_ps` is that of the ports' clock.
+  Network(const sc_core::sc_module_name& name, const LinkSettings& link, int dies, int group, uint64_t seed,
+          int64_t period_ps = 1);
 
   // Messages from one die to another arrive in order.
   void send(int from, int to, int64_t bytes, Words payload, std::function<void(Words)> arrived);

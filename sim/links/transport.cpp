@@ -4,10 +4,12 @@
 #include <array>
 #include <cmath>
 #include <deque>
+#include <optional>
 #include <stdexcept>
 #include <utility>
 
-#include "models/support/random.h"
+#include "models/support/integers.h"
+#include "sim/links/bit_errors.h"
 
 namespace hardwire {
 namespace {
@@ -34,11 +36,6 @@ bool accepted_with_error(std::span<int64_t> words, double share) {
   if (checksum(std::span(frame).first(words.size())) != frame.back()) return false;
   std::copy_n(frame.begin(), words.size(), words.begin());
   return true;
-}
-
-int64_t draw_bits_before_error(Random& random, double rate) {
-  constexpr double kNever = 0x1p62;
-  return static_cast<int64_t>(rate == 0 ? kNever : std::min(kNever, std::log1p(-random.uniform()) / std::log1p(-rate)));
 }
 
 }  // namespace
@@ -69,8 +66,7 @@ struct Transport::Train {
 struct Transport::Link {
   int to = 0;
   int64_t credits = 0;
-  Random random{0};
-  int64_t bits_before_error = 0;
+  BitErrors errors;
   int64_t free_ps = 0;
   bool will_wake = false;
 
@@ -85,9 +81,10 @@ struct Transport::Link {
   bool has_work() const { return !waiting[0].empty() || !waiting[1].empty(); }
 };
 
-Transport::Transport(const Interconnect& interconnect, uint64_t seed)
+Transport::Transport(const Interconnect& interconnect, uint64_t seed, int64_t period_ps)
     : interconnect_(interconnect),
-      seed_(Random(seed).next()),
+      seed_(seed),
+      period_ps_(period_ps),
       latency_ps_(std::llround(interconnect.link().latency_ns * kPsPerNs)),
       retry_ps_(std::llround(interconnect.link().retry_ns * kPsPerNs)) {}
 
@@ -100,8 +97,7 @@ Transport::Link& Transport::link_between(int from, int to) {
     link = std::make_unique<Link>();
     link->to = to;
     link->credits = interconnect_.link().credits;
-    link->random = Random(seed_ ^ Random(key).next());
-    link->bits_before_error = draw_bits_before_error(link->random, interconnect_.link().bit_error_rate);
+    link->errors = BitErrors(interconnect_.link().bit_error_rate, seed_, interconnect_.grid().dies(), from, to);
   }
   return *link;
 }
@@ -166,14 +162,11 @@ void Transport::transmit(Link& link) {
 
   int64_t sent = std::min(train.count, link.credits);
   bool refused = false;
-  if (const int64_t bits = 8 * wire_bytes(train, sent); bits <= link.bits_before_error) {
-    link.bits_before_error -= bits;
-  } else {
+  if (const std::optional<int64_t> bit = link.errors.first_among(8 * wire_bytes(train, sent))) {
     const int64_t packet_bits = 8 * wire_bytes(train, 1);
-    sent = link.bits_before_error / packet_bits + 1;
+    sent = *bit / packet_bits + 1;
     refused = !accepted_with_error(train.words_of(train.first + sent - 1, train.first + sent),
-                                   1.0 * (link.bits_before_error % packet_bits) / packet_bits);
-    link.bits_before_error = draw_bits_before_error(link.random, interconnect_.link().bit_error_rate);
+                                   1.0 * (*bit % packet_bits) / packet_bits);
   }
   counters_.packets += sent;
   counters_.link_bytes += wire_bytes(train, sent);
@@ -181,7 +174,7 @@ void Transport::transmit(Link& link) {
   if (refused) {
     // The receiver drops all that follows, until its refusal has come back and the sender has gone back to this packet.
     ++counters_.replays;
-    link.free_ps += 2 * latency_ps_ + retry_ps_;
+    link.free_ps = round_up(link.free_ps + 2 * latency_ps_ + retry_ps_, period_ps_);
   } else {
     link.through_is_next = !link.through_is_next;
   }
@@ -201,7 +194,7 @@ void Transport::transmit(Link& link) {
 }
 
 void Transport::return_credits(Link& link, int64_t count) {
-  link.returning.emplace_back(now_ps_ + latency_ps_, count);
+  link.returning.emplace_back(round_up(now_ps_ + latency_ps_, period_ps_), count);
   if (link.has_work()) wake(link, link.returning.front().first);
 }
 

@@ -35,7 +35,8 @@ class Transport {
     std::function<void(int node, size_t first, std::span<int64_t> words)> passing;
   };
 
-  Transport(const Interconnect& interconnect, uint64_t seed);
+  // A port acts on a credit or a refusal at the next edge of its clock, which has this period.
+  Transport(const Interconnect& interconnect, uint64_t seed, int64_t period_ps);
   ~Transport();
 
   const Interconnect& interconnect() const { return interconnect_; }
@@ -75,7 +76,7 @@ class Transport {
 
   const Interconnect& interconnect_;
   uint64_t seed_;
-  int64_t latency_ps_, retry_ps_;
+  int64_t period_ps_, latency_ps_, retry_ps_;
   int64_t now_ps_ = 0, scheduled_ = 0;
   std::priority_queue<Event> events_;
   std::unordered_map<int, std::unique_ptr<Link>> links_;  // A link is made when it is first used.
