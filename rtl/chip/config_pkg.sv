@@ -35,11 +35,22 @@ package config_pkg;
   } sampler_unit_config_t;
 
   typedef struct packed {
+    int unsigned Role, PacketBytes, Values, TokenBytes;
+    int unsigned Candidates, HeadShare, Reductions, SumBitsA, SumBitsB, Wires, ConfirmCycles;
+  } stage_links_config_t;
+
+  typedef struct packed {
+    int unsigned Credits, RetryCycles;
+    int unsigned FarStage;  // Die 1's first stage, or 0 if the dies share each layer.
+  } pair_config_t;
+
+  typedef struct packed {
     stage_config_t Control;
     tile_unit_config_t Tile;
     vector_unit_config_t Vector;
     attention_unit_config_t Attention;
     sampler_unit_config_t Sampler;  // Only the last stage builds one.
+    stage_links_config_t Links;     // All zero in a stage that uses no link.
   } stage_top_config_t;
 
 endpackage

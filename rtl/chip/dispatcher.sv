@@ -16,7 +16,8 @@ module dispatcher
   parameter int unsigned PageTokens = 16,
   parameter int unsigned Vocabulary = 2,
   parameter int unsigned WaveTokens = 2,
-  parameter int unsigned Stages     = 1
+  parameter int unsigned Stages     = 1,
+  parameter int unsigned LinkWaves  = 0   // The most waves that are on their way back, and in no stage.
 ) (
   input  logic             clk_i,
   input  logic             rst_ni,
@@ -136,7 +137,8 @@ module dispatcher
     assign addressed = slot_i == slot_t'(slot);
 
     request_slot #(
-      .Slot(slot), .Pages(Pages), .PageTokens(PageTokens), .Vocabulary(Vocabulary), .CoreTokens(Stages * WaveTokens)
+      .Slot(slot), .Pages(Pages), .PageTokens(PageTokens), .Vocabulary(Vocabulary),
+      .CoreTokens((Stages + LinkWaves) * WaveTokens)
     ) u_slot (
       .clk_i, .rst_ni, .enable_i,
       .begin_i(begin_i && addressed), .job_i, .cancel_i(cancel_i && addressed), .active_o(active[slot]),

@@ -13,7 +13,8 @@ module front_end
   parameter int unsigned Vocabulary = 2,
   parameter int unsigned Candidates = 2,
   parameter int unsigned WaveTokens = 2,
-  parameter int unsigned Stages     = 1
+  parameter int unsigned Stages     = 1,
+  parameter int unsigned LinkWaves  = 0
 ) (
   input  logic        clk_i,
   input  logic        rst_ni,
@@ -85,7 +86,7 @@ module front_end
 
   dispatcher #(
     .Slots(Slots), .Pages(Pages), .PageTokens(PageTokens), .Vocabulary(Vocabulary), .WaveTokens(WaveTokens),
-    .Stages(Stages)
+    .Stages(Stages), .LinkWaves(LinkWaves)
   ) u_dispatcher (
     .clk_i, .rst_ni, .enable_i(enable), .busy_o(computing),
     .slot_i(slot_t'(slot)), .prompt_write_i(prompt_write), .begin_i(begin_job), .add_page_i(add_page),

@@ -5,6 +5,7 @@ module hardwire_chip
   import hardwire_pkg::*;
   import chip_pkg::*;
   import config_pkg::*;
+  import link_pkg::*;
 (
   input  logic        clk_i,
   input  logic        rst_ni,
@@ -61,7 +62,8 @@ module hardwire_chip
       },
       Sampler: '{
         Candidates: 4, Cap: 0, Width: 32
-      }
+      },
+      Links: '0
     },
     '{
       Control: '{
@@ -86,7 +88,8 @@ module hardwire_chip
       },
       Sampler: '{
         Candidates: 4, Cap: 0, Width: 32
-      }
+      },
+      Links: '0
     }
   };
 
@@ -115,10 +118,12 @@ module hardwire_chip
   );
 
   for (genvar index = 0; index < Stages; index++) begin : g_stage
+    stream_t unused_port;
+
     stage_top #(.Config(StageConfigs[index])) u_stage_top (
       .clk_i, .rst_ni, .idle_o(idle[index]), .link_i(link[index]), .row_i(row[index]),
       .receiver_idle_i(idle[index+1]), .link_o(link[index+1]), .row_o(row[index+1]), .page_write_i(page_write),
-      .test_i(test[index]), .test_o(test[index+1])
+      .test_i(test[index]), .test_o(test[index+1]), .rank_i(1'b0), .port_o(unused_port), .port_i('0)
     );
   end
 

@@ -19,8 +19,8 @@ module slot_table
   localparam int unsigned Bits = index_bits(Values);
   localparam int unsigned AddressBits = index_bits(Slots * Entries);
 
-  function automatic logic [AddressBits-1:0] address_of(slot_t slot, count_t index);
-    return AddressBits'(32'(slot) * Entries + 32'(index));
+  function automatic logic [AddressBits-1:0] address_of(slot_t owner, count_t entry);
+    return AddressBits'(32'(owner) * Entries + 32'(entry));
   endfunction
 
   logic [Bits-1:0] value;

@@ -43,6 +43,10 @@ module stage
   output link_t                        link_o,
   output wide_t [Width-1:0]            row_o,
 
+  output token_t                       tokens_o       [WaveTokens],
+  output logic [WaveTokens-1:0]        present_o,
+  output logic                         finished_o,
+
   output unit_request_t                request_o      [Units],
   input  unit_response_t               response_i     [Units],
   input  count_t                       sampled_i,
@@ -78,6 +82,8 @@ module stage
   beat_t beat;
 
   assign idle_o = state_q == Idle;
+  assign tokens_o = tokens_q;
+  assign {present_o, finished_o} = {present, finished};
   assign sending = finished && receiver_idle_i;
   assign beat = '{last: last_row && send_tag_q == last_tag_q, tag: tag_t'(send_tag_q), token: tokens_q[send_tag_q]};
   always_comb for (int tag = 0; tag < WaveTokens; tag++) present[tag] = tag <= int'(last_tag_q);

@@ -5,6 +5,7 @@ module stage_top
   import hardwire_pkg::*;
   import chip_pkg::*;
   import config_pkg::*;
+  import link_pkg::*;
 #(
   parameter  stage_top_config_t Config = '0,
   localparam int unsigned       Width  = Config.Control.Width
@@ -23,7 +24,12 @@ module stage_top
   input  page_write_t       page_write_i,
 
   input  rom_test_t         test_i,
-  output rom_test_t         test_o
+  output rom_test_t         test_o,
+
+  // The die's port, and which die of its group this is. stage_links.sv uses them.
+  output stream_t           port_o,
+  input  stream_t           port_i,
+  input  logic              rank_i
 );
 
   localparam stage_config_t Control = Config.Control;
@@ -44,10 +50,53 @@ module stage_top
   logic [Blocks-1:0] block_write_mask;
   page_lookup_t page_lookup;
   count_t page, sampled;
-  rom_test_t tiles_test;
+  rom_test_t tiles_test, vector_test;
   logic routed;
   logic [Vector.ActiveExperts-1:0][index_bits(Vector.Experts)-1:0] new_experts, experts;
   table_pkg::fraction_t [Vector.ActiveExperts-1:0] new_weights, weights;
+
+  // The tile and vector units' own outputs, and the wave, for the links.
+  unit_response_t own_response[2];
+  address_t own_address[2];
+  wide_t [Width-1:0] own_data[2];
+  logic [Width-1:0] own_mask[2];
+  logic [Width-1:0][WordBits-1:0] sums;
+  token_t tokens[Control.WaveTokens];
+  logic [Control.WaveTokens-1:0] present;
+  logic idle, finished, vector_valid, may_send, holds;
+
+  assign idle_o = idle && !holds;
+
+  if (Config.Links.Role != 0) begin : g_links
+    unit_response_t linked_response[2];
+    address_t linked_address[2];
+    wide_t [Width-1:0] linked_data[2];
+    logic [Width-1:0] linked_mask[2];
+
+    stage_links #(.Config(Config.Links), .Width(Width), .WaveTokens(Control.WaveTokens)) u_links (
+      .clk_i, .rst_ni, .rank_i, .tokens_i(tokens), .present_i(present), .finished_i(finished), .leaving_i(link_o),
+      .may_send_o(may_send), .holds_o(holds), .request_i(request[UnitVector]), .request_valid_o(vector_valid),
+      .response_i(own_response), .response_o(linked_response), .write_mask_i(own_mask), .write_mask_o(linked_mask),
+      .write_address_i(own_address), .write_address_o(linked_address), .write_data_i(own_data),
+      .write_data_o(linked_data), .sums_i(sums), .port_o, .port_i, .test_i(vector_test), .test_o
+    );
+
+    for (genvar unit = 0; unit < 2; unit++) begin : g_unit
+      assign {response[unit], write_mask[unit]} = {linked_response[unit], linked_mask[unit]};
+      assign {write_address[unit], write_data[unit]} = {linked_address[unit], linked_data[unit]};
+    end
+  end else begin : g_no_links
+    logic unused_links;
+
+    assign unused_links = ^{rank_i, port_i, tokens[0], present, finished, sums};
+    assign {may_send, holds, vector_valid, test_o} = {2'b10, request[UnitVector].valid, vector_test};
+    assign port_o = '0;
+
+    for (genvar unit = 0; unit < 2; unit++) begin : g_unit
+      assign {response[unit], write_mask[unit]} = {own_response[unit], own_mask[unit]};
+      assign {write_address[unit], write_data[unit]} = {own_address[unit], own_data[unit]};
+    end
+  end
 
   stage #(
     .Stage(Control.Stage), .Units(Units), .Width(Width), .WaveTokens(Control.WaveTokens), .TileRows(Control.TileRows),
@@ -57,7 +106,8 @@ module stage_top
     .BlockStride(Control.BlockStride), .ReceiveBeats(Control.ReceiveBeats), .ReceiveAddress(Control.ReceiveAddress),
     .SendBeats(Control.SendBeats), .SendAddress(Control.SendAddress), .WireCycles(Control.WireCycles)
   ) u_stage (
-    .clk_i, .rst_ni, .idle_o, .link_i, .row_i, .receiver_idle_i, .link_o, .row_o,
+    .clk_i, .rst_ni, .idle_o(idle), .link_i, .row_i, .receiver_idle_i(receiver_idle_i && may_send), .link_o, .row_o,
+    .tokens_o(tokens), .present_o(present), .finished_o(finished),
     .request_o(request), .response_i(response), .sampled_i(sampled),
     .read_address_i(read_address), .read_data_o(read_data),
     .write_mask_i(write_mask), .write_address_i(write_address), .write_data_i(write_data),
@@ -73,14 +123,15 @@ module stage_top
     .CodeBits(Tile.CodeBits), .MaxBlocks(Tile.MaxBlocks), .MaxGroups(Tile.MaxGroups), .LevelWords(Tile.LevelWords),
     .FactorWords(Tile.FactorWords), .BiasWords(Tile.BiasWords), .ScaleWords(Tile.ScaleWords),
     .Code0Words(Tile.Code0Words), .Code1Words(Tile.Code1Words), .Code2Words(Tile.Code2Words),
-    .Code3Words(Tile.Code3Words), .Trellis(Tile.Trellis), .Experts(Tile.Experts), .ActiveExperts(Tile.ActiveExperts)
+    .Code3Words(Tile.Code3Words), .Trellis(Tile.Trellis), .Experts(Tile.Experts), .ActiveExperts(Tile.ActiveExperts),
+    .GivesSums(Config.Links.Role == RunsCollectives)
   ) u_tile (
     .clk_i, .rst_ni, .command_valid_i(request[UnitTiles].valid), .command_i(request[UnitTiles].command),
-    .command_ready_o(response[UnitTiles].ready), .done_o(response[UnitTiles].done),
-    .done_tag_o(response[UnitTiles].done_tag),
+    .command_ready_o(own_response[UnitTiles].ready), .done_o(own_response[UnitTiles].done),
+    .done_tag_o(own_response[UnitTiles].done_tag),
     .block_address_o(block_read_address), .block_data_i(block_read_data),
-    .write_mask_o(write_mask[UnitTiles]), .write_address_o(write_address[UnitTiles]),
-    .write_data_o(write_data[UnitTiles]), .experts_i(experts), .test_i, .test_o(tiles_test)
+    .write_mask_o(own_mask[UnitTiles]), .write_address_o(own_address[UnitTiles]),
+    .write_data_o(own_data[UnitTiles]), .sums_o(sums), .experts_i(experts), .test_i, .test_o(tiles_test)
   );
 
   // The tiles read only blocks, so the vector unit takes their read port of the wide store as its port b.
@@ -93,21 +144,21 @@ module stage_top
     .ActiveExperts(Vector.ActiveExperts), .Sigmoid(Vector.Sigmoid), .Normalize(Vector.Normalize),
     .Groups(Vector.Groups), .KeptGroups(Vector.KeptGroups), .RouterBiases(Vector.RouterBiases)
   ) u_vector (
-    .clk_i, .rst_ni, .command_valid_i(request[UnitVector].valid), .command_i(request[UnitVector].command),
-    .command_ready_o(response[UnitVector].ready), .done_o(response[UnitVector].done),
-    .done_tag_o(response[UnitVector].done_tag),
+    .clk_i, .rst_ni, .command_valid_i(vector_valid), .command_i(request[UnitVector].command),
+    .command_ready_o(own_response[UnitVector].ready), .done_o(own_response[UnitVector].done),
+    .done_tag_o(own_response[UnitVector].done_tag),
     .a_address_o(read_address[UnitVector]), .a_data_i(read_data[UnitVector]),
     .b_address_o(read_address[UnitTiles]), .b_data_i(read_data[UnitTiles]),
-    .write_mask_o(write_mask[UnitVector]), .write_address_o(write_address[UnitVector]),
-    .write_data_o(write_data[UnitVector]),
+    .write_mask_o(own_mask[UnitVector]), .write_address_o(own_address[UnitVector]),
+    .write_data_o(own_data[UnitVector]),
     .block_mask_o(block_write_mask), .block_address_o(block_write_address), .block_data_o(block_write_data),
     .weights_i(weights), .routed_o(routed), .experts_o(new_experts), .weights_o(new_weights),
-    .test_i(tiles_test), .test_o
+    .test_i(tiles_test), .test_o(vector_test)
   );
 
   if (Vector.Experts != 0) begin : g_routes
     route_table #(.WaveTokens(Control.WaveTokens), .Experts(Vector.Experts), .Active(Vector.ActiveExperts)) u_routes (
-      .clk_i, .write_i(routed), .write_tag_i(response[UnitVector].done_tag), .experts_i(new_experts),
+      .clk_i, .write_i(routed), .write_tag_i(own_response[UnitVector].done_tag), .experts_i(new_experts),
       .weights_i(new_weights), .experts_tag_i(request[UnitTiles].command.tag), .experts_o(experts),
       .weights_tag_i(request[UnitVector].command.tag), .weights_o(weights)
     );

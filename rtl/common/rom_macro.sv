@@ -1,5 +1,6 @@
 // A mask ROM, to be replaced with a foundry's. A word shows one cycle after it is read, and stays until the next read.
-// In simulation it holds FOLDER/Name.hex, where the plusarg +rom=FOLDER names the folder, and then zeros.
+// In simulation it holds FOLDER/Name.hex, where the plusarg +rom=FOLDER names the folder, and then zeros. Two dies
+// that differ only in their ROMs are one module, so under `g_die[1]` the file's name starts with die1_.
 module rom_macro #(
   parameter  int unsigned Bits        = 8,
   parameter  int unsigned Words       = 2,
@@ -16,9 +17,11 @@ module rom_macro #(
 
   initial begin
     automatic string folder = "rom";
+    automatic string scope = $sformatf("%m"), die = "";
+    for (int i = 0; i < scope.len(); i++) if (scope.substr(i, i + 7) == "g_die[1]") die = "die1_";
     void'($value$plusargs("rom=%s", folder));
     for (int unsigned word = 0; word < Words; word++) words[word] = Bits'(0);
-    $readmemh({folder, "/", Name, ".hex"}, words);
+    $readmemh({folder, "/", die, Name, ".hex"}, words);
   end
 
   always_ff @(posedge clk_i) if (enable_i) data_o <= words[address_i];

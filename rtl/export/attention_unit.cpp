@@ -48,10 +48,10 @@ RtlParameters attention_unit_parameters(const Design& design, int stage) {
           {"WireCycles", attention->timing.wires / kWireCrossings}};
 }
 
-void write_attention_unit_roms(const Design& design, const Rom& rom, int stage, const std::filesystem::path& folder) {
+void write_attention_unit_roms(const Design& design, const Rom& rom, int stage, const RomSink& sink) {
   if (constants_of_ops(design, stage, {Opcode::kAttention}).empty()) return;
   const bool centers = first_with(design, stage, Opcode::kAttention)->centers;
-  HexFile file(folder, fmt::format("stage{}_{}", stage, centers ? "key_offsets" : "sinks"));
+  HexFile file(sink, fmt::format("stage{}_{}", stage, centers ? "key_offsets" : "sinks"));
   for (const Instruction& step : design.instructions_of(stage)) {
     if (step.opcode != Opcode::kAttention) continue;
     // A word has the factors of the heads in one beat.

@@ -8,7 +8,9 @@
 #include "models/support/file.h"
 #include "models/support/hash.h"
 #include "models/support/output.h"
+#include "rtl/export/die_share.h"
 #include "rtl/export/hex_file.h"
+#include "rtl/export/links.h"
 #include "rtl/export/sources.h"
 #include "rtl/export/stage_program.h"
 
@@ -26,16 +28,21 @@ constexpr std::string_view kReadme = R"(# A chip exported by Hardwire
 
 | Path | Holds |
 |---|---|
-| `hardwire_chip.sv` | The top level, with this design's parameters. `rtl/chip/front_end.sv` describes its bus. |
+| `{0}.sv` | The top level, with this design's parameters. `rtl/chip/front_end.sv` describes its bus. |
 | `rtl/` | Every other source. These are the same for all designs. |
 | `files.f` | The sources, in an order that a tool can read. |
 | `rom/` | A `$readmemh` file for each ROM, named as its `rom_macro` is. A simulation finds them through `+rom=FOLDER`. |
 | `manifest.txt`, `rom/checksums.txt` | What was written, so that a later export replaces nothing of yours. |
 
-    verilator --lint-only -Wall --top-module hardwire_chip -f files.f
+    verilator --lint-only -Wall --top-module {0} -f files.f
 
 For silicon, replace `rom_macro`, `sram_macro` and `store_macro` with a foundry's memories, and put a PCIe controller in
 front of the bus.
+)";
+
+constexpr std::string_view kTwoDies = R"(
+The top level brings out both dies' link ports. Join each die's `packet_o` and `sideband_o` to the other die's inputs,
+through a PHY or a model of one. `rtl/links/link_port.sv` gives the timing.
 )";
 
 constexpr std::string_view kNoWeights = R"(
@@ -82,15 +89,21 @@ std::string objection(const fs::path& path) {
 }  // namespace
 
 void write_chip_roms(const Design& design, const Rom* rom, const fs::path& folder) {
-  HexFile identity(folder, "identity");
-  identity.add(design.identity, 64).end_word();
-  identity.finish();
-  for (int stage = 0; stage < std::ssize(design.stages); ++stage) {
-    write_stage_programs(design, stage, folder);
-    if (rom == nullptr) continue;
-    write_tile_unit_roms(design, *rom, stage, folder);
-    write_vector_unit_roms(design, *rom, stage, folder);
-    write_attention_unit_roms(design, *rom, stage, folder);
+  for (int rank = 0; rank < design.arch.die.group; ++rank) {
+    const DieShare share(design, rank, rom);
+    RomSink sink(folder);
+    if (rank > 0) sink.prefix = fmt::format("die{}_", rank);
+    HexFile identity(sink, "identity");
+    identity.add(design.identity, 64).end_word();
+    identity.finish();
+    for (int stage = 0; stage < std::ssize(design.stages); ++stage) {
+      write_stage_programs(share.design(), stage, sink);
+      if (rom == nullptr) continue;
+      write_tile_unit_roms(share.design(), share.rom(), stage, sink);
+      write_vector_unit_roms(share.design(), share.rom(), stage, sink);
+      write_attention_unit_roms(share.design(), share.rom(), stage, sink);
+      write_collective_rom(share.design(), share.rom(), stage, sink);
+    }
   }
 }
 
@@ -106,11 +119,14 @@ void export_rtl(const Design& design, const Rom* rom, const fs::path& path,
     file_list += name.string() + "\n";
   };
   for (const RtlSource& source : rtl_sources()) {
-    if (source.path != kChipSource) add_source(fs::path("rtl") / source.path, source.text);
+    const bool is_top = source.path.ends_with("hardwire_chip.sv") || source.path.ends_with("hardwire_pair.sv");
+    if (!is_top) add_source(fs::path("rtl") / source.path, source.text);
   }
-  add_source(std::string(kChipModule) + ".sv", top_level);
+  add_source(chip_module(design) + ".sv", top_level);
   write_file(draft.path() / "files.f", file_list);
-  write_file(draft.path() / "README.md", fmt::format("{}{}", kReadme, rom == nullptr ? kNoWeights : ""));
+  write_file(draft.path() / "README.md",
+             fmt::format("{}{}{}", fmt::format(kReadme, chip_module(design)), design.arch.die.count > 1 ? kTwoDies : "",
+                         rom == nullptr ? kNoWeights : ""));
   fs::create_directory(draft.path() / kRomFolder);
   write_chip_roms(design, rom, draft.path() / kRomFolder);
   if (add_files) add_files(draft.path());

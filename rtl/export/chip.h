@@ -4,14 +4,13 @@
 #include <filesystem>
 #include <functional>
 #include <string>
-#include <string_view>
 
 #include "rtl/export/units.h"
 
 namespace hardwire {
 
-inline constexpr const char* kChipModule = "hardwire_chip";
-inline constexpr std::string_view kChipSource = "chip/hardwire_chip.sv";  // Among rtl_sources().
+// The top level: hardwire_chip, or hardwire_pair for two dies.
+std::string chip_module(const Design& design);
 
 // The top level's source with a design's parameters, which never depend on weight values. Throws an InputError for a
 // design beyond the RTL's limits.

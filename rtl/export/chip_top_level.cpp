@@ -1,4 +1,4 @@
-// Puts a design's parameters into rtl/chip/hardwire_chip.sv, as the values of its two constants.
+// Puts a design's parameters into its top level, as the values of the constants there.
 #include <fmt/core.h>
 
 #include <algorithm>
@@ -8,7 +8,9 @@
 
 #include "models/support/text.h"
 #include "rtl/export/chip.h"
+#include "rtl/export/die_share.h"
 #include "rtl/export/limits.h"
+#include "rtl/export/links.h"
 #include "rtl/export/sources.h"
 #include "rtl/export/stage_program.h"
 
@@ -56,7 +58,8 @@ std::string stage_configs(const Design& design) {
                              "Tile: " + config(tile_unit_parameters(design, stage), 3),
                              "Vector: " + config(vector_unit_parameters(design, stage), 3),
                              "Attention: " + config(attention_unit_parameters(design, stage), 3),
-                             "Sampler: " + config(sampler_unit_parameters(design, stage), 3)},
+                             "Sampler: " + config(sampler_unit_parameters(design, stage), 3),
+                             "Links: " + config(stage_links_parameters(design, stage), 3)},
                             2);
   }
   return pattern(stages, 1);
@@ -64,9 +67,13 @@ std::string stage_configs(const Design& design) {
 
 }  // namespace
 
+std::string chip_module(const Design& design) { return design.arch.die.count > 1 ? "hardwire_pair" : "hardwire_chip"; }
+
 std::string chip_top_level(const Design& design, std::string source) {
   check_has_rtl(design);
-  for (const std::string& value : {front_end_config(design), stage_configs(design)}) {
+  std::vector<std::string> values = {front_end_config(design), stage_configs(DieShare(design, 0).design())};
+  if (design.arch.die.count > 1) values.push_back(config(pair_parameters(design), 1));
+  for (const std::string& value : values) {
     const size_t start = source.find(kExampleMark);
     if (start != std::string::npos) source.replace(start, source.find(';', start) - start, value);
   }
@@ -74,7 +81,8 @@ std::string chip_top_level(const Design& design, std::string source) {
 }
 
 std::string chip_top_level(const Design& design) {
-  return chip_top_level(design, std::string(std::ranges::find(rtl_sources(), kChipSource, &RtlSource::path)->text));
+  const auto is_top = [&](const RtlSource& source) { return source.path.ends_with(chip_module(design) + ".sv"); };
+  return chip_top_level(design, std::string(std::ranges::find_if(rtl_sources(), is_top)->text));
 }
 
 }  // namespace hardwire

@@ -8,7 +8,7 @@
 
 namespace hardwire {
 
-HexFile::HexFile(const RomSink& sink, const std::string& name) : path_(sink.folder / (name + ".hex")) {
+HexFile::HexFile(const RomSink& sink, const std::string& name) : path_(sink.folder / (sink.prefix + name + ".hex")) {
   if (sink.signatures != nullptr) {
     signature_ = &sink.signatures->of(name);
   } else {

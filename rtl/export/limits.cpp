@@ -14,6 +14,7 @@
 #include "models/support/text.h"
 #include "models/timing/pipelining.h"
 #include "rtl/export/command.h"
+#include "rtl/export/links.h"
 
 namespace hardwire {
 namespace {
@@ -22,33 +23,29 @@ constexpr int kMaxConstants = 1 << RtlOperation::kConstantBits;
 constexpr const char* kMoreStages = "a larger fabric.stages";
 constexpr const char* kFewerStages = "a smaller fabric.stages";
 
-[[noreturn]] void refuse(const std::string& found, const std::string& supported, const std::string& hint = "") {
-  throw InputError(fmt::format("{}, but the RTL supports {}", found, supported), hint);
-}
-
 void check_memory(const std::string& what, Memory found, Memory built) {
   if (found == built) return;
-  refuse(fmt::format("the memory of {} is {}", what, kMemoryNames[static_cast<int>(found)]),
-         fmt::format("only {}", kMemoryNames[static_cast<int>(built)]),
-         found == Memory::kOffDie ? "--set weights.memory=rom" : "");
+  refuse_rtl(fmt::format("the memory of {} is {}", what, kMemoryNames[static_cast<int>(found)]),
+             fmt::format("only {}", kMemoryNames[static_cast<int>(built)]),
+             found == Memory::kOffDie ? "--set weights.memory=rom" : "");
 }
 
 void check_op(const Instruction& step) {
-  if (step.chunked) refuse(step.name + " attends in chunks", "only full attention and sliding windows");
+  if (step.chunked) refuse_rtl(step.name + " attends in chunks", "only full attention and sliding windows");
   if (step.top_positions > 0) {
-    refuse(fmt::format("{} reads only its top {} positions", step.name, step.top_positions),
-           "only attention to every visible position");
+    refuse_rtl(fmt::format("{} reads only its top {} positions", step.name, step.top_positions),
+               "only attention to every visible position");
   }
   if (std::ranges::count(kOpsWithRtl, step.opcode) > 0) return;
   std::vector<std::string> built;
   for (const Opcode opcode : kOpsWithRtl) built.emplace_back(op_info(opcode).name);
-  refuse(fmt::format("the op of {} is {}", step.name, op_info(step.opcode).name), "only " + join(built, ", "));
+  refuse_rtl(fmt::format("the op of {} is {}", step.name, op_info(step.opcode).name), "only " + join(built, ", "));
 }
 
 // A unit indexes its constants or states by one field of the command, and its ROMs and SRAMs cannot be empty.
 void check_count(int stage, const char* things, int64_t count) {
   const std::string what = fmt::format("the number of {} in stage {}", things, stage);
-  if (count == 0) refuse(what + " is 0", "only stages with at least 1", kFewerStages);
+  if (count == 0) refuse_rtl(what + " is 0", "only stages with at least 1", kFewerStages);
   check_rtl_limit(what, count, kMaxConstants, kMoreStages);
 }
 
@@ -59,20 +56,21 @@ void check_uniform(std::span<const Instruction> steps, Opcode opcode, const char
   const auto first = std::ranges::find(steps, opcode, &Instruction::opcode);
   for (const Instruction& step : steps) {
     if (step.opcode != opcode || value_of(step) == value_of(*first)) continue;
-    refuse(fmt::format("{} is {} in {} and {} in {}", what, value_of(*first), first->name, value_of(step), step.name),
-           fmt::format("only one for each {}", scope));
+    refuse_rtl(
+        fmt::format("{} is {} in {} and {} in {}", what, value_of(*first), first->name, value_of(step), step.name),
+        fmt::format("only one for each {}", scope));
   }
 }
 
 // A unit works on a whole row of the wide store at once, so a row must hold a whole number of heads.
 void check_head_dim(const Design& design, int head_dim) {
   if (head_dim < 2 || !std::has_single_bit(static_cast<unsigned>(head_dim))) {
-    refuse(fmt::format("the model's head_dim is {}", head_dim), "only powers of two from 2 up");
+    refuse_rtl(fmt::format("the model's head_dim is {}", head_dim), "only powers of two from 2 up");
   }
   if (head_dim > design.arch.vector.width) {
-    refuse(fmt::format("vector.width is {}", design.arch.vector.width),
-           fmt::format("no less than the model's head_dim, {}", head_dim),
-           fmt::format("--set vector.width={}", head_dim));
+    refuse_rtl(fmt::format("vector.width is {}", design.arch.vector.width),
+               fmt::format("no less than the model's head_dim, {}", head_dim),
+               fmt::format("--set vector.width={}", head_dim));
   }
 }
 
@@ -95,13 +93,13 @@ void check_mixtures(std::span<const Instruction> steps) {
     }
     is_routed = is_routed || (route != nullptr && step.waits);
     if (step.experts > 0 && !is_routed) {
-      refuse(step.name + " waits for no route in its stage", "only experts that follow their route");
+      refuse_rtl(step.name + " waits for no route in its stage", "only experts that follow their route");
     }
     if (route == nullptr) continue;
     if (step.opcode == Opcode::kCombine &&
         (!has_logits || step.inputs[1] != route->inputs[1] || step.router != route->router)) {
-      refuse(fmt::format("{} differs from {} in its logits or its router", step.name, route->name),
-             "only the weights of the route before");
+      refuse_rtl(fmt::format("{} differs from {} in its logits or its router", step.name, route->name),
+                 "only the weights of the route before");
     }
     if (step.output == route->inputs[1]) has_logits = false;
   }
@@ -114,9 +112,9 @@ void check_forwarded(const Design& design, int reader, int stage_end) {
   if (stored.route < 0) return;
   for (int index = stored.route + 1; index < stage_end && (index <= reader || !steps[index].waits); ++index) {
     if (steps[index].output != stored.buffer || steps[index].opcode == Opcode::kRoute) continue;
-    refuse(fmt::format("{} overwrites the input of {} before {} has read it", steps[index].name,
-                       steps[stored.route].name, steps[reader].name),
-           "only a route whose input lasts as long as its result");
+    refuse_rtl(fmt::format("{} overwrites the input of {} before {} has read it", steps[index].name,
+                           steps[stored.route].name, steps[reader].name),
+               "only a route whose input lasts as long as its result");
   }
 }
 
@@ -124,47 +122,55 @@ void check_forwarded(const Design& design, int reader, int stage_end) {
 void check_expert_widths(const Design& design, const Instruction& step, int block_run) {
   const int width = design.program.buffers[step.output].width, row = design.arch.vector.width;
   if (block_run != width && block_run % kBlockSize != 0) {
-    refuse(fmt::format("each expert's part of {} is {} wide", step.name, block_run),
-           fmt::format("only multiples of {}", kBlockSize));
+    refuse_rtl(fmt::format("each expert's part of {} is {} wide", step.name, block_run),
+               fmt::format("only multiples of {}", kBlockSize));
   }
   if (step.opcode == Opcode::kCombine && width % row != 0) {
-    refuse(fmt::format("the result of {} is {} wide", step.name, width),
-           fmt::format("only multiples of vector.width, which is {}", row),
-           width % kBlockSize == 0 ? fmt::format("--set vector.width={}", std::gcd(width, row)) : "");
+    refuse_rtl(fmt::format("the result of {} is {} wide", step.name, width),
+               fmt::format("only multiples of vector.width, which is {}", row),
+               width % kBlockSize == 0 ? fmt::format("--set vector.width={}", std::gcd(width, row)) : "");
   }
 }
 
 }  // namespace
 
+void refuse_rtl(const std::string& found, const std::string& supported, const std::string& hint) {
+  throw InputError(fmt::format("{}, but the RTL supports {}", found, supported), hint);
+}
+
 void check_rtl_limit(const std::string& what, int64_t value, int64_t most, const std::string& hint) {
-  if (value > most) refuse(fmt::format("{} is {}", what, with_commas(value)), "at most " + with_commas(most), hint);
+  if (value > most) refuse_rtl(fmt::format("{} is {}", what, with_commas(value)), "at most " + with_commas(most), hint);
 }
 
 void check_has_rtl(const Design& design) {
   constexpr int kMaxWaveTokens = 1 << kRtlTagBits;
   const Architecture& arch = design.arch;
   const Program& program = design.program;
-  check_rtl_limit("die.count", arch.die.count, 1, "--set die.count=1");
-  if (arch.has_kv_memory()) refuse("the KV lies beside the die", "only SRAM on the die", "--set kv.memory=sram");
-  if (arch.kv.host_gbytes > 0) refuse("kv.host_gbytes is above 0", "no spilling", "--set kv.host_gbytes=0");
-  if (arch.has_lora()) refuse("lora.rank is above 0", "no LoRA unit", "--set lora.rank=0");
-  if (arch.proposed_tokens() > 0) refuse("the chip speculates", "no speculation", "--set speculation.method=none");
+  check_rtl_limit("die.count", arch.die.count, 2, "--set die.count=2");
+  if (arch.die.count == 2) check_links(design);
+  if (arch.has_kv_memory()) refuse_rtl("the KV lies beside the die", "only SRAM on the die", "--set kv.memory=sram");
+  if (arch.kv.host_gbytes > 0) refuse_rtl("kv.host_gbytes is above 0", "no spilling", "--set kv.host_gbytes=0");
+  if (arch.has_lora()) refuse_rtl("lora.rank is above 0", "no LoRA unit", "--set lora.rank=0");
+  if (arch.proposed_tokens() > 0) refuse_rtl("the chip speculates", "no speculation", "--set speculation.method=none");
   if (arch.technology.rated_clock_mhz > kRtlClockMhz) {
-    refuse(
+    refuse_rtl(
         fmt::format("technology.rated_clock_mhz is {}, which needs deeper pipelines", arch.technology.rated_clock_mhz),
         fmt::format("at most {}", kRtlClockMhz), fmt::format("--set technology.rated_clock_mhz={}", kRtlClockMhz));
   }
-  std::ranges::for_each(program.instructions, check_op);
+  for (const Instruction& step : program.instructions) {
+    if (arch.die.group == 1 || !is_built_collective(step)) check_op(step);
+  }
   for (const Matrix& matrix : program.matrices) check_memory("matrix " + matrix.name, matrix.memory, Memory::kRom);
   for (const Gain& gain : program.gains) check_memory("gain " + gain.name, gain.memory, Memory::kRom);
   for (const Instruction& step : program.instructions) {
     if (step.state >= 0) check_memory(step.name + "'s state", program.states[step.state].memory, Memory::kSram);
     if (step.opcode != Opcode::kAttention) continue;
     // A KV bank takes the whole query in one cycle, with a multiplier for each channel.
-    if (const int width = program.buffers[step.output].width; width > arch.kv.multipliers) {
-      refuse(fmt::format("kv.multipliers is {}", arch.kv.multipliers),
-             fmt::format("no fewer than the {} query channels of {}", width, step.name),
-             fmt::format("--set kv.multipliers={}", width));
+    const int width = step.split == Split::kNone ? program.buffers[step.output].width : step.share;
+    if (width > arch.kv.multipliers) {
+      refuse_rtl(fmt::format("kv.multipliers is {}", arch.kv.multipliers),
+                 fmt::format("no fewer than the {} query channels of {}", width, step.name),
+                 fmt::format("--set kv.multipliers={}", width));
     }
   }
   constexpr int kMaxSlots = 256, kMaxKvTokens = 1 << 22;
@@ -181,8 +187,8 @@ void check_sequencer(const Design& design, int stage) {
   // The sequencer only counts a token's finished instructions, so what a prompt token skips must come last.
   const auto late = std::ranges::is_sorted_until(steps, {}, &Instruction::only_to_sample);
   if (late != steps.end()) {
-    refuse(fmt::format("prompt tokens skip {} and run {}", (late - 1)->name, late->name),
-           "only skipping the end of a program");
+    refuse_rtl(fmt::format("prompt tokens skip {} and run {}", (late - 1)->name, late->name),
+               "only skipping the end of a program");
   }
   check_mixtures(steps);
   const Stage& own = design.stages[stage];
@@ -202,11 +208,11 @@ void check_tile_unit(const Design& design, int stage) {
     if (step.unit != Unit::kTiles) continue;
     const Matrix& matrix = design.program.matrices[step.constant];
     if (matrix.copies != std::max(step.experts, 1)) {
-      refuse(fmt::format("matrix {} has {} copies", matrix.name, matrix.copies), "only a copy for each expert");
+      refuse_rtl(fmt::format("matrix {} has {} copies", matrix.name, matrix.copies), "only a copy for each expert");
     }
     const int width = design.program.buffers[step.inputs[0]].width;
     if (input_widths.try_emplace(step.constant, width).first->second != width) {
-      refuse(fmt::format("matrix {} takes inputs of two widths", matrix.name), "only one for each stage");
+      refuse_rtl(fmt::format("matrix {} takes inputs of two widths", matrix.name), "only one for each stage");
     }
   }
   // A command holds only a weight's total bits, which the unit splits into full planes and a remainder.
@@ -216,11 +222,11 @@ void check_tile_unit(const Design& design, int stage) {
   for (const int index : indices) {
     const Matrix& matrix = design.program.matrices[index];
     if (matrix.trellis != design.arch.weights.trellis)
-      refuse(fmt::format("matrix {} is no trellis code", matrix.name), "only trellis codes with weights.trellis");
+      refuse_rtl(fmt::format("matrix {} is no trellis code", matrix.name), "only trellis codes with weights.trellis");
     for (size_t plane = 0; plane + 1 < matrix.planes.size(); ++plane) {
       if (matrix.planes[plane] == code_bits) continue;
-      refuse(fmt::format("plane {} of matrix {} has {} bits", plane, matrix.name, matrix.planes[plane]),
-             fmt::format("only {}, the stage's widest, in every plane but the last", code_bits));
+      refuse_rtl(fmt::format("plane {} of matrix {} has {} bits", plane, matrix.name, matrix.planes[plane]),
+                 fmt::format("only {}, the stage's widest, in every plane but the last", code_bits));
     }
   }
 }
@@ -238,18 +244,19 @@ void check_vector_unit(const Design& design, int stage) {
     if (step.unit != Unit::kVector) continue;
     const int own_head_dim = step.opcode == Opcode::kHeadNorm ? program.gains[step.constant].width : step.head_dim;
     if (own_head_dim != 0 && own_head_dim != head_dim) {
-      refuse(fmt::format("head_dim is {} in {}", own_head_dim, step.name),
-             fmt::format("only the model's largest, {}, in the vector unit", head_dim));
+      refuse_rtl(fmt::format("head_dim is {} in {}", own_head_dim, step.name),
+                 fmt::format("only the model's largest, {}, in the vector unit", head_dim));
     }
     if (step.opcode == Opcode::kGlu && program.buffers[step.inputs[0]].width != program.buffers[step.output].width) {
-      refuse(fmt::format("the gate of {} is a single value", step.name), "only a gate for each channel");
+      refuse_rtl(fmt::format("the gate of {} is a single value", step.name), "only a gate for each channel");
     }
     if (step.opcode == Opcode::kRoute && step.constant >= 0 && !step.router.sigmoid) {
-      refuse(step.name + " adds a bias to a softmax's logits", "only a bias on sigmoid scores");
+      refuse_rtl(step.name + " adds a bias to a softmax's logits", "only a bias on sigmoid scores");
     }
     check_expert_widths(design, step, block_runs[&step - program.instructions.data()]);
     if (step.opcode == Opcode::kEmbed && !program.matrices[step.constant].from.bias.empty()) {
-      refuse(fmt::format("matrix {} has a bias", program.matrices[step.constant].name), "only embeddings without one");
+      refuse_rtl(fmt::format("matrix {} has a bias", program.matrices[step.constant].name),
+                 "only embeddings without one");
     }
   }
   check_uniform(steps, Opcode::kClampedSwiglu, "the limit", "stage",

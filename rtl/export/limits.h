@@ -10,7 +10,7 @@
 
 namespace hardwire {
 
-// What rules out all of the RTL: several dies, deeper pipelines, an op that no unit implements, or data in another
+// What rules out all of the RTL: over two dies, deeper pipelines, an op that no unit implements, or data in another
 // memory.
 void check_has_rtl(const Design& design);
 
@@ -19,6 +19,9 @@ void check_sequencer(const Design& design, int stage);
 void check_tile_unit(const Design& design, int stage);
 void check_vector_unit(const Design& design, int stage);
 void check_attention_unit(const Design& design, int stage);
+
+// "the KV lies beside the die, but the RTL supports only SRAM on the die".
+[[noreturn]] void refuse_rtl(const std::string& found, const std::string& supported, const std::string& hint = "");
 
 // Refuses a value above `most`: "fabric.wave_tokens is 128, but the RTL supports at most 64".
 void check_rtl_limit(const std::string& what, int64_t value, int64_t most, const std::string& hint);

@@ -42,6 +42,7 @@ struct RomSink {
   explicit RomSink(RomSignatures& signed_roms) : signatures(&signed_roms) {}
 
   std::filesystem::path folder;
+  std::string prefix;  // Of each file's name.
   RomSignatures* signatures = nullptr;
 };
 

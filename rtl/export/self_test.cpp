@@ -3,10 +3,13 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <bit>
 #include <string>
 #include <vector>
 
 #include "models/image/tile_roms.h"
+#include "rtl/export/die_share.h"
+#include "rtl/export/links.h"
 
 namespace hardwire {
 namespace {
@@ -18,6 +21,7 @@ std::vector<RomSignature> stage_chain(const Design& design, const Rom& rom, int 
   RomSignatures signatures;
   write_tile_unit_roms(design, rom, stage, RomSink(signatures));
   write_vector_unit_roms(design, rom, stage, RomSink(signatures));
+  write_collective_rom(design, rom, stage, RomSink(signatures));
 
   std::vector<RomSignature> chain;
   const auto add = [&](const std::string& name) { chain.push_back(signatures.of(name)); };
@@ -36,6 +40,7 @@ std::vector<RomSignature> stage_chain(const Design& design, const Rom& rom, int 
   for (const char* name : {"tiles_factors", "tiles_biases"}) add(fmt::format("stage{}_{}", stage, name));
   for (const char* name : {"embedding_weights", "embedding_factors", "embedding_levels"}) add(name);
   for (const char* name : {"gain_directory", "gains"}) add(fmt::format("stage{}_{}", stage, name));
+  add("sum_factors");
   return chain;
 }
 
@@ -44,16 +49,22 @@ std::vector<RomSignature> stage_chain(const Design& design, const Rom& rom, int 
 SelfTest expected_self_test(const Design& design, const Rom& rom) {
   SelfTest test;
   int64_t most_slices = 0;
-  for (int stage = 0; stage < std::ssize(design.stages); ++stage) {
-    for (RomSignature& own : stage_chain(design, rom, stage)) {
-      if (own.slices == 0) continue;
-      most_slices = std::max(most_slices, own.slices);
-      own.add(test.signature);
-      test.signature = own.value;
-      ++test.roms;
+  for (int rank = 0; rank < design.arch.die.group; ++rank) {
+    const DieShare share(design, rank, &rom);
+    uint32_t signature = 0;
+    for (int stage = 0; stage < std::ssize(design.stages); ++stage) {
+      for (RomSignature& own : stage_chain(share.design(), share.rom(), stage)) {
+        if (own.slices == 0) continue;
+        most_slices = std::max(most_slices, own.slices);
+        own.add(signature);
+        signature = own.value;
+        ++test.roms;
+      }
     }
+    test.signature = std::rotl(test.signature, 1) ^ signature;  // Each die of a group has a chain of its own.
   }
   test.cycles = most_slices + test.roms + kHandOverCycles;
+  if (design.arch.die.count > 1) test.cycles += 2 * wire_timing(design).sideband_cycles;
   return test;
 }
 

@@ -8,6 +8,7 @@
 #include "rtl/export/command.h"
 #include "rtl/export/hex_file.h"
 #include "rtl/export/limits.h"
+#include "rtl/export/links.h"
 #include "rtl/export/stage_stores.h"
 
 namespace hardwire {
@@ -24,6 +25,7 @@ RtlInstruction program_word(const Design& design, const StageStores& stores, int
                       .only_to_sample = instruction.only_to_sample ? 1 : 0,
                       .operation = rtl_operation(design, index),
                       .result = instruction.output < 0 ? 0 : stores.addresses.at(instruction.output)};
+  word.result += sent_format_bits(design, index);
   for (int i = 0; i < std::ssize(instruction.inputs); ++i)
     word.operands.at(i) = stores.addresses.at(stored_operand(design, index, i).buffer);
   return word;
@@ -60,11 +62,11 @@ RtlParameters stage_parameters(const Design& design, int stage) {
           {"Pages", design.kv.pages}};
 }
 
-void write_stage_programs(const Design& design, int stage, const std::filesystem::path& folder) {
+void write_stage_programs(const Design& design, int stage, const RomSink& sink) {
   const std::span<const Instruction> instructions = design.instructions_of(stage);
   const StageStores stores(design, stage);
   for (int unit = 0; unit < unit_count(design, stage); ++unit) {
-    HexFile file(folder, fmt::format("stage{}_program{}", stage, unit));
+    HexFile file(sink, fmt::format("stage{}_program{}", stage, unit));
     int after = 0;
     for (int step = 0; step < std::ssize(instructions); ++step) {
       const Instruction& instruction = instructions[step];

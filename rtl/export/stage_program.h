@@ -1,8 +1,6 @@
 // The parameters of rtl/chip/stage.sv for a design, and the program ROM of each of a stage's units.
 #pragma once
 
-#include <filesystem>
-
 #include "rtl/export/units.h"
 
 namespace hardwire {
@@ -10,6 +8,6 @@ namespace hardwire {
 // Throws an InputError for a stage beyond the RTL's limits.
 RtlParameters stage_parameters(const Design& design, int stage);
 
-void write_stage_programs(const Design& design, int stage, const std::filesystem::path& folder);
+void write_stage_programs(const Design& design, int stage, const RomSink& sink);
 
 }  // namespace hardwire

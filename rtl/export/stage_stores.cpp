@@ -7,6 +7,7 @@
 #include "models/support/integers.h"
 #include "rtl/export/command.h"
 #include "rtl/export/limits.h"
+#include "rtl/export/links.h"
 
 namespace hardwire {
 
@@ -35,7 +36,8 @@ StageStores::StageStores(const Design& design, int stage) {
 
   const int64_t values = std::max(wide_stride, block_stride) * design.arch.fabric.wave_tokens;
   check_rtl_limit(fmt::format("the size of stage {}'s buffers times fabric.wave_tokens", stage), values,
-                  (int64_t{1} << kRtlAddressBits) - 1, "a smaller fabric.wave_tokens");
+                  (int64_t{1} << (design.arch.die.count > 1 ? kFormatLsb : kRtlAddressBits)) - 1,
+                  "a smaller fabric.wave_tokens");
 }
 
 }  // namespace hardwire

@@ -30,6 +30,6 @@ RtlParameters router_parameters(const Design& design, int stage);
 void write_tile_unit_roms(const Design& design, const Rom& rom, int stage, const RomSink& sink);
 void write_vector_unit_roms(const Design& design, const Rom& rom, int stage, const RomSink& sink);
 void write_router_rom(const Design& design, const Rom& rom, int stage, const RomSink& sink);
-void write_attention_unit_roms(const Design& design, const Rom& rom, int stage, const std::filesystem::path& folder);
+void write_attention_unit_roms(const Design& design, const Rom& rom, int stage, const RomSink& sink);
 
 }  // namespace hardwire

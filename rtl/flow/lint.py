@@ -9,7 +9,7 @@ import tempfile
 from pathlib import Path
 
 from harnesses import read_harnesses
-from sources import UNITS, paths_for, roots
+from sources import LINKS, UNITS, paths_for, roots
 
 # A harness ignores some outputs, leaves macros hollow, and reads the reset in its properties.
 HARNESS_WAIVERS = ["-Wno-UNUSED", "-Wno-UNDRIVEN", "-Wno-SYNCASYNCNET"]
@@ -22,7 +22,7 @@ def lint(top: str, paths: list[Path], *options: str) -> int:
 def main() -> int:
     status = 0
     with tempfile.TemporaryDirectory() as scratch:
-        for top in [*roots(), *UNITS]:
+        for top in [*roots(), *UNITS, *LINKS]:
             status |= lint(top, paths_for(top, Path(scratch)))
         for harness in read_harnesses().values():
             status |= lint(harness.path.stem, harness.paths(Path(scratch)), *HARNESS_WAIVERS)

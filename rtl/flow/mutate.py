@@ -20,9 +20,11 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from mutations import Mutation, mutations_of
-from sources import FILES, ROOT, RTL, UNITS, folder_of, needed_by, paths_for, roots
+from sources import FILES, LINKS, ROOT, RTL, UNITS, folder_of, needed_by, paths_for, roots
 
 FLOOR = 0.95
+# These have some logic that only a chip of two dies uses.
+SERVE_LINKS = ("tile_unit", "stage", "stage_top", "dispatcher", "rom_macro")
 TEXTS = {name: path.read_text() for name, path in FILES.items()}
 
 
@@ -43,9 +45,12 @@ def plan(seed: int) -> Iterator[Mutation]:
 
 def programs_for(module: str) -> list[str]:
     """The test programs that run a module, the quickest first. A unit's own tests must catch the faults in it."""
+    if folder_of(module) == "links":
+        return ["tests_rtl_links"]
     programs = ["tests_sim_verilated"] if module in ("handshake_checker", "rom_macro") else []
     programs += [f"rtl_{unit}_test" for unit in UNITS if module in needed_by(unit)]
-    return programs or ["tests_rtl_chip"]
+    programs = programs or ["tests_rtl_chip"]
+    return [*programs, "tests_rtl_links"] if module in SERVE_LINKS else programs
 
 
 class Sandbox:
@@ -104,7 +109,8 @@ class Sandbox:
 
     def compiles(self, module: str, text: str) -> bool:
         """With Verilator's default warnings as errors, which refuse a fault that only changes a width."""
-        top = next(name for name in [*UNITS, "front_end", "stage", *roots()] if module in needed_by(name))
+        tops = [*UNITS, "front_end", "stage", *LINKS, *roots()]
+        top = next(name for name in tops if module in needed_by(name))
         copy = self.folder / FILES[module].name
         copy.write_text(text)
         files = [copy if file == FILES[module] else file for file in paths_for(top, self.folder)]

@@ -13,6 +13,8 @@ RTL = ROOT / "rtl"
 FILES = {path.stem: path for path in sorted(RTL.rglob("*.sv"))}
 # The modules that the tests also build alone, the quickest first.
 UNITS = ["sampler_unit", "vector_unit", "tile_unit", "attention_unit"]
+# The modules of rtl/links that are also linted alone, since no example design builds them all.
+LINKS = ["link_port", "wave_sender", "wave_receiver", "token_sender", "stage_links"]
 # The generated packages, each with its generator in rtl/spec.
 GENERATED = {"hardwire_registers_pkg": "generate.py", "isa_pkg": "generate_isa.py"}
 

@@ -13,6 +13,7 @@
 #include "models/timing/dispatch.h"
 #include "models/timing/instruction_cost.h"
 #include "rtl/export/chip.h"
+#include "rtl/export/limits.h"
 #include "sim/card/controller.h"
 #include "sim/card/core.h"
 #include "sim/kernel/kernel.h"
@@ -29,6 +30,7 @@ void check_can_run(const Design& design) {
     throw InputError(fmt::format("power.cap_w is {:g}, but the RTL has no throttle", design.arch.power.cap_w),
                      "--rtl with a list of units, or compile with --set power.cap_w=none");
   }
+  if (design.arch.die.count > 1) check_whole_cycles(design);
   const int64_t prompt_words = int64_t{design.arch.host.slots} * design.kv.pages * design.kv.page_tokens;
   if (prompt_words > kMaxPromptWords) {
     throw InputError(fmt::format("host.slots times kv.tokens is {}, but the whole chip runs as RTL with at most {}",
@@ -51,13 +53,14 @@ class Bridge : public Controller {
   SC_HAS_PROCESS(Bridge);
 
   Bridge(const sc_core::sc_module_name& name, const Design& design, RtlModel& model, double stall_share,
-         int64_t busy_cycles, uint64_t seed)
+         int64_t busy_cycles, uint64_t seed, WireCounts& wire_counts)
       : Controller(name, design.arch),
         model_(model),
         period_(clock_period(design)),
         watchdog_cycles_(std::max(2 * most_token_cycles(design), busy_cycles)),
         stall_share_(stall_share),
         random_(seed) {
+    if (design.arch.die.count > 1) wires_.emplace(design, model, wire_counts);
     SC_METHOD(run_cycle);
     sensitive << edge_;
     dont_initialize();
@@ -91,19 +94,22 @@ class Bridge : public Controller {
     offering_ = false;
     access_valid_.set(0);
     answer_valid_.set(0);
+    if (wires_) wires_->clear();
     model_.reset();
   }
 
   void run_cycle() {
     try {
       drive();
+      if (wires_) wires_->drive();
       model_.eval();
+      if (wires_) wires_->collect();
       collect();
       model_.tick();
     } catch (const RtlFailure&) {
       return Kernel::fail();
     }
-    if (!accesses_.empty()) cycles_left_ = std::max(cycles_left_, watchdog_cycles_);
+    if (!accesses_.empty() || (wires_ && wires_->active())) cycles_left_ = std::max(cycles_left_, watchdog_cycles_);
     if (--cycles_left_ > 0) edge_.notify(period_);
   }
 
@@ -171,6 +177,7 @@ class Bridge : public Controller {
   int64_t cycles_left_ = 0;
   sc_core::sc_event edge_;
 
+  std::optional<LinkWires> wires_;
   const double stall_share_;
   Random random_;
   std::deque<Access> accesses_;
@@ -183,9 +190,11 @@ class Bridge : public Controller {
 
 RtlChip::RtlChip(const Design& design, const Rom& rom, const RtlOptions& options)
     : design_(design), seed_(options.seed) {
+  check_has_rtl(design);
   check_can_run(design);
   // The top level comes last in its source set, and may be a copy from $HARDWIRE_RTL.
-  const RtlModule module{.name = kChipModule, .text = chip_top_level(design, source_set({kChipModule}).back().text)};
+  const RtlModule module{.name = chip_module(design),
+                         .text = chip_top_level(design, source_set({chip_module(design)}).back().text)};
   const TempFolder scratch;
   RtlOptions own = options;
   if (own.rom_folder.empty()) write_chip_roms(design, &rom, own.rom_folder = scratch.path());
@@ -195,12 +204,13 @@ RtlChip::RtlChip(const Design& design, const Rom& rom, const RtlOptions& options
 
 void RtlChip::reset() {
   for (const char* valid : {"access_valid_i", "answer_valid_i"}) model_->port(valid).set(0);
+  if (design_.arch.die.count > 1) LinkWires::quieten(*model_);
   model_->reset();
 }
 
 CardMaker RtlChip::card(double stall_share, int64_t busy_cycles) {
   return [this, stall_share, busy_cycles] {
-    return std::make_unique<Bridge>("bridge", design_, *model_, stall_share, busy_cycles, seed_);
+    return std::make_unique<Bridge>("bridge", design_, *model_, stall_share, busy_cycles, seed_, wire_counts_);
   };
 }
 

@@ -7,6 +7,7 @@
 #include <cstdint>
 
 #include "sim/system/system.h"
+#include "sim/verilated/link_wires.h"
 #include "sim/verilated/model.h"
 
 namespace hardwire {
@@ -25,11 +26,14 @@ class RtlChip {
   // Call between one System and the next, since a System may leave the chip and its bus in any state.
   void reset();
 
+  const WireCounts& wire_counts() const { return wire_counts_; }  // Of the latest System, between two dies.
+
   RtlModel& model() { return *model_; }
 
  private:
   const Design& design_;
   uint64_t seed_;
+  WireCounts wire_counts_;
   std::unique_ptr<RtlModel> model_;
 };
 

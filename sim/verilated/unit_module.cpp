@@ -5,6 +5,10 @@
 namespace hardwire {
 
 RtlModule unit_module(const Design& design, int stage, Unit unit) {
+  if (design.arch.die.group > 1) {
+    refuse_rtl("die.group is above 1", "no units in lockstep on a group of dies",
+               "--rtl chip, or compile with --set die.group=1");
+  }
   check_has_rtl(design);
   switch (unit) {
     case Unit::kTiles: return {"tile_unit", tile_unit_parameters(design, stage)};

@@ -244,6 +244,11 @@ CommandResult generate(const RunOptions& options) {
   if (options.adapter)
     done.notes += fmt::format("[the adapter loaded in {} ms on the simulated link]\n", figure(load_ms));
   done.notes += self_test_note;
+  if (rtl.chip && design.arch.die.count > 1) {
+    done.notes +=
+        fmt::format("[{} packets crossed the link, and {} were damaged]\n",
+                    with_commas(rtl.chip->wire_counts().packets), with_commas(rtl.chip->wire_counts().damaged));
+  }
   if (rtl.lockstep) {
     done.notes +=
         fmt::format("[the RTL matched the model in all {} instructions]\n", with_commas(rtl.lockstep->compared()));

@@ -5,6 +5,7 @@
 module tile_drain
   import isa_pkg::*;
   import hardwire_pkg::*;
+  import tile_pkg::*;
 #(
   parameter int unsigned Stage = 0,
   parameter int unsigned Sums = 48,  // The sums of one pass.
@@ -47,7 +48,6 @@ module tile_drain
   output rom_test_t                     test_o
 );
 
-  localparam int unsigned ScaleCycles = 4;
   localparam int unsigned OffsetBits = $clog2(Width) + ChunkBits;
 
   logic draining_q, narrow_q, last_q, biased_q;

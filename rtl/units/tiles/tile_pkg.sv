@@ -6,5 +6,6 @@ package tile_pkg;
 
   // From a pass's last cycle at a tile's inputs to its sums at the outputs.
   localparam int unsigned TileCycles = 6;
+  localparam int unsigned ScaleCycles = 4;  // The latency of row_scale.
 
 endpackage

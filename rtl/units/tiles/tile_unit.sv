@@ -19,6 +19,7 @@ module tile_unit
   parameter int unsigned Experts = 3,  // 0 in a stage without any.
   parameter int unsigned ActiveExperts = 2,  // At least 1.
   parameter int unsigned Trellis = 1,  // 0 leaves the trellis decoders out.
+  parameter bit GivesSums = 1,  // 0 leaves `sums_o` at zero.
   // The stage's matrices: their number with all copies, their widest plane, the most input blocks and output groups.
   parameter int unsigned Matrices = 7,
   parameter int unsigned CodeBits = 3,
@@ -48,6 +49,8 @@ module tile_unit
   output wide_t [Width-1:0] write_data_o,
   input  rom_test_t         test_i,
   output rom_test_t         test_o,
+
+  output logic [Width-1:0][63:0] sums_o,  // With a write: its values' unrounded sums, for an all-reduce.
 
   input  logic [ActiveExperts-1:0][index_bits(Experts)-1:0] experts_i  // Of the offered command's token.
 );
@@ -260,6 +263,15 @@ module tile_unit
     .test_i(grid_test),
     .test_o
   );
+
+  if (GivesSums) begin : gen_sums
+    logic [Lanes-1:0][SumBits-1:0] written;
+
+    delay_line #(.Bits($bits(sums)), .Cycles(ScaleCycles)) u_sum_delay (.clk_i, .data_i(sums), .data_o(written));
+    always_comb for (int i = 0; i < Width; i++) sums_o[i] = i < Lanes ? 64'(signed'(written[i%Lanes])) : '0;
+  end else begin : gen_no_sums
+    assign sums_o = $bits(sums_o)'(0);
+  end
 
   // The head's sorters. An OpHead command stays in the registers above until `done_o`.
   logic candidate_valid, last_candidate;

@@ -84,7 +84,7 @@ TEST_F(RtlLimits, SettingsAreNamedWithTheirValueAndLimit) {
   design_.arch.fabric.wave_tokens = 128;
   expect_refusal("fabric.wave_tokens is 128, but the RTL supports at most 64\n--set fabric.wave_tokens=64");
   design_.arch.die.count = 4;
-  expect_refusal("die.count is 4, but the RTL supports at most 1");
+  expect_refusal("die.count is 4, but the RTL supports at most 2");
   design_.arch.technology.rated_clock_mhz = 1200;
   expect_refusal("rated_clock_mhz is 1200, which needs deeper pipelines, but the RTL supports at most 1000");
   design_.arch.kv.multipliers = 32;
