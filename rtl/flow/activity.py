@@ -31,7 +31,9 @@ class Port:
 def ports_of(verilog: str, module: str) -> list[Port]:
     body = re.split(rf"\bmodule {module} ?\(", verilog)[1].split("endmodule")[0]
     declared = re.findall(r"^\s*(input|output) (?:signed )?(?:\[(\d+):(\d+)\] )?(\w+) ?;", body, re.MULTILINE)
-    return [Port(name, way == "input", abs(int(left or 0) - int(right or 0)) + 1) for way, left, right, name in declared]
+    return [
+        Port(name, way == "input", abs(int(left or 0) - int(right or 0)) + 1) for way, left, right, name in declared
+    ]
 
 
 def value(drive: Drive, bits: int, cycle: int, seed: str) -> int:
@@ -148,7 +150,9 @@ endmodule
 """
 
 
-def simulate(module: str, drives: dict[str, Drive], period_ps: float, models: list[Path], kit: Kit, folder: Path) -> str:
+def simulate(
+    module: str, drives: dict[str, Drive], period_ps: float, models: list[Path], kit: Kit, folder: Path
+) -> str:
     """Writes activity.vcd, and returns the simulator's output. An input that `drives` does not name is random."""
     ports = [port for port in ports_of((folder / "reference.v").read_text(), module) if port.name != "clk_i"]
     inputs = [port for port in ports if port.is_input]

@@ -89,7 +89,11 @@ class BlockFlow:
     def place(self, threads: int) -> None:
         block = self.block
         commands = netlist.mapping(block.module, block.goal, block.booth, self.kit, self.folder)
-        self.step("map", [commands, (self.folder / "abc.script").read_text()], lambda: netlist.write_mapped([*self.elaboration, *commands], self.folder))
+        self.step(
+            "map",
+            [commands, (self.folder / "abc.script").read_text()],
+            lambda: netlist.write_mapped([*self.elaboration, *commands], self.folder),
+        )
         self.openroad("place", threads)
 
     def finish(self, threads: int) -> Result:
@@ -129,8 +133,8 @@ class BlockFlow:
         """For each part and role, its cells, their area, and their energy in a cycle."""
         totals: dict[tuple[str, str], list[float]] = defaultdict(lambda: [0, 0, 0])
         for line in (self.folder / "cells.txt").read_text().splitlines():
-            part, role, um2, watts = line.split()
-            for index, amount in enumerate((1, float(um2), float(watts) * self.block.period_ps)):
+            part, role, area, watts = line.split()
+            for index, amount in enumerate((1, float(area), float(watts) * self.block.period_ps)):
                 totals[part, role][index] += amount
         parts: dict[str, dict[str, dict[str, float]]] = defaultdict(dict)
         for (part, role), (cells, um2, pj) in sorted(totals.items()):

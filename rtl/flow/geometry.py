@@ -50,7 +50,7 @@ def matches(top: str, folder: Path) -> bool:
     drawn, declared = pins_of_cells(layout), pins_of_cells((folder / "cells.cdl").read_text())
 
     def in_drawn_order(call: re.Match[str]) -> str:
-        """netgen pairs the pins of empty cells by their places. Magic leaves out cells without devices, such as taps."""
+        """netgen pairs the pins of empty cells by their places. Magic leaves out taps, which have no devices."""
         name, *nets, cell = call[0].split()
         by_pin = dict(zip(declared[cell], nets, strict=True))
         return " ".join([name, *(by_pin[pin] for pin in drawn[cell]), cell]) if cell in drawn else ""

@@ -14,7 +14,9 @@ LAYERS = [f"M{level}" for level in range(2, 8)], [f"met{level}" for level in ran
 
 options = pya.LoadLayoutOptions()
 options.lefdef_config.dbu = 0.00025
-options.lefdef_config.lef_files = [str(file) for pattern in ("pdk/*lef", "macros/*/rom.lef") for file in BLOCK.parent.glob(pattern)]
+options.lefdef_config.lef_files = [
+    str(file) for pattern in ("pdk/*lef", "macros/*/rom.lef") for file in BLOCK.parent.glob(pattern)
+]
 view = pya.LayoutView()
 view.load_layout(str(BLOCK / "routed.def"), options, False)
 view.clear_layers()

@@ -107,7 +107,7 @@ class Kit:
         units = f"DATABASE MICRONS {process.units_per_um}"
         lefs[0].write_text(re.sub(r"DATABASE MICRONS \d+", units, lefs[0].read_text()))
         rules = unpack(process.extraction_rules, pdk_files, folder) if process.extraction_rules else None
-        cells = {}
+        cells: dict[str, str] = {}
         for library in libraries:
             _, *pieces = re.split(r'\bcell\s*\("?(\w+)"?\)', library.read_text())
             cells.update(zip(pieces[::2], pieces[1::2], strict=True))

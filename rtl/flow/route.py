@@ -21,6 +21,17 @@ from programs import Failure, find
 from sources import ROOT, parameter
 
 MARKER = ".hardwire-route"
+COLUMNS = [
+    "Block",
+    "Cells",
+    "Mapped, µm²",
+    "Routed, µm²",
+    "Period, ps",
+    "Setup slack",
+    "Hold slack",
+    "pJ a cycle",
+    "Faults",
+]
 
 
 def read_export(folder: Path) -> tuple[dict[str, Any], list[Path]]:
@@ -115,12 +126,13 @@ def main() -> bool:
         find(program)
 
     if not arguments.place_only:
-        print("| Block | Cells | Mapped, µm² | Routed, µm² | Period, ps | Setup slack | Hold slack | pJ a cycle | Faults |")
-        print("|---" * 9 + "|", flush=True)
+        print(f"| {' | '.join(COLUMNS)} |\n{'|---' * len(COLUMNS)}|", flush=True)
     passed = True
     for block in blocks:
         steps = BlockFlow(block, sources, kit, output / block.name)
-        steps.macros = [characterized(export / "macros" / name, arguments.pdk_files, output) for name in steps.used(flow["macros"])]
+        steps.macros = [
+            characterized(export / "macros" / name, arguments.pdk_files, output) for name in steps.used(flow["macros"])
+        ]
         (steps.folder / "result.json").unlink(missing_ok=True)
         steps.place(arguments.threads)
         if arguments.place_only:

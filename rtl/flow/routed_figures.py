@@ -130,15 +130,17 @@ def write_technology(constants: dict[str, tuple[float, str]]) -> None:
 def stale_blocks(blocks: dict[str, Result]) -> list[str]:
     """Those that were routed from other logic than the RTL now has."""
     listed = listed_blocks("asap7", DESIGN, PERIOD_PS)
-    stale = []
-    for name, result in blocks.items():
+
+    def is_current(name: str) -> bool:
+        block = listed.get(name)
+        if block is None or block.period_ps != blocks[name]["period_ps"]:
+            return False
         with tempfile.TemporaryDirectory() as scratch:
-            block, folder = listed.get(name), Path(scratch)
-            if block is None or block.period_ps != result["period_ps"]:
-                stale.append(name)
-            elif netlist.write_reference(block.elaboration(paths_for(block.module, folder), folder), folder) != result["logic"]:
-                stale.append(name)
-    return stale
+            folder = Path(scratch)
+            logic = netlist.write_reference(block.elaboration(paths_for(block.module, folder), folder), folder)
+        return bool(logic == blocks[name]["logic"])
+
+    return [name for name in blocks if not is_current(name)]
 
 
 def record(blocks: dict[str, Result], folder: Path) -> None:
@@ -146,12 +148,16 @@ def record(blocks: dict[str, Result], folder: Path) -> None:
     if not found:
         raise Failure(f"{folder} has no routed block\n  try: the --output folder of tools/route")
     for name in stale_blocks(found):
-        raise Failure(f"{name} is not as blocks.toml and the RTL have it\n  try: routing it again, from an export of hc1")
+        raise Failure(
+            f"{name} is not as blocks.toml and the RTL have it\n  try: routing it again, from an export of hc1"
+        )
     for name, result in found.items():
         if faults(result):
             raise Failure(f"{name} is not signed off: {'; '.join(faults(result))}")
     blocks.update(found)
-    RECORD.write_text("{\n" + ",\n".join(f'  "{name}": {json.dumps(blocks[name])}' for name in sorted(blocks)) + "\n}\n")
+    RECORD.write_text(
+        "{\n" + ",\n".join(f'  "{name}": {json.dumps(blocks[name])}' for name in sorted(blocks)) + "\n}\n"
+    )
 
 
 def main() -> bool:

@@ -49,7 +49,9 @@ class Netlist:
 
 def read_library(files: list[Path], folder: Path) -> Library:
     """Unpacks the files into the folder."""
-    texts = {folder / f"cells{index}.lib": read_bytes(file).decode(errors="replace") for index, file in enumerate(files)}
+    texts = {
+        folder / f"cells{index}.lib": read_bytes(file).decode(errors="replace") for index, file in enumerate(files)
+    }
     for copy, text in texts.items():
         copy.write_text(text)
     cell = re.compile(r"\bcell\s*\(\"?(\w+).*?\barea\s*:\s*([\d.]+)", re.DOTALL)

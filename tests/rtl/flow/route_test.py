@@ -189,10 +189,16 @@ class Sky130(InAFolder):
         self.assertEqual(total(json.loads((block / "result.json").read_text()), "cells", ("macro",)), 1)
 
         # A sliver of met2, and two of the ROM's pins swapped in the netlist.
-        self.edit(block / "routed.def", "END SPECIALNETS", "- sliver + ROUTED met2 50 ( 500 500 ) ( 500 3000 ) ;\nEND SPECIALNETS")
+        self.edit(
+            block / "routed.def",
+            "END SPECIALNETS",
+            "- sliver + ROUTED met2 50 ( 500 500 ) ( 500 3000 ) ;\nEND SPECIALNETS",
+        )
         self.edit(block / "cells.cdl", "data_o[0] data_o[1]", "data_o[1] data_o[0]")
         lefs = [*sorted((self.folder / "out/pdk").glob("*lef")), macro / "rom.lef"]
-        found = geometry.check("stream_rom", lefs, [block / "sky130_fd_sc_hd.gds", macro / "rom.gds"], DATA / "sky130", block)
+        found = geometry.check(
+            "stream_rom", lefs, [block / "sky130_fd_sc_hd.gds", macro / "rom.gds"], DATA / "sky130", block
+        )
         self.assertRegex(found, "drc_violations [1-9].*\nfigure lvs_differences 1")
 
 
@@ -213,7 +219,9 @@ class DieInOpenroad(InAFolder):
 
     def nets(self, settings, die="die0"):
         self.call(f"hardwire export tiny.json --arch mini {settings} --format def -o def")
-        log = run("openroad", ["-exit"], ["read_lef def/macros.lef", f"read_def def/{die}.def", self.SCRIPT], self.folder)
+        log = run(
+            "openroad", ["-exit"], ["read_lef def/macros.lef", f"read_def def/{die}.def", self.SCRIPT], self.folder
+        )
         self.assertNotRegex(log, "stray|WARNING")
         nets = {name: ends.split() for name, ends in re.findall(r"^net (\S+) (.*)", log, re.MULTILINE)}
         for name, ends in nets.items():
