@@ -26,9 +26,11 @@ module store_macro #(
 
   row_t words[Rows];
 
-  always_ff @(posedge clk_i) for (int port = 0; port < Reads; port++) read_data_o[port] <= words[read_row_i[port]];
-
   // A process for each port: a simulator may have to unroll any loop that writes an array.
+  for (genvar port = 0; port < Reads; port++) begin : g_read
+    always_ff @(posedge clk_i) read_data_o[port] <= words[read_row_i[port]];
+  end
+
   for (genvar port = 0; port < Writes; port++) begin : g_write
     always @(posedge clk_i) begin
       if (|write_mask_i[port]) begin

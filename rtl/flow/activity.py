@@ -7,6 +7,7 @@ import random
 import re
 from collections import defaultdict
 from dataclasses import dataclass
+from itertools import accumulate
 from pathlib import Path
 from statistics import fmean
 
@@ -115,22 +116,27 @@ def timed_netlist(module: str, kit: Kit, folder: Path) -> str:
 
 
 def bench(module: str, inputs: list[Port], outputs: list[Port], period_ps: float) -> str:
-    def joined(bus: str, ports: list[Port]) -> str:
-        ends = [sum(port.bits for port in ports[:index]) for index in range(len(ports))]
-        return ", ".join(f".{port.name}({bus}[{low} +: {port.bits}])" for port, low in zip(ports, ends, strict=True))
+    def slices(bus: str, ports: list[Port]) -> dict[str, str]:
+        lows = accumulate((port.bits for port in ports), initial=0)
+        return {port.name: f"{bus}[{low} +: {port.bits}]" for port, low in zip(ports, lows, strict=False)}
 
+    def joined(bus: str, ports: list[Port]) -> str:
+        return ", ".join(f".{name}({bits})" for name, bits in slices(bus, ports).items())
+
+    unknown = "".join(f" + !{bits}" for bits in slices("known", outputs).values())
     input_bits, output_bits = (sum(port.bits for port in ports) for ports in (inputs, outputs))
     return f"""`timescale 1ps/100fs
 module bench;
   reg clock = 0;
   reg [{input_bits - 1}:0] in, stimulus[0:{WARM_UP_CYCLES + CYCLES - 1}];
   wire [{output_bits - 1}:0] expected, found;
+  reg [{output_bits - 1}:0] known = 0;
   integer cycle, i, compared = 0, wrong = 0;
   {module} rtl (.clk_i(clock), {joined("in", inputs)}, {joined("expected", outputs)});
   routed_block routed (.clk_i(clock), {joined("in", inputs)}, {joined("found", outputs)});
   initial begin
     $readmemh("stimulus.hex", stimulus);
-    $dumpfile("activity.vcd");
+    $dumpfile("dump.vcd");
     for (cycle = 0; cycle < {WARM_UP_CYCLES + CYCLES}; cycle = cycle + 1) begin
       if (cycle == {WARM_UP_CYCLES}) $dumpvars(2, routed);
       #{0.03 * period_ps} in = stimulus[cycle];
@@ -138,12 +144,14 @@ module bench;
       #{0.5 * period_ps};
       // A bit that the RTL leaves unknown may have any value.
       for (i = 0; i < {output_bits} && cycle >= {WARM_UP_CYCLES}; i = i + 1) begin
+        known[i] = known[i] || expected[i] !== 1'bx;
         compared = compared + (expected[i] !== 1'bx);
         wrong = wrong + (expected[i] !== 1'bx && expected[i] !== found[i]);
       end
       clock = 1;
     end
     $display("figure compared_bits %0d\\nfigure wrong_bits %0d", compared, wrong);
+    $display("figure unknown_outputs %0d", 32'd0{unknown});
     $finish;
   end
 endmodule
@@ -171,4 +179,19 @@ def simulate(
     (folder / "bench.v").write_text(bench(module, inputs, [port for port in ports if not port.is_input], period_ps))
     files = ["bench.v", "timed.v", "reference.v", *map(str, models)]
     execute("iverilog", ["-g2012", "-o", "bench.vvp", *files], folder / "iverilog.log")
-    return execute("vvp", ["-n", "bench.vvp"], folder / "simulate.log")
+    log = execute("vvp", ["-n", "bench.vvp"], folder / "simulate.log")
+    start_at_zero(folder / "dump.vcd", folder / "activity.vcd")
+    return log
+
+
+def start_at_zero(dump: Path, shifted: Path) -> None:
+    """OpenSTA spreads a file's toggles over all the time from 0, though the dump starts after the warm-up."""
+    start = None
+    with dump.open() as source, shifted.open("w") as target:
+        for line in source:
+            if line[0] == "#":
+                start = int(line[1:]) if start is None else start
+                target.write(f"#{int(line[1:]) - start}\n")
+            else:
+                target.write(line)
+    dump.unlink()

@@ -15,6 +15,7 @@ from processes import Kit, unpack
 from programs import run
 
 HERE = Path(__file__).resolve().parent
+STEPS = ["map", "place", "route", "timing", "geometry", "simulate", "power"]
 Result = dict[str, Any]  # docs/route.md lists the keys.
 
 
@@ -60,7 +61,8 @@ class BlockFlow:
         self.inputs.update(repr(inputs).encode())
         done, stamp = self.folder / f"{name}.done", self.inputs.hexdigest()
         if not (done.exists() and done.read_text().startswith(stamp)):
-            done.unlink(missing_ok=True)
+            for later in STEPS[STEPS.index(name) :]:
+                (self.folder / f"{later}.done").unlink(missing_ok=True)
             done.write_text("\n".join([stamp, *re.findall(r"^figure .*", action(), re.MULTILINE)]))
         self.figures |= {key: float(value) for key, value in re.findall(r"figure (\w+) (\S+)", done.read_text())}
 
@@ -82,7 +84,8 @@ class BlockFlow:
         }
         script = [f"set {key} {value}" for key, value in variables.items()]
         script += [(HERE / "openroad" / f"{file}.tcl").read_text() for file in ("common", process.name, name)]
-        inputs: list[object] = [script, *(file.read_text() for file in self.lefs())]
+        files = [*self.lefs(), *libraries[len(kit.libraries) :], *filter(None, [kit.extraction_rules])]
+        inputs: list[object] = [script, *(file.read_text() for file in files)]
         options = ["-no_init", "-exit", "-threads", str(threads)]
         self.step(name, inputs, lambda: run("openroad", options, script, self.folder, name))
 
@@ -133,8 +136,8 @@ class BlockFlow:
         """For each part and role, its cells, their area, and their energy in a cycle."""
         totals: dict[tuple[str, str], list[float]] = defaultdict(lambda: [0, 0, 0])
         for line in (self.folder / "cells.txt").read_text().splitlines():
-            part, role, area, watts = line.split()
-            for index, amount in enumerate((1, float(area), float(watts) * self.block.period_ps)):
+            part, role, count, area, watts = line.split()
+            for index, amount in enumerate((int(count), float(area), float(watts) * self.block.period_ps)):
                 totals[part, role][index] += amount
         parts: dict[str, dict[str, dict[str, float]]] = defaultdict(dict)
         for (part, role), (cells, um2, pj) in sorted(totals.items()):
@@ -149,12 +152,15 @@ def faults(result: Result) -> list[str]:
         "antenna_violations": "antenna violations",
         "drc_violations": "violations in Magic",
         "lvs_differences": "failed comparison of layout and netlist",
+        "overloaded_pins": "pins past their slew or capacitance",
         "wrong_bits": "output bits that differ from the RTL's",
+        "unknown_outputs": "outputs that were never known in simulation",
+        "unannotated_pins": "pins without simulated activity",
     }
     found = [f"{result[key]:.0f} {what}" for key, what in counts.items() if result.get(key)]
     found += [f"{kind} slack of {slack} ps" for kind in ("setup", "hold") if (slack := result[f"{kind}_slack_ps"]) < 0]
     found += ["unrouted nets"] * bool(result["unrouted"])
-    return found + ["no known output in simulation"] * (not result["compared_bits"])
+    return found + ["unclocked registers or loops"] * bool(result["unconstrained"])
 
 
 def total(result: Result, key: str, roles: tuple[str, ...] = ("logic", "flip_flop"), part: str = "") -> float:

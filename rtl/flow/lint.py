@@ -13,6 +13,8 @@ from sources import LINKS, UNITS, paths_for, roots
 
 # A harness ignores some outputs, leaves macros hollow, and reads the reset in its properties.
 HARNESS_WAIVERS = ["-Wno-UNUSED", "-Wno-UNDRIVEN", "-Wno-SYNCASYNCNET"]
+# As the simulator builds. A source that needs its loops unrolled still runs there, but takes four times the code.
+ROLLED_LOOPS = ["--unroll-stmts", "100"]
 
 
 def lint(top: str, paths: list[Path], *options: str) -> int:
@@ -23,7 +25,7 @@ def main() -> int:
     status = 0
     with tempfile.TemporaryDirectory() as scratch:
         for top in [*roots(), *UNITS, *LINKS]:
-            status |= lint(top, paths_for(top, Path(scratch)))
+            status |= lint(top, paths_for(top, Path(scratch)), *ROLLED_LOOPS)
         for harness in read_harnesses().values():
             status |= lint(harness.path.stem, harness.paths(Path(scratch)), *HARNESS_WAIVERS)
     return status

@@ -24,7 +24,7 @@ TECHNOLOGY = ROOT / "models/presets/technology"
 # What the constants are quoted for, which is what hc1 has.
 DESIGN = {"CodeBits": 3, "Trellis": 0, "KvBits": 8}
 PERIOD_PS = 1000
-BLOCK_SIZE = 32
+BLOCK_SIZE, OUTPUTS = 32, 64
 
 
 def constant(text: str, name: str) -> re.Match[str] | None:
@@ -56,6 +56,15 @@ def routed_constants(blocks: dict[str, Result], nominal_v: float) -> dict[str, t
     def tile_lanes() -> int:
         return size("tile", "Outputs") * BLOCK_SIZE
 
+    def flip_flops_per_gate() -> float:
+        weights = {"u_products": 1, **dict.fromkeys(("u_lanes", "u_accumulators"), OUTPUTS / size("tile", "Outputs"))}
+        flip_flops = sum(total(blocks["tile"], "cells", ("flip_flop",), part) * times for part, times in weights.items())
+        return flip_flops / sum(gates("tile", part) * times for part, times in weights.items())
+
+    def clock_tree_share() -> float:
+        clock_gates = total(blocks["tile"], "um2", ("clock",)) / float(blocks["tile"]["nand2_um2"])
+        return clock_gates / total(blocks["tile"], "cells", ("flip_flop",)) * flip_flops_per_gate()
+
     def vector_lane_gates() -> float:
         norm = gates("norm", "rest") + gates("norm", "u_root") / 2  # A head has at least two lanes.
         by_width = sum(gates(block) / size(block, "Width") for block in ("rope", "swiglu", "add", "reader", "reader"))
@@ -85,11 +94,8 @@ def routed_constants(blocks: dict[str, Result], nominal_v: float) -> dict[str, t
         "sorter_entry_gates": (lambda: gates("sorter") / size("sorter", "Depth"), "insertion_sorter"),
         "sequencer_gates": (lambda: gates("sequencer"), "sequencer"),
         "slot_gates": (lambda: gates("front_end") / size("front_end", "Slots"), "front_end, over its slots"),
-        "flip_flops_per_gate": (lambda: total(blocks["tile"], "cells", ("flip_flop",)) / gates("tile"), "The tile"),
-        "clock_tree_share": (
-            lambda: total(blocks["tile"], "um2", ("clock",)) / total(blocks["tile"], "um2"),
-            "The tile",
-        ),
+        "flip_flops_per_gate": (flip_flops_per_gate, "The tile's parts, in the proportions of 64 outputs"),
+        "clock_tree_share": (clock_tree_share, "The tile's clock buffers for each flip-flop, times flip_flops_per_gate"),
         "loop_ps": (lambda: blocks["sorter"]["period_ps"] - blocks["sorter"]["setup_slack_ps"], "insertion_sorter"),
         "lane_pj": (lambda: pj("tile", "u_lanes") / tile_lanes(), "The tile's select_add_lanes, on random codes"),
         "vector_pj": (vector_pj, "The mean of a norm's pass, RoPE, SwiGLU, an add, a requantisation and a row's scale"),

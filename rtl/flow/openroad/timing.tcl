@@ -7,6 +7,8 @@ figure unrouted [expr {![design_is_routed]}]
 foreach net {VDD VSS} { check_power_grid -net $net -dont_require_terminals }
 
 report_checks -path_delay min_max -fields {fanout capacitance slew} > timing.rpt
+figure overloaded_pins [expr {[sta::max_slew_violation_count] + [sta::max_capacitance_violation_count]}]
+figure unconstrained [expr {![check_setup -no_clock -no_input_delay -loops -verbose]}]
 figure setup_slack_ps [expr {[sta::worst_slack_cmd max] * 1e12}]
 figure hold_slack_ps [expr {[sta::worst_slack_cmd min] * 1e12}]
 

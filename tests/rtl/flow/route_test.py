@@ -103,7 +103,7 @@ class WithoutTools(InAFolder):
             ("flow adder -o out", "no block adder for asap7\n  try: one of tile, "),
             ("flow --set Width=2 -o out", "--set needs one BLOCK"),
             ("flow add --period-ps nan -o out", "must be positive"),
-            ("flow add -o a;b", "cannot take the path"),
+            ("flow add -o run[1]", "cannot take the path"),
             ("flow add -o flow", "holds files that tools/route did not write"),
             ("flow add -o out", "has no asap7sc7p5t_AO"),
         ):
@@ -161,7 +161,7 @@ class Asap7(InAFolder):
         result = json.loads((block / "result.json").read_text())
         self.assertEqual(total(result, "cells", ("flip_flop",)), 36 + 1)
         self.assertEqual(result["compared_bits"], (36 + 1) * activity.CYCLES)
-        self.assertRegex((block / "power.log").read_text(), r"unannotated +0\n")
+        self.assertNotIn("differs from SDC clock period", (block / "power.log").read_text())
         self.assertGreater(total(result, "cells", ("clock",)), 0)
 
         routed = (block / "routed.odb").stat().st_mtime_ns
