@@ -3,7 +3,7 @@
 module multiplier #(
   parameter int unsigned Lanes = 1,
   parameter int unsigned ABits = 36,
-  parameter int unsigned BBits = 18,
+  parameter int unsigned BBits = 18,  // More than MaxDigitBits.
   localparam int unsigned Bits = ABits + BBits
 ) (
   input  logic                        clk_i,
@@ -18,51 +18,50 @@ module multiplier #(
   localparam int unsigned PartBits = ABits + DigitBits;
 
   typedef logic [PartBits-1:0] part_t;
+  typedef logic [Bits-1:0] sum_t;
 
-  logic [Lanes-1:0][Digits-1:0][DigitBits-1:0] digits;
-  part_t [Lanes-1:0][DigitBits-1:0] top_rows;
-  part_t [Lanes-1:0] top_parts;
   part_t [Lanes-1:0][Digits-1:0] parts_q;
-  logic [Lanes-1:0][Digits-1:0][Bits-1:0] shifted;
-  logic [Lanes-1:0][Bits-1:0] sums;
 
-  function automatic part_t widen(logic signed [ABits-1:0] a);
-    return PartBits'(a);
+  // Both sums are carry_save_adder's tree. That module would need signals across all lanes, which simulate slowly.
+
+  // The last row is subtracted. The 1 that negates it takes an empty place, where synthesis would add a row.
+  function automatic part_t by_signed(part_t a, logic [DigitBits-1:0] digit);
+    part_t queue[3*DigitBits-4];
+    for (int row = 0; row < DigitBits - 1; row++) queue[row] = digit[row] ? a << row : '0;
+    queue[DigitBits-1] = digit[DigitBits-1] ? ~(a << DigitBits - 1) : '0;
+    queue[1][0] = digit[DigitBits-1];
+    for (int step = 0; step < DigitBits - 2; step++) begin
+      part_t x = queue[3*step], y = queue[3*step+1], z = queue[3*step+2];
+      queue[DigitBits+2*step] = ((x & y) | ((x ^ y) & z)) << 1;
+      queue[DigitBits+2*step+1] = x ^ y ^ z;
+    end
+    return queue[3*DigitBits-6] + queue[3*DigitBits-5];
   endfunction
 
-  // The top digit's last row is subtracted. The 1 that negates it takes an empty place, where synthesis would add a row.
-  function automatic part_t [DigitBits-1:0] signed_rows(part_t a, logic [DigitBits-1:0] digit);
-    for (int row = 0; row < DigitBits - 1; row++) signed_rows[row] = digit[row] ? a << row : '0;
-    signed_rows[DigitBits-1] = digit[DigitBits-1] ? ~(a << DigitBits - 1) : '0;
-    signed_rows[1][0] = digit[DigitBits-1];
+  function automatic sum_t add(part_t [Digits-1:0] parts);
+    sum_t queue[3*Digits-4];
+    for (int d = 0; d < Digits; d++) queue[d] = Bits'(signed'(parts[d])) << d * DigitBits;
+    for (int step = 0; step < Digits - 2; step++) begin
+      sum_t x = queue[3*step], y = queue[3*step+1], z = queue[3*step+2];
+      queue[Digits+2*step] = ((x & y) | ((x ^ y) & z)) << 1;
+      queue[Digits+2*step+1] = x ^ y ^ z;
+    end
+    return queue[3*Digits-6] + queue[3*Digits-5];
   endfunction
 
-  always_comb begin
-    for (int i = 0; i < Lanes; i++) begin
-      digits[i] = (Digits * DigitBits)'(signed'(b_i[i]));
-      top_rows[i] = signed_rows(widen(a_i[i]), digits[i][Digits-1]);
-    end
-  end
-
-  always_comb begin
-    for (int i = 0; i < Lanes; i++) begin
-      for (int d = 0; d < Digits; d++) shifted[i][d] = Bits'(signed'(parts_q[i][d])) << d * DigitBits;
-    end
-  end
-
-  carry_save_adder #(.Lanes(Lanes), .Terms(DigitBits), .Bits(PartBits), .SumBits(PartBits)) u_top (
-    .terms_i(top_rows), .sum_o(top_parts)
-  );
-  carry_save_adder #(.Lanes(Lanes), .Terms(Digits), .Bits(Bits), .SumBits(Bits)) u_add (
-    .terms_i(shifted), .sum_o(sums)
-  );
+  // Only the highest digit has a sign.
+  function automatic part_t [Digits-1:0] multiply(logic signed [ABits-1:0] a, logic signed [BBits-1:0] b);
+    logic [Digits-1:0][DigitBits-1:0] digits = (Digits * DigitBits)'(b);
+    part_t wide = PartBits'(a);
+    for (int d = 0; d < Digits - 1; d++) multiply[d] = wide * PartBits'(digits[d]);
+    multiply[Digits-1] = by_signed(wide, digits[Digits-1]);
+  endfunction
 
   always_ff @(posedge clk_i) begin
     for (int i = 0; i < Lanes; i++) begin
-      for (int d = 0; d < Digits - 1; d++) parts_q[i][d] <= widen(a_i[i]) * PartBits'(digits[i][d]);
-      parts_q[i][Digits-1] <= top_parts[i];
+      parts_q[i] <= multiply(a_i[i], b_i[i]);
+      product_o[i] <= add(parts_q[i]);
     end
-    product_o <= sums;
   end
 
 endmodule

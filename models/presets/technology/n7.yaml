@@ -1,5 +1,6 @@
 # Grades: V stated by the vendor, P a paper, M a third party's measurement, D derived from those, A an assumption,
-# F fitted to a published figure, S this project's RTL, synthesised on ASAP7 by tools/synthesize, U set by the user.
+# F fitted to a published figure, S this project's RTL, synthesised on ASAP7 by tools/synthesize,
+# R the same, routed by tools/route, U set by the user.
 # An asterisk marks a figure read second-hand, not in the source named. A range is a judgement of what is plausible.
 description: TSMC N7
 logic_mtransistors_per_mm2:

@@ -57,7 +57,7 @@ module rom_tile
   logic [field(CodeBits + 1)-1:0] starts;
   logic [Outputs-1:0][GroupScaleBits-1:0] scales, dot_scales;
   logic [CodeBits-1:0][Outputs-1:0][BlockSize-1:0] stored, stored_q, codes;
-  rom_test_t test[CodeBits+2];  // After the directory, and then after each ROM.
+  rom_test_t test[CodeBits+2] /*verilator split_var*/;  // After the directory, and then after each ROM.
 
   assign test_o = test[CodeBits+1];
 
