@@ -117,7 +117,9 @@ def main() -> bool:
     arguments = parse_arguments()
     export, output = arguments.folder.resolve(), arguments.output.resolve()
     if odd := [path for path in (export, output) if any(mark in str(path) for mark in ' \t\n"{}[]$*?;#\\')]:
-        raise Failure(f"the flow's scripts cannot take the path {odd[0]}\n  try: one without spaces, quotes or punctuation")
+        raise Failure(
+            f"the flow's scripts cannot take the path {odd[0]}\n  try: one without spaces, quotes or punctuation"
+        )
     flow, sources = read_export(export)
     blocks = chosen_blocks(arguments, flow)
     open_output(output)

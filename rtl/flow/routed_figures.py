@@ -58,7 +58,9 @@ def routed_constants(blocks: dict[str, Result], nominal_v: float) -> dict[str, t
 
     def flip_flops_per_gate() -> float:
         weights = {"u_products": 1, **dict.fromkeys(("u_lanes", "u_accumulators"), OUTPUTS / size("tile", "Outputs"))}
-        flip_flops = sum(total(blocks["tile"], "cells", ("flip_flop",), part) * times for part, times in weights.items())
+        flip_flops = sum(
+            total(blocks["tile"], "cells", ("flip_flop",), part) * times for part, times in weights.items()
+        )
         return flip_flops / sum(gates("tile", part) * times for part, times in weights.items())
 
     def clock_tree_share() -> float:
@@ -95,7 +97,10 @@ def routed_constants(blocks: dict[str, Result], nominal_v: float) -> dict[str, t
         "sequencer_gates": (lambda: gates("sequencer"), "sequencer"),
         "slot_gates": (lambda: gates("front_end") / size("front_end", "Slots"), "front_end, over its slots"),
         "flip_flops_per_gate": (flip_flops_per_gate, "The tile's parts, in the proportions of 64 outputs"),
-        "clock_tree_share": (clock_tree_share, "The tile's clock buffers for each flip-flop, times flip_flops_per_gate"),
+        "clock_tree_share": (
+            clock_tree_share,
+            "The tile's clock buffers for each flip-flop, times flip_flops_per_gate",
+        ),
         "loop_ps": (lambda: blocks["sorter"]["period_ps"] - blocks["sorter"]["setup_slack_ps"], "insertion_sorter"),
         "lane_pj": (lambda: pj("tile", "u_lanes") / tile_lanes(), "The tile's select_add_lanes, on random codes"),
         "vector_pj": (vector_pj, "The mean of a norm's pass, RoPE, SwiGLU, an add, a requantisation and a row's scale"),

@@ -31,7 +31,6 @@ def read_def(path):
     options = pya.LoadLayoutOptions()
     options.lefdef_config.dbu = 0.001
     options.lefdef_config.instance_property_name = "name"
-    options.lefdef_config.produce_labels = options.lefdef_config.produce_lef_labels = False
     layout = pya.Layout()
     layout.read(str(path), options)
     top = layout.cell(path.stem)
