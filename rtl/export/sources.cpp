@@ -8,7 +8,8 @@
 namespace hardwire {
 namespace {
 
-constexpr RtlSource kSources[] = {
+// Measuring all this text is past clang's limit on a constant expression.
+const RtlSource kSources[] = {
 #include "rtl/export/embedded.inc"
 };
 

@@ -66,10 +66,11 @@ TEST(StoredChip, WhoseCapIsNowOutOfReachStillGivesItsTokens) {
 }
 
 // One model with a tokenizer, on two dies. The second image's settings name units that its compiler passed over: a link
-// of 8 "Gbit/s", which it built at 8 GB/s, and "nanoseconds".
+// of 8 "Gbit/s", which it built at 8 GB/s, and "nanoseconds". The first gave 20,021 and 19,761 cycles when it was
+// stored: a prompt's waves now wait for notices of 100 cycles to cross the link, as the RTL's do.
 TEST(StoredChip, OfSeveralDiesGivesItsTokensAndCycles) {
   for (const auto& [name, group, cycles, chat_cycles] :
-       {std::tuple("version1_by_layer.chip", 1, 20'021, 19'761), {"version1_by_tensor.chip", 2, 32'736, 43'076}}) {
+       {std::tuple("version1_by_layer.chip", 1, 20'123, 20'874), {"version1_by_tensor.chip", 2, 32'736, 43'076}}) {
     SCOPED_TRACE(name);
     const Json result = sample(name);
     EXPECT_EQ(result["chip"]["dies"], 2);
