@@ -86,9 +86,10 @@ TEST(StoredChip, OfSeveralDiesGivesItsTokensAndCycles) {
   }
 }
 
-// The compiler of version 1 gives the same tokens and cycles for these two designs.
+// The compiler of version 1 gives the same tokens and cycles for these two designs. The second gave 28,208 cycles
+// before a hand-over waited for its notice.
 TEST(StoredChip, OfVersion2GivesItsTokensAndCycles) {
-  for (const auto& [name, cycles] : {std::pair("version2.chip", 17'369), {"version2_four_dies.chip", 28'208}}) {
+  for (const auto& [name, cycles] : {std::pair("version2.chip", 17'369), {"version2_four_dies.chip", 28'310}}) {
     const Json result = sample(name, "13");
     EXPECT_EQ(result["output"]["token_ids"], Json({112, 68, 68, 68, 91, 156, 123, 81, 118, 12, 24, 17, 183})) << name;
     EXPECT_EQ(result["simulation"]["cycles"], cycles) << name;
