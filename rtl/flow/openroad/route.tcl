@@ -19,6 +19,10 @@ for {set step 1} {$step <= 24 && [drt::detailed_route_num_drvs] > 0} {incr step}
   drt::step_dr 7 [expr {-(3 * $step % 7)}] 8 $cost 32 [expr {2 * $cost}] 0.95 0 0
 }
 drt::step_end
+for {set round 0} {$round < 3 && [info exists diode] && [check_antennas]} {incr round} {
+  repair_antennas $diode
+  detailed_route -output_drc violations.rpt
+}
 
 filler_placement $fillers
 global_connect
