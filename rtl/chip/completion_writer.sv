@@ -50,7 +50,7 @@ module completion_writer
 
   always_ff @(posedge clk_i) begin
     counts_q <= enable_i && (counts_q || loading);
-    if (loading) begin
+    if (!write_valid_o) begin
       write_address_o <= ring_address_i + 64'(entry) * (64'($bits(completion_t)) / 8);
       write_data_o.phase <= (tail_o & ring_entries_i) == '0;
       write_data_o.outcome <= rejection_valid_i ? 15'(OutcomeRejected) : 15'(report_i.outcome);

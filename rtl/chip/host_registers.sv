@@ -47,16 +47,17 @@ module host_registers
     return to - from <= limit - from;
   endfunction
 
-  logic taken, known, writable, writing;
+  logic taken, known, writable, writing, tail_moves, head_moves;
   logic [31:0] offset, value;
   logic [15:0] count;
 
   assign access_ready_o = !reply_valid_o && !settling_q;
-  assign ring_entries_o = 16'd1 << log2_entries_q;
   assign taken = access_valid_i && access_ready_o;
-  assign writing = taken && access_write_i && writable;
+  assign writing = taken && access_write_i;
   assign offset = 32'(access_offset_i);
   assign count = access_data_i[15:0];
+  assign tail_moves = enable_o && moves_up_to(submission_tail_o, count, submission_head_i + ring_entries_o);
+  assign head_moves = enable_o && moves_up_to(completion_head_o, count, completion_tail_i);
   assign test_o = '{start: start_test_q, done: 1'b1, signature: '0};
 
   always_comb begin
@@ -82,15 +83,13 @@ module host_registers
     endcase
   end
 
+  // The doorbells' checks take most of a cycle, so they are kept apart from the other registers' enables.
   always_comb begin
     unique case (offset)
       BarControlOffset: writable = !(testing_q && access_data_i[BarControlEnableLsb]);
       BarSelfTestOffset: writable = !(enable_o || busy_i || testing_q);
       BarRingsOffset, BarSubmissionLowOffset, BarSubmissionHighOffset, BarCompletionLowOffset, BarCompletionHighOffset:
         writable = !enable_o;
-      BarSubmissionTailOffset:
-        writable = enable_o && moves_up_to(submission_tail_o, count, submission_head_i + ring_entries_o);
-      BarCompletionHeadOffset: writable = enable_o && moves_up_to(completion_head_o, count, completion_tail_i);
       default: writable = 1'b0;
     endcase
   end
@@ -99,26 +98,35 @@ module host_registers
     if (!rst_ni) begin
       {reply_valid_o, settling_q, enable_o, bad_access_q, submission_tail_o, completion_head_o} <= '0;
       log2_entries_q <= BarRingsLog2EntriesBits'(BarRingsReset);
+      ring_entries_o <= 16'd1 << BarRingsReset;
       submission_address_o <= {BarSubmissionHighReset, BarSubmissionLowReset};
       completion_address_o <= {BarCompletionHighReset, BarCompletionLowReset};
     end else begin
       settling_q <= taken;
       reply_valid_o <= (taken && !access_write_i) || (reply_valid_o && !reply_ready_i);
-      if (taken && !(access_write_i ? writable : known)) bad_access_q <= 1'b1;
-      if (writing) begin
+      if (writing && offset == BarSubmissionTailOffset) begin
+        if (tail_moves) submission_tail_o <= count;
+        else bad_access_q <= 1'b1;
+      end else if (writing && offset == BarCompletionHeadOffset) begin
+        if (head_moves) completion_head_o <= count;
+        else bad_access_q <= 1'b1;
+      end else if (taken && !(access_write_i ? writable : known)) begin
+        bad_access_q <= 1'b1;
+      end else if (writing) begin
         case (offset)
           BarControlOffset: begin
             enable_o <= access_data_i[BarControlEnableLsb];
             if (!access_data_i[BarControlEnableLsb]) {bad_access_q, submission_tail_o, completion_head_o} <= '0;
           end
-          BarRingsOffset: log2_entries_q <= BarRingsLog2EntriesBits'(access_data_i);
-          BarSelfTestOffset: ;
+          BarRingsOffset: begin
+            log2_entries_q <= BarRingsLog2EntriesBits'(access_data_i);
+            ring_entries_o <= 16'd1 << BarRingsLog2EntriesBits'(access_data_i);
+          end
           BarSubmissionLowOffset: submission_address_o[31:0] <= access_data_i & BarSubmissionLowWritable;
           BarSubmissionHighOffset: submission_address_o[63:32] <= access_data_i;
-          BarSubmissionTailOffset: submission_tail_o <= count;
           BarCompletionLowOffset: completion_address_o[31:0] <= access_data_i & BarCompletionLowWritable;
           BarCompletionHighOffset: completion_address_o[63:32] <= access_data_i;
-          default: completion_head_o <= count;
+          default: ;
         endcase
       end
     end
@@ -127,7 +135,7 @@ module host_registers
   // Until `start` has run down the chain, `done` is still that of the test before.
   logic start_test;
 
-  assign start_test = writing && offset == BarSelfTestOffset && access_data_i[BarSelfTestRunLsb];
+  assign start_test = writing && writable && offset == BarSelfTestOffset && access_data_i[BarSelfTestRunLsb];
   assign tested = test_returned_q && test_i.done;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin

@@ -56,7 +56,7 @@ module submission_reader
   descriptor_t descriptor_q;
   count_t due_q, index_q, start_position;
   logic refused_q, bad_page_q, bad_token_q, fetching, reading, listed_page, last_page, consumed;
-  logic [2:0] descriptor_fault, fault;
+  logic [2:0] descriptor_fault, read_fault;
 
   descriptor_check #(.Slots(Slots), .Pages(Pages), .PageTokens(PageTokens), .Candidates(Candidates)) u_check (
     .descriptor_i(descriptor_q), .taken_i, .fault_o(descriptor_fault)
@@ -67,11 +67,10 @@ module submission_reader
   assign last_page = listed_page && index_q + 1'b1 == descriptor_q.pages;
 
   always_comb begin
-    if (refused_q) fault = 3'(FaultBadAddress);
-    else if (step_q == Descriptor) fault = descriptor_fault;
-    else if (bad_page_q) fault = 3'(FaultBadPage);
-    else if (bad_token_q) fault = 3'(FaultBadToken);
-    else fault = '0;
+    if (refused_q) read_fault = 3'(FaultBadAddress);
+    else if (bad_page_q) read_fault = 3'(FaultBadPage);
+    else if (bad_token_q) read_fault = 3'(FaultBadToken);
+    else read_fault = '0;
   end
 
   // The answers to a read that was under way when the card was disabled are counted, and dropped.
@@ -82,15 +81,16 @@ module submission_reader
     else if (step_q == Rejecting) step_d = rejection_ready_i ? Idle : Rejecting;
     else if (busy_o) step_d = last_page ? Prompt : step_q;
     else if (step_q == Idle) step_d = head_o != tail_i ? Descriptor : Idle;
-    else if (fault != '0) step_d = Rejecting;
+    else if (read_fault != '0) step_d = Rejecting;
     else if (step_q == Prompt) {begin_o, step_d} = {1'b1, Idle};
+    else if (descriptor_fault != '0) step_d = Rejecting;
     else if (descriptor_q.command == 8'(CommandCancel)) {cancel_o, step_d} = {1'b1, Idle};
     else if (descriptor_q.command == 8'(CommandAddPage)) {add_page_o, step_d} = {takes_page_i, Idle};
     else step_d = PageList;
   end
 
-  assign fetching = step_q == Idle && step_d == Descriptor;
-  assign reading = fetching || (step_q == Descriptor && step_d == PageList);
+  assign fetching = step_q == Idle;
+  assign reading = fetching ? step_d == Descriptor : step_q == Descriptor && step_d == PageList;
   assign consumed = step_q != Idle && step_d == Idle;
 
   count_t words;
@@ -103,7 +103,7 @@ module submission_reader
       {head_o, due_q, read_valid_o} <= '0;
     end else begin
       step_q <= step_d;
-      head_o <= enable_i ? head_o + 16'(consumed) : '0;
+      head_o <= !enable_i ? '0 : consumed ? head_o + 1'b1 : head_o;
       due_q <= reading ? words : due_q - count_t'(answer_valid_i);
       read_valid_o <= reading || (read_valid_o && !read_ready_i);
     end
@@ -112,12 +112,13 @@ module submission_reader
   logic [15:0] entry;
   assign entry = head_o & (ring_entries_i - 1'b1);
 
+  // The next read is set up whether or not it is made, since the descriptor's check comes too late in the cycle.
   always_ff @(posedge clk_i) begin
-    if (reading) begin
+    if (!busy_o) begin
       read_address_o <= fetching ? ring_address_i + 64'(entry) * DescriptorBytes : descriptor_q.payload_address;
       read_words_o <= words;
-      {refused_q, bad_page_q, bad_token_q} <= '0;
     end
+    if (fetching) {refused_q, bad_page_q, bad_token_q} <= '0;
     if (answer_valid_i && answer_refused_i) refused_q <= 1'b1;
     if (answer_valid_i && step_q == Descriptor) begin
       descriptor_q <= {answer_refused_i ? 32'b0 : answer_data_i, descriptor_q[DescriptorBits-1:32]};
@@ -125,8 +126,8 @@ module submission_reader
     if (listed_page && answer_data_i >= Pages) bad_page_q <= 1'b1;
     if (prompt_write_o && answer_data_i >= Vocabulary) bad_token_q <= 1'b1;
     // The prompt store is indexed by position, and the payload leaves out the tokens before the start.
-    index_q <= reading ? '0 : last_page ? start_position : index_q + count_t'(answer_valid_i);
-    if (step_q != Rejecting) rejection_fault_o <= fault;
+    index_q <= !busy_o ? '0 : last_page ? start_position : index_q + count_t'(answer_valid_i);
+    if (step_q != Rejecting) rejection_fault_o <= read_fault != '0 ? read_fault : descriptor_fault;
   end
 
   assign listed_page = answer_valid_i && step_q == PageList;

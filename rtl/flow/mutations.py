@@ -21,11 +21,14 @@ RULES: list[tuple[str, str, Callable[[re.Match[str]], str]]] = [
     ("register", r"always_ff @\(posedge clk_i\) (\w+) <=", lambda found: f"assign {found[1]} ="),
 ]
 
-# Left alone: declarations and widths, parameters' defaults, the example design, loop headers, assertions and strings.
+# Left alone: declarations and widths, parameters' defaults, the example design, loop headers, assertions, strings, and
+# the sinks that only tell the linter of unused signals.
 NOT_LOGIC = re.compile(
-    r"""^[ \t]*(?:parameter|input|output|import|typedef|function)\b.*
+    r"""^[ \t]*parameter\b.*'\{[^}]*
+      | ^[ \t]*(?:parameter|input|output|import|typedef|function)\b.*
       | ^[ \t]*localparam\ int\ unsigned\ \w*Bits\b[^;]*?[,;\n]
-      | ^[ \t]*(?:logic|\w+_[te])\ [^=;]*
+      | ^[ \t]*(?:logic|[\w:]+_[te])\ [^=;]*
+      | \bassign\ unused_[^;]*;
       | \.\w*Bits\((?:[^()]|\([^()]*\))*\)
       | \bfor\ \([^;]*;[^;]*;[^)]*\)
       | /\*\ example\ \*/[^;]*;

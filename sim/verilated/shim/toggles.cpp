@@ -9,6 +9,7 @@ namespace {
 
 // The random initial state drains from the pipelines meanwhile, and would toggle bits that nothing else does.
 constexpr int64_t kIgnoredSamples = 128;
+constexpr size_t kSpanWords = 64;  // A span ends at the first chance after so many.
 
 }  // namespace
 
@@ -31,7 +32,8 @@ Toggles::Toggles(VerilatedContext& context) {
   size_t words = 0;
   uintptr_t end = 0;  // Of the last span.
   for (auto& [address, signal] : by_address) {
-    if (address > end + 64) spans_.push_back({reinterpret_cast<const uint64_t*>(end = address / 8 * 8), 0});
+    if (address > end + 64 || (address >= end && spans_.back().count > kSpanWords))
+      spans_.push_back({reinterpret_cast<const uint64_t*>(end = address / 8 * 8), 0});
     signal.first_byte = 8 * words + address - end;
     const size_t more = (address + signal.elements * signal.element_bytes + 7) / 8 - end / 8;
     spans_.back().count += more;
@@ -46,7 +48,8 @@ __attribute__((optimize("O3", "no-strict-aliasing"))) void Toggles::sample() {
   const uint64_t counts = ++samples_ > kIgnoredSamples ? ~uint64_t{0} : 0;
   uint64_t* __restrict last = last_.data(), * __restrict rose = rose_.data(), * __restrict fell = fell_.data();
   for (const auto [now, count] : spans_) {
-    for (size_t i = 0; i < count; ++i) {
+    const bool has_changed = std::memcmp(now, last, 8 * count) != 0;  // Most of a chip is at rest in any cycle.
+    for (size_t i = 0; has_changed && i < count; ++i) {
       rose[i] |= counts & now[i] & ~last[i];
       fell[i] |= counts & last[i] & ~now[i];
       last[i] = now[i];

@@ -31,6 +31,13 @@ struct RtlHost : RtlTest {
     for (const BusTime end = bus.now() + duration; bus.now() < end;) bus.wait_for_interrupt(end);
   }
 
+  void expect_pause_after(uint32_t completions) {
+    for (int polls = 0; polls < 1000 && read(bar::kCompletionTail) < completions; ++polls) sleep(1us);
+    sleep(12us);  // Four tokens take less.
+    EXPECT_EQ(read(bar::kCompletionTail), completions);
+    EXPECT_EQ(read(bar::kStatus), 0);
+  }
+
   static void start(Driver& driver, int slot, const Request& request, const std::vector<int>& pages = kPages) {
     driver.generate(slot, pages, request.prompt, request.max_tokens, request.stop_ids, sampling_of(request));
   }
@@ -150,9 +157,7 @@ TEST_F(RtlHost, PausesWhileTheCompletionRingIsFullAndLosesNothing) {
   Driver driver(bus, design, timeout_bound(design), 1);
   const Request request = seeded_request(design, 7, 1, 9);
   start(driver, 3, request);
-  sleep(1ms);
-  EXPECT_EQ(read(bar::kCompletionTail), 2);
-  EXPECT_EQ(read(bar::kStatus), 0);
+  expect_pause_after(2);
   expect_reply(driver, request);
 
   start(driver, 3, request);
@@ -169,9 +174,7 @@ TEST_F(RtlHost, PausesARequestWhosePagesAreFullUntilItGetsAnother) {
   start(driver, 2, request, {design.kv.pages - 1});
   driver.add_page(1, 0);  // That slot has no request, so nothing comes of this.
   for (const int page : {0, 1}) {
-    sleep(1ms);
-    EXPECT_EQ(read(bar::kCompletionTail), 1 + page * design.kv.page_tokens);
-    EXPECT_EQ(read(bar::kStatus), 0);
+    expect_pause_after(1 + page * design.kv.page_tokens);
     driver.add_page(2, 3 - page);
   }
   expect_reply(driver, request);

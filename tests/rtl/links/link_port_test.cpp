@@ -5,6 +5,7 @@
 #include <functional>
 #include <vector>
 
+#include "tests/rtl/links/pieces.h"
 #include "tests/rtl/seed.h"
 
 namespace hardwire::testing {
@@ -13,18 +14,6 @@ namespace {
 constexpr int kCredits = 5, kRetryCycles = 3;  // link_port's defaults.
 constexpr int kPieceBits = 2048 + 16, kNumberBits = 16, kCheckedBits = kPieceBits + kNumberBits;
 constexpr int kWireCycles = 4;
-
-using Signal = std::vector<uint16_t>;  // A port's value, from the lowest bits up.
-
-Signal read(const RtlPort& port) {
-  Signal value(port.bits() / 16);
-  for (size_t i = 0; i < value.size(); ++i) value[i] = port.get(16 * static_cast<int>(i), 16);
-  return value;
-}
-
-void write(const RtlPort& port, const Signal& value) {
-  for (size_t i = 0; i < value.size(); ++i) port.set(16 * static_cast<int>(i), 16, value[i]);
-}
 
 // By long division, with the polynomial as the standard writes it.
 uint32_t ethernet_crc(const Signal& data, int bits) {
