@@ -12,7 +12,7 @@ from pathlib import Path
 from statistics import fmean
 
 from processes import Kit
-from programs import Failure, execute
+from programs import CannotRun, execute
 
 RESET_CYCLES, WARM_UP_CYCLES, CYCLES = 4, 32, 128
 WIDE_BITS, WIDE_ONE = 36, 1 << 16
@@ -42,6 +42,7 @@ def value(drive: Drive, bits: int, cycle: int, seed: str) -> int:
 
     - "random": new bits in every cycle;
     - "wide": new wide values in every cycle, normal with a deviation of 1.0;
+    - "low N": new bits in every cycle, of which all but the lowest N are 0;
     - "held N": new bits every N cycles;
     - "count N": 0, 1, 2 and 3 in turn, for N cycles each;
     - "pulse N": 1 in every Nth cycle.
@@ -53,6 +54,8 @@ def value(drive: Drive, bits: int, cycle: int, seed: str) -> int:
             draw = random.Random(f"{seed} {cycle}")
             lanes = range(0, bits, WIDE_BITS)
             return sum((round(draw.gauss(0, WIDE_ONE)) % (1 << WIDE_BITS)) << first for first in lanes)
+        case ["low", count]:
+            return value("random", int(count), cycle, seed)
         case ["held", cycles]:
             return value("random", bits, cycle // int(cycles), seed)
         case ["count", cycles]:
@@ -165,7 +168,7 @@ def simulate(
     ports = [port for port in ports_of((folder / "reference.v").read_text(), module) if port.name != "clk_i"]
     inputs = [port for port in ports if port.is_input]
     if unknown := drives.keys() - {port.name for port in inputs}:
-        raise Failure(f"{module} has no input {min(unknown)} to drive")
+        raise CannotRun(f"{module} has no input {min(unknown)} to drive")
     lines = []
     for cycle in range(WARM_UP_CYCLES + CYCLES):
         now = {"rst_ni": int(cycle >= RESET_CYCLES), **drives}

@@ -1,44 +1,26 @@
 """Streams a block on SKY130 out as GDS, with every cell's and macro's layers, and checks it with Magic and netgen."""
 
-import importlib
 import re
-import sys
 from pathlib import Path
 
-from programs import Failure, execute, run
-from sources import ROOT
-
-sys.path.append(str(ROOT / "compiler/rom/check"))
-magic_rules = importlib.import_module("pdk").magic_rules
-
-MAGIC = ["-dnull", "-noconsole", "-norcfile", "-T", "sky130A.tech"]
+from programs import CHECK_RULES, magic, run, violations_in
 
 
 def check(top: str, lefs: list[Path], layouts: list[Path], pdk_files: Path, folder: Path) -> str:
     """Writes routed.gds from routed.def, and returns the figures `drc_violations` and `lvs_differences`."""
-    (folder / "sky130A.tech").write_text(magic_rules(pdk_files))
     stream = [
-        "scalegrid 1 2; drc off; gds readonly true; gds rescale false",
+        "scalegrid 1 2; gds readonly true; gds rescale false",
         *(f"gds read {file}" for file in layouts),
         *(f"lef read {file}" for file in lefs),
-        f"load {top}; def read routed.def; select top cell; expand",
-        "gds write routed.gds; quit -noprompt",
+        f"load {top}; def read routed.def; select top cell; expand; gds write routed.gds",
     ]
-    (folder / "stream.tcl").write_text("\n".join(stream) + "\n")
-    execute("magic", [*MAGIC, "stream.tcl"], folder / "stream.log")
-
+    magic("stream", stream, pdk_files, folder)
     rules = [
-        f"scalegrid 1 2; drc off; gds read routed.gds; load {top}; select top cell; expand",
-        "drc style drc(full); drc euclidean on; drc on; drc check; drc catchup",
-        'foreach {rule places} [drc listall why] { puts "VIOLATION [llength $places] of $rule: [lindex $places 0]" }',
-        "drc off; extract no all; extract do local; extract all; ext2spice lvs; ext2spice -o layout.spice",
-        'puts "FINISHED [tech name]"; quit -noprompt',
+        f"scalegrid 1 2; gds read routed.gds; load {top}; select top cell; expand",
+        CHECK_RULES,
+        "extract no all; extract do local; extract all; ext2spice lvs; ext2spice -o layout.spice",
     ]
-    (folder / "drc.tcl").write_text("\n".join(rules) + "\n")
-    log = execute("magic", [*MAGIC, "drc.tcl"], folder / "drc.log")
-    if "FINISHED sky130A" not in log:
-        raise Failure(f"magic did not finish; see {folder / 'drc.log'}")
-    violations = sum(map(int, re.findall(r"^VIOLATION (\d+)", log, re.MULTILINE)))
+    violations = sum(int(line.split()[0]) for line in violations_in(magic("drc", rules, pdk_files, folder)))
     return f"figure drc_violations {violations}\nfigure lvs_differences {int(not matches(top, folder))}\n"
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from model_checker import labels
-from programs import Failure
+from programs import CannotRun
 from sources import ROOT, hollow, named_in, paths_for
 
 FOLDER = ROOT / "tests/rtl/proofs"
@@ -49,7 +49,9 @@ class Harness:
     def plant(self, fault: Fault, texts: dict[str, str]) -> dict[str, str]:
         text = texts[self.module]
         if (count := text.count(fault.old)) != 1:
-            raise Failure(f"proofs.toml expects `{fault.old}` once in {self.module}.sv, but it is there {count} times")
+            raise CannotRun(
+                f"proofs.toml expects `{fault.old}` once in {self.module}.sv, not {count} times"
+            )
         return {**texts, self.module: text.replace(fault.old, fault.new)}
 
     def unchallenged(self) -> list[str]:
@@ -62,7 +64,7 @@ def read_harnesses() -> dict[str, Harness]:
     listed = tomllib.loads((FOLDER / "proofs.toml").read_text())
     for path in FOLDER.glob("*_proof.sv"):
         if path.stem.removesuffix("_proof") not in listed:
-            raise Failure(f"proofs.toml has no entry for {path.name}")
+            raise CannotRun(f"proofs.toml has no entry for {path.name}")
     return {
         module: Harness(
             module, entry.get("sizes", [{}]), entry.get("long_sizes", []), [Fault(**row) for row in entry["faults"]]

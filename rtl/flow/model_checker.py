@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 
-from programs import Failure, find, run
+from programs import CannotRun, find, run
 from sources import without_comments
 
 NEEDS_YOSYS = "the proofs need Yosys with read_slang and yosys-abc, such as conda-forge's 0.69"
@@ -50,13 +50,13 @@ def find_abc() -> Path:
     """The ABC that came with Yosys. Fails unless that Yosys is new enough."""
     try:
         yosys = find("yosys")
-    except Failure as failure:
-        raise Failure(f"{NEEDS_YOSYS}: {failure}") from failure
+    except CannotRun as failure:
+        raise CannotRun(f"{NEEDS_YOSYS}: {failure}") from failure
     if "--top" not in subprocess.run([yosys, "-h", "read_slang"], capture_output=True, text=True).stdout:
-        raise Failure(f"{NEEDS_YOSYS}: {yosys} has no read_slang")
+        raise CannotRun(f"{NEEDS_YOSYS}: {yosys} has no read_slang")
     abc = shutil.which("yosys-abc", path=os.pathsep.join([str(yosys.resolve().parent), *os.get_exec_path()]))
     if abc is None:
-        raise Failure(f"{NEEDS_YOSYS}: yosys-abc is neither beside {yosys} nor on PATH")
+        raise CannotRun(f"{NEEDS_YOSYS}: yosys-abc is neither beside {yosys} nor on PATH")
     return Path(abc).absolute()
 
 
@@ -82,8 +82,8 @@ def lower(text: str) -> str:
     return PROPERTY.sub(immediate, without_comments(text))
 
 
-def no_answer(log: str) -> Failure:
-    return Failure("\n".join(["ABC had no answer:", *log.splitlines()[-5:]]))
+def no_answer(log: str) -> CannotRun:
+    return CannotRun("\n".join(["ABC had no answer:", *log.splitlines()[-5:]]))
 
 
 class Model:
@@ -104,7 +104,7 @@ class Model:
     def outputs(self, wanted: Collection[str]) -> list[int]:
         """Those of the properties with these labels, in every instance."""
         if missing := set(wanted) - set(self.labels):
-            raise Failure(f"the model has no property {', '.join(sorted(missing))}")
+            raise CannotRun(f"the model has no property {', '.join(sorted(missing))}")
         return [output for output, label in enumerate(self.labels) if label in wanted]
 
     def prove(self, wanted: Collection[int]) -> Counterexample | None:
@@ -144,7 +144,7 @@ class Model:
         try:
             result = subprocess.run(command, cwd=self.folder, capture_output=True, text=True, timeout=self.timeout_s)
         except subprocess.TimeoutExpired:
-            raise Failure(f"ABC had no answer after {self.timeout_s:g} s") from None
+            raise CannotRun(f"ABC had no answer after {self.timeout_s:g} s") from None
         return result.stdout + result.stderr
 
     def write_waves(self, file: Path) -> None:

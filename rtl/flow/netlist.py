@@ -67,10 +67,10 @@ def write_abc_script(mapping: str, driver: str, load_ff: float, folder: Path) ->
     (folder / "driver.sdc").write_text(f"set_driving_cell {driver}\nset_load {load_ff}\n")
 
 
-def use_plain_names(verilog: Path) -> None:
-    """OpenSTA does not take every escaped name."""
+def use_plain_names(verilog: Path, unsigned: bool = False) -> None:
+    """OpenSTA does not take every escaped name, nor the word `signed`, which a netlist of cells does not need."""
     text = re.sub(r"\\(\S+) ", lambda name: re.sub(r"\W", "_", name[1]) + " ", verilog.read_text())
-    verilog.write_text(text)
+    verilog.write_text(text.replace(" signed ", " ") if unsigned else text)
 
 
 def write_reference(elaborate: list[str], folder: Path) -> str:
@@ -106,8 +106,7 @@ def mapping(module: str, goal: str, booth: Sequence[str], kit: Kit, folder: Path
 def write_mapped(commands: list[str], folder: Path) -> str:
     """Writes mapped.v, and returns Yosys's output."""
     log = run("yosys", ["-s"], [*commands, "write_verilog -noattr -noexpr -simple-lhs mapped.v"], folder, "map")
-    use_plain_names(folder / "mapped.v")
-    (folder / "mapped.v").write_text((folder / "mapped.v").read_text().replace(" signed ", " "))
+    use_plain_names(folder / "mapped.v", unsigned=True)
     return log
 
 

@@ -1,12 +1,10 @@
 """The processes that blocks are routed on, and their files."""
 
-import gzip
 import re
-import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from programs import Failure
+from programs import locate, unzipped
 
 
 @dataclass(frozen=True)
@@ -70,22 +68,12 @@ SKY130 = Process(
 PROCESSES = {process.name: process for process in (ASAP7, SKY130)}
 
 
-def read_bytes(file: Path) -> bytes:
-    """Of a file that may be gzipped."""
-    data = file.read_bytes()
-    try:
-        return gzip.decompress(data) if file.suffix == ".gz" else data
-    except (OSError, EOFError, zlib.error) as error:
-        raise Failure(f"cannot unpack {file}: {error}") from error
-
-
 def unpack(pattern: str, pdk_files: Path, folder: Path) -> Path:
     """Copies a file from anywhere below `pdk_files` into the folder."""
-    for file in sorted([*pdk_files.rglob(pattern), *pdk_files.rglob(pattern + ".gz")]):
-        copy = folder / file.name.removesuffix(".gz")
-        copy.write_bytes(read_bytes(file))
-        return copy
-    raise Failure(f"{pdk_files} has no {pattern}\n  try: a --pdk-files folder with the files that docs/route.md lists")
+    file = locate(pdk_files, pattern)
+    copy = folder / file.name.removesuffix(".gz")
+    copy.write_bytes(unzipped(file))
+    return copy
 
 
 @dataclass

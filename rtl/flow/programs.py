@@ -1,24 +1,17 @@
-"""Finds and runs the outside programs of the flows."""
+"""Runs the outside programs of the flows, and lends the flows what the ROM's checks know of programs and processes."""
 
-import os
 import re
-import shutil
 import subprocess
+import sys
 from pathlib import Path
 
+sys.path.append(str(Path(__file__).resolve().parents[2] / "compiler/rom/check"))
 
-class Failure(Exception):
-    pass
+from eda import CannotRun, find
+from pdk import locate, unzipped
+from physical import CHECK_RULES, magic, violations_in
 
-
-def find(tool: str) -> Path:
-    """The program that the tool's variable names, such as $YOSYS, or else the one from tools/setup, or on PATH."""
-    installed = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hardwire/bin"
-    name = os.environ.get(tool.upper(), tool)
-    program = shutil.which(name, path=installed) or shutil.which(name)
-    if program is None:
-        raise Failure(f"{tool} is not on PATH, and ${tool.upper()} does not name it")
-    return Path(program).absolute()
+__all__ = ["CHECK_RULES", "CannotRun", "execute", "find", "locate", "magic", "run", "unzipped", "violations_in"]
 
 
 def run(tool: str, options: list[str], script: list[str], folder: Path, step: str = "") -> str:
@@ -36,7 +29,7 @@ def execute(tool: str, arguments: list[str], log: Path) -> str:
     text = log.read_text(errors="replace")
     errors = re.findall(r"^(?:\[?ERROR|Error|.*\berror:).*", text, re.MULTILINE)
     if any("latch" in error for error in errors):
-        raise Failure("the module has a latch")
+        raise CannotRun("the module has a latch")
     if errors or status != 0:  # OpenSTA exits with 0 after an error.
-        raise Failure("\n".join([f"{tool} failed:", *(errors or text.splitlines()[-5:])]))
+        raise CannotRun("\n".join([f"{tool} failed:", *(errors or text.splitlines()[-5:])]))
     return text

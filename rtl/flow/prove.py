@@ -3,7 +3,7 @@
 
 At each set of parameters, every assertion must hold and every cover must be reachable. Then faults are planted in a
 copy of the RTL, and each must break its assertion. Anything else, a timeout included, is a failure.
-$YOSYS names Yosys, if it is not on PATH. It needs read_slang, as 0.69 has.
+$YOSYS names another copy of Yosys. It needs read_slang, as 0.69 has.
 """
 
 import argparse
@@ -17,7 +17,7 @@ from pathlib import Path
 
 from harnesses import Fault, Harness, read_harnesses
 from model_checker import Model, find_abc
-from programs import Failure
+from programs import CannotRun
 from sources import ROOT, parameter
 
 WAVES = ROOT / "build/proofs"
@@ -30,7 +30,7 @@ def title(module: str, size: dict[str, int]) -> str:
 
 @dataclass
 class Prover:
-    """Each check returns what it found, or raises a Failure."""
+    """Each check returns what it found, or raises a CannotRun."""
 
     scratch: Path
     waves: Path
@@ -43,21 +43,21 @@ class Prover:
         if counterexample := model.prove(model.outputs(assertions)):
             file = self.waves / f"{title(harness.module, size).replace(' ', '-')}.vcd"
             model.write_waves(file)
-            raise Failure(f"{counterexample.label} fails in cycle {counterexample.cycle}\n  counterexample: {file}")
+            raise CannotRun(f"{counterexample.label} fails in cycle {counterexample.cycle}\n  counterexample: {file}")
         if not covers:
-            raise Failure("the harness has no cover, so its assumptions might exclude everything")
+            raise CannotRun("the harness has no cover, so its assumptions might exclude everything")
         for output in model.outputs(covers):
             if not model.refute([output]):
-                raise Failure(f"the cover {model.labels[output]} cannot be reached, so the proof may be vacuous")
+                raise CannotRun(f"the cover {model.labels[output]} cannot be reached, so the proof may be vacuous")
         if unchallenged := harness.unchallenged():
-            raise Failure(f"proofs.toml has no fault that breaks {', '.join(unchallenged)}")
+            raise CannotRun(f"proofs.toml has no fault that breaks {', '.join(unchallenged)}")
         return f"proved; assertions: {len(assertions)}, covers: {len(covers)}"
 
     def catch(self, harness: Harness, texts: dict[str, str], fault: Fault) -> str:
         model = Model(harness.plant(fault, texts), harness.sizes[0], self.scratch, self.timeout_s)
         if counterexample := model.refute(model.outputs([fault.breaks])):
             return f"caught in cycle {counterexample.cycle}"
-        raise Failure(f"the assertion still holds with `{fault.new}` in place of `{fault.old}`")
+        raise CannotRun(f"the assertion still holds with `{fault.new}` in place of `{fault.old}`")
 
     def checks(self, harness: Harness, sizes: list[dict[str, int]]) -> Iterator[tuple[str, Callable[[], str]]]:
         texts = {path.stem: path.read_text() for path in harness.paths(self.scratch)}
@@ -102,7 +102,7 @@ def main() -> int:
                 try:
                     print(f"{name}: {check()} ({time.monotonic() - start:.1f} s)", flush=True)
                     passed += 1
-                except Failure as failure:
+                except CannotRun as failure:
                     print(f"error: {name}: {failure}", file=sys.stderr)
                     failed += 1
     print(f"{passed} of {passed + failed} checks passed")
@@ -112,5 +112,5 @@ def main() -> int:
 if __name__ == "__main__":
     try:
         sys.exit(main())
-    except (Failure, OSError) as failure:
+    except (CannotRun, OSError) as failure:
         sys.exit(f"error: {failure}")

@@ -2,7 +2,7 @@
 """Places and routes the blocks of `hardwire export --format flow` with OpenROAD. docs/route.md is the manual.
 
 The exit status is 1 if a block is not signed off, and 2 for bad input or a program that fails.
-$YOSYS, $OPENROAD, $IVERILOG and $VVP name the programs, if they are not on PATH.
+$YOSYS, $OPENROAD, $IVERILOG and $VVP name other copies of the programs.
 """
 
 import argparse
@@ -17,7 +17,7 @@ from typing import Any
 from block_flow import Block, BlockFlow, Result, faults, total
 from blocks import listed_blocks
 from processes import PROCESSES, Kit
-from programs import Failure, find
+from programs import CannotRun, find
 from sources import ROOT, parameter
 
 MARKER = ".hardwire-route"
@@ -44,12 +44,12 @@ def read_export(folder: Path) -> tuple[dict[str, Any], list[Path]]:
             return flow, [folder / name for name in (*(folder / "files.f").read_text().split(), *models)]
     except (OSError, ValueError, KeyError, TypeError, AttributeError):
         pass
-    raise Failure(f"{folder}/flow.json is missing or damaged\n  try: a folder from hardwire export --format flow")
+    raise CannotRun(f"{folder}/flow.json is missing or damaged\n  try: a folder from hardwire export --format flow")
 
 
 def open_output(folder: Path) -> None:
     if folder.exists() and any(folder.iterdir()) and not (folder / MARKER).exists():
-        raise Failure(f"{folder} holds files that tools/route did not write\n  try: a new folder for --output")
+        raise CannotRun(f"{folder} holds files that tools/route did not write\n  try: a new folder for --output")
     (folder / "pdk").mkdir(parents=True, exist_ok=True)
     (folder / MARKER).touch()
 
@@ -63,7 +63,7 @@ def characterized(macro: Path, pdk_files: Path, folder: Path) -> Path:
         shutil.copytree(macro, copy)
         options = ["--pdk-files", str(pdk_files), "--corners", "tt", "--sample", "8", "--liberty", str(copy)]
         if subprocess.call([sys.executable, ROOT / "tools/check-rom", macro, *options], stdout=sys.stderr):
-            raise Failure(f"tools/check-rom did not pass {macro}")
+            raise CannotRun(f"tools/check-rom did not pass {macro}")
     return copy
 
 
@@ -104,7 +104,7 @@ def parse_arguments() -> argparse.Namespace:
 def chosen_blocks(arguments: argparse.Namespace, flow: dict[str, Any]) -> list[Block]:
     listed = listed_blocks(flow["pdk"], flow["parameters"], 1e6 / flow["clock_mhz"])
     if unknown := [name for name in arguments.blocks if name not in listed]:
-        raise Failure(f"there is no block {unknown[0]} for {flow['pdk']}\n  try: one of {', '.join(listed)}")
+        raise CannotRun(f"there is no block {unknown[0]} for {flow['pdk']}\n  try: one of {', '.join(listed)}")
     blocks = [listed[name] for name in arguments.blocks or listed]
     for block in blocks:
         block.parameters |= arguments.set
@@ -117,7 +117,7 @@ def main() -> bool:
     arguments = parse_arguments()
     export, output = arguments.folder.resolve(), arguments.output.resolve()
     if odd := [path for path in (export, output) if any(mark in str(path) for mark in ' \t\n"{}[]$*?;#\\')]:
-        raise Failure(
+        raise CannotRun(
             f"the flow's scripts cannot take the path {odd[0]}\n  try: one without spaces, quotes or punctuation"
         )
     flow, sources = read_export(export)
@@ -151,6 +151,6 @@ def main() -> bool:
 if __name__ == "__main__":
     try:
         sys.exit(0 if main() else 1)
-    except (Failure, OSError) as failure:
+    except (CannotRun, OSError) as failure:
         print(f"error: {failure}", file=sys.stderr)
         sys.exit(2)

@@ -16,7 +16,7 @@ from statistics import fmean
 import netlist
 from block_flow import Result, faults, total
 from blocks import listed_blocks
-from programs import Failure
+from programs import CannotRun
 from sources import ROOT, paths_for
 
 RECORD = ROOT / "rtl/flow/routed.json"
@@ -36,7 +36,7 @@ def constant(text: str, name: str) -> re.Match[str] | None:
 def value_in(text: str, name: str) -> float:
     entry = constant(text, name)
     if entry is None:
-        raise Failure(f"the technology file has no {name}, with a value, unit, range, grade and source in that order")
+        raise CannotRun(f"the technology file has no {name}, with a value, unit, range, grade and source in that order")
     return float(entry["value"])
 
 
@@ -157,14 +157,14 @@ def stale_blocks(blocks: dict[str, Result]) -> list[str]:
 def record(blocks: dict[str, Result], folder: Path) -> None:
     found = {file.parent.name: json.loads(file.read_text()) for file in sorted(folder.glob("*/result.json"))}
     if not found:
-        raise Failure(f"{folder} has no routed block\n  try: the --output folder of tools/route")
+        raise CannotRun(f"{folder} has no routed block\n  try: the --output folder of tools/route")
     for name in stale_blocks(found):
-        raise Failure(
+        raise CannotRun(
             f"{name} is not as blocks.toml and the RTL have it\n  try: routing it again, from an export of hc1"
         )
     for name, result in found.items():
         if faults(result):
-            raise Failure(f"{name} is not signed off: {'; '.join(faults(result))}")
+            raise CannotRun(f"{name} is not signed off: {'; '.join(faults(result))}")
     blocks.update(found)
     RECORD.write_text(
         "{\n" + ",\n".join(f'  "{name}": {json.dumps(blocks[name])}' for name in sorted(blocks)) + "\n}\n"
@@ -203,6 +203,6 @@ def main() -> bool:
 if __name__ == "__main__":
     try:
         sys.exit(0 if main() else 1)
-    except (Failure, OSError, ValueError, KeyError) as failure:
+    except (CannotRun, OSError, ValueError, KeyError) as failure:
         print(f"error: {failure}", file=sys.stderr)
         sys.exit(2)

@@ -2,9 +2,9 @@
 """Synthesises the RTL with Yosys, times it with OpenSTA, and prints each module's area and critical path.
 
 A latch is an error. With no MODULE, the script looks for latches in the whole chip, synthesises every module in
-rtl/flow/modules.toml, and works out the technology's gate counts from them. With --curves, it pipelines a few
+rtl/flow/modules.toml, and works out the gate counts that no routed block gives. With --curves, it pipelines a few
 modules more deeply instead, and works out what a faster rated clock costs.
-$YOSYS and $STA name the programs, if they are not on PATH. Yosys needs read_slang, as 0.69 has.
+$YOSYS and $STA name other copies of the programs. Yosys needs read_slang, as 0.69 has.
 """
 
 import argparse
@@ -18,16 +18,13 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from netlist import elaboration, write_abc_script
-from processes import read_bytes
-from programs import Failure, run
+from netlist import GOALS, elaboration, use_plain_names, write_abc_script
+from programs import CannotRun, run, unzipped
 from retime import Point, deepen, fit_curves
 from sources import FILES, UNITS, parameter, paths_for, roots
 
 PERIOD_PS = 1000
 DEPTHS = (1, 2, 3, 4)  # Ranks of registers for each of the RTL's.
-# For each goal, the options of `synth` that choose its adders, and ABC's mapping.
-GOALS = {"area": ("", "&get -n; &dch; &nf; &put"), "speed": ("-extra-map +/choices/sklansky.v", "balance; map -G 500")}
 
 
 @dataclass
@@ -49,9 +46,7 @@ class Netlist:
 
 def read_library(files: list[Path], folder: Path) -> Library:
     """Unpacks the files into the folder."""
-    texts = {
-        folder / f"cells{index}.lib": read_bytes(file).decode(errors="replace") for index, file in enumerate(files)
-    }
+    texts = {folder / f"cells{index}.lib": unzipped(file).decode(errors="replace") for index, file in enumerate(files)}
     for copy, text in texts.items():
         copy.write_text(text)
     cell = re.compile(r"\bcell\s*\(\"?(\w+).*?\barea\s*:\s*([\d.]+)", re.DOTALL)
@@ -60,7 +55,7 @@ def read_library(files: list[Path], folder: Path) -> Library:
     inverters = [name for _, name in cells if re.search("(^|_)INV", name, re.IGNORECASE)]
     sequential = [copy for copy, text in texts.items() if re.search(r"\bff\s*\(", text)]
     if not (nand2_areas and inverters and sequential):
-        raise Failure("the Liberty files must hold a NAND2 gate, an inverter and a flip-flop")
+        raise CannotRun("the Liberty files must hold a NAND2 gate, an inverter and a flip-flop")
     return Library(list(texts), sequential[0], nand2_areas[0], inverters[0])
 
 
@@ -99,9 +94,7 @@ def map_and_time(module: str, commands: list[str], goal: str, library: Library, 
     )
     area_um2 = float(re.findall(r"Chip area for .*: ([\d.]+)", log)[-1])
     flip_flops = int(re.findall(r"^(\d+) objects", log, re.MULTILINE)[-1])
-    netlist = folder / "netlist.v"
-    # OpenSTA knows neither the word `signed` nor an index in the middle of a port's name.
-    netlist.write_text(re.sub(r"\[(\d+)\]\.", r"_\1.", netlist.read_text().replace(" signed ", " ")))
+    use_plain_names(folder / "netlist.v", unsigned=True)
 
     report = run(
         "sta",
@@ -120,13 +113,13 @@ def map_and_time(module: str, commands: list[str], goal: str, library: Library, 
     )
     paths = re.findall(r"Endpoint: ([^\s$]+).*?(-?[\d.]+)\s+slack", report, re.DOTALL)
     if not paths:
-        raise Failure(f"OpenSTA found no path in {module}")
+        raise CannotRun(f"OpenSTA found no path in {module}")
     slack, end = min((float(slack), end) for end, slack in paths)
     return Netlist(area_um2, flip_flops, PERIOD_PS - slack, end, goal)
 
 
 def deepened(module: str, parameters: dict[str, int], library: Library, folder: Path) -> list[Point]:
-    """The module at each of DEPTHS, mapped for area as the technology's gate counts are."""
+    """The module at each of DEPTHS, mapped for area."""
     simplify = ["dffunmap", "abc -script +strash;dch;map", "opt_clean -purge", "write_json gates.json"]
     run("yosys", ["-s"], [*gate_level(module, parameters, "area", folder), *simplify], folder)
     original = json.loads((folder / "gates.json").read_text())["modules"][module]
@@ -170,7 +163,7 @@ def print_curves(listed: dict[str, Any], library: Library, folder: Path) -> None
         entry["module"]: loop_ps(entry["module"], entry["parameters"], entry["register"], library, folder)
         for entry in listed["loops"]
     }
-    print(f"loop_ps: {max(loops.values()):.0f}, of", ", ".join(f"{name} at {ps:.0f}" for name, ps in loops.items()))
+    print("Loops:", ", ".join(f"{name} at {ps:.0f} ps" for name, ps in loops.items()))
 
 
 def main() -> None:
@@ -190,7 +183,7 @@ def main() -> None:
     if arguments.module is None:
         entries = listed["modules"]
     elif arguments.module not in FILES:
-        raise Failure(f"rtl/ has no module {arguments.module}")
+        raise CannotRun(f"rtl/ has no module {arguments.module}")
 
     figures: dict[str, float] = defaultdict(float)
     with tempfile.TemporaryDirectory() as scratch:
@@ -223,5 +216,5 @@ def main() -> None:
 if __name__ == "__main__":
     try:
         main()
-    except (Failure, OSError) as failure:
+    except (CannotRun, OSError) as failure:
         sys.exit(f"error: {failure}")

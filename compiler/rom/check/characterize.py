@@ -7,7 +7,7 @@ import re
 from dataclasses import dataclass
 
 from bench import SLEW_LEVELS, Bench, Clock, Cycle
-from eda import BadInput, Failed
+from eda import CannotRun, Failed
 
 SLEWS = (0.05, 0.3)
 LOADS = (0.005, 0.1)
@@ -126,7 +126,7 @@ def characterize(survey: Run, words: list[int]) -> Figures:
         common &= words[address]
     changing = [index for index in survey.reads if words[addresses[index]] & ~common]
     if not changing:
-        raise BadInput("the words that were read are all the same, so no output can be timed\n  try: no --liberty")
+        raise CannotRun("the words that were read are all the same, so no output can be timed\n  try: no --liberty")
     slowest = addresses[max(changing, key=survey.access)]
     other = max(addresses, key=lambda address: (words[slowest] & ~words[address]).bit_count())
 

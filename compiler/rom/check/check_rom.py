@@ -15,7 +15,7 @@ from typing import Any
 
 from bench import Bench
 from characterize import LOADS, Figures, characterize, read_back
-from eda import BadInput, Failed, find
+from eda import CannotRun, Failed, find
 from liberty import check_output, liberty, write_output
 from pdk import CORNERS
 from physical import check_rules_and_extract, compare_netlists
@@ -37,13 +37,13 @@ def read_macro(folder: Path) -> dict[str, Any]:
             return macro
     except (OSError, ValueError, KeyError, TypeError):
         pass
-    raise BadInput(f"{file} is missing or damaged\n  try: a folder from hardwire export --format rom")
+    raise CannotRun(f"{file} is missing or damaged\n  try: a folder from hardwire export --format rom")
 
 
 def read_words(file: Path, first_word: int, first_bit: int, macro: dict[str, Any]) -> list[int]:
     lines = file.read_text(errors="replace").split()[first_word : first_word + macro["words"]]
     if len(lines) < macro["words"] or not all(re.fullmatch("[0-9a-fA-F]+", line) for line in lines):
-        raise BadInput(
+        raise CannotRun(
             f"{file} must hold {first_word + macro['words']} words or more, each a line of hexadecimal digits"
         )
     return [int(line, 16) >> first_bit & (1 << macro["bits"]) - 1 for line in lines]
@@ -124,6 +124,6 @@ def main() -> None:
 if __name__ == "__main__":
     try:
         main()
-    except (Failed, BadInput, OSError) as error:
+    except (Failed, CannotRun, OSError) as error:
         print(f"error: {error}", file=sys.stderr)
         sys.exit(1 if isinstance(error, Failed) else 2)

@@ -1,29 +1,33 @@
-"""Runs Magic, netgen and ngspice."""
+"""Finds and runs the outside programs, for the ROM's checks and for the flows of rtl/flow."""
 
 import os
 import shutil
 import subprocess
 from pathlib import Path
 
-# What tools/setup installs each program from.
-PACKAGES = {"magic": "conda:magic=8.3.486", "netgen-lvs": "netgen-lvs", "ngspice": "ngspice"}
+# What tools/setup installs a program from, if not a package of its own name.
+PACKAGES = {"magic": "conda:magic=8.3.486", "yosys": "conda:yosys=0.69", "vvp": "iverilog", "sta": "opensta"}
 
 
-class BadInput(Exception):
-    """Exit status 2."""
+class CannotRun(Exception):
+    """Bad input, or a program that is missing or breaks: exit status 2."""
 
 
 class Failed(Exception):
     """A check failed: exit status 1."""
 
 
-def find(name: str) -> str:
-    """Prefers the copy that tools/setup installed, since Debian's Magic is too old for SKY130's rules."""
+def find(name: str) -> Path:
+    """The program that its variable names, such as $YOSYS, or else the one from tools/setup, or else the one on PATH.
+
+    Debian's Magic and Yosys are too old, which is why PATH comes last.
+    """
     installed = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "hardwire/bin"
-    program = shutil.which(name, path=installed) or shutil.which(name)
+    named = os.environ.get(name.upper(), name)
+    program = shutil.which(named, path=installed) or shutil.which(named)
     if program is None:
-        raise BadInput(f"{name} is not installed\n  try: tools/setup {PACKAGES[name]}")
-    return os.path.abspath(program)
+        raise CannotRun(f"{named} is not installed\n  try: tools/setup {PACKAGES.get(name, name)}")
+    return Path(program).absolute()
 
 
 def run(name: str, arguments: list[str], folder: Path) -> str:
@@ -42,5 +46,5 @@ def run(name: str, arguments: list[str], folder: Path) -> str:
     return result.stdout
 
 
-def broke(name: str, log: str) -> BadInput:
-    return BadInput("\n".join([f"{name} did not finish:", *log.strip().splitlines()[-8:]]))
+def broke(name: str, log: str) -> CannotRun:
+    return CannotRun("\n".join([f"{name} did not finish:", *log.strip().splitlines()[-8:]]))

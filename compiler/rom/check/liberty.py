@@ -9,7 +9,7 @@ from typing import Any
 
 from bench import SLEW_LEVELS
 from characterize import LOADS, SLEWS, Edge, Figures
-from eda import BadInput
+from eda import CannotRun
 from pdk import Corner
 
 
@@ -135,7 +135,7 @@ def check_output(path: Path) -> None:
         first, newline, rest = path.read_bytes().partition(b"\n")
         if first + newline in (b"", checksum_line(rest)):
             return
-    raise BadInput(
+    raise CannotRun(
         f"will not replace {path}: it is not from tools/check-rom, or was changed since\n"
         "  try: another folder, or move it away first"
     )

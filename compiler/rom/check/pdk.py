@@ -6,7 +6,7 @@ import zlib
 from dataclasses import dataclass
 from pathlib import Path
 
-from eda import BadInput
+from eda import CannotRun
 
 DEVICES = ("sky130_fd_pr__nfet_01v8", "sky130_fd_pr__pfet_01v8")
 TECH_OPTIONS = {"METAL5", "MIM", "REDISTRIBUTION"}  # Those of sky130A.
@@ -26,15 +26,24 @@ class Corner:
 CORNERS = {"ss": Corner("ss", 1.60, 100), "tt": Corner("tt", 1.80, 25), "ff": Corner("ff", 1.95, -40)}
 
 
-def read(pdk: Path, name: str) -> str:
+def locate(pdk: Path, pattern: str) -> Path:
     """A file anywhere below the folder, which may be gzipped."""
-    for file in sorted([*pdk.rglob(name), *pdk.rglob(name + ".gz")]):
-        try:
-            data = file.read_bytes()
-            return (gzip.decompress(data) if file.suffix == ".gz" else data).decode(errors="replace")
-        except (OSError, EOFError, zlib.error) as error:
-            raise BadInput(f"cannot read {file}: {error}") from error
-    raise BadInput(f"{pdk} has no {name}\n  try: a --pdk-files folder with the files that docs/rom.md lists")
+    for file in sorted([*pdk.rglob(pattern), *pdk.rglob(pattern + ".gz")]):
+        return file
+    raise CannotRun(
+        f"{pdk} has no {pattern}\n  try: a --pdk-files folder with the files that docs/rom.md and docs/route.md list"
+    )
+
+
+def unzipped(file: Path) -> bytes:
+    try:
+        return gzip.decompress(file.read_bytes()) if file.suffix == ".gz" else file.read_bytes()
+    except (OSError, EOFError, zlib.error) as error:
+        raise CannotRun(f"cannot read {file}: {error}") from error
+
+
+def read(pdk: Path, name: str) -> str:
+    return unzipped(locate(pdk, name)).decode(errors="replace")
 
 
 def magic_rules(pdk: Path) -> str:

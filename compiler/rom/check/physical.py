@@ -7,28 +7,13 @@ from pathlib import Path
 from eda import Failed, broke, run
 from pdk import DEVICES, magic_rules
 
-MAGIC_SCRIPT = """
+# Magic's commands.
+CHECK_RULES = """
+drc style drc(full); drc euclidean on; drc on; drc check; drc catchup
+foreach {rule places} [drc listall why] { puts "VIOLATION [llength $places] of $rule, first at [lindex $places 0]" }
 drc off
-gds read rom.gds
-load {name}
-select top cell
-if {{{with_rules:d}}} {{
-  drc style drc(full)
-  drc euclidean on
-  drc on
-  drc check
-  drc catchup
-  foreach {{rule places}} [drc listall why] {{ puts "VIOLATION [llength $places] of $rule" }}
-  drc off
-}}
-extract all
-ext2spice lvs
-ext2spice -o devices.spice
-ext2spice cthresh 0
-ext2spice -o extracted.spice
-puts "FINISHED [tech name]"
-quit -noprompt
 """
+EXTRACT = "extract all; ext2spice lvs; ext2spice -o devices.spice; ext2spice cthresh 0; ext2spice -o extracted.spice"
 
 NETGEN_SETUP = """
 foreach circuit {{1 2}} {{
@@ -41,17 +26,33 @@ foreach circuit {{1 2}} {{
 """
 
 
+def magic(step: str, commands: list[str], pdk: Path, folder: Path) -> str:
+    """Runs commands under SKY130's rules. Returns the output, and leaves it and the script under the step's name."""
+    (folder / "sky130A.tech").write_text(magic_rules(pdk))
+    script = ["drc off", *commands, 'puts "FINISHED [tech name]"', "quit -noprompt\n"]
+    (folder / f"{step}.tcl").write_text("\n".join(script))
+    log = run("magic", ["-dnull", "-noconsole", "-norcfile", "-T", "sky130A.tech", f"{step}.tcl"], folder)
+    (folder / f"{step}.log").write_text(log)
+    if "FINISHED sky130A" not in log:
+        raise broke("magic", log)
+    return log
+
+
+def violations_in(log: str) -> list[str]:
+    """For each broken rule, a line that starts with its number of violations."""
+    return re.findall(r"^VIOLATION (.*)", log, re.MULTILINE)
+
+
 def check_rules_and_extract(gds: Path, name: str, pdk: Path, folder: Path, with_rules: bool) -> list[str]:
     """Returns the violations. Leaves devices.spice in the folder, and extracted.spice, which adds the capacitances."""
     shutil.copyfile(gds, folder / "rom.gds")
-    (folder / "sky130A.tech").write_text(magic_rules(pdk))
-    (folder / "check.tcl").write_text(MAGIC_SCRIPT.format(name=name, with_rules=with_rules))
-    log = run("magic", ["-dnull", "-noconsole", "-norcfile", "-T", "sky130A.tech", "check.tcl"], folder)
+    load = f"gds read rom.gds; load {name}; select top cell"
+    log = magic("check", [load, CHECK_RULES if with_rules else "", EXTRACT], pdk, folder)
     # Magic makes an empty cell for a name that it does not know, and finds no fault in it.
     extracted = folder / "extracted.spice"
-    if "FINISHED sky130A" not in log or not extracted.exists() or DEVICES[0] not in extracted.read_text():
+    if not extracted.exists() or DEVICES[0] not in extracted.read_text():
         raise broke("magic", log)
-    return re.findall(r"^VIOLATION (.*)", log, re.MULTILINE)
+    return violations_in(log)
 
 
 def compare_netlists(schematic: Path, name: str, folder: Path) -> None:

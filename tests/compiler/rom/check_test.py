@@ -14,7 +14,7 @@ sys.path.insert(0, str(ROOT / "compiler/rom/check"))
 import bench  # noqa: E402
 import liberty  # noqa: E402
 import pdk  # noqa: E402
-from eda import BadInput  # noqa: E402
+from eda import CannotRun  # noqa: E402
 from waveform import Waveform  # noqa: E402
 
 
@@ -36,7 +36,7 @@ class CheckRom(unittest.TestCase):
         )
         (self.folder / "sky130.tech.gz").write_bytes(gzip.compress(rules.encode()))
         self.assertEqual(pdk.magic_rules(self.folder).split(), ["sky130A", "a", "c"])
-        with self.assertRaisesRegex(BadInput, "has no lod.spice"):
+        with self.assertRaisesRegex(CannotRun, "has no lod.spice"):
             pdk.device_models(self.folder, pdk.CORNERS["tt"], set())
 
     def test_grounds_small_couplings_and_keeps_each_net_s_load(self):
@@ -50,7 +50,7 @@ class CheckRom(unittest.TestCase):
         for text in ("first", "second"):
             liberty.write_output(file, text)
         file.write_text(file.read_text() + " and mine")
-        with self.assertRaisesRegex(BadInput, "will not replace"):
+        with self.assertRaisesRegex(CannotRun, "will not replace"):
             liberty.write_output(file, "third")
         self.assertTrue(file.read_text().endswith("second and mine"))
         self.assertEqual(list(self.folder.iterdir()), [file])

@@ -20,7 +20,7 @@ import activity  # noqa: E402
 import geometry  # noqa: E402
 from block_flow import faults, total  # noqa: E402
 from processes import ASAP7, Kit  # noqa: E402
-from programs import Failure, find, run  # noqa: E402
+from programs import CannotRun, find, run  # noqa: E402
 
 SKIPPED = 77
 HARDWIRE = sys.argv.pop(1)
@@ -252,8 +252,8 @@ if __name__ == "__main__":
             if isinstance(need, str):
                 find(need)
             elif not need.is_dir():
-                raise Failure(f"needs {need.name} in $HARDWIRE_TEST_DATA")
-    except Failure as failure:
+                raise CannotRun(f"needs {need.name} in $HARDWIRE_TEST_DATA")
+    except CannotRun as failure:
         print(f"skipped: {failure}")
         sys.exit(SKIPPED)
     unittest.main()

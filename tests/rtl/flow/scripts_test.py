@@ -12,7 +12,7 @@ sys.path.insert(0, str(Path(__file__).resolve().parents[3] / "rtl/flow"))
 from coverage import merge  # noqa: E402
 from mutations import mutations_of  # noqa: E402
 from retime import Point, arrival_times, deepen, fit_curves  # noqa: E402
-from synthesize import Failure, read_library  # noqa: E402
+from synthesize import CannotRun, read_library  # noqa: E402
 
 
 def line_point(line, count):
@@ -67,6 +67,7 @@ class Scripts(unittest.TestCase):
 
     def test_mutations_change_logic_and_nothing_else(self):
         text = "logic [N - 1:0] x;  // a + b\nassert (a && b);\nlocalparam c_t C = /* example */ '{\n  N: 2\n};\n"
+        text += "parameter c_t D = '{\n  N: 2\n},\np::c_t [N - 1:0] y;\nassign unused_y = ^(y >> 1);\n"
         text += "always_ff @(posedge clk_i) x <= !a + 2;"
         self.assertCountEqual(
             [mutation.apply(text).splitlines()[-1] for mutation in mutations_of("delay_line", text)],
@@ -106,7 +107,7 @@ class Scripts(unittest.TestCase):
             library = read_library([file], Path(folder))
             self.assertEqual((library.nand2_um2, library.inverter), (3, "INV"))
             file.write_bytes(gzip.compress(cells)[:-20])
-            with self.assertRaisesRegex(Failure, "cannot unpack .*cells.lib.gz"):
+            with self.assertRaisesRegex(CannotRun, "cannot read .*cells.lib.gz"):
                 read_library([file], Path(folder))
 
 

@@ -17,7 +17,7 @@ sys.path.insert(0, str(ROOT / "rtl/flow"))
 
 from harnesses import read_harnesses  # noqa: E402
 from model_checker import find_abc  # noqa: E402
-from programs import Failure  # noqa: E402
+from programs import CannotRun  # noqa: E402
 
 SKIPPED = 77
 
@@ -25,7 +25,7 @@ SKIPPED = 77
 class InACopy(unittest.TestCase):
     def setUp(self):
         self.root = Path(self.enterContext(tempfile.TemporaryDirectory()))
-        for folder in ("rtl", "tests/rtl/proofs"):
+        for folder in ("rtl", "tests/rtl/proofs", "compiler/rom/check"):
             shutil.copytree(ROOT / folder, self.root / folder)
 
     def edit(self, file, old, new):
@@ -50,7 +50,7 @@ class WithoutYosys(InACopy):
                 self.assertNotEqual(harness.plant(fault, texts), texts)
 
     def test_a_missing_or_old_yosys_is_named(self):
-        self.fails("", "need Yosys .* is not on PATH", YOSYS=str(self.root / "yosys"))
+        self.fails("", "need Yosys .* is not installed", YOSYS=str(self.root / "yosys"))
         old = self.root / "yosys"
         old.write_text("#!/bin/sh\necho No such command or cell type: read_slang\n")
         old.chmod(0o755)
@@ -107,7 +107,7 @@ if __name__ == "__main__":
     try:
         if sys.argv[1:] != ["WithoutYosys"]:
             find_abc()
-    except Failure as failure:
+    except CannotRun as failure:
         print(f"skipped: {failure}")
         sys.exit(SKIPPED)
     unittest.main()
