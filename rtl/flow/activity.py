@@ -19,7 +19,7 @@ WIDE_BITS, WIDE_ONE = 36, 1 << 16
 # A mean delay can be longer than the true one, so all are scaled down to settle within a cycle. Glitches stay the same.
 DELAY_SCALE = 0.5
 
-Drive = int | str  # See `value`.
+Drive = int | str | dict[str, int | str]  # See `value`.
 
 
 @dataclass
@@ -31,6 +31,7 @@ class Port:
 
 def ports_of(verilog: str, module: str) -> list[Port]:
     body = re.split(rf"\bmodule {module} ?\(", verilog)[1].split("endmodule")[0]
+    body = re.sub(r"(?s)\bfunction\b.*?\bendfunction\b", "", body)  # A function has inputs too.
     declared = re.findall(r"^\s*(input|output) (?:signed )?(?:\[(\d+):(\d+)\] )?(\w+) ?;", body, re.MULTILINE)
     return [
         Port(name, way == "input", abs(int(left or 0) - int(right or 0)) + 1) for way, left, right, name in declared
@@ -38,7 +39,9 @@ def ports_of(verilog: str, module: str) -> list[Port]:
 
 
 def value(drive: Drive, bits: int, cycle: int, seed: str) -> int:
-    """What an input holds in a cycle. `drive` is a constant or one of:
+    """What an input holds in a cycle.
+
+    `drive` is a constant, a table of the cycles at which new drives begin, or one of:
 
     - "random": new bits in every cycle;
     - "wide": new wide values in every cycle, normal with a deviation of 1.0;
@@ -47,6 +50,8 @@ def value(drive: Drive, bits: int, cycle: int, seed: str) -> int:
     - "count N": 0, 1, 2 and 3 in turn, for N cycles each;
     - "pulse N": 1 in every Nth cycle.
     """
+    if isinstance(drive, dict):
+        drive = drive[str(max(start for start in map(int, drive) if start <= cycle))]
     match str(drive).split():
         case ["random"]:
             return random.Random(f"{seed} {cycle}").getrandbits(bits)

@@ -31,6 +31,7 @@ class Block:
     booth: list[str] = field(default_factory=list)
     drive: dict[str, activity.Drive] = field(default_factory=dict)
     period_ps: float = 0
+    slew_margin: int = 0
 
     def elaboration(self, sources: list[Path], folder: Path) -> list[str]:
         return netlist.elaboration(self.module, self.parameters, sources, folder, self.parts)
@@ -72,6 +73,7 @@ class BlockFlow:
         variables = {
             "top": block.module,
             "period": block.period_ps,
+            "slew_margin": block.slew_margin,
             "lefs": tcl_list(self.lefs()),
             "libraries": tcl_list(libraries),
             "extraction_rules": f"{{{kit.extraction_rules or ''}}}",

@@ -49,9 +49,7 @@ class Harness:
     def plant(self, fault: Fault, texts: dict[str, str]) -> dict[str, str]:
         text = texts[self.module]
         if (count := text.count(fault.old)) != 1:
-            raise CannotRun(
-                f"proofs.toml expects `{fault.old}` once in {self.module}.sv, not {count} times"
-            )
+            raise CannotRun(f"proofs.toml expects `{fault.old}` once in {self.module}.sv, not {count} times")
         return {**texts, self.module: text.replace(fault.old, fault.new)}
 
     def unchallenged(self) -> list[str]:

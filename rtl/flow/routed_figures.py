@@ -25,6 +25,8 @@ TECHNOLOGY = ROOT / "models/presets/technology"
 DESIGN = {"CodeBits": 3, "Trellis": 0, "KvBits": 8}
 PERIOD_PS = 1000
 BLOCK_SIZE, OUTPUTS = 32, 64
+# These come from real chips, which outrank a predictive library. They are compared, and never written.
+FROM_SILICON = ("multiply_pj", "flip_flop_fj")
 
 
 def constant(text: str, name: str) -> re.Match[str] | None:
@@ -46,9 +48,9 @@ def routed_constants(blocks: dict[str, Result], nominal_v: float) -> dict[str, t
     def gates(block: str, part: str = "") -> float:
         return total(blocks[block], "um2", part=part) / float(blocks[block]["nand2_um2"])
 
-    def pj(block: str, part: str = "") -> float:
+    def pj(block: str, part: str = "", roles: tuple[str, ...] = ("logic",)) -> float:
         """At the nominal supply. The model counts flip-flops with the clock."""
-        return total(blocks[block], "pj", ("logic",), part) * (nominal_v / float(blocks[block]["volts"])) ** 2
+        return total(blocks[block], "pj", roles, part) * (nominal_v / float(blocks[block]["volts"])) ** 2
 
     def size(block: str, parameter: str) -> int:
         return int(blocks[block]["parameters"][parameter])
@@ -66,6 +68,9 @@ def routed_constants(blocks: dict[str, Result], nominal_v: float) -> dict[str, t
     def clock_tree_share() -> float:
         clock_gates = total(blocks["tile"], "um2", ("clock",)) / float(blocks["tile"]["nand2_um2"])
         return clock_gates / total(blocks["tile"], "cells", ("flip_flop",)) * flip_flops_per_gate()
+
+    def flip_flop_fj() -> float:
+        return 1e3 * pj("tile", "", ("flip_flop", "clock")) / total(blocks["tile"], "cells", ("flip_flop",))
 
     def vector_lane_gates() -> float:
         norm = gates("norm", "rest") + gates("norm", "u_root") / 2  # A head has at least two lanes.
@@ -104,6 +109,8 @@ def routed_constants(blocks: dict[str, Result], nominal_v: float) -> dict[str, t
         "loop_ps": (lambda: blocks["sorter"]["period_ps"] - blocks["sorter"]["setup_slack_ps"], "insertion_sorter"),
         "lane_pj": (lambda: pj("tile", "u_lanes") / tile_lanes(), "The tile's select_add_lanes, on random codes"),
         "vector_pj": (vector_pj, "The mean of a norm's pass, RoPE, SwiGLU, an add, a requantisation and a row's scale"),
+        "multiply_pj": (lambda: pj("tile", "u_products") / (BLOCK_SIZE << DESIGN["CodeBits"]), "A product of the tile"),
+        "flip_flop_fj": (flip_flop_fj, "The tile's flip-flops and clock tree"),
     }
     constants = {}
     for name, (formula, source) in formulas.items():
@@ -196,7 +203,7 @@ def main() -> bool:
     for name, (value, _) in constants.items():
         print(f"| `{name}` | {value_in(n7, name):,g} | {value:,g} | {value / value_in(n7, name):.2f} |")
     if arguments.write:
-        write_technology(constants)
+        write_technology({name: routed for name, routed in constants.items() if name not in FROM_SILICON})
     return True
 
 

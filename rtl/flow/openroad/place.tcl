@@ -24,7 +24,7 @@ global_placement -density $density -skip_io
 place_pins {*}$pin_layers
 global_placement -density $density -timing_driven
 estimate_parasitics -placement
-repair_design
+repair_design -slew_margin $slew_margin
 detailed_placement
 improve_placement
 optimize_mirroring
