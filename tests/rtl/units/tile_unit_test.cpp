@@ -193,6 +193,7 @@ TEST_F(RtlRomTile, ComputesItsSliceOfAn8BMatrixAtABlockACycle) {
     parameters[name] = of_unit.at(name);
   }
   RtlModel tile({"rom_tile", parameters}, options());
+  tile.reset();
 
   std::deque<std::pair<int64_t, int>> due;  // The cycle in which a group's sums must show.
   int passes_checked = 0;
