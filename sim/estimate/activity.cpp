@@ -30,7 +30,8 @@ int64_t pcie_bytes(const Design& design, const Workload& request) {
          output_tokens * (write(registers::Completion::kWords) + 2 * write(1));
 }
 
-// One token at each of `count` positions, of which `sampling` go through the head.
+}  // namespace
+
 Activity run_of_tokens(const Design& design, int first, int count, double sampling, int run, int users) {
   const KvStream stream(design);
   PositionRange positions(design.kv, first, count, stream, stream.reuse(run, users));
@@ -44,8 +45,6 @@ Activity run_of_tokens(const Design& design, int first, int count, double sampli
   }
   return activity;
 }
-
-}  // namespace
 
 RequestActivity::RequestActivity(const Design& design, const Workload& request, int users) {
   const Architecture& arch = design.arch;

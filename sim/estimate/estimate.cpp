@@ -8,6 +8,7 @@
 #include <map>
 #include <numeric>
 #include <utility>
+#include <vector>
 
 #include "models/physical/gating.h"
 #include "models/physical/power_cap.h"
@@ -168,6 +169,30 @@ Gap decode(const Design& design, WaveTimer& timer, PipelineSchedule& pipeline, c
   return gap;
 }
 
+// What power.cap_w adds to a mean gap of `gap_cycles`. The cap may bind for only a part of the reply, such as while the
+// KV is still on the die, so the reply is taken in runs. Each run's gap is in proportion to a lone token's time in it.
+double cap_pause(const Design& design, WaveTimer& timer, const PowerThrottle& throttle, const Workload& workload,
+                 int users, double gap_cycles) {
+  if (design.arch.power.cap_w <= 0) return 0;
+  constexpr int kRuns = 4;
+  const int gaps = workload.output_tokens - 1, run = static_cast<int>(ceil_div(gaps, kRuns));
+  const int step = proposals_within(design.arch, workload.output_tokens) + 1;
+  const double runs_per_gap = step / expected_tokens_per_step(design.arch, step - 1);
+  std::vector<std::pair<double, double>> runs;  // The cycles of each for a lone user, and the least under the cap.
+  double alone = 0, pause = 0;
+  for (int done = 0; done < gaps; done += run) {
+    const int first = workload.input_tokens + done, count = std::min(run, gaps - done);
+    timer.set_context(first, count, step, users);
+    const double kv_bytes = run_of_tokens(design, first, count, count, step, users).kv_memory_bytes;
+    runs.emplace_back(
+        count * PipelineSchedule(design).add_wave({design, timer, {step, step}}, 0),
+        users * runs_per_gap * (throttle.cycles(first, count, count) + throttle.cap.byte_cycles(0, 0, kv_bytes)));
+    alone += runs.back().first;
+  }
+  for (const auto& [cycles, least] : runs) pause += std::max(least / gaps - gap_cycles * cycles / alone, 0.0);
+  return pause;
+}
+
 int users_holding(const Design& design, int pages_each) {
   return std::clamp(design.kv.pages / pages_each, 1, design.arch.host.slots);
 }
@@ -209,12 +234,8 @@ Performance in_groups(const Design& design, const Workload& workload, int at_onc
     if (gaps > 0) {
       auto [causes, waves] = decode(design, timer, pipeline, workload, first_tokens);
       activity.waves += gaps * waves * users * groups;
-      const int count = workload.output_tokens - 1;
-      const double throttled_gap = users *
-                                   (runs_per_gap * throttle.cycles(workload.input_tokens, count, count) +
-                                    throttle.cap.byte_cycles(0, 0, request.reply.kv_memory_bytes)) /
-                                   gaps;
-      causes[kPowerCap] = std::max(throttled_gap - std::reduce(causes.begin(), causes.end()), 0.0);
+      causes[kPowerCap] =
+          cap_pause(design, timer, throttle, workload, users, std::reduce(causes.begin(), causes.end()));
       const double on_chip = std::reduce(causes.begin(), causes.end());
       causes[kHost] = std::max(users * shortest_token_gap_ns(arch) / 1e3 * arch.clock_mhz - on_chip, 0.0);
       gap_us = (on_chip + causes[kHost]) / arch.clock_mhz;
