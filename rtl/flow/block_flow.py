@@ -31,6 +31,7 @@ class Block:
     booth: list[str] = field(default_factory=list)
     drive: dict[str, activity.Drive] = field(default_factory=dict)
     period_ps: float = 0
+    setup_margin: float = 2.5
     slew_margin: int = 0
 
     def elaboration(self, sources: list[Path], folder: Path) -> list[str]:
@@ -73,6 +74,7 @@ class BlockFlow:
         variables = {
             "top": block.module,
             "period": block.period_ps,
+            "setup_margin": block.setup_margin,
             "slew_margin": block.slew_margin,
             "lefs": tcl_list(self.lefs()),
             "libraries": tcl_list(libraries),

@@ -16,6 +16,7 @@ from sources import hollow
 GOALS = {
     "area": ("", "&get -n; &dch; &nf; &put"),
     "speed": ("-extra-map +/choices/han-carlson.v", "&get -n; &nf; &put"),
+    "top speed": ("-extra-map +/choices/sklansky.v", "balance; map -G 500"),  # Where no placer will size the gates.
 }
 # ABC's own script adds no buffers, so its delays mean nothing. Without a driver it takes a flip-flop's output to be
 # infinitely strong, and leaves it any number of loads.

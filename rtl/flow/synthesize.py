@@ -144,7 +144,7 @@ def loop_ps(module: str, parameters: dict[str, int], register: str, library: Lib
     ]
     return min(
         map_and_time(module, [*gate_level(module, parameters, goal, folder), *isolate], goal, library, folder).path_ps
-        for goal in GOALS
+        for goal in ("area", "top speed")
     )
 
 
@@ -199,12 +199,12 @@ def main() -> None:
         for entry in entries:
             parameters = entry.get("parameters", {})
             netlist = synthesize(
-                entry["module"], parameters, "speed" if arguments.speed else "area", library, Path(scratch)
+                entry["module"], parameters, "top speed" if arguments.speed else "area", library, Path(scratch)
             )
             for figure, divisor in entry.get("figures", {}).items():
                 figures[figure] += netlist.area_um2 / library.nand2_um2 / divisor
             if netlist.path_ps > PERIOD_PS and netlist.goal == "area":
-                netlist = synthesize(entry["module"], parameters, "speed", library, Path(scratch))
+                netlist = synthesize(entry["module"], parameters, "top speed", library, Path(scratch))
             gates = netlist.area_um2 / library.nand2_um2
             settings = " ".join(f"{name}={value}" for name, value in parameters.items())
             sizes = f"{netlist.goal} | {netlist.area_um2:,.0f} | {gates:,.0f} | {netlist.path_ps:,.0f}"

@@ -47,7 +47,7 @@ module hardwire_pair
   };
 
   localparam stage_top_config_t StageConfigs[FrontEnd.Stages] = /* example */ '{
-    default: '{
+    2{stage_top_config_t'{
       Control: '{
         AttentionWords: 2, BlockLanes: 2, BlockStride: 4, Pages: 2, PromptSteps: 17, ReceiveAddress: 0, ReceiveBeats: 1,
         SamplerWords: 1, SendAddress: 0, SendBeats: 1, Slots: 2, Stage: 0, Steps: 17, TileRows: 1, TileWords: 8,
@@ -75,7 +75,7 @@ module hardwire_pair
         Candidates: 0, ConfirmCycles: 0, HeadShare: 0, PacketBytes: 236, Reductions: 0, Role: 1, SumBitsA: 0,
         SumBitsB: 0, TokenBytes: 99, Values: 16, Wires: 0
       }
-    }
+    }}
   };
 
   localparam pair_config_t Pair = /* example */ '{

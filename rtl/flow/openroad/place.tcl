@@ -39,7 +39,7 @@ match_outside_clock
 # The margins leave room for the routed wires to differ from the estimated ones. A repair may stop early, so it gets
 # up to three tries.
 for {set try 0} {$try == 0 || ($try < 3 && [sta::worst_slack_cmd max] < 0)} {incr try} {
-  repair_timing -setup -setup_margin [expr {0.025 * $period}] -skip_last_gasp
+  repair_timing -setup -setup_margin [expr {$setup_margin / 100.0 * $period}] -skip_last_gasp
   repair_timing -hold -hold_margin [expr {0.01 * $period}]
   detailed_placement
   estimate_parasitics -placement
