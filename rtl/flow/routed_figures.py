@@ -24,7 +24,7 @@ TECHNOLOGY = ROOT / "models/presets/technology"
 # What the constants are quoted for, which is what hc1 has.
 DESIGN = {"CodeBits": 3, "Trellis": 0, "KvBits": 8}
 PERIOD_PS = 1000
-BLOCK_SIZE, OUTPUTS = 32, 64
+BLOCK_SIZE = 32
 # These come from real chips, which outrank a predictive library. They are compared, and never written.
 FROM_SILICON = ("multiply_pj", "flip_flop_fj")
 
@@ -58,16 +58,8 @@ def routed_constants(blocks: dict[str, Result], nominal_v: float) -> dict[str, t
     def tile_lanes() -> int:
         return size("tile", "Outputs") * BLOCK_SIZE
 
-    def flip_flops_per_gate() -> float:
-        weights = {"u_products": 1, **dict.fromkeys(("u_lanes", "u_accumulators"), OUTPUTS / size("tile", "Outputs"))}
-        flip_flops = sum(
-            total(blocks["tile"], "cells", ("flip_flop",), part) * times for part, times in weights.items()
-        )
-        return flip_flops / sum(gates("tile", part) * times for part, times in weights.items())
-
-    def clock_tree_share() -> float:
-        clock_gates = total(blocks["tile"], "um2", ("clock",)) / float(blocks["tile"]["nand2_um2"])
-        return clock_gates / total(blocks["tile"], "cells", ("flip_flop",)) * flip_flops_per_gate()
+    def in_all(key: str, *roles: str) -> float:
+        return sum(total(block, key, roles) for block in blocks.values())
 
     def flip_flop_fj() -> float:
         return 1e3 * pj("tile", "", ("flip_flop", "clock")) / total(blocks["tile"], "cells", ("flip_flop",))
@@ -101,10 +93,13 @@ def routed_constants(blocks: dict[str, Result], nominal_v: float) -> dict[str, t
         "sorter_entry_gates": (lambda: gates("sorter") / size("sorter", "Depth"), "insertion_sorter"),
         "sequencer_gates": (lambda: gates("sequencer"), "sequencer"),
         "slot_gates": (lambda: gates("front_end") / size("front_end", "Slots"), "front_end, over its slots"),
-        "flip_flops_per_gate": (flip_flops_per_gate, "The tile's parts, in the proportions of 64 outputs"),
+        "flip_flops_per_gate": (
+            lambda: in_all("cells", "flip_flop") / sum(map(gates, blocks)),
+            "All the routed blocks together",
+        ),
         "clock_tree_share": (
-            clock_tree_share,
-            "The tile's clock buffers for each flip-flop, times flip_flops_per_gate",
+            lambda: in_all("um2", "clock") / in_all("um2", "logic", "flip_flop"),
+            "All the routed blocks together",
         ),
         "loop_ps": (lambda: blocks["sorter"]["period_ps"] - blocks["sorter"]["setup_slack_ps"], "insertion_sorter"),
         "lane_pj": (lambda: pj("tile", "u_lanes") / tile_lanes(), "The tile's select_add_lanes, on random codes"),

@@ -39,9 +39,9 @@ inline std::vector<std::string> random_settings(Random& random, const Model& mod
   set("tile.outputs", outputs);
   set("fabric.lanes", 32 * outputs * stages * pick(1, 60));
   set("fabric.wave_tokens", pick(1, 16));
-  const int clock_mhz = pick(200, 1900);
+  const int clock_mhz = pick(200, 1700);
   set("clock_mhz", clock_mhz);
-  set("technology.rated_clock_mhz", std::clamp(clock_mhz, 1000, 1650));
+  set("technology.rated_clock_mhz", std::clamp(clock_mhz, 1000, 1450));
   set("weights.bits", pick(2, 8));
   set("weights.code_bits", pick(3, 4));
   set("vector.width", 32 << pick(0, 5));

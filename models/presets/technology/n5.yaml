@@ -7,7 +7,7 @@ logic_mtransistors_per_mm2:
   grade: D*
   source: N7's, times the vendor's peak densities, 138 over 91.2
 rom_mbit_per_mm2:
-  value: 102.3
+  value: 102.8
   unit: Mbit/mm²
   range: [74.3, 141]
   grade: A
@@ -31,9 +31,9 @@ sram_pj_per_bit:
   grade: D*
   source: N7's, times the vendor's 0.70 of the power at equal speed
 lane_pj:
-  value: 0.021
+  value: 0.09947
   unit: pJ
-  range: [0.0105, 0.0539]
+  range: [0.0497, 0.255]
   grade: A
   source: N7's, times the vendor's 0.70 of the power at equal speed
 add_pj:
@@ -49,9 +49,9 @@ multiply_pj:
   grade: D*
   source: N7's, times the vendor's 0.70 of the power at equal speed
 vector_pj:
-  value: 0.84
+  value: 1.876
   unit: pJ
-  range: [0.28, 2.52]
+  range: [0.625, 5.63]
   grade: A
   source: N7's, times the vendor's 0.70 of the power at equal speed
 flip_flop_fj:

@@ -10,7 +10,7 @@ logic_mtransistors_per_mm2:
   grade: D*
   source: What whole N7 chips reach; the vendor's peak is 91.2
 rom_mbit_per_mm2:
-  value: 79.59
+  value: 80
   unit: Mbit/mm²
   range: [57.8, 110]
   grade: F
@@ -64,11 +64,11 @@ macro_min_access_ns:
   grade: A
   source: 25 gate delays of 10 ps to decode, sense and register. The fastest 7 nm caches run at 4 to 5 GHz
 clock_tree_share:
-  value: 0.014
+  value: 0.0149
   unit: share
-  range: [0.01, 0.05]
-  grade: M*
-  source: Open place-and-route flows
+  range: [0.0106, 0.0532]
+  grade: R
+  source: All the routed blocks together
 scan_share:
   value: 0.12
   unit: share
@@ -122,31 +122,31 @@ logic_speed_ratio:
   unit: ratio
   range: [0.8, 1.3]
   grade: A
-  source: On ASAP7's slow corner the RTL misses by up to 5%, and wires and skew may add 20%; typical silicon is faster
+  source: Blocks meet the rating when routed on ASAP7's slow corner, with no margin for variation; typical silicon is faster
 register_ps:
-  value: 205
+  value: 185
   unit: ps
   range: [120, 250]
   grade: S
-  source: From the periods of four modules at up to four times their depth, within 6%. A flip-flop alone takes about 120
+  source: From the periods of four modules at up to four times their depth, within 3%. A flip-flop alone takes about 120
 loop_ps:
-  value: 606
+  value: 676.9
   unit: ps
-  range: [450, 700]
-  grade: S
-  source: insertion_sorter. The accumulator of tile_accumulators takes 510
+  range: [503, 782]
+  grade: R
+  source: insertion_sorter
 rank_gate_ratio:
-  value: 0.34
+  value: 0.371
   unit: ratio
   range: [0.19, 0.6]
   grade: S
   source: From the areas of the same four modules, within 19%. The range is from the cheapest to the dearest
 rank_flip_flops_per_gate:
-  value: 0.0429
+  value: 0.0443
   unit: flip-flops/gate
   range: [0.03, 0.09]
   grade: S
-  source: From the flip-flops of the same four modules, within 35%
+  source: From the flip-flops of the same four modules, within 36%
 register_bit_gates:
   value: 7
   unit: NAND2 gates
@@ -166,17 +166,17 @@ adder_bit_gates:
   grade: A
   source: A full adder of 8 gates, 3 for a fast carry, and a flip-flop of 5
 product_bank_gates:
-  value: 175400
+  value: 140400
   unit: NAND2 gates
-  range: [85000, 210000]
-  grade: S
-  source: product_bank, for 8 levels
+  range: [68000, 168000]
+  grade: R
+  source: The tile's product banks, for 8 levels
 lane_gates:
-  value: 494
+  value: 521.5
   unit: NAND2 gates
-  range: [180, 570]
-  grade: S
-  source: select_add_lanes and tile_accumulators
+  range: [190, 602]
+  grade: R
+  source: The tile's select_add_lanes and tile_accumulators
 lane_level_gates:
   value: 34
   unit: NAND2 gates
@@ -190,53 +190,53 @@ fanout_share:
   grade: A
   source: rom_tile with 64 outputs, mapped for speed, has 13% more gates than its parts with one. All is put down to fan-out
 drain_lane_gates:
-  value: 15641
+  value: 15830
   unit: NAND2 gates
-  range: [10000, 26000]
-  grade: S
-  source: tile_drain
+  range: [10100, 26300]
+  grade: R
+  source: The row_scale of tile_drain
 multiplier_gates:
-  value: 2086
+  value: 2178
   unit: NAND2 gates
-  range: [1000, 2800]
-  grade: S
+  range: [1040, 2920]
+  grade: R
   source: kv_multipliers, with their operand, product and sum registers
 kv_head_gates:
-  value: 6385
+  value: 6523
   unit: NAND2 gates
-  range: [3000, 9000]
-  grade: S
+  range: [3060, 9190]
+  grade: R
   source: kv_bank, less kv_multipliers
 attention_lane_gates:
-  value: 9639
+  value: 11240
   unit: NAND2 gates
-  range: [5000, 15000]
-  grade: S
+  range: [5830, 17500]
+  grade: R
   source: attention_quantizer and attention_divider
 vector_lane_gates:
-  value: 72884
+  value: 82480
   unit: NAND2 gates
-  range: [30000, 90000]
-  grade: S
-  source: The vector unit's operations, reader and writer
+  range: [33900, 102000]
+  grade: R
+  source: The vector unit's operations, two readers and writer
 sorter_entry_gates:
-  value: 1001
+  value: 998.2
   unit: NAND2 gates
-  range: [500, 1200]
-  grade: S
+  range: [499, 1200]
+  grade: R
   source: insertion_sorter
 sequencer_gates:
-  value: 16894
+  value: 16110
   unit: NAND2 gates
-  range: [8000, 25000]
-  grade: S
+  range: [7630, 23800]
+  grade: R
   source: sequencer
 slot_gates:
-  value: 8997
+  value: 9403
   unit: NAND2 gates
-  range: [3000, 12000]
-  grade: S
-  source: front_end, over its two slots
+  range: [3140, 12500]
+  grade: R
+  source: front_end, over its slots
 pcie_lane_mm2:
   value: 0.5
   unit: mm²
@@ -292,11 +292,11 @@ sram_pj_per_bit:
   grade: P*
   source: Jouppi et al., ISCA 2021, 8.5 pJ for 64 bits of 32 KB; the range is from 8 KB to 1 MB
 lane_pj:
-  value: 0.03
+  value: 0.1421
   unit: pJ
-  range: [0.015, 0.077]
-  grade: A
-  source: As a 32-bit add, for a narrower add and the selection. At most an 8-bit multiply and add
+  range: [0.0711, 0.365]
+  grade: R
+  source: The tile's select_add_lanes, on random codes
 add_pj:
   value: 0.03
   unit: pJ
@@ -310,11 +310,11 @@ multiply_pj:
   grade: P*
   source: Jouppi et al., ISCA 2021
 vector_pj:
-  value: 1.2
+  value: 2.68
   unit: pJ
-  range: [0.4, 3.6]
-  grade: A
-  source: Two multiplies of 32 by 16 bits and three adds, scaled from the figures above
+  range: [0.893, 8.04]
+  grade: R
+  source: The mean of a norm's pass, RoPE, SwiGLU, an add, a requantisation and a row's scale
 wire_fj_per_bit_mm:
   value: 30
   unit: fJ/bit/mm
@@ -328,11 +328,11 @@ flip_flop_fj:
   grade: D
   source: 3.2 fJ at 0.517 V on an ET-SoC-1 card, times the square of the voltage
 flip_flops_per_gate:
-  value: 0.05
+  value: 0.03974
   unit: flip-flops/gate
-  range: [0.025, 0.1]
-  grade: A
-  source: Flip-flops, at 5 gates each, make a quarter of a pipelined datapath's area
+  range: [0.0199, 0.0795]
+  grade: R
+  source: All the routed blocks together
 ungated_clock_share:
   value: 0.1
   unit: share

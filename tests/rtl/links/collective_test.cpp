@@ -152,7 +152,8 @@ struct RtlCollectives : RtlTest, ::testing::WithParamInterface<Shape> {
     const uint64_t mask = die.get("write_mask_o");
     const bool is_done = die.get("done_o") != 0;
     if (mask == 0 && !is_done) return;
-    Write& written = die.writes.emplace_back(die.get("write_address_o"), Vector{}, is_done ? die.get("done_tag_o") : -1);
+    Write& written =
+        die.writes.emplace_back(die.get("write_address_o"), Vector{}, is_done ? die.get("done_tag_o") : -1);
     for (int lane = 0; lane < shape.width; ++lane) {
       if (mask >> lane & 1) written.values.push_back(die.model.port("write_data_o").get_signed(kValueBits * lane, 36));
     }

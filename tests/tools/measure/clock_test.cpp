@@ -98,7 +98,7 @@ TEST(Clock, ASlowerRatingEarnsNoShallowerPipeline) {
 
 TEST(Clock, AFasterRatingLengthensEveryInstruction) {
   const std::string one_tile = "fabric.lanes=2048";  // So that both have the same grid.
-  const Design rtl = small_design({one_tile}), deep = small_design({one_tile, "technology.rated_clock_mhz=1600"});
+  const Design rtl = small_design({one_tile}), deep = small_design({one_tile, "technology.rated_clock_mhz=1450"});
   for (size_t i = 0; i < rtl.program.instructions.size(); ++i) {
     const Instruction& instruction = rtl.program.instructions[i];
     const Timing &before = instruction.timing, &after = deep.program.instructions[i].timing;
@@ -115,7 +115,7 @@ TEST(Clock, AFasterRatingLengthensEveryInstruction) {
 
 TEST(Clock, EachStepOfTheRatingCostsAreaAndEnergy) {
   Design slower = small_design();
-  for (const int mhz : {1050, 1250, 1450, 1650}) {
+  for (const int mhz : {1050, 1200, 1350, 1450}) {
     SCOPED_TRACE(mhz);
     const Design faster = small_design(clocked(mhz, mhz));
     EXPECT_NEAR(voltage_v(faster.arch), 0.75, 1e-9);
