@@ -12,7 +12,7 @@ import activity
 import geometry
 import netlist
 from processes import Kit, unpack
-from programs import run
+from programs import CHECK_RULES, run
 
 HERE = Path(__file__).resolve().parent
 STEPS = ["map", "place", "route", "timing", "geometry", "simulate", "power"]
@@ -130,7 +130,11 @@ class BlockFlow:
     def check_geometry(self, cell_layouts: str) -> None:
         kit, top = self.kit, self.block.module
         layouts = [unpack(cell_layouts, kit.pdk_files, self.folder), *(macro / "rom.gds" for macro in self.macros)]
-        inputs: list[object] = [Path(geometry.__file__).read_text(), *(file.read_bytes() for file in layouts)]
+        inputs: list[object] = [
+            Path(geometry.__file__).read_text(),
+            CHECK_RULES,
+            *(file.read_bytes() for file in layouts),
+        ]
         self.step("geometry", inputs, lambda: geometry.check(top, self.lefs(), layouts, kit.pdk_files, self.folder))
 
     def lefs(self) -> list[Path]:

@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from programs import CHECK_RULES, magic, run, violations_in
+from programs import CHECK_RULES, checked, magic, run, violations_in
 
 
 def check(top: str, lefs: list[Path], layouts: list[Path], pdk_files: Path, folder: Path) -> str:
@@ -14,13 +14,15 @@ def check(top: str, lefs: list[Path], layouts: list[Path], pdk_files: Path, fold
         *(f"lef read {file}" for file in lefs),
         f"load {top}; def read routed.def; select top cell; expand; gds write routed.gds",
     ]
-    magic("stream", stream, pdk_files, folder)
+    (folder / "routed.gds").unlink(missing_ok=True)
+    checked("magic", magic("stream", stream, pdk_files, folder))
     rules = [
         f"scalegrid 1 2; gds read routed.gds; load {top}; select top cell; expand",
         CHECK_RULES,
         "extract no all; extract do local; extract all; ext2spice lvs; ext2spice -o layout.spice",
     ]
-    violations = sum(int(line.split()[0]) for line in violations_in(magic("drc", rules, pdk_files, folder)))
+    log = checked("magic", magic("drc", rules, pdk_files, folder))
+    violations = sum(int(line.split()[0]) for line in violations_in(log))
     return f"figure drc_violations {violations}\nfigure lvs_differences {int(not matches(top, folder))}\n"
 
 

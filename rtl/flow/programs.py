@@ -11,7 +11,7 @@ from eda import CannotRun, find
 from pdk import locate, unzipped
 from physical import CHECK_RULES, magic, violations_in
 
-__all__ = ["CHECK_RULES", "CannotRun", "execute", "find", "locate", "magic", "run", "unzipped", "violations_in"]
+__all__ = ["CHECK_RULES", "CannotRun", "find", "locate", "magic", "unzipped", "violations_in"]
 
 
 def run(tool: str, options: list[str], script: list[str], folder: Path, step: str = "") -> str:
@@ -26,10 +26,14 @@ def execute(tool: str, arguments: list[str], log: Path) -> str:
     with log.open("w") as output:
         command = [str(find(tool)), *arguments]
         status = subprocess.call(command, cwd=log.parent, stdin=subprocess.DEVNULL, stdout=output, stderr=output)
-    text = log.read_text(errors="replace")
-    errors = re.findall(r"^(?:\[?ERROR|Error|.*\berror:).*", text, re.MULTILINE)
+    return checked(tool, log.read_text(errors="replace"), status)
+
+
+def checked(tool: str, output: str, status: int = 0) -> str:
+    """A program's output, unless it failed. OpenSTA and Magic exit with 0 after an error."""
+    errors = re.findall(r"^(?:\[?ERROR|Error|.*\berror:).*", output, re.MULTILINE)
     if any("latch" in error for error in errors):
         raise CannotRun("the module has a latch")
-    if errors or status != 0:  # OpenSTA exits with 0 after an error.
-        raise CannotRun("\n".join([f"{tool} failed:", *(errors or text.splitlines()[-5:])]))
-    return text
+    if errors or status != 0:
+        raise CannotRun("\n".join([f"{tool} failed:", *(errors or output.splitlines()[-5:])]))
+    return output

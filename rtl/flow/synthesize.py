@@ -115,7 +115,7 @@ def map_and_time(module: str, commands: list[str], goal: str, library: Library, 
     if not paths:
         raise CannotRun(f"OpenSTA found no path in {module}")
     slack, end = min((float(slack), end) for end, slack in paths)
-    return Netlist(area_um2, flip_flops, PERIOD_PS - slack, end, goal)
+    return Netlist(area_um2, flip_flops, PERIOD_PS - slack, re.sub(r"_+S?DFF\w*$", "", end), goal)
 
 
 def deepened(module: str, parameters: dict[str, int], library: Library, folder: Path) -> list[Point]:

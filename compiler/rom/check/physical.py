@@ -31,6 +31,7 @@ def magic(step: str, commands: list[str], pdk: Path, folder: Path) -> str:
     (folder / "sky130A.tech").write_text(magic_rules(pdk))
     script = ["drc off", *commands, 'puts "FINISHED [tech name]"', "quit -noprompt\n"]
     (folder / f"{step}.tcl").write_text("\n".join(script))
+    (folder / f"{step}.log").unlink(missing_ok=True)
     log = run("magic", ["-dnull", "-noconsole", "-norcfile", "-T", "sky130A.tech", f"{step}.tcl"], folder)
     (folder / f"{step}.log").write_text(log)
     if "FINISHED sky130A" not in log:

@@ -7,6 +7,7 @@ const GRADES = {
   M: ["measured by a third party", "quoted"],
   D: ["derived from such figures", "quoted"],
   S: ["synthesised from this project's RTL", "simulated"],
+  R: ["from this project's RTL, placed and routed", "simulated"],
   F: ["fitted to a published result", "fitted"],
   A: ["an assumption", "assumed"],
   U: ["set by the user", "assumed"],
