@@ -32,7 +32,7 @@ Transfers::Cost Transfers::parallel_sends(int from, int to, const std::vector<in
       next = network_.grid().next(at, to);
       double& queued_ns = busy_ns[{at, next}];
       all.ns = std::max(all.ns, queued_ns + one.ns);
-      queued_ns += one.busy_ns;
+      all.busy_ns = std::max(all.busy_ns, queued_ns += one.busy_ns);
     }
     ++from, ++to;
   }
@@ -65,27 +65,6 @@ Transfers::Cost Transfers::hand_over_kv(int positions) const {
   cost.cycles += 2 * in_cycles(to_kv_die_.send(0, 1, std::ranges::max(sizes))).cycles;
   for (const int64_t bytes : sizes) cost.link_bytes += 2 * to_kv_die_.send(0, 1, bytes).link_bytes;
   return cost;
-}
-
-double Transfers::wave_bytes(int tokens, int sampling) const {
-  double bytes = 0;
-  for (const Stage& stage : design_.stages) {
-    bytes += send(stage, tokens).link_bytes;
-    for (int index = stage.first_instruction; index < stage.end_instruction; ++index) {
-      const Instruction& instruction = design_.program.instructions[index];
-      const int count = instruction.only_to_sample ? sampling : tokens;
-      if (crosses_links(instruction.opcode) && count > 0) bytes += cross(stage, instruction, count).link_bytes;
-    }
-  }
-  return bytes;
-}
-
-double Transfers::request_bytes(int input_tokens, int output_tokens) const {
-  if (design_.arch.die.count == 1) return 0;
-  const int size = design_.arch.fabric.wave_tokens;
-  const int full_waves = (input_tokens - 1) / size;
-  return full_waves * wave_bytes(size, 0) + wave_bytes(input_tokens - full_waves * size, 1) +
-         (output_tokens > 1 ? hand_over_kv(input_tokens).link_bytes + (output_tokens - 1) * wave_bytes(1, 1) : 0);
 }
 
 }  // namespace hardwire

@@ -26,12 +26,9 @@ class Transfers {
   Cost send(const Stage& stage, int tokens) const;  // Zero if the next stage is on the same die.
   Cost hand_over_kv(int positions) const;           // Zero unless prefill is separate.
 
-  double request_bytes(int input_tokens, int output_tokens) const;
-
  private:
   Cost in_cycles(const Interconnect::Cost& cost) const;
   Cost parallel_sends(int from, int to, const std::vector<int64_t>& sizes) const;
-  double wave_bytes(int tokens, int sampling) const;
 
   const Design& design_;
   Interconnect network_, to_kv_die_;

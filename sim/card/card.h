@@ -22,7 +22,13 @@ class Card : public sc_core::sc_module {
   Port& port() { return endpoint_.port; }
   const DecodeGaps& decode_gaps() const { return dispatcher_.decode_gaps(); }
   Activity& activity() { return core_.activity(); }
-  const Activity* draft_activity() const { return dispatcher_.draft_activity(); }
+
+  // With the instructions' counts, and the draft model's work.
+  Activity counted() const {
+    Activity all = core_.counted();
+    if (const Core* draft = dispatcher_.draft_core()) all.draft = {draft->counted()};
+    return all;
+  }
 
  private:
   Core core_;

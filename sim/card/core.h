@@ -10,8 +10,11 @@
 #include "models/image/design.h"
 #include "models/timing/performance.h"
 #include "models/timing/routing.h"
+#include "models/timing/segments.h"
 #include "sim/card/die_links.h"
+#include "sim/card/instruction_counts.h"
 #include "sim/card/routing_source.h"
+#include "sim/card/segment_memo.h"
 #include "sim/card/timeline.h"
 #include "sim/card/wave.h"
 
@@ -56,11 +59,16 @@ class Core : public sc_core::sc_module {
 
   DieLinks& links() { return links_; }
 
-  // The card's activity counters. The System adds the PCIe bytes.
+  // The card's running counters, to which the System adds the PCIe bytes. Only counted() has the instructions'.
   Activity& activity() { return activity_; }
+  Activity counted() const;
 
  private:
+  const bool is_gpu_;
   Activity activity_;
+  InstructionCounts instruction_counts_;
+  const std::vector<std::vector<Segment>> segments_;
+  SegmentMemo memo_;
   DieLinks links_;
   CardRouting own_routing_;
   ExpertPlacement expert_placement_;

@@ -32,6 +32,12 @@ Words summed_shares(const std::vector<Words>& by_die) {
   return sums;
 }
 
+DieLinks::Done after_all(int calls, DieLinks::Done done) {
+  return [left = std::make_shared<int>(calls), done = std::move(done)] {
+    if (--*left == 0) done();
+  };
+}
+
 }  // namespace
 
 struct DieLinks::CountedNetwork {
@@ -43,15 +49,13 @@ struct DieLinks::CountedNetwork {
   int64_t counted_bytes = 0;
 };
 
-// The values that an instruction reads, taken out of a wave's tokens until they arrive. Empty without values.
+// The values that an instruction reads, taken out of a wave's tokens until they arrive.
 class DieLinks::WavePayload {
  public:
   // Partial sums travel in words of `sum_bits`. A token whose sums do not fit keeps them, and is listed in `escaped`.
-  WavePayload(const Design& design, Executor* executor, const Instruction* reader, const Wave& wave,
-              int sum_bits = kFullSumBits)
+  WavePayload(const Design& design, Executor& executor, const Instruction* reader, const Wave& wave, int sum_bits)
       : design_(design), reader_(reader), sum_bits_(sum_bits) {
-    if (executor == nullptr || reader == nullptr) return;
-    executor->flush();
+    executor.flush();
     for (const WaveToken& token : wave) {
       if (!token.runs(*reader)) continue;
       std::optional<SumRange> range;
@@ -63,8 +67,6 @@ class DieLinks::WavePayload {
       }
     }
   }
-
-  Words only_part() { return parts.empty() ? Words() : std::move(parts[0]); }
 
   // Parts arrive one after another, or as their sum.
   void unload(std::span<const int64_t> arrived) const {
@@ -141,15 +143,11 @@ void DieLinks::cross(int die, const Instruction& instruction, const Wave& wave, 
                              : kFullSumBits;
     return collective(die, instruction, wave, bytes, sum_bits, std::move(done));
   }
-  const auto payload = std::make_shared<WavePayload>(design_, executor_, &instruction, wave);
+  const auto payload = payload_of(&instruction, wave, kFullSumBits);
   CountedNetwork& links = *to_kv_dies_.at(die);
   const int to = instruction.inputs.size() > 1 ? 1 : 0;  // Several operands go out, and one result comes back.
-  links.network.send(
-      1 - to, to, bytes, payload->only_part(),
-      [payload, arrived = after_all(1, links, [finished = std::move(done)] { finished({}); })](const Words& words) {
-        payload->unload(words);
-        arrived();
-      });
+  start(links, {.from = 1 - to, .to = to, .bytes = bytes}, &instruction, payload,
+        [finished = std::move(done)] { finished({}); });
 }
 
 // The dies learn that a token's sums do not fit only from the range that arrives with them. So that token takes its
@@ -163,38 +161,25 @@ void DieLinks::repeat(int die, const Instruction& instruction, const Wave& escap
 
 void DieLinks::collective(int die, const Instruction& instruction, const Wave& wave, int64_t bytes, int sum_bits,
                           Crossed done) {
-  const auto payload = std::make_shared<WavePayload>(design_, executor_, &instruction, wave, sum_bits);
-  const Done crossed = [payload, finished = std::move(done)] { finished(payload->escaped); };
-  network_->network.collective(
-      collective_of(instruction.opcode), die, bytes, std::move(payload->parts),
-      [payload, &instruction, arrived = after_all(1, *network_, crossed)](const std::vector<Words>& results) {
-        if (!results.empty())
-          payload->unload(instruction.opcode == Opcode::kAllToAll ? summed_shares(results) : results.back());
-        arrived();
-      });
+  const auto payload = payload_of(&instruction, wave, sum_bits);
+  start(*network_, {.collective = collective_of(instruction.opcode), .from = die, .bytes = bytes}, &instruction,
+        payload, [payload, finished = std::move(done)] { finished(payload ? payload->escaped : Wave()); });
 }
 
 // Every die of a group has the same residual stream, so the first die's message alone carries the values.
 void DieLinks::send(int from, int to, int bytes_per_token, const Instruction* reader, const Wave& wave, Done done) {
-  const int64_t bytes = bytes_per_token * std::ssize(wave);
-  const auto payload = std::make_shared<WavePayload>(design_, executor_, reader, wave);
-  const Done arrived = after_all(design_.arch.die.group, *network_, std::move(done));
-  network_->network.send(from, to, bytes, payload->only_part(), [payload, arrived](const Words& words) {
-    payload->unload(words);
-    arrived();
-  });
-  for (int rank = 1; rank < design_.arch.die.group; ++rank) {
-    network_->network.send(from + rank, to + rank, bytes, {}, [arrived](const Words&) { arrived(); });
-  }
+  start(*network_,
+        {.from = from, .to = to, .dies = design_.arch.die.group, .bytes = bytes_per_token * std::ssize(wave)}, reader,
+        payload_of(reader, wave, kFullSumBits), std::move(done));
 }
 
 // With separate KV dies the KV takes three hops. Each hop ends on all dies before the next starts.
 void DieLinks::hand_over_kv(int positions, Done done) {
   const int dies = design_.pipeline_dies();
   over_kv_links(dies, positions, [this, dies, positions, done = std::move(done)] {
-    const Done arrived = after_all(dies, *network_, [this, positions, done] { over_kv_links(0, positions, done); });
+    const Done arrived = after_all(dies, [this, positions, done] { over_kv_links(0, positions, done); });
     for (int die = 0; const int64_t bytes : kv_bytes_by_die(design_, positions)) {
-      network_->network.send(dies + die, die, bytes, {}, [arrived](const Words&) { arrived(); });
+      start(*network_, {.from = dies + die, .to = die, .bytes = bytes}, nullptr, nullptr, arrived);
       ++die;
     }
   });
@@ -204,24 +189,31 @@ void DieLinks::hand_over_kv(int positions, Done done) {
 void DieLinks::over_kv_links(int first_die, int positions, const Done& done) {
   if (to_kv_dies_.empty()) return done();
   const std::vector<int64_t> bytes = kv_bytes_by_die(design_, positions);
-  const int group = design_.arch.die.group, to = first_die == 0 ? 1 : 0;
-  const Done one_less = [done, left = std::make_shared<int>(pipeline_groups(design_))] {
-    if (--*left == 0) done();
-  };
-  for (int die = 0; die < std::ssize(bytes); die += group) {
-    CountedNetwork& links = *to_kv_dies_.at(first_die + die);
-    links.network.send(1 - to, to, bytes[die], {},
-                       [arrived = after_all(1, links, one_less)](const Words&) { arrived(); });
-  }
+  const int to = first_die == 0 ? 1 : 0;
+  const Done arrived = after_all(pipeline_groups(design_), done);
+  for (int die = 0; die < std::ssize(bytes); die += design_.arch.die.group)
+    start(*to_kv_dies_.at(first_die + die), {.from = 1 - to, .to = to, .bytes = bytes[die]}, nullptr, nullptr, arrived);
 }
 
-DieLinks::Done DieLinks::after_all(int messages, CountedNetwork& links, Done done) {
-  return [this, &links, left = std::make_shared<int>(messages), done = std::move(done)] {
-    if (--*left > 0) return;
+std::shared_ptr<DieLinks::WavePayload> DieLinks::payload_of(const Instruction* reader, const Wave& wave, int sum_bits) {
+  if (executor_ == nullptr || reader == nullptr) return nullptr;
+  return std::make_shared<WavePayload>(design_, *executor_, reader, wave, sum_bits);
+}
+
+// Of transfers that start together, that of the wave which is furthest along goes first.
+void DieLinks::start(CountedNetwork& links, const LinkTransfer& transfer, const Instruction* reader,
+                     const std::shared_ptr<WavePayload>& payload, Done done) {
+  const std::vector<Instruction>& program = design_.program.instructions;
+  const auto priority = static_cast<int>(reader != nullptr ? reader - program.data() : std::ssize(program));
+  auto arrived = [this, &links, payload, in_shares = transfer.collective == Collective::kAllToAll,
+                  done = std::move(done)](const std::vector<Words>& results) {
+    if (!results.empty()) payload->unload(in_shares ? summed_shares(results) : results.back());
     const int64_t bytes = links.network.counters().link_bytes;
     activity_.link_bytes += static_cast<double>(links.copies * (bytes - std::exchange(links.counted_bytes, bytes)));
     done();
   };
+  links.network.start(transfer, payload ? std::move(payload->parts) : std::vector<Words>(), std::move(arrived),
+                      priority);
 }
 
 }  // namespace hardwire

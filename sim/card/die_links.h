@@ -14,6 +14,7 @@
 namespace hardwire {
 
 class Executor;
+struct LinkTransfer;
 
 // Each call starts now, and calls `done` from a SystemC method. The wave must stay where it is until then.
 class DieLinks {
@@ -48,7 +49,9 @@ class DieLinks {
   void collective(int die, const Instruction& instruction, const Wave& wave, int64_t bytes, int sum_bits, Crossed done);
   int width_of(const Instruction& instruction) const { return design_.program.buffers[instruction.output].width; }
   void over_kv_links(int first_die, int positions, const Done& done);
-  Done after_all(int messages, CountedNetwork& links, Done done);
+  std::shared_ptr<WavePayload> payload_of(const Instruction* reader, const Wave& wave, int sum_bits);  // Or null.
+  void start(CountedNetwork& links, const LinkTransfer& transfer, const Instruction* reader,
+             const std::shared_ptr<WavePayload>& payload, Done done);
 
   const Design& design_;
   Executor* executor_;

@@ -54,7 +54,7 @@ class Dispatcher : public sc_core::sc_module {
   registers::Completion take_completion();
 
   const DecodeGaps& decode_gaps() const { return gaps_; }
-  const Activity* draft_activity() const { return speculator_ ? speculator_->draft_activity() : nullptr; }
+  const Core* draft_core() const { return speculator_ ? speculator_->draft_core() : nullptr; }
 
  private:
   struct Slot {

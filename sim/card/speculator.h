@@ -33,7 +33,7 @@ class Speculator : public sc_core::sc_module {
   void stop(int slot);
 
   // Null without a draft model.
-  const Activity* draft_activity() const { return draft_core_ ? &draft_core_->activity() : nullptr; }
+  const Core* draft_core() const { return draft_core_.get(); }
 
  private:
   struct Slot {

@@ -12,22 +12,29 @@
 #include "sim/kernel/kernel.h"
 
 namespace hardwire {
+namespace {
 
-StageModule::StageModule(const sc_core::sc_module_name& name, const CoreContext& context, int index, int pipeline)
+std::string title_of(int index, int pipeline) {
+  return (pipeline > 0 ? "prefill stage " : "stage ") + std::to_string(index);
+}
+
+}  // namespace
+
+StageModule::StageModule(const sc_core::sc_module_name& name, const CoreContext& context, int index, int pipeline,
+                         const std::vector<Segment>& segments)
     : sc_module(name),
       context_(context),
       stage_(context.design.stages[index]),
+      segments_(segments),
       is_first_(index == 0),
-      first_die_(pipeline * context.design.pipeline_dies()) {
-  const std::string title = (pipeline > 0 ? "prefill stage " : "stage ") + std::to_string(index);
-  if (context.timeline != nullptr) track_ = context.timeline->track(title, "waves");
-  if (context.timeline != nullptr && context.design.arch.die.count > 1)
-    links_track_ = context.timeline->track(title, "links");
-  for (int unit = 0; unit < kUnitCount; ++unit) {
-    units_[unit] = std::make_unique<UnitModule>(kUnitNames[unit], context, title);
-    sockets_[unit].bind(units_[unit]->socket);
-  }
-  payload_.set_extension(operation_);
+      first_die_(pipeline * context.design.pipeline_dies()),
+      notice_cycles_(context.links.notice_cycles(stage_)),
+      confirm_cycles_(context.links.confirm_cycles(stage_)),
+      track_(context.timeline != nullptr ? context.timeline->track(title_of(index, pipeline), "waves") : -1),
+      links_track_(context.timeline != nullptr && context.design.arch.die.count > 1
+                       ? context.timeline->track(title_of(index, pipeline), "links")
+                       : -1),
+      sequencer_("sequencer", context, title_of(index, pipeline), wave_) {
   if (context.design.arch.is_gpu()) gpu_timer_.emplace(context.design, index);
 
   SC_METHOD(advance);
@@ -51,29 +58,32 @@ void StageModule::start(Wave wave) {
       token.cycles_by_cause[kOtherTokens] += cycles - dispatch_cycles(1);
     }
   }
-  paths_.assign(wave_.size(), {.ready = begin_cycle_, .done = begin_cycle_});
-  next_instruction_ = stage_.first_instruction;
-  routed_layer_ = -1;
+  sequencer_.start(begin_cycle_);
+  next_segment_ = 0;
   run();
 }
 
-// Only links can delay a running wave from outside. So up to the next instruction that crosses links, transactions go
-// out at once with annotated times, and the kernel sees one event when the last transaction is done.
+// Only links can delay a running wave from outside. So the wave runs ahead to the next instruction that crosses links,
+// and the kernel sees one event when it gets there.
 void StageModule::run() {
   const bool any_samples = std::ranges::any_of(wave_, &WaveToken::samples);
   state_ = State::kRunning;
-  for (; next_instruction_ < stage_.end_instruction; ++next_instruction_) {
-    const Instruction& instruction = context_.design.program.instructions[next_instruction_];
-    if (instruction.only_to_sample && !any_samples) continue;
-    if (crosses_links(instruction.opcode)) {
-      barrier(instruction);
+  while (next_segment_ < segments_.size() && state_ == State::kRunning) {
+    const Instruction& instruction = next_instruction();
+    if (instruction.only_to_sample && !any_samples) {
+      ++next_segment_;
+    } else if (crosses_links(instruction.opcode)) {
+      sequencer_.barrier(instruction);
       state_ = State::kGathering;
-      break;
+    } else {
+      next_segment_ += sequencer_.run(segments_[next_segment_]);
     }
-    issue_for_wave(next_instruction_);
   }
-  await_confirmation();
-  finish_at(std::ranges::max(paths_, {}, &Path::done).done);
+  // A retry delays only the die that waits for the packet. So that the dies stay in lockstep, none sends again or ends
+  // the wave before it has heard when the others had their data.
+  const int64_t done = sequencer_.all_done();
+  if (confirmed_cycle_ > done) sequencer_.wait_for_links(confirmed_cycle_ - done);
+  finish_at(std::max(done, confirmed_cycle_));
 }
 
 // A GPU runs each kernel for the whole wave, so all its tokens end together.
@@ -98,7 +108,7 @@ void StageModule::run_gpu_step() {
       std::ranges::transform(token.cycles_by_cause, cycles, token.cycles_by_cause.begin(), std::plus());
   }
   const int64_t end = std::reduce(cycles.begin(), cycles.end(), begin_cycle_);
-  paths_.assign(wave_.size(), {.ready = end, .done = end});
+  sequencer_.start(end);
   state_ = State::kRunning;
   finish_at(end);
 }
@@ -111,80 +121,20 @@ void StageModule::finish_at(int64_t end) {
   }
 }
 
-// Holds the instruction until the whole wave has finished all earlier instructions.
-void StageModule::barrier(const Instruction& instruction) {
-  const int64_t last = std::ranges::max(paths_, {}, &Path::done).done;
-  for (size_t token = 0; token < wave_.size(); ++token) {
-    if (wave_[token].runs(instruction))
-      wave_[token].cycles_by_cause[kOtherTokens] += last - std::exchange(paths_[token].done, last);
-  }
-}
-
-// A retry delays only the die that waits for the packet. So that the dies stay in lockstep, none sends again or ends
-// the wave before it has heard when the others had their data.
-void StageModule::await_confirmation() {
-  const int64_t wait = confirmed_cycle_ - std::ranges::max(paths_, {}, &Path::done).done;
-  for (size_t token = 0; wait > 0 && token < wave_.size(); ++token) {
-    wave_[token].cycles_by_cause[kLinks] += wait;
-    paths_[token].done += wait;
-  }
-}
-
-void StageModule::route(int layer) {
-  std::vector<std::vector<int>> chosen(wave_.size());
-  std::ranges::transform(wave_, chosen.begin(),
-                         [&](const WaveToken& token) { return context_.routing.experts_of(layer, token); });
-  expert_load_ = context_.expert_placement.load(chosen);
-  routed_layer_ = layer;
-}
-
-void StageModule::issue_for_wave(int index) {
-  const Instruction& instruction = context_.design.program.instructions[index];
-  const bool routed = instruction.routed();
-  if (routed && routed_layer_ != instruction.layer) [[unlikely]]
-    route(instruction.layer);
-  for (size_t token = 0; token < wave_.size(); ++token) {
-    if (!wave_[token].runs(instruction)) continue;
-    operation_->experts = routed ? expert_load_[token] : 0;
-    issue(index, wave_[token], paths_[token]);
-  }
-}
-
-void StageModule::issue(int index, WaveToken& token, Path& path) {
-  const Instruction& instruction = context_.design.program.instructions[index];
-  if (instruction.waits) path.ready = path.done;
-
-  const auto unit = static_cast<int>(instruction.unit);
-  const sc_core::sc_time& now = simcontext()->time_stamp();
-  sc_core::sc_time delay = context_.time_of(path.ready) - now;
-  payload_.set_address(index);
-  operation_->token = &token;
-  sockets_[unit]->b_transport(payload_, delay);
-
-  const int64_t added = std::max<int64_t>(context_.cycles_in(now + delay) - path.done, 0);
-  path.done += added;
-  if (!token.samples) return;  // Only a sampling token's cycles count in a gap between tokens.
-  const int64_t waited = std::min(added, operation_->start_cycle - std::max(path.ready, path.clear[unit]));
-  token.cycles_by_cause[kOtherTokens] += waited;
-  attribute_cycles(token.cycles_by_cause, instruction, operation_->cost, added - waited);
-  path.clear[unit] = operation_->start_cycle + operation_->cost.occupancy;
-}
-
 void StageModule::advance() {
   try {
     if (state_ == State::kGathering) return cross();
     if (state_ == State::kAwaitingNotice) return become_idle();
-    const int64_t notice = context_.links.notice_cycles(stage_);
     if (state_ == State::kSending) {
       state_ = State::kAwaitingNotice;
-      notice > 0 ? step_done_.notify(context_.time_of(notice)) : become_idle();
+      notice_cycles_ > 0 ? step_done_.notify(context_.time_of(notice_cycles_)) : become_idle();
       if (next_ != nullptr) return next_->start(std::move(wave_));
       if (stage_.send_link_bytes == 0) finished_(std::move(wave_));
       return;
     }
     if (next_ != nullptr && !next_->idle()) return next_trigger(next_->became_idle());
-    if (next_ != nullptr && next_->idle_since_ && *next_->idle_since_ + notice > next_edge())
-      return step_done_.notify(context_.time_of(*next_->idle_since_ + notice) - sc_core::sc_time_stamp());
+    if (next_ != nullptr && next_->idle_since_ && *next_->idle_since_ + notice_cycles_ > next_edge())
+      return step_done_.notify(context_.time_of(*next_->idle_since_ + notice_cycles_) - sc_core::sc_time_stamp());
     send();
   } catch (...) {
     Kernel::fail();
@@ -198,10 +148,10 @@ void StageModule::become_idle() {
 }
 
 void StageModule::cross() {
-  const Instruction& instruction = context_.design.program.instructions[next_instruction_];
+  const Instruction& instruction = next_instruction();
   state_ = State::kCrossing;
   const auto crossed = [this, &instruction](Wave escaped) {
-    if (instruction.opcode != Opcode::kExchange) confirmed_cycle_ = next_edge() + context_.links.confirm_cycles(stage_);
+    if (instruction.opcode != Opcode::kExchange) confirmed_cycle_ = next_edge() + confirm_cycles_;
     escaped_ = std::move(escaped);
     if (!escaped_.empty()) {
       // The dies read the wave's sums again, to send those tokens' at full width.
@@ -209,7 +159,7 @@ void StageModule::cross() {
       return finish_at(std::max(next_edge() + instruction.timing.work * std::ssize(wave_), confirmed_cycle_));
     }
     charge_links(crossing_since_, &instruction);
-    issue_for_wave(next_instruction_++);
+    next_segment_ += sequencer_.run(segments_[next_segment_]);
     run();
   };
   if (!escaped_.empty()) return context_.links.repeat(first_die_ + stage_.die, instruction, escaped_, crossed);
@@ -225,7 +175,7 @@ void StageModule::send() {
     CyclesByCause& cycles_by_cause = wave_[token].cycles_by_cause;
     cycles_by_cause[kPipelines] += stage_.send_cycles_per_token;
     cycles_by_cause[kWires] += stage_.send_wire_cycles;
-    cycles_by_cause[kOtherTokens] += now + cycles - paths_[token].done - stage_.send_cycles(1);
+    cycles_by_cause[kOtherTokens] += now + cycles - sequencer_.done(token) - stage_.send_cycles(1);
   }
   state_ = State::kSending;
   if (next_ != nullptr) next_->state_ = State::kReceiving;
@@ -274,7 +224,7 @@ void StageModule::charge_links(int64_t since, const Instruction* instruction) {
   for (size_t token = 0; token < wave_.size(); ++token) {
     if (instruction != nullptr && !wave_[token].runs(*instruction)) continue;
     wave_[token].cycles_by_cause[kLinks] += now - since;
-    paths_[token].ready = paths_[token].done = now;
+    sequencer_.resume_at(token, now);
   }
   if (context_.timeline == nullptr) return;
   context_.timeline->span(links_track_, (instruction != nullptr ? instruction->name : "send") + " on links",

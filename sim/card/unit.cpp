@@ -22,21 +22,18 @@ void UnitModule::transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& 
   const WaveToken& token = *operation.token;
   const sc_core::sc_time& now = simcontext()->time_stamp();
 
-  Activity::Counts& counts = context_.activity.instructions[index];
-  ++counts.tokens;
-  if (instruction.unit == Unit::kAttention) counts.kv_positions += instruction.positions_read(token.position);
-
+  operation.kv_memory_bytes = 0;
   int64_t stream_cycles = 0;
   if (context_.kv_stream.serves(instruction)) {
     const Streamed streamed = streamed_by(instruction, token.position, token.reuse);
-    context_.activity.kv_memory_bytes += context_.kv_stream.bytes(instruction, streamed);
+    operation.kv_memory_bytes = context_.kv_stream.bytes(instruction, streamed);
     stream_cycles = static_cast<int64_t>(std::ceil(context_.kv_stream.cycles(instruction, streamed)));
   }
   const InstructionCost<int64_t> cost =
       cost_at(context_.design.kv, instruction, token.position, operation.experts, stream_cycles);
-  const int64_t start = std::max(context_.cycles_in(now + delay), free_cycle_);
+  const int64_t start = std::max(context_.cycles_in(now + delay), free_cycle);
   const int64_t computed = start + cost.latency;
-  free_cycle_ = start + cost.occupancy;
+  free_cycle = start + cost.occupancy;
   operation.cost = cost;
   operation.start_cycle = start;
   delay = context_.time_of(computed) - now;
@@ -53,7 +50,7 @@ void UnitModule::transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& 
   }
   if (context_.timeline != nullptr) {
     context_.timeline->span(track_, instruction.name, context_.microseconds(start),
-                            context_.microseconds(free_cycle_ - start), token.slot, token.position);
+                            context_.microseconds(free_cycle - start), token.slot, token.position);
   }
 }
 

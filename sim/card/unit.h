@@ -20,6 +20,7 @@ class DieLinks;
 class Executor;
 class ExpertPlacement;
 class RoutingSource;
+class SegmentMemo;
 
 // What the modules of a core share.
 struct CoreContext {
@@ -27,6 +28,7 @@ struct CoreContext {
   Executor* executor;    // Null without values.
   Timeline* timeline;    // May be null.
   UnitChecker* checker;  // May be null.
+  SegmentMemo* memo;     // Null if every instruction must be issued.
   Activity& activity;
   DieLinks& links;
   RoutingSource& routing;
@@ -46,6 +48,7 @@ struct Operation : tlm::tlm_extension<Operation> {
   // The unit's response:
   InstructionCost<int64_t> cost;
   int64_t start_cycle = 0;
+  double kv_memory_bytes = 0;
 
   tlm_extension_base* clone() const override { return new Operation(*this); }
   void copy_from(const tlm_extension_base& other) override { *this = static_cast<const Operation&>(other); }
@@ -58,13 +61,13 @@ class UnitModule : public sc_core::sc_module {
   UnitModule(const sc_core::sc_module_name& name, const CoreContext& context, const std::string& stage_name);
 
   tlm_utils::passthrough_target_socket<UnitModule> socket{"socket"};
+  int64_t free_cycle = 0;  // When it can start another. A replay moves this on.
 
  private:
   void transport(tlm::tlm_generic_payload& payload, sc_core::sc_time& delay);
 
   CoreContext context_;
   int track_;
-  int64_t free_cycle_ = 0;
 };
 
 }  // namespace hardwire

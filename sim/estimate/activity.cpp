@@ -4,14 +4,12 @@
 
 #include "models/support/integers.h"
 #include "models/timing/attention_span.h"
-#include "models/timing/instruction_cost.h"
 #include "models/timing/paging.h"
 #include "models/timing/pcie_wire.h"
 #include "models/timing/speculation.h"
 #include "rtl/spec/registers.h"
 
 namespace hardwire {
-namespace {
 
 // A doorbell, then the card's reads of the descriptor and the payload, and another doorbell and descriptor for each
 // later KV page. For each token, a completion, an interrupt and the driver's doorbell, though a busy driver rings one
@@ -30,42 +28,39 @@ int64_t pcie_bytes(const Design& design, const Workload& request) {
          output_tokens * (write(registers::Completion::kWords) + 2 * write(1));
 }
 
-}  // namespace
-
-Activity run_of_tokens(const Design& design, int first, int count, double sampling, int run, int users) {
-  const KvStream stream(design);
-  PositionRange positions(design.kv, first, count, stream, stream.reuse(run, users));
+Activity run_of_tokens(const Design& design, int first, int count, double sampling) {
   Activity activity;
   activity.instructions.reserve(design.program.instructions.size());
   for (const Instruction& instruction : design.program.instructions) {
     const bool attends = instruction.unit == Unit::kAttention;
     activity.instructions.push_back(
         {instruction.only_to_sample ? sampling : count, attends ? span_of(instruction).pairs(first, count) : 0});
-    activity.kv_memory_bytes += positions.stream_bytes(instruction);
   }
   return activity;
 }
 
-RequestActivity::RequestActivity(const Design& design, const Workload& request, int users) {
+Activity request_activity(const Design& design, const Workload& request) {
   const Architecture& arch = design.arch;
-  const int uncached = request.input_tokens - request.cached_tokens, run = std::min(arch.fabric.wave_tokens, uncached);
+  const int uncached = request.input_tokens - request.cached_tokens;
   const int gaps = request.output_tokens - 1;  // The last output token is not fed back.
   const int proposed = proposals_within(arch, request.output_tokens);
   const double per_step = expected_tokens_per_step(arch, proposed), steps = gaps / per_step;
-  prompt = run_of_tokens(design, request.cached_tokens, uncached, 1, run, users);
-  prompt.pcie_bytes = static_cast<double>(pcie_bytes(design, request));
-  reply = run_of_tokens(design, request.input_tokens, gaps, gaps, proposed + 1, users);
-  reply *= (proposed + 1) / per_step;
-  if (arch.proposed_tokens() == 0) return;
+  Activity all = run_of_tokens(design, request.input_tokens, gaps, gaps);
+  all *= (proposed + 1) / per_step;
+  all += run_of_tokens(design, request.cached_tokens, uncached, 1);
+  all.pcie_bytes = static_cast<double>(pcie_bytes(design, request));
+  if (arch.proposed_tokens() == 0) return all;
 
   const double all_kept = std::pow(arch.speculation.acceptance, proposed);
-  reply.speculation = {steps, steps * proposed, gaps - steps, steps * (1 - all_kept)};
-  if (!design.draft) return;
+  all.speculation = {steps, steps * proposed, gaps - steps, steps * (1 - all_kept)};
+  if (!design.draft) return all;
   // After a step that keeps every proposal, the draft model must still run the last of them.
   const double drafted = proposed + all_kept;
-  prompt.draft = {run_of_tokens(*design.draft, request.cached_tokens, uncached, 0, run, users)};
-  reply.draft = {run_of_tokens(*design.draft, request.input_tokens, gaps, gaps * proposed / drafted, 1, users)};
-  reply.draft.front() *= drafted / per_step;
+  Activity& draft =
+      all.draft.emplace_back(run_of_tokens(*design.draft, request.input_tokens, gaps, gaps * proposed / drafted));
+  draft *= drafted / per_step;
+  draft += run_of_tokens(*design.draft, request.cached_tokens, uncached, 0);
+  return all;
 }
 
 }  // namespace hardwire

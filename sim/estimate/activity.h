@@ -6,17 +6,12 @@
 
 namespace hardwire {
 
+int64_t pcie_bytes(const Design& design, const Workload& request);
+
 // One token at each of `count` positions, of which `sampling` go through the head.
-Activity run_of_tokens(const Design& design, int first, int count, double sampling, int run, int users);
+Activity run_of_tokens(const Design& design, int first, int count, double sampling);
 
-// The activity of one request, while `users` run at once. The number of waves depends on the other requests, and is
-// left at 0.
-struct RequestActivity {
-  RequestActivity(const Design& design, const Workload& request, int users);
-
-  Activity prompt, reply;
-
-  Activity whole() const { return Activity(prompt) += reply; }
-};
+// The waves, and the bytes on links and from KV memories, depend on the other requests, and are left at 0.
+Activity request_activity(const Design& design, const Workload& request);
 
 }  // namespace hardwire

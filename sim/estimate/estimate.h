@@ -1,4 +1,4 @@
-// A workload's times in closed form, from the static schedule. It runs no events.
+// A workload's times from a queueing model of its waves, each of which is timed in closed form.
 #pragma once
 
 #include "models/image/design.h"
@@ -13,10 +13,11 @@ int users_at_once(const Design& design, const Workload& workload);
 // grow.
 int users_admitted(const Design& design, const Workload& workload);
 
-// For one user the estimate follows the card to the cycle, apart from averaging the context over runs of positions. For
-// several users it assumes admission in equal groups, and extrapolates from the first rounds of waves. If the requests
-// outgrow the KV cache, a replay of the paging policy counts the prompts, recomputed tokens and decoded tokens, and
-// each kind of work is taken at its mean cost. GPUs have an estimate of their own, in gpu_estimate.h.
+// Follows the waves through the model of wave_queue.h. Beyond a few requests for each slot, the rest are extrapolated.
+// GPUs have an estimate of their own, in gpu_estimate.h.
 Performance estimate(const Design& design, const Workload& workload);
+
+// The relative error to allow for in an estimate's times. docs/checks.md has the measurements behind it.
+double estimate_error(const Design& design, const Workload& workload);
 
 }  // namespace hardwire

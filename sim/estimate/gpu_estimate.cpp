@@ -324,7 +324,7 @@ Performance estimate_gpu(const Design& design, const Workload& workload) {
   }
   const double gpus = design.arch.die.group;
   performance.activity = Activity{.waves = totals.waves,
-                                  .pcie_bytes = requests * RequestActivity(design, workload, 1).prompt.pcie_bytes,
+                                  .pcie_bytes = requests * static_cast<double>(pcie_bytes(design, workload)),
                                   .link_bytes = gpus * totals.steps.link_bytes + requests * hand_over.link_bytes,
                                   .gpu_working_s = gpus * totals.steps.working_ns / design.arch.fabric.stages / 1e9};
   return performance;

@@ -7,17 +7,6 @@
 
 namespace hardwire {
 
-// Each stage's time for a wave, and the least time between waves that any group's links allow.
-struct StageTimes {
-  StageTimes(const Design& design, WaveTimer& timer, WaveShape wave);
-
-  double on(Cause cause) const;
-
-  int tokens;
-  std::vector<WaveTime> stages;
-  double link_cycles = 0;
-};
-
 class PipelineSchedule {
  public:
   explicit PipelineSchedule(const Design& design) : idle_at_(design.stages.size() + 1) {}
@@ -26,7 +15,7 @@ class PipelineSchedule {
   double links_free_at() const { return links_free_at_; }
 
   // Returns the cycle at which the wave is back at the dispatcher. `start` must not precede either time above.
-  double add_wave(const StageTimes& times, double start);
+  double add_wave(const WaveTime& wave, double start);
 
  private:
   std::vector<double> idle_at_;  // When each stage is idle, as the stage before sees it.

@@ -1,1 +1,1 @@
-hardwire_library(PUBLIC PkgConfig::systemc)
+hardwire_library(PUBLIC PkgConfig::systemc PRIVATE models_support)

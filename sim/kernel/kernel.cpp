@@ -3,6 +3,8 @@
 #include <exception>
 #include <utility>
 
+#include "models/support/environment.h"
+
 // The SystemC library refers to this, though a program with its own main never calls it.
 extern "C" int sc_main(int /*argc*/, char** /*argv*/) { return 1; }
 
@@ -30,6 +32,8 @@ Kernel::~Kernel() {
 }
 
 void Kernel::enter() const { sc_core::sc_curr_simcontext = context_.get(); }
+
+bool Kernel::is_plain() { return environment("HARDWIRE_PLAIN", "0") != "0"; }
 
 void Kernel::fail() {
   if (!failure) failure = std::current_exception();

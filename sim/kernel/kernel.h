@@ -22,6 +22,9 @@ class Kernel {
   static void fail();
   static void run_for(const sc_core::sc_time& time);
 
+  // Whether HARDWIRE_PLAIN asks for every transaction and packet to be simulated, with nothing replayed.
+  static bool is_plain();
+
  private:
   std::unique_ptr<sc_core::sc_simcontext> context_;
 };

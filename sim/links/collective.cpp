@@ -21,12 +21,13 @@ struct Piece {
 // A step ends on every die before the next starts. The messages in flight own the run.
 class CollectiveRun : public std::enable_shared_from_this<CollectiveRun> {
  public:
-  CollectiveRun(Transport& transport, int first_die, std::vector<CollectivePhase> phases,
+  CollectiveRun(Transport& transport, int first_die, std::vector<CollectivePhase> phases, LinkCounters& counters,
                 std::function<void(std::vector<Words>)> done)
       : transport_(transport),
         first_die_(first_die),
         dies_(transport.interconnect().group()),
         phases_(std::move(phases)),
+        counters_(counters),
         done_(std::move(done)) {}
 
   void start(std::vector<Words> values) {
@@ -153,7 +154,11 @@ class CollectiveRun : public std::enable_shared_from_this<CollectiveRun> {
       }
       if (--run->in_flight_ == 0) run->end_step();
     };
-    return {.from = first_die_ + from, .to = first_die_ + to, .bytes = bytes, .arrived = std::move(arrived)};
+    return {.from = first_die_ + from,
+            .to = first_die_ + to,
+            .bytes = bytes,
+            .counters = &counters_,
+            .arrived = std::move(arrived)};
   }
 
   void add_up() {
@@ -176,6 +181,7 @@ class CollectiveRun : public std::enable_shared_from_this<CollectiveRun> {
   Transport& transport_;
   int first_die_, dies_;
   std::vector<CollectivePhase> phases_;
+  LinkCounters& counters_;
   std::function<void(std::vector<Words>)> done_;
   size_t phase_ = 0;
   int step_ = 0, in_flight_ = 0;
@@ -186,7 +192,7 @@ class CollectiveRun : public std::enable_shared_from_this<CollectiveRun> {
 }  // namespace
 
 void start_collective(Transport& transport, Collective kind, int first_die, int64_t bytes, std::vector<Words> values,
-                      std::function<void(std::vector<Words>)> done) {
+                      LinkCounters& counters, std::function<void(std::vector<Words>)> done) {
   const Interconnect& interconnect = transport.interconnect();
   const auto differs = [&](const Words& words) { return words.size() != values.front().size(); };
   if (!values.empty() && std::ssize(values) != interconnect.group()) {
@@ -219,10 +225,12 @@ void start_collective(Transport& transport, Collective kind, int first_die, int6
       return Words(words.begin() + std::ssize(words) * chunk / count,
                    words.begin() + std::ssize(words) * (chunk + 1) / count);
     });
-    std::make_shared<CollectiveRun>(transport, first_die, phases, [chunks, chunk](std::vector<Words> results) {
-      chunks->results[chunk] = std::move(results);
-      if (--chunks->left == 0) chunks->join();
-    })->start(std::move(parts));
+    std::make_shared<CollectiveRun>(transport, first_die, phases, counters,
+                                    [chunks, chunk](std::vector<Words> results) {
+                                      chunks->results[chunk] = std::move(results);
+                                      if (--chunks->left == 0) chunks->join();
+                                    })
+        ->start(std::move(parts));
   }
 }
 

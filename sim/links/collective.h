@@ -5,8 +5,9 @@
 
 namespace hardwire {
 
-// Network::collective describes the arguments.
+// Network::start describes the arguments.
 void start_collective(Transport& transport, Collective kind, int first_die, int64_t bytes,
-                      std::vector<Transport::Words> values, std::function<void(std::vector<Transport::Words>)> done);
+                      std::vector<Transport::Words> values, LinkCounters& counters,
+                      std::function<void(std::vector<Transport::Words>)> done);
 
 }  // namespace hardwire

@@ -64,7 +64,7 @@ struct Transport::Train {
 
 // One direction between two nodes.
 struct Transport::Link {
-  int to = 0;
+  int key = 0, from = 0, to = 0;
   int64_t credits = 0;
   BitErrors errors;
   int64_t free_ps = 0;
@@ -95,6 +95,8 @@ Transport::Link& Transport::link_between(int from, int to) {
   std::unique_ptr<Link>& link = links_[key];
   if (!link) {
     link = std::make_unique<Link>();
+    link->key = key;
+    link->from = from;
     link->to = to;
     link->credits = interconnect_.link().credits;
     link->errors = BitErrors(interconnect_.link().bit_error_rate, seed_, interconnect_.grid().dies(), from, to);
@@ -113,7 +115,9 @@ int64_t Transport::wire_ps(int64_t bytes) const {
   return std::llround(bytes * kPsPerNs / interconnect_.link().gbytes_per_s);
 }
 
-void Transport::schedule(int64_t ps, Event::Kind kind, Link& link) { events_.push({ps, scheduled_++, kind, &link}); }
+void Transport::schedule(int64_t ps, Event::Kind kind, Link& link) {
+  events_.push({ps, now_ps_, kind, link.key, &link});
+}
 
 void Transport::wake(Link& link, int64_t ps) {
   if (!std::exchange(link.will_wake, true)) schedule(ps, Event::Kind::kServe, link);
@@ -135,6 +139,29 @@ void Transport::send(Message message) {
   Words payload = std::exchange(flight->message.words, {});
   link.waiting[0].push_back({.flight = std::move(flight), .count = packets, .words = std::move(payload)});
   serve(link);
+}
+
+int64_t Transport::quiet_ps(int64_t arrival_ps) const { return round_up(arrival_ps + latency_ps_, period_ps_); }
+
+void Transport::catch_up(int64_t start_ps, int64_t end_ps, const std::function<void()>& launch) {
+  std::priority_queue<Event> others = std::exchange(events_, {});
+  const int64_t present_ps = std::exchange(now_ps_, start_ps);
+  launch();
+  while (!idle() && next_due_ps() <= end_ps) {
+    now_ps_ = next_due_ps();
+    run_due();
+  }
+  for (; !idle(); events_.pop()) others.push(events_.top());
+  events_ = std::move(others);
+  now_ps_ = present_ps;
+}
+
+std::vector<int> Transport::dies_used() const {
+  std::vector<int> dies;
+  dies.reserve(links_.size());
+  for (const auto& [key, link] : links_)
+    dies.push_back(std::min(link->from, link->to));  // The switch is numbered last.
+  return dies;
 }
 
 void Transport::serve(Link& link) {
@@ -168,12 +195,10 @@ void Transport::transmit(Link& link) {
     refused = !accepted_with_error(train.words_of(train.first + sent - 1, train.first + sent),
                                    1.0 * (*bit % packet_bits) / packet_bits);
   }
-  counters_.packets += sent;
-  counters_.link_bytes += wire_bytes(train, sent);
+  *train.flight->message.counters += {wire_bytes(train, sent), sent, refused ? 1 : 0};
   link.free_ps = now_ps_ + wire_ps(wire_bytes(train, sent));
   if (refused) {
     // The receiver drops all that follows, until its refusal has come back and the sender has gone back to this packet.
-    ++counters_.replays;
     link.free_ps = round_up(link.free_ps + 2 * latency_ps_ + retry_ps_, period_ps_);
   } else {
     link.through_is_next = !link.through_is_next;
@@ -194,7 +219,7 @@ void Transport::transmit(Link& link) {
 }
 
 void Transport::return_credits(Link& link, int64_t count) {
-  link.returning.emplace_back(round_up(now_ps_ + latency_ps_, period_ps_), count);
+  link.returning.emplace_back(quiet_ps(now_ps_), count);
   if (link.has_work()) wake(link, link.returning.front().first);
 }
 

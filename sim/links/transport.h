@@ -10,6 +10,7 @@
 #include <memory>
 #include <queue>
 #include <span>
+#include <tuple>
 #include <unordered_map>
 #include <vector>
 
@@ -20,6 +21,12 @@ namespace hardwire {
 // Over all hops. A refused packet counts each time that it is sent.
 struct LinkCounters {
   int64_t link_bytes = 0, packets = 0, replays = 0;
+
+  void operator+=(const LinkCounters& more) {
+    link_bytes += more.link_bytes;
+    packets += more.packets;
+    replays += more.replays;
+  }
 };
 
 class Transport {
@@ -29,6 +36,7 @@ class Transport {
   struct Message {
     int from = 0, to = 0;
     int64_t bytes = 0;
+    LinkCounters* counters = nullptr;  // Gets its traffic, and must last until it has arrived.
     Words words;
     std::function<void(Words)> arrived;
     // If set, each node after the first may read and change the words, from number `first` on, as they pass.
@@ -40,9 +48,9 @@ class Transport {
   ~Transport();
 
   const Interconnect& interconnect() const { return interconnect_; }
-  const LinkCounters& counters() const { return counters_; }
 
   // The owner keeps the clock: it sets the time, and calls run_due() at each next_due_ps().
+  int64_t now_ps() const { return now_ps_; }
   void set_time(int64_t ps) { now_ps_ = ps; }
   bool idle() const { return events_.empty(); }
   int64_t next_due_ps() const { return events_.top().ps; }
@@ -50,18 +58,34 @@ class Transport {
 
   void send(Message message);
 
+  // When the links of a message that has just arrived have all their credits back.
+  int64_t quiet_ps(int64_t arrival_ps) const;
+
+  // Goes back to `start_ps`, calls `launch`, and runs only the messages that it sends, up to `end_ps`. No other message
+  // may have used their links since then.
+  void catch_up(int64_t start_ps, int64_t end_ps, const std::function<void()>& launch);
+
+  // A die at one end of each link that was ever used.
+  std::vector<int> dies_used() const;
+
  private:
   struct MessageInFlight;
   struct Train;
   struct Link;
 
+  // The order of simultaneous events does not depend on the order in which they were scheduled, and so not on what
+  // other links do meanwhile.
   struct Event {
-    enum class Kind { kServe, kHeadArrives, kTailArrives };
-    int64_t ps, order;
+    enum class Kind { kHeadArrives, kTailArrives, kServe };
+    int64_t ps, scheduled_ps;
     Kind kind;
+    int link_key;
     Link* link;
 
-    bool operator<(const Event& other) const { return ps != other.ps ? ps > other.ps : order > other.order; }
+    bool operator<(const Event& other) const {
+      return std::tie(ps, scheduled_ps, kind, link_key) >
+             std::tie(other.ps, other.scheduled_ps, other.kind, other.link_key);
+    }
   };
 
   Link& link_between(int from, int to);
@@ -77,10 +101,9 @@ class Transport {
   const Interconnect& interconnect_;
   uint64_t seed_;
   int64_t period_ps_, latency_ps_, retry_ps_;
-  int64_t now_ps_ = 0, scheduled_ = 0;
+  int64_t now_ps_ = 0;
   std::priority_queue<Event> events_;
   std::unordered_map<int, std::unique_ptr<Link>> links_;  // A link is made when it is first used.
-  LinkCounters counters_;
 };
 
 }  // namespace hardwire

@@ -37,9 +37,14 @@ double read_ns(const Architecture& arch, int64_t bytes) {
 
 }  // namespace
 
+double doorbell_ns(const Architecture& arch) { return word_write_ns(arch) + arch.pcie.latency_ns; }
+
+double command_ns(const Architecture& arch) {
+  return doorbell_ns(arch) + read_ns(arch, 4 * registers::Descriptor::kWords);
+}
+
 double submission_ns(const Architecture& arch, int64_t prompt_tokens, int64_t pages) {
-  const double doorbell_ns = word_write_ns(arch) + arch.pcie.latency_ns;
-  return doorbell_ns + read_ns(arch, 4 * registers::Descriptor::kWords) + read_ns(arch, 4 * (pages + prompt_tokens));
+  return command_ns(arch) + read_ns(arch, 4 * (pages + prompt_tokens));
 }
 
 double delivery_ns(const Architecture& arch) {

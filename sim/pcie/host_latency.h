@@ -7,6 +7,12 @@
 
 namespace hardwire {
 
+// From the host ringing the doorbell until the card knows.
+double doorbell_ns(const Architecture& arch);
+
+// Until the card has a command with no payload, such as a cancellation.
+double command_ns(const Architecture& arch);
+
 // From submission until the card holds the request. Its first wave starts at the next clock edge.
 double submission_ns(const Architecture& arch, int64_t prompt_tokens, int64_t pages);
 

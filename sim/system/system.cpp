@@ -143,10 +143,9 @@ int64_t System::cycles() const { return static_cast<int64_t>(parts_->elapsed_tic
 
 std::optional<Activity> System::activity() const {
   if (!parts_->card) return std::nullopt;
-  Activity counted = parts_->card->activity();
+  Activity counted = parts_->card->counted();
   counted.wakes = static_cast<double>(parts_->wakes);
   counted.awake_s = parts_->awake_s();
-  if (const Activity* draft = parts_->card->draft_activity()) counted.draft = {*draft};
   return counted;
 }
 

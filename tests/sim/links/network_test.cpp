@@ -1,7 +1,7 @@
 // The network between dies: against formulas written out here, against direct sums, and under random traffic.
 #include "sim/links/network.h"
 
-#include <gtest/gtest.h>
+#include <gmock/gmock.h>
 
 #include <cmath>
 #include <cstdio>
@@ -11,6 +11,7 @@
 
 #include "models/support/random.h"
 #include "sim/kernel/kernel.h"
+#include "tests/support/variable.h"
 
 namespace hardwire::testing {
 namespace {
@@ -49,14 +50,16 @@ struct Bench {
   // These give the time taken, or NaN if the end never came.
   double send(int from, int to, int64_t bytes) {
     double ns = NAN;
-    network.send(from, to, bytes, {}, [&, start = now_ns()](const Words&) { ns = now_ns() - start; });
+    network.start({.from = from, .to = to, .bytes = bytes}, {},
+                  [&, start = now_ns()](const auto&) { ns = now_ns() - start; });
     settle();
     return ns;
   }
   double collective(Collective kind, int64_t bytes, int times = 1) {
     double ns = NAN;
     for (int i = 0; i < times; ++i) {
-      network.collective(kind, 0, bytes, {}, [&, start = now_ns()](const auto&) { ns = now_ns() - start; });
+      network.start({.collective = kind, .bytes = bytes}, {},
+                    [&, start = now_ns()](const auto&) { ns = now_ns() - start; });
     }
     settle();
     return ns;
@@ -99,7 +102,7 @@ TEST(Network, MessageIsPipelinedOverItsHops) {
 TEST(Network, MessagesShareALink) {
   Bench bench(link_of(kSwitch), 3, 1);
   double first_ns = 0;
-  bench.network.send(0, 2, 24'000, {}, [&](const Words&) { first_ns = bench.now_ns(); });
+  bench.network.start({.from = 0, .to = 2, .bytes = 24'000}, {}, [&](const auto&) { first_ns = bench.now_ns(); });
   EXPECT_NEAR(bench.send(1, 2, 24'000), 2 * kAlphaNs + kPacketNs + 48'000 * kBetaNsPerByte, 0.01);
   EXPECT_NEAR(first_ns, 2 * kAlphaNs + kPacketNs + 24'000 * kBetaNsPerByte, 0.01);
 }
@@ -166,18 +169,20 @@ std::vector<double> run_random_traffic(Topology topology, int dies, int group, i
       std::vector<Words> values(group);
       for (Words& words : values) words = random_words(random, kind == kAllReduce ? length : random.between(0, 40));
       if (!with_values) values.clear();
-      bench.network.collective(kind, from - from % group, bytes, values, [&, kind, values](const auto& results) {
-        EXPECT_TRUE(values.empty() ? results.empty() : results == computed_directly(kind, values));
-        times.push_back(bench.now_ns());
-      });
+      bench.network.start({.collective = kind, .from = from - from % group, .bytes = bytes}, values,
+                          [&, kind, values](const auto& results) {
+                            EXPECT_TRUE(values.empty() ? results.empty() : results == computed_directly(kind, values));
+                            times.push_back(bench.now_ns());
+                          });
     } else {
-      Words words = random_words(random, length);
+      std::vector<Words> words = {random_words(random, length)};
       if (!with_values) words.clear();
-      bench.network.send(from, to, bytes, words, [&, call, from, to, words](const Words& arrived) {
-        EXPECT_EQ(arrived, words);
-        EXPECT_LE(std::exchange(latest[std::pair(from, to)], call), call);
-        times.push_back(bench.now_ns());
-      });
+      bench.network.start({.from = from, .to = to, .bytes = bytes}, words,
+                          [&, call, from, to, words](const auto& arrived) {
+                            EXPECT_EQ(arrived, words);
+                            EXPECT_LE(std::exchange(latest[std::pair(from, to)], call), call);
+                            times.push_back(bench.now_ns());
+                          });
     }
     Kernel::run_for(from_ns(random.between(1, 20)));
   }
@@ -200,9 +205,53 @@ TEST(Network, RandomTrafficLosesNothingAndValuesChangeNoTime) {
   EXPECT_NE(run_random_traffic(kChain, 4, 2, 5, false, 1), run_random_traffic(kChain, 4, 2, 5, false, 2));
 }
 
+// Each transfer's number, end and bytes so far. The gaps let some run alone, and bring others in their midst, or just
+// after them with the credits still out.
+std::vector<double> run_sparse_traffic(Topology topology, int dies, int group, int credits, const char* plain) {
+  const testing::Variable mode("HARDWIRE_PLAIN", plain);
+  Bench bench(link_of(topology, credits), dies, group);
+  Random random(dies + credits);
+  std::vector<double> ends;
+  constexpr int kCalls = 600;
+  for (int call = 0; call < kCalls; ++call) {
+    const auto any_group = [&] { return group * static_cast<int>(random.between(0, dies / group - 1)); };
+    LinkTransfer transfer{.from = any_group(), .bytes = 2400 * random.between(0, 4)};
+    if (call % 3 > 0) {
+      transfer.collective = kCollectives[random.between(0, 2)];
+    } else {
+      transfer.to = any_group();
+      transfer.dies = group;
+    }
+    bench.network.start(transfer, {}, [&, call](const auto&) {
+      ends.insert(ends.end(), {1.0 * call, bench.now_ns(), static_cast<double>(bench.network.counters().link_bytes)});
+    });
+    Kernel::run_for(from_ns(2.0 * static_cast<double>(random.between(0, int64_t{1} << random.between(2, 14)))));
+  }
+  Bench::settle();
+  EXPECT_EQ(std::ssize(ends), 3 * kCalls);
+  if (*plain == '1') {
+    EXPECT_EQ(bench.network.skipped(), 0);
+  } else {
+    EXPECT_THAT(bench.network.skipped(), ::testing::AllOf(::testing::Gt(kCalls / 20), ::testing::Lt(kCalls * 0.9)));
+  }
+  return ends;
+}
+
+TEST(Network, SkippingPacketsChangesNoTime) {
+  for (const Topology topology : kTopologies) {
+    for (const auto& [dies, group] : {std::pair(2, 2), {9, 1}, {12, 4}, {21, 7}}) {
+      for (const int credits : {8, 256}) {
+        SCOPED_TRACE(::testing::Message() << static_cast<int>(topology) << " " << dies << " " << credits);
+        EXPECT_TRUE(run_sparse_traffic(topology, dies, group, credits, "0") ==
+                    run_sparse_traffic(topology, dies, group, credits, "1"));
+      }
+    }
+  }
+}
+
 TEST(Network, WhatACallbackThrowsReachesTheCaller) {
   Bench bench(link_of(kChain), 2, 1);
-  bench.network.send(0, 1, 8, {}, [](const Words&) { throw std::range_error("from a stage"); });
+  bench.network.start({.to = 1, .bytes = 8}, {}, [](const auto&) { throw std::range_error("from a stage"); });
   EXPECT_THROW(Bench::settle(), std::range_error);
 }
 

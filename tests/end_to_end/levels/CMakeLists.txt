@@ -1,0 +1,1 @@
+hardwire_tests(compiler_emit sim_estimate tools_measure)
