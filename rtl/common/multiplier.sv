@@ -4,6 +4,7 @@ module multiplier #(
   parameter int unsigned Lanes = 1,
   parameter int unsigned ABits = 36,
   parameter int unsigned BBits = 18,  // More than MaxDigitBits.
+  parameter int unsigned MaxDigitBits = 6,  // The widest digit that one cycle can multiply `a_i` by, with its wires.
   localparam int unsigned Bits = ABits + BBits
 ) (
   input  logic                        clk_i,
@@ -12,7 +13,6 @@ module multiplier #(
   output logic [Lanes-1:0][Bits-1:0]  product_o
 );
 
-  localparam int unsigned MaxDigitBits = 6;  // The widest digit that one cycle can multiply by, with its wires.
   localparam int unsigned Digits = hardwire_pkg::ceil_div(BBits, MaxDigitBits);
   localparam int unsigned DigitBits = hardwire_pkg::ceil_div(BBits, Digits);
   localparam int unsigned PartBits = ABits + DigitBits;

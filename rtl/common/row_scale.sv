@@ -4,7 +4,8 @@ module row_scale
   import isa_pkg::*;
 #(
   parameter int unsigned Lanes = 1,
-  parameter int unsigned SumBits = 53  // At least 22.
+  parameter int unsigned SumBits = 53,  // At least 22.
+  parameter int unsigned MaxDigitBits = 6  // The multiplier's.
 ) (
   input  logic                                 clk_i,
   input  logic [Lanes-1:0][SumBits-1:0]        sum_i,
@@ -22,7 +23,7 @@ module row_scale
   logic [Lanes-1:0][Bits-1:0] product, rounded_d, rounded_q, biased;
   logic [Lanes-1:0][WideBits-1:0] value_d;
 
-  multiplier #(.Lanes(Lanes), .ABits(SumBits), .BBits(MultiplierBits)) u_multiply (
+  multiplier #(.Lanes(Lanes), .ABits(SumBits), .BBits(MultiplierBits), .MaxDigitBits(MaxDigitBits)) u_multiply (
     .clk_i, .a_i(sum_i), .b_i(multiplier_i), .product_o(product)
   );
   round_shift #(.Lanes(Lanes), .Bits(Bits), .ShiftBits(ShiftBits)) u_round (

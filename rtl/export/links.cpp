@@ -24,8 +24,9 @@ enum Format : uint8_t { kUnsent, kAsValues, kAsCandidates, kAsSums, kAsNarrowA, 
 constexpr int kIdBits = 23, kRangeBytes = 4, kMaxCredits = 1 << 14;
 
 // The registers on each path, outside the wires.
-constexpr int kWaveCycles = 4;        // The outbox, the replay buffer, the receive buffer and the inbox.
-constexpr int kCollectiveCycles = 8;  // Those, the ranges and the rounding, less the cycle that issues a command.
+constexpr int kWaveCycles = 4;  // The outbox, the replay buffer, the receive buffer and the inbox.
+// Those, the ranges, the reading and the rounding, less the cycle that issues a command.
+constexpr int kCollectiveCycles = 11;
 constexpr int kCreditLoopCycles = 4, kRefusalLoopCycles = 2;
 
 constexpr const char* kByLayer = "--set die.group=1";

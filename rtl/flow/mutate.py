@@ -49,7 +49,8 @@ def programs_for(module: str) -> list[str]:
         return ["tests_rtl_links"]
     programs = ["tests_sim_verilated"] if module in ("handshake_checker", "rom_macro") else []
     programs += [f"rtl_{unit}_test" for unit in UNITS if module in needed_by(unit)]
-    programs = programs or ["tests_rtl_chip"]
+    if not programs or module == "tested_rom":  # Only a whole chip starts the self-test.
+        programs.append("tests_rtl_chip")
     return [*programs, "tests_rtl_links"] if module in SERVE_LINKS else programs
 
 

@@ -2,7 +2,7 @@
 // matrix's unrounded sums, or the head's candidates. `gathered_o` rises one cycle after the last token's `done_i`.
 //
 // A message of narrow sums opens with each token's range. The sums are also kept whole. After `repeat_i` they are all
-// read again, a row in each cycle, and the escaped tokens' make a second message, gathered three cycles after the last.
+// read again, a row in each cycle, and the escaped tokens' make a second message, gathered six cycles after the last.
 module collective_sender
   import isa_pkg::*;
   import hardwire_pkg::*;
@@ -43,46 +43,45 @@ module collective_sender
   localparam int unsigned FieldBits = Width * WordBits;
   localparam int unsigned TagBits = index_bits(WaveTokens);
 
-  logic [$clog2(WaveTokens+1)-1:0] done_q, taking_part;
-  logic writing, produced, repeating, repeated, repeated_q, unused_room;
-  count_t lanes, bits;
-  logic [FieldBits-1:0] field;
+  logic [$clog2(WaveTokens+1)-1:0] done_q, present_q, sampling_q;
+  logic [$clog2(Width+1)-1:0] lanes;
+  logic [WaveTokens-1:0] samples;
+  logic writing, produced, repeating, repeated, repeated_q, append_q, unused_room;
+  count_t skip, bits_q;
+  logic [FieldBits-1:0] field_q;
   logic [Width-1:0][SumBitsA-1:0] words_a;
   logic [Width-1:0][SumBitsB-1:0] words_b;
   logic [Width-1:0][WordBits-1:0] kept;
   range_t [WaveTokens-1:0] ranges;
   piece_t piece;
 
-  always_comb begin
-    {taking_part, ranges_bits_o, lanes} = '0;
-    for (int tag = 0; tag < WaveTokens; tag++) begin
-      if (present_i[tag] && (tokens_i[tag].samples || format_o != AsCandidates)) taking_part++;
-      if (present_i[tag]) ranges_bits_o += count_t'($bits(range_t));
-    end
-    for (int lane = 0; lane < Width; lane++) lanes += count_t'(mask_i[lane]);
-  end
-
+  always_comb for (int tag = 0; tag < WaveTokens; tag++) samples[tag] = tokens_i[tag].samples;
+  assign lanes = $bits(lanes)'($countones(mask_i));
+  assign ranges_bits_o = count_t'(present_q) * count_t'($bits(range_t));
   assign writing = mask_i[0] && format_i != Unsent;
+  assign skip = is_narrow(format_i) && writing ? count_t'($countones(present_i) * $bits(range_t)) : '0;
   assign produced = done_i && format_i != Unsent;
-  assign gathered_o = repeated_q || (done_q != '0 && done_q == taking_part);
+  assign gathered_o = repeated_q || (done_q != '0 && done_q == (format_o == AsCandidates ? sampling_q : present_q));
 
   sum_folder #(.Lanes(Width), .Bits(SumBitsA)) u_folder_a (.sums_i, .words_o(words_a));
   sum_folder #(.Lanes(Width), .Bits(SumBitsB)) u_folder_b (.sums_i, .words_o(words_b));
 
-  always_comb begin
+  always_ff @(posedge clk_i) begin
+    present_q <= $bits(present_q)'($countones(present_i));
+    sampling_q <= $bits(sampling_q)'($countones(present_i & samples));
     unique case (writing ? format_i : Unsent)
-      AsValues: {bits, field} = {count_t'(Width * WideBits), FieldBits'(row_i)};
-      AsCandidates: {bits, field} = {count_t'(WordBits), FieldBits'(row_i)};  // The logit, then the id's low bits.
-      AsSums: {bits, field} = {lanes * count_t'(WordBits), sums_i};
-      AsNarrowA: {bits, field} = {lanes * count_t'(SumBitsA), FieldBits'(words_a)};
-      AsNarrowB: {bits, field} = {lanes * count_t'(SumBitsB), FieldBits'(words_b)};
-      default: {bits, field} = {count_t'(FieldBits), kept};
+      AsValues: {bits_q, field_q} <= {count_t'(Width * WideBits), FieldBits'(row_i)};
+      AsCandidates: {bits_q, field_q} <= {count_t'(WordBits), FieldBits'(row_i)};  // The logit, then the id's low bits.
+      AsSums: {bits_q, field_q} <= {count_t'(lanes * WordBits), sums_i};
+      AsNarrowA: {bits_q, field_q} <= {count_t'(lanes * SumBitsA), FieldBits'(words_a)};
+      AsNarrowB: {bits_q, field_q} <= {count_t'(lanes * SumBitsB), FieldBits'(words_b)};
+      default: {bits_q, field_q} <= {count_t'(FieldBits), kept};
     endcase
   end
 
   link_outbox #(.PacketBytes(PacketBytes), .FieldBits(FieldBits), .MessageBits(MessageBits)) u_outbox (
-    .clk_i, .rst_ni, .room_o(unused_room), .append_i(writing || repeating),
-    .skip_i(writing && is_narrow(format_i) ? ranges_bits_o : '0), .bits_i(bits), .field_i(field), .flush_i(send_i),
+    .clk_i, .rst_ni, .room_o(unused_room), .append_i(append_q), .skip_i(skip),
+    .bits_i(bits_q), .field_i(field_q), .flush_i(send_i),
     .valid_o, .ready_i, .piece_o(piece)
   );
 
@@ -97,12 +96,14 @@ module collective_sender
     else {done_q, repeated_q} <= {done_q + $bits(done_q)'(produced), repeated_q || repeated};
   end
 
+  valid_line u_append (.clk_i, .rst_ni, .data_i(writing || repeating), .data_o(append_q));
+
   always_ff @(posedge clk_i) if (produced) format_o <= format_i;
 
   sum_keeper #(.Width(Width), .WaveTokens(WaveTokens), .Rows(Rows)) u_keeper (
-    .clk_i, .rst_ni, .present_i, .mask_i(is_narrow(format_i) ? mask_i : '0), .lanes_i(lanes), .tag_i(TagBits'(done_q)),
-    .sums_i, .ranges_o(ranges), .sent_i(valid_o && ready_i), .repeat_i, .escaped_i, .valid_o(repeating), .sums_o(kept),
-    .done_o(repeated)
+    .clk_i, .rst_ni, .present_i, .mask_i(is_narrow(format_i) ? mask_i : '0), .lanes_i(count_t'(lanes)),
+    .tag_i(TagBits'(done_q)), .sums_i, .ranges_o(ranges), .sent_i(valid_o && ready_i), .repeat_i, .escaped_i,
+    .valid_o(repeating), .sums_o(kept), .done_o(repeated)
   );
 
 endmodule

@@ -1,6 +1,6 @@
 // Runs OpAllReduce and OpAllGather between two dies. Each die sends its part to the other, and both compute the result.
 //
-// The message leaves once the instruction before is done for the whole wave. Six cycles after both parts are in, the
+// The message leaves once the instruction before is done for the whole wave. Nine cycles after both parts are in, the
 // unit starts to take the tokens' commands, one for every Rows cycles, or Candidates for the head's. A command's row k
 // is written k + Wires + 1 cycles after the command is taken, and the last row comes with `done_o`.
 module collective_unit
@@ -56,9 +56,9 @@ module collective_unit
   localparam int unsigned FactorBits = index_bits(FactorWords);
 
   format_e format;
-  logic gathered, sending, arrived, repeats, reading, last_row, last;
+  logic gathered, sending, copied, arrived, repeats, reading, last_row, last;
   logic [WaveTokens-1:0] escaped;
-  piece_t piece;
+  piece_t piece, copy_q;
   count_t ranges_bits, row;
   logic [Width-1:0][WordBits-1:0] words;
 
@@ -73,14 +73,16 @@ module collective_unit
     .escaped_i(escaped), .valid_o(sending), .ready_i(port_i.ready), .piece_o(piece)
   );
 
-  // The die keeps a copy of its own message, as the port takes it.
+  // The die keeps a copy of its own message, one cycle after the port takes it.
+  valid_line u_copied (.clk_i, .rst_ni, .data_i(sending && port_i.ready), .data_o(copied));
+  always_ff @(posedge clk_i) copy_q <= piece;
+
   collective_reader #(
     .PacketBytes(PacketBytes), .Width(Width), .WaveTokens(WaveTokens), .MessageBits(MessageBits), .Rows(Rows),
     .Candidates(Candidates), .HeadShare(HeadShare), .SumBitsA(SumBitsA), .SumBitsB(SumBitsB)
   ) u_reader (
-    .clk_i, .rst_ni, .format_i(format), .ranges_bits_i(ranges_bits), .present_i,
-    .valid_i(rank_i ? {sending && port_i.ready, port_i.valid} : {port_i.valid, sending && port_i.ready}),
-    .piece_i(rank_i ? {piece, port_i.piece} : {port_i.piece, piece}),
+    .clk_i, .rst_ni, .rank_i, .format_i(format), .ranges_bits_i(ranges_bits), .present_i,
+    .valid_i({port_i.valid, copied}), .piece_i({port_i.piece, copy_q}),
     .arrived_o(arrived), .repeat_o(repeats), .escaped_o(escaped), .valid_o(reading),
     .row_o(row), .last_row_o(last_row), .last_o(last), .words_o(words)
   );
@@ -101,30 +103,35 @@ module collective_unit
     wide_t bias;
     factor_t factor;
   } [Width-1:0] constants;
-  logic [FactorBits-1:0] first_word_q;
+  logic [FactorBits-1:0] first_word_q, word_q;
+  logic fetching, fetching_last;
   logic [Width-1:0][MultiplierBits-1:0] multipliers;
   logic [Width-1:0][ShiftBits-1:0] shifts;
   wide_t [Width-1:0] biases, values;
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) first_word_q <= '0;
-    else if (reading && last && !is_gather(format)) begin
+    else if (fetching_last && !is_gather(format)) begin
       first_word_q <= 32'(first_word_q) == FactorWords - Rows ? '0 : first_word_q + FactorBits'(Rows);
     end
   end
 
+  valid_line #(.Bits(2)) u_fetching (
+    .clk_i, .rst_ni, .data_i({reading, reading && last}), .data_o({fetching, fetching_last})
+  );
   tested_rom #(.Bits($bits(constants)), .Words(FactorWords), .Name("sum_factors")) u_factors (
-    .clk_i, .rst_ni, .enable_i(reading), .address_i(first_word_q + FactorBits'(row)), .data_o(constants),
-    .test_i, .test_o
+    .clk_i, .rst_ni, .enable_i(fetching), .address_i(word_q), .data_o(constants), .test_i, .test_o
   );
 
-  always_comb begin
+  always_ff @(posedge clk_i) begin
+    word_q <= first_word_q + FactorBits'(row);
     for (int lane = 0; lane < Width; lane++) begin
-      {biases[lane], shifts[lane], multipliers[lane]} = is_gather(format) ? 1 : constants[lane];
+      {biases[lane], shifts[lane], multipliers[lane]} <= is_gather(format) ? 1 : constants[lane];
     end
   end
 
-  row_scale #(.Lanes(Width), .SumBits(WordBits)) u_scale (
+  // Words are the widest operands of any multiplier, so its digits are narrower.
+  row_scale #(.Lanes(Width), .SumBits(WordBits), .MaxDigitBits(4)) u_scale (
     .clk_i, .sum_i(words), .multiplier_i(multipliers), .shift_i(shifts), .bias_i(biases), .value_o(values)
   );
   delay_line #(.Bits($bits(values)), .Cycles(Wires)) u_value_wires (.clk_i, .data_i(values), .data_o(write_data_o));
@@ -134,7 +141,7 @@ module collective_unit
   address_t address, address_q;
   tag_t tag, tag_q;
 
-  valid_line #(.Bits(3), .Cycles(tile_pkg::ScaleCycles)) u_lead (
+  valid_line #(.Bits(3), .Cycles(ReadCycles - 1 + tile_pkg::ScaleCycles)) u_lead (
     .clk_i, .rst_ni, .data_i({reading, reading && row == '0, reading && last_row}), .data_o({busy_o, take_o, ending})
   );
 

@@ -27,23 +27,24 @@ module link_inbox
   localparam int unsigned Packets = ceil_div(FieldBits, PacketBits);
   localparam int unsigned LineBits = Packets * PacketBits;
 
+  typedef logic [$clog2(2*LineBits+1)-1:0] offset_t;
   typedef struct packed {
-    count_t end_bit;  // Where the message ends, or 0 if it goes on.
+    offset_t end_bit;  // Where the message ends, or 0 if it goes on.
     logic [Packets-1:0][PacketBits-1:0] packets;
   } entry_t;
 
   entry_t gathered, head, current_q;
   logic [Packets-1:0][PacketBits-1:0] packets_q;
   logic [index_bits(Packets)-1:0] packet_q;
-  logic received, ends_line, needs_head, unused_payload;
-  count_t offset_q, reach, offset;
+  logic received, ends_line, needs_head, unused_high_bits;
+  offset_t gathered_bits_q, offset_q, reach, offset;
 
   assign received = valid_i && ready_o;
   assign ends_line = piece_i.last || 32'(packet_q) == Packets - 1;
-  assign unused_payload = ^piece_i.payload;
+  assign unused_high_bits = ^{piece_i.payload, piece_i.bytes, bits_i};
 
   always_comb begin
-    gathered.end_bit = piece_i.last ? count_t'(packet_q * PacketBits) + count_t'({piece_i.bytes, 3'd0}) : '0;
+    gathered.end_bit = piece_i.last ? gathered_bits_q + offset_t'({piece_i.bytes, 3'd0}) : '0;
     gathered.packets = packets_q;
     gathered.packets[packet_q] = PacketBits'(piece_i.payload);
   end
@@ -54,18 +55,19 @@ module link_inbox
   );
 
   assign field_o = FieldBits'({head.packets, current_q.packets} >> offset_q);
-  assign reach = offset_q + bits_i;
-  assign needs_head = reach > count_t'(LineBits);
-  assign offset = needs_head ? reach - count_t'(LineBits) : reach;
+  assign reach = offset_q + offset_t'(bits_i);
+  assign needs_head = reach > offset_t'(LineBits);
+  assign offset = needs_head ? reach - offset_t'(LineBits) : reach;
   assign last_o = offset == (needs_head ? head.end_bit : current_q.end_bit);
 
   always_ff @(posedge clk_i or negedge rst_ni) begin
     if (!rst_ni) begin
-      packet_q <= '0;
-      offset_q <= count_t'(LineBits);
+      {packet_q, gathered_bits_q} <= '0;
+      offset_q <= offset_t'(LineBits);
     end else begin
       if (received) packet_q <= ends_line ? '0 : packet_q + 1'b1;
-      if (take_i) offset_q <= last_o ? count_t'(LineBits) : offset;
+      if (received) gathered_bits_q <= ends_line ? '0 : gathered_bits_q + offset_t'(PacketBits);
+      if (take_i) offset_q <= last_o ? offset_t'(LineBits) : offset;
     end
   end
 

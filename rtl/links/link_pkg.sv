@@ -57,6 +57,11 @@ package link_pkg;
   localparam int unsigned WordBits = 64;  // A partial sum, or a logit with its id.
   localparam int unsigned IdBits = 23;
 
+  typedef struct packed {
+    logic [WordBits-WideBits-1:0] id;
+    wide_t logit;
+  } candidate_t;
+
   // The magnitudes of a token's sums use only bits from `low` to `high` - 1. Both are 0 if all the sums are.
   typedef logic [7:0] place_t;
   typedef struct packed {
@@ -78,6 +83,7 @@ package link_pkg;
     short_header_t short_header;
   } header_t;
 
+  localparam int unsigned ReadCycles = 3;  // From taking a row of a collective's messages to its words.
   localparam int unsigned ReturnQueue = 16;  // The waves of sampled tokens that may wait at each end of the link.
 
   function automatic logic is_gather(format_e format);

@@ -18,7 +18,7 @@ namespace {
 enum Format : uint8_t { kUnsent, kValues, kCandidates, kSums, kNarrowA, kNarrowB };
 constexpr int kValueBits = 36, kHeadShare = 1000, kReductions = 3;
 constexpr int64_t kMostValue = (int64_t{1} << (kValueBits - 1)) - 1;
-constexpr int kCyclesToFirstCommand = 6;
+constexpr int kCyclesToFirstCommand = 9;
 
 struct Shape {
   const char* name;
@@ -146,7 +146,7 @@ struct RtlCollectives : RtlTest, ::testing::WithParamInterface<Shape> {
       EXPECT_TRUE(ends_message(piece) || bytes_of(piece) == shape.packet_bytes);
       die.message_bytes.back() += bytes_of(piece);
       if (ends_message(piece)) die.message_bytes.push_back(0);
-      die.last_piece_cycle = die.model.cycle();
+      die.last_piece_cycle = die.model.cycle() + 1;  // When it has its own copy.
     }
     die.busy_cycles += static_cast<int64_t>(die.get("busy_o"));
     const uint64_t mask = die.get("write_mask_o");

@@ -34,7 +34,7 @@ TEST(RtlLinkLimits, NameTheSettingAndAFlagToTry) {
   EXPECT_THAT(refusal_of(pairs()[0], {"kv.separate_dies=true"}), HasSubstr("--set kv.separate_dies=false"));
   EXPECT_THAT(refusal_of(pairs()[0], {"die.separate_prefill=true"}), HasSubstr("--set die.separate_prefill=false"));
 
-  EXPECT_THAT(refusal_of(pairs()[1], {"link.latency_ns=7"}), HasSubstr("--set link.latency_ns=8"));
+  EXPECT_THAT(refusal_of(pairs()[1], {"link.latency_ns=10"}), HasSubstr("--set link.latency_ns=11"));
   EXPECT_THAT(refusal_of(pairs()[1], {"sampler.candidates=26"}), HasSubstr("--set sampler.candidates=25"));
   EXPECT_THAT(refusal_of(pairs()[1], {"vector.width=128"}), HasSubstr("--set vector.width=64"));
   EXPECT_THAT(refusal_of(pairs()[1], {"fabric.wave_tokens=60"}), HasSubstr("--set fabric.wave_tokens=59"));

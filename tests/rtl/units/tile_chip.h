@@ -8,6 +8,7 @@
 #include <vector>
 
 #include "models/image/design.h"
+#include "models/isa/trellis.h"
 #include "models/numerics/rom.h"
 #include "models/support/random.h"
 #include "models/timing/latency.h"
@@ -80,7 +81,9 @@ inline Design tile_design(const TileGeometry& geometry) {
                                 format.planes,
                                 {.bias = format.has_bias ? "b" : ""},
                                 format.copies,
-                                format.active});
+                                format.active,
+                                format.memory,
+                                format.trellis});
     program.buffers.push_back({Buffer::Kind::kBlocks, format.columns * (index % 2 == 1 ? format.active : 1)});
     program.buffers.push_back({is_head ? Buffer::Kind::kCandidates : Buffer::Kind::kWide, format.rows * format.active});
     program.instructions.push_back({.opcode = is_head ? Opcode::kHead : Opcode::kLinear,
@@ -124,6 +127,19 @@ inline std::vector<Block> any_blocks(Random& random, int width) {
   return blocks;
 }
 
+// Gives each code the lowest bit that goes with the codes' next bits.
+inline void follow_trellis(QuantizedMatrix& matrix) {
+  for (size_t row = 0; row < matrix.codes.size(); row += matrix.columns) {
+    for (int first = 0; first < matrix.columns; first += kBlockSize) {
+      const auto group = std::span(matrix.codes).subspan(row + first, std::min(kBlockSize, matrix.columns - first));
+      for (uint32_t lowest = trellis_bit_0(trellis_path(group)); uint8_t& code : group) {
+        code = (code & ~1) | (lowest & 1);
+        lowest >>= 1;
+      }
+    }
+  }
+}
+
 // A design with weights: its ROM, and its tile unit's ROM files in `folder`.
 struct TileChip {
   using Weights = QuantizedMatrix(Random&, const Matrix&);
@@ -143,6 +159,7 @@ struct TileChip {
     RomWriter writer(path, design.program);
     for (const Matrix& shape : design.program.matrices) {
       matrices.push_back(weights(random, shape));
+      if (shape.trellis) follow_trellis(matrices.back());
       writer.write(static_cast<int>(matrices.size()) - 1, matrices.back());
     }
     writer.finish();

@@ -150,6 +150,18 @@ TEST_P(RtlTileUnit, EqualLogitsGoToTheLowestId) {
 INSTANTIATE_TEST_SUITE_P(Geometries, RtlTileUnit, ::testing::ValuesIn(awkward_tile_geometries()),
                          ::testing::PrintToStringParamName());
 
+// Codes of one plane and of two, which follow each other with no gap.
+INSTANTIATE_TEST_SUITE_P(Trellis, RtlTileUnit,
+                         ::testing::Values(TileGeometry{
+                             "TwoTiles",
+                             {"tile.outputs=1", "weights.trellis=true"},
+                             1,
+                             2,
+                             0,
+                             {{.rows = 5, .columns = 70, .planes = {3}, .trellis = true},
+                              {.rows = 4, .columns = 40, .planes = {3, 2}, .trellis = true}}}),
+                         ::testing::PrintToStringParamName());
+
 // What tile (row, column) must hold for a group of outputs at the end of a pass.
 std::vector<int64_t> tile_sums(const QuantizedMatrix& matrix, const std::vector<Block>& blocks, const TileGrid& grid,
                                int row, int group) {
