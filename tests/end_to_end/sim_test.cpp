@@ -82,8 +82,7 @@ TEST_F(SimCommand, AClockAboveTheSupplysCeilingDoesNotFit) {
 TEST_F(SimCommand, DoubtfulRequestsGetAWarning) {
   const Words sim = {"sim", "llama-3.1-8b", "--output-tokens", "2"};
   EXPECT_EQ(hardwire(sim + Words{"--fidelity", "estimate"}).err, "");
-  EXPECT_THAT(hardwire(sim + Words{"--users", "6", "--fidelity", "estimate"}).err,
-              ::testing::AllOf(HasSubstr("rough"), HasSubstr("hold 5 of")));
+  EXPECT_THAT(hardwire(sim + Words{"--users", "6", "--fidelity", "estimate"}).err, HasSubstr("hold 5 of"));
   EXPECT_THAT(hardwire({"sim", model, "--input-tokens", "5000"}).err, HasSubstr("trained on at most"));
 }
 

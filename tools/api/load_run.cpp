@@ -202,9 +202,6 @@ LoadRun::Outcome LoadRun::run_load(const Image& image, Timeline* timeline) const
   if (uses_server_ && users.size() == 1) return run_on_server(image, timeline);
 
   warn_of_length(design, int64_t{workload_.input_tokens} + workload_.output_tokens);
-  if (fidelity_ == Fidelity::kEstimate && std::ranges::max(users) > 1 && !design.arch.is_gpu()) {
-    warn("the estimate is rough for several users; --fidelity cycle is exact");
-  }
   if (sessions_) return {estimate_sessions(image, workload_, *sessions_)};
   if (const int at_once = users_at_once(design, workload_); int64_t{at_once} * plan_.cards < std::ranges::max(users)) {
     warn(

@@ -25,8 +25,8 @@ using Words = std::vector<std::string>;
 
 constexpr int64_t kPageRows = 5000;  // Not counting the front. A browser slows down with many more.
 constexpr size_t kPrintedRows = 10;
-constexpr int kTrustedPercent = 5;
 constexpr const char* kCycle = "cycle.";
+constexpr const char* kOnlyAtCycleLevel = " at cycle level";
 
 const char* truth(bool value) { return value ? "true" : "false"; }
 
@@ -83,10 +83,10 @@ class Publisher {
   Result summary() const {
     failed_.warn_of("failed, and will be tried again by a rerun");
     warned_.warn_of("came with a warning");
-    dropped_.warn_of("left the front");
+    dropped_.warn_of("met the constraints only by estimate");
     unconfirmed_.warn_of("of the front could not be run at cycle level");
     misjudged_.warn_of(
-        fmt::format("moved by over {}% at cycle level, so the estimate may have hidden better ones", kTrustedPercent));
+        "moved at cycle level by more than the estimate's error, so the estimate may have hidden better ones");
     const int64_t count = std::ssize(findings_.points);
     if (infeasible_.count == count) infeasible_.warn_of("tried, and none is feasible");
 
@@ -99,8 +99,9 @@ class Publisher {
     result.say("Work", fmt::format("{} computed by {}, {} already known", with_commas(findings_.computed),
                                    counted(findings_.workers, "worker"), with_commas(count - findings_.computed)));
     if (!findings_.front.empty()) {
-      result.say("Front", counted(std::ssize(findings_.front), "point") +
-                              (file_.is_over_servers ? ", at cycle level" : ", by estimate (and at cycle level)"));
+      result.say("Front",
+                 counted(std::ssize(findings_.front), "point") +
+                     (file_.is_over_servers ? ", at cycle level" : " at cycle level, with the estimates in brackets"));
     }
     for (const int64_t point : findings_.front) {
       const Cells cells = row(point);
@@ -127,22 +128,25 @@ class Publisher {
     for (const int64_t point : findings_.points) {
       const Words values = columns_.arrange(row(point));
       table.append(csv_line(values));
-      if (random.between(1, stride) != 1 && !is_simulated(point)) continue;
+      if (random.between(1, stride) != 1 && !front_.contains(point)) continue;
       Json& cells = page["rows"].emplace_back(Json::array());
       for (const std::string& value : values) cells.push_back(cell_json(value));
     }
     return page;
   }
 
-  bool is_simulated(int64_t point) const { return front_.contains(point) || findings_.dropped.contains(point); }
+  bool is_simulated(int64_t point) const { return findings_.simulated.contains(point); }
 
   Cells row(int64_t point) const {
     Record record = gather(file_, points_, folder_, point, Level::kEstimate);
     const Record simulated = is_simulated(point) ? gather(file_, points_, folder_, point, Level::kCycle) : Record();
-    const bool is_dropped = findings_.dropped.contains(point);
     std::string reason;
-    const bool feasible = file_.goals.score(is_dropped ? simulated : record, reason).feasible;
-    if (is_dropped) reason += " at cycle level";
+    const bool has_run = is_simulated(point) && !file_.goals.score(simulated, reason).values.empty();
+    const bool feasible = file_.goals.score(has_run ? simulated : record, reason).feasible;
+    if (has_run && !feasible && file_.goals.score(record, reason).feasible) {
+      file_.goals.score(simulated, reason);
+      reason += kOnlyAtCycleLevel;
+    }
     Cells cells = std::move(record.cells);
     const std::string warning = cell(cells, kWarningCell);
     std::erase_if(cells, [](const auto& named) { return named.first == kWarningCell; });
@@ -156,14 +160,10 @@ class Publisher {
     cells.emplace_back(kCycle + std::string("feasible"), truth(file_.goals.score(simulated, reason).feasible));
     cells.emplace_back(kCycle + std::string("reason"), reason);
     for (const auto& [name, value] : simulated.cells) {
-      if (depends_on_level(name)) cells.emplace_back(kCycle + name, value);
+      if (depends_on_level(name) && name != kWarningCell && file_.grid.find(name) == nullptr)
+        cells.emplace_back(kCycle + name, value);
     }
     return cells;
-  }
-
-  bool depends_on_level(const std::string& name) const {
-    return !name.starts_with("model.") && !name.starts_with("chip.") && !name.starts_with("accuracy.") &&
-           name != kWarningCell && name != kQueuedUsersCell && file_.grid.find(name) == nullptr;
   }
 
   void survey(const Cells& cells) {
@@ -172,17 +172,13 @@ class Publisher {
     if (cell(cells, "feasible") == "false") infeasible_.add(cells, reason);
     if (reason.starts_with(kFailedPrefix)) failed_.add(cells, reason);
     if (!warning.empty()) warned_.add(cells, warning);
-    if (cell(cells, "cycle.feasible") == "false") {
-      if (cell(cells, "pareto") == "true") {
-        unconfirmed_.add(cells, cell(cells, "cycle.reason"));
-      } else {
-        dropped_.add(cells, reason);
-      }
-    }
+    if (cell(cells, "cycle.feasible") == "false" && cell(cells, "pareto") == "true")
+      unconfirmed_.add(cells, cell(cells, "cycle.reason"));
+    if (reason.ends_with(kOnlyAtCycleLevel)) dropped_.add(cells, reason);
+    const double error = cell_number(cell(cells, kEstimateErrorCell)).value_or(0);
     for (const std::string& key : file_.goals.keys()) {
       const auto estimated = cell_number(cell(cells, key)), simulated = cell_number(cell(cells, kCycle + key));
-      if (!estimated || !simulated || 100 * std::abs(*simulated - *estimated) <= kTrustedPercent * std::abs(*estimated))
-        continue;
+      if (!estimated || !simulated || std::abs(*simulated - *estimated) <= error * std::abs(*simulated)) continue;
       misjudged_.add(cells, fmt::format("{} went from {} to {}", key, figure(*estimated), figure(*simulated)));
       break;
     }
@@ -224,11 +220,10 @@ class Publisher {
       (objective.maximize ? maximize : minimize).push_back(objective.key);
     require.reserve(file_.goals.constraints.size());
     for (const Constraint& constraint : file_.goals.constraints) require.push_back(constraint.text);
-    Words notes = {
-        "Points: " + extent() + ".",
-        file_.is_over_servers
-            ? "Every point is simulated cycle by cycle."
-            : "Figures are estimates. Those whose names start with cycle are the front's, simulated cycle by cycle."};
+    Words notes = {"Points: " + extent() + ".", file_.is_over_servers
+                                                    ? "Every point is simulated cycle by cycle."
+                                                    : "Figures are estimates. Those whose names start with cycle are "
+                                                      "simulated cycle by cycle, and decide the front."};
     if (!fixed.empty()) notes.push_back(join(fixed) + ".");
     return {{"title", values_of(kModelKey) + " on " + values_of(kArchKey)},
             {"notes", notes},
@@ -247,9 +242,10 @@ class Publisher {
     }
     result.say("", folder_.architecture(point).string() + ": " + join(settings, " "));
     for (const Objective& objective : file_.goals.objectives) {
+      const double estimated = *cell_number(cell(cells, objective.key));
       const std::optional<double> at_cycle = cell_number(cell(cells, kCycle + objective.key));
-      result.say("", fmt::format("  {:<36}{:>9}{}", objective.key, figure(*cell_number(cell(cells, objective.key))),
-                                 at_cycle ? " (" + figure(*at_cycle) + ")" : ""));
+      result.say("", fmt::format("  {:<36}{:>9}{}", objective.key, figure(at_cycle.value_or(estimated)),
+                                 at_cycle ? " (" + figure(estimated) + ")" : ""));
     }
   }
 

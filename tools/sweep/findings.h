@@ -13,7 +13,7 @@ namespace hardwire::sweep {
 struct Findings {
   std::vector<int64_t> points;  // In ascending order.
   std::vector<int64_t> front;   // Sorted from best to worst in the first objective.
-  std::set<int64_t> dropped;    // Points on the estimated front that broke a constraint at cycle level.
+  std::set<int64_t> simulated;  // The front, and the points that came near it.
   int64_t computed = 0;         // How many points were not already in the folder.
   int workers = 0;
 };

@@ -3,13 +3,16 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <array>
 #include <cmath>
 #include <limits>
 
+#include "models/settings/settings.h"
 #include "models/support/error.h"
 #include "models/support/excerpt.h"
 #include "models/support/separators.h"
 #include "models/support/text.h"
+#include "tools/sweep/grid.h"
 
 namespace hardwire::sweep {
 
@@ -34,6 +37,13 @@ Constraint parse_constraint(const YamlEntry& entry) {
                                "unit or comma",
                                entry.where, text),
                    "\"chip.area_mm2 <= 815\"");
+}
+
+bool depends_on_level(const std::string& name) {
+  const auto is_in = [&](const char* section) { return name.starts_with(section); };
+  return std::ranges::none_of(std::array{"model.", "chip.", "accuracy."}, is_in) && name != kQueuedUsersCell &&
+         name != kEstimateErrorCell && name != kInputTokensKey && name != kOutputTokensKey && name != kUsersKey &&
+         find_setting(name) == nullptr;
 }
 
 std::vector<std::string> Goals::keys() const {
@@ -79,6 +89,39 @@ Score Goals::score(const Record& record, std::string& reason) const {
   return score;
 }
 
+Score Goals::best_case(const Record& estimated) const {
+  std::string reason;
+  Score best = score(estimated, reason);
+  const std::string* cell = find_cell(estimated.cells, kEstimateErrorCell);
+  if (best.values.empty() || cell == nullptr) return best;
+  const double error = cell_number(*cell).value_or(0);
+  // The range of the values that would have an estimate within that error.
+  const auto range = [&](const std::string& key, double value) -> std::pair<double, double> {
+    if (!depends_on_level(key)) return {value, value};
+    return std::minmax({value / (1 + error), value / (1 - error)});
+  };
+  auto value = best.values.begin();
+  for (const Objective& objective : objectives) {
+    const auto [low, high] = range(objective.key, *value);
+    *value++ = objective.maximize ? high : low;
+  }
+  best.feasible = std::ranges::all_of(constraints, [&](const Constraint& constraint) {
+    const auto [low, high] = range(constraint.key, *value++);
+    return high >= constraint.low && low <= constraint.high;
+  });
+  return best;
+}
+
+bool Goals::dominates(const Score& one, const Score& other) const {
+  bool is_better = false;
+  for (size_t index = 0; index < objectives.size(); ++index) {
+    if (one.values[index] == other.values[index]) continue;
+    if ((one.values[index] > other.values[index]) != objectives[index].maximize) return false;
+    is_better = true;
+  }
+  return is_better;
+}
+
 std::vector<size_t> Goals::front(const std::vector<Score>& scores) const {
   const auto beats = [&](size_t a, size_t b, size_t objective) {
     const double ours = scores[a].values[objective], theirs = scores[b].values[objective];
@@ -90,12 +133,6 @@ std::vector<size_t> Goals::front(const std::vector<Score>& scores) const {
     }
     return false;
   };
-  const auto dominates = [&](size_t a, size_t b) {
-    for (size_t objective = 0; objective < objectives.size(); ++objective) {
-      if (beats(b, a, objective)) return false;
-    }
-    return precedes(a, b);
-  };
 
   std::vector<size_t> order, best;
   for (size_t index = 0; index < scores.size(); ++index) {
@@ -104,7 +141,7 @@ std::vector<size_t> Goals::front(const std::vector<Score>& scores) const {
   // After sorting, a score can be dominated only by an earlier score, and then also by a score already on the front.
   std::ranges::stable_sort(order, precedes);
   for (const size_t index : order) {
-    if (std::none_of(best.rbegin(), best.rend(), [&](size_t kept) { return dominates(kept, index); })) {
+    if (std::none_of(best.rbegin(), best.rend(), [&](size_t kept) { return dominates(scores[kept], scores[index]); })) {
       best.push_back(index);
     }
   }

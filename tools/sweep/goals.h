@@ -30,6 +30,12 @@ inline constexpr const char* kFailedPrefix = "failed: ";
 // The cell that counts the users whom a design's KV pages and slots cannot hold at once, to the end of their replies.
 inline constexpr const char* kQueuedUsersCell = "queued_users";
 
+// The cell that gives the relative error to allow for in a point's estimate.
+inline constexpr const char* kEstimateErrorCell = "estimate_error";
+
+// Whether a cell of this name may differ between the estimate and the cycle level.
+bool depends_on_level(const std::string& name);
+
 struct Score {
   std::vector<double> values;  // In the order of Goals::keys(). Empty if the point lacks any of the keys.
   bool feasible = false;
@@ -48,6 +54,12 @@ struct Goals {
 
   // `reason` says why the point is not feasible.
   Score score(const Record& record, std::string& reason) const;
+
+  // The best that an estimated point could score at cycle level, if its error is within kEstimateErrorCell.
+  Score best_case(const Record& estimated) const;
+
+  // Whether `one` is at least as good as `other` in every objective, and better in one.
+  bool dominates(const Score& one, const Score& other) const;
 
   // The indices of the Pareto front: the feasible scores that no other feasible score dominates, sorted from best to
   // worst in the first objective. Without objectives the front is empty.

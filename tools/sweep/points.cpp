@@ -47,6 +47,25 @@ bool chooses_draft(const Axis& axis) {
   return axis.key == kArchKey || axis.key == kNodeKey || axis.key == kLinkKindKey;
 }
 
+// Settings that no simulation reads.
+bool is_price(const std::string& key) {
+  const bool is_use =
+      key == "cost.volume" || key == "cost.lifetime_years" || key == "cost.utilization" || key == "cost.pue";
+  return is_use || (find_setting(key) != nullptr && key.find("usd") != std::string::npos);
+}
+
+Architecture unpriced(Architecture arch) {
+  static const std::vector<const Setting*> prices = [] {
+    std::vector<const Setting*> found;
+    for (const Setting& setting : settings()) {
+      if (is_price(setting.key)) found.push_back(&setting);
+    }
+    return found;
+  }();
+  for (const Setting* price : prices) price->field.put(arch, 0);
+  return arch;
+}
+
 std::string digest_of(const Architecture& arch) {
   std::vector<double> values;
   values.reserve(settings().size());
@@ -68,7 +87,8 @@ std::vector<std::string> result_keys(bool is_over_servers) {
   const Image image{
       .design = lower(tiny, default_architecture({"kv.memory=lpddr", "lora.rank=1", "speculation.method=draft"}))};
   if (!is_over_servers) return numeric_keys(measure(image, {}, Fidelity::kEstimate));
-  return numeric_keys(ServerLoad(Cells(1, {"workload.turns", "1"})).run(image, {2, 2}, nullptr));
+  const ServerLoad load(Cells(1, {"workload.turns", "1"}));
+  return numeric_keys(load.describe(image, load.run(image.design, {2, 2}, nullptr)));
 }
 
 }  // namespace
@@ -212,8 +232,30 @@ Architecture Points::draft(int64_t point) const {
   return arch;
 }
 
-Key Points::key(int64_t point, Level level) const {
-  const Architecture arch = draft(point);
+Key Points::key(int64_t point, Level level) const { return key(point, level, draft(point)); }
+
+bool Points::shares_runs(Level level) const {
+  const bool is_simulated = level == Level::kCycle || (level == Level::kEstimate && file_.is_over_servers);
+  return is_simulated && std::ranges::any_of(file_.grid.axes, [](const Axis& axis) { return is_price(axis.key); });
+}
+
+Key Points::run_key(int64_t point, Level level) const {
+  return shares_runs(level) ? key(point, level, unpriced(draft(point))) : static_cast<Key>(point);
+}
+
+Points::Run& Points::run_of(int64_t point, Level level, const Design& priced) const {
+  std::string digest;
+  if (shares_runs(level)) {
+    Design design = priced;
+    design.arch = unpriced(design.arch);
+    digest = fmt::format("{} {}", run_key(point, level), hash_text(to_text(design)));
+    if (digest == latest_.design) return latest_;
+  }
+  ++runs_;
+  return latest_ = {std::move(digest)};
+}
+
+Key Points::key(int64_t point, Level level, const Architecture& arch) const {
   if (level == Level::kAccuracy) {
     // The width that `auto` takes depends on every other setting.
     return hash_number(program_digest_ + source(point).accuracy->identity(arch) +
@@ -241,16 +283,21 @@ Record Points::measure(int64_t point, Level level, const FolderPaths& folder) co
   if (file_.is_over_servers) {
     const ServerLoad server = server_load(point);
     const std::string* trace = server.value(kRequestsKey);
-    Result result = server.run(image, load, trace != nullptr ? &traces_.at(*trace).first : nullptr);
+    std::optional<Served>& served = run_of(point, level, image.design).served;
+    if (!served) served = server.run(image.design, load, trace != nullptr ? &traces_.at(*trace).first : nullptr);
+    Result result = server.describe(image, *served);
     check_cooled(result);
     return {.cells = result_cells(std::move(result))};
   }
   warn_of_length(image.design, int64_t{load.input_tokens} + load.output_tokens);
   const Fidelity fidelity = level == Level::kCycle ? Fidelity::kCycle : Fidelity::kEstimate;
-  Result result = hardwire::measure(image, load, fidelity);
+  std::optional<Performance>& performance = run_of(point, level, image.design).performance;
+  if (!performance) performance = perform(image.design, load, fidelity);
+  Result result = describe(image, load, *performance, fidelity, 0);
   check_cooled(result);
   Cells cells = result_cells(std::move(result));
   cells.emplace_back(kQueuedUsersCell, std::to_string(std::max(load.users - users_at_once(image.design, load), 0)));
+  cells.emplace_back(kEstimateErrorCell, fmt::format("{}", estimate_error(image.design, load)));
   return {.cells = std::move(cells)};
 }
 

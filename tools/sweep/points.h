@@ -4,6 +4,7 @@
 #include <cstdint>
 #include <filesystem>
 #include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -33,7 +34,12 @@ class Points {
 
   // The journal key. Two points, even of different sweeps, have the same key if they would have the same record.
   Key key(int64_t point, Level level) const;
+  // Points with one run key differ only in price. Where runs are shared, measure() reuses its latest simulation for
+  // such a point, unless the prices have changed the design.
+  bool shares_runs(Level level) const;
+  Key run_key(int64_t point, Level level) const;
   Record measure(int64_t point, Level level, const FolderPaths& folder) const;
+  int64_t runs() const { return runs_; }  // The estimates and simulations that measure() has made in this process.
 
  private:
   struct Source {
@@ -42,6 +48,15 @@ class Points {
     std::optional<AccuracyEvaluator> accuracy;
   };
 
+  // The latest simulation in this process.
+  struct Run {
+    std::string design;  // A digest, with the load and without the prices.
+    std::optional<Performance> performance;
+    std::optional<Served> served;
+  };
+
+  Key key(int64_t point, Level level, const Architecture& arch) const;
+  Run& run_of(int64_t point, Level level, const Design& priced) const;
   void open_architectures();
   void open_models();
   void open_traces();
@@ -53,6 +68,8 @@ class Points {
   std::map<std::vector<std::string>, Architecture> drafts_;  // By the values of the axes that name files or presets.
   std::map<std::string, Source> models_;
   std::map<std::string, std::pair<Trace, std::string>> traces_;  // Each with its file's digest.
+  mutable Run latest_;
+  mutable int64_t runs_ = 0;
 };
 
 }  // namespace hardwire::sweep

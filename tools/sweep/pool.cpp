@@ -82,15 +82,21 @@ void Pool::serve() {
   ranks_->send({0, kControlTag, ""});
 }
 
-void Pool::run(size_t count, const std::function<std::string(size_t)>& task, double timeout_s,
-               const std::function<void(size_t, const Record&)>& done) {
-  std::vector<size_t> running(worker_ids_.size());
-  size_t started = 0;
+void Pool::run(size_t count, const std::function<std::string(size_t)>& task, const std::function<bool(size_t)>& follows,
+               double timeout_s, const std::function<void(size_t, const Record&)>& done) {
+  std::vector<size_t> running(worker_ids_.size(), count);
+  size_t given = 0;  // The first task that no worker has, or is to have.
   const auto start = [&](size_t place) {
-    if (started == count) return;
+    if (const size_t next = running[place] + 1; next < count && follows(next)) {
+      running[place] = next;
+    } else if (given < count) {
+      running[place] = given++;
+      while (given < count && follows(given)) ++given;
+    } else {
+      return;
+    }
     const auto [rank, worker] = worker_ids_[place];
-    running[place] = started;
-    std::string request = Worker::request(task(started++), timeout_s);
+    std::string request = Worker::request(task(running[place]), timeout_s);
     if (rank == 0) {
       workers_[worker].start(request);
     } else {

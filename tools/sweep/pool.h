@@ -25,9 +25,10 @@ class Pool {
   bool leads() const { return !ranks_ || ranks_->own() == 0; }
   void serve();
 
-  // Calls done(i, record) for task(0) to task(count - 1), in the order in which they end.
-  void run(size_t count, const std::function<std::string(size_t)>& task, double timeout_s,
-           const std::function<void(size_t, const Record&)>& done);
+  // Calls done(i, record) for task(0) to task(count - 1), in the order in which they end. A task for which follows(i)
+  // holds goes to the worker that had the task before it.
+  void run(size_t count, const std::function<std::string(size_t)>& task, const std::function<bool(size_t)>& follows,
+           double timeout_s, const std::function<void(size_t, const Record&)>& done);
 
   int workers() const { return static_cast<int>(worker_ids_.size()); }
 

@@ -119,30 +119,33 @@ std::string ServerLoad::options() const {
   return text;
 }
 
-Result ServerLoad::run(const Image& image, const Workload& workload, const Trace* trace) const {
-  const auto count = [&](const char* key, int otherwise) { return static_cast<int>(number(key, otherwise)); };
+Sessions ServerLoad::sessions() const { return {count(kTurnsKey, 1), count(kContextKey, 0), number(kToolKey, 0)}; }
+
+Served ServerLoad::run(const Design& design, const Workload& workload, const Trace* trace) const {
   ServingPlan plan = with_settings({.cards = count(kCardsKey, 1)});
   for (const ServingSetting& setting : serving_settings())
     setting.field(plan) = number(std::string(kServing) + setting.key, setting.field(plan));
-  const Sessions sessions{count(kTurnsKey, 1), count(kContextKey, 0), number(kToolKey, 0)};
-  if (trace == nullptr) check_sessions(image.design, workload, sessions);
+  if (trace == nullptr) check_sessions(design, workload, sessions());
 
   Workload openers = workload;
   if (value(kRateKey) != nullptr) openers.users = count(kArrivalsKey, kDefaultArrivals);
   std::vector<Arrival> arrivals = trace != nullptr ? trace->arrivals : arrivals_of(openers);
   if (value(kRateKey) != nullptr) draw_times(arrivals, number(kRateKey, 0), /*seed=*/0);
   if (value(kTimeScaleKey) != nullptr) scale_times(arrivals, number(kTimeScaleKey, 1));
-  if (value(kTurnsKey) != nullptr) arrivals = as_sessions(arrivals, sessions);
+  if (value(kTurnsKey) != nullptr) arrivals = as_sessions(arrivals, sessions());
 
   if (value(kRateKey) != nullptr &&
-      cards_to_keep_up(image.design, arrivals, number(kRateKey, 0), plan).value_or(kMaxCards + 1) > plan.cards) {
+      cards_to_keep_up(design, arrivals, number(kRateKey, 0), plan).value_or(kMaxCards + 1) > plan.cards) {
     throw InputError(fmt::format("the server cannot keep up with {} {}", kRateKey, *value(kRateKey)));
   }
-  const Served served = serve_load(image.design, arrivals, plan);
+  return serve_load(design, arrivals, plan);
+}
+
+Result ServerLoad::describe(const Image& image, const Served& served) const {
   Result result = describe_load(image, served);
-  if (value(kTurnsKey) != nullptr) add_sessions(result, served, sessions);
+  if (value(kTurnsKey) != nullptr) add_sessions(result, served, sessions());
   result.json()[kBudgetShortfallCell] =
-      std::max(plan.budget.share - within_budget(served).value_or(WithinBudget{}).all, 0.0);
+      std::max(served.plan.budget.share - within_budget(served).value_or(WithinBudget{}).all, 0.0);
   return result;
 }
 

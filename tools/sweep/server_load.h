@@ -9,6 +9,8 @@
 #include "models/support/yaml.h"
 #include "models/workload/trace.h"
 #include "tools/measure/result.h"
+#include "tools/serving/served.h"
+#include "tools/serving/sessions.h"
 #include "tools/sweep/grid.h"
 #include "tools/sweep/record.h"
 
@@ -42,10 +44,13 @@ class ServerLoad {
   std::string options() const;
 
   // Simulates it. `trace` is set if the load names one.
-  Result run(const Image& image, const Workload& workload, const Trace* trace) const;
+  Served run(const Design& design, const Workload& workload, const Trace* trace) const;
+  Result describe(const Image& image, const Served& served) const;
 
  private:
   double number(const std::string& key, double otherwise) const;
+  int count(const std::string& key, int otherwise) const { return static_cast<int>(number(key, otherwise)); }
+  Sessions sessions() const;
 
   Cells values_;
 };

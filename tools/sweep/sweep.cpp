@@ -79,25 +79,39 @@ class Sweep {
   }
 
  private:
-  // Simulates the front. A point that breaks a constraint at cycle level is dropped, which may bring points that it
-  // dominated onto the front, so this repeats until the whole front holds.
+  // Simulates the estimated front until all of it holds, and then every point whose error could put it on the front.
   void find_front() {
     std::vector<Score> scores;
     scores.reserve(found_.points.size());
     for (const int64_t point : found_.points) scores.push_back(score(point));
-    for (bool holds = false; !holds;) {
-      const std::vector<size_t> best = file_.goals.front(scores);
-      found_.front.resize(best.size());
-      std::ranges::transform(best, found_.front.begin(), [&](size_t index) { return found_.points[index]; });
-      complete(found_.front, Level::kCycle);
-      holds = true;
-      for (const size_t index : best) {
-        const Score simulated = score(found_.points[index], Level::kCycle);
-        if (simulated.feasible || simulated.values.empty()) continue;  // A failed run says nothing of the design.
-        holds = scores[index].feasible = false;
-        found_.dropped.insert(found_.points[index]);
-      }
+    std::vector<size_t> best;
+    do {
+      best = file_.goals.front(scores);
+    } while (simulate(best, scores));
+
+    std::vector<size_t> rivals;
+    for (size_t index = 0; index < scores.size() && !file_.goals.objectives.empty(); ++index) {
+      const Score hoped =
+          file_.goals.best_case(gather(file_, points_, folder_, found_.points[index], Level::kEstimate));
+      const auto rules_out = [&](size_t known) { return file_.goals.dominates(scores[known], hoped); };
+      if (hoped.feasible && std::ranges::none_of(best, rules_out)) rivals.push_back(index);
     }
+    simulate(rivals, scores);
+    for (const size_t index : file_.goals.front(scores)) found_.front.push_back(found_.points[index]);
+  }
+
+  // Replaces these points' scores with the cycle level's. Returns whether any had not been simulated.
+  bool simulate(std::vector<size_t> indices, std::vector<Score>& scores) {
+    std::erase_if(indices, [&](size_t index) { return !found_.simulated.insert(found_.points[index]).second; });
+    std::vector<int64_t> points(indices.size());
+    std::ranges::transform(indices, points.begin(), [&](size_t index) { return found_.points[index]; });
+    complete(points, Level::kCycle);
+    for (const size_t index : indices) {
+      // A failed run says nothing of the design.
+      if (Score simulated = score(found_.points[index], Level::kCycle); !simulated.values.empty())
+        scores[index] = std::move(simulated);
+    }
+    return !indices.empty();
   }
 
   void search() {
@@ -124,19 +138,26 @@ class Sweep {
 
   // Computes the records that the folder lacks, and returns their number.
   int64_t complete(const std::vector<int64_t>& points, Level level, Progress* shared = nullptr) {
-    std::vector<std::pair<int64_t, Key>> missing;
+    struct Task {
+      int64_t point;
+      Key key, run;
+    };
+    std::vector<Task> missing;
     std::unordered_set<Key> seen;
     for (const int64_t point : points) {
       const Key key = points_.key(point, level);
-      if (seen.insert(key).second && !folder_.has(key)) missing.emplace_back(point, key);
+      if (seen.insert(key).second && !folder_.has(key)) missing.push_back({point, key, points_.run_key(point, level)});
     }
+    // Points that differ only in price go to one worker in a row, which simulates them once.
+    if (points_.shares_runs(level)) std::ranges::stable_sort(missing, {}, &Task::run);
     Progress own(kLabels[static_cast<int>(level)], std::ssize(seen), std::ssize(seen) - std::ssize(missing));
     if (shared != nullptr) shared->advance(std::ssize(points) - std::ssize(missing));
     pool_.run(
-        missing.size(), [&](size_t index) { return task_text(missing[index].first, level); },
+        missing.size(), [&](size_t index) { return task_text(missing[index].point, level); },
+        [&](size_t index) { return missing[index].run == missing[index - 1].run; },
         level == Level::kAccuracy ? file_.accuracy->timeout_s : file_.timeout_s,
         [&](size_t index, const Record& record) {
-          folder_.write(missing[index].second, record);
+          folder_.write(missing[index].key, record);
           (shared != nullptr ? *shared : own).advance();
         });
     return std::ssize(missing);

@@ -109,8 +109,7 @@ Comparison compare_hnlpu() {
                      decode_tokens_per_s(variant(roomy), workload), "tok/s"}};
   hnlpu.notes = {
       "HNLPU wires its weights in metal and has HBM beside each die. Ours has ROM, and no HBM.",
-      "Our lanes and vector unit are sized for a reticle, as their die is, so the area is no independent check.",
-      "The estimate is rough for several users."};
+      "Our lanes and vector unit are sized for a reticle, as their die is, so the area is no independent check."};
   std::ranges::move(system.misfit_notes(), std::back_inserter(hnlpu.notes));
   return hnlpu;
 }

@@ -1,13 +1,17 @@
 // What whole sweeps find: their rows, their fronts and their accuracy.
 #include "tools/sweep/sweep.h"
 
+#include <fmt/core.h>
+
 #include <algorithm>
+#include <set>
 
 #include "tests/support/json_of.h"
 #include "tests/support/refusal.h"
 #include "tests/support/tokenizer.h"
 #include "tests/tools/sweep/fixture.h"
 #include "tools/sweep/findings.h"
+#include "tools/sweep/pool.h"
 
 namespace hardwire::testing {
 namespace {
@@ -97,7 +101,7 @@ TEST_F(Sweeps, PointThatBreaksAConstraintAtCycleLevelGivesWayToTheNext) {
       (rises ? "maximize: clock_mhz\nrequire: " + key + " <= " : "minimize: clock_mhz\nrequire: " + key + " >= ") +
       middle.at(key);
   const Outcome outcome = hardwire({"sweep", write_sweep(text + goals), "-o", folder_ / "out"});
-  EXPECT_THAT(outcome.err, HasSubstr("1 point left the front, such as point 1: breaks"));
+  EXPECT_THAT(outcome.err, HasSubstr("1 point met the constraints only by estimate, such as point 1: breaks"));
   const std::vector<Row> rows = parse_csv(table("out"));
   EXPECT_EQ(rows[1].at("feasible"), "false");
   EXPECT_EQ(rows[1].at("pareto"), "false");
@@ -145,14 +149,64 @@ TEST_F(Sweeps, WarnsWhereTheCycleLevelIsFarFromTheEstimate) {
   const sweep::SweepFile read = sweep::read_sweep_file(file);
   const sweep::Points points(read);
   sweep::Folder folder(folder_ / "out");
-  folder.write(points.key(0, Level::kEstimate), {.cells = {{key, "100"}}});
+  folder.write(points.key(0, Level::kEstimate), {.cells = {{key, "100"}, {sweep::kEstimateErrorCell, "0.05"}}});
   for (const std::string simulated : {"94", "96", "104", "106"}) {
     folder.write(points.key(0, Level::kCycle), {.cells = {{key, simulated}}});
     ::testing::internal::CaptureStderr();
-    sweep::publish({.points = {0}, .front = {0}}, read, points, folder);
+    sweep::publish({.points = {0}, .front = {0}, .simulated = {0}}, read, points, folder);
     const std::string said = ::testing::internal::GetCapturedStderr();
-    EXPECT_EQ(said.find("moved by over 5%") != std::string::npos, simulated == "94" || simulated == "106") << said;
+    EXPECT_EQ(said.find("moved at cycle level") != std::string::npos, simulated == "94" || simulated == "106") << said;
   }
+}
+
+// The journal is given estimates that rank the points wrongly, by less than their error or by more.
+TEST_F(Sweeps, SimulatesEveryPointThatItsErrorCouldPutOnTheFront) {
+  const std::string key = "performance.tokens_per_s_total";
+  const std::string text = kTiny + ("vary: {clock_mhz: [200, 580, 600, 620, 640]}\nmaximize: " + key);
+  const std::vector<Row> truth = parse_csv(run(text + "\nminimize: clock_mhz", "truth"));
+  const auto rate = [&](int point) { return std::stod(truth[point].at("cycle." + key)); };
+  const std::string limit = fmt::format("\nrequire: {} <= {}", key, (rate(3) + rate(4)) / 2);
+  {
+    const sweep::SweepFile read = sweep::read_sweep_file(write_sweep(text + limit));
+    const sweep::Points points(read);
+    sweep::Folder folder(folder_ / "out");
+    for (int point = 0; const double bias : {1.0, 1.04, 0.95, 1.08, 0.92}) {
+      folder.write(points.key(point, Level::kEstimate),
+                   {.cells = {{key, std::to_string(bias * rate(point))}, {sweep::kEstimateErrorCell, "0.1"}}});
+      ++point;
+    }
+  }
+  const std::vector<Row> rows = parse_csv(run(text + limit));
+  for (int point = 0; point < 5; ++point) {
+    EXPECT_EQ(rows[point].at("pareto") == "true", point == 3) << point;
+    EXPECT_EQ(rows[point].at("feasible") == "true", point < 4) << point;
+    EXPECT_EQ(rows[point].at("cycle." + key).empty(), point == 0) << point;
+  }
+}
+
+TEST_F(Sweeps, PointsThatDifferOnlyInPriceShareARun) {
+  const std::string text =
+      kTiny + std::string("vary: {cost.usd_per_kwh: [0.1, 0.5], clock_mhz: [600, 601], cost.volume: [10, 1000]}\n");
+  const sweep::SweepFile read = sweep::read_sweep_file(write_sweep(text));
+  const sweep::Points points(read), fresh(read);
+  const sweep::FolderPaths folder{folder_ / "out"};
+  for (const int point : {0, 1, 4, 5, 2, 3, 6, 7}) {
+    EXPECT_EQ(points.run_key(point, Level::kCycle) == points.run_key(0, Level::kCycle), point % 4 < 2);
+    fresh.measure(point ^ 2, Level::kCycle, folder);
+    EXPECT_EQ(points.measure(point, Level::kCycle, folder).cells, fresh.measure(point, Level::kCycle, folder).cells);
+  }
+  EXPECT_EQ(points.runs(), 2);
+  EXPECT_GT(fresh.runs(), 8);
+}
+
+TEST(Pool, GivesATaskThatFollowsToTheSameWorker) {
+  sweep::Pool pool(3, [](const std::string&) { return sweep::Record{.reason = std::to_string(getpid())}; }, "");
+  Words workers(20);
+  pool.run(
+      workers.size(), [](size_t) { return "task"; }, [](size_t index) { return index % 4 > 0; }, 60,
+      [&](size_t index, const sweep::Record& record) { workers[index] = record.reason; });
+  for (size_t index = 0; index < workers.size(); ++index) EXPECT_EQ(workers[index], workers[index / 4 * 4]);
+  EXPECT_EQ(std::set(workers.begin(), workers.end()).size(), 3);
 }
 
 TEST_F(Sweeps, ArchitectureFileKeepsACustomNodeAndItsRanges) {

@@ -14,30 +14,38 @@ from pathlib import Path
 from typing import Any
 
 from host_speed import compare, describe_rom
-from measure import CACHE, FULL_SIZE, MIB, ROOT, Build, Measured, machine, say
+from measure import CACHE, FULL_SIZE, MIB, ROOT, Build, Measured, machine, measure, say
 from replay import replay
 from sweeps import search, sweep
+from winners import winners
 
 SMALL_VOCABULARY = {"vocab_size": 1024, "bos_token_id": 1, "eos_token_id": 2}
 SCRATCH_BYTES = 22e9
 
 
+def time_simulation(build: Build, model: str, *options: str) -> None:
+    """1,024 tokens in and 1,024 out. The baseline is the plain mode, which must give the same result."""
+    runs = [build.hardwire("sim", model, *options) for _ in range(3)]
+    plain = measure("env", "HARDWIRE_PLAIN=1", build.program, "sim", model, *options, "--json").json()
+    result = runs[0].json()
+    if any(result[section] != plain[section] for section in ("performance", "activity", "power")):
+        sys.exit(f"error: {model} gives another result in the plain mode")
+    wall_s = statistics.median(run.json()["simulation"]["wall_s"] for run in runs)
+    chip_s, plain_s = result["simulation"]["simulated_s"], plain["simulation"]["wall_s"]
+    say(model, f"dies: {result['chip']['dies']}; median of {len(runs)}")
+    say("  whole command", sorted(runs, key=lambda run: run.wall_s)[len(runs) // 2])
+    say("  simulation alone", f"{wall_s:.4f} s for {chip_s:.3f} s on the chip: {wall_s / chip_s:.3f} times")
+    say("  plain mode", f"{plain_s:.3f} s: {plain_s / chip_s:.2f} times")
+
+
 def sim(build: Build, args: argparse.Namespace) -> None:
     for model in args.model or [FULL_SIZE]:
-        runs = [build.hardwire("sim", model, "--input-tokens", 1024, "--output-tokens", 1024) for _ in range(5)]
-        say(model, f"compile from shape, then 1,024 in and 1,024 out; median of {len(runs)}")
-        say("  whole command", sorted(runs, key=lambda run: run.wall_s)[len(runs) // 2])
-        wall_s = statistics.median(run.json()["simulation"]["wall_s"] for run in runs)
-        chip_s = runs[0].json()["simulation"]["simulated_s"]
-        say("  simulation alone", f"{wall_s:.3f} s for {chip_s:.3f} s on the chip: {wall_s / chip_s:.2f} times")
+        time_simulation(build, model)
 
 
 def dies(build: Build, args: argparse.Namespace) -> None:
     for model in args.model or ["llama-3.1-70b", "gpt-oss-120b", "deepseek-r1"]:
-        run = build.hardwire("sim", model, "--set", "die.count=auto")
-        simulation = run.json()["simulation"]
-        say(f"{model}, {run.json()['chip']['dies']} dies", run)
-        say("  simulation alone", f"{simulation['wall_s']:.2f} s for {simulation['simulated_s']:.2f} s on the chips")
+        time_simulation(build, model, "--set", "die.count=auto")
 
 
 def checkpoint(build: Build, args: argparse.Namespace) -> None:
@@ -120,6 +128,7 @@ BENCHMARKS = {
     "sim": sim,
     "sweep": sweep,
     "search": search,
+    "winners": winners,
     "dies": dies,
     "replay": replay,
     "kernels": kernels,

@@ -26,13 +26,15 @@ def against_busy_time(label: str, run: Measured) -> None:
     result = run.json()
     busy_s, span_s = result["server"]["busy_s"], result["simulation"]["simulated_s"]
     say(label, run)
-    say("", f"{run.cpu_s / busy_s:.2f} times the card's {busy_s:,.1f} busy seconds, of {span_s:,.0f}")
+    say("", f"{run.cpu_s / busy_s:.3f} times the cards' {busy_s:,.1f} busy seconds, of {span_s:,.0f}")
 
 
 def replay(build: Build, args: argparse.Namespace) -> None:
     for model in args.model or [FULL_SIZE]:
         if args.trace:
-            against_busy_time(args.trace.name, build.hardwire("sim", model, "--requests", args.trace))
+            for cards in (1, 10):
+                run = build.hardwire("sim", model, "--requests", args.trace, "--cards", cards)
+                against_busy_time(f"{args.trace.name}, cards: {cards}", run)
             continue
         with tempfile.TemporaryDirectory() as scratch:
             short, long = write_trace(Path(scratch, "short.csv"), 1), write_trace(Path(scratch, "long.csv"), 10)
