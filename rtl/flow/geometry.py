@@ -12,6 +12,8 @@ def check(top: str, lefs: list[Path], layouts: list[Path], pdk_files: Path, fold
         "scalegrid 1 2; gds readonly true; gds rescale false",
         *(f"gds read {file}" for file in layouts),
         *(f"lef read {file}" for file in lefs),
+        # Cells are written as they are. Deriving layers anew where they meet takes over ten minutes for a tile.
+        "cif *hier write disable; cif *array write disable",
         f"load {top}; def read routed.def; select top cell; expand; gds write routed.gds",
     ]
     (folder / "routed.gds").unlink(missing_ok=True)

@@ -87,7 +87,8 @@ void Network::launch(const RunPointer& run) {
   if (run->after) run->alone = alone(*run);
   for (const int index : run->alone->groups) {
     Group& group = groups_[index];
-    if (!skips && group.skipping && group.quiet_ps > run->start_ps) stop_skipping(group.skipping);
+    const RunPointer skipped = group.skipping;
+    if (!skips && skipped && group.quiet_ps > run->start_ps) stop_skipping(skipped);
     group.skipping = skips ? run : nullptr;
     if (skips) group.quiet_ps = transport_.quiet_ps(run->end_alone_ps());
   }
@@ -128,7 +129,7 @@ void Network::simulate(const RunPointer& run) {
 }
 
 // Even a transfer that has ended is simulated, since its credits are still on their way back.
-void Network::stop_skipping(RunPointer run) {
+void Network::stop_skipping(const RunPointer& run) {
   std::erase(skipping_, run);
   for (const int group : run->alone->groups) groups_[group].skipping = nullptr;
   for (const RunPointer& each : {run->after, run}) {

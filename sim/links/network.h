@@ -96,7 +96,7 @@ class Network : public sc_core::sc_module {
   void launch_all();
   void launch(const RunPointer& run);
   void simulate(const RunPointer& run);
-  void stop_skipping(RunPointer run);
+  void stop_skipping(const RunPointer& run);
   bool may_skip(Run& run) const;
   std::shared_ptr<const Alone> alone(const Run& run);
   void advance();
