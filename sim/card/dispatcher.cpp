@@ -72,6 +72,10 @@ bool Dispatcher::busy() const {
   return std::ranges::any_of(slots_, [](const Slot& slot) { return slot.in_flight > 0; });
 }
 
+int64_t Dispatcher::count_running() const {
+  return std::ranges::count_if(by_arrival_, [&](int index) { return slots_[index].running(); });
+}
+
 void Dispatcher::dispatch() {
   try {
     for (int pipeline = 0; pipeline < core_.pipelines(); ++pipeline) dispatch_to(pipeline);
@@ -119,16 +123,17 @@ void Dispatcher::speculate(int index) {
       std::min(static_cast<int>(job.pages.size()) * design_.kv.page_tokens, job.prompt_tokens + job.max_tokens - 1);
   const int count = slot.in_prompt() ? 0 : std::min(design_.arch.proposed_tokens(), end - slot.next_position - 1);
   ++slot.in_flight;
-  speculator_->propose(index, job, count, [this, index, began = next_edge()](std::vector<int> proposals) {
-    Slot& own = slots_[index];
-    own.drafting = false;
-    own.drafting_cycles = next_edge() - began;
-    own.proposals = std::move(proposals);
-    --own.in_flight;
-    release(own);
-    if (own.cancelled) cancel(index);
-    wake();
-  });
+  speculator_->propose(index, job, count, count_running(),
+                       [this, index, began = next_edge()](std::vector<int> proposals) {
+                         Slot& own = slots_[index];
+                         own.drafting = false;
+                         own.drafting_cycles = next_edge() - began;
+                         own.proposals = std::move(proposals);
+                         --own.in_flight;
+                         release(own);
+                         if (own.cancelled) cancel(index);
+                         wake();
+                       });
 }
 
 Wave Dispatcher::round_robin(int pipeline, int64_t decodes_left) {
@@ -159,7 +164,7 @@ void Dispatcher::dispatch_to(int pipeline) {
   for (WaveToken& token : held_wave_) token.cycles_by_cause[kPowerCap] += next_edge() - held_since_;
   retire_tokens(std::exchange(held_wave_, {}));
 
-  running_ = std::ranges::count_if(by_arrival_, [&](int index) { return slots_[index].running(); });
+  running_ = count_running();
   const int64_t decodes = share_.most_decode_tokens(running_);
   Wave wave = design_.arch.is_gpu() ? decodes_first(pipeline, decodes) : round_robin(pipeline, decodes);
   if (wave.empty()) return;

@@ -78,6 +78,7 @@ class Dispatcher : public sc_core::sc_module {
     int ready_tokens() const { return static_cast<int>(job->tokens.size()) - (drafting ? 1 : 0) - next_position; }
   };
 
+  int64_t count_running() const;
   bool pages_are_full(const Slot& slot) const;
   bool is_ready(const Slot& slot, int pipeline) const;
   bool take_tokens(int index, Wave& wave);

@@ -40,7 +40,8 @@ Speculator::Speculator(const sc_core::sc_module_name& name, const Design& design
   dont_initialize();
 }
 
-void Speculator::propose(int index, const Job& job, int count, Done done) {
+void Speculator::propose(int index, const Job& job, int count, int64_t running, Done done) {
+  running_ = running;
   Slot& slot = slots_[index];
   const auto newest = static_cast<int>(job.tokens.size()) - 1;
   slot.done = std::move(done);
@@ -84,9 +85,7 @@ void Speculator::take_tokens(int index, Wave& wave) {
   const auto known = static_cast<int>(job.tokens.size());
   const int end = std::min(known + static_cast<int>(slot.proposals.size()), slot.last_position + 1);
   const int run = std::min(end - slot.next_position, design_.arch.fabric.wave_tokens - static_cast<int>(wave.size()));
-  const KvReuse reuse = KvStream(*design_.draft).reuse(run, std::ranges::count_if(slots_, [](const Slot& each) {
-                                                         return each.job != nullptr;
-                                                       }));
+  const KvReuse reuse = KvStream(*design_.draft).reuse(run, running_);
   for (int taken = 0; taken < run; ++taken, ++slot.in_flight) {
     const int position = slot.next_position++;
     WaveToken& token = wave.emplace_back(WaveToken{

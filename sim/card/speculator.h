@@ -27,7 +27,7 @@ class Speculator : public sc_core::sc_module {
 
   // Proposes up to `count` tokens to follow the job's. A draft model first runs every token that it has not seen, even
   // for a count of 0. `done` is called later, from a SystemC method. The job must last until then, or until stop().
-  void propose(int slot, const Job& job, int count, Done done);
+  void propose(int slot, const Job& job, int count, int64_t running, Done done);
 
   // Hastens any `done` that is due for the slot.
   void stop(int slot);
@@ -58,7 +58,8 @@ class Speculator : public sc_core::sc_module {
   std::unique_ptr<Core> draft_core_;
   std::vector<Slot> slots_;
   int turn_ = 0;
-  int64_t lookup_free_ = 0;            // The cycle at which the lookup can start on another text.
+  int64_t running_ = 0;      // Requests on the card. Each keeps its hot positions, whether or not it is drafting.
+  int64_t lookup_free_ = 0;  // The cycle at which the lookup can start on another text.
   std::multimap<int64_t, int> ready_;  // Slots, by the cycle at which their proposals reach the dispatcher.
   sc_core::sc_event work_, due_;
 };

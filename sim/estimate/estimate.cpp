@@ -119,6 +119,7 @@ class Estimator {
     all.waves = totals[kWaves];
     all.link_bytes = totals[kLinkBytes];
     all.kv_memory_bytes = totals[kKvMemoryBytes];
+    for (Activity& draft : all.draft) draft.kv_memory_bytes = totals[kDraftKvMemoryBytes];
     return all;
   }
 

@@ -177,6 +177,7 @@ class WaveQueue {
     const WaveTime& time = pipeline.table.time(wave, load_);
     const double could_start = std::max(pipeline.next_ready, pipeline.schedule.first_stage_idle_at());
     const double unthrottled = unthrottled_start_on(pipeline), back = pipeline.schedule.add_wave(time, start);
+    totals_[drafts(pipeline) ? kDraftKvMemoryBytes : kKvMemoryBytes] += load_.kv_memory_bytes;
     if (drafts(pipeline)) return end_draft(back);
 
     const double link_bytes = time.link_bytes;
@@ -185,7 +186,6 @@ class WaveQueue {
     if (&pipeline == pipelines_.data()) share_.start_wave(host_.running);
     ++totals_[kWaves];
     totals_[kLinkBytes] += link_bytes;
-    totals_[kKvMemoryBytes] += load_.kv_memory_bytes;
     totals_[kPowerCapCycles] += replying_ * (start - unthrottled);
     round_.turns += static_cast<int>(chunks_.size());
     for (const auto [slot, tokens] : chunks_) {

@@ -31,6 +31,7 @@ enum QueueTotal : uint8_t {
   kRecomputedTokens,
   kLinkBytes,
   kKvMemoryBytes,
+  kDraftKvMemoryBytes,
   kQueueTotals,
 };
 using QueueTotals = std::array<double, kQueueTotals>;

@@ -141,7 +141,7 @@ class Publisher {
     Record record = gather(file_, points_, folder_, point, Level::kEstimate);
     const Record simulated = is_simulated(point) ? gather(file_, points_, folder_, point, Level::kCycle) : Record();
     std::string reason;
-    const bool has_run = is_simulated(point) && !file_.goals.score(simulated, reason).values.empty();
+    const bool has_run = is_simulated(point) && file_.goals.is_decided_by(simulated);
     const bool feasible = file_.goals.score(has_run ? simulated : record, reason).feasible;
     if (has_run && !feasible && file_.goals.score(record, reason).feasible) {
       file_.goals.score(simulated, reason);

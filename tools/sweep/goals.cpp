@@ -89,6 +89,11 @@ Score Goals::score(const Record& record, std::string& reason) const {
   return score;
 }
 
+bool Goals::is_decided_by(const Record& simulated) const {
+  std::string reason;
+  return simulated.status == Record::Status::kRefused || !score(simulated, reason).values.empty();
+}
+
 Score Goals::best_case(const Record& estimated) const {
   std::string reason;
   Score best = score(estimated, reason);

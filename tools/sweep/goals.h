@@ -55,6 +55,9 @@ struct Goals {
   // `reason` says why the point is not feasible.
   Score score(const Record& record, std::string& reason) const;
 
+  // Whether a cycle-level record has a verdict. A run that failed says nothing of the design.
+  bool is_decided_by(const Record& simulated) const;
+
   // The best that an estimated point could score at cycle level, if its error is within kEstimateErrorCell.
   Score best_case(const Record& estimated) const;
 

@@ -292,7 +292,13 @@ Record Points::measure(int64_t point, Level level, const FolderPaths& folder) co
   warn_of_length(image.design, int64_t{load.input_tokens} + load.output_tokens);
   const Fidelity fidelity = level == Level::kCycle ? Fidelity::kCycle : Fidelity::kEstimate;
   std::optional<Performance>& performance = run_of(point, level, image.design).performance;
-  if (!performance) performance = perform(image.design, load, fidelity);
+  try {
+    if (!performance) performance = perform(image.design, load, fidelity);
+  } catch (const InputError& error) {
+    if (level == Level::kCycle)
+      return {Record::Status::kFailed, error.what()};  // The simulator's limit, not the design's.
+    throw;
+  }
   Result result = describe(image, load, *performance, fidelity, 0);
   check_cooled(result);
   Cells cells = result_cells(std::move(result));

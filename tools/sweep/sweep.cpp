@@ -107,9 +107,9 @@ class Sweep {
     std::ranges::transform(indices, points.begin(), [&](size_t index) { return found_.points[index]; });
     complete(points, Level::kCycle);
     for (const size_t index : indices) {
-      // A failed run says nothing of the design.
-      if (Score simulated = score(found_.points[index], Level::kCycle); !simulated.values.empty())
-        scores[index] = std::move(simulated);
+      const int64_t point = found_.points[index];
+      if (file_.goals.is_decided_by(gather(file_, points_, folder_, point, Level::kCycle)))
+        scores[index] = score(point, Level::kCycle);
     }
     return !indices.empty();
   }

@@ -63,6 +63,8 @@ TEST(Estimate, FollowsTheCardWithEachFeature) {
       const Performance simulated = simulate(design, workload), estimated = estimate(design, workload);
       EXPECT_NEAR(estimated.tpot_us() / simulated.tpot_us(), 1, 0.05);
       EXPECT_NEAR(estimated.ttft_ms / simulated.ttft_ms, 1, 0.05);
+      const double draft_bytes = draft_activity(*simulated.activity).kv_memory_bytes;
+      EXPECT_NEAR(draft_activity(*estimated.activity).kv_memory_bytes, draft_bytes, 0.1 * draft_bytes);
       EXPECT_NEAR(power_of(design, *estimated.activity, estimated.simulated_s).card_w /
                       power_of(design, *simulated.activity, simulated.simulated_s).card_w,
                   1, 0.05);

@@ -184,6 +184,20 @@ TEST_F(Sweeps, SimulatesEveryPointThatItsErrorCouldPutOnTheFront) {
   }
 }
 
+TEST_F(Sweeps, APointThatIsRefusedAtCycleLevelLeavesTheFront) {
+  const std::string text =
+      kTiny + std::string("vary: {clock_mhz: [300, 600]}\nmaximize: performance.tokens_per_s_total");
+  {
+    const sweep::SweepFile read = sweep::read_sweep_file(write_sweep(text));
+    sweep::Folder(folder_ / "out")
+        .write(sweep::Points(read).key(1, Level::kCycle), {sweep::Record::Status::kRefused, "too hot"});
+  }
+  const std::vector<Row> rows = parse_csv(run(text));
+  EXPECT_EQ(rows[0].at("pareto"), "true");
+  EXPECT_EQ(rows[1].at("pareto"), "false");
+  EXPECT_EQ(rows[1].at("reason"), "too hot at cycle level");
+}
+
 TEST_F(Sweeps, PointsThatDifferOnlyInPriceShareARun) {
   const std::string text =
       kTiny + std::string("vary: {cost.usd_per_kwh: [0.1, 0.5], clock_mhz: [600, 601], cost.volume: [10, 1000]}\n");
