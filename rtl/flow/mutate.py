@@ -44,14 +44,12 @@ def plan(seed: int) -> Iterator[Mutation]:
 
 
 def programs_for(module: str) -> list[str]:
-    """The test programs that run a module, the quickest first. A unit's own tests must catch the faults in it."""
+    """The test programs that run a module, the quickest first."""
     if folder_of(module) == "links":
         return ["tests_rtl_links"]
     programs = ["tests_sim_verilated"] if module in ("handshake_checker", "rom_macro") else []
     programs += [f"rtl_{unit}_test" for unit in UNITS if module in needed_by(unit)]
-    if not programs or module == "tested_rom":  # Only a whole chip starts the self-test.
-        programs.append("tests_rtl_chip")
-    return [*programs, "tests_rtl_links"] if module in SERVE_LINKS else programs
+    return [*programs, "tests_rtl_chip", *(["tests_rtl_links"] if module in SERVE_LINKS else [])]
 
 
 class Sandbox:

@@ -34,6 +34,8 @@ void expect_as_the_model(const Chip& chip, RtlChip& rtl, const Request& request)
 }
 
 struct RtlChips : RtlTest, ::testing::WithParamInterface<int> {
+  explicit RtlChips(const Geometry& geometry = geometries()[GetParam()]) : chip(geometry) {}
+
   void expect_tokens(Bus& bus, const std::vector<Request>& requests) const {
     const std::vector<Reply> replies = serve(bus, design, requests), expected = serve_on_model(chip, requests);
     for (size_t i = 0; i < requests.size(); ++i) {
@@ -42,9 +44,13 @@ struct RtlChips : RtlTest, ::testing::WithParamInterface<int> {
     }
   }
 
-  const Chip chip{geometries()[GetParam()]};
+  const Chip chip;
   const Design& design = chip.design;
   RtlChip rtl{design, chip.rom, {.seed = random.next()}};
+};
+
+struct RtlChipsNearTheHost : RtlChips {
+  RtlChipsNearTheHost() : RtlChips(with_near_host(geometries()[GetParam()])) {}
 };
 
 TEST_P(RtlChips, GiveTheModelsTokensInTheModelsCycles) {
@@ -57,16 +63,14 @@ TEST_P(RtlChips, GiveTheModelsTokensInTheModelsCycles) {
 
 // The RTL takes a request in a few cycles later than the model. With a host this near, the others all arrive during the
 // first user's first wave, and so those cycles cannot move a request to another wave.
-TEST_P(RtlChips, ShareWavesAmongUsersInTheModelsCycles) {
-  const Chip near(with_near_host(geometries()[GetParam()]));
-  RtlChip near_rtl(near.design, near.rom, {.seed = random.next()});
+TEST_P(RtlChipsNearTheHost, ShareWavesAmongUsersInTheModelsCycles) {
   std::vector<Request> requests(design.arch.host.slots);
   for (int user = 0; user < std::ssize(requests); ++user) {
     requests[user] = seeded_request(design, 10 + user, user == 0 ? 9 : 1 + user % 3, 5);
   }
-  System system(near.design, near_rtl.card());
-  const std::vector<Reply> replies = serve(system.bus(), near.design, requests);
-  const std::vector<Reply> expected = serve_on_model(near, requests);
+  System system(design, rtl.card());
+  const std::vector<Reply> replies = serve(system.bus(), design, requests);
+  const std::vector<Reply> expected = serve_on_model(chip, requests);
   for (size_t i = 0; i < requests.size(); ++i) {
     EXPECT_EQ(replies[i].tokens, expected[i].tokens) << "request " << i;
     // Each completion that queues on the link behind another of its wave waits for a clock edge in the RTL.
@@ -88,7 +92,7 @@ TEST_P(RtlChips, ServeMoreUsersThanSlotsOverAStallingBus) {
 }
 
 TEST(RtlChip, GivesTheSameTokensWhenRequestsArePreempted) {
-  const Chip chip(geometries()[1]);
+  const Chip chip(with_near_host(geometries()[1]));
   const Design& design = chip.design;
   std::vector<Request> requests(design.arch.host.slots);
   for (int user = 0; user < std::ssize(requests); ++user) requests[user] = seeded_request(design, 21 + 2 * user, 2, 20);
@@ -101,8 +105,8 @@ TEST(RtlChip, GivesTheSameTokensWhenRequestsArePreempted) {
   }
 }
 
-TEST_P(RtlChips, StartAfreshAfterAResetInMidRequest) {
-  for (const BusTime delay : {900ns, 1500ns, 2600ns}) {
+TEST_P(RtlChipsNearTheHost, StartAfreshAfterAResetInMidRequest) {
+  for (const BusTime delay : {60ns, 400ns, 1500ns}) {
     {
       System system(design, rtl.card());
       Engine engine(system.bus(), design);
@@ -116,8 +120,10 @@ TEST_P(RtlChips, StartAfreshAfterAResetInMidRequest) {
   }
 }
 
-INSTANTIATE_TEST_SUITE_P(Rtl, RtlChips, ::testing::Range(0, 5),
-                         [](const auto& test) { return geometries()[test.param].name; });
+std::string geometry_name(const ::testing::TestParamInfo<int>& test) { return geometries()[test.param].name; }
+
+INSTANTIATE_TEST_SUITE_P(Rtl, RtlChips, ::testing::Range(0, 5), geometry_name);
+INSTANTIATE_TEST_SUITE_P(Rtl, RtlChipsNearTheHost, ::testing::Range(0, 5), geometry_name);
 
 TEST(RtlChip, GeometriesHaveWhatTheyAreFor) {
   const Chip staged(geometries()[1]), uneven(geometries()[2]);
