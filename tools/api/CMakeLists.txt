@@ -3,5 +3,3 @@ hardwire_library(PUBLIC models_image models_support models_workload tools_measur
                  models_numerics models_physical models_presets models_settings models_tokenizer rtl_export
                  runtime_driver runtime_generation runtime_server sim_card sim_estimate sim_execute sim_pcie
                  sim_verilated tools_choose tools_eval tools_library tools_report tools_sweep tools_validate)
-# These functions only check options and call the libraries that do the work, so optimising them only slows the build.
-target_compile_options(tools_api PRIVATE -O0)
