@@ -6,6 +6,7 @@ It fails if fewer than 95% of the mutants are caught.
 """
 
 import argparse
+import fcntl
 import hashlib
 import itertools
 import json
@@ -59,6 +60,11 @@ class Sandbox:
         self.programs = build / "tests/bin"
         self.folder = build / "mutation"
         self.seconds: dict[str, float] = {}  # How long each test program takes with no fault.
+        self.folder.mkdir(exist_ok=True)
+        try:  # Another run's faults would decide this run's verdicts. The lock lasts until the process ends.
+            fcntl.flock(os.open(self.folder, os.O_RDONLY), fcntl.LOCK_EX | fcntl.LOCK_NB)
+        except BlockingIOError:
+            sys.exit(f"error: another run is using {self.folder}")
         for module in FILES:
             self.write(module, TEXTS[module])
 
