@@ -75,8 +75,7 @@ void Pool::serve() {
       }
     }
   } catch (const Error&) {
-    // MPI_Finalize would wait for the first rank, which is waiting for this rank. Exiting without it aborts the job.
-    [[maybe_unused]] const auto* abandoned = ranks_.release();
+    ranks_->abandon();  // The first rank is waiting for this one.
     throw;
   }
   ranks_->send({0, kControlTag, ""});

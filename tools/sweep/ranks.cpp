@@ -2,7 +2,10 @@
 
 #include <fmt/core.h>
 
+#include <condition_variable>
 #include <cstdlib>
+#include <mutex>
+#include <thread>
 
 #include "models/support/error.h"
 
@@ -26,43 +29,101 @@ constexpr const char* kOtherSize = "PMI_SIZE";              // MPICH and its der
 
 #if HARDWIRE_MPI
 
-#define MPI_CALL(function) reinterpret_cast<decltype(&(function))>(symbol(#function))
+constexpr int kMostSilentS = 30;
 
-// MPI's default error handler ends the job, so no call's result needs checking.
+#define MPI_CALL(function, ...) call<decltype(function)>(#function __VA_OPT__(, ) __VA_ARGS__)
+
+// MPI's default error handler ends the job, so no call's result needs checking. Two threads take turns to call MPI, so
+// no call may wait for another rank.
 class OpenMpi : public Ranks {
  public:
   OpenMpi() {
-    int size = 0;
-    MPI_CALL(MPI_Init)(nullptr, nullptr);
-    MPI_CALL(MPI_Comm_size)(world_, &size);
-    MPI_CALL(MPI_Comm_rank)(world_, &own_);
-    if (size == launched_ranks()) return;
-    MPI_CALL(MPI_Finalize)();
-    refuse(fmt::format("MPI joins {} of them", size), "srun --mpi=pmix, or mpirun");
+    int threading = 0;
+    MPI_CALL(MPI_Init_thread, nullptr, nullptr, MPI_THREAD_SERIALIZED, &threading);
+    MPI_CALL(MPI_Comm_size, world_, &size_);
+    MPI_CALL(MPI_Comm_rank, world_, &own_);
+    if (size_ != launched_ranks()) {
+      MPI_CALL(MPI_Finalize);
+      refuse(fmt::format("MPI joins {} of them", size_), "srun --mpi=pmix, or mpirun");
+    }
+    MPI_CALL(MPI_Comm_dup, world_, &heartbeats_);
+    watch_ = std::jthread([this](const std::stop_token& stop) { watch(stop); });
   }
-  ~OpenMpi() override { MPI_CALL(MPI_Finalize)(); }
+
+  ~OpenMpi() override {
+    if (!watch_.joinable()) return;
+    barrier();  // So that no rank falls silent while another watches.
+    watch_ = {};
+    barrier();
+    while (receive_on(heartbeats_)) continue;
+    MPI_CALL(MPI_Finalize);
+  }
 
   int own() const override { return own_; }
 
   void send(const Message& message) override {
+    MPI_Request sent = nullptr;
     const auto size = static_cast<int>(message.text.size());
-    MPI_CALL(MPI_Send)(message.text.data(), size, byte_, message.rank, message.tag, world_);
+    MPI_CALL(MPI_Isend, message.text.data(), size, byte_, message.rank, message.tag, world_, &sent);
+    wait_for(sent);
   }
 
-  std::optional<Message> receive() override {
+  std::optional<Message> receive() override { return receive_on(world_); }
+
+  void abandon() override { watch_ = {}; }
+
+ private:
+  std::optional<Message> receive_on(MPI_Comm channel) {
     int waiting = 0, size = 0;
     MPI_Status status;
     // OpenMPI takes in new messages during a probe that finds nothing, so only a second probe can see them.
     for (int tries = 0; tries < 2 && waiting == 0; ++tries)
-      probe_(MPI_ANY_SOURCE, MPI_ANY_TAG, world_, &waiting, &status);
+      MPI_CALL(MPI_Iprobe, MPI_ANY_SOURCE, MPI_ANY_TAG, channel, &waiting, &status);
     if (waiting == 0) return std::nullopt;
-    MPI_CALL(MPI_Get_count)(&status, byte_, &size);
+    MPI_CALL(MPI_Get_count, &status, byte_, &size);
     Message message{status.MPI_SOURCE, status.MPI_TAG, std::string(size, '\0')};
-    MPI_CALL(MPI_Recv)(message.text.data(), size, byte_, message.rank, message.tag, world_, &status);
+    MPI_Request received = nullptr;
+    MPI_CALL(MPI_Irecv, message.text.data(), size, byte_, message.rank, message.tag, channel, &received);
+    wait_for(received);
     return message;
   }
 
- private:
+  void barrier() {
+    MPI_Request reached = nullptr;
+    MPI_CALL(MPI_Ibarrier, world_, &reached);
+    wait_for(reached);
+  }
+
+  void wait_for(MPI_Request request) {
+    for (int done = 0; done == 0; std::this_thread::yield()) MPI_CALL(MPI_Test, &request, &done, MPI_STATUS_IGNORE);
+  }
+
+  // srun leaves the other ranks running when one dies. So each sends the next a heartbeat, and ends the job if it
+  // misses the last one's. Silence is counted in beats and not by the clock, so a job may be suspended.
+  void watch(const std::stop_token& stop) {
+    std::mutex mutex;
+    std::unique_lock lock(mutex);
+    std::condition_variable_any sleep;
+    for (int silent_s = 0; !stop.stop_requested(); ++silent_s) {
+      MPI_Request beat = nullptr;
+      MPI_CALL(MPI_Isend, nullptr, 0, byte_, (own_ + 1) % size_, 0, heartbeats_, &beat);
+      MPI_CALL(MPI_Request_free, &beat);
+      while (receive_on(heartbeats_)) silent_s = 0;
+      if (silent_s == kMostSilentS) {
+        fmt::print(stderr, "error: rank {} has been silent for {} s. The same command resumes the sweep\n",
+                   (own_ + size_ - 1) % size_, kMostSilentS);
+        MPI_CALL(MPI_Abort, world_, 1);
+      }
+      sleep.wait_for(lock, stop, std::chrono::seconds(1), [] { return false; });
+    }
+  }
+
+  template <typename Function>
+  void call(const char* name, auto... arguments) {
+    const std::lock_guard lock(turn_);
+    reinterpret_cast<Function*>(symbol(name))(arguments...);
+  }
+
   static void* load() {
     void* library = dlopen("libmpi.so.40", RTLD_NOW | RTLD_GLOBAL);  // OpenMPI 3 to 5.
     if (library == nullptr) refuse(fmt::format("OpenMPI cannot be loaded ({})", dlerror()), "install or load OpenMPI");
@@ -74,8 +135,10 @@ class OpenMpi : public Ranks {
   // What mpi.h's MPI_COMM_WORLD and MPI_BYTE are the addresses of.
   MPI_Comm world_ = static_cast<MPI_Comm>(symbol("ompi_mpi_comm_world"));
   MPI_Datatype byte_ = static_cast<MPI_Datatype>(symbol("ompi_mpi_byte"));
-  decltype(&MPI_Iprobe) probe_ = MPI_CALL(MPI_Iprobe);
-  int own_ = 0;
+  MPI_Comm heartbeats_ = nullptr;
+  int own_ = 0, size_ = 0;
+  std::mutex turn_;
+  std::jthread watch_;
 };
 
 #endif

@@ -27,6 +27,9 @@ class Ranks {
   virtual void send(const Message& message) = 0;
   // Returns at once, with no message if none has arrived.
   virtual std::optional<Message> receive() = 0;
+
+  // This rank will exit without waiting for the others, which ends the job.
+  virtual void abandon() = 0;
 };
 
 // An InputError says why the launched ranks cannot be joined.
