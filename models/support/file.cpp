@@ -6,12 +6,12 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <array>
 #include <cerrno>
 #include <cstring>
 #include <fstream>
 
 #include "models/support/error.h"
+#include "models/support/text_stream.h"
 
 namespace hardwire {
 namespace fs = std::filesystem;
@@ -32,31 +32,11 @@ int write_directly(const fs::path& path, std::string_view contents) {
 }  // namespace
 
 std::string read_text(const fs::path& path, size_t max_bytes) {
-  std::error_code ignored;
-  if (fs::is_directory(path, ignored)) fail("read", path, EISDIR);
-  std::ifstream in(path, std::ios::binary);
-  if (!in) fail("read", path, errno);
-  const auto check_size = [&](size_t bytes) {
-    if (bytes <= max_bytes) return;
-    throw InputError(
-        fmt::format("{} is larger than {} MiB, the limit for a file of its kind", path.string(), max_bytes / kMiB),
-        "check that it is the file you meant");
-  };
+  TextStream file(path, max_bytes);
   std::string text;
   std::error_code is_stream;
-  if (const size_t bytes = fs::file_size(path, is_stream); !is_stream) {
-    check_size(bytes);
-    text.reserve(bytes);
-  }
-  for (std::array<char, 1 << 16> piece; in.read(piece.data(), piece.size()), in.gcount() > 0;) {
-    check_size(text.size() + in.gcount());
-    text.append(piece.data(), in.gcount());
-  }
-  if (in.bad()) fail("read", path, errno);
-  if (text.starts_with("\xff\xfe") || text.starts_with("\xfe\xff")) {
-    throw InputError(path.string() + " is UTF-16 text", "save it as UTF-8");
-  }
-  if (text.starts_with("\xef\xbb\xbf")) text.erase(0, 3);
+  if (const size_t bytes = fs::file_size(path, is_stream); !is_stream) text.reserve(bytes);
+  file.append_to(text, max_bytes + 1);
   return text;
 }
 

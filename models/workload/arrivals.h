@@ -3,15 +3,18 @@
 
 #include <chrono>
 #include <cstdint>
+#include <deque>
 #include <memory>
-#include <span>
 #include <vector>
+
+#include "models/support/spool.h"
 
 namespace hardwire {
 
 // Time since a load began. The card counts picoseconds, but 64 bits of those would span only 106 days.
 using LoadTime = std::chrono::nanoseconds;
 
+// A trace may have more, if it says nothing of their text.
 inline constexpr int kMaxArrivals = 10'000'000, kDefaultArrivals = 1000;
 inline constexpr std::chrono::days kMaxLoadSpan(3650);
 
@@ -38,12 +41,11 @@ struct PromptOrigin {
   bool operator==(const PromptOrigin&) const = default;
 };
 
-// A list of arrivals is sorted by time, and starts at time zero.
 struct Arrival {
   LoadTime time{};
   int input_tokens = 0, output_tokens = 0;
-  int line = 0;                                // In the file that it came from, if any.
-  std::shared_ptr<const PromptOrigin> origin;  // Null if nothing is known of the text.
+  int line = 0;                          // In the file that it came from, if any.
+  const PromptOrigin* origin = nullptr;  // Null if nothing is known of the text.
 
   int64_t tokens() const { return int64_t{input_tokens} + output_tokens; }
   bool is_empty() const { return input_tokens == 0 || output_tokens == 0; }
@@ -52,14 +54,23 @@ struct Arrival {
   bool operator==(const Arrival& other) const;
 };
 
+using PromptOriginStore = std::shared_ptr<const std::deque<PromptOrigin>>;
+
+// Sorted by time, from time zero.
+struct Arrivals : Spool<Arrival> {
+  using Spool::Spool;
+
+  PromptOriginStore origins;  // Keeps alive what the arrivals point to.
+};
+
 // Replaces the times by those of a Poisson process of `per_s` requests a second.
-void draw_times(std::span<Arrival> arrivals, double per_s, uint64_t seed);
+void draw_times(Arrivals& arrivals, double per_s, uint64_t seed);
 
 // `count` identical requests, with times from draw_times.
-std::vector<Arrival> poisson_arrivals(int count, double per_s, int input_tokens, int output_tokens, uint64_t seed);
+Arrivals poisson_arrivals(int count, double per_s, int input_tokens, int output_tokens, uint64_t seed);
 
 // Multiplies the times: 0.5 doubles the load, and 0 sends everything at once.
-void scale_times(std::span<Arrival> arrivals, double factor);
+void scale_times(Arrivals& arrivals, double factor);
 
 inline constexpr int kMaxTurns = 1000;
 
@@ -75,6 +86,6 @@ struct Sessions {
 };
 
 // Makes each request the first turn of a session, and adds the later turns, whose times only a run can settle.
-std::vector<Arrival> as_sessions(std::span<const Arrival> openers, const Sessions& sessions);
+Arrivals as_sessions(const Arrivals& openers, const Sessions& sessions);
 
 }  // namespace hardwire

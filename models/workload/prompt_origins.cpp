@@ -55,24 +55,30 @@ void PromptOrigins::add(Cells cells, int line) {
     at = list.find_first_not_of(kListMarks, end);
   }
   if (!session.empty()) origin.session = static_cast<int>(number_of(session));
-  if (origin.session > 0 || !origin.blocks.empty()) by_line_.emplace(line, std::move(origin));
+  if (origin.session == 0 && origin.blocks.empty()) return;
+  if (by_line_.size() == kMaxArrivals) {
+    throw InputError(fmt::format("line {}: a trace may hold {} requests with prefix hashes or a session", line,
+                                 with_commas(kMaxArrivals)),
+                     "replay a part of it");
+  }
+  by_line_.emplace(line, std::move(origin));
 }
 
 // No format states the size of a block. It is the least power of two that leaves no prompt longer than its hashes
 // cover, or else the size at which each prompt has a hash for every whole block. 0 if neither fits every row.
-int PromptOrigins::block_tokens(std::span<const Arrival> arrivals, const std::string& source) const {
-  std::vector<std::pair<const Arrival*, int64_t>> hashed;
+int PromptOrigins::block_tokens(const Arrivals& arrivals, const std::string& source) const {
+  std::vector<std::pair<Arrival, int64_t>> hashed;
   int64_t least = 1;
   for (const Arrival& arrival : arrivals) {
     const auto found = by_line_.find(arrival.line);
     if (found == by_line_.end() || found->second.blocks.empty() || arrival.is_empty()) continue;
-    hashed.emplace_back(&arrival, std::ssize(found->second.blocks));
+    hashed.emplace_back(arrival, std::ssize(found->second.blocks));
     least = std::max(least, ceil_div(arrival.input_tokens, hashed.back().second));
   }
   const auto covering = static_cast<int64_t>(std::min<uint64_t>(std::bit_ceil(static_cast<uint64_t>(least)), 1 << 30));
   const auto misfit = [&](int64_t size) {
     return std::ranges::find_if(hashed, [&](const auto& row) {
-      return row.second != ceil_div(row.first->input_tokens, size) && row.second != row.first->input_tokens / size;
+      return row.second != ceil_div(row.first.input_tokens, size) && row.second != row.first.input_tokens / size;
     });
   };
   for (const int64_t size : {covering, std::max<int64_t>(covering / 2, 1)}) {
@@ -81,22 +87,27 @@ int PromptOrigins::block_tokens(std::span<const Arrival> arrivals, const std::st
   const auto [arrival, count] = *misfit(covering);
   warn(fmt::format(
       "{}:{}: {} hashes for {} tokens do not fit blocks of {}, which other rows need, so the hashes are not used",
-      source, arrival->line, count, with_commas(arrival->input_tokens), covering));
+      source, arrival.line, count, with_commas(arrival.input_tokens), covering));
   return 0;
 }
 
-void PromptOrigins::attach(std::span<Arrival> arrivals, const std::string& source) && {
+void PromptOrigins::attach(Arrivals& arrivals, const std::string& source) && {
   if (by_line_.empty()) return;
   const int size = block_tokens(arrivals, source);
   auto unique = static_cast<uint32_t>(numbers_.size());
-  std::unordered_map<uint64_t, uint32_t> prefixes;  // By the prefix before, and the next block.
-  std::unordered_map<int, const Arrival*> latest;   // By the session's id.
-  for (Arrival& arrival : arrivals) {
+  std::unordered_map<uint64_t, uint32_t> prefixes;         // By the prefix before, and the next block.
+  std::unordered_map<int, std::optional<Arrival>> latest;  // By the session's id.
+  const auto origins = std::make_shared<std::deque<PromptOrigin>>();
+  arrivals.origins = origins;
+  arrivals.change_each([&](Arrival& arrival) {
     auto node = by_line_.extract(arrival.line);
-    if (!node || arrival.is_empty()) continue;
-    PromptOrigin& origin = node.mapped();
+    if (!node || arrival.is_empty()) return;
+    if (size == 0) node.mapped().blocks.clear();
+    if (node.mapped().blocks.empty() && node.mapped().session == 0) return;
+    PromptOrigin& origin = origins->emplace_back(std::move(node.mapped()));
+    arrival.origin = &origin;
     int64_t repeated = 0;
-    if (size > 0 && !origin.blocks.empty()) {
+    if (!origin.blocks.empty()) {
       origin.block_tokens = size;
       origin.blocks.resize(ceil_div(arrival.input_tokens, size),
                            ++unique);  // A last part with no hash repeats nothing.
@@ -105,20 +116,16 @@ void PromptOrigins::attach(std::span<Arrival> arrivals, const std::string& sourc
         repeated += is_new ? 0 : size;
         prefix = next->second;
       }
-    } else if (origin.session > 0) {
-      origin.blocks.clear();
+    } else {
       // A prompt that is shorter than the one before cannot start with it, and so begins a history of its own.
-      if (const Arrival* before = std::exchange(latest[origin.session], &arrival)) {
+      if (const std::optional<Arrival> before = std::exchange(latest[origin.session], arrival)) {
         const bool continues = arrival.input_tokens >= before->input_tokens;
         origin.session = continues ? before->origin->session : static_cast<int>(++unique);
         repeated = continues ? before->tokens() : 0;
       }
-    } else {
-      continue;
     }
     origin.repeated_tokens = static_cast<int>(std::min<int64_t>(repeated, arrival.input_tokens));
-    arrival.origin = std::make_shared<const PromptOrigin>(std::move(origin));
-  }
+  });
 }
 
 }  // namespace hardwire

@@ -24,11 +24,11 @@ class PromptOrigins {
   void add(Cells cells, int line);
 
   // Gives each arrival its origin. They must be in order of time. `source` names the trace in messages.
-  void attach(std::span<Arrival> arrivals, const std::string& source) &&;
+  void attach(Arrivals& arrivals, const std::string& source) &&;
 
  private:
   uint32_t number_of(std::string_view id);
-  int block_tokens(std::span<const Arrival> arrivals, const std::string& source) const;
+  int block_tokens(const Arrivals& arrivals, const std::string& source) const;
 
   std::optional<size_t> hashes_column_, session_column_;
   std::unordered_map<std::string, uint32_t> numbers_;  // From 1, for hashes and session ids alike.

@@ -12,6 +12,8 @@ bool Rows::next() {
   cells_.clear();
   while (cells_.empty() && at_ < text_.size()) {
     line_ = next_line_;
+    start_ = at_;
+    open_quote_ = false;
     for (take_cell(); !at_line_end(); take_cell()) ++at_;
     take_line_end();
     while (!cells_.empty() && cells_.back().empty()) cells_.pop_back();
@@ -19,9 +21,11 @@ bool Rows::next() {
   return !cells_.empty();
 }
 
+std::string Rows::where() const { return fmt::format("{}:{}", source_, line_); }
+
 void Rows::take_cell() {
   if (cells_.size() == kMaxCells) {
-    throw InputError(fmt::format("{}:{} has more than {} cells", source_, line_, with_commas(kMaxCells)));
+    throw InputError(fmt::format("{} has more than {} cells", where(), with_commas(kMaxCells)));
   }
   while (at_ < text_.size() && text_[at_] == ' ') ++at_;
   const size_t start = at_;

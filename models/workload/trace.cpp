@@ -9,16 +9,14 @@
 
 #include "models/support/error.h"
 #include "models/support/excerpt.h"
-#include "models/support/file.h"
 #include "models/support/json_rules.h"
-#include "models/workload/rows.h"
+#include "models/workload/row_stream.h"
 #include "models/workload/trace_builder.h"
 
 namespace hardwire {
 namespace {
 
-constexpr size_t kMaxBytes = 1024 * kMiB;
-constexpr size_t kMaxJsonLineBytes = 16 * kMiB;
+constexpr size_t kMaxBytes = 2000 * kMiB;  // So that an int counts the lines.
 constexpr JsonRules kLineRules = {.max_values = 1'000'000, .unique_keys = true};
 constexpr int kMaxTitleRows = 100;
 
@@ -31,15 +29,11 @@ std::string cell_of(const Json& value) {
 }
 
 // Reads from the current line of `lines` to the end.
-void read_json_lines(Rows lines, TraceBuilder& builder) {
+void read_json_lines(RowStream& file, Rows lines, TraceBuilder& builder) {
   std::vector<std::string> names, earlier_names, values;
-  do {
-    const std::string where = builder.where(lines.line());
-    const std::string_view line = lines.cells().front();
-    if (line.size() > kMaxJsonLineBytes) {
-      throw InputError(fmt::format("{} is longer than {} MiB", where, kMaxJsonLineBytes / kMiB));
-    }
-    const Json record = parse_json(line, where, kLineRules);
+  for (lines.repeat(); file.next(lines);) {
+    const std::string where = lines.where();
+    const Json record = parse_json(lines.cells().front(), where, kLineRules);
     if (!record.is_object()) throw InputError(where + " is not a JSON object", "one object on each line");
     names.clear();
     values.clear();
@@ -52,7 +46,7 @@ void read_json_lines(Rows lines, TraceBuilder& builder) {
       earlier_names = names;
     }
     builder.add(std::vector<std::string_view>(values.begin(), values.end()), lines.line());
-  } while (lines.next());
+  }
 }
 
 // Finds the first line that opens a JSON object. Gives up at a line with a `}`, which is a damaged record, not a title.
@@ -81,24 +75,25 @@ std::optional<Rows> find_header(std::string_view text, const std::string& source
 }
 
 // `rows` is on the header, and `titles` at the start of the text.
-void read_table(Rows rows, Rows titles, TraceBuilder& builder) {
-  const std::vector<std::string_view> header = rows.cells();
+void read_table(RowStream& file, Rows rows, Rows titles, TraceBuilder& builder) {
+  const std::vector<std::string> header(rows.cells().begin(), rows.cells().end());
   if (rows.separator() == ';') builder.expect_decimal_commas();
-  builder.name_columns(header, rows.line());
+  builder.name_columns(rows.cells(), rows.line());
   while (titles.next() && titles.line() < rows.line()) {
     if (!builder.has_token_counts(titles.cells())) continue;
-    throw InputError(fmt::format("{} looks like a request, and is above the header, on line {}",
-                                 builder.where(titles.line()), rows.line()),
-                     "move the header to the top");
+    throw InputError(
+        fmt::format("{} looks like a request, and is above the header, on line {}", titles.where(), rows.line()),
+        "move the header to the top");
   }
-  while (rows.next()) {
-    if (rows.has_open_quote()) throw InputError(builder.where(rows.line()) + ": a quote is never closed");
+  while (file.next(rows)) {
+    if (rows.has_open_quote()) throw InputError(rows.where() + ": a quote is never closed");
     if (rows.cells().size() > header.size()) {
-      throw InputError(fmt::format("{} has {} cells, and the header names {}", builder.where(rows.line()),
-                                   rows.cells().size(), header.size()),
-                       "quote any cell that holds the separator");
+      throw InputError(
+          fmt::format("{} has {} cells, and the header names {}", rows.where(), rows.cells().size(), header.size()),
+          "quote any cell that holds the separator");
     }
-    if (rows.cells() != header) builder.add(rows.cells(), rows.line());  // Concatenated files repeat the header.
+    // Concatenated files repeat the header.
+    if (!std::ranges::equal(rows.cells(), header)) builder.add(rows.cells(), rows.line());
   }
 }
 
@@ -111,17 +106,16 @@ void refuse_other_formats(std::string_view text, const std::string& source) {
   }
 }
 
-}  // namespace
-
-Trace parse_trace(std::string_view text, const std::string& source, const TraceOptions& options) {
+Trace read(RowStream file, const std::string& source, const TraceOptions& options) {
+  const std::string_view text = file.head();
   refuse_other_formats(text, source);
   TraceBuilder builder(source, options);
   if (const auto first_line = find_first_object(lines_of(text, source), 0)) {
-    read_json_lines(*first_line, builder);
+    read_json_lines(file, *first_line, builder);
   } else if (const auto header = find_header(text, source)) {
-    read_table(*header, Rows(text, source, header->separator()), builder);
+    read_table(file, *header, Rows(text, source, header->separator()), builder);
   } else if (const auto later_line = find_first_object(lines_of(text, source), kMaxTitleRows)) {
-    read_json_lines(*later_line, builder);
+    read_json_lines(file, *later_line, builder);
   } else if (!trimmed(text).empty()) {
     throw InputError(fmt::format("{}:1: no row near the top names the columns of a request trace", source),
                      fmt::format("a row such as arrival_s,input_tokens,output_tokens, or one JSON object on each line, "
@@ -131,8 +125,14 @@ Trace parse_trace(std::string_view text, const std::string& source, const TraceO
   return std::move(builder).finish();
 }
 
+}  // namespace
+
+Trace parse_trace(std::string_view text, const std::string& source, const TraceOptions& options) {
+  return read(RowStream(std::string(text)), source, options);
+}
+
 Trace read_trace(const std::filesystem::path& path, const TraceOptions& options) {
-  return parse_trace(read_text(path, kMaxBytes), path.string(), options);
+  return read(RowStream(TextStream(path, kMaxBytes)), path.string(), options);
 }
 
 }  // namespace hardwire

@@ -5,7 +5,6 @@
 #include <optional>
 #include <string>
 #include <string_view>
-#include <vector>
 
 #include "models/workload/arrivals.h"
 #include "models/workload/time_unit.h"
@@ -13,7 +12,7 @@
 namespace hardwire {
 
 struct Trace {
-  std::vector<Arrival> arrivals;      // Every row, even an empty request, sorted by time and then by line.
+  Arrivals arrivals;                  // Every row, even an empty request, sorted by time and then by line.
   std::optional<TimeUnit> time_unit;  // Seconds if the times are dates. Unset if the trace has no times.
 };
 

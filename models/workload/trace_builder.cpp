@@ -122,10 +122,6 @@ bool TraceBuilder::has_token_counts(Cells cells) const {
 }
 
 void TraceBuilder::add(Cells cells, int line) {
-  if (trace_.arrivals.size() == kMaxArrivals) {
-    throw InputError(fmt::format("{}: a trace may hold {} requests", where(line), with_commas(kMaxArrivals)),
-                     "replay a part of it");
-  }
   // Without a time column, a spreadsheet's row of totals would parse as a request.
   constexpr std::string_view kSummaries[] = {"total", "grandtotal", "sum", "mean", "average"};
   if (options_.lengths_alone && std::ranges::count(kSummaries, fold_name(cells.front())) > 0) {
@@ -148,12 +144,12 @@ void TraceBuilder::Ambiguity::refuse_if_unresolved(char mark) const {
 Trace TraceBuilder::finish() && {
   for (const Column& column : columns_) column.other_mark.refuse_if_unresolved(other_mark_);
   usual_mark_ambiguity_.refuse_if_unresolved(usual_mark_);
-  std::vector<Arrival>& arrivals = trace_.arrivals;
+  Arrivals& arrivals = trace_.arrivals;
   if (arrivals.empty()) throw InputError(source_ + " holds no requests");
-  std::ranges::sort(arrivals, {}, [](const Arrival& one) { return std::pair(one.time, one.line); });
+  arrivals.sort(&Arrival::time);
   if (has_dates_) trace_.time_unit = TimeUnit::kSeconds;
   const LoadTime first = arrivals.front().time;
-  for (Arrival& arrival : arrivals) arrival.time -= first;
+  arrivals.change_each([&](Arrival& arrival) { arrival.time -= first; });
   if (arrivals.back().time > kMaxLoadSpan) {
     throw InputError(fmt::format("{}: this request comes more than {} days after that of line {}",
                                  where(arrivals.back().line), with_commas(kMaxLoadSpan.count()), arrivals.front().line),

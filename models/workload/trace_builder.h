@@ -22,8 +22,6 @@ class TraceBuilder {
 
   TraceBuilder(const std::string& source, const TraceOptions& options) : source_(source), options_(options) {}
 
-  std::string where(int line) const;
-
   // For a semicolon-separated file. Both decimal marks are accepted in any file, but the unexpected mark is refused if
   // it could separate thousands.
   void expect_decimal_commas() { usual_mark_ = ',', other_mark_ = '.'; }
@@ -49,6 +47,7 @@ class TraceBuilder {
     std::string_view in(Cells cells) const { return index < cells.size() ? cells[index] : ""; }
   };
 
+  std::string where(int line) const;
   std::string_view cell(Field field) const { return columns_[field].in(cells_); }
   std::string describe_cell(Field field) const;
   void note_mark(Field field, char mark, Ambiguity& ambiguity) const;

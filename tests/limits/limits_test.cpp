@@ -218,15 +218,40 @@ TEST_F(Limits, Traces) {
   const std::string header = "arrival_s,input_tokens,output_tokens\n";
   write_file(input, repeated("title\n", 100) + header + "0,1,1\n315360000,1,1\n");
   EXPECT_EQ(capped_hardwire(words).status, 0);
-  expect_no_end_refused(words, input, "larger than 1024 MiB");
+  fs::resize_file(input, 2000 * kMiB + 1);
+  expect_refusal(words, input, "larger than 2000 MiB");
+  expect_no_end_refused(words, input, "no row near the top");
   expect_refusals(words, input,
-                  {{header + repeated("0,1,1\n", 10'000'001), ":10000002: a trace may hold 10,000,000 requests"},
+                  {{header + "0,\"" + repeated("1,1\n", 5'000'000), ":2 is longer than 16 MiB, in a quote"},
                    {header + "0,1,1\n315360001,1,1\n", ":3: this request comes more than 3,650 days after"},
                    {repeated("title\n", 101) + header + "0,1,1\n", "at most 100 title rows"},
                    {header + repeated(",", 65'536), ":2 has more than 65,536 cells"},
                    {"{" + std::string(16 * kMiB, 'x'), ":1 is longer than 16 MiB"},
                    {R"({"hash_ids": [)" + repeated("0,", 1'000'001), ":1 holds more than 1,000,000 values"},
                    {R"({"hash_ids": )" + repeated("[", 1000), "more than 100 levels"}});
+}
+
+// Held in memory, their records alone would pass the cap.
+TEST_F(Limits, ALongTraceIsStreamed) {
+#ifdef HARDWIRE_SANITIZED
+  GTEST_SKIP() << "a sanitizer needs more memory than the cap";
+#endif
+  write_file(input, "arrival_s,input_tokens,output_tokens\n9,2,2\n" + repeated("5,1,0\n", 2'000'000) + "0,3,3\n");
+  Words words = hardwire_command({"sim", model.path(), "--requests", input});
+  words.insert(words.begin(), {"prlimit", "--data=" + std::to_string(128 * kMiB)});
+  const Outcome outcome = run_program(words);
+  EXPECT_THAT(outcome.out, HasSubstr("2 completed, 0 rejected as too long, 2,000,000 skipped")) << outcome.err;
+  EXPECT_THAT(outcome.out, HasSubstr("over 9.00 s"));
+
+  words.insert(words.begin(), {"env", "TMPDIR=" + (scratch / "absent").string()});
+  EXPECT_THAT(run_program(words).err, HasSubstr("cannot make a temporary file in " + (scratch / "absent").string()));
+}
+
+TEST_F(Limits, AnEndlessQueue) {
+  write_file(input, "arrival_s,input_tokens,output_tokens\n0,1,1\n" + repeated("0,1,0\n", 10'000'000));
+  const Outcome outcome = hardwire({"sim", model.path(), "--requests", input});
+  EXPECT_EQ(outcome.status, 2);
+  EXPECT_THAT(outcome.err, HasSubstr("10,000,000 requests have arrived since the oldest that is unfinished"));
 }
 
 TEST_F(Limits, CalibrationAndEvalText) {

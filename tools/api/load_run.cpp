@@ -145,7 +145,7 @@ void warn_of_requests(const Design& design, const Served& served) {
 
 // Returns the fewest cards that can sustain the arrival rate, for the mean request that fits on a card. Warns if the
 // plan has fewer, because a short run can end before the queue has grown and so hide the overload.
-int check_rate(const Design& design, const std::vector<Arrival>& arrivals, double per_s, const ServingPlan& plan) {
+int check_rate(const Design& design, const Arrivals& arrivals, double per_s, const ServingPlan& plan) {
   const std::optional<int> needed = cards_to_keep_up(design, arrivals, per_s, plan);
   if (!needed) {
     const std::string finding =
@@ -229,7 +229,7 @@ Trace LoadRun::read_requests() const {
 }
 
 LoadRun::Outcome LoadRun::run_on_server(const Image& image, Timeline* timeline) const {
-  std::vector<Arrival> arrivals;
+  Arrivals arrivals;
   std::optional<Workload> equal_requests;
   std::optional<TimeUnit> time_unit;
   if (options_.requests) {
@@ -250,7 +250,11 @@ LoadRun::Outcome LoadRun::run_on_server(const Image& image, Timeline* timeline) 
       options_.rate && !plan_.edge_first ? check_rate(image.design, arrivals, *options_.rate, plan_) : 1;
   Served served = serve_load(image.design, arrivals, plan_, timeline, least_cards);
   warn_of_requests(image.design, served);
-  if (options_.csv) write_output(*options_.csv, requests_csv_output(), to_csv(served));
+  if (options_.csv) {
+    DraftOutput table(*options_.csv, requests_csv_output());
+    write_csv(served, [&](std::string_view rows) { table.append(rows); });
+    table.publish();
+  }
   Result result = describe_load(image, served, equal_requests, time_unit);
   if (sessions_) add_sessions(result, served, *sessions_);
   const Performance performance = served.performance;

@@ -78,9 +78,10 @@ int largest(int most, const std::function<bool(int)>& holds) {
 }
 
 // The design is charged nothing for a request that it rejects, so neither are the GPUs.
-std::vector<Arrival> accepted_arrivals(const JudgedRun& run) {
+Arrivals accepted_arrivals(const JudgedRun& run) {
   if (!run.served) return run.arrivals();
-  std::vector<Arrival> accepted;
+  Arrivals accepted;
+  accepted.origins = run.served->origins;
   for (const RequestRecord& request : run.served->requests) {
     if (!request.arrival.is_empty() && request.status != RequestRecord::kRejected) accepted.push_back(request.arrival);
   }
@@ -216,9 +217,9 @@ class Demand {
     const double mean_first_ms =
         mean.requests_per_user == kRequestsWhenFull ? std::min(pace.ttft_ms, lone_ms + each_ms) : pace.ttft_ms;
     const int capacity = kv_capacity(design);
-    std::vector<double> ratios;
+    Spool<double> ratios;
     for (int64_t at = 0; at < std::ssize(arrivals_); at += ceil_div(std::ssize(arrivals_), kSampledRequests)) {
-      const Arrival& request = arrivals_[at];
+      const Arrival request = arrivals_[at];
       const int own = request.input_tokens - (mean.cached_tokens > 0 ? request.repeated_tokens() : 0);
       const double first_ms = mean_first_ms + prompt_token_ms * (own - uncached);
       const int gaps = request.output_tokens - 1;
@@ -226,7 +227,7 @@ class Demand {
                            ? Budget::kNoLimit
                            : budget.ratio(first_ms, gaps > 0 ? each_ms : 0, first_ms + gaps * each_ms));
     }
-    return budget.ratio_at_share(ratios);
+    return budget.ratio_at_share(std::move(ratios));
   }
 
   int users_within(const Budget& budget, const Design& design, Workload load) const {
@@ -247,7 +248,7 @@ class Demand {
   }
 
   const JudgedRun& run_;
-  std::vector<Arrival> arrivals_;
+  Arrivals arrivals_;
   int turns_ = 1;
   double span_s_ = 0, pause_s_ = 0, output_tokens_ = 0;
   ServingPlan plan_;

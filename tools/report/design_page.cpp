@@ -45,9 +45,9 @@ Json latency_data(const Served& served, const Json& result) {
       {"budget", {{"ttft_ms", budget.ttft_ms}, {"tpot_us", 1e3 * budget.token_ms}, {"reply_ms", budget.reply_ms}}},
       {"percentiles", Json::object()}};
   const auto add = [&](const char* name, const TimeOf& time_of) {
-    std::vector<double> times = times_of(served, time_of);
+    Spool<double> times = times_of(served, time_of);
     if (times.empty()) return;
-    std::ranges::sort(times);
+    times.sort();
     for (int per_mille = 10; per_mille <= 1000; per_mille += per_mille < 990 ? 10 : 1) {
       data["percentiles"][name].push_back({per_mille / 10.0, nearest_rank(times, per_mille)});
     }

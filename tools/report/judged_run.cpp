@@ -22,9 +22,10 @@ SimulatedRun JudgedRun::simulated() const {
           std::min(to_seconds(served->requests.back().arrival.time), performance.simulated_s)};
 }
 
-std::vector<Arrival> JudgedRun::arrivals() const {
+Arrivals JudgedRun::arrivals() const {
   if (!served) return arrivals_of(workload);
-  std::vector<Arrival> all;
+  Arrivals all;
+  all.origins = served->origins;
   for (const RequestRecord& request : served->requests) {
     if (!request.arrival.is_empty()) all.push_back(request.arrival);
   }
@@ -33,7 +34,7 @@ std::vector<Arrival> JudgedRun::arrivals() const {
 
 std::optional<Workload> JudgedRun::typical(const Design& design) const {
   if (!served) return workload;
-  std::vector<Arrival> done;
+  Arrivals done;
   double held_s = 0, busy_s = 0;
   for (const RequestRecord& request : served->requests) {
     if (request.status != RequestRecord::kCompleted || request.card == RequestRecord::kRemote) continue;
@@ -42,7 +43,7 @@ std::optional<Workload> JudgedRun::typical(const Design& design) const {
   }
   if (done.empty()) return std::nullopt;
   for (const CardUse& card : served->cards) busy_s += card.busy_s;
-  std::ranges::stable_sort(done, {}, &Arrival::tokens);
+  done.sort(&Arrival::tokens);
   Workload median{done[done.size() / 2].input_tokens, done[done.size() / 2].output_tokens};
   median.users = std::clamp(static_cast<int>(std::lround(held_s / busy_s)), 1, users_at_once(design, median));
   return median;
@@ -58,14 +59,15 @@ std::optional<JudgedRun> JudgedRun::on_full_card(const Design& design) const {
 }
 
 std::string JudgedRun::description() const {
-  const std::vector<Arrival> all = arrivals();
+  const Arrivals all = arrivals();
   if (all.empty()) return "no request with both a prompt and a reply";
   double input = 0, output = 0;
   bool are_equal = true;
+  const Arrival first = all.front();
   for (const Arrival& arrival : all) {
     input += arrival.input_tokens;
     output += arrival.output_tokens;
-    are_equal &= arrival.input_tokens == all[0].input_tokens && arrival.output_tokens == all[0].output_tokens;
+    are_equal &= arrival.input_tokens == first.input_tokens && arrival.output_tokens == first.output_tokens;
   }
   const auto mean = [&](double total) { return std::llround(total / static_cast<double>(all.size())); };
   const double span_s = to_seconds(all.back().time);

@@ -28,7 +28,7 @@ struct JudgedRun {
   Power power(const Design& design) const { return power_of(design, activity(), card_s()); }
   Cost cost(const Design& design, const Power& drawn) const;
   SimulatedRun simulated() const;
-  std::vector<Arrival> arrivals() const;  // Without the empty requests.
+  Arrivals arrivals() const;  // Without the empty requests.
   // For a server, the median of the requests that cards completed, with the mean number that a busy card held. Nothing
   // if they completed none.
   std::optional<Workload> typical(const Design& design) const;

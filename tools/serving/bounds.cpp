@@ -179,10 +179,10 @@ std::vector<Bound> throughput_bounds(const Design& design, const Workload& workl
   return bounds;
 }
 
-std::optional<int> cards_to_keep_up(const Design& design, std::span<const Arrival> arrivals, double rate,
+std::optional<int> cards_to_keep_up(const Design& design, const Arrivals& arrivals, double rate,
                                     const ServingPlan& plan) {
   // Cold prompts are averaged apart from cached ones. In one mean, their tokens would attend to the others' history.
-  std::array<std::vector<Arrival>, 2> kinds;
+  std::array<Arrivals, 2> kinds;
   for (const Arrival& one : arrivals) {
     if (!fits(design, one)) continue;
     kinds[caches_prefixes(design) && one.repeated_tokens() > one.input_tokens / 2 ? 1 : 0].push_back(one);
@@ -192,7 +192,7 @@ std::optional<int> cards_to_keep_up(const Design& design, std::span<const Arriva
   uncapped.arch.power.cap_w = 0;
   std::map<std::string_view, double> cards_by_resource;
   double router_busy_us = 0;
-  for (const std::vector<Arrival>& kind : kinds) {
+  for (const Arrivals& kind : kinds) {
     if (kind.empty()) continue;
     Workload request = mean_request(design, kind);
     const Performance alone = estimate(uncapped, request);

@@ -2,7 +2,6 @@
 #pragma once
 
 #include <optional>
-#include <span>
 #include <string_view>
 #include <vector>
 
@@ -25,7 +24,7 @@ std::vector<Bound> throughput_bounds(const Design& design, const Workload& workl
 
 // With fewer cards than this, a failed card included, the queue grows for as long as such requests or sessions arrive,
 // `rate` a second. A short run can hide that. Nothing if the router, or the largest server, cannot keep up.
-std::optional<int> cards_to_keep_up(const Design& design, std::span<const Arrival> arrivals, double rate,
+std::optional<int> cards_to_keep_up(const Design& design, const Arrivals& arrivals, double rate,
                                     const ServingPlan& plan);
 
 }  // namespace hardwire

@@ -32,11 +32,12 @@ int64_t count_with(const Served& served, RequestRecord::Status status) {
 std::string figure_or_dash(const Json& value) { return value.is_null() ? "-" : figure(value); }
 
 void add_percentiles(Result& result, const Served& served, const char* key, const char* title, const TimeOf& time_of) {
-  std::vector<double> times = times_of(served, time_of);
+  Spool<double> times = times_of(served, time_of);
   Json& json = result.json()["requests"][key];
-  const double total = std::accumulate(times.begin(), times.end(), 0.0);
+  double total = 0;
+  for (const double time : times) total += time;
   json["mean"] = times.empty() ? Json() : Json(total / static_cast<double>(times.size()));
-  std::ranges::sort(times);
+  times.sort();
   for (const auto& [name, per_mille] : {std::pair("p50", 500), {"p90", 900}, {"p99", 990}, {"max", 1000}}) {
     json[name] = times.empty() ? Json() : Json(nearest_rank(times, per_mille));
   }
@@ -245,9 +246,8 @@ Result describe_load(const Image& image, const Served& served, const std::option
   return result;
 }
 
-std::vector<Arrival> arrivals_of(const Workload& workload) {
-  return std::vector<Arrival>(workload.users,
-                              {.input_tokens = workload.input_tokens, .output_tokens = workload.output_tokens});
+Arrivals arrivals_of(const Workload& workload) {
+  return Arrivals(workload.users, {.input_tokens = workload.input_tokens, .output_tokens = workload.output_tokens});
 }
 
 Result users_curve(const Image& image, Workload workload, std::span<const int> users, Fidelity fidelity,

@@ -23,11 +23,11 @@ void add_prefix_hits(Result& result, const Design& design, double input, double 
 // Never rounds a miss up to 100%.
 std::string per_cent(double share);
 
-// A file that holds what to_csv() gave, with no column, row or note of the user's.
+// A file that holds what write_csv() gave, with no column, row or note of the user's.
 OutputKind requests_csv_output();
 
 // Equal requests, all at time zero.
-std::vector<Arrival> arrivals_of(const Workload& workload);
+Arrivals arrivals_of(const Workload& workload);
 
 // One whole result for each number of users under `points`, each with its `limit`. Without a plan the curve is for one
 // card.

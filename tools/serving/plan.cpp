@@ -59,11 +59,11 @@ double Budget::ratio(double first_ms, double each_ms, double whole_ms) const {
   return std::max({over(first_ms, ttft_ms), over(each_ms, token_ms), over(whole_ms, reply_ms)});
 }
 
-double Budget::ratio_at_share(std::span<double> ratios) const {
+double Budget::ratio_at_share(Spool<double> ratios) const {
   constexpr double kRounding = 1e-12;  // 0.07 * 100 is just over 7.
   const auto count = static_cast<ptrdiff_t>(std::ceil((share - kRounding) * static_cast<double>(ratios.size())));
   if (count < 1) return 0;
-  std::ranges::nth_element(ratios, ratios.begin() + count - 1);
+  ratios.sort();
   return ratios[count - 1];
 }
 

@@ -3,7 +3,6 @@
 
 #include <limits>
 #include <optional>
-#include <span>
 #include <string>
 #include <vector>
 
@@ -23,8 +22,8 @@ struct Budget {
 
   // The largest of a request's times, each over its limit. The request meets the budget if that is at most 1.
   double ratio(double first_ms, double each_ms, double whole_ms) const;
-  // The least ratio that `share` of the requests stay within. It reorders `ratios`.
-  double ratio_at_share(std::span<double> ratios) const;
+  // The least ratio that `share` of the requests stay within.
+  double ratio_at_share(Spool<double> ratios) const;
 };
 
 struct ServingPlan {

@@ -6,7 +6,7 @@
 #include <cmath>
 #include <deque>
 #include <map>
-#include <queue>
+#include <tuple>
 #include <utility>
 
 #include "models/image/host_transfers.h"
@@ -39,7 +39,7 @@ struct HostThread {
 
 class RequestRouter {
  public:
-  RequestRouter(const Design& design, std::span<const Arrival> arrivals, const ServingPlan& plan, Timeline* timeline)
+  RequestRouter(const Design& design, const Arrivals& arrivals, const ServingPlan& plan, Timeline* timeline)
       : design_(design),
         plan_(plan),
         mean_(mean_request(design, arrivals)),
@@ -47,61 +47,73 @@ class RequestRouter {
         intake_{from_seconds(plan.has_router() ? plan.router.request_us / 1e6 : 0)},
         replies_{from_seconds(plan.has_router() ? plan.router.token_us / 1e6 : 0)},
         progress_("serving on " + counted(plan.cards, "card"), std::ssize(arrivals)),
-        served_{.plan = plan} {
+        served_{.plan = plan, .origins = arrivals.origins},
+        next_opener_(arrivals.begin()),
+        openers_end_(arrivals.end()) {
     Faults faults = plan.faults.value_or(Faults{});
     for (int card = 0; card < plan.cards; ++card, ++faults.seed)
       cards_.emplace_back(design, faults, events_, card == 0 ? timeline : nullptr);
-    served_.requests.reserve(arrivals.size());
     for (const Arrival& arrival : arrivals) {
-      if (arrival.turn() > 0) {
-        later_turns_[{arrival.origin->session, arrival.turn()}] = static_cast<int>(served_.requests.size());
-        lookahead_ = std::min(lookahead_, arrival.origin->pause);
-      }
-      served_.requests.push_back({arrival});
+      if (arrival.turn() == 0) continue;
+      later_turns_[{arrival.origin->session, arrival.turn()}] = arrival;
+      lookahead_ = std::min(lookahead_, arrival.origin->pause);
     }
     if (!later_turns_.empty())
       lookahead_ = std::max({lookahead_, from_seconds(fastest_token_ns(design) / 1e9), LoadTime(1)});
   }
 
   Served run() && {
-    while (const std::optional<int> next = next_arrival()) {
-      const int id = *next;
-      RequestRecord& request = served_.requests[id];
-      if (request.arrival.is_empty()) {
-        finish(request, RequestRecord::kSkipped);
+    for (int id = 0; const std::optional<Arrival> arrival = next_arrival(); ++id) {
+      while (!open_.empty() && open_.front().status != RequestRecord::kUnfinished) close_first();
+      open(*arrival);
+      if (arrival->is_empty()) {
+        advance_to(arrival->time);  // So that earlier requests can close.
+        finish(open_.back(), RequestRecord::kSkipped);
         continue;
       }
-      const LoadTime time = intake_.finish(request.arrival.time);
+      const LoadTime time = intake_.finish(arrival->time);
       advance_to(time);
       place(id, time);
     }
     advance_to(kEnd);
+    while (!open_.empty()) close_first();
     sum_up();
-    const auto arrival_time = [](const RequestRecord& request) { return request.arrival.time; };
-    if (!std::ranges::is_sorted(served_.requests, {}, arrival_time))
-      std::ranges::stable_sort(served_.requests, {}, arrival_time);
+    served_.requests.sort([](const RequestRecord& request) { return request.arrival.time; });
     return std::move(served_);
   }
 
  private:
+  RequestRecord& record(int id) { return open_.at(id - served_.requests.size()); }
+
+  void open(const Arrival& arrival) {
+    if (open_.size() == kMaxArrivals) {
+      throw InputError(
+          fmt::format("{} requests have arrived since the oldest that is unfinished", with_commas(kMaxArrivals)),
+          "more --cards, or a larger --time-scale");
+    }
+    open_.push_back({arrival});
+  }
+
+  void close_first() {
+    served_.requests.push_back(open_.front());
+    open_.pop_front();
+  }
+
   // A turn that has yet to be released arrives no sooner than its pause after the cards' present. So the cards run
   // ahead only by that much, or by a token's time if that is longer, which is then the most that a busy card sees a
   // turn late.
-  std::optional<int> next_arrival() {
-    const auto count = static_cast<int>(served_.requests.size());
-    while (next_opener_ < count && served_.requests[next_opener_].arrival.turn() > 0) ++next_opener_;
+  std::optional<Arrival> next_arrival() {
+    next_opener_ = std::ranges::find(next_opener_, openers_end_, 0, &Arrival::turn);
     while (true) {
-      const LoadTime opener = next_opener_ < count ? served_.requests[next_opener_].arrival.time : kEnd;
-      const LoadTime turn = released_.empty() ? kEnd : released_.top().first;
+      const LoadTime opener = next_opener_ != openers_end_ ? (*next_opener_).time : kEnd;
+      const LoadTime turn = released_.empty() ? kEnd : released_.begin()->second.time;
       const LoadTime present = later_turns_.empty() ? kEnd : std::max(settled_until_, earliest_work());
       if (present != kEnd && present + lookahead_ < std::min(opener, turn)) {
         advance_to(settled_until_ = present + lookahead_);
       } else if (opener <= turn) {
-        return opener == kEnd ? std::nullopt : std::optional(next_opener_++);
+        return opener == kEnd ? std::nullopt : std::optional(*next_opener_++);
       } else {
-        const int id = released_.top().second;
-        released_.pop();
-        return id;
+        return released_.extract(released_.begin()).mapped();
       }
     }
   }
@@ -118,24 +130,24 @@ class RequestRouter {
   void finish(RequestRecord& request, RequestRecord::Status status) {
     request.status = status;
     progress_.advance();
-    const std::shared_ptr<const PromptOrigin>& origin = request.arrival.origin;
-    const auto next =
-        origin ? later_turns_.extract({origin->session, origin->turn + 1}) : decltype(later_turns_)::node_type();
+    const PromptOrigin* origin = request.arrival.origin;
+    const auto next = origin != nullptr ? later_turns_.extract({origin->session, origin->turn + 1})
+                                        : decltype(later_turns_)::node_type();
     if (!next) return;
-    Arrival& arrival = served_.requests[next.mapped()].arrival;
+    Arrival& arrival = next.mapped();
     arrival.time = std::max(request.arrival.time, request.last_token) + arrival.origin->pause;
-    released_.emplace(arrival.time, next.mapped());
+    released_.emplace(std::tuple(arrival.time, arrival.turn(), origin->session), arrival);
   }
 
   // A request that moves takes its tokens so far as part of its prompt.
-  HostedCard::Work remaining_work(int id) const {
-    const RequestRecord& request = served_.requests[id];
+  HostedCard::Work remaining_work(int id) {
+    const RequestRecord& request = record(id);
     return {id, request.arrival.input_tokens + request.delivered, request.arrival.output_tokens - request.delivered,
-            request.arrival.origin.get()};
+            request.arrival.origin};
   }
 
   void place(int id, LoadTime time) {
-    RequestRecord& request = served_.requests[id];
+    RequestRecord& request = record(id);
     if (!fits(design_, request.arrival) && !plan_.edge_first) return finish(request, RequestRecord::kRejected);
     HostedCard::Work work = remaining_work(id);
     const int room = kv_capacity(design_) - work.prompt_tokens;
@@ -178,7 +190,7 @@ class RequestRouter {
 
   void send_remote(const HostedCard::Work& work, LoadTime time) {
     const auto& remote = plan_.remote;
-    RequestRecord& request = served_.requests[work.request];
+    RequestRecord& request = record(work.request);
     const LoadTime first = std::max(time + from_seconds(remote.ttft_ms / 1e3), request.last_token);
     if (request.delivered == 0) {
       request.admitted = time;
@@ -211,7 +223,7 @@ class RequestRouter {
     run_cards(noticed);
     served_.failure_noticed = noticed;
     for (const int id : card.unfinished()) {
-      served_.requests[id].moved = true;
+      record(id).moved = true;
       place(id, noticed);
     }
   }
@@ -238,7 +250,7 @@ class RequestRouter {
   }
 
   void deliver(const CardEvent& event, LoadTime time) {
-    RequestRecord& request = served_.requests[event.request];
+    RequestRecord& request = record(event.request);
     if (request.delivered++ == 0) {
       request.admitted = event.admitted;
       request.cached_tokens = event.cached_tokens;
@@ -293,15 +305,16 @@ class RequestRouter {
   SeenTimes seen_;
   int64_t input_tokens_ = 0;
 
-  int next_opener_ = 0;  // The first request that is still to arrive, and waits for no other.
-  std::map<std::pair<int, int>, int> later_turns_;  // By session and turn, until the turn before has ended.
-  using Released = std::pair<LoadTime, int>;
-  std::priority_queue<Released, std::vector<Released>, std::greater<>> released_;
+  // The requests that have arrived, from the oldest that is unfinished. Their ids follow those of served_.requests.
+  std::deque<RequestRecord> open_;
+  Arrivals::Iterator next_opener_, openers_end_;        // Those that are still to arrive, and wait for no other.
+  std::map<std::pair<int, int>, Arrival> later_turns_;  // By session and turn, until the turn before has ended.
+  std::map<std::tuple<LoadTime, int, int>, Arrival> released_;  // By time, turn and session.
   LoadTime lookahead_ = kEnd, settled_until_{};
 };
 
 // A rejected request misses the budget on any number of cards.
-void check_enough_fit(const Design& design, std::span<const Arrival> arrivals, const ServingPlan& plan) {
+void check_enough_fit(const Design& design, const Arrivals& arrivals, const ServingPlan& plan) {
   const int64_t count = std::ssize(arrivals) - std::ranges::count_if(arrivals, &Arrival::is_empty);
   const int64_t fit = std::ranges::count_if(arrivals, [&](const Arrival& arrival) { return fits(design, arrival); });
   if (count == 0 || static_cast<double>(fit) / static_cast<double>(count) >= plan.budget.share) return;
@@ -314,7 +327,7 @@ void check_enough_fit(const Design& design, std::span<const Arrival> arrivals, c
 }
 
 // Doubles the cards until the budget is met, then bisects. The search assumes that more cards are never worse.
-Served on_fewest_cards(const Design& design, std::span<const Arrival> arrivals, ServingPlan plan, int least_cards) {
+Served on_fewest_cards(const Design& design, const Arrivals& arrivals, ServingPlan plan, int least_cards) {
   if (!plan.edge_first) check_enough_fit(design, arrivals, plan);
   const auto run_on = [&](int cards) {
     plan.cards = cards;
@@ -355,7 +368,7 @@ bool fits(const Design& design, const Arrival& arrival) {
   return !arrival.is_empty() && arrival.tokens() <= kv_capacity(design);
 }
 
-Workload mean_request(const Design& design, std::span<const Arrival> arrivals) {
+Workload mean_request(const Design& design, const Arrivals& arrivals) {
   int64_t inputs = 0, outputs = 0, repeated = 0, count = 0;
   for (const Arrival& arrival : arrivals) {
     if (!fits(design, arrival)) continue;
@@ -370,7 +383,7 @@ Workload mean_request(const Design& design, std::span<const Arrival> arrivals) {
           .cached_tokens = caches_prefixes(design) ? static_cast<int>(repeated / count) : 0};
 }
 
-Served serve_load(const Design& design, std::span<const Arrival> arrivals, const ServingPlan& plan, Timeline* timeline,
+Served serve_load(const Design& design, const Arrivals& arrivals, const ServingPlan& plan, Timeline* timeline,
                   int least_cards) {
   const Stopwatch watch;
   Served served = plan.cards == kAuto ? on_fewest_cards(design, arrivals, plan, least_cards)

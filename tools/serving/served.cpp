@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <numeric>
+#include <utility>
 
 namespace hardwire {
 namespace {
@@ -19,8 +20,8 @@ int64_t Served::card_tokens() const {
                                [](const CardUse& card) { return card.output_tokens; });
 }
 
-std::vector<double> times_of(const Served& served, const TimeOf& time_of) {
-  std::vector<double> times;
+Spool<double> times_of(const Served& served, const TimeOf& time_of) {
+  Spool<double> times;
   for (const RequestRecord& request : served.requests) {
     if (request.status != RequestRecord::kCompleted) continue;
     if (const std::optional<double> time = time_of(request)) times.push_back(*time);
@@ -31,7 +32,7 @@ std::vector<double> times_of(const Served& served, const TimeOf& time_of) {
 std::optional<WithinBudget> within_budget(const Served& served) {
   const Budget& budget = served.plan.budget;
   WithinBudget met;
-  std::vector<double> ratios;
+  Spool<double> ratios;
   for (const RequestRecord& request : served.requests) {
     if (request.status == RequestRecord::kSkipped) continue;
     const auto meets = [&](const Budget& limits) { return budget_ratio(request, limits) <= 1 ? 1 : 0; };
@@ -46,11 +47,12 @@ std::optional<WithinBudget> within_budget(const Served& served) {
   for (double* count : {&met.reply, &met.token, &met.ttft, &met.all, &met.all_on_cards}) {
     *count /= static_cast<double>(ratios.size());
   }
-  met.ratio = budget.ratio_at_share(ratios);
+  met.ratio = budget.ratio_at_share(std::move(ratios));
   return met;
 }
 
-std::string to_csv(const Served& served) {
+void write_csv(const Served& served, const std::function<void(std::string_view)>& write) {
+  constexpr size_t kPieceBytes = 1 << 16;
   constexpr const char* kStatusNames[] = {"completed", "rejected", "skipped", "unfinished"};
   const bool has_origins =
       std::ranges::any_of(served.requests, [](const RequestRecord& one) { return one.arrival.origin != nullptr; });
@@ -75,8 +77,9 @@ std::string to_csv(const Served& served) {
       text += fmt::format(",{},{}", request.cached_tokens, session > 0 ? std::to_string(session) : "");
     }
     text += '\n';
+    if (text.size() >= kPieceBytes) write(std::exchange(text, {}));
   }
-  return text;
+  write(text);
 }
 
 }  // namespace hardwire

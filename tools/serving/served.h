@@ -43,8 +43,9 @@ struct CardUse {
 };
 
 struct Served {
-  ServingPlan plan;                     // With the number of cards resolved.
-  std::vector<RequestRecord> requests;  // In order of arrival.
+  ServingPlan plan;               // With the number of cards resolved.
+  Spool<RequestRecord> requests;  // In order of arrival.
+  PromptOriginStore origins;      // Keeps alive what the requests point to.
   std::vector<CardUse> cards;
   // Covers only the cards' tokens, from the first arrival until the last arrival or token. The activity is the sum over
   // the cards.
@@ -60,7 +61,7 @@ struct Served {
 
 // The chosen time of each completed request for which the time is defined, in order of arrival.
 using TimeOf = std::function<std::optional<double>(const RequestRecord&)>;
-std::vector<double> times_of(const Served& served, const TimeOf& time_of);
+Spool<double> times_of(const Served& served, const TimeOf& time_of);
 
 // Shares of the requests that were not skipped. A rejected request meets no budget.
 struct WithinBudget {
@@ -74,7 +75,7 @@ inline constexpr std::string_view kCsvColumns =
     "line,arrival_s,input_tokens,output_tokens,status,card,moved,wait_ms,ttft_ms,tpot_us,reply_ms,within_budget";
 inline constexpr std::string_view kOriginColumns = ",cached_tokens,session";  // If any prompt's origin is known.
 
-// A row for each request. It copies no text from a trace, so no cell can be a formula.
-std::string to_csv(const Served& served);
+// A row for each request, written in pieces. It copies no text from a trace, so no cell can be a formula.
+void write_csv(const Served& served, const std::function<void(std::string_view)>& write);
 
 }  // namespace hardwire

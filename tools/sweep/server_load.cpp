@@ -129,7 +129,7 @@ Served ServerLoad::run(const Design& design, const Workload& workload, const Tra
 
   Workload openers = workload;
   if (value(kRateKey) != nullptr) openers.users = count(kArrivalsKey, kDefaultArrivals);
-  std::vector<Arrival> arrivals = trace != nullptr ? trace->arrivals : arrivals_of(openers);
+  Arrivals arrivals = trace != nullptr ? trace->arrivals : arrivals_of(openers);
   if (value(kRateKey) != nullptr) draw_times(arrivals, number(kRateKey, 0), /*seed=*/0);
   if (value(kTimeScaleKey) != nullptr) scale_times(arrivals, number(kTimeScaleKey, 1));
   if (value(kTurnsKey) != nullptr) arrivals = as_sessions(arrivals, sessions());

@@ -185,7 +185,8 @@ TEST(Sessions, BadOptionsAreRefused) {
 
 std::vector<int> repeated_in(const std::string& text) {
   std::vector<int> repeated;
-  for (const Arrival& arrival : parse_trace(text, "t").arrivals) repeated.push_back(arrival.repeated_tokens());
+  for (const Trace trace = parse_trace(text, "t"); const Arrival& arrival : trace.arrivals)
+    repeated.push_back(arrival.repeated_tokens());
   return repeated;
 }
 

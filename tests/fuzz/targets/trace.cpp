@@ -11,14 +11,14 @@
 namespace hardwire::testing {
 namespace {
 
-std::vector<Arrival> arrivals_or_none(std::string_view text) try {
+Arrivals arrivals_or_none(std::string_view text) try {
   return parse_trace(text, "trace").arrivals;
 } catch (const InputError&) {
   return {};
 }
 
 void check(const std::string& text) {
-  std::vector<Arrival> arrivals = arrivals_or_none(text);
+  Arrivals arrivals = arrivals_or_none(text);
   if (arrivals.empty()) return;
   expect(arrivals.front().time == LoadTime(0) && arrivals.back().time <= kMaxLoadSpan, "times are in range");
   expect(std::ranges::is_sorted(arrivals, {}, [](const Arrival& one) { return std::pair(one.time, one.line); }),
@@ -27,7 +27,7 @@ void check(const std::string& text) {
 
   // As dates, since a double does not hold every nanosecond of ten years.
   std::string table = "timestamp,input_tokens,output_tokens\n";
-  for (int line = 2; Arrival & arrival : arrivals) {
+  arrivals.change_each([&, line = 2](Arrival& arrival) mutable {
     expect(arrival.input_tokens >= 0 && arrival.output_tokens >= 0, "no count is negative");
     const auto days = std::chrono::floor<std::chrono::days>(arrival.time);
     const std::chrono::year_month_day date{std::chrono::sys_days(days)};
@@ -37,7 +37,7 @@ void check(const std::string& text) {
                          time.subseconds().count(), arrival.input_tokens, arrival.output_tokens);
     arrival.line = line++;
     arrival.origin = nullptr;
-  }
+  });
   expect(arrivals_or_none(table) == arrivals, "the trace can be written and read again");
 }
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cmath>
+#include <ranges>
 
 #include "models/support/file.h"
 #include "models/support/random.h"
@@ -16,10 +17,9 @@ namespace {
 using namespace std::chrono_literals;
 using ::testing::HasSubstr;
 using testing::refusal;
-using Arrivals = std::vector<Arrival>;
 
 Arrivals without_lines(Arrivals arrivals) {
-  for (Arrival& arrival : arrivals) arrival = {arrival.time, arrival.input_tokens, arrival.output_tokens};
+  arrivals.change_each([](Arrival& arrival) { arrival = {arrival.time, arrival.input_tokens, arrival.output_tokens}; });
   return arrivals;
 }
 
@@ -154,6 +154,24 @@ TEST(Trace, OfLengthsAloneKeepsItsOrderAndTakesNoTotalForARequest) {
               HasSubstr("t:4 starts with \"Total\""));
 }
 
+TEST(Trace, ALongFileIsReadAcrossItsPieces) {
+  const testing::TempFolder folder;
+  const std::string pad(50'000, 'x'), header = "arrival_s,input_tokens,output_tokens,note\n";
+  std::string table, lines;
+  Arrivals expected;
+  for (int row = 0; row < 400; ++row) {  // 20 MB.
+    const std::string number = std::to_string(row);
+    table.append(header).append(number).append(",7,").append(number).append(",").append(pad).append("\n");
+    lines.append(R"({"input_tokens": 7, "arrival_s": )").append(number).append(R"(, "output_tokens": )").append(number);
+    lines.append(R"(, "note": ")").append(pad).append("\"}\n");
+    expected.push_back({std::chrono::seconds(row), 7, row});
+  }
+  for (const std::string& text : {table, lines}) {
+    write_file(folder / "trace", text);
+    EXPECT_EQ(without_lines(read_trace(folder / "trace").arrivals), expected);
+  }
+}
+
 TEST(Trace, DamagedTextIsRefusedOrGivesOrderedArrivals) {
   constexpr std::string_view kLetters = "0123456789,;.\t\r\n\"-+e:{}[]# \xff";
   Random random(1);
@@ -194,7 +212,7 @@ TEST(Arrivals, PoissonGapsAreExponentialAndFollowTheSeed) {
     }
     EXPECT_NEAR(longer / 1e5, std::exp(-means), 0.004);
   }
-  EXPECT_EQ(poisson_arrivals(9, 50, 3, 4, 1), Arrivals(arrivals.begin(), arrivals.begin() + 9));
+  EXPECT_TRUE(std::ranges::equal(poisson_arrivals(9, 50, 3, 4, 1), arrivals | std::views::take(9)));
   EXPECT_NE(poisson_arrivals(9, 50, 3, 4, 2), poisson_arrivals(9, 50, 3, 4, 1));
   EXPECT_THAT(refusal([] { poisson_arrivals(1000, 1e-6, 1, 1, 0); }), HasSubstr("3,650 days"));
 }
@@ -213,7 +231,8 @@ TEST(OutsideTraces, ReadAsPublished) {
   EXPECT_EQ(azure, read_trace(*folder / "vidur-splitwise-conv.csv").arrivals);
   EXPECT_EQ(azure.back(), (Arrival{424'259'457us, 424, 96, 2001}));
   EXPECT_EQ(read_trace(*folder / "burstgpt-1.csv").arrivals.back(), (Arrival{37'269s, 67, 58, 401}));
-  const Arrival last = read_trace(*folder / "mooncake-conversation.jsonl").arrivals.back();
+  const Arrivals mooncake = read_trace(*folder / "mooncake-conversation.jsonl").arrivals;
+  const Arrival last = mooncake.back();
   EXPECT_EQ(last, (Arrival{669s, 1504, 462, 2000, last.origin}));
   EXPECT_EQ(last.origin->block_tokens, 512);
 }

@@ -20,7 +20,6 @@ using namespace std::chrono_literals;
 using ::testing::HasSubstr;
 using testing::refusal;
 using testing::tiny_design;
-using Arrivals = std::vector<Arrival>;
 using enum RequestRecord::Status;
 
 Served served_by(const Arrivals& arrivals, const ServingPlan& plan = {}, const std::vector<std::string>& settings = {},
@@ -71,12 +70,13 @@ TEST(Load, RecoversFromABurstThatOverflowsTheKvCache) {
   design.arch.host.slots = 32;
   const Workload request{24, 150, 11};
   const double full_load_s = simulate(design, request).simulated_s / request.users;
-  Arrivals arrivals = arrivals_of({request.input_tokens, request.output_tokens, 30});
+  Arrivals arrivals = arrivals_of({request.input_tokens, request.output_tokens, 30}), steady;
   for (int i = 0; i < 400; ++i) {
-    arrivals.push_back({from_seconds(i * full_load_s / 0.8), request.input_tokens, request.output_tokens});
+    steady.push_back({from_seconds(i * full_load_s / 0.8), request.input_tokens, request.output_tokens});
+    arrivals.push_back(steady.back());
   }
   const Served served = served_by(arrivals, {}, {}, design);
-  const Served calm = served_by({arrivals.begin() + 30, arrivals.end()}, {}, {}, design);
+  const Served calm = served_by(steady, {}, {}, design);
   EXPECT_GT(served.performance.preemptions, 0);
   EXPECT_LT(served.requests[420].reply_ms(), 1.1 * calm.requests[390].reply_ms());
 }
@@ -93,7 +93,9 @@ TEST(Load, RejectsWhatIsTooLongAndSkipsWhatIsEmpty) {
   std::ranges::transform(served.requests, statuses.begin(), &RequestRecord::status);
   EXPECT_THAT(statuses, ::testing::ElementsAre(kCompleted, kRejected, kSkipped, kSkipped, kCompleted));
   EXPECT_DOUBLE_EQ(within_budget(served)->all, 2.0 / 3);
-  EXPECT_THAT(to_csv(served),
+  std::string table;
+  write_csv(served, [&](std::string_view rows) { table += rows; });
+  EXPECT_THAT(table,
               ::testing::ContainsRegex("\n2,0.000000000,100,28,completed,0,false,0.000000,[0-9.]+,1.000,[0-9.]+,true"
                                        "\n3,0.000000000,100,29,rejected,,,,,,,false"
                                        "\n4,1.000000000,0,5,skipped,,,,,,,\n"));
@@ -226,7 +228,7 @@ TEST(RequestRouter, AccountsForEveryRequestAndToken) {
     Random random(seed);
     const auto pick = [&](int low, int high) { return static_cast<int>(random.between(low, high)); };
     Arrivals arrivals = poisson_arrivals(40, 1e3 * pick(5, 200), 0, 0, seed);
-    for (Arrival& arrival : arrivals) arrival = {arrival.time, pick(0, 100), pick(0, 50)};
+    arrivals.change_each([&](Arrival& arrival) { arrival = {arrival.time, pick(0, 100), pick(0, 50)}; });
     ServingPlan plan{.cards = pick(1, 4), .edge_first = pick(0, 1) == 1};
     if (plan.cards > 1 || plan.edge_first) plan.failure = {pick(0, plan.cards - 1), arrivals[pick(0, 39)].time + 9us};
     if (pick(0, 2) == 0) plan.faults = parse_faults("hang=0.002,lost_interrupt=0.05,corrupt_packet=0.01");

@@ -13,6 +13,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
+from growth import growth, week
 from host_speed import compare, describe_rom
 from measure import CACHE, FULL_SIZE, MIB, ROOT, Build, Measured, machine, measure, say
 from replay import replay
@@ -131,6 +132,8 @@ BENCHMARKS = {
     "winners": winners,
     "dies": dies,
     "replay": replay,
+    "growth": growth,
+    "week": week,
     "kernels": kernels,
     "checkpoint": checkpoint,
     "full-size": full_size,
