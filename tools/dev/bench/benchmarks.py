@@ -15,6 +15,7 @@ from typing import Any
 
 from growth import growth, week
 from host_speed import compare, describe_rom
+from manual import row, write_rows
 from measure import CACHE, FULL_SIZE, MIB, ROOT, Build, Measured, machine, measure, say
 from replay import replay
 from sweeps import search, sweep
@@ -33,10 +34,10 @@ def time_simulation(build: Build, model: str, *options: str) -> None:
         sys.exit(f"error: {model} gives another result in the plain mode")
     wall_s = statistics.median(run.json()["simulation"]["wall_s"] for run in runs)
     chip_s, plain_s = result["simulation"]["simulated_s"], plain["simulation"]["wall_s"]
-    say(model, f"dies: {result['chip']['dies']}; median of {len(runs)}")
-    say("  whole command", sorted(runs, key=lambda run: run.wall_s)[len(runs) // 2])
-    say("  simulation alone", f"{wall_s:.4f} s for {chip_s:.3f} s on the chip: {wall_s / chip_s:.3f} times")
-    say("  plain mode", f"{plain_s:.3f} s: {plain_s / chip_s:.2f} times")
+    whole = sorted(runs, key=lambda run: run.wall_s)[len(runs) // 2]
+    command = f"{whole.wall_s:.2f} s, {whole.resident_bytes / MIB:.0f} MiB"
+    ratios = (f"{seconds / chip_s:.2g}" for seconds in (wall_s, plain_s))
+    row(f"`{model}`", result["chip"]["dies"], command, f"{chip_s:.3f} s", *ratios)
 
 
 def sim(build: Build, args: argparse.Namespace) -> None:
@@ -47,6 +48,14 @@ def sim(build: Build, args: argparse.Namespace) -> None:
 def dies(build: Build, args: argparse.Namespace) -> None:
     for model in args.model or ["llama-3.1-70b", "gpt-oss-120b", "deepseek-r1"]:
         time_simulation(build, model, "--set", "die.count=auto")
+
+
+def commands(build: Build, args: argparse.Namespace) -> None:
+    with tempfile.TemporaryDirectory() as scratch:
+        for model, *options in [(FULL_SIZE,), ("deepseek-r1", "--set", "die.count=auto")]:
+            run = build.hardwire("report", model, *options, "-o", Path(scratch, "report.html"))
+            row(f"`hardwire report {model}`", f"{run.cpu_s:.1f}")
+    row("`hardwire validate`", f"{build.hardwire('validate').cpu_s:.1f}")
 
 
 def checkpoint(build: Build, args: argparse.Namespace) -> None:
@@ -132,6 +141,7 @@ BENCHMARKS = {
     "winners": winners,
     "dies": dies,
     "replay": replay,
+    "commands": commands,
     "growth": growth,
     "week": week,
     "kernels": kernels,
@@ -150,7 +160,8 @@ def main() -> None:
     parser.add_argument("--model", action="append", help="a preset, in place of the usual ones; may be repeated")
     parser.add_argument("--threads", type=int, default=2, help="default: 2")
     parser.add_argument("--llama-head", choices=["Q4_0", "Q6_K"], default="Q4_0", help="the baseline's head")
-    parser.add_argument("--trace", type=Path, help="for replay, in place of its own requests")
+    parser.add_argument("--trace", type=Path, help="one more trace for replay")
+    parser.add_argument("--write", action="store_true", help="put the figures in the tables of docs/benchmarks.md")
     args = parser.parse_args()
     build = Build(args.build, args.threads)
     names = list(BENCHMARKS) if args.names == ["all"] else args.names or QUICK
@@ -158,6 +169,8 @@ def main() -> None:
         parser.error(f"there is no benchmark {unknown[0]}; try {known}")
     if args.threads < 1:
         parser.error(f"--threads is {args.threads}, and must be at least 1")
+    if args.write and (args.threads != 2 or args.llama_head != "Q4_0"):
+        parser.error("the manual's figures are for the default --threads and --llama-head")
     if missing := [path for path in (build.program, build.helper_program) if not path.exists()]:
         parser.error(f"{missing[0]} is not built; try cmake --build {args.build}")
 
@@ -167,6 +180,8 @@ def main() -> None:
         print(f"{name}: {machine()}; --threads {args.threads}", flush=True)
         BENCHMARKS[name](build, args)
         say("load average", f"{load:.1f} before, {os.getloadavg()[0]:.1f} after")
+        if args.write:
+            write_rows()
 
 
 if __name__ == "__main__":

@@ -7,7 +7,8 @@ import tempfile
 from datetime import UTC, datetime, timedelta
 from pathlib import Path
 
-from measure import CACHE, FULL_SIZE, MIB, Build, say
+from manual import row
+from measure import CACHE, FULL_SIZE, MIB, Build
 from replay import write_trace
 
 WEEK_ROWS = 27_000_000
@@ -25,26 +26,23 @@ def growth(build: Build, args: argparse.Namespace) -> None:
             return config
 
         jobs: dict[str, list[tuple[object, ...]]] = {
-            "layers, 8 and 80": [(with_layers(layers), *ANY_AREA) for layers in (8, 80)],
-            "dies, 3 and 30": [(FULL_SIZE, "--set", f"die.count={dies}") for dies in (3, 30)],
-            "users, 10 and 100": [(FULL_SIZE, "--users", users) for users in (10, 100)],
-            "rows, 200 and 2,000": [
+            "8 to 80 layers of Llama 3.2 1B": [(with_layers(layers), *ANY_AREA) for layers in (8, 80)],
+            "3 to 30 dies": [(FULL_SIZE, "--set", f"die.count={dies}") for dies in (3, 30)],
+            "10 to 100 users": [(FULL_SIZE, "--users", users) for users in (10, 100)],
+            "200 to 2,000 rows": [
                 (FULL_SIZE, "--requests", write_trace(scratch / f"{copies}.csv", copies)) for copies in (1, 10)
             ],
         }
         for label, pair in jobs.items():
-            say(label, "")
+            cells = []
             for command, *output in [("sim",), ("report", "-o", str(scratch / "report.html"))]:
                 small, large = (build.hardwire(command, *words, *output) for words in pair)
-                say(
-                    f"  {command}",
-                    f"CPU {small.cpu_s:.2f} to {large.cpu_s:.2f} s: {large.cpu_s / small.cpu_s:.1f} times; "
-                    f"memory {small.resident_bytes / MIB:.0f} to {large.resident_bytes / MIB:.0f} MiB",
-                )
+                cells += [f"{large.cpu_s / small.cpu_s:.1f}", f"{large.resident_bytes / small.resident_bytes:.1f}"]
+            row(label, *cells)
 
 
 def write_week(path: Path, rows: int) -> None:
-    """In the format of Azure's traces of 2024, and a little out of order. Most rows ask for no token, and are skipped."""
+    """In the format of Azure's week, and a little out of order. Most rows ask for no token, and are skipped."""
     seeded, start = random.Random(1), datetime(2024, 5, 12, tzinfo=UTC)
     rows_per_s = WEEK_ROWS // (7 * 86_400) + 1
     with path.open("w") as file:
@@ -52,8 +50,8 @@ def write_week(path: Path, rows: int) -> None:
         for first in range(0, rows, rows_per_s):
             second = f"{start + timedelta(seconds=first // rows_per_s):%F %T}"
             file.writelines(
-                f"{second}.{seeded.getrandbits(19):06}+00:00,1024,{0 if row % ROWS_PER_REQUEST else 100}\n"
-                for row in range(first, min(first + rows_per_s, rows))
+                f"{second}.{seeded.getrandbits(19):06}+00:00,1024,{0 if index % ROWS_PER_REQUEST else 100}\n"
+                for index in range(first, min(first + rows_per_s, rows))
             )
 
 
@@ -65,4 +63,5 @@ def week(build: Build, args: argparse.Namespace) -> None:
             run = build.hardwire("sim", FULL_SIZE, "--requests", trace, "--csv", Path(scratch, "requests.csv"))
             requests = run.json()["requests"]
             assert (requests["total"], requests["completed"]) == (rows, rows // ROWS_PER_REQUEST)
-            say(f"{rows:,} rows, {trace.stat().st_size / MIB:,.0f} MiB", run)
+            file_mib, memory_mib = (f"{size / MIB:,.0f}" for size in (trace.stat().st_size, run.resident_bytes))
+            row(f"{rows:,}", file_mib, f"{run.cpu_s:.0f}", memory_mib)

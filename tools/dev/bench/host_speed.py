@@ -6,6 +6,7 @@ import sys
 from pathlib import Path
 
 from llama_build import native_llama_cpp
+from manual import row
 from measure import CACHE, HERE, Build, python_with, say
 
 PROMPT_TOKENS, REPLY_TOKENS, ROUNDS = 128, 32, 3
@@ -73,11 +74,12 @@ def compare(build: Build, model: str, head: str) -> None:
 
     say(model, f"{PROMPT_TOKENS} in, {REPLY_TOKENS} out, best of {ROUNDS}; llama.cpp in Q4_0 with a {head} head")
     for phase in ("decode", "prefill"):
-        our_rates, their_rate = [run[phase] for run in ours], max(run[phase] for run in theirs)
-        figures = f"{max(our_rates):.1f} tok/s (slowest round {min(our_rates):.1f}), llama.cpp {their_rate:.1f}"
-        say(f"  {phase}", f"{figures}: {max(our_rates) / their_rate:.2f} times")
+        our_rate, their_rate = (max(run[phase] for run in runs) for runs in (ours, theirs))
+        rates_text = f"{our_rate:.1f} tok/s", f"llama.cpp: {their_rate:.1f} tok/s"
+        row(f"`{model}`, {phase}", *rates_text, f"{our_rate / their_rate:.2f}")
     our_cpu_s, their_cpu_s = (min(run["cpu_s"] for run in runs) for runs in (ours, theirs))
     say("  CPU time", f"{our_cpu_s:.1f} s with start-up, llama.cpp {their_cpu_s:.1f} s without")
     say("  ROM", describe_rom(chip))
     reached = streamed_bytes(chip)[0] * max(run["decode"] for run in ours)
-    say("  read bandwidth", f"{reached / 1e9:.1f} GB/s of {bandwidth / 1e9:.1f}: {reached / bandwidth:.0%}")
+    speeds = f"{reached / 1e9:.1f} GB/s", f"The machine: {bandwidth / 1e9:.1f} GB/s"
+    row(f"`{model}`, memory bandwidth in decode", *speeds, f"{reached / bandwidth:.0%}")

@@ -5,7 +5,8 @@ import random
 import tempfile
 from pathlib import Path
 
-from measure import FULL_SIZE, Build, Measured, say
+from manual import row
+from measure import FULL_SIZE, Build
 
 ROWS = 200
 
@@ -22,26 +23,18 @@ def write_trace(path: Path, copies: int) -> Path:
     return path
 
 
-def against_busy_time(label: str, run: Measured) -> None:
-    result = run.json()
-    busy_s, span_s = result["server"]["busy_s"], result["simulation"]["simulated_s"]
-    say(label, run)
-    say("", f"{run.cpu_s / busy_s:.3f} times the cards' {busy_s:,.1f} busy seconds, of {span_s:,.0f}")
-
-
 def replay(build: Build, args: argparse.Namespace) -> None:
-    for model in args.model or [FULL_SIZE]:
+    with tempfile.TemporaryDirectory() as scratch:
+        short, long = write_trace(Path(scratch, "short.csv"), 1), write_trace(Path(scratch, "long.csv"), 10)
+        loads: dict[str, tuple[object, ...]] = {
+            f"{ROWS} seeded requests": (short,),
+            f"The same {ROWS}, a million times as far apart": (short, "--time-scale", 1e6),
+            f"The same {ROWS}, repeated ten times": (long,),
+        }
         if args.trace:
-            for cards in (1, 10):
-                run = build.hardwire("sim", model, "--requests", args.trace, "--cards", cards)
-                against_busy_time(f"{args.trace.name}, cards: {cards}", run)
-            continue
-        with tempfile.TemporaryDirectory() as scratch:
-            short, long = write_trace(Path(scratch, "short.csv"), 1), write_trace(Path(scratch, "long.csv"), 10)
-            first = build.hardwire("sim", model, "--requests", short)
-            against_busy_time(f"{ROWS} rows", first)
-            sparse = build.hardwire("sim", model, "--requests", short, "--time-scale", 1e6)
-            against_busy_time("a million times as far apart", sparse)
-            tenfold = build.hardwire("sim", model, "--requests", long)
-            against_busy_time(f"{10 * ROWS:,} rows", tenfold)
-            say("", f"{tenfold.cpu_s / first.cpu_s:.1f} times the CPU time of {ROWS} rows")
+            loads[f"`{args.trace.name}`"] = (args.trace,)
+            loads[f"`{args.trace.name}` on ten cards"] = (args.trace, "--cards", 10)
+        for name, load in loads.items():
+            run = build.hardwire("sim", FULL_SIZE, "--requests", *load)
+            span_s, busy_s = run.json()["workload"]["span_s"], run.json()["server"]["busy_s"]
+            row(name, f"{span_s:,.0f}", f"{busy_s:.1f}", f"{run.cpu_s:.2f}", f"{run.cpu_s / busy_s:.3f}")

@@ -3,11 +3,11 @@
 import argparse
 import os
 import shutil
-import statistics
 import tempfile
 from pathlib import Path
 from typing import Any
 
+from manual import row
 from measure import FULL_SIZE, HERE, Build, Measured, measure, python_with, say
 
 FEW, MANY = 200, 2000
@@ -29,10 +29,10 @@ maximize: performance.tokens_per_s_per_user
 """
 
 
-def timed_sweep(build: Build, model: str, points: int, jobs: int, launcher: tuple[str, ...] = ()) -> Measured:
+def timed_sweep(build: Build, points: int, jobs: int, launcher: tuple[str, ...] = ()) -> Measured:
     with tempfile.TemporaryDirectory() as scratch:
         file = Path(scratch, "sweep.yaml")
-        file.write_text(TIMED.format(model=model, slowest_mhz=1005 - points // 4))
+        file.write_text(TIMED.format(model=FULL_SIZE, slowest_mhz=1005 - points // 4))
         run = measure(*launcher, build.program, "sweep", file, "-o", Path(scratch, "out"), "--jobs", jobs, "--json")
     assert run.json()["sweep"]["feasible"] == points
     return run
@@ -43,27 +43,19 @@ def roofline_s() -> float:
 
 
 def sweep(build: Build, args: argparse.Namespace) -> None:
-    baseline_s = roofline_s()
-    for model in args.model or [FULL_SIZE]:
-        few, many, two = (timed_sweep(build, model, points, jobs) for points, jobs in [(FEW, 1), (MANY, 1), (MANY, 2)])
-        point_s = many.wall_s / MANY
-        say(model, "compile and estimate, 1,024 in and 1,024 out; whole commands")
-        say(f"  {FEW:,} points, one job", few)
-        say(f"  {MANY:,} points, one job", many)
-        say(
-            "  a point",
-            f"{point_s * 1e3:.2f} ms wall, {many.cpu_s / MANY * 1e3:.2f} ms CPU: {60 / point_s:,.0f} a minute",
-        )
-        say("  GenZ, one decode step", f"{baseline_s * 1e3:.1f} ms: a point takes {point_s / baseline_s:.2f} of that")
-        growth = f"{(many.heap_bytes - few.heap_bytes) / (MANY - FEW) / 1024:.1f} KiB more heap a row"
-        say("  ten times the points", f"{many.wall_s / few.wall_s:.1f} times as long, {growth}")
-        say("  two jobs", f"{two.wall_s:.2f} s wall: {many.wall_s / two.wall_s:.2f} times as fast")
-        if not shutil.which("mpirun"):
-            say("  two MPI ranks", "skipped: there is no mpirun")
-            continue
-        as_root = ("--allow-run-as-root",) if os.geteuid() == 0 else ()
-        ranks = timed_sweep(build, model, MANY, 1, ("mpirun", *as_root, *TWO_LOCAL_RANKS.split()))
-        say("  two MPI ranks", f"{ranks.wall_s:.2f} s wall: {many.wall_s / ranks.wall_s:.2f} times as fast")
+    few, many, two = (timed_sweep(build, points, jobs) for points, jobs in [(FEW, 1), (MANY, 1), (MANY, 2)])
+    point_s = many.wall_s / MANY
+    row("Time for each point", f"{point_s * 1e3:.1f} ms")
+    row("That time ÷ the time that the GenZ roofline model takes for one decode step", f"{point_s / roofline_s():.2f}")
+    row(f"Time for {MANY:,} points ÷ time for {FEW}", f"{many.wall_s / few.wall_s:.1f}")
+    row("Heap for each further point", f"{(many.heap_bytes - few.heap_bytes) / (MANY - FEW) / 1024:.1f} KiB")
+    row("Speed-up from two jobs", f"{many.wall_s / two.wall_s:.2f}")
+    if not shutil.which("mpirun"):
+        say("two MPI ranks", "skipped: there is no mpirun")
+        return
+    as_root = ("--allow-run-as-root",) if os.geteuid() == 0 else ()
+    ranks = timed_sweep(build, MANY, 1, ("mpirun", *as_root, *TWO_LOCAL_RANKS.split()))
+    row("Speed-up from two MPI ranks", f"{many.wall_s / ranks.wall_s:.2f}")
 
 
 def search(build: Build, args: argparse.Namespace) -> None:
@@ -80,10 +72,10 @@ def search(build: Build, args: argparse.Namespace) -> None:
                 run = build.hardwire("sweep", file, "-o", Path(scratch, "out"), "--jobs", build.threads)
                 outcomes.append(run.json()["sweep"])
         full, *searches = outcomes
-        say(grid.stem, f"{full['points']:,} points, {full['feasible']:,} feasible; a tenth of them, {SEEDS} seeds")
+        gaps = [0.0] * SEEDS
         for key, maximize in objectives:
-            values = [point[key] for point in full["front"]]
-            optimum = max(values) if maximize else min(values)
-            gaps = [min((abs(point[key] / optimum - 1) for point in one["front"]), default=1) for one in searches]
-            near = sum(gap <= NEAR for gap in gaps)
-            say("", f"{key}: {near} within {NEAR:.0%}; median gap {statistics.median(gaps):.1%}, worst {max(gaps):.1%}")
+            optimum = (max if maximize else min)(point[key] for point in full["front"])
+            own = (min((abs(point[key] / optimum - 1) for point in one["front"]), default=1) for one in searches)
+            gaps = list(map(max, gaps, own))
+        near = sum(gap <= NEAR for gap in gaps)
+        row(f"`{grid.stem}`", f"{full['points']:,}", f"{near} of {SEEDS}", f"{max(gaps):.1%}")

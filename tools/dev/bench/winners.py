@@ -8,6 +8,7 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+from manual import row
 from measure import Build, say
 
 GRIDS = 50
@@ -61,4 +62,4 @@ def winners(build: Build, _: argparse.Namespace) -> None:
         right += found == best
         if found != best:
             say(f"grid {seed}", f"the sweep's {name} is {found:g}, and the best is {best:g}")
-    say("winners", f"{right} of {GRIDS} sweeps picked the best point at cycle level")
+    row(f"{GRIDS} seeded grids", right)
