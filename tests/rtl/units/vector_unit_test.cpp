@@ -16,7 +16,7 @@ namespace {
 
 constexpr int kLastPosition = (1 << kPositionBits) - 1;
 
-enum class Values { kOneSize, kAllSizes, kZeros, kTiny, kMassive, kEdges, kLimits, kSigmoidRange };
+enum class Values { kOneSize, kAllSizes, kZeros, kTiny, kMassive, kEdges, kLimits, kNegative, kSigmoidRange };
 
 std::vector<Wide> any_vector(int width, Values kind, Random& random) {
   const auto up_to_bits = [&](int64_t bits) { return random.between(1 - (Wide{1} << bits), (Wide{1} << bits) - 1); };
@@ -31,6 +31,7 @@ std::vector<Wide> any_vector(int width, Values kind, Random& random) {
       case Values::kMassive: return up_to_bits(random.next() % 40 == 0 ? kWideBits - 1 : 12);
       case Values::kEdges: return either_sign(std::min(kWideMax, (Wide{1} << bits) - random.between(0, 1)));
       case Values::kLimits: return random.next() % 8 == 0 ? up_to_bits(1) : either_sign(kWideMax);
+      case Values::kNegative: return -std::abs(up_to_bits(bits));  // Which the zeros of an unused lane would beat.
       default: return up_to_bits(kWideFractionBits + 1 + bits % 5);
     }
   };
