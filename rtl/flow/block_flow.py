@@ -2,6 +2,7 @@
 
 import hashlib
 import re
+import shutil
 from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -30,12 +31,17 @@ class Block:
     parts: list[str] = field(default_factory=list)
     booth: list[str] = field(default_factory=list)
     drive: dict[str, activity.Drive] = field(default_factory=dict)
+    dead_bits: dict[str, list[int]] = field(default_factory=dict)
     period_ps: float = 0
     setup_margin: float = 2.5
     slew_margin: int = 0
 
     def elaboration(self, sources: list[Path], folder: Path) -> list[str]:
-        return netlist.elaboration(self.module, self.parameters, sources, folder, self.parts)
+        commands = netlist.elaboration(self.module, self.parameters, sources, folder, self.parts)
+        for port, (first, last) in self.dead_bits.items():
+            bits = " ".join(f"{self.module}/{port}[{bit}]" for bit in range(first, last + 1))
+            commands += [f"splitnets -ports {self.module}/{port}", f"delete -port {bits}"]
+        return commands
 
 
 def tcl_list(items: Any) -> str:
@@ -138,7 +144,9 @@ class BlockFlow:
         self.step("geometry", inputs, lambda: geometry.check(top, self.lefs(), layouts, kit.pdk_files, self.folder))
 
     def lefs(self) -> list[Path]:
-        return [*self.kit.lefs, *(macro / "rom.lef" for macro in self.macros)]
+        """OpenROAD names a library after its file, and only warns as it drops a second one of that name."""
+        copies = (shutil.copy(macro / "rom.lef", self.folder / f"{macro.name}.lef") for macro in self.macros)
+        return [*self.kit.lefs, *map(Path, copies)]
 
     def parts(self) -> dict[str, dict[str, dict[str, float]]]:
         """For each part and role, its cells, their area, and their energy in a cycle."""

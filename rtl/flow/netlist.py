@@ -76,7 +76,7 @@ def use_plain_names(verilog: Path, unsigned: bool = False) -> None:
 
 def write_reference(elaborate: list[str], folder: Path) -> str:
     """Writes reference.v, which is the RTL in plain Verilog. Returns a digest that only a change of logic changes."""
-    hide = ["rename -hide w:* x:* %d c:*", "opt_clean -purge"]
+    hide = ["bwmuxmap", "rename -hide w:* x:* %d c:*", "opt_clean -purge"]
     run("yosys", ["-s"], [*elaborate, *hide, "write_verilog -noattr reference.v"], folder, "reference")
     use_plain_names(folder / "reference.v")
     logic = re.sub(r"/\*.*?\*/", "", (folder / "reference.v").read_text())

@@ -60,7 +60,10 @@ SKY130 = Process(
     buffer=("sky130_fd_sc_hd__buf_2", "A", "X"),
     tie_high=("sky130_fd_sc_hd__conb_1", "HI"),
     tie_low=("sky130_fd_sc_hd__conb_1", "LO"),
-    unused_cells=[f"sky130_fd_sc_hd__{cells}*" for cells in ("probe", "lpflow", "dly", "clkdly", "sdf", "sed", "edf")],
+    unused_cells=[
+        f"sky130_fd_sc_hd__{cells}*"  # buf_16 itself breaks a rule of Magic's, licon.8a.
+        for cells in ("probe", "lpflow", "dly", "clkdly", "sdf", "sed", "edf", "buf_16")
+    ],
     input_delay_ps=300,
     output_delay_ps=100,
     output_load_ff=5,

@@ -30,8 +30,11 @@ def execute(tool: str, arguments: list[str], log: Path) -> str:
 
 
 def checked(tool: str, output: str, status: int = 0) -> str:
-    """A program's output, unless it failed. OpenSTA and Magic exit with 0 after an error."""
-    errors = re.findall(r"^(?:\[?ERROR|Error|.*\berror:).*", output, re.MULTILINE)
+    """A program's output, unless it failed.
+
+    OpenSTA and Magic exit with 0 after an error, and OpenROAD after leaving out an instance that has no layout.
+    """
+    errors = re.findall(r"^(?:\[?ERROR|Error|.*\berror:|.*LEF master \S+ not found).*", output, re.MULTILINE)
     if any("latch" in error for error in errors):
         raise CannotRun("the module has a latch")
     if errors or status != 0:

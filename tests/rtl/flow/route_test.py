@@ -201,6 +201,13 @@ class Sky130(InAFolder):
         )
         self.assertRegex(found, "drc_violations [1-9].*\nfigure lvs_differences 1")
 
+        # OpenROAD drops a second LEF of the same name, and then every instance of its macro, with only warnings.
+        other = self.folder / "flow/macros/stage0_tile0_0_directory/rom.lef"
+        script = [f"read_lef {file}" for file in (*lefs[:-1], other, lefs[-1])]
+        script += ["read_verilog mapped.v", "link_design stream_rom"]
+        with self.assertRaisesRegex(CannotRun, "stage0_tile0_0_scales not found"):
+            run("openroad", ["-no_init", "-exit"], script, block, "clash")
+
 
 class DieInOpenroad(InAFolder):
     NEEDS = ("openroad",)
