@@ -11,7 +11,7 @@
 #include <fstream>
 
 #include "models/support/error.h"
-#include "models/support/text_stream.h"
+#include "models/support/text_reader.h"
 
 namespace hardwire {
 namespace fs = std::filesystem;
@@ -32,7 +32,7 @@ int write_directly(const fs::path& path, std::string_view contents) {
 }  // namespace
 
 std::string read_text(const fs::path& path, size_t max_bytes) {
-  TextStream file(path, max_bytes);
+  TextReader file(path, max_bytes);
   std::string text;
   std::error_code is_stream;
   if (const size_t bytes = fs::file_size(path, is_stream); !is_stream) text.reserve(bytes);

@@ -6,7 +6,7 @@
 
 namespace hardwire {
 
-RowStream::RowStream(TextStream file, size_t piece_bytes) : file_(std::move(file)), piece_bytes_(piece_bytes) {
+RowStream::RowStream(TextReader file, size_t piece_bytes) : file_(std::move(file)), piece_bytes_(piece_bytes) {
   file_->append_to(text_, piece_bytes_);
 }
 

@@ -5,7 +5,7 @@
 #include <string>
 
 #include "models/support/file.h"
-#include "models/support/text_stream.h"
+#include "models/support/text_reader.h"
 #include "models/workload/rows.h"
 
 namespace hardwire {
@@ -15,7 +15,7 @@ class RowStream {
   static constexpr size_t kMaxRowBytes = 16 * kMiB;
 
   explicit RowStream(std::string text) : text_(std::move(text)) {}
-  explicit RowStream(TextStream file, size_t piece_bytes = kMaxRowBytes);
+  explicit RowStream(TextReader file, size_t piece_bytes = kMaxRowBytes);
 
   // Until next() is called: the first piece, in which to find the format. Its last row may be cut short.
   std::string_view head() const { return text_; }
@@ -25,7 +25,7 @@ class RowStream {
 
  private:
   std::string text_;
-  std::optional<TextStream> file_;
+  std::optional<TextReader> file_;
   size_t piece_bytes_ = 0;
 };
 

@@ -132,7 +132,7 @@ Trace parse_trace(std::string_view text, const std::string& source, const TraceO
 }
 
 Trace read_trace(const std::filesystem::path& path, const TraceOptions& options) {
-  return read(RowStream(TextStream(path, kMaxBytes)), path.string(), options);
+  return read(RowStream(TextReader(path, kMaxBytes)), path.string(), options);
 }
 
 }  // namespace hardwire

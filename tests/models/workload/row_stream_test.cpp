@@ -26,7 +26,7 @@ TEST(RowStream, GivesTheSameRowsAndLinesWhereverThePiecesEnd) {
     for (char& letter : text) letter = kLetters[random.between(0, std::ssize(kLetters) - 1)];
     write_file(folder / "t", (trial % 2 == 0 ? "\xef\xbb\xbf" : "") + text);
     for (size_t piece_bytes = 3; piece_bytes < 12; ++piece_bytes) {
-      ASSERT_EQ(rows_of(RowStream(TextStream(folder / "t", kMiB), piece_bytes)), rows_of(RowStream(text))) << text;
+      ASSERT_EQ(rows_of(RowStream(TextReader(folder / "t", kMiB), piece_bytes)), rows_of(RowStream(text))) << text;
     }
   }
 }

@@ -9,9 +9,9 @@
 namespace hardwire {
 
 // A UTF-8 byte order mark is left out. UTF-16 is refused by name, and so is a file or stream past `max_bytes`.
-class TextStream {
+class TextReader {
  public:
-  TextStream(std::filesystem::path path, size_t max_bytes);
+  TextReader(std::filesystem::path path, size_t max_bytes);
 
   // Reads `bytes` more, or to the end. The first call must ask for at least three.
   void append_to(std::string& text, size_t bytes);

@@ -1,4 +1,4 @@
-#include "models/support/text_stream.h"
+#include "models/support/text_reader.h"
 
 #include <fmt/core.h>
 
@@ -21,7 +21,7 @@ namespace {
 
 }  // namespace
 
-TextStream::TextStream(fs::path path, size_t max_bytes)
+TextReader::TextReader(fs::path path, size_t max_bytes)
     : path_(std::move(path)), max_bytes_(max_bytes), in_(path_, std::ios::binary) {
   if (!in_) fail(path_, errno);
   std::error_code is_stream;
@@ -29,7 +29,7 @@ TextStream::TextStream(fs::path path, size_t max_bytes)
   if (const size_t bytes = fs::file_size(path_, is_stream); !is_stream) check_size(bytes);
 }
 
-void TextStream::append_to(std::string& text, size_t bytes) {
+void TextReader::append_to(std::string& text, size_t bytes) {
   for (std::array<char, 1 << 16> buffer; bytes > 0 && !has_ended(); bytes -= in_.gcount()) {
     in_.read(buffer.data(), static_cast<std::streamsize>(std::min(bytes, buffer.size())));
     if (in_.bad()) fail(path_, errno);
@@ -43,7 +43,7 @@ void TextStream::append_to(std::string& text, size_t bytes) {
   }
 }
 
-void TextStream::check_size(size_t bytes) const {
+void TextReader::check_size(size_t bytes) const {
   if (bytes <= max_bytes_) return;
   throw InputError(
       fmt::format("{} is larger than {} MiB, the limit for a file of its kind", path_.string(), max_bytes_ / kMiB),
